@@ -1,0 +1,88 @@
+cmake_minimum_required(VERSION 3.18)
+project(fauxfab VERSION 0.1.0 LANGUAGES C)
+
+option(FAUXFAB_WERROR "Treat warnings as errors" OFF)
+option(FAUXFAB_SANITIZE "Build with AddressSanitizer and UBSan, all but the preload" OFF)
+option(FAUXFAB_TESTS "Build the tests and the benchmark's programs" OFF)
+option(FAUXFAB_FUZZ "Build the fuzz targets with libFuzzer; needs clang" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+# Assertions guard our own invariants, and stay on.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# A request crosses several files on its way, and should be inlined across them.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT lto_supported)
+if(lto_supported AND NOT FAUXFAB_SANITIZE)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+endif()
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wvla -Wformat=2 -Wno-format-nonliteral
+  -Wstrict-prototypes -Wno-missing-field-initializers -fno-plt
+  $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation> $<$<BOOL:${FAUXFAB_WERROR}>:-Werror>)
+include_directories(src)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET jansson libevent_core libseccomp)
+find_path(UTHASH_INCLUDE uthash.h REQUIRED)
+
+function(sources_in variable)
+  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.c" OUTPUT_VARIABLE patterns)
+  file(GLOB found CONFIGURE_DEPENDS ${patterns})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+sources_in(core_sources base wire model net agent ipc host)
+sources_in(server_sources topo manager server)
+sources_in(cli_sources cli)
+sources_in(preload_sources preload)
+
+set(preload_folder lib/fauxfab)
+
+# The core runs in every program too, so it needs libc alone.
+add_library(core STATIC ${core_sources})
+add_library(server STATIC ${server_sources})
+target_link_libraries(server PUBLIC core PkgConfig::LIBS)
+target_compile_definitions(server PRIVATE PRELOAD_PATH="${preload_folder}/libfauxfab-preload.so")
+
+add_executable(fauxfab ${cli_sources})
+target_link_libraries(fauxfab PRIVATE server)
+target_compile_definitions(fauxfab PRIVATE FAUXFAB_VERSION="${PROJECT_VERSION}")
+
+set(preload_core core)
+if(FAUXFAB_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  if(FAUXFAB_FUZZ)
+    list(APPEND sanitizers -fsanitize=fuzzer-no-link)
+  endif()
+  target_compile_options(core PUBLIC ${sanitizers})
+  target_link_options(core PUBLIC ${sanitizers})
+  # Stock programs do not have the sanitizers' run-time.
+  add_library(plain_core STATIC ${core_sources})
+  set(preload_core plain_core)
+endif()
+
+add_library(fauxfab-preload MODULE ${preload_sources})
+target_link_libraries(fauxfab-preload PRIVATE ${preload_core})
+# libc's checked inline versions would clash with our definitions.
+target_compile_options(fauxfab-preload PRIVATE -U_FORTIFY_SOURCE)
+target_link_options(fauxfab-preload PRIVATE LINKER:-z,defs,-Bsymbolic-functions,--gc-sections)
+set_target_properties(fauxfab-preload PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${preload_folder})
+
+install(TARGETS fauxfab RUNTIME DESTINATION bin)
+install(TARGETS fauxfab-preload LIBRARY DESTINATION ${preload_folder})
+
+if(FAUXFAB_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

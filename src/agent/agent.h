@@ -1,0 +1,55 @@
+/* The agents inside a device: what answers a MAD before any program sees it. */
+#pragma once
+
+#include "net/walk.h"
+#include "wire/layout.h"
+
+enum agent_verdict {
+	AGENT_REPLIED,      /* the MAD is now the response */
+	AGENT_SILENT,       /* taken, and no response is due */
+	AGENT_DECLINED,     /* left to programs */
+	AGENT_DROPPED,      /* the walk says why */
+	AGENT_NEEDS_WRITER, /* it would change the image; nothing was done */
+};
+
+/* Offers a MAD to the device at the end of `walk`. */
+enum agent_verdict agent_receive(struct fabric *fabric, struct walk *walk, struct packet *packet);
+
+/* The rest is for attribute handlers. */
+
+struct request {
+	struct fabric *fabric;
+	struct walk *walk;
+	struct node *node;
+	struct port *port; /* the end port that received it */
+	const uint8_t *mad;
+	uint32_t modifier;
+	bool is_set;
+	/* A handler's say in what happens next. */
+	enum agent_verdict verdict;
+};
+
+/*
+ * With a layout, `value` is the attribute's plain struct; without one it is the bytes themselves,
+ * as for blocks of a table. `get` finds it zeroed. After `set` the response comes from `get`.
+ */
+struct attribute {
+	uint16_t id;
+	uint32_t needs_traits;
+	const struct layout *layout[DIALECT_COUNT];
+	enum mad_status (*get)(struct request *request, void *value);
+	enum mad_status (*set)(struct request *request, const void *value);
+};
+
+struct agent {
+	uint8_t class_version;
+	uint16_t data_offset, data_size;
+	const struct attribute *const *attributes; /* ends with NULL */
+};
+
+/* Answers a request from the agent's attributes, or with the status that says why not. */
+enum agent_verdict agent_dispatch(const struct agent *agent, struct request *request, uint8_t *mad);
+
+enum agent_verdict sma_receive(struct request *request, uint8_t *mad);
+enum agent_verdict pma_receive(struct request *request, uint8_t *mad);
+enum agent_verdict mellanox_receive(struct request *request, uint8_t *mad);

@@ -1,0 +1,247 @@
+/* PortInfo. Like the qib driver, a Set keeps its valid fields and reports the invalid ones. */
+#include "agent/rate_codes.h"
+#include "agent/sma.h"
+#include "model/link.h"
+
+/* In the modifier: the manager knows of extended speeds. */
+#define MODIFIER_EXTENDED_SPEEDS BIT(31)
+
+#define M_KEY_HIDDEN 1 /* the protection level at which a wrong key reads M_Key as 0 */
+
+#define ROUND_TRIP_LATENCY 42 /* in 4 ns: a short cable and two transceivers */
+
+static bool has_extended_speeds(const struct request *request)
+{
+	return port_end(request->fabric, request->port)->capabilities & CAP_EXTENDED_SPEEDS;
+}
+
+/* NULL if the modifier names no port or, with the verdict set, if that port's key refuses. */
+static struct port *port_info_port(struct request *request)
+{
+	uint32_t flags = has_extended_speeds(request) ? MODIFIER_EXTENDED_SPEEDS : 0;
+	struct port *port = request_port(request, request->modifier & ~flags);
+
+	if (port && port != request->port && !node_is_switch(request->node) &&
+	    !m_key_admits(request, port))
+		return NULL;
+	return port;
+}
+
+static void report_address(const struct request *request, const struct end_port *end,
+                           struct port_info *info)
+{
+	const struct profile *profile = node_profile(request->node);
+
+	info->m_key_protection = m_key_protection(request->fabric, end);
+	if (request->is_set || info->m_key_protection != M_KEY_HIDDEN ||
+	    mad_key(request->mad) == end->m_key)
+		info->m_key = end->m_key;
+	info->m_key_lease_s = end->m_key_lease_s;
+	info->gid_prefix = end->gid_prefix;
+	info->lid = end->lid;
+	info->lmc = end->lmc;
+	info->sm_lid = end->sm_lid;
+	info->sm_sl = end->sm_sl;
+	info->capabilities = end->capabilities;
+	info->capabilities2 = end->capabilities2;
+	info->m_key_violations = end->m_key_violations;
+	info->pkey_violations = end->pkey_violations;
+	info->qkey_violations = end->qkey_violations;
+	info->multicast_trap_suppression = end->multicast_trap_suppression;
+	info->subnet_timeout = end->subnet_timeout;
+	info->guid_cap = profile->guid_cap;
+	info->response_time = profile->response_time;
+	if (end->capabilities & CAP_LINK_LATENCY)
+		info->round_trip_latency = ROUND_TRIP_LATENCY;
+}
+
+static void report_link(const struct profile *profile, const struct port *port,
+                        struct port_info *info)
+{
+	rates_report(port, info);
+	info->state = port->state;
+	info->phys_state = port->phys_state;
+	info->link_down_default = port->link_down_default;
+	info->mtu_cap = MTU_4096;
+	info->neighbor_mtu = port->neighbor_mtu;
+	info->vl_cap = profile->vl_cap;
+	info->operational_vls = port->operational_vls;
+	info->vl_high_limit = port->vl_high_limit;
+	info->vl_arbitration_high_cap = info->vl_arbitration_low_cap = profile->vl_arbitration_cap;
+	info->vl_stall_count = port->vl_stall_count;
+	info->head_of_queue_life = port->head_of_queue_life;
+	info->enforce_inbound = port->enforce_inbound;
+	info->enforce_outbound = port->enforce_outbound;
+	info->filter_raw_inbound = port->filter_raw_inbound;
+	info->filter_raw_outbound = port->filter_raw_outbound;
+	info->phy_error_threshold = port->phy_error_threshold;
+	info->overrun_threshold = port->overrun_threshold;
+}
+
+static enum mad_status port_info_get(struct request *request, void *value)
+{
+	const struct port *port = port_info_port(request);
+	struct port_info *info = value;
+
+	if (!port)
+		return MAD_INVALID_FIELD;
+	info->local_port = request->walk->ingress->number;
+	report_link(node_profile(request->node), port, info);
+	if (!port->number || !node_is_switch(request->node))
+		report_address(request, port_end(request->fabric, port), info);
+	return MAD_OK;
+}
+
+static bool set_lid(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t lmc)
+{
+	struct end_port *end = port_end(fabric, port);
+
+	if (!lid || lid > LID_UNICAST_MAX)
+		return false;
+	if (end->lid != lid || end->lmc != lmc) {
+		end->lid = lid;
+		end->lmc = lmc;
+		fabric_emit(fabric, port, EVENT_LID_CHANGE);
+	}
+	return true;
+}
+
+static bool set_manager(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t sl)
+{
+	struct end_port *end = port_end(fabric, port);
+
+	if (!lid || lid > LID_UNICAST_MAX)
+		return false;
+	if (end->sm_lid != lid || end->sm_sl != sl) {
+		end->sm_lid = lid;
+		end->sm_sl = sl;
+		fabric_emit(fabric, port, EVENT_SM_CHANGE);
+	}
+	return true;
+}
+
+static bool set_address(struct fabric *fabric, struct port *port, const struct port_info *want)
+{
+	struct end_port *end = port_end(fabric, port);
+	bool ok = set_lid(fabric, port, want->lid, want->lmc);
+
+	ok &= set_manager(fabric, port, want->sm_lid, want->sm_sl);
+	if (end->gid_prefix != want->gid_prefix) {
+		end->gid_prefix = want->gid_prefix;
+		fabric_emit(fabric, port, EVENT_GID_CHANGE);
+	}
+	end->m_key = want->m_key;
+	end->m_key_protection = want->m_key_protection;
+	end->m_key_lease_s = want->m_key_lease_s;
+	end->subnet_timeout = want->subnet_timeout;
+	if (end->capabilities & CAP_MULTICAST_TRAP_SUPPRESSION)
+		end->multicast_trap_suppression = want->multicast_trap_suppression;
+
+	if (!want->m_key_violations)
+		end->m_key_violations = 0;
+	if (!want->pkey_violations)
+		end->pkey_violations = 0;
+	if (!want->qkey_violations)
+		end->qkey_violations = 0;
+	return ok;
+}
+
+/* For the fields in which 0 means "as it is". */
+static bool set_code(uint8_t *field, uint8_t code, uint8_t max)
+{
+	if (code > max)
+		return false;
+	if (code)
+		*field = code;
+	return true;
+}
+
+static bool set_link(const struct request *request, struct port *port, const struct port_info *want)
+{
+	bool ok = rates_enable(port, want, has_extended_speeds(request));
+
+	ok &= set_code(&port->link_down_default, want->link_down_default, PHYS_POLLING);
+	ok &= set_code(&port->operational_vls, want->operational_vls,
+	               node_profile(request->node)->vl_cap);
+	ok &= want->neighbor_mtu && set_code(&port->neighbor_mtu, want->neighbor_mtu, MTU_4096);
+	port->vl_high_limit = want->vl_high_limit;
+	port->phy_error_threshold = want->phy_error_threshold;
+	port->overrun_threshold = want->overrun_threshold;
+
+	if (request->node->type != NODE_ADAPTER) {
+		port->vl_stall_count = want->vl_stall_count;
+		port->head_of_queue_life = want->head_of_queue_life;
+	}
+	if (port_is_external(request->fabric, port)) {
+		port->enforce_inbound = want->enforce_inbound;
+		port->enforce_outbound = want->enforce_outbound;
+		port->filter_raw_inbound = want->filter_raw_inbound;
+		port->filter_raw_outbound = want->filter_raw_outbound;
+	}
+	return ok;
+}
+
+static bool take_down(struct request *request, struct port *port, uint8_t phys_state)
+{
+	if (phys_state > PHYS_DISABLED)
+		return false;
+	if (!port->number) {
+		/* Port 0 has no link to train, and is back at once. */
+		port->state = PORT_INIT;
+		return !phys_state;
+	}
+	/* A disabled port needs to be told to poll: a plain Down leaves it as it is. */
+	if (!phys_state)
+		phys_state =
+			port->phys_state == PHYS_DISABLED ? PHYS_DISABLED : port->link_down_default;
+	if (port->state != PORT_DOWN && phys_state != PHYS_DISABLED)
+		request->walk->lingering = port;
+	link_restart(request->fabric, port, phys_state);
+	return true;
+}
+
+static bool set_state(struct request *request, struct port *port, const struct port_info *want)
+{
+	bool lenient = node_profile(request->node)->traits & TRAIT_IGNORES_BAD_TRANSITION;
+
+	if (want->state == PORT_DOWN || (!want->state && want->phys_state))
+		return take_down(request, port, want->phys_state);
+	if (want->state != PORT_ARMED && want->state != PORT_ACTIVE)
+		return !want->state;
+	/* A repeated request must not fail: its first response may have been lost. */
+	return (port_advance(request->fabric, port, want->state) || port->state == want->state ||
+	        lenient) &&
+	       !want->phys_state;
+}
+
+static enum mad_status port_info_set(struct request *request, const void *value)
+{
+	const struct port_info *want = value;
+	struct port *port = port_info_port(request);
+	bool has_address, ok = true;
+
+	if (!port)
+		return MAD_INVALID_FIELD;
+	has_address = !port_is_external(request->fabric, port);
+	if (has_address && port != request->port)
+		return MAD_OK;
+
+	if (has_address)
+		ok &= set_address(request->fabric, port, want);
+	/* A base port 0 is an address and no more. */
+	if (port->number || request->node->enhanced_port0) {
+		ok &= set_link(request, port, want);
+		ok &= set_state(request, port, want);
+	}
+	if (want->client_reregister &&
+	    port_end(request->fabric, port)->capabilities & CAP_CLIENT_REREGISTER)
+		fabric_emit(request->fabric, port, EVENT_CLIENT_REREGISTER);
+	return ok ? MAD_OK : MAD_INVALID_FIELD;
+}
+
+const struct attribute sma_port_info = {
+	.id = SM_ATTR_PORT_INFO,
+	.layout = { [DIALECT_IB] = &ib_port_info },
+	.get = port_info_get,
+	.set = port_info_set,
+};

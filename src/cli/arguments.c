@@ -1,0 +1,123 @@
+/* Options, operands and --help for one command. */
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "ipc/environment.h"
+
+#define DEFAULT_NAME "default"
+
+#define GETOPT_OPERAND 1
+#define GETOPT_FIRST   256
+
+static const struct {
+	const char *name, *value, *help;
+} options[OPTION_COUNT] = {
+	[OPTION_NAME] = { "name", "NAME",
+	                  "which fabric (default: $" ENV_NAME ", else \"" DEFAULT_NAME "\")" },
+	[OPTION_JSON] = { "json", NULL, "print the result as JSON" },
+	[OPTION_DEVICE] = { "device", "KIND", "mlx5 or qib (default: by a file's ids, else mlx5)" },
+	[OPTION_SM] = { "sm", "MANAGER", "opensm (default) or none" },
+	[OPTION_SM_ARG] = { "sm-arg", "ARG", "an argument for OpenSM; repeat it for more" },
+	[OPTION_SEED] = { "seed", "N", "the seed of all that is random (default: 0)" },
+	[OPTION_FOREGROUND] = { "foreground", NULL, "serve in this process until it is stopped" },
+	[OPTION_HOST] = { "host", "HOST", "where the program runs (default: the first host)" },
+	[OPTION_HELP] = { "help", NULL, "show this" },
+};
+
+static unsigned options_of(const struct command *command)
+{
+	return command->options | BIT(OPTION_NAME) | BIT(OPTION_HELP);
+}
+
+static int print_help(const struct command *command)
+{
+	printf("Usage: fauxfab %s %s%s[OPTIONS]%s\n\n%s.\n\nOptions:\n", command->name,
+	       command->operands, *command->operands ? " " : "",
+	       command->takes_program ? " [-- COMMAND...]" : "", command->summary);
+	for (unsigned id = 0; id < OPTION_COUNT; id++)
+		if (options_of(command) & BIT(id))
+			printf("  --%s %-*s %s\n", options[id].name,
+			       16 - (int)strlen(options[id].name), options[id].value ?: "",
+			       options[id].help);
+	printf("\nExample:\n  fauxfab %s\n", command->example);
+	return EXIT_SUCCESS;
+}
+
+static void list_options(const struct command *command, struct option *list)
+{
+	for (int id = 0; id < OPTION_COUNT; id++)
+		if (options_of(command) & BIT(id))
+			*list++ = (struct option){ options[id].name,
+				                   options[id].value ? required_argument
+				                                     : no_argument,
+				                   NULL, GETOPT_FIRST + id };
+	*list = (struct option){ 0 };
+}
+
+static int check(const struct arguments *arguments)
+{
+	const struct command *command = arguments->command;
+	size_t count = arguments->operands.count;
+	struct error error;
+
+	if (count < command->min_operands)
+		return fail_usage(command, "%s needs %s", command->name, command->operands);
+	if (count > command->max_operands)
+		return fail_usage(command, "unexpected \"%s\"%s",
+		                  arguments->operands.items[command->max_operands],
+		                  command->takes_program ? "; put -- before the command to run"
+		                                         : "");
+	return fabric_name_check(fabric_name(arguments), &error)
+	               ? -1
+	               : fail_usage(command, "%s", error.message);
+}
+
+int arguments_parse(struct arguments *arguments, const struct command *command, int argc,
+                    char **argv)
+{
+	/* With no operand of its own to tell it from, the program may come without "--". */
+	const char *mode = command->takes_program && !command->max_operands ? "+:h" : "-:h";
+	struct option list[OPTION_COUNT + 1];
+	int code;
+
+	*arguments = (struct arguments){ .command = command };
+	list_options(command, list);
+	for (int at = optind; (code = getopt_long(argc, argv, mode, list, NULL)) != -1;
+	     at = optind) {
+		if (code == 'h' || code == GETOPT_FIRST + OPTION_HELP)
+			return print_help(command);
+		if (code == ':')
+			return fail_usage(command, "%s needs a value", argv[at]);
+		if (code == '?')
+			return fail_usage(command, "%s has no option %s", command->name, argv[at]);
+		if (code == GETOPT_OPERAND)
+			*array_push(&arguments->operands) = optarg;
+		else
+			arguments->options[code - GETOPT_FIRST] = optarg ?: "";
+		if (code == GETOPT_FIRST + OPTION_SM_ARG)
+			*array_push(&arguments->sm_arguments) = optarg;
+	}
+	if (command->takes_program)
+		arguments->program = optind < argc ? argv + optind : NULL;
+	else
+		while (optind < argc)
+			*array_push(&arguments->operands) = argv[optind++];
+	return check(arguments);
+}
+
+void arguments_free(struct arguments *arguments)
+{
+	free(arguments->sm_arguments.items);
+	free(arguments->operands.items);
+}
+
+const char *fabric_name(const struct arguments *arguments)
+{
+	const char *inherited = getenv(ENV_NAME);
+
+	return arguments->options[OPTION_NAME]
+	               ?: inherited && *inherited ? inherited
+	                                          : DEFAULT_NAME;
+}

@@ -1,0 +1,86 @@
+/* What the subcommands share. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/memory.h"
+#include "server/server.h"
+#include "topo/topo.h"
+
+#define EXIT_USAGE 2
+
+enum option_id {
+	OPTION_NAME,
+	OPTION_JSON,
+	OPTION_DEVICE,
+	OPTION_SM,
+	OPTION_SM_ARG,
+	OPTION_SEED,
+	OPTION_FOREGROUND,
+	OPTION_HOST,
+	OPTION_HELP,
+	OPTION_COUNT,
+};
+
+#define FABRIC_OPTIONS (BIT(OPTION_DEVICE) | BIT(OPTION_SM) | BIT(OPTION_SM_ARG) | BIT(OPTION_SEED))
+
+struct command;
+
+struct arguments {
+	const struct command *command;
+	const char *options[OPTION_COUNT]; /* NULL if not given, "" for a flag */
+	ARRAY(char *) sm_arguments;
+	ARRAY(char *) operands;
+	char **program; /* what follows "--"; NULL if nothing does */
+};
+
+struct command {
+	const char *name; /* one or two words */
+	const char *operands, *summary, *example;
+	unsigned options; /* besides --name and --help */
+	unsigned min_operands, max_operands;
+	bool takes_program;
+	int (*run)(const struct arguments *arguments);
+};
+
+extern const struct command run_command, up_command, exec_command, down_command, list_command;
+
+/* arguments.c. Returns -1 to go on, or the status to exit with. */
+int arguments_parse(struct arguments *arguments, const struct command *command, int argc,
+                    char **argv);
+void arguments_free(struct arguments *arguments);
+/* --name, $FAUXFAB_NAME or "default". */
+const char *fabric_name(const struct arguments *arguments);
+
+/* report.c: these print to standard error, and return `status` or EXIT_USAGE. */
+void say(const char *format, ...) PRINTF(1, 2);
+int fail(int status, const struct error *error);
+int fail_usage(const struct command *command, const char *format, ...) PRINTF(2, 3);
+void print_json(const json_t *value);
+
+/* operation.c: runs a command that is an entry of the table of operations. */
+struct operation;
+struct command operation_command(const struct operation *operation, char *operands, size_t size);
+
+/* start.c */
+
+struct start {
+	struct server_options server;
+	struct topo_options topology;
+	struct fabric fabric;
+	struct folder folder;
+};
+
+/* Reads the options that describe a fabric. Returns 0 or EXIT_USAGE. */
+int start_parse(struct start *start, const struct arguments *arguments);
+/* Serves the loaded fabric in this process until it is stopped. */
+bool start_here(struct start *start, struct error *error);
+/*
+ * Serves it in a child, and waits until it is ready. With a `lifeline` the child stops when that
+ * descriptor is closed. Returns the child's pid, or -1.
+ */
+pid_t start_child(struct start *start, int *lifeline, struct error *error);
+
+/* exec.c: becomes the program, or the user's shell. Returns the status to exit with if it cannot.
+ */
+int become_program(const struct arguments *arguments, const char *name, uint32_t host);

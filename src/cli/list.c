@@ -1,0 +1,54 @@
+#include "cli/cli.h"
+#include "server/operation.h"
+
+static void add_status(void *fabrics, const char *name)
+{
+	struct error error;
+	json_t *status;
+
+	/* One that does not answer is starting or stopping. */
+	if (!operation_call(name, status_operation.name, json_object(), &status, &error))
+		json_array_append_new(fabrics, status);
+}
+
+static void print_table(const json_t *fabrics)
+{
+	const json_t *status;
+	size_t i;
+
+	if (json_array_size(fabrics))
+		printf("%-20s %8s %7s %9s  %-8s %s\n", "NAME", "PID", "HOSTS", "SWITCHES",
+		       "MANAGER", "TOPOLOGY");
+	json_array_foreach(fabrics, i, status) {
+		const char *name = "", *manager = "";
+		int pid = 0, hosts = 0, switches = 0;
+
+		json_unpack((json_t *)status, "{s:s, s:i, s:i, s:i, s:s}", "name", &name, "pid",
+		            &pid, "hosts", &hosts, "switches", &switches, "sm", &manager);
+		printf("%-20s %8d %7d %9d  %-8s ", name, pid, hosts, switches, manager);
+		print_value(stdout, json_object_get(status, "topology"));
+		putchar('\n');
+	}
+}
+
+static int list(const struct arguments *arguments)
+{
+	json_t *fabrics = json_array();
+
+	folders_sweep(add_status, fabrics);
+	if (arguments->options[OPTION_JSON])
+		print_json(fabrics);
+	else
+		print_table(fabrics);
+	json_decref(fabrics);
+	return EXIT_SUCCESS;
+}
+
+const struct command list_command = {
+	.name = "list",
+	.operands = "",
+	.summary = "List your running fabrics",
+	.example = "list --json",
+	.options = BIT(OPTION_JSON),
+	.run = list,
+};

@@ -1,0 +1,57 @@
+/* The command line's front on the table of operations. */
+#include "server/operation.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+static int run_operation(const struct arguments *arguments)
+{
+	const struct operation *operation = operation_by_name(arguments->command->name);
+	json_t *values = json_object(), *result;
+	enum operation_outcome outcome;
+	struct error error;
+
+	for (size_t i = 0; i < arguments->operands.count; i++)
+		json_object_set_new(values, operation->parameters[i].name,
+		                    json_text(arguments->operands.items[i]));
+	outcome = operation_call(fabric_name(arguments), operation->name, values, &result, &error);
+	if (outcome == OPERATION_MISUSED)
+		return fail_usage(arguments->command, "%s", error.message);
+	if (outcome == OPERATION_FAILED)
+		return fail(EXIT_FAILURE, &error);
+	if (arguments->options[OPTION_JSON])
+		print_json(result);
+	else if (operation->print)
+		operation->print(stdout, result);
+	json_decref(result);
+	return EXIT_SUCCESS;
+}
+
+struct command operation_command(const struct operation *operation, char *operands, size_t size)
+{
+	struct command command = {
+		.name = operation->name,
+		.operands = operands,
+		.summary = operation->summary,
+		.example = operation->example,
+		.options = BIT(OPTION_JSON),
+		.run = run_operation,
+	};
+
+	*operands = '\0';
+	for (const struct parameter *parameter = operation->parameters; parameter->name;
+	     parameter++) {
+		bool required = parameter->kind == PARAMETER_REQUIRED;
+		size_t used = strlen(operands);
+
+		snprintf(operands + used, size - used, required ? "%s%s" : "%s[%s]",
+		         used ? " " : "", parameter->name);
+		command.min_operands += required;
+		command.max_operands++;
+	}
+	for (char *c = operands; *c; c++)
+		*c = (char)toupper(*c);
+	return command;
+}

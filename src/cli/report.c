@@ -1,0 +1,50 @@
+/* Messages to the user. */
+#include <ctype.h>
+#include <stdio.h>
+
+#include "cli/cli.h"
+
+static PRINTF(1, 0) void say_v(const char *format, va_list arguments)
+{
+	struct error line = { "" };
+
+	error_append_v(&line, format, arguments);
+	/* Messages quote files, which must not be able to steer the terminal. */
+	for (char *c = line.message; *c; c++)
+		if (iscntrl((uint8_t)*c) && *c != '\n')
+			*c = '?';
+	fprintf(stderr, "fauxfab: %s\n", line.message);
+}
+
+void say(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	say_v(format, arguments);
+	va_end(arguments);
+}
+
+int fail(int status, const struct error *error)
+{
+	say("%s", error->message);
+	return status;
+}
+
+int fail_usage(const struct command *command, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	say_v(format, arguments);
+	va_end(arguments);
+	fprintf(stderr, "Try `fauxfab %s%s--help`.\n", command ? command->name : "",
+	        command ? " " : "");
+	return EXIT_USAGE;
+}
+
+void print_json(const json_t *value)
+{
+	json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENCODE_ANY);
+	putchar('\n');
+}

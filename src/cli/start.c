@@ -1,0 +1,220 @@
+/* Starting a fabric's server, for `up` and `run`. */
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "topo/summary.h"
+
+#define DEFAULT_TOPOLOGY "fattree:16,radix=8"
+#define DEFAULT_MANAGER  "opensm"
+
+#define PROGRESS_AFTER_MS 1000
+#define PROGRESS_EVERY_MS 250
+
+static void warn(void *context, const char *message)
+{
+	(void)context;
+	say("warning: %s", message);
+}
+
+int start_parse(struct start *start, const struct arguments *arguments)
+{
+	const char *const *options = arguments->options;
+	const char *manager = options[OPTION_SM] ?: DEFAULT_MANAGER;
+
+	start->server = (struct server_options){
+		.name = fabric_name(arguments),
+		.topology =
+			arguments->operands.count ? arguments->operands.items[0] : DEFAULT_TOPOLOGY,
+		.manager = manager_by_name(manager),
+		.manager_arguments = arguments->sm_arguments.items,
+		.manager_argument_count = arguments->sm_arguments.count,
+		.starter_fd = -1,
+	};
+	start->topology = (struct topo_options){
+		.profile = options[OPTION_DEVICE] ? profile_by_name(options[OPTION_DEVICE])
+		                                  : PROFILE_FROM_IDS,
+		.may_include = true,
+		.warn = warn,
+	};
+	if (options[OPTION_DEVICE] && start->topology.profile < 0)
+		return fail_usage(arguments->command, "--device is mlx5 or qib, not \"%s\"",
+		                  options[OPTION_DEVICE]);
+	if (!start->server.manager)
+		return fail_usage(arguments->command, "--sm is opensm or none, not \"%s\"",
+		                  manager);
+	if (options[OPTION_SM_ARG] && !start->server.manager->takes_arguments)
+		return fail_usage(arguments->command, "--sm-arg needs --sm opensm");
+	if (options[OPTION_SEED] &&
+	    !parse_number(options[OPTION_SEED], 0, UINT64_MAX, &start->server.seed))
+		return fail_usage(arguments->command, "--seed is a whole number, not \"%s\"",
+		                  options[OPTION_SEED]);
+	return 0;
+}
+
+/* The usual mask, inside a folder that is private: sysfs should look as it does on a real host. */
+static bool claim(struct start *start, struct error *error)
+{
+	mode_t mask = umask(022);
+	bool ok;
+
+	folders_sweep(NULL, NULL);
+	ok = folder_claim(&start->folder, start->server.name, error);
+	umask(mask);
+	return ok;
+}
+
+static bool serve(struct start *start, struct error *error)
+{
+	bool ok;
+
+	umask(022);
+	signal(SIGPIPE, SIG_IGN);
+	ok = server_run(&start->fabric, &start->folder, &start->server, error);
+	folder_release(&start->folder);
+	return ok;
+}
+
+static bool announce(const struct server_options *options)
+{
+	say("the fabric \"%s\" is ready", options->name);
+	return false;
+}
+
+bool start_here(struct start *start, struct error *error)
+{
+	start->server.on_ready = announce;
+	return claim(start, error) && serve(start, error);
+}
+
+/* An empty text means ready; any other is the reason why not. */
+static void tell_starter(int fd, const char *text)
+{
+	send(fd, text, strlen(text) + 1, MSG_NOSIGNAL);
+}
+
+static bool report_and_stay_tied(const struct server_options *options)
+{
+	tell_starter(options->starter_fd, "");
+	return true;
+}
+
+static bool report_and_let_go(const struct server_options *options)
+{
+	/* So that no file system stays busy; only now, since the manager may have relative paths.
+	 */
+	int failure = chdir("/");
+
+	(void)failure;
+	tell_starter(options->starter_fd, "");
+	return false;
+}
+
+/* A pipe that the server kept open would hang whoever reads `fauxfab up`'s output. */
+static void drop_inherited_descriptors(const struct start *start)
+{
+	const int kept[] = { start->fabric.image_fd, start->fabric.tally_fd, start->folder.fd,
+		             start->server.starter_fd };
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	int highest = 0;
+
+	for (int fd = 0; null >= 0 && fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	for (unsigned i = 0; i < ARRAY_SIZE(kept); i++)
+		highest = MAX(highest, kept[i]);
+	closefrom(highest + 1);
+	for (int fd = STDERR_FILENO + 1; fd < highest; fd++) {
+		bool keep = false;
+
+		for (unsigned i = 0; i < ARRAY_SIZE(kept); i++)
+			keep |= fd == kept[i];
+		if (!keep)
+			close(fd);
+	}
+}
+
+static _Noreturn void be_server(struct start *start)
+{
+	struct error error;
+	sigset_t none;
+	bool ok;
+
+	setsid();
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	drop_inherited_descriptors(start);
+	malloc_trim(0);
+	ok = serve(start, &error);
+	if (!ok)
+		tell_starter(start->server.starter_fd, error.message);
+	_exit(ok ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+static void show_progress(const struct start *start, int fd)
+{
+	struct pollfd answer = { .fd = fd, .events = POLLIN };
+	uint64_t begun_ns = monotonic_ns();
+
+	if (!isatty(STDERR_FILENO) || poll(&answer, 1, PROGRESS_AFTER_MS))
+		return;
+	do {
+		struct summary summary = fabric_summary(&start->fabric);
+
+		fprintf(stderr, "\rfauxfab: waiting for %s: %u of %u links Active after %u s",
+		        start->server.manager->name, summary.links_active, summary.links,
+		        (unsigned)((monotonic_ns() - begun_ns) / NS_PER_S));
+	} while (!poll(&answer, 1, PROGRESS_EVERY_MS));
+	fputs("\r\033[K", stderr);
+}
+
+static bool await_ready(const struct start *start, int fd, struct error *error)
+{
+	show_progress(start, fd);
+	if (TEMP_FAILURE_RETRY(recv(fd, error->message, sizeof(error->message), 0)) <= 0)
+		error_set(error, "the server stopped before the fabric was ready");
+	return !*error->message;
+}
+
+pid_t start_child(struct start *start, int *lifeline, struct error *error)
+{
+	int pair[2] = { -1, -1 };
+	pid_t server = -1;
+
+	if (!claim(start, error))
+		return -1;
+	if (!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
+		server = fork();
+	if (server < 0) {
+		error_set(error, "cannot start the server: %s", strerror(errno));
+		folder_release(&start->folder);
+		return -1;
+	}
+	if (!server) {
+		start->server.starter_fd = pair[1];
+		start->server.on_ready = lifeline ? report_and_stay_tied : report_and_let_go;
+		be_server(start);
+	}
+	close(pair[1]);
+	close(start->folder.fd);
+	if (!await_ready(start, pair[0], error)) {
+		waitpid(server, NULL, 0);
+		folder_remove_unused(start->folder.path, false);
+		server = -1;
+	}
+	free(start->folder.path);
+	if (lifeline && server > 0)
+		*lifeline = pair[0];
+	else
+		close(pair[0]);
+	return server;
+}

@@ -1,0 +1,141 @@
+/* The queue of packets in flight, and what becomes of each. */
+#include <errno.h>
+#include <utlist.h>
+
+#include "host/mad_internal.h"
+#include "host/transport.h"
+#include "host/trap.h"
+#include "wire/rmpp.h"
+#include "wire/smp.h"
+
+struct queued_packet {
+	struct queued_packet *prev, *next;
+	struct port *from;
+	struct packet packet;
+	uint8_t payload[];
+};
+
+void mad_service_init(struct mad_service *service, struct fabric *fabric)
+{
+	*service = (struct mad_service){
+		.fabric = fabric,
+		.agents_at = NEW(struct mad_agent *, fabric->size.end_ports),
+	};
+	service->traps = traps_new(service);
+}
+
+void mad_service_free(struct mad_service *service)
+{
+	mad_service_flush(service);
+	traps_free(service->traps);
+	timer_queue_free(&service->timers);
+	free(service->agents_at);
+}
+
+void mad_service_send(struct mad_service *service, struct port *from, const struct packet *packet)
+{
+	struct queued_packet *queued = resize(NULL, 1, sizeof(*queued) + packet->length);
+
+	queued->from = from;
+	queued->packet = *packet;
+	queued->packet.payload = memcpy(queued->payload, packet->payload, packet->length);
+	DL_APPEND(service->queue, queued);
+}
+
+static enum carry_result carry(struct mad_service *service, struct port *from,
+                               struct packet *packet, bool is_local, struct walk *walk)
+{
+	struct fabric *fabric = service->fabric;
+	enum carry_result result;
+
+	walk_start(walk, fabric, from);
+	fabric_write_begin(fabric);
+	result = mad_carry(fabric, walk, packet, is_local);
+	if (result == CARRY_DROPPED) {
+		drop_count(fabric, walk->drop);
+		traps_report_drop(service->traps, walk->drop, packet);
+	}
+	fabric_write_end(fabric);
+	trail_commit(fabric, &walk->trail);
+
+	if (result == CARRY_ARRIVED && class_is_smp(packet->payload[MAD_CLASS]) &&
+	    packet->payload[MAD_METHOD] == METHOD_TRAP_REPRESS) {
+		traps_repress(service->traps, walk->port, mad_tid(packet->payload));
+		return CARRY_CONSUMED;
+	}
+	return result;
+}
+
+static struct arrival arrival_of(const struct walk *walk, const struct packet *packet)
+{
+	struct arrival arrival = { .mad = packet->payload, .length = packet->length };
+
+	umad_describe(walk, packet, &arrival.header);
+	return arrival;
+}
+
+static void receive(struct mad_service *service, const struct walk *walk, struct packet *packet)
+{
+	struct mad_agent *agent = mad_agent_find(service, walk->port, packet->payload);
+	struct arrival arrival = arrival_of(walk, packet);
+
+	if (agent && agent_sender(agent)->kernel_rmpp && rmpp_is_active(packet->payload)) {
+		rmpp_receive(agent, &arrival);
+	} else if (agent) {
+		mad_agent_complete(agent, &arrival);
+	} else if (mad_is_get_or_set(packet->payload)) {
+		mad_make_response(packet->payload, MAD_UNSUPPORTED);
+		packet_turn(walk, packet);
+		mad_service_send(service, walk->port, packet);
+	}
+}
+
+/* The kernel hands a local SMP to the device, or else to an agent, and never waits for it. */
+int mad_service_send_local(struct mad_agent *agent, const struct umad_write *write)
+{
+	struct mad_file *file = agent->file;
+	uint8_t mad[MAD_IB_SIZE];
+	struct packet packet = { .payload = mad, .length = sizeof(mad) };
+	enum carry_result result;
+	struct walk walk;
+
+	umad_stamp(write, mad);
+	result = carry(file->service, file->port, &packet, true, &walk);
+	if (result == CARRY_DROPPED)
+		return -EINVAL;
+	if (file->finished)
+		file->finished(file, mad_tid(mad));
+	if (result == CARRY_ARRIVED) {
+		struct arrival arrival = arrival_of(&walk, &packet);
+		bool device_replied = mad[MAD_METHOD] != write->mad[MAD_METHOD];
+		struct mad_agent *receiver =
+			device_replied ? agent : mad_agent_find(file->service, file->port, mad);
+
+		if (receiver)
+			mad_agent_deliver(receiver, &arrival);
+	}
+	return 0;
+}
+
+void mad_service_flush(struct mad_service *service)
+{
+	while (service->queue) {
+		struct queued_packet *queued = service->queue;
+		struct walk walk;
+
+		DL_DELETE(service->queue, queued);
+		if (carry(service, queued->from, &queued->packet, false, &walk) == CARRY_ARRIVED)
+			receive(service, &walk, &queued->packet);
+		free(queued);
+	}
+}
+
+uint64_t mad_service_run(struct mad_service *service)
+{
+	mad_service_flush(service);
+	if (service->timers.heap.count) {
+		timer_queue_run(&service->timers, service->fabric->now_ns());
+		mad_service_flush(service);
+	}
+	return timer_queue_next_ns(&service->timers);
+}

@@ -1,0 +1,238 @@
+/* Where the files of sysfs are: finding one by its path, and listing them all. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "host/sysfs_attribute.h"
+
+#define MAD_DEVICES  SYSFS_DEVICES "_mad"
+#define DEVICE_NODES "/dev/infiniband"
+
+/* If the server stops in the middle of a write, a torn value is better than a hang. */
+#define READ_ATTEMPTS 10000
+
+/* Each port of a host has one of each, numbered across its adapters. */
+static const struct mad_device {
+	const char *name;
+	enum sysfs_kind kind;
+	unsigned first_minor;
+} mad_devices[] = {
+	{ "umad", SYSFS_UMAD, 0 },
+	{ "issm", SYSFS_ISSM, ISSM_FIRST_MINOR },
+};
+
+bool sysfs_may_own(const char *path)
+{
+	return strstr(path, "infiniband");
+}
+
+bool sysfs_owns(const char *path)
+{
+	if (take_text(&path, DEVICE_NODES))
+		return !*path || *path == '/';
+	return take_text(&path, SYSFS_DEVICES);
+}
+
+int sysfs_read(const struct sysfs_file *file, char text[SYSFS_VALUE_MAX])
+{
+	for (unsigned attempt = 0;; attempt++) {
+		uint32_t begun = fabric_read_begin(file->fabric);
+		int length = file->attribute->show(file, text);
+
+		if (fabric_read_valid(file->fabric, begun) || attempt == READ_ATTEMPTS)
+			return length;
+	}
+}
+
+static bool find_entry(const struct sysfs_attribute *table, const char *name,
+                       struct sysfs_file *file)
+{
+	unsigned count = table->entries(file);
+	uint64_t number;
+
+	if (!table->entry_name) {
+		if (!take_decimal(&name, &number) || *name || number >= count)
+			return false;
+		file->index = number;
+		return true;
+	}
+	for (file->index = 0; file->index < count; file->index++) {
+		const char *entry = table->entry_name(file, file->index);
+
+		if (entry && !strcmp(entry, name))
+			return true;
+	}
+	return false;
+}
+
+static bool find_attribute(const struct sysfs_attribute *attribute, const char *path,
+                           struct sysfs_file *file)
+{
+	if (!take_text(&path, "/"))
+		return false;
+	for (; attribute->name; attribute++) {
+		const char *rest = path;
+
+		if (!attribute->show || !take_text(&rest, attribute->name))
+			continue;
+		if (attribute->entries ? take_text(&rest, "/") && find_entry(attribute, rest, file)
+		                       : !*rest) {
+			file->attribute = attribute;
+			file->kind = attribute->kind;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool find_in_device(const struct host *host, const char *path, struct sysfs_file *file)
+{
+	uint64_t number;
+
+	for_each_adapter_of(node, file->fabric, host) {
+		const char *rest = path;
+
+		if (!take_text(&rest, node->device_name) || *rest != '/')
+			continue;
+		file->node = node;
+		file->port = node_port(file->fabric, node, 1);
+		if (!take_text(&rest, "/ports/"))
+			return find_attribute(sysfs_device_attributes, rest, file);
+		if (!take_decimal(&rest, &number) || !node_has_port(node, number))
+			return false;
+		file->port = node_port(file->fabric, node, number);
+		return find_attribute(sysfs_port_attributes, rest, file);
+	}
+	return false;
+}
+
+static bool take_mad_device(const struct host *host, const char **path, struct sysfs_file *file)
+{
+	const struct mad_device *device = mad_devices;
+	uint64_t number;
+
+	while (!take_text(path, device->name))
+		if (++device == mad_devices + ARRAY_SIZE(mad_devices))
+			return false;
+	if (!take_decimal(path, &number))
+		return false;
+	file->kind = device->kind;
+	file->index = device->first_minor + number;
+	for_each_adapter_of(node, file->fabric, host) {
+		if (number < node->port_count) {
+			file->node = node;
+			file->port = node_port(file->fabric, node, number + 1);
+			return true;
+		}
+		number -= node->port_count;
+	}
+	return false;
+}
+
+bool sysfs_find(const struct fabric *fabric, const struct host *host, const char *path,
+                struct sysfs_file *file)
+{
+	*file = (struct sysfs_file){ .fabric = fabric };
+	if (take_text(&path, SYSFS_DEVICES "/"))
+		return find_in_device(host, path, file);
+	if (take_text(&path, DEVICE_NODES "/"))
+		return take_mad_device(host, &path, file) && !*path;
+	if (!take_text(&path, MAD_DEVICES))
+		return false;
+	return find_attribute(sysfs_mad_class_attributes, path, file) ||
+	       (take_text(&path, "/") && take_mad_device(host, &path, file) &&
+	        find_attribute(sysfs_mad_device_attributes, path, file));
+}
+
+struct tour {
+	sysfs_visitor *visit;
+	void *context;
+	int result; /* once it is not 0, nothing more is visited */
+	struct sysfs_file file;
+	char path[SYSFS_PATH_MAX];
+};
+
+/* Visits the path that has the first `keep` bytes of the last one. Returns its length. */
+static PRINTF(4, 5) size_t
+	stop_at(struct tour *tour, size_t keep, enum sysfs_kind kind, const char *rest, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, rest);
+	vsnprintf(tour->path + keep, sizeof(tour->path) - keep, rest, arguments);
+	va_end(arguments);
+	tour->file.kind = kind;
+	if (!tour->result)
+		tour->result = tour->visit(tour->context, tour->path, &tour->file);
+	return strlen(tour->path);
+}
+
+static void tour_table(struct tour *tour, size_t folder, const struct sysfs_attribute *table)
+{
+	struct sysfs_file *file = &tour->file;
+
+	for (file->index = 0; file->index < table->entries(file); file->index++) {
+		if (!table->entry_name)
+			stop_at(tour, folder, table->kind, "/%u", file->index);
+		else if (table->entry_name(file, file->index))
+			stop_at(tour, folder, table->kind, "/%s",
+			        table->entry_name(file, file->index));
+	}
+}
+
+static void tour_attributes(struct tour *tour, size_t folder,
+                            const struct sysfs_attribute *attribute)
+{
+	for (; attribute->name; attribute++) {
+		tour->file.attribute = attribute;
+		if (attribute->entries)
+			tour_table(tour,
+			           stop_at(tour, folder, SYSFS_FOLDER, "/%s", attribute->name),
+			           attribute);
+		else
+			stop_at(tour, folder, attribute->kind, "/%s", attribute->name);
+	}
+}
+
+static void tour_port(struct tour *tour, struct port *port, unsigned mad_number)
+{
+	tour->file.port = port;
+	tour_attributes(tour,
+	                stop_at(tour, 0, SYSFS_FOLDER, SYSFS_DEVICES "/%s/ports/%u",
+	                        tour->file.node->device_name, port->number),
+	                sysfs_port_attributes);
+	for (const struct mad_device *device = mad_devices;
+	     device < mad_devices + ARRAY_SIZE(mad_devices); device++) {
+		tour->file.index = device->first_minor + mad_number;
+		stop_at(tour, 0, device->kind, DEVICE_NODES "/%s%u", device->name, mad_number);
+		tour_attributes(tour,
+		                stop_at(tour, 0, SYSFS_FOLDER, MAD_DEVICES "/%s%u", device->name,
+		                        mad_number),
+		                sysfs_mad_device_attributes);
+	}
+}
+
+int sysfs_walk(const struct fabric *fabric, const struct host *host, sysfs_visitor *visit,
+               void *context)
+{
+	static const char *const folders[] = { "/sys", SYSFS_CLASSES, SYSFS_DEVICES, "/dev",
+		                               DEVICE_NODES };
+	struct tour tour = { .visit = visit, .context = context, .file.fabric = fabric };
+	unsigned mad_number = 0;
+
+	for (unsigned i = 0; i < ARRAY_SIZE(folders); i++)
+		stop_at(&tour, 0, SYSFS_FOLDER, "%s", folders[i]);
+	tour_attributes(&tour, stop_at(&tour, 0, SYSFS_FOLDER, MAD_DEVICES),
+	                sysfs_mad_class_attributes);
+	for_each_adapter_of(node, fabric, host) {
+		tour.file.node = node;
+		tour.file.port = node_port(fabric, node, 1);
+		tour_attributes(
+			&tour,
+			stop_at(&tour, 0, SYSFS_FOLDER, SYSFS_DEVICES "/%s", node->device_name),
+			sysfs_device_attributes);
+		for_each_port_of(port, fabric, node)
+			tour_port(&tour, port, mad_number++);
+	}
+	return tour.result;
+}

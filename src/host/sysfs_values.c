@@ -1,0 +1,259 @@
+/* What each file of sysfs holds, in the kernel's formats. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/bits.h"
+#include "host/sysfs_attribute.h"
+#include "model/counter.h"
+#include "model/link.h"
+#include "model/tables.h"
+
+#define UMAD_ABI_VERSION 5
+
+#define SHOW(...) snprintf(text, SYSFS_VALUE_MAX, __VA_ARGS__)
+
+#define GUID_FORMAT "%04x:%04x:%04x:%04x"
+#define GUID_PARTS(guid)                                                                           \
+	(uint16_t)((guid) >> 48), (uint16_t)((guid) >> 32), (uint16_t)((guid) >> 16),              \
+		(uint16_t)(guid)
+
+static const struct end_port *end_of(const struct sysfs_file *file)
+{
+	return port_end(file->fabric, file->port);
+}
+
+static bool is_mellanox(const struct sysfs_file *file)
+{
+	return node_profile(file->node)->traits & TRAIT_MELLANOX;
+}
+
+static int show_node_type(const struct sysfs_file *file, char *text)
+{
+	static const char *const names[] = { NULL, "CA", "switch", "router" };
+
+	return SHOW("%u: %s\n", file->node->type, names[file->node->type]);
+}
+
+static int show_node_guid(const struct sysfs_file *file, char *text)
+{
+	return SHOW(GUID_FORMAT "\n", GUID_PARTS(file->node->guid));
+}
+
+static int show_system_guid(const struct sysfs_file *file, char *text)
+{
+	return SHOW(GUID_FORMAT "\n", GUID_PARTS(file->node->system_guid));
+}
+
+static int show_description(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%.*s\n", DESCRIPTION_SIZE, file->node->description);
+}
+
+static int show_firmware(const struct sysfs_file *file, char *text)
+{
+	const uint16_t *version = node_chip(file->node)->firmware;
+
+	/* An adapter without firmware has the file all the same. */
+	return version[0] ? SHOW("%u.%u.%04u\n", version[0], version[1], version[2]) : SHOW("\n");
+}
+
+static int show_hca_type(const struct sysfs_file *file, char *text)
+{
+	return is_mellanox(file) ? SHOW("MT%u\n", file->node->device_id)
+	                         : SHOW("%s\n", node_chip(file->node)->name);
+}
+
+static int show_revision(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%x\n", node_profile(file->node)->revision);
+}
+
+static int show_board_id(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%s\n", node_chip(file->node)->board_id);
+}
+
+static int show_state(const struct sysfs_file *file, char *text)
+{
+	unsigned state = file->port->state;
+
+	return SHOW("%u: %s\n", state, port_state_name(state));
+}
+
+static int show_phys_state(const struct sysfs_file *file, char *text)
+{
+	unsigned state = file->port->phys_state;
+
+	return SHOW("%u: %s\n", state, phys_state_name(state));
+}
+
+static int show_lid(const struct sysfs_file *file, char *text)
+{
+	return SHOW("0x%x\n", end_of(file)->lid);
+}
+
+static int show_lmc(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%u\n", end_of(file)->lmc);
+}
+
+static int show_sm_lid(const struct sysfs_file *file, char *text)
+{
+	return SHOW("0x%x\n", end_of(file)->sm_lid);
+}
+
+static int show_sm_sl(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%u\n", end_of(file)->sm_sl);
+}
+
+static int show_capabilities(const struct sysfs_file *file, char *text)
+{
+	return SHOW("0x%08x\n", end_of(file)->capabilities);
+}
+
+static int show_rate(const struct sysfs_file *file, char *text)
+{
+	struct rate rate = file->port->rate;
+	unsigned lanes = width_lanes(rate.width);
+	unsigned mbps = lanes * speed_nominal_mbps(rate.speed);
+
+	return SHOW("%u%s Gb/sec (%uX %s)\n", mbps / 1000, mbps % 1000 ? ".5" : "", lanes,
+	            speed_name(rate.speed));
+}
+
+static int show_link_layer(const struct sysfs_file *file, char *text)
+{
+	(void)file;
+	return SHOW("InfiniBand\n");
+}
+
+static unsigned gid_entries(const struct sysfs_file *file)
+{
+	return node_profile(file->node)->guid_cap;
+}
+
+static int show_gid(const struct sysfs_file *file, char *text)
+{
+	uint64_t guid = guid_table_get(file->fabric, end_of(file), file->index);
+
+	return SHOW(GUID_FORMAT ":" GUID_FORMAT "\n", GUID_PARTS(end_of(file)->gid_prefix),
+	            GUID_PARTS(guid));
+}
+
+static int show_gid_type(const struct sysfs_file *file, char *text)
+{
+	return guid_table_get(file->fabric, end_of(file), file->index) ? SHOW("IB/RoCE v1\n")
+	                                                               : -EINVAL;
+}
+
+/* Only a RoCE GID belongs to a network interface. */
+static int show_gid_interface(const struct sysfs_file *file, char *text)
+{
+	(void)file;
+	*text = '\0';
+	return -EINVAL;
+}
+
+static unsigned pkey_entries(const struct sysfs_file *file)
+{
+	return node_profile(file->node)->pkey_cap;
+}
+
+static int show_pkey(const struct sysfs_file *file, char *text)
+{
+	return SHOW("0x%04x\n", pkey_table(file->fabric, file->port)[file->index]);
+}
+
+static unsigned counter_entries(const struct sysfs_file *file)
+{
+	(void)file;
+	return CTR_COUNT;
+}
+
+static const char *counter_name(const struct sysfs_file *file, unsigned index)
+{
+	(void)file;
+	return counter_info[index].sysfs_name;
+}
+
+static int show_counter(const struct sysfs_file *file, char *text)
+{
+	uint64_t values[CTR_COUNT];
+
+	port_read_counters(file->fabric, file->port, NULL, values);
+	return SHOW("%" PRIu64 "\n",
+	            MIN(values[file->index], bits_max(counter_info[file->index].sysfs_width)));
+}
+
+static int show_abi_version(const struct sysfs_file *file, char *text)
+{
+	(void)file;
+	return SHOW("%u\n", UMAD_ABI_VERSION);
+}
+
+static int show_device_name(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%s\n", file->node->device_name);
+}
+
+static int show_port_number(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%u\n", file->port->number);
+}
+
+static int show_device_number(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%u:%u\n", UMAD_DEVICE_MAJOR, file->index);
+}
+
+/* clang-format off */
+#define FOLDER(name_)        { .name = (name_) }
+#define VALUE(name_, show_)  { .name = (name_), .show = (show_), .kind = SYSFS_VALUE }
+#define TABLE(name_, show_, ...) \
+	{ .name = (name_), .show = (show_), .kind = SYSFS_VALUE, .entries = __VA_ARGS__ }
+
+const struct sysfs_attribute sysfs_device_attributes[] = {
+	VALUE("node_type",      show_node_type),
+	VALUE("node_guid",      show_node_guid),
+	VALUE("sys_image_guid", show_system_guid),
+	VALUE("fw_ver",         show_firmware),
+	VALUE("hca_type",       show_hca_type),
+	VALUE("hw_rev",         show_revision),
+	VALUE("board_id",       show_board_id),
+	{ .name = "node_desc", .show = show_description, .kind = SYSFS_DESCRIPTION },
+	FOLDER("ports"),
+	{ 0 },
+};
+
+const struct sysfs_attribute sysfs_port_attributes[] = {
+	TABLE("pkeys",           show_pkey, pkey_entries),
+	VALUE("state",           show_state),
+	VALUE("phys_state",      show_phys_state),
+	VALUE("lid",             show_lid),
+	VALUE("lid_mask_count",  show_lmc),
+	VALUE("sm_lid",          show_sm_lid),
+	VALUE("sm_sl",           show_sm_sl),
+	VALUE("cap_mask",        show_capabilities),
+	VALUE("rate",            show_rate),
+	VALUE("link_layer",      show_link_layer),
+	TABLE("gids",            show_gid, gid_entries),
+	FOLDER("gid_attrs"),
+	TABLE("gid_attrs/types", show_gid_type, gid_entries),
+	TABLE("gid_attrs/ndevs", show_gid_interface, gid_entries),
+	TABLE("counters",        show_counter, counter_entries, .entry_name = counter_name),
+	{ 0 },
+};
+
+const struct sysfs_attribute sysfs_mad_class_attributes[] = {
+	VALUE("abi_version", show_abi_version),
+	{ 0 },
+};
+
+const struct sysfs_attribute sysfs_mad_device_attributes[] = {
+	VALUE("ibdev", show_device_name),
+	VALUE("port",  show_port_number),
+	VALUE("dev",   show_device_number),
+	{ 0 },
+};

@@ -1,0 +1,80 @@
+#include "host/transport.h"
+
+#include "agent/agent.h"
+#include "model/tables.h"
+#include "wire/smp.h"
+
+void packet_turn(const struct walk *walk, struct packet *packet)
+{
+	uint32_t sender = packet->slid;
+	uint32_t sender_qp = packet->source_qp;
+
+	packet->slid = packet->dlid == LID_PERMISSIVE ? port_end(walk->fabric, walk->port)->lid
+	                                              : packet->dlid;
+	packet->dlid = sender;
+	packet->source_qp = packet->destination_qp;
+	packet->destination_qp = sender_qp;
+	if (!packet_is_smp(packet))
+		packet->pkey = pkey_table(walk->fabric, walk->port)[walk->pkey_index];
+	if (packet->has_grh) {
+		struct gid sender_gid = packet->grh.source;
+
+		packet->grh.source = packet->grh.destination;
+		packet->grh.destination = sender_gid;
+	}
+}
+
+static bool is_acceptable(struct walk *walk, const struct packet *packet)
+{
+	const uint8_t *mad = packet->payload;
+
+	if (packet->destination_qp > QP_GSI)
+		return walk_drop(walk, walk->port, DROP_WRONG_QP);
+	if (mad[MAD_BASE_VERSION] != MAD_IB_BASE_VERSION ||
+	    class_is_smp(mad[MAD_CLASS]) != (packet->destination_qp == QP_SMI))
+		return walk_drop(walk, walk->port, DROP_MALFORMED);
+	return true;
+}
+
+static bool travel(struct walk *walk, struct packet *packet)
+{
+	bool directed = packet_is_smp(packet) && mad_is_directed(packet->payload);
+
+	return (directed ? walk_directed(walk, packet) : walk_routed(walk, packet)) &&
+	       walk_receive(walk, packet) && is_acceptable(walk, packet);
+}
+
+static void stay(struct walk *walk, struct packet *packet)
+{
+	struct directed_route route = smp_route(packet->payload);
+
+	*route.hop_pointer = route.returning ? 0 : route.hop_count + 1;
+	packet->slid = packet->dlid = LID_PERMISSIVE;
+	walk->pkey_index = walk->gid_index = 0;
+}
+
+enum carry_result mad_carry(struct fabric *fabric, struct walk *walk, struct packet *packet,
+                            bool is_local)
+{
+	if (is_local)
+		stay(walk, packet);
+	else if (!travel(walk, packet))
+		return CARRY_DROPPED;
+
+	switch (agent_receive(fabric, walk, packet)) {
+	case AGENT_DECLINED:
+		return CARRY_ARRIVED;
+	case AGENT_SILENT:
+		return CARRY_CONSUMED;
+	case AGENT_DROPPED:
+		return CARRY_DROPPED;
+	case AGENT_NEEDS_WRITER:
+		return CARRY_NEEDS_WRITER;
+	case AGENT_REPLIED:
+		break;
+	}
+	if (is_local)
+		return CARRY_ARRIVED;
+	packet_turn(walk, packet);
+	return travel(walk, packet) ? CARRY_ARRIVED : CARRY_DROPPED;
+}

@@ -1,0 +1,159 @@
+#include "host/umad.h"
+
+#include <errno.h>
+
+#include "host/transport.h"
+#include "model/tables.h"
+#include "wire/rmpp.h"
+#include "wire/smp.h"
+
+/* A write takes well under a microsecond, unless the server is stopped in the middle of one. */
+#define READ_ATTEMPTS 64
+
+#define HOP_LIMIT_UNKNOWN 0xff
+
+static int check_directed(const struct port *port, struct umad_write *write)
+{
+	uint8_t padded[MAD_IB_SIZE];
+	uint8_t *smp = (uint8_t *)write->mad;
+	enum directed_start start;
+
+	if (write->length < MAD_IB_SIZE) {
+		umad_stamp(write, padded);
+		smp = padded;
+	}
+	start = directed_classify(smp, port->number);
+	write->is_local = start == DIRECTED_LOCAL;
+	return start == DIRECTED_INVALID ? -EINVAL : 0;
+}
+
+int umad_check(const struct fabric *fabric, const struct port *port,
+               const struct umad_agent agents[UMAD_MAX_AGENTS], struct umad_write *write)
+{
+	const struct ib_user_mad_hdr *header = &write->header;
+
+	if (write->length < RMPP_HEADER_END || header->id >= UMAD_MAX_AGENTS)
+		return -EINVAL;
+	write->agent = agents[header->id];
+	if (!write->agent.tid_high)
+		return -EIO;
+	if (header->grh_present &&
+	    (header->gid_index >= port_profile(fabric, port)->guid_cap ||
+	     !guid_table_get(fabric, port_end(fabric, port), header->gid_index)))
+		return -EINVAL;
+
+	write->is_local = false;
+	write->is_segmented = write->agent.kernel_rmpp && rmpp_is_active(write->mad);
+	if (write->length < rmpp_data_offset(write->mad[MAD_CLASS]))
+		return -EINVAL;
+	if (write->is_segmented)
+		return write->length > UMAD_MAX_MESSAGE ? -ENOMEM : 0;
+	if (write->length > MAD_IB_SIZE)
+		return -EINVAL;
+	return mad_is_directed(write->mad) ? check_directed(port, write) : 0;
+}
+
+void umad_stamp(const struct umad_write *write, uint8_t *mad)
+{
+	if (likely(write->length == MAD_IB_SIZE)) {
+		memcpy(mad, write->mad, MAD_IB_SIZE);
+	} else {
+		memset(mad, 0, MAD_IB_SIZE);
+		memcpy(mad, write->mad, write->length);
+	}
+	if (write->agent.kernel_rmpp && rmpp_data_offset(mad[MAD_CLASS]))
+		memset(mad + MAD_HEADER_SIZE, 0, RMPP_HEADER_END - MAD_HEADER_SIZE);
+	if (!mad_is_response(mad))
+		mad_set_tid(mad,
+		            (uint64_t)write->agent.tid_high << 32 | (uint32_t)mad_tid(write->mad));
+}
+
+void umad_address(const struct fabric *fabric, const struct port *port, unsigned qp,
+                  const struct ib_user_mad_hdr *header, struct packet *packet)
+{
+	const struct end_port *end = port_end(fabric, port);
+
+	packet->slid =
+		end->lid ? end->lid | (header->path_bits & (BIT(end->lmc) - 1)) : LID_PERMISSIVE;
+	packet->dlid = lid_from_ib(be16toh(header->lid));
+	packet->source_qp = qp;
+	packet->destination_qp = be32toh(header->qpn) & bits_max(24);
+	packet->sl = header->sl & 0xf;
+	packet->pkey = PKEY_DEFAULT;
+	if (qp != QP_SMI)
+		packet->pkey = header->pkey_index < port_profile(fabric, port)->pkey_cap
+		                       ? pkey_table(fabric, port)[header->pkey_index]
+		                       : 0;
+	packet->has_grh = header->grh_present && qp != QP_SMI;
+	if (packet->has_grh)
+		packet->grh = (struct grh){
+			.source = { end->gid_prefix,
+			            guid_table_get(fabric, end, header->gid_index) },
+			.destination = { bits_get(header->gid, 0, 64),
+			                 bits_get(header->gid, 64, 64) },
+			.flow_label = be32toh(header->flow_label) & bits_max(20),
+			.traffic_class = header->traffic_class,
+			.hop_limit = header->hop_limit,
+		};
+}
+
+void umad_describe(const struct walk *walk, const struct packet *packet,
+                   struct ib_user_mad_hdr *header)
+{
+	unsigned lmc = port_end(walk->fabric, walk->port)->lmc;
+
+	*header = (struct ib_user_mad_hdr){
+		.length = packet->length,
+		.qpn = htobe32(packet->source_qp),
+		.lid = htobe16(lid_to_ib(packet->slid)),
+		.sl = packet->sl,
+		.path_bits = packet->dlid == LID_PERMISSIVE ? 0 : packet->dlid & (BIT(lmc) - 1),
+		.pkey_index = walk->pkey_index,
+		.grh_present = packet->has_grh,
+	};
+	if (!packet->has_grh)
+		return;
+	header->gid_index = walk->gid_index;
+	header->hop_limit = HOP_LIMIT_UNKNOWN;
+	header->traffic_class = packet->grh.traffic_class;
+	header->flow_label = htobe32(packet->grh.flow_label);
+	bits_put(header->gid, 0, 64, packet->grh.source.prefix);
+	bits_put(header->gid, 64, 64, packet->grh.source.guid);
+}
+
+uint32_t umad_answer(struct fabric *fabric, struct port *port, const struct umad_write *write,
+                     uint8_t *answer)
+{
+	struct ib_user_mad_hdr *header = (struct ib_user_mad_hdr *)answer;
+	struct packet packet;
+	struct walk walk;
+
+	/* Without a timeout no response is expected, and the kernel would drop it. */
+	if (write->mad[MAD_METHOD] != METHOD_GET || write->is_segmented ||
+	    !(write->header.timeout_ms || write->is_local))
+		return 0;
+
+	for (unsigned attempt = 0; attempt < READ_ATTEMPTS; attempt++, cpu_relax()) {
+		uint32_t begun = fabric_read_begin(fabric);
+		enum carry_result result;
+
+		if (begun & 1)
+			continue;
+		packet.payload = answer + sizeof(*header);
+		packet.length = MAD_IB_SIZE;
+		umad_stamp(write, packet.payload);
+		umad_address(fabric, port, write->agent.qp, &write->header, &packet);
+		walk_start(&walk, fabric, port);
+		result = mad_carry(fabric, &walk, &packet, write->is_local);
+		if (result != CARRY_ARRIVED || walk.port != port ||
+		    !mad_is_response(packet.payload))
+			return 0;
+		umad_describe(&walk, &packet, header);
+		header->id = write->header.id;
+		if (fabric_read_valid(fabric, begun)) {
+			trail_commit(fabric, &walk.trail);
+			return packet.length;
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,13 @@
+/* What `fauxfab exec` tells the preload and later fauxfab commands. */
+#pragma once
+
+#define ENV_NAME   "FAUXFAB_NAME"
+#define ENV_FOLDER "FAUXFAB_FOLDER" /* the fabric's private folder */
+#define ENV_HOST   "FAUXFAB_HOST_INDEX"
+
+/* Inside the fabric's folder, a host's files are under this and the host's index. */
+#define HOST_FOLDER_PREFIX "host"
+
+/* The modification time of a host's folders, by which the preload knows that it is inside one. */
+#define HOST_FOLDER_MARK_S  1000000000
+#define HOST_FOLDER_MARK_NS 0xfab

@@ -1,0 +1,84 @@
+/*
+ * A queue of records in shared memory, for one producer and one consumer at a time.
+ *
+ * A record starts inside the first RING_BYTES and may run on into the slack behind them, so none is
+ * ever split. Whatever the other side writes here, every access stays inside the struct.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/util.h"
+
+#define RING_BYTES      (512 * 1024)
+#define RING_RECORD_MAX (16 * 1024)
+
+struct ring_record {
+	_Atomic uint32_t size;
+	uint32_t tag;
+	uint8_t data[];
+};
+
+struct ring {
+	_Atomic uint32_t head __attribute__((aligned(CACHE_LINE)));
+	_Atomic uint32_t tail __attribute__((aligned(CACHE_LINE)));
+};
+
+/* Apart from the indexes, so that a ring that is never used touches no page. */
+struct ring_storage {
+	uint8_t bytes[RING_BYTES + RING_RECORD_MAX + CACHE_LINE]
+		__attribute__((aligned(CACHE_LINE)));
+};
+
+static inline uint32_t ring_room_for(uint32_t size)
+{
+	return ROUND_UP(sizeof(struct ring_record) + size, CACHE_LINE);
+}
+
+static inline struct ring_record *ring_record_at(struct ring_storage *storage, uint32_t position)
+{
+	return (struct ring_record *)&storage->bytes[position % RING_BYTES & ~(CACHE_LINE - 1U)];
+}
+
+static inline bool ring_is_empty(const struct ring *ring)
+{
+	return ring->head == ring->tail;
+}
+
+/* Room for a record of up to `size` bytes, at most RING_RECORD_MAX; NULL if the ring is full. */
+static inline struct ring_record *ring_reserve(struct ring *ring, struct ring_storage *storage,
+                                               uint32_t size)
+{
+	uint32_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
+
+	return head - ring->tail > RING_BYTES - ring_room_for(size) ? NULL
+	                                                            : ring_record_at(storage, head);
+}
+
+/* A full barrier, so the caller may next look whether the consumer has gone to sleep. */
+static inline void ring_commit(struct ring *ring, struct ring_record *record, uint32_t size)
+{
+	atomic_store_explicit(&record->size, size, memory_order_relaxed);
+	ring->head += ring_room_for(size);
+}
+
+/* The oldest record, or NULL. Use `*size`, which was read once and is within bounds. */
+static inline struct ring_record *ring_peek(struct ring *ring, struct ring_storage *storage,
+                                            uint32_t *size)
+{
+	uint32_t tail = atomic_load_explicit(&ring->tail, memory_order_relaxed);
+	struct ring_record *record = ring_record_at(storage, tail);
+
+	if (ring->head == tail)
+		return NULL;
+	*size = atomic_load_explicit(&record->size, memory_order_relaxed);
+	*size = MIN(*size, RING_RECORD_MAX);
+	return record;
+}
+
+static inline void ring_pop(struct ring *ring, uint32_t size)
+{
+	uint32_t tail = atomic_load_explicit(&ring->tail, memory_order_relaxed);
+
+	atomic_store_explicit(&ring->tail, tail + ring_room_for(size), memory_order_release);
+}

@@ -1,0 +1,184 @@
+#include "model/fabric.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/shared.h"
+
+static_assert(sizeof(struct port) == CACHE_LINE, "a port is one cache line");
+static_assert(offsetof(struct node, description) <= CACHE_LINE, "a node's hot part is one line");
+
+/* Programs outlive upgrades, so a preload must notice an image that another build made. */
+#define IMAGE_VERSION 1
+#define IMAGE_MAGIC                                                                                \
+	(UINT64_C(0xfab) << 52 | (uint64_t)IMAGE_VERSION << 40 | sizeof(struct node) << 24 |       \
+	 sizeof(struct end_port) << 12 | sizeof(struct image))
+
+struct extents {
+	size_t nodes, ports, end_ports, hosts, arena, end;
+};
+
+static struct extents image_extents(struct fabric_size size)
+{
+	struct extents at = { .nodes = sizeof(struct image) };
+
+	at.ports = at.nodes + size.nodes * sizeof(struct node);
+	at.end_ports = at.ports + size.ports * sizeof(struct port);
+	at.hosts = at.end_ports + size.end_ports * sizeof(struct end_port);
+	at.arena = ROUND_UP(at.hosts + size.hosts * sizeof(struct host), CACHE_LINE);
+	at.end = at.arena + ARENA_UNIT + size.arena_bytes;
+	return at;
+}
+
+/* A pair for each link and each port 0, after one that stands for no cable. */
+static size_t tally_bytes(struct fabric_size size)
+{
+	return (1 + (size_t)size.links + size.switches) * 2 * sizeof(struct tally);
+}
+
+static void fabric_view(struct fabric *fabric, void *image, void *tallies)
+{
+	struct fabric_size size = ((struct image *)image)->size;
+	struct extents at = image_extents(size);
+	uint8_t *base = image;
+
+	*fabric = (struct fabric){
+		.image = image,
+		.nodes = (struct node *)(base + at.nodes),
+		.ports = (struct port *)(base + at.ports),
+		.end_ports = (struct end_port *)(base + at.end_ports),
+		.hosts = (struct host *)(base + at.hosts),
+		.arena = base + at.arena,
+		.tallies = tallies,
+		.size = size,
+		.now_ns = monotonic_ns,
+	};
+}
+
+int fabric_create(struct fabric *fabric, struct fabric_size size)
+{
+	struct extents at = image_extents(size);
+	int image_fd, tally_fd;
+	struct image *image;
+	void *tallies;
+
+	image_fd = shared_create("fauxfab-image", at.end, SHARED_READ, (void **)&image);
+	if (image_fd < 0)
+		return image_fd;
+	tally_fd = shared_create("fauxfab-tallies", tally_bytes(size), SHARED_WRITE, &tallies);
+	if (tally_fd < 0) {
+		munmap(image, at.end);
+		close(image_fd);
+		return tally_fd;
+	}
+	/* Every page before the arena is about to be written; one call is cheaper than the faults.
+	 */
+	madvise(image, at.arena, MADV_POPULATE_WRITE);
+	image->magic = IMAGE_MAGIC;
+	image->size = size;
+	image->started_ns = monotonic_ns();
+	image->id = image->started_ns << 22 ^ getpid();
+
+	fabric_view(fabric, image, tallies);
+	fabric->is_writer = true;
+	fabric->image_fd = image_fd;
+	fabric->tally_fd = tally_fd;
+	fabric->arena_used = ARENA_UNIT;
+	return 0;
+}
+
+int fabric_attach(struct fabric *fabric, int image_fd, int tally_fd)
+{
+	size_t image_size, tally_size;
+	struct image *image;
+	void *tallies;
+	int failure = shared_map(image_fd, SHARED_READ, (void **)&image, &image_size);
+
+	if (failure)
+		return failure;
+	if (image->magic != IMAGE_MAGIC)
+		failure = -EPROTO;
+	else
+		failure = shared_map(tally_fd, SHARED_WRITE, &tallies, &tally_size);
+	if (failure) {
+		munmap(image, image_size);
+		return failure;
+	}
+	fabric_view(fabric, image, tallies);
+	return 0;
+}
+
+void fabric_close(struct fabric *fabric)
+{
+	munmap(fabric->tallies, tally_bytes(fabric->size));
+	munmap(fabric->image, image_extents(fabric->size).end);
+	if (fabric->is_writer) {
+		close(fabric->image_fd);
+		close(fabric->tally_fd);
+	}
+}
+
+/* This replaces libc's list of the thread's robust mutexes; the server holds none. */
+int fabric_serve(struct fabric *fabric)
+{
+	static struct robust_list_head head;
+	static struct robust_list entry;
+
+	entry.next = &head.list;
+	head.list.next = &entry;
+	head.futex_offset = (long)((uintptr_t)&fabric->image->server_tid - (uintptr_t)&entry);
+	fabric->image->server_tid = gettid();
+	return syscall(SYS_set_robust_list, &head, sizeof(head)) ? -errno : 0;
+}
+
+bool fabric_is_served(const struct fabric *fabric)
+{
+	return atomic_load_explicit(&fabric->image->server_tid, memory_order_relaxed) &
+	       FUTEX_TID_MASK;
+}
+
+void fabric_observe(struct fabric *fabric, struct observer *observer)
+{
+	observer->next = fabric->observers;
+	fabric->observers = observer;
+}
+
+void fabric_unobserve(struct fabric *fabric, struct observer *observer)
+{
+	for (struct observer **link = &fabric->observers; *link; link = &(*link)->next) {
+		if (*link == observer) {
+			*link = observer->next;
+			return;
+		}
+	}
+}
+
+void fabric_emit(struct fabric *fabric, struct port *port, enum port_event event)
+{
+	for (struct observer *observer = fabric->observers; observer; observer = observer->next)
+		observer->notify(observer, port, event);
+}
+
+struct table_ref arena_take(struct fabric *fabric, size_t bytes)
+{
+	struct table_ref table = { (uint32_t)(fabric->arena_used / ARENA_UNIT) };
+
+	fabric->arena_used += arena_room(bytes);
+	assert(fabric->arena_used <= ARENA_UNIT + fabric->size.arena_bytes);
+	return table;
+}
+
+struct table_ref arena_store_text(struct fabric *fabric, const char *text)
+{
+	size_t size = strlen(text) + 1;
+	struct table_ref table = arena_take(fabric, size);
+
+	memcpy(arena_at(fabric, table), text, size);
+	return table;
+}

@@ -1,0 +1,335 @@
+/*
+ * The image: a whole fabric as flat arrays linked by index, in memory that every client maps.
+ *
+ * One thread of the server writes it, inside fabric_write_begin() and fabric_write_end(). Readers
+ * take no lock: they work on what they see, and throw the result away if fabric_read_valid() says
+ * that a write overlapped. So any mix of old and new values must be safe to follow. Indexes and
+ * table references are single words, and a table is never moved or freed.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "model/profile.h"
+
+#define NONE UINT32_MAX /* no index */
+
+#define NODE_MAX_PORTS   254
+#define DESCRIPTION_SIZE 64
+#define DEVICE_NAME_SIZE 20
+
+#define GID_PREFIX_DEFAULT UINT64_C(0xfe80000000000000)
+
+/* In the codes of PortInfo. */
+enum port_state {
+	PORT_DOWN = 1,
+	PORT_INIT,
+	PORT_ARMED,
+	PORT_ACTIVE,
+};
+
+enum phys_state {
+	PHYS_SLEEP = 1,
+	PHYS_POLLING,
+	PHYS_DISABLED,
+	PHYS_TRAINING,
+	PHYS_LINK_UP,
+};
+
+/* Where a table lies in the image's arena. 0 stands for the default, which costs no memory. */
+struct table_ref {
+	uint32_t unit;
+};
+
+/* What a link needs. One cache line, because a packet reads one of these at every hop. */
+struct port {
+	uint32_t node;
+	uint32_t peer, peer_node; /* the far end of the cable, or NONE */
+	uint32_t end_port;        /* on a switch, that of port 0 */
+	uint32_t channel;         /* the tally of what it sends; channel ^ 1 is what it receives */
+	struct table_ref pkeys, sl_to_vl, vl_arbitration, counters;
+	uint16_t speeds_supported, speeds_enabled;
+	uint8_t widths_supported, widths_enabled;
+	struct rate rate; /* from the last training */
+	uint8_t number, peer_number;
+	uint8_t state, phys_state, link_down_default;
+	uint8_t neighbor_mtu, operational_vls, vl_high_limit, vl_stall_count, head_of_queue_life;
+	uint8_t phy_error_threshold, overrun_threshold;
+	uint8_t fec_disabled; /* a bit for each speed from FDR */
+	bool enforce_inbound, enforce_outbound, filter_raw_inbound, filter_raw_outbound;
+	bool unplugged, trained_without_fec;
+} __attribute__((aligned(CACHE_LINE)));
+
+/* What an address needs: there is one for each port of an adapter and for port 0 of a switch. */
+struct end_port {
+	uint64_t guid, gid_prefix, m_key;
+	uint64_t m_key_lease_end_ns; /* 0 unless a lease is running */
+	uint32_t lid, sm_lid, capabilities;
+	struct table_ref guids;
+	uint16_t capabilities2, m_key_lease_s;
+	uint16_t m_key_violations, pkey_violations, qkey_violations;
+	uint8_t lmc, sm_sl, m_key_protection, subnet_timeout, multicast_trap_suppression;
+	uint8_t switch_port_number; /* told by a switch, for TRAIT_PACKET_GAP */
+} __attribute__((aligned(CACHE_LINE)));
+
+/* A forwarding table. Entries from `size` on were never written, and have no route. */
+struct forwarding_table {
+	struct table_ref entries;
+	uint32_t size, top;
+};
+
+struct node {
+	/* The first cache line has all that forwarding and NodeInfo read. */
+	uint64_t guid, system_guid;
+	uint32_t port0; /* port n is at port0 + n; only a switch really has a port 0 */
+	uint32_t vendor_id;
+	struct forwarding_table linear, multicast;
+	uint16_t device_id;
+	uint8_t type, profile, port_count, top_speed;
+	bool enhanced_port0, port_state_change;
+	uint8_t life_time, default_port, default_multicast_primary, default_multicast_other;
+	uint32_t host; /* NONE for a switch */
+
+	char description[DESCRIPTION_SIZE + 1]; /* zeros to the end */
+	char device_name[DEVICE_NAME_SIZE];
+	struct table_ref id; /* what the topology called it, if that is not derived from its GUID */
+	uint32_t next_adapter; /* of its host, or NONE */
+} __attribute__((aligned(CACHE_LINE)));
+
+/* A machine on which programs run, with all its adapters. */
+struct host {
+	struct table_ref name;
+	uint32_t first_adapter;
+	bool is_appliance; /* an aggregation node or a router: never the default host */
+};
+
+/* One direction of a link. Clients add to these, so they lie outside the image. */
+struct tally {
+	_Atomic uint64_t packets;
+	_Atomic uint64_t odd_words; /* beyond TALLY_USUAL_WORDS a packet, modulo 2^64 */
+};
+
+/* An InfiniBand MAD without a GRH, which thus costs one addition a hop. */
+#define TALLY_USUAL_WORDS 72
+
+struct fabric_size {
+	uint32_t nodes, switches, hosts, ports, end_ports, links;
+	uint64_t arena_bytes;
+};
+
+struct image {
+	uint64_t magic;
+	uint64_t id; /* differs between any two fabrics */
+	uint64_t started_ns;
+	struct fabric_size size;
+	_Atomic uint32_t server_tid; /* a robust futex: the kernel marks it when the server dies */
+	_Atomic uint32_t sequence __attribute__((aligned(CACHE_LINE))); /* odd during a write */
+};
+
+/* What the writer is told as the model changes. */
+enum port_event {
+	EVENT_LINK_POLLING, /* it may now train; see link_train() */
+	EVENT_LINK_UP,
+	EVENT_LINK_DOWN,
+	EVENT_PORT_ACTIVE,
+	EVENT_LID_CHANGE,
+	EVENT_SM_CHANGE,
+	EVENT_GID_CHANGE,
+	EVENT_PKEY_CHANGE,
+	EVENT_CLIENT_REREGISTER,
+	EVENT_CAPABILITY_CHANGE,
+	EVENT_DESCRIPTION_CHANGE,
+	EVENT_SYSTEM_GUID_CHANGE,
+};
+
+/* Embed one in its owner. It is called in the middle of a change, so it should only take notes. */
+struct observer {
+	void (*notify)(struct observer *observer, struct port *port, enum port_event event);
+	struct observer *next;
+};
+
+/* One process's view of an image. */
+struct fabric {
+	struct image *image;
+	struct node *nodes;
+	struct port *ports;
+	struct end_port *end_ports;
+	struct host *hosts;
+	uint8_t *arena;
+	struct tally *tallies;
+	struct fabric_size size;
+	uint64_t (*now_ns)(void);
+
+	/* The rest is the writer's. */
+	bool is_writer;
+	int image_fd, tally_fd;
+	unsigned write_depth;
+	uint64_t arena_used;
+	struct observer *observers;
+};
+
+/* Makes an image of zeros, as its writer. These return 0 or -errno. */
+int fabric_create(struct fabric *fabric, struct fabric_size size);
+/* Maps an image as a reader. The descriptors stay the caller's. */
+int fabric_attach(struct fabric *fabric, int image_fd, int tally_fd);
+void fabric_close(struct fabric *fabric);
+
+/* From now on fabric_is_served() is true, in every process, until the calling thread ends. */
+int fabric_serve(struct fabric *fabric);
+bool fabric_is_served(const struct fabric *fabric);
+
+void fabric_observe(struct fabric *fabric, struct observer *observer);
+void fabric_unobserve(struct fabric *fabric, struct observer *observer);
+void fabric_emit(struct fabric *fabric, struct port *port, enum port_event event);
+
+/* These nest. */
+static inline void fabric_write_begin(struct fabric *fabric)
+{
+	if (!fabric->write_depth++)
+		atomic_fetch_add(&fabric->image->sequence, 1);
+}
+
+static inline void fabric_write_end(struct fabric *fabric)
+{
+	if (!--fabric->write_depth)
+		atomic_fetch_add(&fabric->image->sequence, 1);
+}
+
+static inline uint32_t fabric_read_begin(const struct fabric *fabric)
+{
+	return atomic_load_explicit(&fabric->image->sequence, memory_order_acquire);
+}
+
+static inline bool fabric_read_valid(const struct fabric *fabric, uint32_t begun)
+{
+	atomic_thread_fence(memory_order_acquire);
+	return !(begun & 1) &&
+	       atomic_load_explicit(&fabric->image->sequence, memory_order_relaxed) == begun;
+}
+
+#define ARENA_UNIT 16
+
+/* The room that a table takes in the arena. */
+static inline uint64_t arena_room(uint64_t bytes)
+{
+	return ROUND_UP(bytes, ARENA_UNIT);
+}
+
+static inline void *arena_at(const struct fabric *fabric, struct table_ref table)
+{
+	return fabric->arena + (size_t)table.unit * ARENA_UNIT;
+}
+
+/* Takes zeroed room, which `fabric_size.arena_bytes` must have allowed for. */
+struct table_ref arena_take(struct fabric *fabric, size_t bytes);
+struct table_ref arena_store_text(struct fabric *fabric, const char *text);
+
+static inline bool node_is_switch(const struct node *node)
+{
+	return node->type == NODE_SWITCH;
+}
+
+static inline const struct profile *node_profile(const struct node *node)
+{
+	return &profiles[node->profile];
+}
+
+static inline const struct chip *node_chip(const struct node *node)
+{
+	return profile_chip(node->profile, node->device_id, node->top_speed);
+}
+
+static inline unsigned node_first_port_number(const struct node *node)
+{
+	return node_is_switch(node) ? 0 : 1;
+}
+
+static inline bool node_has_port(const struct node *node, uint64_t number)
+{
+	return number >= node_first_port_number(node) && number <= node->port_count;
+}
+
+static inline struct port *node_port(const struct fabric *fabric, const struct node *node,
+                                     unsigned number)
+{
+	return &fabric->ports[node->port0 + number];
+}
+
+static inline uint32_t node_index(const struct fabric *fabric, const struct node *node)
+{
+	return (uint32_t)(node - fabric->nodes);
+}
+
+static inline struct node *node_at(const struct fabric *fabric, uint32_t index)
+{
+	return index == NONE ? NULL : &fabric->nodes[index];
+}
+
+static inline uint32_t port_index(const struct fabric *fabric, const struct port *port)
+{
+	return (uint32_t)(port - fabric->ports);
+}
+
+static inline struct node *port_node(const struct fabric *fabric, const struct port *port)
+{
+	return &fabric->nodes[port->node];
+}
+
+static inline const struct profile *port_profile(const struct fabric *fabric,
+                                                 const struct port *port)
+{
+	return node_profile(port_node(fabric, port));
+}
+
+/* The far end of the cable, plugged in or not; NULL if there is no cable. */
+static inline struct port *port_peer(const struct fabric *fabric, const struct port *port)
+{
+	uint32_t peer = port->peer;
+
+	return peer == NONE ? NULL : &fabric->ports[peer];
+}
+
+static inline struct end_port *port_end(const struct fabric *fabric, const struct port *port)
+{
+	return &fabric->end_ports[port->end_port];
+}
+
+/* Whether it is one of a switch's ports for cables, which have no address. */
+static inline bool port_is_external(const struct fabric *fabric, const struct port *port)
+{
+	return port->number && node_is_switch(port_node(fabric, port));
+}
+
+/* The port whose address stands for this one: port 0 on a switch, else itself. */
+static inline struct port *port_addressed(const struct fabric *fabric, const struct port *port)
+{
+	return node_port(fabric, port_node(fabric, port),
+	                 port_is_external(fabric, port) ? 0 : port->number);
+}
+
+static inline bool end_port_has_lid(const struct end_port *end, uint32_t lid)
+{
+	return end->lid && (lid ^ end->lid) >> end->lmc == 0;
+}
+
+static inline const char *host_name(const struct fabric *fabric, const struct host *host)
+{
+	return arena_at(fabric, host->name);
+}
+
+#define for_each_node(it, fabric)                                                                  \
+	for (struct node *it = (fabric)->nodes; (it) < (fabric)->nodes + (fabric)->size.nodes;     \
+	     (it)++)
+
+#define for_each_port(it, fabric)                                                                  \
+	for (struct port *it = (fabric)->ports; (it) < (fabric)->ports + (fabric)->size.ports;     \
+	     (it)++)
+
+/* The ports for cables: not port 0. */
+#define for_each_port_of(it, fabric, owner)                                                        \
+	for (struct port *it = node_port(fabric, owner, 1);                                        \
+	     (it) <= node_port(fabric, owner, (owner)->port_count); (it)++)
+
+#define for_each_adapter_of(it, fabric, host)                                                      \
+	for (struct node *it = node_at(fabric, (host)->first_adapter); (it);                       \
+	     (it) = node_at(fabric, (it)->next_adapter))

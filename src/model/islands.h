@@ -1,0 +1,21 @@
+/*
+ * The parts of a fabric that no packet can get between, going by the links that are up. An adapter
+ * forwards nothing, so its ports may lie in different islands.
+ */
+#pragma once
+
+#include "base/memory.h"
+#include "model/fabric.h"
+
+struct island {
+	struct port *first; /* its first end port */
+	uint32_t size;      /* in end ports */
+};
+
+struct islands {
+	ARRAY(struct island) list;
+	uint32_t *of_end_port; /* NONE for the idle port of an adapter that has a link on another */
+};
+
+void islands_find(const struct fabric *fabric, struct islands *islands);
+void islands_free(struct islands *islands);

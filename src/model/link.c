@@ -1,0 +1,152 @@
+#include "model/link.h"
+
+#include <string.h>
+
+#include "model/counter.h"
+
+static void port_announce(struct fabric *fabric, struct port *port, enum port_event event)
+{
+	if (port_is_external(fabric, port))
+		port_node(fabric, port)->port_state_change = true;
+	fabric_emit(fabric, port, event);
+}
+
+static void port_fall(struct fabric *fabric, struct port *port, enum phys_state phys_state)
+{
+	bool was_up = port->phys_state == PHYS_LINK_UP;
+
+	port->state = PORT_DOWN;
+	port->phys_state = phys_state;
+	port->rate.speed = SPEED_SDR;
+	if (was_up) {
+		port_count(fabric, port, CTR_LINK_DOWNED, 1);
+		port_announce(fabric, port, EVENT_LINK_DOWN);
+	}
+}
+
+static void port_lose_signal(struct fabric *fabric, struct port *port)
+{
+	if (port->phys_state == PHYS_LINK_UP || port->phys_state == PHYS_TRAINING)
+		port_fall(fabric, port, port->link_down_default);
+}
+
+void link_restart(struct fabric *fabric, struct port *port, enum phys_state phys_state)
+{
+	struct port *peer = port_peer(fabric, port);
+
+	port_fall(fabric, port, phys_state);
+	if (peer) {
+		port_lose_signal(fabric, peer);
+		fabric_emit(fabric, port, EVENT_LINK_POLLING);
+	}
+}
+
+void link_set_plugged(struct fabric *fabric, struct port *port, bool plugged)
+{
+	struct port *peer = port_peer(fabric, port);
+
+	port->unplugged = peer->unplugged = !plugged;
+	if (plugged) {
+		fabric_emit(fabric, port, EVENT_LINK_POLLING);
+	} else {
+		port_lose_signal(fabric, port);
+		port_lose_signal(fabric, peer);
+	}
+}
+
+/* A sleeping port sends nothing, but wakes when it hears polling. */
+static bool hears(const struct port *listener, const struct port *caller)
+{
+	return caller->phys_state == PHYS_POLLING &&
+	       (listener->phys_state == PHYS_POLLING || listener->phys_state == PHYS_SLEEP);
+}
+
+static void port_rise(struct fabric *fabric, struct port *port, struct rate rate)
+{
+	unsigned fec_disabled = port->fec_disabled | port_peer(fabric, port)->fec_disabled;
+
+	port->trained_without_fec = fec_disabled << SPEED_FDR & BIT(rate.speed);
+	port->rate = rate;
+	port->phys_state = PHYS_LINK_UP;
+	port->state = PORT_INIT;
+	port_announce(fabric, port, EVENT_LINK_UP);
+}
+
+bool link_train(struct fabric *fabric, struct port *port)
+{
+	struct port *peer = port_peer(fabric, port);
+	unsigned widths, speeds;
+	struct rate rate;
+
+	if (!peer || port->unplugged)
+		return false;
+	if (hears(port, peer) || hears(peer, port)) {
+		port->phys_state = peer->phys_state = PHYS_TRAINING;
+		return true;
+	}
+	if (port->phys_state != PHYS_TRAINING)
+		return false;
+
+	widths = port->widths_enabled & peer->widths_enabled;
+	speeds = port->speeds_enabled & peer->speeds_enabled;
+	if (!widths || !speeds) {
+		port->phys_state = peer->phys_state = PHYS_POLLING;
+		return false;
+	}
+	rate = (struct rate){ top_bit(widths), top_bit(speeds) };
+	port_rise(fabric, port, rate);
+	if (peer != port)
+		port_rise(fabric, peer, rate);
+	return false;
+}
+
+bool port_advance(struct fabric *fabric, struct port *port, enum port_state state)
+{
+	if (port->state < PORT_INIT || state != port->state + 1U)
+		return false;
+	port->state = state;
+	if (state == PORT_ACTIVE)
+		fabric_emit(fabric, port, EVENT_PORT_ACTIVE);
+	return true;
+}
+
+void port_set_capability(struct fabric *fabric, struct port *port, uint32_t mask, bool on)
+{
+	struct end_port *end = port_end(fabric, port);
+	uint32_t before = end->capabilities;
+
+	end->capabilities = on ? before | mask : before & ~mask;
+	if (end->capabilities != before)
+		fabric_emit(fabric, port, EVENT_CAPABILITY_CHANGE);
+}
+
+void node_set_description(struct fabric *fabric, struct node *node, const char *text, size_t length)
+{
+	memset(node->description, 0, sizeof(node->description));
+	memcpy(node->description, text, MIN(length, DESCRIPTION_SIZE));
+	fabric_emit(fabric, node_port(fabric, node, node_first_port_number(node)),
+	            EVENT_DESCRIPTION_CHANGE);
+}
+
+void node_set_system_guid(struct fabric *fabric, struct node *node, uint64_t guid)
+{
+	node->system_guid = guid;
+	fabric_emit(fabric, node_port(fabric, node, node_first_port_number(node)),
+	            EVENT_SYSTEM_GUID_CHANGE);
+}
+
+const char *port_state_name(enum port_state state)
+{
+	static const char *const names[] = { "NOP", "DOWN", "INIT", "ARMED", "ACTIVE" };
+
+	return names[state];
+}
+
+const char *phys_state_name(enum phys_state state)
+{
+	static const char *const names[] = {
+		"<unknown>", "Sleep", "Polling", "Disabled", "PortConfigurationTraining", "LinkUp",
+	};
+
+	return names[state];
+}

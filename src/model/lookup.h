@@ -1,0 +1,29 @@
+/* Finding things by the names that users type, and naming them in return. */
+#pragma once
+
+#include "base/error.h"
+#include "model/fabric.h"
+
+/* Holds a name for the length of an expression: printf("%s", node_label(fabric, node).text). */
+struct label {
+	char text[DESCRIPTION_SIZE + 32];
+};
+
+/* The id that ibnetdiscover would give, or the one that the topology did. */
+struct label node_id(const struct fabric *fabric, const struct node *node);
+/* The description, or the id of a node that has none. */
+struct label node_label(const struct fabric *fabric, const struct node *node);
+struct label port_label(const struct fabric *fabric, const struct port *port);
+
+/*
+ * A name is a host name, a description, an id, or a node or port GUID. These return NULL for an
+ * unknown or ambiguous one, with an error that lists the nearest names or the candidates.
+ */
+struct node *lookup_node(const struct fabric *fabric, const char *name, struct error *error);
+/* NODE:NUMBER; a node with one cable, or a port GUID, needs no number. */
+struct port *lookup_port(const struct fabric *fabric, const char *name, struct error *error);
+/* With no name, the first real host. */
+struct host *lookup_host(const struct fabric *fabric, const char *name, struct error *error);
+
+/* The port on which a program that names none would work: the first one with a link. */
+struct port *host_default_port(const struct fabric *fabric, const struct host *host);

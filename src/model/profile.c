@@ -1,0 +1,139 @@
+#include "model/profile.h"
+
+#include <string.h>
+
+#define VENDOR_MELLANOX    0x0002c9
+#define VENDOR_QLOGIC      0x001175
+#define VENDOR_SILVERSTORM 0x00066a
+
+#define SWITCH_CAPABILITIES                                                                        \
+	(CAP_TRAP | CAP_SL_MAPPING | CAP_SYSTEM_GUID | CAP_SWITCH_PKEY_TRAP |                      \
+	 CAP_DIRECTED_NOTICE | CAP_MASK_NOTICE)
+
+/* clang-format off */
+const struct profile profiles[PROFILE_COUNT] = {
+	[PROFILE_MLX5] = {
+		.name = "mlx5",
+		.driver = "mlx5_",
+		.traits = TRAIT_MELLANOX,
+		.vendor_id = VENDOR_MELLANOX,
+		.capabilities = 0xa651e848, /* as a ConnectX-6 reports */
+		.capabilities2 = CAP2_PORT_INFO_EXTENDED,
+		.pma_capabilities = 0x5a00,
+		.pma_capabilities2 = PMA2_EXTENDED_ERRORS,
+		.pkey_cap = 128,
+		.guid_cap = 8,
+		.vl_cap = VL_0_TO_7,
+		.vl_arbitration_cap = 8,
+		.response_time = 16,
+		.default_speed = SPEED_HDR,
+		.top_speed = SPEED_XDR,
+		.switch_profile = PROFILE_MELLANOX_SWITCH,
+	},
+	[PROFILE_QIB] = {
+		.name = "qib",
+		.driver = "qib",
+		.traits = TRAIT_IGNORES_BAD_TRANSITION | TRAIT_ONE_MEMBERSHIP |
+			  TRAIT_COUNTS_OWN_PORT | TRAIT_PACKET_GAP,
+		.vendor_id = VENDOR_QLOGIC,
+		.revision = 2,
+		.capabilities = CAP_TRAP | CAP_PATH_MIGRATION | CAP_SL_MAPPING | CAP_SYSTEM_GUID |
+				CAP_CONNECTION_MANAGER | CAP_DIRECTED_NOTICE | CAP_MASK_NOTICE |
+				CAP_LINK_LATENCY | CAP_CLIENT_REREGISTER | CAP_OTHER_CHANGES_NOTICE,
+		.pma_capabilities = PMA_EXTENDED_WIDTH,
+		.pkey_cap = 4,
+		.guid_cap = 5,
+		.vl_cap = VL_0_TO_1,
+		.vl_arbitration_cap = 16,
+		.response_time = 3,
+		.default_speed = SPEED_QDR,
+		.top_speed = SPEED_QDR,
+		.switch_profile = PROFILE_PLAIN_SWITCH,
+	},
+	[PROFILE_MELLANOX_SWITCH] = {
+		.traits = TRAIT_SWITCH | TRAIT_MELLANOX,
+		.vendor_id = VENDOR_MELLANOX,
+		.revision = 0xa0,
+		.capabilities = SWITCH_CAPABILITIES | CAP_EXTENDED_SPEEDS | CAP_MASK2 |
+				CAP_VENDOR_CLASS | CAP_MULTICAST_TOP,
+		.capabilities2 = CAP2_PORT_INFO_EXTENDED,
+		.pma_capabilities = 0x5300,
+		.pma_capabilities2 = PMA2_EXTENDED_ERRORS,
+		.pkey_cap = 8,
+		.enforcement_cap = 32,
+		.linear_cap = 49152,
+		.multicast_cap = 4096,
+		.guid_cap = 1,
+		.vl_cap = VL_0_TO_7,
+		.vl_arbitration_cap = 8,
+		.response_time = 16,
+		.top_speed = SPEED_XDR,
+	},
+	[PROFILE_PLAIN_SWITCH] = {
+		.traits = TRAIT_SWITCH,
+		.vendor_id = VENDOR_SILVERSTORM,
+		.revision = 2,
+		.capabilities = SWITCH_CAPABILITIES,
+		.pma_capabilities = PMA_ALL_PORTS | PMA_EXTENDED_WIDTH | PMA_XMIT_WAIT,
+		.pkey_cap = 8,
+		.enforcement_cap = 32,
+		.linear_cap = 49152,
+		.multicast_cap = 1024,
+		.guid_cap = 1,
+		.vl_cap = VL_0_TO_7,
+		.vl_arbitration_cap = 8,
+		.response_time = 16,
+		.top_speed = SPEED_QDR,
+	},
+};
+
+/* By profile, then by speed. */
+static const struct chip chips[] = {
+	{ PROFILE_MLX5, SPEED_FDR, 0x1013, { 12, 28, 2006 }, "ConnectX4", "MT_2180110032" },
+	{ PROFILE_MLX5, SPEED_EDR, 0x1017, { 16, 35, 3006 }, "ConnectX5", "MT_0000000010" },
+	{ PROFILE_MLX5, SPEED_HDR, 0x101b, { 20, 39, 1002 }, "ConnectX6", "MT_0000000223" },
+	{ PROFILE_MLX5, SPEED_NDR, 0x1021, { 28, 41, 1000 }, "ConnectX7", "MT_0000000838" },
+	{ PROFILE_MLX5, SPEED_XDR, 0x1023, { 40, 44, 1036 }, "ConnectX8", "MT_0000001167" },
+	{ PROFILE_QIB,  SPEED_QDR, 0x7322, { 0, 0, 0 }, "InfiniPath_QLE7340", "InfiniPath_QLE7340" },
+	{ PROFILE_MELLANOX_SWITCH, SPEED_FDR, 0xc738, { 9, 4, 5110 }, "SwitchX", "MT_1010210020" },
+	{ PROFILE_MELLANOX_SWITCH, SPEED_EDR, 0xcf08, { 15, 2010, 4102 }, "SwitchIB2", "MT_2640110032" },
+	{ PROFILE_MELLANOX_SWITCH, SPEED_HDR, 0xd2f0, { 27, 2012, 1010 }, "Quantum", "MT_0000000062" },
+	{ PROFILE_MELLANOX_SWITCH, SPEED_NDR, 0xd2f2, { 31, 2012, 1068 }, "Quantum2", "MT_0000000577" },
+	{ PROFILE_MELLANOX_SWITCH, SPEED_XDR, 0xd2f4, { 35, 2014, 2152 }, "Quantum3", "MT_0000001089" },
+	{ PROFILE_PLAIN_SWITCH,    SPEED_QDR, 0x7320, { 0, 0, 0 }, "TrueScale", "" },
+};
+/* clang-format on */
+
+int profile_by_name(const char *name)
+{
+	for (int id = 0; id < PROFILE_COUNT; id++)
+		if (profiles[id].name && !strcmp(profiles[id].name, name))
+			return id;
+	return -1;
+}
+
+enum profile_id profile_for(enum node_type type, uint32_t vendor_id, enum speed top_speed)
+{
+	bool qlogic = vendor_id == VENDOR_QLOGIC || vendor_id == VENDOR_SILVERSTORM;
+	/* Only Mellanox's silicon goes past QDR, whoever sells it. */
+	bool mellanox = top_speed > SPEED_QDR || !vendor_id || vendor_id == VENDOR_MELLANOX;
+
+	if (type == NODE_SWITCH)
+		return mellanox ? PROFILE_MELLANOX_SWITCH : PROFILE_PLAIN_SWITCH;
+	return qlogic && !mellanox ? PROFILE_QIB : PROFILE_MLX5;
+}
+
+const struct chip *profile_chip(enum profile_id profile, uint16_t device_id, enum speed speed)
+{
+	const struct chip *best = NULL;
+
+	for (const struct chip *chip = chips; chip < chips + ARRAY_SIZE(chips); chip++) {
+		if (chip->profile != profile)
+			continue;
+		if (chip->device_id == device_id)
+			return chip;
+		if (!best || best->top_speed < speed)
+			best = chip;
+	}
+	return best;
+}

@@ -1,0 +1,130 @@
+/* Device profiles: everything in which one kind of hardware differs from another, as data. */
+#pragma once
+
+#include "model/rate.h"
+
+/* In the codes of NodeInfo. */
+enum node_type {
+	NODE_ADAPTER = 1,
+	NODE_SWITCH,
+	NODE_ROUTER,
+};
+
+/* Bits of PortInfo's CapabilityMask. */
+enum port_capability {
+	CAP_IS_SM = BIT(1),
+	CAP_TRAP = BIT(3),
+	CAP_PATH_MIGRATION = BIT(5),
+	CAP_SL_MAPPING = BIT(6),
+	CAP_SM_DISABLED = BIT(10),
+	CAP_SYSTEM_GUID = BIT(11),
+	CAP_SWITCH_PKEY_TRAP = BIT(12),
+	CAP_EXTENDED_SPEEDS = BIT(14),
+	CAP_MASK2 = BIT(15),
+	CAP_CONNECTION_MANAGER = BIT(16),
+	CAP_VENDOR_CLASS = BIT(20),
+	CAP_DIRECTED_NOTICE = BIT(21),
+	CAP_MASK_NOTICE = BIT(22),
+	CAP_LINK_LATENCY = BIT(24),
+	CAP_CLIENT_REREGISTER = BIT(25),
+	CAP_OTHER_CHANGES_NOTICE = BIT(26),
+	CAP_MULTICAST_TRAP_SUPPRESSION = BIT(29),
+	CAP_MULTICAST_TOP = BIT(30),
+};
+
+enum port_capability2 {
+	CAP2_PORT_INFO_EXTENDED = BIT(1),
+	CAP2_WIDTH_2X = BIT(4),
+	CAP2_SPEED_HDR = BIT(5),
+	CAP2_SPEED_NDR = BIT(10),
+	CAP2_EXTENDED_SPEEDS_2 = BIT(11),
+	CAP2_SPEED_XDR = BIT(12),
+};
+
+/* Bits of the performance agent's two capability masks. */
+enum pma_capability {
+	PMA_ALL_PORTS = BIT(8),
+	PMA_EXTENDED_WIDTH = BIT(9),
+	PMA_XMIT_WAIT = BIT(12),
+};
+
+enum pma_capability2 {
+	PMA2_EXTENDED_ERRORS = BIT(1),
+};
+
+/* What a device has or does that no capability mask tells. */
+enum trait {
+	TRAIT_SWITCH = BIT(0),
+	TRAIT_MELLANOX = BIT(1), /* the vendor's class and port attributes */
+	TRAIT_IGNORES_BAD_TRANSITION =
+		BIT(2),                 /* a refused change of port state still gets status 0 */
+	TRAIT_ONE_MEMBERSHIP = BIT(3),  /* cannot hold a P_Key as full and as limited member */
+	TRAIT_COUNTS_OWN_PORT = BIT(4), /* gives no counters of its other port */
+	TRAIT_PACKET_GAP = BIT(5),      /* takes its switch's vendor Send about packet gaps */
+};
+
+/* In the codes of PortInfo. */
+enum mtu {
+	MTU_256 = 1,
+	MTU_512,
+	MTU_1024,
+	MTU_2048,
+	MTU_4096,
+};
+
+enum vl_range {
+	VL_0 = 1,
+	VL_0_TO_1,
+	VL_0_TO_3,
+	VL_0_TO_7,
+	VL_0_TO_14,
+};
+
+enum profile_id {
+	PROFILE_MLX5,
+	PROFILE_QIB,
+	PROFILE_MELLANOX_SWITCH,
+	PROFILE_PLAIN_SWITCH,
+	PROFILE_COUNT,
+};
+
+struct profile {
+	const char *name;   /* as --device spells it; NULL for a switch */
+	const char *driver; /* a device's name without its number */
+	uint32_t traits;
+	uint32_t vendor_id, revision;
+	uint32_t capabilities;
+	uint16_t capabilities2;
+	uint16_t pma_capabilities;
+	uint32_t pma_capabilities2;
+	uint16_t pkey_cap;        /* of an end port */
+	uint16_t enforcement_cap; /* P_Keys of a switch's external port */
+	uint32_t linear_cap, multicast_cap;
+	uint8_t guid_cap, vl_cap, vl_arbitration_cap, response_time;
+	uint8_t default_speed, top_speed;
+	uint8_t switch_profile; /* what generated fabrics put between these adapters */
+};
+
+/* One chip of a profile's family. */
+struct chip {
+	uint8_t profile, top_speed;
+	uint16_t device_id;
+	uint16_t firmware[3];
+	const char *name, *board_id;
+};
+
+extern const struct profile profiles[PROFILE_COUNT];
+
+/* The profile of the adapter that --device names, or -1. */
+int profile_by_name(const char *name);
+
+/* The closest profile for a node of a file. An id of 0 is unknown. */
+enum profile_id profile_for(enum node_type type, uint32_t vendor_id, enum speed top_speed);
+
+/* The chip with this id; for an unknown one, the family's first that reaches `speed`. */
+const struct chip *profile_chip(enum profile_id profile, uint16_t device_id, enum speed speed);
+
+static inline unsigned vl_range_count(enum vl_range range)
+{
+	return MIN(BIT(range - 1), 15);
+}

@@ -1,0 +1,87 @@
+#include "model/rate.h"
+
+#include <strings.h>
+
+#include "base/text.h"
+
+static const uint8_t lanes_of[WIDTH_COUNT] = { 1, 2, 4, 8, 12 };
+
+static const struct {
+	const char *name;
+	unsigned nominal_mbps;
+} speeds[SPEED_COUNT] = {
+	[SPEED_SDR] = { "SDR", 2500 },   [SPEED_DDR] = { "DDR", 5000 },
+	[SPEED_QDR] = { "QDR", 10000 },  [SPEED_FDR10] = { "FDR10", 10000 },
+	[SPEED_FDR] = { "FDR", 14000 },  [SPEED_EDR] = { "EDR", 25000 },
+	[SPEED_HDR] = { "HDR", 50000 },  [SPEED_NDR] = { "NDR", 100000 },
+	[SPEED_XDR] = { "XDR", 200000 },
+};
+
+unsigned width_lanes(enum width width)
+{
+	return lanes_of[width];
+}
+
+bool width_from_lanes(uint64_t lanes, uint8_t *width)
+{
+	for (unsigned i = 0; i < WIDTH_COUNT; i++) {
+		if (lanes_of[i] == lanes) {
+			*width = i;
+			return true;
+		}
+	}
+	return false;
+}
+
+const char *speed_name(enum speed speed)
+{
+	return speeds[speed].name;
+}
+
+unsigned speed_nominal_mbps(enum speed speed)
+{
+	return speeds[speed].nominal_mbps;
+}
+
+bool take_width(const char **cursor, uint8_t *width)
+{
+	const char *next = *cursor;
+	uint64_t lanes;
+
+	if (!take_decimal(&next, &lanes) || (*next != 'x' && *next != 'X') ||
+	    !width_from_lanes(lanes, width))
+		return false;
+	*cursor = next + 1;
+	return true;
+}
+
+bool take_speed(const char **cursor, uint8_t *speed)
+{
+	/* FDR10 comes before FDR, so the longer name wins. */
+	for (unsigned i = 0; i < SPEED_COUNT; i++) {
+		const char *name = speeds[i].name;
+
+		if ((**cursor & ~0x20) == *name && !strncasecmp(*cursor, name, strlen(name))) {
+			*cursor += strlen(name);
+			*speed = i;
+			return true;
+		}
+	}
+	return false;
+}
+
+unsigned rate_supported_widths(struct rate best)
+{
+	unsigned widths = BIT(best.width + 1) - 1;
+
+	/* Two lanes came with HDR. */
+	return best.speed >= SPEED_HDR || best.width == WIDTH_2X ? widths : widths & ~BIT(WIDTH_2X);
+}
+
+unsigned rate_supported_speeds(struct rate best)
+{
+	unsigned all = BIT(best.speed + 1) - 1;
+
+	/* And FDR10 went. */
+	return best.speed >= SPEED_HDR ? all & ~BIT(SPEED_FDR10) : all;
+}

@@ -1,0 +1,47 @@
+/* Link widths and speeds. A set of either is a mask with BIT(value) for each member. */
+#pragma once
+
+#include "base/util.h"
+
+/* Both are in rising order, so that the top bit of a set is its best member. */
+enum width {
+	WIDTH_1X,
+	WIDTH_2X,
+	WIDTH_4X,
+	WIDTH_8X,
+	WIDTH_12X,
+	WIDTH_COUNT,
+};
+
+enum speed {
+	SPEED_SDR,
+	SPEED_DDR,
+	SPEED_QDR,
+	SPEED_FDR10,
+	SPEED_FDR,
+	SPEED_EDR,
+	SPEED_HDR,
+	SPEED_NDR,
+	SPEED_XDR,
+	SPEED_COUNT,
+};
+
+struct rate {
+	uint8_t width, speed;
+};
+
+unsigned width_lanes(enum width width);
+bool width_from_lanes(uint64_t lanes, uint8_t *width);
+
+const char *speed_name(enum speed speed);
+/* The figure for one lane that the kernel and the SA work with, which is not always its data rate.
+ */
+unsigned speed_nominal_mbps(enum speed speed);
+
+/* Scanners in the manner of base/text.h, for "4x" and "HDR" in either case. */
+bool take_width(const char **cursor, uint8_t *width);
+bool take_speed(const char **cursor, uint8_t *speed);
+
+/* What a port supports when `best` is the most that it can do. */
+unsigned rate_supported_widths(struct rate best);
+unsigned rate_supported_speeds(struct rate best);

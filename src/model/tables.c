@@ -1,0 +1,162 @@
+#include "model/tables.h"
+
+#include <string.h>
+
+#include "model/counter.h"
+
+static const uint16_t default_pkeys[PKEY_MAX_ENTRIES] = { PKEY_DEFAULT };
+
+static const struct vl_arbitration default_arbitration = {
+	.low = { { 0, 0 }, { 1, 4 }, { 2, 4 }, { 3, 4 }, { 4, 4 }, { 5, 4 }, { 6, 4 }, { 7, 4 } },
+	.high = { { 0, 4 }, { 1, 0 }, { 2, 0 }, { 3, 0 }, { 4, 0 }, { 5, 0 }, { 6, 0 }, { 7, 0 } },
+};
+
+static size_t multicast_bytes(const struct profile *profile, unsigned port_count)
+{
+	return sizeof(uint16_t) * profile->multicast_cap * multicast_words(port_count);
+}
+
+static unsigned sl_to_vl_inputs(const struct profile *profile, unsigned port_count)
+{
+	return profile->traits & TRAIT_SWITCH ? port_count + 1 : 1;
+}
+
+uint64_t tables_room(const struct profile *profile, unsigned port_count)
+{
+	uint64_t per_port =
+		arena_room(sizeof(uint16_t) * MAX(profile->pkey_cap, profile->enforcement_cap)) +
+		arena_room(sizeof(uint64_t) * GUID_MAX_ENTRIES) +
+		arena_room(sizeof(uint64_t) * sl_to_vl_inputs(profile, port_count)) +
+		arena_room(sizeof(struct vl_arbitration)) + arena_room(sizeof(struct counters));
+
+	return per_port * (port_count + 1) + arena_room(profile->linear_cap) +
+	       arena_room(multicast_bytes(profile, port_count));
+}
+
+static const void *table_read(const struct fabric *fabric, struct table_ref table,
+                              const void *initial)
+{
+	return table.unit ? arena_at(fabric, table) : initial;
+}
+
+static void *table_edit(struct fabric *fabric, struct table_ref *table, const void *initial,
+                        size_t bytes)
+{
+	if (!table->unit) {
+		*table = arena_take(fabric, bytes);
+		memcpy(arena_at(fabric, *table), initial, bytes);
+	}
+	return arena_at(fabric, *table);
+}
+
+unsigned pkey_table_size(const struct fabric *fabric, const struct port *port)
+{
+	const struct profile *profile = port_profile(fabric, port);
+
+	return port_is_external(fabric, port) ? profile->enforcement_cap : profile->pkey_cap;
+}
+
+const uint16_t *pkey_table(const struct fabric *fabric, const struct port *port)
+{
+	return table_read(fabric, port->pkeys, default_pkeys);
+}
+
+uint16_t *pkey_table_edit(struct fabric *fabric, struct port *port)
+{
+	return table_edit(fabric, &port->pkeys, default_pkeys,
+	                  sizeof(uint16_t) * pkey_table_size(fabric, port));
+}
+
+uint64_t guid_table_get(const struct fabric *fabric, const struct end_port *end, unsigned index)
+{
+	struct table_ref table = end->guids;
+
+	if (!index)
+		return end->guid;
+	return table.unit ? ((const uint64_t *)arena_at(fabric, table))[index] : 0;
+}
+
+void guid_table_set(struct fabric *fabric, struct end_port *end, unsigned index, uint64_t guid)
+{
+	if (!end->guids.unit)
+		end->guids = arena_take(fabric, sizeof(uint64_t) * GUID_MAX_ENTRIES);
+	((uint64_t *)arena_at(fabric, end->guids))[index] = guid;
+}
+
+void sl_to_vl_set(struct fabric *fabric, struct port *output, unsigned input, uint64_t map)
+{
+	if (!output->sl_to_vl.unit) {
+		const struct node *node = port_node(fabric, output);
+		unsigned inputs = sl_to_vl_inputs(node_profile(node), node->port_count);
+		uint64_t initial = sl_to_vl_map(fabric, output, 0);
+
+		output->sl_to_vl = arena_take(fabric, sizeof(uint64_t) * inputs);
+		for (unsigned i = 0; i < inputs; i++)
+			((uint64_t *)arena_at(fabric, output->sl_to_vl))[i] = initial;
+	}
+	((uint64_t *)arena_at(fabric, output->sl_to_vl))[input] = map;
+}
+
+const struct vl_arbitration *vl_arbitration(const struct fabric *fabric, const struct port *port)
+{
+	return table_read(fabric, port->vl_arbitration, &default_arbitration);
+}
+
+struct vl_arbitration *vl_arbitration_edit(struct fabric *fabric, struct port *port)
+{
+	return table_edit(fabric, &port->vl_arbitration, &default_arbitration,
+	                  sizeof(default_arbitration));
+}
+
+void linear_table_read(const struct fabric *fabric, const struct node *node, uint32_t first,
+                       uint8_t *ports, uint32_t count)
+{
+	uint32_t size = node->linear.size;
+
+	memset(ports, NO_ROUTE, count);
+	if (first < size)
+		memcpy(ports, (uint8_t *)arena_at(fabric, node->linear.entries) + first,
+		       MIN(count, size - first));
+}
+
+uint8_t *linear_table_edit(struct fabric *fabric, struct node *node, uint32_t size)
+{
+	uint8_t *entries = arena_at(fabric, node->linear.entries);
+
+	if (size > node->linear.size) {
+		memset(entries + node->linear.size, NO_ROUTE, size - node->linear.size);
+		node->linear.size = size;
+	}
+	return entries;
+}
+
+static uint16_t *multicast_entry(const struct fabric *fabric, const struct node *node,
+                                 uint32_t group)
+{
+	uint16_t *entries = arena_at(fabric, node->multicast.entries);
+
+	return entries + (size_t)group * multicast_words(node->port_count);
+}
+
+uint16_t multicast_table_get(const struct fabric *fabric, const struct node *node, uint32_t group,
+                             unsigned word)
+{
+	return group < node->multicast.size ? multicast_entry(fabric, node, group)[word] : 0;
+}
+
+void multicast_table_set(struct fabric *fabric, struct node *node, uint32_t group, unsigned word,
+                         uint16_t ports)
+{
+	if (ports == multicast_table_get(fabric, node, group, word))
+		return;
+	multicast_entry(fabric, node, group)[word] = ports;
+	node->multicast.size = MAX(node->multicast.size, group + 1);
+}
+
+void forwarding_tables_init(struct fabric *fabric, struct node *node)
+{
+	const struct profile *profile = node_profile(node);
+
+	node->linear.entries = arena_take(fabric, profile->linear_cap);
+	node->multicast.entries = arena_take(fabric, multicast_bytes(profile, node->port_count));
+}

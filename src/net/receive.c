@@ -1,0 +1,50 @@
+/* What an end port checks before it hands a datagram to a queue pair. */
+#include "model/tables.h"
+#include "net/walk.h"
+
+/* Two members of a partition may talk if one is a full member. A full entry is preferred. */
+static bool find_pkey(struct walk *walk, uint16_t pkey)
+{
+	const uint16_t *table = pkey_table(walk->fabric, walk->port);
+	unsigned size = pkey_table_size(walk->fabric, walk->port);
+	bool found = false;
+
+	for (unsigned i = 0; pkey_base(pkey) && i < size; i++) {
+		if (pkey_base(table[i]) != pkey_base(pkey) ||
+		    !((table[i] | pkey) & PKEY_FULL_MEMBER))
+			continue;
+		walk->pkey_index = i;
+		found = true;
+		if (table[i] & PKEY_FULL_MEMBER)
+			break;
+	}
+	return found;
+}
+
+static bool find_gid(struct walk *walk, struct gid gid)
+{
+	const struct end_port *end = port_end(walk->fabric, walk->port);
+	unsigned size = port_profile(walk->fabric, walk->port)->guid_cap;
+
+	if (!gid.guid || (gid.prefix != end->gid_prefix && gid.prefix != GID_PREFIX_DEFAULT))
+		return false;
+	for (walk->gid_index = 0; walk->gid_index < size; walk->gid_index++)
+		if (guid_table_get(walk->fabric, end, walk->gid_index) == gid.guid)
+			return true;
+	return false;
+}
+
+bool walk_receive(struct walk *walk, const struct packet *packet)
+{
+	walk->pkey_index = 0;
+	walk->gid_index = 0;
+	if (packet_is_smp(packet) != (packet->destination_qp == QP_SMI))
+		return walk_drop(walk, walk->port, DROP_WRONG_QP);
+	if (packet_is_smp(packet))
+		return true;
+	if (packet->has_grh && !find_gid(walk, packet->grh.destination))
+		return walk_drop(walk, walk->port, DROP_WRONG_GID);
+	if (!find_pkey(walk, packet->pkey))
+		return walk_drop(walk, walk->port, DROP_BAD_PKEY);
+	return true;
+}

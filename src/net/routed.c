@@ -1,0 +1,113 @@
+/* Forwarding by LID, and the rules of partitions and lanes on the way. */
+#include "model/tables.h"
+#include "net/walk.h"
+
+/*
+ * A switch compares partitions. Coming in, it also stops a limited member from posing as a full
+ * one; whether two members may talk is for the receiver to judge.
+ */
+static bool switch_admits(const struct fabric *fabric, const struct port *port, uint16_t pkey,
+                          bool inbound)
+{
+	const uint16_t *table = pkey_table(fabric, port);
+	unsigned size = pkey_table_size(fabric, port);
+
+	for (unsigned i = 0; pkey_base(pkey) && i < size; i++)
+		if (pkey_base(table[i]) == pkey_base(pkey) && (!inbound || table[i] >= pkey))
+			return true;
+	return false;
+}
+
+/* What a port asks of everything but an SMP. `input` is the switch port that it came in by, or 0.
+ */
+static bool may_send_data(struct walk *walk, const struct packet *packet, struct port *out,
+                          unsigned input)
+{
+	unsigned vl = sl_to_vl(sl_to_vl_map(walk->fabric, out, input), packet->sl);
+
+	if (out->state != PORT_ACTIVE)
+		return walk_drop(walk, out,
+		                 out->state == PORT_DOWN ? DROP_LINK_DOWN : DROP_NOT_ACTIVE);
+	if (out->enforce_outbound && !switch_admits(walk->fabric, out, packet->pkey, false))
+		return walk_drop(walk, out, DROP_OUTBOUND_PKEY);
+	if (vl >= vl_range_count(out->operational_vls))
+		return walk_drop(walk, out, DROP_NO_VL);
+	return true;
+}
+
+static bool may_receive_data(struct walk *walk, const struct packet *packet, struct port *in)
+{
+	if (in->state < PORT_ARMED)
+		return walk_drop(walk, in, DROP_PEER_NOT_ARMED);
+	if (in->enforce_inbound && !switch_admits(walk->fabric, in, packet->pkey, true))
+		return walk_drop(walk, in, DROP_INBOUND_PKEY);
+	return true;
+}
+
+static bool send_over(struct walk *walk, const struct packet *packet, struct port *out,
+                      unsigned input, uint32_t words)
+{
+	if (packet_is_smp(packet))
+		return walk_cross(walk, out, words);
+	return may_send_data(walk, packet, out, input) && walk_cross(walk, out, words) &&
+	       may_receive_data(walk, packet, walk->ingress);
+}
+
+static bool accepts_lid(struct walk *walk, const struct packet *packet)
+{
+	if (end_port_has_lid(port_end(walk->fabric, walk->port), packet->dlid) ||
+	    (packet->dlid == LID_PERMISSIVE && packet_is_smp(packet)))
+		return true;
+	return walk_drop(walk, walk->port, DROP_WRONG_LID);
+}
+
+static unsigned switch_route(const struct fabric *fabric, const struct node *node,
+                             const struct packet *packet)
+{
+	if (packet->dlid == LID_PERMISSIVE && packet_is_smp(packet))
+		return 0;
+	return packet->dlid <= node->linear.top ? linear_table_get(fabric, node, packet->dlid)
+	                                        : NO_ROUTE;
+}
+
+bool walk_routed(struct walk *walk, const struct packet *packet)
+{
+	const struct fabric *fabric = walk->fabric;
+	const struct node *node = port_node(fabric, walk->port);
+	uint32_t words = packet_counted_words(packet);
+	struct port *out = walk->port;
+	unsigned input = 0;
+
+	walk->ingress = walk->port;
+	if (end_port_has_lid(port_end(fabric, walk->port), packet->dlid))
+		return true;
+
+	if (node_is_switch(node))
+		walk_tally_port0(walk, false, words);
+	for (unsigned hops = 0;; hops++) {
+		if (node_is_switch(node)) {
+			unsigned output = switch_route(fabric, node, packet);
+
+			if (output > node->port_count)
+				return walk_drop(walk, walk->ingress, DROP_NO_ROUTE);
+			out = node_port(fabric, node, output);
+			if (!output) {
+				walk->port = out;
+				walk_tally_port0(walk, true, words);
+				break;
+			}
+			if (output == input)
+				return walk_drop(walk, out, DROP_ROUTED_BACK);
+			if (hops > WALK_MAX_SWITCHES)
+				return walk_drop(walk, out, DROP_LOOP);
+		} else if (hops) {
+			walk->port = walk->ingress;
+			break;
+		}
+		if (!send_over(walk, packet, out, input, words))
+			return false;
+		node = &fabric->nodes[out->peer_node];
+		input = out->peer_number;
+	}
+	return accepts_lid(walk, packet);
+}

@@ -1,0 +1,83 @@
+/*
+ * The one path walk. It only reads the image, so it can run in any process: it records the links
+ * that a packet crosses and the place where it is dropped, and leaves the counting to its caller.
+ */
+#pragma once
+
+#include "net/drop.h"
+#include "wire/packet.h"
+
+#define WALK_MAX_SWITCHES 64 /* on one LID-routed stretch; more are taken for a loop */
+
+struct walk {
+	const struct fabric *fabric;
+	struct port *port;    /* the end port that has the packet */
+	struct port *ingress; /* where it came in: on a switch an external port, unless it started
+	                         there */
+	/* A port that the last request took down. Its response leaves first. */
+	const struct port *lingering;
+	/* What the receiving port made of the headers. */
+	uint16_t pkey_index;
+	uint8_t gid_index;
+	struct drop drop;
+	struct trail trail;
+};
+
+static inline void walk_start(struct walk *walk, const struct fabric *fabric, struct port *port)
+{
+	walk->fabric = fabric;
+	walk->port = walk->ingress = port;
+	walk->lingering = NULL;
+	walk->trail.count = 0;
+}
+
+static inline bool walk_drop(struct walk *walk, struct port *port, enum drop_reason reason)
+{
+	walk->drop = (struct drop){ reason, port };
+	return false;
+}
+
+/* These move a packet from `walk->port` to another end port, or return false with `walk->drop` set.
+ */
+
+/* Along the forwarding tables. */
+bool walk_routed(struct walk *walk, const struct packet *packet);
+/* Along the route in a directed SMP, with its LID-routed parts. Updates the route and the LIDs. */
+bool walk_directed(struct walk *walk, struct packet *packet);
+
+/* The checks that an end port makes on every datagram that reaches it. */
+bool walk_receive(struct walk *walk, const struct packet *packet);
+
+/* For the two walkers: sends the packet over the link of `out`, to `walk->ingress`. */
+static inline bool walk_cross(struct walk *walk, struct port *out, uint32_t words)
+{
+	struct port *peer = port_peer(walk->fabric, out);
+	struct trail *trail = &walk->trail;
+
+	if (unlikely(!peer || (out->state == PORT_DOWN && out != walk->lingering &&
+	                       peer != walk->lingering)))
+		return walk_drop(walk, out, DROP_LINK_DOWN);
+	trail->hops[trail->count].channel = out->channel;
+	trail->hops[trail->count++].words = words;
+	walk->ingress = peer;
+	return true;
+}
+
+/* For the two walkers: a packet passes between a switch's own port 0 and its crossbar. */
+static inline void walk_tally_port0(struct walk *walk, bool received, uint32_t words)
+{
+	struct trail *trail = &walk->trail;
+
+	trail->hops[trail->count].channel = walk->port->channel ^ received;
+	trail->hops[trail->count++].words = words;
+}
+
+enum directed_start {
+	DIRECTED_INVALID,
+	DIRECTED_LOCAL, /* it never reaches the link */
+	DIRECTED_REMOTE,
+};
+
+/* Judges a directed SMP as the kernel does when a program sends it from port `number` of an
+ * adapter. */
+enum directed_start directed_classify(uint8_t *smp, unsigned number);

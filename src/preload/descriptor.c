@@ -1,0 +1,234 @@
+/* Opening our descriptors, and following them through close and dup. */
+#include "preload/descriptor.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "preload/libc.h"
+
+/* The mark is a socket's low-water setting, which means nothing to one that keeps boundaries. */
+#define MARK_UMAD 0xfab1
+#define MARK_HELD 0xfab2
+
+struct descriptor descriptors[DESCRIPTOR_LIMIT];
+
+static _Atomic int highest_known = -1;
+static pthread_once_t owner_once = PTHREAD_ONCE_INIT;
+static pid_t owner;
+
+static void note_owner(void)
+{
+	owner = getpid();
+}
+
+static void follow_forks(void)
+{
+	note_owner();
+	pthread_atfork(NULL, NULL, note_owner);
+}
+
+static enum descriptor_kind remember(int fd, enum descriptor_kind kind)
+{
+	int highest = highest_known;
+
+	if (kind != FD_FOREIGN)
+		pthread_once(&owner_once, follow_forks);
+	while (highest < fd && !atomic_compare_exchange_weak(&highest_known, &highest, fd))
+		;
+	descriptors[fd].kind = kind;
+	return kind;
+}
+
+static void *map_zeros(void *at)
+{
+	return mmap(at, sizeof(struct umad_area), PROT_READ | PROT_WRITE,
+	            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at ? MAP_FIXED : 0), -1, 0);
+}
+
+/* Takes `area_fd`. */
+static bool map_area(int fd, int area_fd)
+{
+	struct descriptor *descriptor = &descriptors[fd];
+	bool mapped;
+
+	if (!descriptor->area) {
+		struct umad_area *fresh = map_zeros(NULL), *none = NULL;
+
+		if (fresh != MAP_FAILED &&
+		    !atomic_compare_exchange_strong(&descriptor->area, &none, fresh))
+			munmap(fresh, sizeof(*fresh));
+	}
+	mapped = descriptor->area &&
+	         mmap(descriptor->area, sizeof(struct umad_area), PROT_READ | PROT_WRITE,
+	              MAP_SHARED | MAP_FIXED, area_fd, 0) != MAP_FAILED;
+	close(area_fd);
+	return mapped;
+}
+
+static enum descriptor_kind adopt(int fd)
+{
+	const struct session *session = session_get();
+	int area_fd;
+
+	if (!session || call_later(fd, &(struct message){ .call = CALL_ADOPT }, &area_fd, 1) < 0 ||
+	    !map_area(fd, area_fd))
+		return FD_DEAD;
+	return descriptors[fd].area->fabric_id == session->fabric.image->id ? FD_UMAD : FD_DEAD;
+}
+
+enum descriptor_kind descriptor_probe(int fd)
+{
+	enum descriptor_kind kind = FD_FOREIGN;
+	socklen_t size = sizeof(int);
+	int saved = errno, mark = 0;
+	struct stat status;
+
+	if (!fstat(fd, &status)) {
+		if (S_ISSOCK(status.st_mode))
+			getsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &mark, &size);
+		kind = remember(fd, mark == MARK_UMAD   ? adopt(fd)
+		                    : mark == MARK_HELD ? FD_HELD
+		                                        : FD_FOREIGN);
+	}
+	errno = saved;
+	return kind;
+}
+
+int descriptor_open(enum call call, const struct port *port, int flags)
+{
+	bool is_umad = call == CALL_OPEN_UMAD;
+	int mark = is_umad ? MARK_UMAD : MARK_HELD;
+	int area_fd = -1;
+	int fd = session_connect(call, (int32_t)port_index(&session_get()->fabric, port), &area_fd,
+	                         is_umad);
+
+	if (fd < 0)
+		return fd == -EPIPE || fd == -ECONNREFUSED ? -ENODEV : fd;
+	if (fd >= DESCRIPTOR_LIMIT) {
+		close(area_fd);
+		close(fd);
+		return -EMFILE;
+	}
+	if (is_umad && !map_area(fd, area_fd)) {
+		close(fd);
+		return -ENOMEM;
+	}
+	setsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof(mark));
+	if (flags & O_NONBLOCK)
+		fcntl(fd, F_SETFL, O_NONBLOCK);
+	if (!(flags & O_CLOEXEC))
+		fcntl(fd, F_SETFD, 0);
+	remember(fd, is_umad ? FD_UMAD : FD_HELD);
+	return fd;
+}
+
+/* Call it before the number can be reused. Returns whether to session_sync() once it is closed. */
+static bool forget(int fd)
+{
+	enum descriptor_kind kind =
+		(unsigned)fd < DESCRIPTOR_LIMIT ? descriptors[fd].kind : FD_UNKNOWN;
+
+	/* A child of vfork shares this table, but not the descriptors. */
+	if (kind == FD_UNKNOWN || (kind != FD_FOREIGN && getpid() != owner))
+		return false;
+	descriptors[fd].kind = FD_UNKNOWN;
+	if (kind == FD_UMAD)
+		map_zeros(descriptors[fd].area);
+	return kind == FD_HELD;
+}
+
+static bool forget_range(unsigned first, unsigned last)
+{
+	bool held = false;
+
+	for (int64_t fd = first; fd <= last && fd <= highest_known; fd++)
+		held |= forget((int)fd);
+	return held;
+}
+
+/* In the kernel, what a close undoes is undone when it returns. */
+static int closed(bool was_held, int result)
+{
+	if (was_held)
+		session_sync();
+	return result;
+}
+
+WRAPPER int close(int fd)
+{
+	bool held = forget(fd);
+
+	return closed(held, REAL(close)(fd));
+}
+
+WRAPPER int fclose(FILE *stream)
+{
+	int saved = errno;
+	bool held = forget(fileno(stream));
+
+	errno = saved;
+	return closed(held, REAL(fclose)(stream));
+}
+
+WRAPPER int close_range(unsigned first, unsigned last, int flags)
+{
+	bool held = !(flags & CLOSE_RANGE_CLOEXEC) && forget_range(first, last);
+
+	return closed(held, REAL(close_range)(first, last, flags));
+}
+
+WRAPPER void closefrom(int first)
+{
+	bool held = forget_range(MAX(first, 0), UINT_MAX);
+
+	REAL(closefrom)(first);
+	closed(held, 0);
+}
+
+static int duplicated(int original, int duplicate)
+{
+	if (duplicate < 0 || duplicate == original)
+		return duplicate;
+	forget(duplicate);
+	/* A shell writes through stdio and then dups over the copy, so that one would never be
+	 * probed. */
+	if ((unsigned)original < DESCRIPTOR_LIMIT && descriptors[original].kind == FD_HELD)
+		descriptor_kind(duplicate);
+	return duplicate;
+}
+
+WRAPPER int dup(int fd)
+{
+	return duplicated(fd, REAL(dup)(fd));
+}
+
+WRAPPER int dup2(int fd, int target)
+{
+	bool held = fd != target && forget(target);
+
+	return closed(held, duplicated(fd, REAL(dup2)(fd, target)));
+}
+
+WRAPPER int dup3(int fd, int target, int flags)
+{
+	bool held = fd != target && forget(target);
+
+	return closed(held, duplicated(fd, REAL(dup3)(fd, target, flags)));
+}
+
+WRAPPER int fcntl(int fd, int command, ...)
+{
+	va_list arguments;
+	int result;
+
+	va_start(arguments, command);
+	result = REAL(fcntl)(fd, command, va_arg(arguments, void *));
+	va_end(arguments);
+	return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? duplicated(fd, result) : result;
+}
+ALSO(fcntl64, fcntl);

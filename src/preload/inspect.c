@@ -1,0 +1,169 @@
+/* Everything else that takes a path: stat, access, links, attributes and the working folder. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/sysmacros.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "preload/libc.h"
+#include "preload/path.h"
+
+/* An ordinary user cannot make device nodes, so the folder has plain files in their place. */
+static bool is_device_node(const struct redirect *redirect, unsigned *minor)
+{
+	struct sysfs_file file;
+
+	if (!path_find(redirect, &file) || (file.kind != SYSFS_UMAD && file.kind != SYSFS_ISSM))
+		return false;
+	*minor = file.index;
+	return true;
+}
+
+WRAPPER int fstatat(int folder_fd, const char *path, struct stat *status, int flags)
+{
+	struct redirect redirect;
+	int result =
+		REAL(fstatat)(folder_fd, path_redirect(&redirect, folder_fd, path), status, flags);
+	unsigned minor;
+
+	if (!result && is_device_node(&redirect, &minor)) {
+		status->st_mode = (status->st_mode & ~S_IFMT) | S_IFCHR;
+		status->st_rdev = makedev(UMAD_DEVICE_MAJOR, minor);
+	}
+	return result;
+}
+ALSO(fstatat64, fstatat);
+
+WRAPPER int statx(int folder_fd, const char *path, int flags, unsigned mask, struct statx *status)
+{
+	struct redirect redirect;
+	int result = REAL(statx)(folder_fd, path_redirect(&redirect, folder_fd, path), flags, mask,
+	                         status);
+
+	if (!result && is_device_node(&redirect, &status->stx_rdev_minor)) {
+		status->stx_mode = (status->stx_mode & ~S_IFMT) | S_IFCHR;
+		status->stx_rdev_major = UMAD_DEVICE_MAJOR;
+	}
+	return result;
+}
+
+WRAPPER int stat(const char *path, struct stat *status)
+{
+	return fstatat(AT_FDCWD, path, status, 0);
+}
+ALSO(stat64, stat);
+
+WRAPPER int lstat(const char *path, struct stat *status)
+{
+	return fstatat(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);
+}
+ALSO(lstat64, lstat);
+
+/* These three are what programs call that were built before glibc 2.33. */
+WRAPPER int __fxstatat(int version, int folder_fd, const char *path, struct stat *status, int flags)
+{
+	(void)version;
+	return fstatat(folder_fd, path, status, flags);
+}
+ALSO(__fxstatat64, __fxstatat);
+
+WRAPPER int __xstat(int version, const char *path, struct stat *status)
+{
+	return __fxstatat(version, AT_FDCWD, path, status, 0);
+}
+ALSO(__xstat64, __xstat);
+
+WRAPPER int __lxstat(int version, const char *path, struct stat *status)
+{
+	return __fxstatat(version, AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);
+}
+ALSO(__lxstat64, __lxstat);
+
+WRAPPER int statfs(const char *path, struct statfs *status)
+{
+	return REAL(statfs)(REDIRECTED(AT_FDCWD, path), status);
+}
+ALSO(statfs64, statfs);
+
+WRAPPER int access(const char *path, int mode)
+{
+	return REAL(access)(REDIRECTED(AT_FDCWD, path), mode);
+}
+
+WRAPPER int euidaccess(const char *path, int mode)
+{
+	return REAL(euidaccess)(REDIRECTED(AT_FDCWD, path), mode);
+}
+ALSO(eaccess, euidaccess);
+
+WRAPPER int faccessat(int folder_fd, const char *path, int mode, int flags)
+{
+	return REAL(faccessat)(folder_fd, REDIRECTED(folder_fd, path), mode, flags);
+}
+
+WRAPPER ssize_t readlink(const char *path, char *target, size_t size)
+{
+	return REAL(readlink)(REDIRECTED(AT_FDCWD, path), target, size);
+}
+
+WRAPPER ssize_t readlinkat(int folder_fd, const char *path, char *target, size_t size)
+{
+	return REAL(readlinkat)(folder_fd, REDIRECTED(folder_fd, path), target, size);
+}
+
+WRAPPER ssize_t __readlink_chk(const char *path, char *target, size_t size, size_t room)
+{
+	return REAL(__readlink_chk)(REDIRECTED(AT_FDCWD, path), target, size, room);
+}
+
+WRAPPER ssize_t getxattr(const char *path, const char *name, void *value, size_t size)
+{
+	return REAL(getxattr)(REDIRECTED(AT_FDCWD, path), name, value, size);
+}
+
+WRAPPER ssize_t lgetxattr(const char *path, const char *name, void *value, size_t size)
+{
+	return REAL(lgetxattr)(REDIRECTED(AT_FDCWD, path), name, value, size);
+}
+
+WRAPPER ssize_t listxattr(const char *path, char *names, size_t size)
+{
+	return REAL(listxattr)(REDIRECTED(AT_FDCWD, path), names, size);
+}
+
+WRAPPER ssize_t llistxattr(const char *path, char *names, size_t size)
+{
+	return REAL(llistxattr)(REDIRECTED(AT_FDCWD, path), names, size);
+}
+
+WRAPPER int chdir(const char *path)
+{
+	return REAL(chdir)(REDIRECTED(AT_FDCWD, path));
+}
+
+WRAPPER char *getcwd(char *buffer, size_t size)
+{
+	return path_restore(REAL(getcwd)(buffer, size));
+}
+
+WRAPPER char *__getcwd_chk(char *buffer, size_t size, size_t room)
+{
+	return path_restore(REAL(__getcwd_chk)(buffer, size, room));
+}
+
+WRAPPER char *realpath(const char *path, char *resolved)
+{
+	return path_restore(REAL(realpath)(REDIRECTED(AT_FDCWD, path), resolved));
+}
+
+WRAPPER char *__realpath_chk(const char *path, char *resolved, size_t room)
+{
+	return path_restore(REAL(__realpath_chk)(REDIRECTED(AT_FDCWD, path), resolved, room));
+}
+
+WRAPPER char *canonicalize_file_name(const char *path)
+{
+	return realpath(path, NULL);
+}

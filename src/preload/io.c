@@ -1,0 +1,93 @@
+/* read, write and ioctl. */
+#include <fcntl.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "preload/libc.h"
+#include "preload/umad_file.h"
+#include "preload/wait.h"
+
+/* A blocking read goes on after a signal if every handler that could have run asks for that. */
+static bool signals_restart(void)
+{
+	for (int number = 1; number < NSIG; number++) {
+		struct sigaction action;
+
+		if (!sigaction(number, NULL, &action) && action.sa_handler != SIG_DFL &&
+		    action.sa_handler != SIG_IGN && !(action.sa_flags & SA_RESTART))
+			return false;
+	}
+	return true;
+}
+
+WRAPPER ssize_t read(int fd, void *buffer, size_t size)
+{
+	ssize_t result;
+
+	if (!descriptor_is_umad(fd))
+		return REAL(read)(fd, buffer, size);
+	while ((result = umad_file_read(fd, buffer, size)) == -EAGAIN &&
+	       !(fcntl(fd, F_GETFL) & O_NONBLOCK))
+		if (wait_poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, WAIT_FOREVER,
+		              NULL) < 0 &&
+		    !signals_restart())
+			return libc_result(-EINTR);
+	return libc_result(result);
+}
+
+WRAPPER ssize_t __read_chk(int fd, void *buffer, size_t size, size_t room)
+{
+	return size > room ? REAL(__read_chk)(fd, buffer, size, room) : read(fd, buffer, size);
+}
+
+WRAPPER ssize_t write(int fd, const void *buffer, size_t size)
+{
+	if (!descriptor_is_umad(fd))
+		return REAL(write)(fd, buffer, size);
+	return libc_result(umad_file_write(fd, buffer, size));
+}
+
+/* The kernel makes a call of each part, and stops at the first that fails or falls short. */
+static ssize_t each_part(int fd, const struct iovec *parts, int count, bool writing)
+{
+	ssize_t total = 0;
+
+	for (const struct iovec *part = parts; part < parts + count; part++) {
+		ssize_t done = writing ? write(fd, part->iov_base, part->iov_len)
+		                       : read(fd, part->iov_base, part->iov_len);
+
+		if (done < 0)
+			return total ? total : -1;
+		total += done;
+		if ((size_t)done < part->iov_len)
+			break;
+	}
+	return total;
+}
+
+WRAPPER ssize_t readv(int fd, const struct iovec *parts, int count)
+{
+	return descriptor_is_umad(fd) ? each_part(fd, parts, count, false)
+	                              : REAL(readv)(fd, parts, count);
+}
+
+WRAPPER ssize_t writev(int fd, const struct iovec *parts, int count)
+{
+	return descriptor_is_umad(fd) ? each_part(fd, parts, count, true)
+	                              : REAL(writev)(fd, parts, count);
+}
+
+WRAPPER int ioctl(int fd, unsigned long request, ...)
+{
+	va_list arguments;
+	void *argument;
+
+	va_start(arguments, request);
+	argument = va_arg(arguments, void *);
+	va_end(arguments);
+	if (_IOC_TYPE(request) != RDMA_IOCTL_MAGIC || !descriptor_is_umad(fd))
+		return REAL(ioctl)(fd, request, argument);
+	return (int)libc_result(umad_file_ioctl(fd, (uint32_t)request, argument));
+}

@@ -1,0 +1,145 @@
+#include "server/connection.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "server/operation.h"
+#include "server/umad_client.h"
+
+void answer(int socket, int32_t value, int fd)
+{
+	message_send(socket, &(struct message){ .call = CALL_ANSWER,
+	                                        .value = value,
+	                                        .fds = { fd },
+	                                        .fd_count = fd >= 0 });
+}
+
+void connection_close(struct connection *connection)
+{
+	struct server *server = connection->server;
+
+	if (connection->on_close)
+		connection->on_close(connection);
+	event_free(connection->readable);
+	close(connection->fd);
+	DL_DELETE(server->connections, connection);
+	free(connection);
+	event_add(server->listener, NULL);
+}
+
+void connections_close_all(struct server *server)
+{
+	struct connection *connection, *next;
+
+	DL_FOREACH_SAFE(server->connections, connection, next)
+		connection_close(connection);
+}
+
+void connections_reap(struct connection *asker)
+{
+	struct connection *connection, *next;
+
+	DL_FOREACH_SAFE(asker->server->connections, connection, next)
+		if (connection != asker && connection->port == asker->port &&
+		    poll(&(struct pollfd){ .fd = connection->fd }, 1, 0) > 0)
+			connection_close(connection);
+}
+
+static void attach(struct connection *connection, uint32_t host)
+{
+	struct server *server = connection->server;
+	int failure = host < server->fabric->size.hosts ? host_folder_write(server, host) : -ENODEV;
+
+	message_send(connection->fd,
+	             &(struct message){
+			     .call = CALL_ANSWER,
+			     .value = failure,
+			     .fds = { server->fabric->image_fd, server->fabric->tally_fd },
+			     .fd_count = failure ? 0 : 2,
+		     });
+}
+
+static void open_device(struct connection *connection, const struct message *call)
+{
+	struct fabric *fabric = connection->server->fabric;
+	uint32_t port = call->value;
+
+	if (port >= fabric->size.ports || port_is_external(fabric, &fabric->ports[port])) {
+		answer(connection->fd, -ENODEV, -1);
+		return;
+	}
+	connection->port = &fabric->ports[port];
+	if (call->call == CALL_OPEN_UMAD)
+		umad_client_open(connection);
+	else if (call->call == CALL_OPEN_DESCRIPTION)
+		description_open(connection);
+	else
+		issm_open(connection, call->call == CALL_OPEN_ISSM);
+}
+
+static void take_first_call(struct connection *connection)
+{
+	struct message call;
+	int failure = message_receive(connection->fd, &call, NULL, MSG_DONTWAIT);
+
+	if (failure == -EAGAIN)
+		return;
+	switch (failure ? CALL_ANSWER : call.call) {
+	case CALL_OPERATION:
+		if (call.fd_count == 1)
+			operation_serve(connection->server, call.fds[0], connection->fd);
+		break;
+	case CALL_ATTACH:
+		attach(connection, call.value);
+		break;
+	case CALL_SYNC:
+		answer(connection->fd, 0, -1);
+		break;
+	case CALL_OPEN_UMAD:
+	case CALL_OPEN_ISSM:
+	case CALL_TRY_ISSM:
+	case CALL_OPEN_DESCRIPTION:
+		open_device(connection, &call);
+		break;
+	default:
+		break;
+	}
+	message_close_fds(&call);
+	if (!connection->on_readable)
+		connection_close(connection);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+	struct connection *connection = context;
+
+	(void)fd, (void)what;
+	if (connection->on_readable)
+		connection->on_readable(connection);
+	else
+		take_first_call(connection);
+}
+
+void connections_accept(evutil_socket_t socket, short what, void *context)
+{
+	struct server *server = context;
+	int fd = accept4(socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	struct connection *connection;
+
+	(void)what;
+	/* Those who wait are served when a connection closes. */
+	if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+		event_del(server->listener);
+	if (fd < 0)
+		return;
+	connection = NEW(struct connection, 1);
+	connection->server = server;
+	connection->fd = fd;
+	connection->readable =
+		event_new(server->events, fd, EV_READ | EV_PERSIST, on_readable, connection);
+	event_add(connection->readable, NULL);
+	DL_APPEND(server->connections, connection);
+}

@@ -1,0 +1,40 @@
+/* Connections to the server's socket. The first call on one says what it is for. */
+#pragma once
+
+#include "ipc/message.h"
+#include "server/server.h"
+
+struct connection {
+	struct server *server;
+	struct connection *prev, *next;
+	struct event *readable;
+	int fd;
+
+	/* Set by the first call, if the connection is to last. */
+	void (*on_readable)(struct connection *connection);
+	void (*on_close)(struct connection *connection);
+	struct port *port;
+	struct umad_client *umad;
+	struct connection *prev_issm, *next_issm;
+};
+
+void connections_accept(evutil_socket_t socket, short what, void *server);
+void connections_close_all(struct server *server);
+void connection_close(struct connection *connection);
+
+/*
+ * Closes the port's other connections whose programs have let go of them. A claim that is refused
+ * calls this and tries again, since the event loop may not have seen a close that came before it.
+ */
+void connections_reap(struct connection *asker);
+
+/* Answers a call. `fd` may be -1, and stays the caller's. */
+void answer(int socket, int32_t value, int fd);
+
+/* devices.c: what opening issm, or a node's description for writing, does. */
+void issm_open(struct connection *connection, bool wait);
+void description_open(struct connection *connection);
+
+/* host_folder.c: writes a host's sysfs and device nodes, unless that is done. Returns 0 or -errno.
+ */
+int host_folder_write(struct server *server, uint32_t host);

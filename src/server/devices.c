@@ -1,0 +1,98 @@
+/* The files whose opening or writing changes a device: issm and node_desc. */
+#include <errno.h>
+#include <sys/socket.h>
+#include <utlist.h>
+
+#include "model/link.h"
+#include "server/connection.h"
+
+static struct connection *issm_holder(const struct server *server, const struct port *port)
+{
+	struct connection *holder;
+
+	LL_SEARCH_SCALAR2(server->issm_users, holder, port, port, next_issm);
+	return holder;
+}
+
+static void set_is_sm(struct connection *connection, bool on)
+{
+	struct fabric *fabric = connection->server->fabric;
+
+	fabric_write_begin(fabric);
+	port_set_capability(fabric, connection->port, CAP_IS_SM, on);
+	fabric_write_end(fabric);
+}
+
+static void issm_grant(struct connection *connection)
+{
+	set_is_sm(connection, true);
+	answer(connection->fd, 0, -1);
+}
+
+static void issm_close(struct connection *connection)
+{
+	struct server *server = connection->server;
+	bool held = issm_holder(server, connection->port) == connection;
+	struct connection *next;
+
+	DL_DELETE2(server->issm_users, connection, prev_issm, next_issm);
+	if (!held)
+		return;
+	set_is_sm(connection, false);
+	next = issm_holder(server, connection->port);
+	if (next)
+		issm_grant(next);
+}
+
+/* Takes one write of the program's, cut to `size`. Returns 0 if there is none or the file is
+ * closed. */
+static size_t take_write(struct connection *connection, char *text, size_t size)
+{
+	ssize_t length = recv(connection->fd, text, size, MSG_DONTWAIT);
+
+	if (!length || (length < 0 && errno != EAGAIN))
+		connection_close(connection);
+	return MAX(length, 0);
+}
+
+static void issm_readable(struct connection *connection)
+{
+	take_write(connection, &(char){ 0 }, 1);
+}
+
+void issm_open(struct connection *connection, bool wait)
+{
+	struct server *server = connection->server;
+
+	if (issm_holder(server, connection->port))
+		connections_reap(connection);
+	if (!wait && issm_holder(server, connection->port)) {
+		answer(connection->fd, -EAGAIN, -1);
+		return;
+	}
+	connection->on_readable = issm_readable;
+	connection->on_close = issm_close;
+	DL_APPEND2(server->issm_users, connection, prev_issm, next_issm);
+	if (issm_holder(server, connection->port) == connection)
+		issm_grant(connection);
+}
+
+static void description_readable(struct connection *connection)
+{
+	struct fabric *fabric = connection->server->fabric;
+	struct node *node = port_node(fabric, connection->port);
+	char text[DESCRIPTION_SIZE];
+	size_t length = take_write(connection, text, sizeof(text));
+
+	if (!length)
+		return;
+	fabric_write_begin(fabric);
+	node_set_description(fabric, node, text, length);
+	fabric_write_end(fabric);
+}
+
+void description_open(struct connection *connection)
+{
+	connection->on_readable = description_readable;
+	answer(connection->fd, 0, -1);
+}

@@ -1,0 +1,193 @@
+#include "server/operation.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/shared.h"
+#include "base/text.h"
+#include "model/lookup.h"
+#include "server/connection.h"
+
+#define REQUEST_MAX_BYTES (1 << 20)
+
+const struct operation *const operations[] = {
+	&status_operation,
+	&host_operation,
+	&link_down_operation,
+	&link_up_operation,
+	&counter_get_operation,
+	&counter_set_operation,
+	&counter_add_operation,
+	&node_system_guid_operation,
+	NULL,
+};
+
+const struct operation *operation_by_name(const char *name)
+{
+	const struct operation *const *entry = operations;
+
+	while (*entry && strcmp((*entry)->name, name) != 0)
+		entry++;
+	return *entry;
+}
+
+json_t *json_text(const char *text)
+{
+	json_t *string = json_string(text);
+	char *plain;
+
+	if (string)
+		return string;
+	plain = format("%s", text);
+	for (char *c = plain; *c; c++)
+		if (!isascii(*c))
+			*c = '?';
+	string = json_string(plain);
+	free(plain);
+	return string;
+}
+
+json_t *json_count(uint64_t value)
+{
+	return value <= INT64_MAX ? json_integer((json_int_t)value)
+	                          : json_sprintf("%" PRIu64, value);
+}
+
+void print_value(FILE *out, const json_t *value)
+{
+	if (json_is_integer(value)) {
+		fprintf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+		return;
+	}
+	/* A description must not be able to steer the terminal. */
+	for (const char *c = json_string_value(value) ?: "-"; *c; c++)
+		fputc(iscntrl((uint8_t)*c) ? '?' : *c, out);
+}
+
+const char *argument(const struct invocation *invocation, const char *name)
+{
+	return json_string_value(json_object_get(invocation->arguments, name));
+}
+
+bool argument_number(struct invocation *invocation, const char *name, uint64_t *value)
+{
+	if (parse_number(argument(invocation, name), 0, UINT64_MAX, value))
+		return true;
+	invocation->is_usage_error = true;
+	return error_set(invocation->error,
+	                 "the %s must be a whole number from 0 to 2^64 - 1, not \"%s\"", name,
+	                 argument(invocation, name));
+}
+
+struct port *argument_port(struct invocation *invocation, const char *name)
+{
+	return lookup_port(invocation->fabric, argument(invocation, name), invocation->error);
+}
+
+struct node *argument_node(struct invocation *invocation, const char *name)
+{
+	return lookup_node(invocation->fabric, argument(invocation, name), invocation->error);
+}
+
+static json_t *run(struct invocation *invocation, const char *name)
+{
+	const struct operation *operation = name ? operation_by_name(name) : NULL;
+	json_t *result;
+
+	if (!operation) {
+		error_set(invocation->error,
+		          "the server does not know that operation; is it of another version?");
+		return NULL;
+	}
+	for (const struct parameter *parameter = operation->parameters; parameter->name;
+	     parameter++) {
+		if (parameter->kind == PARAMETER_REQUIRED &&
+		    !argument(invocation, parameter->name)) {
+			error_set(invocation->error, "%s needs a %s", name, parameter->name);
+			return NULL;
+		}
+	}
+	fabric_write_begin(invocation->fabric);
+	result = operation->run(invocation);
+	fabric_write_end(invocation->fabric);
+	return result;
+}
+
+/* Takes `value`. Returns a descriptor or -errno. */
+static int json_to_descriptor(json_t *value)
+{
+	char *text = json_dumps(value, JSON_COMPACT);
+	int fd = text ? shared_from_bytes("fauxfab-operation", text, strlen(text)) : -ENOMEM;
+
+	free(text);
+	json_decref(value);
+	return fd;
+}
+
+static json_t *json_from_descriptor(int fd, int64_t max_bytes)
+{
+	int64_t size = shared_size(fd);
+	json_t *value = NULL;
+	char *text;
+
+	if (size < 0 || size > max_bytes)
+		return NULL;
+	text = resize(NULL, size, 1);
+	if (!shared_read(fd, text, size))
+		value = json_loadb(text, size, 0, NULL);
+	free(text);
+	return value;
+}
+
+void operation_serve(struct server *server, int request_fd, int socket)
+{
+	json_t *request = json_from_descriptor(request_fd, REQUEST_MAX_BYTES);
+	struct error error;
+	struct invocation invocation = { server, server->fabric,
+		                         json_object_get(request, "arguments"), &error, false };
+	json_t *result = run(&invocation, json_string_value(json_object_get(request, "operation")));
+	enum operation_outcome outcome = result                      ? OPERATION_DONE
+	                                 : invocation.is_usage_error ? OPERATION_MISUSED
+	                                                             : OPERATION_FAILED;
+	int fd = json_to_descriptor(json_pack("[o]", result ? result : json_text(error.message)));
+
+	/* What the change sets off at once is over before the command returns. */
+	mad_service_run(&server->service);
+	answer(socket, fd < 0 ? fd : (int32_t)outcome, fd);
+	if (fd >= 0)
+		close(fd);
+	json_decref(request);
+}
+
+enum operation_outcome operation_call(const char *fabric_name, const char *name, json_t *arguments,
+                                      json_t **result, struct error *error)
+{
+	int request_fd = json_to_descriptor(
+		json_pack("{s:s, s:o}", "operation", name, "arguments", arguments));
+	struct message call = { .call = CALL_OPERATION, .fds = { request_fd }, .fd_count = 1 };
+	int socket = folder_connect(fabric_name, error);
+	int outcome = request_fd, answer_fd = -1;
+	json_t *wrapped;
+
+	if (socket >= 0 && request_fd >= 0)
+		outcome = call_first(socket, &call, &answer_fd, 1);
+	message_close_fds(&call);
+	if (socket < 0)
+		return OPERATION_FAILED;
+	close(socket);
+	if (outcome < 0) {
+		error_set(error, "the fabric \"%s\" did not answer: %s", fabric_name,
+		          strerror(-outcome));
+		return OPERATION_FAILED;
+	}
+	wrapped = json_from_descriptor(answer_fd, INT64_MAX);
+	close(answer_fd);
+	if (outcome == OPERATION_DONE)
+		*result = json_incref(json_array_get(wrapped, 0));
+	else
+		error_set(error, "%s", json_string_value(json_array_get(wrapped, 0)) ?: "failed");
+	json_decref(wrapped);
+	return outcome;
+}

@@ -1,0 +1,80 @@
+/*
+ * The one table of operations. A front end turns its user's words into a name and a JSON object of
+ * strings, and shows the JSON that comes back.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "server/server.h"
+
+#define OPERATION_MAX_PARAMETERS 8
+
+enum parameter_kind {
+	PARAMETER_REQUIRED,
+	PARAMETER_OPTIONAL,
+};
+
+struct parameter {
+	const char *name;
+	enum parameter_kind kind;
+};
+
+/* One run of an operation. */
+struct invocation {
+	struct server *server;
+	struct fabric *fabric;
+	const json_t *arguments;
+	struct error *error;
+	bool is_usage_error; /* an argument was malformed, whatever the fabric */
+};
+
+struct operation {
+	const char *name;    /* one or two words */
+	const char *summary; /* NULL for one that users do not call */
+	const char *example;
+	struct parameter parameters[OPERATION_MAX_PARAMETERS];
+	/* In the server. Returns a new reference, or NULL with the error set. */
+	json_t *(*run)(struct invocation *invocation);
+	/* In the front end: the result as text. NULL prints nothing. */
+	void (*print)(FILE *out, const json_t *result);
+};
+
+/* Ends with NULL. */
+extern const struct operation *const operations[];
+
+const struct operation *operation_by_name(const char *name);
+
+/* Reads a request from `request_fd`, runs it, and answers on `socket`. */
+void operation_serve(struct server *server, int request_fd, int socket);
+
+enum operation_outcome {
+	OPERATION_DONE,
+	OPERATION_FAILED,
+	OPERATION_MISUSED,
+};
+
+/* Has the named fabric's server run an operation. Takes `arguments`; `*result` is a new reference.
+ */
+enum operation_outcome operation_call(const char *fabric_name, const char *name, json_t *arguments,
+                                      json_t **result, struct error *error);
+
+/* For operations. */
+
+/* NULL if it was not given. */
+const char *argument(const struct invocation *invocation, const char *name);
+/* These set the error when they fail. */
+bool argument_number(struct invocation *invocation, const char *name, uint64_t *value);
+struct port *argument_port(struct invocation *invocation, const char *name);
+struct node *argument_node(struct invocation *invocation, const char *name);
+
+/* Descriptions and paths may hold any bytes, and JSON only UTF-8: the others become "?". */
+json_t *json_text(const char *text);
+/* A number where JSON's integers reach, and a string of digits above. */
+json_t *json_count(uint64_t value);
+void print_value(FILE *out, const json_t *value);
+
+extern const struct operation status_operation, host_operation;
+extern const struct operation link_down_operation, link_up_operation, node_system_guid_operation;
+extern const struct operation counter_get_operation, counter_set_operation, counter_add_operation;

@@ -1,0 +1,74 @@
+/* The server: one event loop, and the only writer of its fabric. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "host/mad_service.h"
+#include "host/training.h"
+#include "server/folder.h"
+
+struct server;
+struct connection;
+struct umad_client;
+
+struct manager_status {
+	const char *state;
+	const char *log; /* or NULL */
+	pid_t pid;       /* or 0 */
+};
+
+/* What --sm chooses. */
+struct manager_kind {
+	const char *name;
+	/* Calls server_ready() or server_fail(), now or later. */
+	void (*start)(struct server *server);
+	/* These two are optional. */
+	void (*stop)(struct server *server);
+	void (*describe)(const struct server *server, struct manager_status *status);
+	bool takes_arguments;
+};
+
+struct server_options {
+	const char *name;
+	const char *topology; /* as the user gave it */
+	const struct manager_kind *manager;
+	char **manager_arguments;
+	size_t manager_argument_count;
+	uint64_t seed;
+	/* The server stops when the other end of this socket is closed. -1 for none. */
+	int starter_fd;
+	/* Called once, when the fabric is ready. Returns whether to go on watching `starter_fd`. */
+	bool (*on_ready)(const struct server_options *options);
+};
+
+struct server {
+	const struct server_options *options;
+	struct fabric *fabric;
+	struct folder *folder;
+	struct mad_service service;
+	struct training training;
+	void *manager; /* its own state */
+
+	struct event_base *events;
+	struct event *listener, *alarm, *starter;
+	uint64_t alarm_ns;
+	struct connection *connections;
+	struct connection *issm_users;    /* in order of arrival; the first for a port holds it */
+	struct umad_client *busy_clients; /* those to look at before sleeping */
+	bool *has_host_folder;
+
+	struct error *error;
+	bool stopping, failed;
+};
+
+/* Serves until it is told to stop. The fabric and the folder stay the caller's. */
+bool server_run(struct fabric *fabric, struct folder *folder, const struct server_options *options,
+                struct error *error);
+
+void server_ready(struct server *server);
+/* Stops the server; `server->error` says why. */
+void server_fail(struct server *server);
+
+/* NULL for an unknown name. */
+const struct manager_kind *manager_by_name(const char *name);
+extern const struct manager_kind opensm_manager;

@@ -1,0 +1,289 @@
+/* Writing a checked draft into a new image, as the fabric is just after power-on. */
+#include "base/text.h"
+#include "model/tables.h"
+#include "topo/check.h"
+#include "topo/hosts.h"
+
+#define SUBNET_TIMEOUT_INITIAL  18 /* about a second */
+#define ERROR_THRESHOLD_INITIAL 8
+
+static struct rate cable_rate(const struct draft_cable *cable)
+{
+	return (struct rate){ top_bit(cable->widths), top_bit(cable->speeds) };
+}
+
+/* The best that any of its links runs at; an uncabled port is taken to be capable of that too. */
+static struct rate node_best_rate(const struct draft *draft, const struct plan *plan,
+                                  const struct draft_node *node)
+{
+	unsigned speeds = BIT(SPEED_SDR);
+
+	for (unsigned number = 1; number <= node->port_count; number++) {
+		const struct draft_cable *cable =
+			plan_cable(draft, plan->ends[node->port0 + number]);
+
+		speeds |= cable ? cable->speeds : 0;
+	}
+	return (struct rate){ WIDTH_4X, top_bit(speeds) };
+}
+
+static enum profile_id choose_profile(const struct draft *draft, const struct draft_node *node,
+                                      struct rate best)
+{
+	if (node->type == NODE_ADAPTER && draft->options->profile != PROFILE_FROM_IDS)
+		return draft->options->profile;
+	return profile_for(node->type, node->vendor_id == UNKNOWN_ID ? 0 : node->vendor_id,
+	                   best.speed);
+}
+
+/* Only --device can put an adapter on a link that is too fast for it. */
+static void limit_speeds(struct draft *draft)
+{
+	const struct profile *profile;
+	unsigned slowed = 0;
+
+	if (draft->options->profile == PROFILE_FROM_IDS)
+		return;
+	profile = &profiles[draft->options->profile];
+	array_for_each(cable, &draft->cables) {
+		if (cable->speeds > BIT(profile->top_speed) &&
+		    (cable->ends[0].node->type == NODE_ADAPTER ||
+		     cable->ends[1].node->type == NODE_ADAPTER)) {
+			cable->speeds = BIT(profile->top_speed);
+			slowed++;
+		}
+	}
+	if (slowed)
+		draft_warn(draft, (struct place){ 0 },
+		           "%s adapters go no faster than %s, so their links are slowed to that",
+		           profile->name, speed_name(profile->top_speed));
+}
+
+static uint16_t capabilities2_for(const struct profile *profile, enum speed speed)
+{
+	uint16_t mask = profile->capabilities2;
+
+	if (!(profile->capabilities & CAP_MASK2))
+		return 0;
+	if (speed >= SPEED_HDR)
+		mask |= CAP2_SPEED_HDR | CAP2_WIDTH_2X;
+	if (speed >= SPEED_NDR)
+		mask |= CAP2_SPEED_NDR;
+	if (speed >= SPEED_XDR)
+		mask |= CAP2_SPEED_XDR | CAP2_EXTENDED_SPEEDS_2;
+	return mask;
+}
+
+struct builder {
+	struct draft *draft;
+	const struct plan *plan;
+	struct fabric *fabric;
+	uint32_t next_end_port, next_channel;
+};
+
+static uint32_t add_end_port(struct builder *builder, const struct node *node, uint64_t guid,
+                             uint32_t lid, uint8_t lmc)
+{
+	builder->fabric->end_ports[builder->next_end_port] = (struct end_port){
+		.guid = guid,
+		.gid_prefix = GID_PREFIX_DEFAULT,
+		.lid = lid,
+		.lmc = lmc,
+		.capabilities = node_profile(node)->capabilities,
+		.capabilities2 = capabilities2_for(node_profile(node), node->top_speed),
+		.subnet_timeout = SUBNET_TIMEOUT_INITIAL,
+	};
+	return builder->next_end_port++;
+}
+
+static struct port *add_port(struct builder *builder, const struct node *node, unsigned number,
+                             uint32_t end_port, struct rate best)
+{
+	struct port *port = node_port(builder->fabric, node, number);
+
+	*port = (struct port){
+		.node = node_index(builder->fabric, node),
+		.number = number,
+		.peer = NONE,
+		.end_port = end_port,
+		.widths_supported = rate_supported_widths(best),
+		.widths_enabled = rate_supported_widths(best),
+		.speeds_supported = rate_supported_speeds(best),
+		.speeds_enabled = rate_supported_speeds(best),
+		.rate = { best.width, SPEED_SDR },
+		.state = PORT_DOWN,
+		.phys_state = PHYS_POLLING,
+		.link_down_default = PHYS_POLLING,
+		.neighbor_mtu = MTU_4096,
+		.operational_vls = node_profile(node)->vl_cap,
+		.phy_error_threshold = ERROR_THRESHOLD_INITIAL,
+		.overrun_threshold = ERROR_THRESHOLD_INITIAL,
+	};
+	return port;
+}
+
+static void port_start_up(struct port *port, struct rate rate, uint32_t channel)
+{
+	port->rate = rate;
+	port->channel = channel;
+	port->state = PORT_INIT;
+	port->phys_state = PHYS_LINK_UP;
+}
+
+static uint32_t take_channels(struct builder *builder)
+{
+	return builder->next_channel += 2;
+}
+
+static void connect_port(struct builder *builder, struct port *port, const struct draft_end *far,
+                         struct rate rate)
+{
+	struct fabric *fabric = builder->fabric;
+
+	port->peer = far->node->port0 + far->number;
+	port->peer_node = far->node->index;
+	port->peer_number = far->number;
+	if (port->peer >= port_index(fabric, port)) {
+		port_start_up(port, rate, take_channels(builder));
+	} else {
+		struct port *peer = port_peer(fabric, port);
+
+		port_start_up(port, rate, peer->channel ^ 1);
+		port->operational_vls = peer->operational_vls =
+			MIN(port->operational_vls, peer->operational_vls);
+	}
+}
+
+/* Vendors number an adapter's port GUIDs upwards, so one known port tells the others. */
+static uint64_t port_guid_base(const struct builder *builder, const struct draft_node *source)
+{
+	for (unsigned number = 1; number <= source->port_count; number++) {
+		uint32_t slot = builder->plan->ends[source->port0 + number];
+
+		if (slot)
+			return plan_end(builder->draft, slot, false)->guid - number;
+	}
+	return source->guid;
+}
+
+static void add_ports(struct builder *builder, const struct node *node,
+                      const struct draft_node *source, struct rate best)
+{
+	uint32_t end_port = NONE;
+
+	if (node_is_switch(node)) {
+		struct port *port0;
+
+		end_port =
+			add_end_port(builder, node, source->port0_guid, source->lid, source->lmc);
+		port0 = add_port(builder, node, 0, end_port, best);
+		port_start_up(port0, best, take_channels(builder));
+		port0->state = node->enhanced_port0 ? PORT_INIT : PORT_ACTIVE;
+	}
+	for (unsigned number = 1; number <= node->port_count; number++) {
+		uint32_t slot = builder->plan->ends[node->port0 + number];
+		const struct draft_end *near = slot ? plan_end(builder->draft, slot, false) : NULL;
+		struct rate rate = slot ? cable_rate(plan_cable(builder->draft, slot)) : best;
+		struct port *port;
+
+		if (!node_is_switch(node) && near)
+			end_port = add_end_port(builder, node, near->guid, near->lid, near->lmc);
+		else if (!node_is_switch(node))
+			end_port = add_end_port(builder, node,
+			                        port_guid_base(builder, source) + number, 0, 0);
+		port = add_port(builder, node, number, end_port, rate);
+		if (slot)
+			connect_port(builder, port, plan_end(builder->draft, slot, true), rate);
+	}
+}
+
+/* Such an id need not be stored. */
+static bool id_is_derived(const struct draft_node *source)
+{
+	const char *digits = source->id + 2;
+	uint64_t guid;
+
+	return !*source->id || (strlen(source->id) == sizeof("H-0123456789abcdef") - 1 &&
+	                        source->id[0] == "?HSR"[source->type] && source->id[1] == '-' &&
+	                        take_hex(&digits, &guid) && !*digits && guid == source->guid);
+}
+
+static void add_node(struct builder *builder, const struct draft_node *source)
+{
+	struct node *node = &builder->fabric->nodes[source->index];
+	struct rate best = node_best_rate(builder->draft, builder->plan, source);
+	enum profile_id profile = choose_profile(builder->draft, source, best);
+
+	*node = (struct node){
+		.guid = source->guid,
+		.system_guid = source->has_system_guid ? source->system_guid : source->guid,
+		.port0 = source->port0,
+		.vendor_id = source->vendor_id == UNKNOWN_ID ? profiles[profile].vendor_id
+		                                             : source->vendor_id,
+		.device_id = source->device_id == UNKNOWN_ID
+		                     ? profile_chip(profile, 0, best.speed)->device_id
+		                     : source->device_id,
+		.type = source->type,
+		.profile = profile,
+		.port_count = source->port_count,
+		.top_speed = best.speed,
+		.enhanced_port0 = source->enhanced_port0,
+		.port_state_change = true,
+		.host = NONE,
+		.next_adapter = NONE,
+	};
+	memcpy(node->description, source->description, sizeof(node->description));
+	if (!id_is_derived(source))
+		node->id = arena_store_text(builder->fabric, source->id);
+	add_ports(builder, node, source, best);
+}
+
+static uint64_t arena_needed(const struct draft *draft, const struct plan *plan)
+{
+	uint64_t bytes = 0;
+
+	array_for_each(entry, &draft->declared) {
+		const struct draft_node *node = *entry;
+		enum profile_id profile =
+			choose_profile(draft, node, node_best_rate(draft, plan, node));
+
+		/* The two texts are its id and its host's name. */
+		bytes += tables_room(&profiles[profile], node->port_count) +
+		         2 * arena_room(TOPO_MAX_ID + 1);
+	}
+	return bytes;
+}
+
+static bool build(struct draft *draft, struct plan *plan, struct fabric *fabric)
+{
+	struct builder builder = { .draft = draft, .plan = plan, .fabric = fabric };
+	struct grouping grouping;
+	int failure;
+
+	limit_speeds(draft);
+	hosts_group(draft, &grouping);
+	plan->size.hosts = grouping.host_count;
+	plan->size.arena_bytes = arena_needed(draft, plan);
+	failure = fabric_create(fabric, plan->size);
+	if (!failure) {
+		array_for_each(node, &draft->declared)
+			add_node(&builder, *node);
+		hosts_store(draft, &grouping, fabric);
+		/* Last, so that all the names lie together in a few pages. */
+		for_each_node(node, fabric)
+			if (node_is_switch(node))
+				forwarding_tables_init(fabric, node);
+	}
+	hosts_free(&grouping);
+	return !failure ||
+	       error_set(draft->error, "cannot make the fabric's image: %s", strerror(-failure));
+}
+
+bool draft_build(struct draft *draft, struct fabric *fabric)
+{
+	struct plan plan;
+	bool ok = draft_check(draft, &plan) && build(draft, &plan, fabric);
+
+	free(plan.ends);
+	return ok;
+}

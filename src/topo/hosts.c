@@ -1,0 +1,186 @@
+#include "topo/hosts.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "model/lookup.h"
+
+#define HOST_MAX_ADAPTERS 32 /* libibumad sees no more */
+#define DEVICE_NUMBER_MAX 999
+
+#define DEVICE_ID_AGGREGATION_NODE 0xcf09
+
+struct member {
+	/* From the description. With no host name, `name_length` is 0. */
+	uint8_t name_length, driver_length;
+	uint16_t number;
+	const char *driver;
+
+	uint32_t host;
+	struct member *leader; /* the host's first member in the file */
+	/* The leader's: */
+	struct member *lowest;
+	unsigned count;
+	struct member *next; /* by device number */
+	UT_hash_handle hh;
+};
+
+static const char *const drivers[] = {
+	"mlx5_", "mlx4_", "mlx5_bond_", "mlx5_ib", "mthca", "qib", "ipath", "hfi1_", "hns_",
+};
+
+static bool take_device(const char *text, struct member *member)
+{
+	uint64_t number;
+
+	if (take_text(&text, "HCA-") && take_decimal(&text, &number) && number) {
+		number--;
+	} else {
+		size_t length = strlen(text);
+		bool known = false;
+
+		while (length && is_blank(text[length - 1]))
+			length--;
+		while (length && is_digit(text[length - 1]))
+			length--;
+		for (unsigned i = 0; i < ARRAY_SIZE(drivers); i++)
+			known |= length == strlen(drivers[i]) && !memcmp(text, drivers[i], length);
+		/* udev names a device after its PCI address or slot, as in "ibp65s0" and "ibs2f1".
+		 */
+		known |= length < DEVICE_NAME_SIZE - 3 && !strncmp(text, "ib", 2) &&
+		         strspn(text, "abcdefghijklmnopqrstuvwxyzP0123456789") >= length;
+		if (!known)
+			return false;
+		member->driver = text;
+		member->driver_length = length;
+		text += length;
+		if (!take_decimal(&text, &number))
+			return false;
+	}
+	member->number = number;
+	return number <= DEVICE_NUMBER_MAX && !*skip_blanks(text);
+}
+
+/* Returns whether it may share a host with others. */
+static bool parse_description(const char *description, struct member *member)
+{
+	size_t length = strcspn(description, " \t");
+	const char *rest = skip_blanks(description + length);
+
+	if (length && take_device(rest, member)) {
+		member->name_length = length;
+		return true;
+	}
+	*member = (struct member){ .name_length = *rest ? 0 : length };
+	return false;
+}
+
+static bool same_device(const struct member *a, const struct member *b)
+{
+	return a->number == b->number && (!a->driver || !b->driver ||
+	                                  (a->driver_length == b->driver_length &&
+	                                   !memcmp(a->driver, b->driver, a->driver_length)));
+}
+
+/* Two machines can have one name, as "localhost" often has; a repeated device gives that away. */
+static bool join(struct member *leader, struct member *member)
+{
+	struct member **link = &leader->lowest;
+
+	for (const struct member *other = leader->lowest; other; other = other->next)
+		if (same_device(other, member))
+			return false;
+	if (leader->count == HOST_MAX_ADAPTERS)
+		return false;
+	while (*link && (*link)->number <= member->number)
+		link = &(*link)->next;
+	member->next = *link;
+	*link = member;
+	member->leader = leader;
+	member->host = leader->host;
+	leader->count++;
+	return true;
+}
+
+void hosts_group(const struct draft *draft, struct grouping *grouping)
+{
+	struct member *by_name = NULL;
+
+	*grouping = (struct grouping){ .members = NEW(struct member, draft->declared.count) };
+	array_for_each(entry, &draft->declared) {
+		const struct draft_node *node = *entry;
+		struct member *member = &grouping->members[node->index];
+		struct member *leader = NULL;
+		bool sociable;
+
+		if (node->type == NODE_SWITCH)
+			continue;
+		sociable =
+			parse_description(node->description, member) && node->type == NODE_ADAPTER;
+		if (sociable)
+			HASH_FIND(hh, by_name, node->description, member->name_length, leader);
+		if (leader && join(leader, member))
+			continue;
+		if (leader)
+			HASH_DEL(by_name, leader);
+		if (sociable)
+			HASH_ADD_KEYPTR(hh, by_name, node->description, member->name_length,
+			                member);
+		member->host = grouping->host_count++;
+		join(member, member);
+	}
+	HASH_CLEAR(hh, by_name);
+}
+
+static void name_device(const struct draft *draft, const struct member *member, struct node *node)
+{
+	bool keeps_name = member->driver && draft->options->profile == PROFILE_FROM_IDS;
+	const char *driver = keeps_name ? member->driver : node_profile(node)->driver;
+	int length = keeps_name ? member->driver_length : (int)strlen(driver);
+	unsigned number = member->number;
+
+	/* Under another driver's name, "ibp1s0" and "ibp2s0" would collide. */
+	for (const struct member *other = member->leader->lowest; !keeps_name && other != member;
+	     other = other->next)
+		number += other->number == member->number ? DEVICE_NUMBER_MAX + 1 : 0;
+	snprintf(node->device_name, sizeof(node->device_name), "%.*s%u", length, driver, number);
+}
+
+static void store_host(const struct grouping *grouping, const struct member *leader,
+                       struct fabric *fabric)
+{
+	const struct node *node = &fabric->nodes[leader - grouping->members];
+	struct label name = { { 0 } };
+
+	if (leader->name_length)
+		memcpy(name.text, node->description, leader->name_length);
+	else
+		name = node_id(fabric, node);
+	fabric->hosts[leader->host] = (struct host){
+		.name = arena_store_text(fabric, name.text),
+		.first_adapter = leader->lowest - grouping->members,
+		.is_appliance = node->type == NODE_ROUTER ||
+		                node->device_id == DEVICE_ID_AGGREGATION_NODE ||
+		                strstr(node->description, "Aggregation Node"),
+	};
+}
+
+void hosts_store(const struct draft *draft, const struct grouping *grouping, struct fabric *fabric)
+{
+	for_each_node(node, fabric) {
+		const struct member *member = &grouping->members[node_index(fabric, node)];
+
+		if (node_is_switch(node))
+			continue;
+		node->host = member->host;
+		node->next_adapter = member->next ? member->next - grouping->members : NONE;
+		name_device(draft, member, node);
+		if (member == member->leader)
+			store_host(grouping, member, fabric);
+	}
+}
+
+void hosts_free(struct grouping *grouping)
+{
+	free(grouping->members);
+}

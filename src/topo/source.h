@@ -1,0 +1,36 @@
+/* The text of a topology file, line by line, and the readers of its formats. */
+#pragma once
+
+#include "topo/draft.h"
+
+struct source {
+	struct draft *draft;
+	struct place place; /* of the line last taken */
+	char *next, *end;
+	char *buffer; /* owned, or NULL */
+};
+
+/* These return false once they have set the draft's error. "-" is standard input. */
+bool source_open(struct source *source, struct draft *draft, const char *path);
+/* `text` stays the caller's. It is changed, and has room for one more byte. */
+bool source_open_text(struct source *source, struct draft *draft, const char *name, char *text,
+                      size_t size);
+void source_close(struct source *source);
+
+/* The next line, without its indentation and its ending; NULL at the end. */
+const char *source_line(struct source *source);
+
+#define source_fail(source, ...) draft_fail((source)->draft, (source)->place, __VA_ARGS__)
+#define source_warn(source, ...) draft_warn((source)->draft, (source)->place, __VA_ARGS__)
+
+/*
+ * A file is in the format of its first line that some reader knows. Each reader passes over the
+ * lines that it does not know: banners, prompts, warnings and progress reports.
+ */
+struct reader {
+	/* The line is not terminated, but ends in CR, LF or the text's final zero. */
+	bool (*knows)(const char *line);
+	bool (*read)(struct source *source);
+};
+
+extern const struct reader ibnetdiscover_reader;

@@ -1,0 +1,81 @@
+#include "topo/topo.h"
+
+#include "base/text.h"
+#include "model/islands.h"
+#include "model/lookup.h"
+#include "topo/generate.h"
+#include "topo/source.h"
+
+#define ISLANDS_NAMED_MAX 8
+
+static const struct reader *const readers[] = { &ibnetdiscover_reader };
+
+static bool read_source(struct source *source)
+{
+	for (const char *line = source->next; line < source->end; line += strcspn(line, "\r\n") + 1)
+		for (unsigned i = 0; i < ARRAY_SIZE(readers); i++)
+			if (readers[i]->knows(skip_blanks(line)))
+				return readers[i]->read(source);
+	source->place.line = 1;
+	return source_fail(source,
+	                   "no nodes: expected what ibnetdiscover prints, or a file for ibsim");
+}
+
+static void warn_of_islands(struct draft *draft, const struct fabric *fabric)
+{
+	struct islands islands;
+	struct error list;
+
+	islands_find(fabric, &islands);
+	error_set(&list, "the fabric is %zu disconnected islands:", islands.list.count);
+	for (size_t i = 0; i < MIN(islands.list.count, ISLANDS_NAMED_MAX); i++) {
+		const struct island *island = &islands.list.items[i];
+
+		error_append(&list, "%s \"%s\" (%u node%s)", i ? "," : "",
+		             node_label(fabric, port_node(fabric, island->first)).text,
+		             island->size, island->size > 1 ? "s" : "");
+	}
+	if (islands.list.count > ISLANDS_NAMED_MAX)
+		error_append(&list, " and more");
+	if (islands.list.count > 1)
+		draft->options->warn(draft->options->context, list.message);
+	islands_free(&islands);
+}
+
+static bool finish_file(struct source *source, bool opened, struct fabric *fabric)
+{
+	struct draft *draft = source->draft;
+	bool ok = opened && read_source(source);
+
+	source_close(source);
+	ok = ok && draft_build(draft, fabric);
+	if (ok)
+		warn_of_islands(draft, fabric);
+	draft_free(draft);
+	return ok;
+}
+
+bool topo_load(struct fabric *fabric, const char *source, const struct topo_options *options,
+               struct error *error)
+{
+	struct source file;
+	struct draft draft;
+	bool ok;
+
+	draft_init(&draft, options, error);
+	if (!is_generator(source))
+		return finish_file(&file, source_open(&file, &draft, source), fabric);
+	ok = generate(&draft, source) && draft_build(&draft, fabric);
+	draft_free(&draft);
+	return ok;
+}
+
+bool topo_load_text(struct fabric *fabric, const char *name, char *text, size_t size,
+                    const struct topo_options *options, struct error *error)
+{
+	struct source file;
+	struct draft draft;
+
+	draft_init(&draft, options, error);
+	return finish_file(&file, source_open_text(&file, &draft, name, text, size), fabric);
+}

@@ -1,0 +1,95 @@
+/* Tables that place the members of a plain struct in the bits of an attribute. */
+#pragma once
+
+#include "base/bits.h"
+
+/* The wire formats. An attribute has a layout in each dialect that knows it. */
+enum dialect {
+	DIALECT_IB,
+	DIALECT_COUNT,
+};
+
+struct field {
+	const char *name;
+	uint16_t offset, size; /* of the member, in bytes */
+	uint16_t at, width;    /* on the wire, in bits; more than 64 are a string of bytes */
+};
+
+#define FIELD(type, member, at, width)                                                             \
+	{                                                                                          \
+#member, offsetof(type, member), sizeof(((type *)0)->member), at, width            \
+	}
+
+struct layout {
+	const char *name;
+	const struct field *fields;
+	unsigned field_count;
+	unsigned value_size, wire_size;
+	/* Each touches the listed fields alone: reserved bits and other members stay as they are.
+	 */
+	void (*encode)(const void *restrict value, uint8_t *restrict wire);
+	void (*decode)(const uint8_t *restrict wire, void *restrict value);
+};
+
+static ALWAYS_INLINE void field_encode(const struct field *field, const void *value, uint8_t *wire)
+{
+	const void *member = (const char *)value + field->offset;
+	uint64_t number;
+
+	if (field->width > 64) {
+		memcpy(wire + field->at / 8, member, field->width / 8);
+		return;
+	}
+	if (field->size == 1)
+		number = *(const uint8_t *)member;
+	else if (field->size == 2)
+		number = *(const uint16_t *)member;
+	else if (field->size == 4)
+		number = *(const uint32_t *)member;
+	else
+		number = *(const uint64_t *)member;
+	bits_put(wire, field->at, field->width, number);
+}
+
+static ALWAYS_INLINE void field_decode(const struct field *field, const uint8_t *wire, void *value)
+{
+	void *member = (char *)value + field->offset;
+	uint64_t number;
+
+	if (field->width > 64) {
+		memcpy(member, wire + field->at / 8, field->width / 8);
+		return;
+	}
+	number = bits_get(wire, field->at, field->width);
+	if (field->size == 1)
+		*(uint8_t *)member = (uint8_t)number;
+	else if (field->size == 2)
+		*(uint16_t *)member = (uint16_t)number;
+	else if (field->size == 4)
+		*(uint32_t *)member = (uint32_t)number;
+	else
+		*(uint64_t *)member = number;
+}
+
+/*
+ * Defines the layout `id` from its rows. The loops are unrolled over a constant table, so the
+ * compiler turns each into the straight code that one would write by hand.
+ */
+/* clang-format off */
+#define LAYOUT(id, type, bytes, ...)                                                    \
+	static const struct field id##_fields[] = { __VA_ARGS__ };                      \
+	static void id##_encode(const void *restrict value, uint8_t *restrict wire)     \
+	{                                                                               \
+		_Pragma("GCC unroll 64")                                                \
+		for (unsigned i = 0; i < ARRAY_SIZE(id##_fields); i++)                  \
+			field_encode(&id##_fields[i], value, wire);                     \
+	}                                                                               \
+	static void id##_decode(const uint8_t *restrict wire, void *restrict value)     \
+	{                                                                               \
+		_Pragma("GCC unroll 64")                                                \
+		for (unsigned i = 0; i < ARRAY_SIZE(id##_fields); i++)                  \
+			field_decode(&id##_fields[i], wire, value);                     \
+	}                                                                               \
+	const struct layout id = { #id, id##_fields, ARRAY_SIZE(id##_fields),           \
+				   sizeof(type), bytes, id##_encode, id##_decode }
+/* clang-format on */

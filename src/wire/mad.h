@@ -1,0 +1,130 @@
+/* The header that all management datagrams share. */
+#pragma once
+
+#include "base/bits.h"
+
+#define MAD_HEADER_SIZE 24
+#define MAD_IB_SIZE     256
+#define MAD_MAX_SIZE    2048 /* Omni-Path's */
+
+#define MAD_IB_BASE_VERSION 1
+
+/* Bytes of the header. */
+enum {
+	MAD_BASE_VERSION,
+	MAD_CLASS,
+	MAD_CLASS_VERSION,
+	MAD_METHOD,
+};
+
+enum mad_class {
+	CLASS_SM = 0x01,
+	CLASS_SA = 0x03,
+	CLASS_PERFORMANCE = 0x04,
+	CLASS_BASEBOARD = 0x05,
+	CLASS_DEVICE = 0x06,
+	CLASS_MELLANOX = 0x0a,
+	CLASS_DEVICE_ADMIN = 0x10,
+	CLASS_BOOT_INFO = 0x12,
+	CLASS_OUI_FIRST = 0x30,
+	CLASS_OUI_LAST = 0x4f,
+	CLASS_SM_DIRECTED = 0x81,
+};
+
+enum mad_method {
+	METHOD_GET = 0x01,
+	METHOD_SET = 0x02,
+	METHOD_SEND = 0x03,
+	METHOD_TRAP = 0x05,
+	METHOD_REPORT = 0x06,
+	METHOD_TRAP_REPRESS = 0x07,
+	METHOD_RESPONSE = 0x80, /* a flag */
+	METHOD_GET_RESPONSE = METHOD_GET | METHOD_RESPONSE,
+	METHOD_REPORT_RESPONSE = METHOD_REPORT | METHOD_RESPONSE,
+};
+
+enum mad_status {
+	MAD_OK = 0,
+	MAD_BAD_VERSION = 0x04,
+	MAD_UNSUPPORTED_METHOD = 0x08,
+	MAD_UNSUPPORTED = 0x0c,
+	MAD_INVALID_FIELD = 0x1c,
+};
+
+#define ATTR_CLASS_PORT_INFO 0x0001
+#define ATTR_NOTICE          0x0002
+
+static inline uint16_t mad_status(const uint8_t *mad)
+{
+	return bits_get(mad, 32, 16);
+}
+
+static inline void mad_set_status(uint8_t *mad, uint16_t status)
+{
+	bits_put(mad, 32, 16, status);
+}
+
+static inline uint64_t mad_tid(const uint8_t *mad)
+{
+	return bits_get(mad, 64, 64);
+}
+
+static inline void mad_set_tid(uint8_t *mad, uint64_t tid)
+{
+	bits_put(mad, 64, 64, tid);
+}
+
+static inline uint16_t mad_attribute(const uint8_t *mad)
+{
+	return bits_get(mad, 128, 16);
+}
+
+static inline uint32_t mad_modifier(const uint8_t *mad)
+{
+	return bits_get(mad, 160, 32);
+}
+
+/* The key that follows the header in the classes that have one. */
+static inline uint64_t mad_key(const uint8_t *mad)
+{
+	return bits_get(mad, 192, 64);
+}
+
+static inline uint32_t mad_oui(const uint8_t *mad)
+{
+	return bits_get(mad, 296, 24);
+}
+
+static inline bool class_is_smp(uint8_t class)
+{
+	return class == CLASS_SM || class == CLASS_SM_DIRECTED;
+}
+
+static inline bool class_has_oui(uint8_t class)
+{
+	return class >= CLASS_OUI_FIRST && class <= CLASS_OUI_LAST;
+}
+
+static inline bool mad_is_response(const uint8_t *mad)
+{
+	return mad[MAD_METHOD] & METHOD_RESPONSE || mad[MAD_METHOD] == METHOD_TRAP_REPRESS ||
+	       (mad[MAD_CLASS] == CLASS_BASEBOARD && mad_modifier(mad) & 1);
+}
+
+static inline bool mad_is_get_or_set(const uint8_t *mad)
+{
+	return mad[MAD_METHOD] == METHOD_GET || mad[MAD_METHOD] == METHOD_SET;
+}
+
+/* Makes an InfiniBand MAD that is all zeros but for these. */
+static inline void mad_init(uint8_t *mad, uint8_t class, uint8_t version, uint8_t method,
+                            uint16_t attribute, uint32_t modifier)
+{
+	memset(mad, 0, MAD_IB_SIZE);
+	mad[MAD_BASE_VERSION] = MAD_IB_BASE_VERSION;
+	mad[MAD_CLASS] = class;
+	mad[MAD_CLASS_VERSION] = version;
+	mad[MAD_METHOD] = method;
+	bits_put(mad, 128, 16, attribute);
+	bits_put(mad, 160, 32, modifier);
+}

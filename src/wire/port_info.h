@@ -1,0 +1,37 @@
+/* The attributes that describe one port. Widths and speeds are in the dialect's own codes. */
+#pragma once
+
+#include "wire/layout.h"
+
+struct port_info {
+	uint64_t m_key, gid_prefix;
+	uint32_t lid, sm_lid, capabilities, round_trip_latency;
+	uint16_t capabilities2, m_key_lease_s;
+	uint16_t m_key_violations, pkey_violations, qkey_violations;
+	uint16_t width_enabled, width_supported, width_active;
+	uint16_t speed_enabled, speed_supported, speed_active;
+	uint8_t ext_speed_enabled, ext_speed_supported, ext_speed_active;
+	uint8_t ext2_speed_enabled, ext2_speed_supported, ext2_speed_active;
+	uint8_t local_port, state, phys_state, link_down_default;
+	uint8_t m_key_protection, lmc, sm_sl, neighbor_mtu, mtu_cap;
+	uint8_t vl_cap, operational_vls, vl_high_limit, vl_arbitration_high_cap,
+		vl_arbitration_low_cap;
+	uint8_t vl_stall_count, head_of_queue_life;
+	uint8_t enforce_inbound, enforce_outbound, filter_raw_inbound, filter_raw_outbound;
+	uint8_t guid_cap, client_reregister, multicast_trap_suppression;
+	uint8_t subnet_timeout, response_time, phy_error_threshold, overrun_threshold;
+};
+
+/* Forward error correction, by speed. */
+struct port_info_extended {
+	uint32_t capabilities;
+	uint16_t fec_active;
+	uint16_t fec_supported[4], fec_enabled[4]; /* FDR, EDR, HDR, NDR */
+};
+
+/* Mellanox's ExtendedPortInfo, which is where FDR10 shows. */
+struct mellanox_port_info {
+	uint8_t state_change_enable, speed_supported, speed_enabled, speed_active;
+};
+
+extern const struct layout ib_port_info, ib_port_info_extended, ib_mellanox_port_info;

@@ -1,0 +1,68 @@
+/* Subnet management packets and their directed routes. */
+#pragma once
+
+#include "wire/packet.h"
+
+#define SMP_CLASS_VERSION 1
+#define SMP_DATA_OFFSET   64
+#define SMP_DATA_SIZE     64
+#define SMP_MAX_HOPS      63
+
+#define SMP_RETURNING 0x8000 /* the direction bit, in the status */
+
+enum sm_attribute {
+	SM_ATTR_NODE_DESCRIPTION = 0x0010,
+	SM_ATTR_NODE_INFO = 0x0011,
+	SM_ATTR_SWITCH_INFO = 0x0012,
+	SM_ATTR_GUID_INFO = 0x0014,
+	SM_ATTR_PORT_INFO = 0x0015,
+	SM_ATTR_PKEY_TABLE = 0x0016,
+	SM_ATTR_SL_TO_VL_TABLE = 0x0017,
+	SM_ATTR_VL_ARBITRATION_TABLE = 0x0018,
+	SM_ATTR_LINEAR_TABLE = 0x0019,
+	SM_ATTR_MULTICAST_TABLE = 0x001b,
+	SM_ATTR_SM_INFO = 0x0020,
+	SM_ATTR_PORT_INFO_EXTENDED = 0x0033,
+	SM_ATTR_MELLANOX_PORT_INFO = 0xff90,
+	SM_ATTR_QIB_PACKET_GAP = 0xffa0,
+};
+
+/* A view of the route inside a directed SMP: writing through its pointers changes the packet. */
+struct directed_route {
+	uint8_t *hop_pointer;
+	const uint8_t *initial_path;
+	uint8_t *return_path;
+	/* The LID-routed parts before and after the directed one, in the packet's direction. */
+	uint32_t from_lid, to_lid;
+	uint8_t hop_count;
+	bool returning;
+};
+
+static inline bool mad_is_directed(const uint8_t *mad)
+{
+	return mad[MAD_CLASS] == CLASS_SM_DIRECTED;
+}
+
+static inline struct directed_route smp_route(uint8_t *smp)
+{
+	bool returning = mad_status(smp) & SMP_RETURNING;
+	uint32_t dr_slid = lid_from_ib(bits_get(smp, 256, 16));
+	uint32_t dr_dlid = lid_from_ib(bits_get(smp, 272, 16));
+
+	return (struct directed_route){
+		.hop_pointer = smp + 6,
+		.hop_count = smp[7],
+		.initial_path = smp + 128,
+		.return_path = smp + 192,
+		.from_lid = returning ? dr_dlid : dr_slid,
+		.to_lid = returning ? dr_slid : dr_dlid,
+		.returning = returning,
+	};
+}
+
+/* Turns a Get or Set into its response, in place. */
+static inline void mad_make_response(uint8_t *mad, uint16_t status)
+{
+	mad[MAD_METHOD] = METHOD_GET_RESPONSE;
+	mad_set_status(mad, status | (mad_is_directed(mad) ? SMP_RETURNING : 0));
+}
