@@ -1,0 +1,140 @@
+"""Driving fauxfab and the stock tools from tests."""
+import functools
+import itertools
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build")).resolve()
+FAUXFAB = str(BUILD / "bin/fauxfab")
+DATA = ROOT / "tests/data"
+MATRIX = DATA / "matrix.net"
+
+_serial = itertools.count(1)
+
+
+def words(command):
+    """A command is a string to split as a shell would, or a list."""
+    return shlex.split(command) if isinstance(command, str) else [str(word) for word in command]
+
+
+def fauxfab(command, status=0, **options):
+    """Runs fauxfab and checks its exit status, unless `status` is None."""
+    options.setdefault("timeout", 120)
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run([FAUXFAB, *words(command)], capture_output=True, text=True,
+                          errors="replace", **options)
+    assert status in (None, done.returncode), (command, done.returncode, done.stdout, done.stderr)
+    return done
+
+
+def fields(text):
+    """The "Name:.....value" and "name.....value" lines of the diagnostics."""
+    return dict(re.findall(r"^\s*(\w[^:\n.]*):?[. \t]+(?<=[:. ])(\S.*?)\s*$", text, re.M))
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return result
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+class Fabric:
+    """A running fabric. Programs run on `host` unless told otherwise."""
+
+    def __init__(self, topology, options="", host=None, cwd=None):
+        self.name = f"test{os.getpid()}-{next(_serial)}"
+        self.host, self.cwd, self.children = host, cwd, []
+        self.warnings = self.cli(["up", topology, *words(options)]).stderr
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for child in self.children:
+            child.kill()
+            child.communicate()
+        self.cli("down", status=None)
+
+    def cli(self, command, **options):
+        return fauxfab([*words(command), "--name", self.name], cwd=self.cwd, **options)
+
+    def json(self, command):
+        return json.loads(self.cli([*words(command), "--json"]).stdout)
+
+    def counter(self, port, name):
+        return int(self.cli(["counter", "get", port, name]).stdout)
+
+    def _exec(self, command, host):
+        host = host or self.host
+        return ["exec", "--name", self.name, *(["--host", host] if host else []), "--",
+                *words(command)]
+
+    def attempt(self, command, host=None, status=None, **options):
+        options.setdefault("cwd", self.cwd)
+        return fauxfab(self._exec(command, host), status=status, **options)
+
+    def run(self, command, host=None, **options):
+        """The output of a program that must succeed."""
+        return self.attempt(command, host, status=0, **options).stdout
+
+    def fails(self, command, host=None):
+        """All that a program prints, which must fail."""
+        done = self.attempt(command, host)
+        assert done.returncode, done.stdout
+        return done.stdout + done.stderr
+
+    def query(self, command, host=None):
+        return fields(self.run(command, host))
+
+    def start(self, command, host=None, **options):
+        """A program in the background, which ends with the fabric."""
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
+                   "stderr": subprocess.STDOUT, "text": True, "cwd": self.cwd, **options}
+        self.children.append(subprocess.Popen([FAUXFAB, *self._exec(command, host)], **options))
+        return self.children[-1]
+
+    def wait_active(self, down=0):
+        def settled():
+            status = self.json("status")
+            return (status["links_down"], status["links_active"]) == (down, status["links"] - down)
+        eventually(settled)
+
+    def sm_log(self):
+        return Path(self.json("status")["sm_log"]).read_text(errors="replace")
+
+
+def guest_command(function, *arguments):
+    """A command that calls a function of a test module, with arguments that repr() can spell."""
+    return [sys.executable, "-B", "-c",
+            f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r});"
+            f"from {function.__module__} import {function.__name__} as f;"
+            f"getattr(f, 'body', f)(*{arguments!r})"]
+
+
+def on_host(host, fixture="matrix"):
+    """Makes a test's body run in a program on an emulated host of the named fixture's fabric."""
+    def decorate(body):
+        @functools.wraps(body, assigned=("__module__", "__name__", "__doc__"))
+        def test(request):
+            request.getfixturevalue(fixture).run(guest_command(body), host)
+        del test.__wrapped__
+        test.body = body
+        return test
+    return decorate

@@ -1,0 +1,51 @@
+"""sysfs, as shells and scripts use it."""
+import os
+import stat
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import eventually, on_host
+
+PORT = "/sys/class/infiniband/mlx5_0/ports/1"
+
+
+@pytest.mark.parametrize("script, expected", [
+    (f"cat {PORT}/state {PORT}/lid {PORT}/rate", "4: ACTIVE\n0x5\n200 Gb/sec (4X HDR)"),
+    ("ls /sys/class/infiniband", "mlx5_0"),
+    ("ls /sys/class | grep -x infiniband", "infiniband"),
+    ("echo /sys/class/infiniband/*/ports/*", PORT),
+    (f"cd {PORT}/gids && cat ../sm_lid 0 && pwd -P",
+     f"0x1\nfe80:0000:0000:0000:0000:0000:0010:0003\n{PORT}/gids"),
+    ("cd /sys/class && cat infiniband/mlx5_0/node_desc", "h02"),
+    ("cat /sys//class/./infiniband/../infiniband_mad/abi_version", "5"),
+    (f"read state <{PORT}/phys_state; echo $state", "5: LinkUp"),
+    (f"grep -r ACTIVE {PORT}/state /sys/class/infiniband/ 2>/dev/null | wc -l", "2"),
+    ("find /sys/class/infiniband/ -name lid", f"{PORT}/lid"),
+    ("test -c /dev/infiniband/umad0 && ls /dev/infiniband | grep -v verbs", "issm0\numad0"),
+    (f"(echo 1 >{PORT}/lid) 2>/dev/null || echo refused", "refused"),
+    ("test -e /sys/class/infiniband/mlx5_1 || echo absent", "absent"),
+])
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_from_a_shell(matrix, shell, script, expected):
+    assert matrix.run([shell, "-c", script]) == expected + "\n"
+
+
+@on_host("h16")
+def test_from_python():
+    assert sorted(os.listdir("/sys/class/infiniband/mlx5_0/ports")) == ["1", "2"]
+    assert stat.S_ISCHR(os.stat("/dev/infiniband/umad1").st_mode)
+    assert Path("/sys/class/infiniband_mad/umad1/port").read_text() == "2\n"
+    assert Path(PORT, "pkeys/0").read_text() == "0xffff\n"
+
+
+@on_host("h02", "own")
+def test_a_running_program_sees_changes():
+    state = Path(PORT, "state")
+    assert state.read_text() == "4: ACTIVE\n"
+    subprocess.check_call("fauxfab link down h02".split())
+    assert state.read_text() == "1: DOWN\n"
+    subprocess.check_call("fauxfab link up h02".split())
+    eventually(lambda: state.read_text() == "4: ACTIVE\n")
+    assert Path(PORT, "counters/link_downed").read_text() == "1\n"
