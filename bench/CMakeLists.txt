@@ -1,0 +1,5 @@
+pkg_check_modules(UMAD REQUIRED IMPORTED_TARGET libibumad libibmad libibnetdisc)
+
+add_executable(gets gets.c)
+target_link_libraries(gets PRIVATE PkgConfig::UMAD)
+set_target_properties(gets PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)

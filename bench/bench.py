@@ -1,0 +1,87 @@
+"""Measures fauxfab beside ibsim in one run, with the same files, tools and options."""
+import argparse
+import subprocess
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+from typing import Callable, Iterator
+
+from emulators import BUILD, FAUXFAB, Emulator, fauxfab, ibsim
+
+# What was measured, its unit and its value.
+Sample = tuple[str, str, float]
+Start = Callable[[Path], Emulator]
+
+GETS = {"directed:1": "directed, 1 in flight", "lid:1": "by LID, 1 in flight",
+        "directed:64": "directed, 64 in flight", "lid:64": "by LID, 64 in flight"}
+
+
+def write_topology(folder: Path, hosts: int) -> Path:
+    path = folder / f"fattree{hosts}.ibnd"
+    if not path.exists():
+        path.write_bytes(subprocess.check_output(
+            [FAUXFAB, "run", f"fattree:{hosts}", "--sm=none", "--", "ibnetdiscover"]))
+    return path
+
+
+def load(start: Start, topology: Path) -> Iterator[Sample]:
+    with start(topology) as emulator:
+        yield "Start without a manager", "s", emulator.start_s
+        yield "Peak memory at start", "MB", emulator.peak_mb()
+
+
+def gets(start: Start, topology: Path) -> Iterator[Sample]:
+    with start(topology) as emulator:
+        emulator.opensm_once()
+        for _ in range(3):
+            rates = emulator.output([str(BUILD / "bench/gets"), "0.5", *GETS]).split()
+            for name, rate in zip(GETS.values(), rates):
+                yield f"Gets, {name}", "/s", float(rate)
+
+
+def tools(start: Start, topology: Path) -> Iterator[Sample]:
+    with start(topology) as emulator:
+        yield "`opensm --once`", "s", emulator.opensm_once()
+        for tool in ("ibnetdiscover", "ibqueryerrors --skip-sl", "iblinkinfo") * 3:
+            yield f"`{tool}`", "s", emulator.time(tool)
+
+
+# Each with its sizes in hosts, and how often it is repeated.
+GROUPS = {"gets": (gets, [11664], 1), "load": (load, [648, 11664], 5),
+          "tools": (tools, [648, 3456], 3)}
+
+
+def show(value: float, unit: str) -> str:
+    if unit == "/s":
+        return f"{value / 1e6:.3g} M/s" if value >= 1e6 else f"{value / 1e3:.3g} k/s"
+    return f"{value * 1e3:.3g} ms" if unit == "s" and value < 1 else f"{value:.3g} {unit}"
+
+
+def compare(group: str, topology: Path, hosts: int) -> None:
+    measure, _, rounds = GROUPS[group]
+    values: dict[tuple[str, str], tuple[list[float], ...]] = defaultdict(lambda: ([], []))
+    for _ in range(rounds):
+        for side, start in enumerate((ibsim, fauxfab)):
+            for name, unit, value in measure(start, topology):
+                values[name, unit][side].append(value)
+    for (name, unit), sides in values.items():
+        theirs, ours = map(median, sides)
+        print(f"| {name} | {hosts:,} | {show(theirs, unit)} | {show(ours, unit)} | "
+              f"{ours / theirs if unit == '/s' else theirs / ours:.1f}x |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("--only", choices=GROUPS, action="append", help="run just this group")
+    parser.add_argument("--hosts", type=int, action="append", help="in place of the usual sizes")
+    arguments = parser.parse_args()
+    print("| Work | Hosts | ibsim | fauxfab | Gain |\n|---|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        for group in arguments.only or GROUPS:
+            for hosts in arguments.hosts or GROUPS[group][1]:
+                compare(group, write_topology(Path(folder), hosts), hosts)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""The two emulators behind one interface, so that each measurement is written once."""
+import glob
+import os
+import subprocess
+import time
+from pathlib import Path
+from typing import Sequence
+
+BUILD = Path(__file__).resolve().parents[1] / "build"
+FAUXFAB = str(BUILD / "bin/fauxfab")
+PATH = f"{os.environ['PATH']}:/usr/sbin:{BUILD}/tools/bin"
+
+
+def timed(command: Sequence[str], folder: Path, **environment: str) -> float:
+    begun = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                   cwd=folder, env=dict(os.environ, PATH=PATH, **environment))
+    return time.perf_counter() - begun
+
+
+class Emulator:
+    """A server for a topology file. `start_s` runs from its launch until it says it is ready."""
+
+    def __init__(self, command: Sequence[str], ready: str, prefix: Sequence[str], folder: Path):
+        self.prefix, self.folder = prefix, folder
+        begun = time.perf_counter()
+        self.server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                                       stderr=subprocess.STDOUT, text=True)
+        assert self.server.stdout
+        if not any(ready in line for line in self.server.stdout):
+            raise RuntimeError(f"{command[0]} did not start")
+        self.start_s = time.perf_counter() - begun
+
+    def __enter__(self) -> "Emulator":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.server.terminate()
+        self.server.communicate()
+
+    def peak_mb(self) -> float:
+        status = Path(f"/proc/{self.server.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+    def time(self, command: str) -> float:
+        return timed([*self.prefix, *command.split()], self.folder)
+
+    def output(self, command: Sequence[str]) -> str:
+        return subprocess.check_output([*self.prefix, *command], cwd=self.folder, text=True,
+                                       stderr=subprocess.DEVNULL)
+
+    def opensm_once(self) -> float:
+        (self.folder / "guid2lid").unlink(missing_ok=True)
+        seconds = timed([*self.prefix, "opensm", "--once", "-F", "/dev/null", "-f", "log", "-e"],
+                        self.folder, OSM_CACHE_DIR=".", OSM_TMP_DIR=".")
+        assert "SUBNET UP" in (self.folder / "log").read_text()
+        return seconds
+
+
+def fauxfab(topology: Path, manager: str = "none") -> Emulator:
+    name = f"--name=bench{os.getpid()}"
+    return Emulator([FAUXFAB, "up", str(topology), "--sm", manager, "--foreground", name], "ready",
+                    [FAUXFAB, "exec", name, "--host=host1", "--"], topology.parent)
+
+
+def ibsim(topology: Path) -> Emulator:
+    headers = [line.split()[:2] for line in topology.read_text().splitlines()
+               if line.startswith(("Switch", "Ca"))]
+    sizes = {"-N": len(headers), "-S": sum(kind == "Switch" for kind, _ in headers),
+             "-P": sum(int(ports) + 1 for _, ports in headers)}
+    socket = f"IBSIM_SOCKNAME=bench{os.getpid()}"
+    return Emulator(["env", socket, "stdbuf", "-oL", "ibsim", "-s", "-n",
+                     *(f"{flag}{size + 1}" for flag, size in sizes.items()), str(topology)],
+                    "simulator ready",
+                    ["env", socket, "SIM_HOST=host1 mlx5_0",
+                     f"LD_PRELOAD={glob.glob('/usr/lib/*/umad2sim/libumad2sim.so')[0]}"],
+                    topology.parent)

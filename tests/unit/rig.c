@@ -1,0 +1,139 @@
+#include "unit/rig.h"
+
+#include <assert.h>
+#include <stdio.h>
+
+#include "topo/topo.h"
+
+static uint64_t time_ns;
+
+static uint64_t read_time(void)
+{
+	return time_ns;
+}
+
+static void ignore_warning(void *context, const char *message)
+{
+	(void)context, (void)message;
+}
+
+static void keep_last(struct mad_file *file, const struct ib_user_mad_hdr *header,
+                      const uint8_t *mad, size_t length)
+{
+	struct probe *probe = container_of(file, struct probe, file);
+
+	probe->header = *header;
+	probe->length = length;
+	memcpy(probe->mad, mad, MIN(length, sizeof(probe->mad)));
+	probe->count++;
+}
+
+void probe_open(struct probe *probe, struct rig *rig, struct port *port)
+{
+	*probe = (struct probe){ .file.deliver = keep_last };
+	mad_file_open(&probe->file, &rig->service, port);
+	mad_file_register(&probe->file, &(struct ib_user_mad_reg_req2){ .qpn = QP_SMI });
+	mad_file_register(&probe->file,
+	                  &(struct ib_user_mad_reg_req2){ .qpn = QP_GSI, .rmpp_version = 1 });
+}
+
+struct rig *rig_start(const char *topology, const char *device)
+{
+	struct topo_options options = { .profile =
+		                                device ? profile_by_name(device) : PROFILE_FROM_IDS,
+		                        .warn = ignore_warning };
+	struct rig *rig = NEW(struct rig, 1);
+	char *text = format("%s", topology);
+	struct error error;
+
+	if (strchr(text, '\n')
+	            ? !topo_load_text(&rig->fabric, "text", text, strlen(text), &options, &error)
+	            : !topo_load(&rig->fabric, text, &options, &error)) {
+		fprintf(stderr, "%s\n", error.message);
+		abort();
+	}
+	free(text);
+	time_ns = rig->fabric.image->started_ns = NS_PER_S;
+	rig->fabric.now_ns = read_time;
+	mad_service_init(&rig->service, &rig->fabric);
+	training_init(&rig->training, &rig->fabric, &rig->service.timers);
+	probe_open(&rig->probe, rig, rig->fabric.ports);
+	return rig;
+}
+
+void rig_stop(struct rig *rig)
+{
+	mad_file_close(&rig->probe.file);
+	training_free(&rig->training);
+	mad_service_free(&rig->service);
+	fabric_close(&rig->fabric);
+	free(rig);
+}
+
+void rig_advance(struct rig *rig, uint64_t ns)
+{
+	uint64_t end_ns = time_ns + ns, next_ns;
+
+	while ((next_ns = mad_service_run(&rig->service)) <= end_ns)
+		time_ns = MAX(time_ns, next_ns);
+	time_ns = end_ns;
+}
+
+struct port *rig_port(struct rig *rig, const char *name)
+{
+	struct error error;
+	struct port *port = lookup_port(&rig->fabric, name, &error);
+
+	assert(port);
+	return port;
+}
+
+int rig_ask(struct rig *rig, uint32_t lid, uint8_t *mad)
+{
+	static uint32_t last_tid;
+	unsigned qp = class_is_smp(mad[MAD_CLASS]) ? QP_SMI : QP_GSI;
+	struct umad_write write = {
+		.header = { .id = qp,
+		            .timeout_ms = 1,
+		            .qpn = htobe32(qp),
+		            .lid = htobe16(lid_to_ib(lid)) },
+		.mad = mad,
+		.length = MAD_IB_SIZE,
+	};
+	unsigned before = rig->probe.count;
+
+	mad_set_tid(mad, ++last_tid);
+	if (mad_file_write(&rig->probe.file, &write))
+		return NO_REPLY;
+	mad_service_flush(&rig->service);
+	if (rig->probe.count == before) {
+		rig_advance(rig, NS_PER_MS);
+		return NO_REPLY;
+	}
+	memcpy(mad, rig->probe.mad, MAD_IB_SIZE);
+	return mad_status(mad) & ~SMP_RETURNING;
+}
+
+int rig_smp(struct rig *rig, const char *path, uint8_t method, uint16_t attribute,
+            uint32_t modifier, uint8_t *data)
+{
+	uint8_t smp[MAD_IB_SIZE];
+	int status;
+
+	mad_init(smp, CLASS_SM_DIRECTED, SMP_CLASS_VERSION, method, attribute, modifier);
+	bits_put(smp, 192, 64, rig->m_key);
+	bits_put(smp, 256, 32, UINT32_MAX);
+	for (; *path; path++)
+		smp[128 + ++smp[7]] = *path;
+	if (method == METHOD_SET)
+		memcpy(smp + SMP_DATA_OFFSET, data, SMP_DATA_SIZE);
+	status = rig_ask(rig, LID_PERMISSIVE, smp);
+	memcpy(data, smp + SMP_DATA_OFFSET, SMP_DATA_SIZE);
+	return status;
+}
+
+void random_fill(struct random *random, void *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		((uint8_t *)bytes)[i] = random_next(random);
+}

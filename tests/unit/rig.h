@@ -1,0 +1,46 @@
+/* A fabric in the test's own process, with a clock that moves only by hand. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include "base/random.h"
+#include "host/mad_service.h"
+#include "host/training.h"
+#include "model/lookup.h"
+#include "wire/smp.h"
+
+/* An open umad file that keeps the last message it got. */
+struct probe {
+	struct mad_file file;
+	struct ib_user_mad_hdr header;
+	uint8_t mad[MAD_IB_SIZE];
+	size_t length;
+	unsigned count;
+};
+
+struct rig {
+	struct fabric fabric;
+	struct mad_service service;
+	struct training training;
+	struct probe probe; /* on the first port; agent 0 is for SMPs and agent 1 for the rest */
+	uint64_t m_key;     /* that its SMPs carry */
+};
+
+/* A generator, or the text of a file; `device` may be NULL. There is one rig at a time. */
+struct rig *rig_start(const char *topology, const char *device);
+void rig_stop(struct rig *rig);
+void rig_advance(struct rig *rig, uint64_t ns);
+
+struct port *rig_port(struct rig *rig, const char *name);
+void probe_open(struct probe *probe, struct rig *rig, struct port *port);
+
+/* Sends a MAD, and replaces it with its response. Returns the status, or NO_REPLY. */
+#define NO_REPLY (-1)
+int rig_ask(struct rig *rig, uint32_t lid, uint8_t *mad);
+
+/* The same for the 64 bytes of an SMP. `path` has a byte for each hop, as in "\1\5". */
+int rig_smp(struct rig *rig, const char *path, uint8_t method, uint16_t attribute,
+            uint32_t modifier, uint8_t *data);
+
+void random_fill(struct random *random, void *bytes, size_t size);

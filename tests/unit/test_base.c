@@ -1,0 +1,98 @@
+/* Bits, timers and rings against plain models of them. */
+#include "unit/rig.h"
+
+#include <cmocka.h>
+
+static void bits_match_a_loop_over_single_bits(void **state)
+{
+	struct random random = { 1 };
+
+	for (unsigned round = 0; round < 100000; round++) {
+		unsigned at = random_below(&random, 64);
+		unsigned width = 1 + random_below(&random, 64 - at % 8);
+		uint64_t value = random_next(&random);
+		uint8_t bytes[16], model[16];
+
+		random_fill(&random, bytes, sizeof(bytes));
+		memcpy(model, bytes, sizeof(model));
+		for (unsigned i = 0, bit = at + width - 1; i < width; i++, bit--)
+			model[bit / 8] = (model[bit / 8] & ~(0x80 >> bit % 8)) |
+			                 (value >> i & 1) << (7 - bit % 8);
+		bits_put(bytes, at, width, value);
+		assert_memory_equal(bytes, model, sizeof(bytes));
+		assert_int_equal(bits_get(bytes, at, width), value & bits_max(width));
+	}
+}
+
+static uint64_t last_fired_ns;
+static unsigned fired;
+
+static void fire(struct timer *timer)
+{
+	assert_true(timer->deadline_ns >= last_fired_ns);
+	last_fired_ns = timer->deadline_ns;
+	fired++;
+}
+
+static void timers_fire_in_order(void **state)
+{
+	struct timer timers[500] = { 0 };
+	struct timer_queue queue = { 0 };
+	struct random random = { 2 };
+	unsigned due = 0;
+
+	for (unsigned round = 0; round < 5000; round++) {
+		struct timer *timer = &timers[random_below(&random, ARRAY_SIZE(timers))];
+
+		timer->expired = fire;
+		if (random_below(&random, 3))
+			timer_start(&queue, timer, random_below(&random, 1000));
+		else
+			timer_stop(&queue, timer);
+	}
+	for (unsigned i = 0; i < ARRAY_SIZE(timers); i++)
+		due += timer_is_running(&timers[i]) && timers[i].deadline_ns <= 600;
+	timer_queue_run(&queue, 600);
+	assert_int_equal(fired, due);
+	assert_true(timer_queue_next_ns(&queue) > 600);
+	timer_queue_free(&queue);
+}
+
+static void a_ring_keeps_records_whole_and_in_order(void **state)
+{
+	static struct ring_storage storage;
+	struct ring ring = { .head = UINT32_MAX - 4095, .tail = UINT32_MAX - 4095 };
+	struct random chance = { 3 }, writer = { 4 }, reader = { 4 };
+	uint8_t expected[RING_RECORD_MAX];
+	unsigned refused = 0;
+
+	for (unsigned round = 0; round < 5000; round++) {
+		uint32_t size = random_below(&chance, RING_RECORD_MAX + 1);
+		struct ring_record *record;
+
+		if (random_below(&chance, 5) < 3) {
+			record = ring_reserve(&ring, &storage, size);
+			refused += !record;
+			if (record) {
+				random_fill(&writer, record->data, size);
+				ring_commit(&ring, record, size);
+			}
+		} else if ((record = ring_peek(&ring, &storage, &size))) {
+			random_fill(&reader, expected, size);
+			assert_memory_equal(record->data, expected, size);
+			ring_pop(&ring, size);
+		}
+	}
+	assert_in_range(refused, 1, 1500);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(bits_match_a_loop_over_single_bits),
+		cmocka_unit_test(timers_fire_in_order),
+		cmocka_unit_test(a_ring_keeps_records_whole_and_in_order),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,118 @@
+/* Every layout is sound, and places its fields where libibmad does. */
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include "base/random.h"
+#include "wire/layout.h"
+
+#include <cmocka.h>
+#include <infiniband/mad.h>
+
+#define X(name) extern const struct layout name;
+ALL_LAYOUTS
+#undef X
+
+#define X(name) &(name),
+static const struct layout *const layouts[] = { ALL_LAYOUTS };
+
+#define WIRE_MAX 2048
+
+static void fill(struct random *random, uint8_t *bytes, size_t size)
+{
+	while (size--)
+		*bytes++ = random_next(random);
+}
+
+static void check_layout(const struct layout *layout, struct random *random)
+{
+	uint8_t used[WIRE_MAX] = { 0 }, wire[WIRE_MAX], again[WIRE_MAX] = { 0 };
+	uint64_t value[WIRE_MAX / 8] = { 0 };
+
+	for (const struct field *field = layout->fields;
+	     field < layout->fields + layout->field_count; field++) {
+		assert_true(field->width && field->width <= field->size * 8);
+		assert_true(field->at + field->width <= layout->wire_size * 8);
+		assert_true(field->width > 64 ? !(field->at % 8)
+		                              : bits_span(field->at, field->width) <= 8);
+		for (unsigned bit = field->at; bit < field->at + field->width; bit++) {
+			if (bits_get(used, bit, 1))
+				fail_msg("%s.%s overlaps another field", layout->name, field->name);
+			bits_put(used, bit, 1, 1);
+		}
+	}
+	fill(random, wire, layout->wire_size);
+	layout->decode(wire, value);
+	layout->encode(value, again);
+	for (unsigned i = 0; i < layout->wire_size; i++)
+		assert_int_equal(again[i], wire[i] & used[i]);
+}
+
+static void layouts_are_sound(void **state)
+{
+	struct random random = { 1 };
+
+	for (unsigned i = 0; i < ARRAY_SIZE(layouts); i++)
+		for (unsigned round = 0; round < 20; round++)
+			check_layout(layouts[i], &random);
+}
+
+/* Whether one of the fields from `first` to `last` reads exactly these bits. */
+static bool libibmad_has(const struct field *field, enum MAD_FIELDS first, enum MAD_FIELDS last)
+{
+	for (enum MAD_FIELDS theirs = first; theirs < last; theirs++) {
+		uint8_t ours[WIRE_MAX] = { 0 }, written[WIRE_MAX] = { 0 };
+		uint64_t ones[32];
+
+		memset(ones, 0xff, sizeof(ones));
+		for (unsigned bit = field->at; bit < field->at + field->width; bit++)
+			bits_put(ours, bit, 1, 1);
+		mad_encode_field(written, theirs, ones);
+		if (!memcmp(ours, written, sizeof(ours)))
+			return true;
+	}
+	return false;
+}
+
+/* The end-to-end tests judge what each field means. `unknown` lists those newer than libibmad 44.
+ */
+static void libibmad_agrees(void **state)
+{
+	static const struct {
+		const struct layout *layout;
+		enum MAD_FIELDS first, last;
+		const char *unknown;
+	} pairs[] = {
+		{ &ib_node_info, IB_NODE_FIRST_F, IB_NODE_LAST_F, "" },
+		{ &ib_switch_info, IB_SW_FIRST_F, IB_SW_LAST_F, "" },
+		{ &ib_port_info, IB_PORT_FIRST_F, IB_FIELD_LAST_,
+		  "ext2_speed_active ext2_speed_supported ext2_speed_enabled" },
+		/* It swaps these with their neighbours; OpenSM's header has them as we do. */
+		{ &ib_port_info_extended, IB_PORT_EXT_FIRST_F, IB_FIELD_LAST_,
+		  "fec_supported[2] fec_enabled[3]" },
+		{ &ib_mellanox_port_info, IB_MLNX_EXT_PORT_STATE_CHG_ENABLE_F,
+		  IB_MLNX_EXT_PORT_LAST_F, "" },
+		{ &ib_class_port_info, IB_CPI_BASEVER_F, IB_CPI_TRAP_QKEY_F, "" },
+		{ &ib_notice, IB_NOTICE_IS_GENERIC_F, IB_NOTICE_DATA_DETAILS_F, "" },
+	};
+
+	for (unsigned i = 0; i < ARRAY_SIZE(pairs); i++) {
+		const struct layout *layout = pairs[i].layout;
+
+		for (const struct field *field = layout->fields;
+		     field < layout->fields + layout->field_count; field++)
+			if (!strstr(pairs[i].unknown, field->name) &&
+			    !libibmad_has(field, pairs[i].first, pairs[i].last))
+				fail_msg("libibmad has no field where %s.%s is", layout->name,
+				         field->name);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(layouts_are_sound),
+		cmocka_unit_test(libibmad_agrees),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
