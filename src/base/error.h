@@ -13,4 +13,11 @@ struct error {
 bool error_set(struct error *error, const char *format, ...) PRINTF(2, 3);
 bool error_append(struct error *error, const char *format, ...) PRINTF(2, 3);
 
+/* Shows a static analyser, which does not look into variadic functions, that one returns false. */
+static inline bool failed(bool result)
+{
+	(void)result;
+	return false;
+}
+
 void error_append_v(struct error *error, const char *format, va_list arguments) PRINTF(2, 0);

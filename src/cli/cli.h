@@ -81,6 +81,7 @@ bool start_here(struct start *start, struct error *error);
  */
 pid_t start_child(struct start *start, int *lifeline, struct error *error);
 
-/* exec.c: becomes the program, or the user's shell. Returns the status to exit with if it cannot.
+/*
+ * exec.c: becomes the program, or the user's shell. Returns the status to exit with if it cannot.
  */
 int become_program(const struct arguments *arguments, const char *name, uint32_t host);

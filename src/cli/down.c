@@ -1,4 +1,5 @@
-/* Stopping a fabric takes a signal, not an operation, so that it works on a server that is stuck.
+/*
+ * Stopping a fabric takes a signal, not an operation, so that it works on a server that is stuck.
  */
 #include <poll.h>
 #include <signal.h>

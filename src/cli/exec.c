@@ -4,7 +4,8 @@
 
 int become_program(const struct arguments *arguments, const char *name, uint32_t host)
 {
-	char *shell[] = { getenv("SHELL") && *getenv("SHELL") ? getenv("SHELL") : "/bin/sh", NULL };
+	char *own_shell = getenv("SHELL");
+	char *shell[] = { own_shell && *own_shell ? own_shell : "/bin/sh", NULL };
 	char *folder = folder_path(name);
 	struct error error;
 	int status = guest_exec(&(struct guest){ name, folder, host }, arguments->program ?: shell,

@@ -111,7 +111,8 @@ static bool report_and_stay_tied(const struct server_options *options)
 
 static bool report_and_let_go(const struct server_options *options)
 {
-	/* So that no file system stays busy; only now, since the manager may have relative paths.
+	/*
+	 * So that no file system stays busy; only now, since the manager may have relative paths.
 	 */
 	int failure = chdir("/");
 

@@ -1,4 +1,5 @@
-/* The files that a host's kernel shows for its adapters. Paths start with "/sys/class/" or "/dev/".
+/*
+ * The files that a host's kernel shows for its adapters. Paths start with "/sys/class/" or "/dev/".
  */
 #pragma once
 
@@ -34,7 +35,8 @@ struct sysfs_file {
 
 /* A quick test on a path as it was typed, or on one part of it: if false, it is not ours. */
 bool sysfs_may_own(const char *path);
-/* Whether a normalised path is ours, whether or not it exists. That takes in all real RDMA classes.
+/*
+ * Whether a normalised path is ours, whether or not it exists. That takes in all real RDMA classes.
  */
 bool sysfs_owns(const char *path);
 

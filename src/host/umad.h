@@ -1,4 +1,5 @@
-/* The rules of the kernel's umad interface that a program's own process and the server both apply.
+/*
+ * The rules of the kernel's umad interface that a program's own process and the server both apply.
  */
 #pragma once
 

@@ -45,8 +45,10 @@ struct message {
 
 /* None of these raises SIGPIPE. They return 0, a descriptor or a size, or else -errno. */
 
-/* A connected or listening socket for the fabric whose folder this is. Its path may be of any
- * length. */
+/*
+ * A connected or listening socket for the fabric whose folder this is. Its path may be of any
+ * length.
+ */
 int socket_connect(const char *folder);
 int socket_listen(int folder_fd);
 

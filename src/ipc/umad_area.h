@@ -40,7 +40,8 @@ struct umad_area {
 
 	/* A reader naps on this futex for a moment before it sleeps on the descriptor. */
 	_Atomic uint32_t napping __attribute__((aligned(CACHE_LINE)));
-	/* Those who sleep on the descriptor, or may. While there are any, it must show a message.
+	/*
+	 * Those who sleep on the descriptor, or may. While there are any, it must show a message.
 	 */
 	_Atomic uint32_t watchers;
 	_Atomic bool rung; /* the server's byte is in the descriptor, or on its way */

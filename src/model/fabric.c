@@ -77,7 +77,8 @@ int fabric_create(struct fabric *fabric, struct fabric_size size)
 		close(image_fd);
 		return tally_fd;
 	}
-	/* Every page before the arena is about to be written; one call is cheaper than the faults.
+	/*
+	 * Every page before the arena is about to be written; one call is cheaper than the faults.
 	 */
 	madvise(image, at.arena, MADV_POPULATE_WRITE);
 	image->magic = IMAGE_MAGIC;

@@ -34,7 +34,8 @@ unsigned width_lanes(enum width width);
 bool width_from_lanes(uint64_t lanes, uint8_t *width);
 
 const char *speed_name(enum speed speed);
-/* The figure for one lane that the kernel and the SA work with, which is not always its data rate.
+/*
+ * The figure for one lane that the kernel and the SA work with, which is not always its data rate.
  */
 unsigned speed_nominal_mbps(enum speed speed);
 

@@ -18,7 +18,8 @@ static bool switch_admits(const struct fabric *fabric, const struct port *port, 
 	return false;
 }
 
-/* What a port asks of everything but an SMP. `input` is the switch port that it came in by, or 0.
+/*
+ * What a port asks of everything but an SMP. `input` is the switch port that it came in by, or 0.
  */
 static bool may_send_data(struct walk *walk, const struct packet *packet, struct port *out,
                           unsigned input)

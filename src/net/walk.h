@@ -11,9 +11,9 @@
 
 struct walk {
 	const struct fabric *fabric;
-	struct port *port;    /* the end port that has the packet */
-	struct port *ingress; /* where it came in: on a switch an external port, unless it started
-	                         there */
+	struct port *port; /* the end port that has the packet */
+	/* Where it came in: on a switch an external port, unless it started there. */
+	struct port *ingress;
 	/* A port that the last request took down. Its response leaves first. */
 	const struct port *lingering;
 	/* What the receiving port made of the headers. */
@@ -37,7 +37,8 @@ static inline bool walk_drop(struct walk *walk, struct port *port, enum drop_rea
 	return false;
 }
 
-/* These move a packet from `walk->port` to another end port, or return false with `walk->drop` set.
+/*
+ * These move a packet from `walk->port` to another end port, or return false with `walk->drop` set.
  */
 
 /* Along the forwarding tables. */
@@ -78,6 +79,8 @@ enum directed_start {
 	DIRECTED_REMOTE,
 };
 
-/* Judges a directed SMP as the kernel does when a program sends it from port `number` of an
- * adapter. */
+/*
+ * Judges a directed SMP as the kernel does when a program sends it from port `number` of an
+ * adapter.
+ */
 enum directed_start directed_classify(uint8_t *smp, unsigned number);

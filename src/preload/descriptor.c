@@ -195,8 +195,10 @@ static int duplicated(int original, int duplicate)
 	if (duplicate < 0 || duplicate == original)
 		return duplicate;
 	forget(duplicate);
-	/* A shell writes through stdio and then dups over the copy, so that one would never be
-	 * probed. */
+	/*
+	 * A shell writes through stdio and then dups over the copy, so that one would never be
+	 * probed.
+	 */
 	if ((unsigned)original < DESCRIPTOR_LIMIT && descriptors[original].kind == FD_HELD)
 		descriptor_kind(duplicate);
 	return duplicate;

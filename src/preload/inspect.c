@@ -28,6 +28,11 @@ WRAPPER int fstatat(int folder_fd, const char *path, struct stat *status, int fl
 		REAL(fstatat)(folder_fd, path_redirect(&redirect, folder_fd, path), status, flags);
 	unsigned minor;
 
+	/*
+	 * Files that share an inode may differ by now, and an archiver must not take them for one.
+	 */
+	if (!result && redirect.inside)
+		status->st_nlink = 1;
 	if (!result && is_device_node(&redirect, &minor)) {
 		status->st_mode = (status->st_mode & ~S_IFMT) | S_IFCHR;
 		status->st_rdev = makedev(UMAD_DEVICE_MAJOR, minor);
@@ -42,6 +47,8 @@ WRAPPER int statx(int folder_fd, const char *path, int flags, unsigned mask, str
 	int result = REAL(statx)(folder_fd, path_redirect(&redirect, folder_fd, path), flags, mask,
 	                         status);
 
+	if (!result && redirect.inside)
+		status->stx_nlink = 1;
 	if (!result && is_device_node(&redirect, &status->stx_rdev_minor)) {
 		status->stx_mode = (status->stx_mode & ~S_IFMT) | S_IFCHR;
 		status->stx_rdev_major = UMAD_DEVICE_MAJOR;

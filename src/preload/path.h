@@ -25,6 +25,7 @@ bool path_find(const struct redirect *redirect, struct sysfs_file *file);
 /* Turns a real path inside the host's folder back into the one that programs should see. */
 char *path_restore(char *path);
 
-/* Makes an absolute path in `buffer` without ".", ".." or doubled slashes. False if it is too long.
+/*
+ * Makes an absolute path in `buffer` without ".", ".." or doubled slashes. False if it is too long.
  */
 bool path_normalise(char *buffer, size_t size, const char *folder, const char *path);

@@ -19,7 +19,8 @@
 #include "server/guest.h"
 
 #define FILE_ACCESS (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE)
-/* Moving a file to another folder. From its second version on, Landlock refuses that unless told.
+/*
+ * Moving a file to another folder. From its second version on, Landlock refuses that unless told.
  */
 #define ACCESS_REFER         (UINT64_C(1) << 13)
 #define ACCESS_REFER_VERSION 2

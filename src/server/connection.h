@@ -35,6 +35,7 @@ void answer(int socket, int32_t value, int fd);
 void issm_open(struct connection *connection, bool wait);
 void description_open(struct connection *connection);
 
-/* host_folder.c: writes a host's sysfs and device nodes, unless that is done. Returns 0 or -errno.
+/*
+ * host_folder.c: writes a host's sysfs and device nodes, unless that is done. Returns 0 or -errno.
  */
 int host_folder_write(struct server *server, uint32_t host);

@@ -44,8 +44,10 @@ static void issm_close(struct connection *connection)
 		issm_grant(next);
 }
 
-/* Takes one write of the program's, cut to `size`. Returns 0 if there is none or the file is
- * closed. */
+/*
+ * Takes one write of the program's, cut to `size`. Returns 0 if there is none or the file is
+ * closed.
+ */
 static size_t take_write(struct connection *connection, char *text, size_t size)
 {
 	ssize_t length = recv(connection->fd, text, size, MSG_DONTWAIT);

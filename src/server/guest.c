@@ -59,7 +59,8 @@ static bool add_preload(struct error *error)
 
 static void extend_path(void)
 {
-	/* In a build tree: the tools that set-up unpacks, because installing them starts a service.
+	/*
+	 * In a build tree: the tools that set-up unpacks, because installing them starts a service.
 	 */
 	char *unpacked = installed_path("tools/bin");
 	char *own = installed_path("bin");

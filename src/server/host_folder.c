@@ -20,19 +20,38 @@ static mode_t file_mode(enum sysfs_kind kind)
 	return kind == SYSFS_VALUE ? 0444 : kind == SYSFS_DESCRIPTION ? 0644 : 0600;
 }
 
+struct writer {
+	int root;
+	char last_path[SYSFS_PATH_MAX], last_text[SYSFS_VALUE_MAX];
+};
+
+/* Most files repeat the one before, as P_Keys do, and a link is far cheaper than a new file. */
+static bool link_to_last(struct writer *writer, const char *path, const char *text)
+{
+	if (*writer->last_path && !strcmp(text, writer->last_text) &&
+	    !linkat(writer->root, writer->last_path, writer->root, path, 0))
+		return true;
+	snprintf(writer->last_path, sizeof(writer->last_path), "%s", path);
+	snprintf(writer->last_text, sizeof(writer->last_text), "%s", text);
+	return false;
+}
+
 static int write_entry(void *context, const char *path, const struct sysfs_file *file)
 {
-	int root = *(int *)context;
-	char text[SYSFS_VALUE_MAX];
+	struct writer *writer = context;
+	char text[SYSFS_VALUE_MAX] = "";
+	int root = writer->root;
 	int fd, length, failure;
 
 	/* What exists is from an attempt that ran out of room. */
 	if (file->kind == SYSFS_FOLDER)
 		return mkdirat(root, path + 1, MODE_FOLDER) && errno != EEXIST ? -errno : 0;
+	length = file->kind == SYSFS_UMAD || file->kind == SYSFS_ISSM ? 0 : sysfs_read(file, text);
+	if (file->kind == SYSFS_VALUE && link_to_last(writer, path + 1, text))
+		return 0;
 	fd = openat(root, path + 1, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file_mode(file->kind));
 	if (fd < 0)
 		return errno == EEXIST ? 0 : -errno;
-	length = file->kind == SYSFS_UMAD || file->kind == SYSFS_ISSM ? 0 : sysfs_read(file, text);
 	failure = length > 0 && write(fd, text, length) < 0 ? -errno : 0;
 	close(fd);
 	return failure;
@@ -60,7 +79,8 @@ int host_folder_write(struct server *server, uint32_t host)
 	root = openat(server->folder->fd, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (root < 0)
 		return -errno;
-	failure = sysfs_walk(fabric, &fabric->hosts[host], write_entry, &root);
+	failure = sysfs_walk(fabric, &fabric->hosts[host], write_entry,
+	                     &(struct writer){ .root = root });
 	if (!failure)
 		failure = sysfs_walk(fabric, &fabric->hosts[host], mark_folder, &root);
 	close(root);

@@ -55,7 +55,8 @@ enum operation_outcome {
 	OPERATION_MISUSED,
 };
 
-/* Has the named fabric's server run an operation. Takes `arguments`; `*result` is a new reference.
+/*
+ * Has the named fabric's server run an operation. Takes `arguments`; `*result` is a new reference.
  */
 enum operation_outcome operation_call(const char *fabric_name, const char *name, json_t *arguments,
                                       json_t **result, struct error *error);

@@ -101,7 +101,8 @@ static void deliver(struct mad_file *file, const struct ib_user_mad_hdr *header,
 	if (!client->backlog && length <= UMAD_RECORD_MAX_MAD &&
 	    push(client->area, header, mad, length, 0))
 		return;
-	/* As in the kernel, timeouts get further than other messages: their senders wait for them.
+	/*
+	 * As in the kernel, timeouts get further than other messages: their senders wait for them.
 	 */
 	if (client->held_count >= BACKLOG_MAX_MESSAGES * (header->status ? 10U : 1U) ||
 	    client->held_bytes + length > BACKLOG_MAX_BYTES)

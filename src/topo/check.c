@@ -1,5 +1,7 @@
-/* Whether a draft can be a fabric. What contradicts itself gets a warning; what cannot be, an
- * error. */
+/*
+ * Whether a draft can be a fabric. What contradicts itself gets a warning; what cannot be, an
+ * error.
+ */
 #include "topo/check.h"
 
 #include <inttypes.h>
@@ -134,7 +136,7 @@ static bool refuse_second_cable(struct draft *draft, const struct draft_cable *c
 	return draft_fail(
 		draft, cable->place,
 		"two cables in port %u of \"%s\": this one to \"%s\"[%u], and one to \"%s\"[%u] at "
-	        "%s",
+		"%s",
 		port->number, draft_node_name(port->node), draft_node_name(here->node),
 		here->number, draft_node_name(there->node), there->number,
 		draft_place_name(draft, plan_cable(draft, taken)->place, cable->place).text);

@@ -5,7 +5,8 @@
 /* A draft that has passed its checks. */
 struct plan {
 	struct fabric_size size; /* but for `hosts` and `arena_bytes` */
-	/* By port of the image: 0 without a cable, else 1 + 2 * its index + the port's end of it.
+	/*
+	 * By port of the image: 0 without a cable, else 1 + 2 * its index + the port's end of it.
 	 */
 	uint32_t *ends;
 };

@@ -42,7 +42,7 @@ static PRINTF(4, 0) void say(const struct draft *draft, struct error *message, s
 	error_append_v(message, format, arguments);
 }
 
-bool draft_fail(struct draft *draft, struct place place, const char *format, ...)
+bool draft_set_error(struct draft *draft, struct place place, const char *format, ...)
 {
 	va_list arguments;
 

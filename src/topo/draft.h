@@ -54,8 +54,10 @@ struct draft_end {
 struct draft_cable {
 	struct draft_end ends[2];
 	struct place place;
-	/* Sets that the link may choose from; or with `is_measured`, the one that it was seen to
-	 * run at. */
+	/*
+	 * Sets that the link may choose from; or with `is_measured`, the one that it was seen to
+	 * run at.
+	 */
 	uint16_t speeds;
 	uint8_t widths;
 	bool is_measured;
@@ -79,7 +81,8 @@ void draft_free(struct draft *draft);
 struct place draft_add_file(struct draft *draft, const char *name);
 
 /* These put the place before the message. The first returns false. */
-bool draft_fail(struct draft *draft, struct place place, const char *format, ...) PRINTF(3, 4);
+#define draft_fail(...) failed(draft_set_error(__VA_ARGS__))
+bool draft_set_error(struct draft *draft, struct place place, const char *format, ...) PRINTF(3, 4);
 void draft_warn(struct draft *draft, struct place place, const char *format, ...) PRINTF(3, 4);
 
 /* For naming a second place in a message: "line 12", with the file if that differs from `from`. */
@@ -95,7 +98,8 @@ struct place_name draft_place_name(const struct draft *draft, struct place place
 struct draft_node *draft_mention(struct draft *draft, struct place place, const char *id,
                                  size_t length);
 
-/* Nodes enter the image in the order of these calls. A `port_count` of 0 means as many as are used.
+/*
+ * Nodes enter the image in the order of these calls. A `port_count` of 0 means as many as are used.
  */
 bool draft_declare(struct draft *draft, struct place place, struct draft_node *node,
                    enum node_type type, uint64_t port_count);

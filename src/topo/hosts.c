@@ -45,7 +45,8 @@ static bool take_device(const char *text, struct member *member)
 			length--;
 		for (unsigned i = 0; i < ARRAY_SIZE(drivers); i++)
 			known |= length == strlen(drivers[i]) && !memcmp(text, drivers[i], length);
-		/* udev names a device after its PCI address or slot, as in "ibp65s0" and "ibs2f1".
+		/*
+		 * udev names a device after its PCI address or slot, as in "ibp65s0" and "ibs2f1".
 		 */
 		known |= length < DEVICE_NAME_SIZE - 3 && !strncmp(text, "ib", 2) &&
 		         strspn(text, "abcdefghijklmnopqrstuvwxyzP0123456789") >= length;

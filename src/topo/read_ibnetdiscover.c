@@ -300,8 +300,10 @@ static void read_rate(struct state *state, const char *text, struct draft_cable 
 		            (int)MIN(strcspn(start, " \t"), 20), start);
 }
 
-/* An adapter's own address comes first; the rest is about the far end. Returns what is left, or
- * NULL. */
+/*
+ * An adapter's own address comes first; the rest is about the far end. Returns what is left, or
+ * NULL.
+ */
 static const char *read_port_comment(struct state *state, const char *rest,
                                      struct draft_cable *cable)
 {

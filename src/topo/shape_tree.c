@@ -83,8 +83,10 @@ static bool plan_tree(struct generator *generator, struct tree *tree, unsigned a
 	                                                   (tree->pods + tree->cores_per_spine));
 }
 
-/* The `position`th lower switch spreads `uplinks` ports, from `first_port` on, over `uppers`
- * switches. */
+/*
+ * The `position`th lower switch spreads `uplinks` ports, from `first_port` on, over `uppers`
+ * switches.
+ */
 struct fan {
 	unsigned first_port, uplinks, uppers;
 };

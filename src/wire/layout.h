@@ -25,7 +25,8 @@ struct layout {
 	const struct field *fields;
 	unsigned field_count;
 	unsigned value_size, wire_size;
-	/* Each touches the listed fields alone: reserved bits and other members stay as they are.
+	/*
+	 * Each touches the listed fields alone: reserved bits and other members stay as they are.
 	 */
 	void (*encode)(const void *restrict value, uint8_t *restrict wire);
 	void (*decode)(const uint8_t *restrict wire, void *restrict value);

@@ -73,7 +73,8 @@ static bool libibmad_has(const struct field *field, enum MAD_FIELDS first, enum 
 	return false;
 }
 
-/* The end-to-end tests judge what each field means. `unknown` lists those newer than libibmad 44.
+/*
+ * The end-to-end tests judge what each field means. `unknown` lists those newer than libibmad 44.
  */
 static void libibmad_agrees(void **state)
 {

@@ -6,7 +6,8 @@
 #include "model/link.h"
 #include "wire/node_info.h"
 
-/* Follows the cables by hand. Returns the port where the path ends, or NULL if it cannot be taken.
+/*
+ * Follows the cables by hand. Returns the port where the path ends, or NULL if it cannot be taken.
  */
 static struct port *follow(const struct fabric *fabric, const char *path)
 {

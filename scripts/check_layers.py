@@ -1,0 +1,45 @@
+"""Checks that includes follow the layers of docs/architecture.md, and that the preload is a guest."""
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import Iterator
+
+PRELOAD = "build/lib/fauxfab/libfauxfab-preload.so"
+
+
+def read_layers() -> dict[str, set[str]]:
+    """Each folder with all that it may include. The table lists lower folders first."""
+    layers: dict[str, set[str]] = {}
+    for folder, uses in re.findall(r"^\| `src/(\w+)` \|.*\|(.*)\|$",
+                                   Path("docs/architecture.md").read_text(), re.M):
+        layers[folder] = {folder}.union(*(layers[used] for used in re.findall(r"\w+", uses)))
+    return layers
+
+
+def wrong_includes() -> Iterator[str]:
+    layers = read_layers()
+    for path in Path("src").glob("*/*.[ch]"):
+        for folder in re.findall(r'^#include "(\w+)/', path.read_text(), re.M):
+            if folder not in layers.get(path.parent.name, ()):
+                yield f"{path} may not include from {folder}"
+
+
+def output(*command: str) -> str:
+    return subprocess.check_output(command, text=True)
+
+
+def exports(library: str) -> set[str]:
+    return set(re.findall(r" [TWi] (\w+)", output("nm", "-D", "--defined-only", library)))
+
+
+def preload_faults() -> Iterator[str]:
+    for library in re.findall(r"NEEDED.*\[(.*)\]", output("readelf", "-d", PRELOAD)):
+        if not library.startswith(("libc.so", "ld-")):
+            yield f"the preload needs {library}"
+    for name in exports(PRELOAD) - exports(output("cc", "-print-file-name=libc.so.6").strip()):
+        yield f"the preload exports {name}, which stands in for nothing"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join([*wrong_includes(), *preload_faults()]) or None)

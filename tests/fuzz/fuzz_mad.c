@@ -1,0 +1,30 @@
+/*
+ * Any MADs, from a host of a small fabric to every agent. Each is a few choices and then its bytes.
+ */
+#include "unit/rig.h"
+
+#define CHOICES 4
+
+static const uint8_t classes[] = { CLASS_SM,          CLASS_SM_DIRECTED, CLASS_SA,
+	                           CLASS_PERFORMANCE, CLASS_MELLANOX,    0x21,
+	                           CLASS_OUI_FIRST };
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	struct rig *rig = rig_start("fattree:4,radix=4", size % 2 ? "qib" : "mlx5");
+
+	for (; size >= CHOICES + MAD_IB_SIZE;
+	     size -= CHOICES + MAD_IB_SIZE, bytes += CHOICES + MAD_IB_SIZE) {
+		uint8_t mad[MAD_IB_SIZE];
+
+		memcpy(mad, bytes + CHOICES, sizeof(mad));
+		if (bytes[0] < 0xf0) {
+			mad[MAD_BASE_VERSION] = MAD_IB_BASE_VERSION;
+			mad[MAD_CLASS] = classes[bytes[0] % sizeof(classes)];
+		}
+		rig_ask(rig, bytes[1] < 0xf0 ? bytes[1] % 16U : LID_PERMISSIVE, mad);
+		rig_advance(rig, bytes[2] * NS_PER_MS << bytes[3] % 4);
+	}
+	rig_stop(rig);
+	return 0;
+}
