@@ -1,4 +1,4 @@
-"""Checks that includes follow the layers of docs/architecture.md, and that the preload is a guest."""
+"""Checks that includes follow the layers of docs/architecture.md, and the preload's symbols."""
 import re
 import subprocess
 import sys

@@ -92,40 +92,19 @@ static enum mad_status port_info_get(struct request *request, void *value)
 	return MAD_OK;
 }
 
-static bool set_lid(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t lmc)
+static bool is_assignable(uint32_t lid)
 {
-	struct end_port *end = port_end(fabric, port);
-
-	if (!lid || lid > LID_UNICAST_MAX)
-		return false;
-	if (end->lid != lid || end->lmc != lmc) {
-		end->lid = lid;
-		end->lmc = lmc;
-		fabric_emit(fabric, port, EVENT_LID_CHANGE);
-	}
-	return true;
-}
-
-static bool set_manager(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t sl)
-{
-	struct end_port *end = port_end(fabric, port);
-
-	if (!lid || lid > LID_UNICAST_MAX)
-		return false;
-	if (end->sm_lid != lid || end->sm_sl != sl) {
-		end->sm_lid = lid;
-		end->sm_sl = sl;
-		fabric_emit(fabric, port, EVENT_SM_CHANGE);
-	}
-	return true;
+	return lid && lid <= LID_UNICAST_MAX;
 }
 
 static bool set_address(struct fabric *fabric, struct port *port, const struct port_info *want)
 {
 	struct end_port *end = port_end(fabric, port);
-	bool ok = set_lid(fabric, port, want->lid, want->lmc);
 
-	ok &= set_manager(fabric, port, want->sm_lid, want->sm_sl);
+	if (is_assignable(want->lid))
+		port_set_lid(fabric, port, want->lid, want->lmc);
+	if (is_assignable(want->sm_lid))
+		port_set_manager(fabric, port, want->sm_lid, want->sm_sl);
 	if (end->gid_prefix != want->gid_prefix) {
 		end->gid_prefix = want->gid_prefix;
 		fabric_emit(fabric, port, EVENT_GID_CHANGE);
@@ -143,7 +122,7 @@ static bool set_address(struct fabric *fabric, struct port *port, const struct p
 		end->pkey_violations = 0;
 	if (!want->qkey_violations)
 		end->qkey_violations = 0;
-	return ok;
+	return is_assignable(want->lid) && is_assignable(want->sm_lid);
 }
 
 /* For the fields in which 0 means "as it is". */
@@ -188,6 +167,7 @@ static bool take_down(struct request *request, struct port *port, uint8_t phys_s
 	if (!port->number) {
 		/* Port 0 has no link to train, and is back at once. */
 		port->state = PORT_INIT;
+		fabric_emit(request->fabric, port, EVENT_LINK_UP);
 		return !phys_state;
 	}
 	/* A disabled port needs to be told to poll: a plain Down leaves it as it is. */

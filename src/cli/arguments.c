@@ -18,7 +18,7 @@ static const struct {
 	                  "which fabric (default: $" ENV_NAME ", else \"" DEFAULT_NAME "\")" },
 	[OPTION_JSON] = { "json", NULL, "print the result as JSON" },
 	[OPTION_DEVICE] = { "device", "KIND", "mlx5 or qib (default: by a file's ids, else mlx5)" },
-	[OPTION_SM] = { "sm", "MANAGER", "opensm (default) or none" },
+	[OPTION_SM] = { "sm", "MANAGER", "builtin (default), opensm or none" },
 	[OPTION_SM_ARG] = { "sm-arg", "ARG", "an argument for OpenSM; repeat it for more" },
 	[OPTION_SEED] = { "seed", "N", "the seed of all that is random (default: 0)" },
 	[OPTION_FOREGROUND] = { "foreground", NULL, "serve in this process until it is stopped" },

@@ -16,7 +16,7 @@
 #include "topo/summary.h"
 
 #define DEFAULT_TOPOLOGY "fattree:16,radix=8"
-#define DEFAULT_MANAGER  "opensm"
+#define DEFAULT_MANAGER  "builtin"
 
 #define PROGRESS_AFTER_MS 1000
 #define PROGRESS_EVERY_MS 250
@@ -51,7 +51,7 @@ int start_parse(struct start *start, const struct arguments *arguments)
 		return fail_usage(arguments->command, "--device is mlx5 or qib, not \"%s\"",
 		                  options[OPTION_DEVICE]);
 	if (!start->server.manager)
-		return fail_usage(arguments->command, "--sm is opensm or none, not \"%s\"",
+		return fail_usage(arguments->command, "--sm is builtin, opensm or none, not \"%s\"",
 		                  manager);
 	if (options[OPTION_SM_ARG] && !start->server.manager->takes_arguments)
 		return fail_usage(arguments->command, "--sm-arg needs --sm opensm");

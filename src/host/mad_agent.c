@@ -45,7 +45,8 @@ static bool claim_is_taken(const struct mad_file *file, const struct ib_user_mad
 {
 	for (const struct mad_agent *other = *agents_at(file->service, file->port); other;
 	     other = other->next_at_port)
-		if (claim_covers(&other->claim, claim->mgmt_class, claim->mgmt_class_version,
+		if (!file->gives_way && !other->file->gives_way &&
+		    claim_covers(&other->claim, claim->mgmt_class, claim->mgmt_class_version,
 		                 claim->oui) &&
 		    (other->claim.method_mask[0] & claim->method_mask[0] ||
 		     other->claim.method_mask[1] & claim->method_mask[1]))
@@ -87,7 +88,9 @@ int mad_file_register(struct mad_file *file, const struct ib_user_mad_reg_req2 *
 		.file = file, .id = id, .tid_high = next_tid_high(service), .claim = *request
 	};
 	HASH_ADD(hh, service->agents_by_tid, tid_high, sizeof(agent->tid_high), agent);
-	if (claims_requests(request))
+	if (claims_requests(request) && file->gives_way)
+		LL_APPEND2(*agents_at(service, file->port), agent, next_at_port);
+	else if (claims_requests(request))
 		LL_PREPEND2(*agents_at(service, file->port), agent, next_at_port);
 	file->agents[id] = agent;
 	file->senders[id] = (struct umad_agent){

@@ -31,6 +31,8 @@ struct mad_file {
 	                const uint8_t *mad, size_t length);
 	/* Optional: a write that was accepted is over, one way or another. */
 	void (*finished)(struct mad_file *file, uint64_t tid);
+	/* Programs may claim the same requests, and then get them. */
+	bool gives_way;
 
 	struct mad_service *service;
 	struct port *port;

@@ -117,7 +117,7 @@ static int show_rate(const struct sysfs_file *file, char *text)
 {
 	struct rate rate = file->port->rate;
 	unsigned lanes = width_lanes(rate.width);
-	unsigned mbps = lanes * speed_nominal_mbps(rate.speed);
+	unsigned mbps = rate_nominal_mbps(rate);
 
 	return SHOW("%u%s Gb/sec (%uX %s)\n", mbps / 1000, mbps % 1000 ? ".5" : "", lanes,
 	            speed_name(rate.speed));

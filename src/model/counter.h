@@ -52,8 +52,14 @@ struct counters {
 	uint64_t held[CTR_COUNT], tally_seen[CTR_COUNT];
 };
 
-#define TRAIL_MAX_HOPS                                                                             \
-	416 /* there and back, each way with two LID-routed parts and a directed one */
+/* There and back, each way with two LID-routed parts and a directed one. */
+#define TRAIL_MAX_HOPS 1160
+
+struct hop {
+	uint32_t channel;
+	uint32_t port; /* that sends, or a switch's port 0 */
+	uint32_t words;
+};
 
 /*
  * The links that a request and its response have crossed, but that are not yet tallied: a reader
@@ -61,9 +67,7 @@ struct counters {
  */
 struct trail {
 	unsigned count;
-	struct {
-		uint32_t channel, words;
-	} hops[TRAIL_MAX_HOPS];
+	struct hop hops[TRAIL_MAX_HOPS];
 };
 
 /* Tallies the trail and empties it. Any process may. */

@@ -15,6 +15,7 @@
 #define NONE UINT32_MAX /* no index */
 
 #define NODE_MAX_PORTS   254
+#define LMC_MAX          7
 #define DESCRIPTION_SIZE 64
 #define DEVICE_NAME_SIZE 20
 
@@ -320,6 +321,10 @@ static inline const char *host_name(const struct fabric *fabric, const struct ho
 #define for_each_node(it, fabric)                                                                  \
 	for (struct node *it = (fabric)->nodes; (it) < (fabric)->nodes + (fabric)->size.nodes;     \
 	     (it)++)
+
+#define for_each_switch(it, fabric)                                                                \
+	for_each_node(it, fabric)                                                                  \
+		if (node_is_switch(it))
 
 #define for_each_port(it, fabric)                                                                  \
 	for (struct port *it = (fabric)->ports; (it) < (fabric)->ports + (fabric)->size.ports;     \

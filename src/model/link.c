@@ -110,6 +110,28 @@ bool port_advance(struct fabric *fabric, struct port *port, enum port_state stat
 	return true;
 }
 
+void port_set_lid(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t lmc)
+{
+	struct end_port *end = port_end(fabric, port);
+
+	if (end->lid == lid && end->lmc == lmc)
+		return;
+	end->lid = lid;
+	end->lmc = lmc;
+	fabric_emit(fabric, port, EVENT_LID_CHANGE);
+}
+
+void port_set_manager(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t sl)
+{
+	struct end_port *end = port_end(fabric, port);
+
+	if (end->sm_lid == lid && end->sm_sl == sl)
+		return;
+	end->sm_lid = lid;
+	end->sm_sl = sl;
+	fabric_emit(fabric, port, EVENT_SM_CHANGE);
+}
+
 void port_set_capability(struct fabric *fabric, struct port *port, uint32_t mask, bool on)
 {
 	struct end_port *end = port_end(fabric, port);

@@ -23,6 +23,9 @@ bool link_train(struct fabric *fabric, struct port *port);
 /* Moves to Armed or Active. Returns false, and does nothing, unless that is the next state. */
 bool port_advance(struct fabric *fabric, struct port *port, enum port_state state);
 
+void port_set_lid(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t lmc);
+void port_set_manager(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t sl);
+
 /* Sets or clears bits of an end port's CapabilityMask. */
 void port_set_capability(struct fabric *fabric, struct port *port, uint32_t mask, bool on);
 

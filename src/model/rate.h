@@ -39,6 +39,11 @@ const char *speed_name(enum speed speed);
  */
 unsigned speed_nominal_mbps(enum speed speed);
 
+static inline unsigned rate_nominal_mbps(struct rate rate)
+{
+	return width_lanes(rate.width) * speed_nominal_mbps(rate.speed);
+}
+
 /* Scanners in the manner of base/text.h, for "4x" and "HDR" in either case. */
 bool take_width(const char **cursor, uint8_t *width);
 bool take_speed(const char **cursor, uint8_t *speed);

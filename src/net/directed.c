@@ -40,11 +40,13 @@ enum directed_start directed_classify(uint8_t *smp, unsigned number)
 		return *route.hop_pointer == route_end(&route) ? DIRECTED_LOCAL : DIRECTED_REMOTE;
 	if (!route_is_sound(&route))
 		return DIRECTED_INVALID;
-	if (hops_left(&route) <= 0)
-		return hops_left(&route) || route.to_lid == LID_PERMISSIVE ? DIRECTED_LOCAL
-		                                                           : DIRECTED_INVALID;
+	if (hops_left(&route) < 0 || (!hops_left(&route) && route.to_lid == LID_PERMISSIVE))
+		return DIRECTED_LOCAL;
+	if (!number)
+		return DIRECTED_REMOTE;
 	/* An adapter cannot be the middle of a path, nor send from another port. */
-	if (*route.hop_pointer != route_start(&route) || next_output(&route) != number)
+	if (!hops_left(&route) || *route.hop_pointer != route_start(&route) ||
+	    next_output(&route) != number)
 		return DIRECTED_INVALID;
 	return DIRECTED_REMOTE;
 }

@@ -7,7 +7,7 @@
 #include "net/drop.h"
 #include "wire/packet.h"
 
-#define WALK_MAX_SWITCHES 64 /* on one LID-routed stretch; more are taken for a loop */
+#define WALK_MAX_SWITCHES 250 /* on one LID-routed stretch; more are taken for a loop */
 
 struct walk {
 	const struct fabric *fabric;
@@ -58,8 +58,8 @@ static inline bool walk_cross(struct walk *walk, struct port *out, uint32_t word
 	if (unlikely(!peer || (out->state == PORT_DOWN && out != walk->lingering &&
 	                       peer != walk->lingering)))
 		return walk_drop(walk, out, DROP_LINK_DOWN);
-	trail->hops[trail->count].channel = out->channel;
-	trail->hops[trail->count++].words = words;
+	trail->hops[trail->count++] =
+		(struct hop){ out->channel, port_index(walk->fabric, out), words };
 	walk->ingress = peer;
 	return true;
 }
@@ -69,8 +69,8 @@ static inline void walk_tally_port0(struct walk *walk, bool received, uint32_t w
 {
 	struct trail *trail = &walk->trail;
 
-	trail->hops[trail->count].channel = walk->port->channel ^ received;
-	trail->hops[trail->count++].words = words;
+	trail->hops[trail->count++] = (struct hop){ walk->port->channel ^ received,
+		                                    port_index(walk->fabric, walk->port), words };
 }
 
 enum directed_start {
@@ -80,7 +80,7 @@ enum directed_start {
 };
 
 /*
- * Judges a directed SMP as the kernel does when a program sends it from port `number` of an
- * adapter.
+ * Judges a directed SMP as the kernel does when it is sent from port `number`, which is 0 on a
+ * switch.
  */
 enum directed_start directed_classify(uint8_t *smp, unsigned number);

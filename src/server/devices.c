@@ -25,6 +25,10 @@ static void set_is_sm(struct connection *connection, bool on)
 
 static void issm_grant(struct connection *connection)
 {
+	const struct manager_kind *manager = connection->server->options->manager;
+
+	if (manager->step_aside)
+		manager->step_aside(connection->server);
 	set_is_sm(connection, true);
 	answer(connection->fd, 0, -1);
 }

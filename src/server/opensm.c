@@ -13,13 +13,13 @@
 #include "model/lookup.h"
 #include "server/guest.h"
 #include "server/server.h"
+#include "wire/sa.h"
 
 #define CHECK_PERIOD_NS (2 * NS_PER_MS)
 /* It has given up if for this long it has used next to no processor time. */
 #define STALL_NS     (20 * NS_PER_S)
 #define STALL_CPU_NS (STALL_NS / 50)
 
-#define SA_CLASS_VERSION 2
 #define PROBE_TIMEOUT_MS 10
 
 #define LOG_LINES_SHOWN 5

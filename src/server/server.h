@@ -22,8 +22,9 @@ struct manager_kind {
 	const char *name;
 	/* Calls server_ready() or server_fail(), now or later. */
 	void (*start)(struct server *server);
-	/* These two are optional. */
+	/* These are optional. */
 	void (*stop)(struct server *server);
+	void (*step_aside)(struct server *server); /* a program has opened issm */
 	void (*describe)(const struct server *server, struct manager_status *status);
 	bool takes_arguments;
 };
@@ -71,4 +72,4 @@ void server_fail(struct server *server);
 
 /* NULL for an unknown name. */
 const struct manager_kind *manager_by_name(const char *name);
-extern const struct manager_kind opensm_manager;
+extern const struct manager_kind builtin_manager, opensm_manager;

@@ -270,9 +270,8 @@ static bool build(struct draft *draft, struct plan *plan, struct fabric *fabric)
 			add_node(&builder, *node);
 		hosts_store(draft, &grouping, fabric);
 		/* Last, so that all the names lie together in a few pages. */
-		for_each_node(node, fabric)
-			if (node_is_switch(node))
-				forwarding_tables_init(fabric, node);
+		for_each_switch(node, fabric)
+			forwarding_tables_init(fabric, node);
 	}
 	hosts_free(&grouping);
 	return !failure ||

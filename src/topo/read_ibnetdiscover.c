@@ -16,7 +16,6 @@
 
 #define INCLUDE_MAX_DEPTH 9
 #define MODULE_MAX        20
-#define LMC_MAX           7
 
 /* ibsim's sets of enabled widths and speeds, in PortInfo's codes. */
 struct masks {

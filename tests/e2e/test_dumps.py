@@ -12,7 +12,8 @@ PUBLIC = sorted(Path(FOLDER).resolve().glob("*.ibnd")) if FOLDER else [
     pytest.param(None, marks=pytest.mark.skip(reason="FAUXFAB_TOPOLOGIES names no folder"))]
 
 
-@pytest.mark.parametrize("path", [DATA / "quirks.ibnd", *PUBLIC], ids=lambda path: path and path.name)
+@pytest.mark.parametrize("path", [DATA / "quirks.ibnd", *PUBLIC],
+                         ids=lambda path: path and path.name)
 def test_round_trip(up, path):
     wanted = facts(path.read_text())
     lmc = max(port["lmc"] for port in wanted.ports.values())

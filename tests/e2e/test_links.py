@@ -12,7 +12,7 @@ def states(fabric, lid, port):
 
 
 def outputs(fabric, lid):
-    return {int(port) for port in re.findall(r"^0x\w+ (\d+)", fabric.run(f"ibroute -n {lid}"), re.M)}
+    return set(map(int, re.findall(r"^0x\w+ (\d+)", fabric.run(f"ibroute -n {lid}"), re.M)))
 
 
 def reaches_every_host(fabric):

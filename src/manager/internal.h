@@ -1,0 +1,39 @@
+/* What the parts of the manager share. */
+#pragma once
+
+#include "manager/graph.h"
+#include "manager/lids.h"
+#include "manager/manager.h"
+#include "model/islands.h"
+#include "wire/sa.h"
+
+struct seat;
+struct group;
+
+struct manager {
+	struct fabric *fabric;
+	struct mad_service *service;
+	struct graph graph;
+	struct order order; /* over the links that are up */
+	struct lids lids;
+	struct islands islands;
+	struct seat *seats;
+	ARRAY(struct group *) groups; /* by multicast LID, with gaps */
+
+	/* What the next sweep has to do. */
+	struct observer observer;
+	struct timer sweep;
+	bool lids_changed;
+	bool needs_routes;
+	uint32_t changed_vertex; /* where, or ROUTE_ALL */
+};
+
+/* seat.c: puts a manager's address and agents in each island, and takes away those not needed. */
+void seats_update(struct manager *manager);
+void seats_close(struct manager *manager);
+
+/* multicast.c */
+void groups_init(struct manager *manager);
+/* Drops the members that are gone, and routes every group anew. */
+void groups_update(struct manager *manager);
+void groups_free(struct manager *manager);

@@ -1,0 +1,55 @@
+#include "manager/lids.h"
+
+#include "base/memory.h"
+#include "model/link.h"
+#include "wire/packet.h"
+
+static bool needs_lid(const struct fabric *fabric, const struct port *port)
+{
+	return !port->number || (port->peer != NONE && !port_is_external(fabric, port));
+}
+
+static bool claim(struct lids *lids, struct port *port, uint32_t lid, unsigned lmc)
+{
+	uint32_t last = lid + BIT(lmc) - 1;
+
+	if (!lid || lid % BIT(lmc) || last > LID_UNICAST_MAX)
+		return false;
+	for (uint32_t each = lid; each <= last; each++)
+		if (lids->owners[each])
+			return false;
+	for (uint32_t each = lid; each <= last; each++)
+		lids->owners[each] = port;
+	lids->top = MAX(lids->top, last);
+	return true;
+}
+
+bool lids_assign(struct lids *lids, struct fabric *fabric)
+{
+	uint32_t next[LMC_MAX + 1] = {
+		0
+	}; /* the lowest LID that may be free, for each size of range */
+
+	lids_free(lids);
+	*lids = (struct lids){ .owners = NEW(struct port *, LID_UNICAST_MAX + 1) };
+	for_each_port(port, fabric)
+		if (needs_lid(fabric, port))
+			claim(lids, port, port_end(fabric, port)->lid, port_end(fabric, port)->lmc);
+	for_each_port(port, fabric) {
+		const struct end_port *end = port_end(fabric, port);
+		uint32_t *lid = &next[end->lmc];
+
+		if (!needs_lid(fabric, port) || lids_owner(lids, end->lid) == port)
+			continue;
+		while (!claim(lids, port, *lid, end->lmc))
+			if ((*lid += BIT(end->lmc)) > LID_UNICAST_MAX)
+				return false;
+		port_set_lid(fabric, port, *lid, end->lmc);
+	}
+	return true;
+}
+
+void lids_free(struct lids *lids)
+{
+	free(lids->owners);
+}

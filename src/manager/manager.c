@@ -1,0 +1,125 @@
+/* Sweeps: noticing what has changed, and putting the fabric right. */
+#include "manager/internal.h"
+#include "manager/route.h"
+#include "model/link.h"
+#include "model/tables.h"
+#include "net/walk.h"
+
+static void activate(struct fabric *fabric)
+{
+	for_each_port(port, fabric) {
+		if (port->state == PORT_INIT)
+			port_advance(fabric, port, PORT_ARMED);
+		if (port->state == PORT_ARMED)
+			port_advance(fabric, port, PORT_ACTIVE);
+	}
+	for_each_switch(node, fabric)
+		node->port_state_change = false;
+}
+
+static bool readdress(struct manager *manager)
+{
+	bool ok = lids_assign(&manager->lids, manager->fabric);
+
+	/* A LID that was given up must not keep its routes. */
+	for_each_switch(node, manager->fabric)
+		node->linear.size = 0;
+	return ok;
+}
+
+static bool sweep(struct manager *manager, struct error *error)
+{
+	struct fabric *fabric = manager->fabric;
+	bool ok = true;
+
+	/* It has no need to hear of its own doings. */
+	fabric_unobserve(fabric, &manager->observer);
+	fabric_write_begin(fabric);
+	if (manager->lids_changed && !readdress(manager))
+		ok = error_set(
+			error,
+			"with their LMC, the ports need more than the %d LIDs that a subnet has",
+			LID_UNICAST_MAX);
+	order_free(&manager->order);
+	order_init(&manager->order, &manager->graph, true);
+	if (manager->needs_routes &&
+	    !route(&manager->graph, &manager->order, manager->lids.top, manager->changed_vertex))
+		ok = error_set(error, "some routes would cross more than %d switches",
+		               WALK_MAX_SWITCHES);
+	islands_free(&manager->islands);
+	islands_find(fabric, &manager->islands);
+	seats_update(manager);
+	groups_update(manager);
+	activate(fabric);
+	manager->lids_changed = manager->needs_routes = false;
+	fabric_write_end(fabric);
+	fabric_observe(fabric, &manager->observer);
+	return ok;
+}
+
+/* Once the fabric runs, the manager does what it can for the rest. */
+static void sweep_due(struct timer *timer)
+{
+	sweep(container_of(timer, struct manager, sweep), &(struct error){ "" });
+}
+
+static void ask_for_routes(struct manager *manager, uint32_t vertex)
+{
+	manager->changed_vertex =
+		!manager->needs_routes || manager->changed_vertex == vertex ? vertex : ROUTE_ALL;
+	manager->needs_routes = true;
+}
+
+static void notify(struct observer *observer, struct port *port, enum port_event event)
+{
+	struct manager *manager = container_of(observer, struct manager, observer);
+	const struct fabric *fabric = manager->fabric;
+
+	if (event == EVENT_LID_CHANGE) {
+		manager->lids_changed = true;
+		ask_for_routes(manager, ROUTE_ALL);
+	} else if (event != EVENT_LINK_UP && event != EVENT_LINK_DOWN) {
+		return;
+	} else if (port_is_external(fabric, port)) {
+		/* A host's link matters to that host alone. */
+		ask_for_routes(manager, node_is_switch(&fabric->nodes[port->peer_node])
+		                                ? ROUTE_ALL
+		                                : manager->graph.vertex_of[port->node]);
+	}
+	timer_start(&manager->service->timers, &manager->sweep, 0);
+}
+
+struct manager *manager_start(struct mad_service *service, struct error *error)
+{
+	struct manager *manager = NEW(struct manager, 1);
+
+	*manager = (struct manager){
+		.fabric = service->fabric,
+		.service = service,
+		.observer.notify = notify,
+		.sweep.expired = sweep_due,
+		.lids_changed = true,
+	};
+	ask_for_routes(manager, ROUTE_ALL);
+	graph_init(&manager->graph, manager->fabric);
+	groups_init(manager);
+	if (sweep(manager, error))
+		return manager;
+	manager_stop(manager);
+	return NULL;
+}
+
+void manager_stop(struct manager *manager)
+{
+	fabric_unobserve(manager->fabric, &manager->observer);
+	timer_stop(&manager->service->timers, &manager->sweep);
+	fabric_write_begin(manager->fabric);
+	seats_close(manager);
+	fabric_write_end(manager->fabric);
+	groups_free(manager);
+	islands_free(&manager->islands);
+	lids_free(&manager->lids);
+	order_free(&manager->order);
+	graph_free(&manager->graph);
+	free(manager);
+}

@@ -1,0 +1,16 @@
+/*
+ * The built-in subnet manager. It writes the image directly: LIDs, routes and port states, again
+ * after every change. To programs it looks like the manager inside a switch, one in each island.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "host/mad_service.h"
+
+struct manager;
+
+/* Brings the whole fabric to Active, or returns NULL. */
+struct manager *manager_start(struct mad_service *service, struct error *error);
+
+/* What it has programmed stays. */
+void manager_stop(struct manager *manager);

@@ -1,0 +1,253 @@
+/* Queries in general, and the records that only repeat what a node's agent says. */
+#include "manager/sa.h"
+
+#include "agent/sma.h"
+#include "model/tables.h"
+#include "wire/class_info.h"
+#include "wire/rmpp.h"
+
+/* Multicast, matching on bits of a port's capabilities, and rates past QDR. */
+#define SA_CAPABILITIES  0x2200
+#define SA_CAPABILITIES2 0x0080
+
+#define COMPONENT_LID BIT(0)
+
+/* Node and port records are a LID, two more bytes, and attributes. */
+#define RECORD_ATTRIBUTE   4
+#define RECORD_DESCRIPTION 44
+
+#define PORT_RECORD_NUMBER       2
+#define PORT_RECORD_CAPABILITIES BIT(7)
+/* A port may have more capabilities than those asked for. */
+#define MODIFIER_ANY_MORE_BITS BIT(31)
+
+uint8_t *query_add(struct query *query)
+{
+	if (query->length + query->record_size > query->capacity) {
+		query->capacity *= 2;
+		query->response = resize(query->response, query->capacity, 1);
+	}
+	query->length += query->record_size;
+	return memset(query->response + query->length - query->record_size, 0, query->record_size);
+}
+
+void query_filter(struct query *query, const uint16_t *widths, uint64_t components)
+{
+	const uint8_t *record = query->response + query->length - query->record_size;
+
+	for (unsigned at = 0; components && *widths; at += *widths++, components >>= 1) {
+		if (!(components & 1))
+			continue;
+		if (*widths > 64 ? memcmp(record + at / 8, query->wanted + at / 8, *widths / 8) != 0
+		                 : bits_get(record, at, *widths) !=
+		                           bits_get(query->wanted, at, *widths)) {
+			query->length -= query->record_size;
+			return;
+		}
+	}
+}
+
+struct port *query_port_by_lid(const struct query *query, uint32_t lid)
+{
+	const uint32_t *island_of = query->manager->islands.of_end_port;
+	struct port *port = lids_owner(&query->manager->lids, lid);
+
+	return port && island_of[port->end_port] == island_of[query->seat->end_port] ? port : NULL;
+}
+
+struct port *query_port_by_gid(const struct query *query, struct gid gid)
+{
+	const struct fabric *fabric = query->manager->fabric;
+
+	for (const struct end_port *end = fabric->end_ports;
+	     end < fabric->end_ports + fabric->size.end_ports; end++)
+		if (end->guid == gid.guid &&
+		    (gid.prefix == end->gid_prefix || gid.prefix == GID_PREFIX_DEFAULT))
+			return query_port_by_lid(query, end->lid);
+	return NULL;
+}
+
+bool query_select(const struct query *query, uint64_t pair, struct selected wanted, bool is_rate,
+                  struct selected *have)
+{
+	unsigned asked = is_rate ? sa_rate_mbps(wanted.code) : wanted.code;
+	unsigned most = is_rate ? sa_rate_mbps(have->code) : have->code;
+
+	have->selector = SELECT_EXACTLY;
+	if ((query->components & pair) != pair || wanted.selector == SELECT_BEST)
+		return true;
+	if (wanted.selector == SELECT_MORE)
+		return most > asked;
+	if (wanted.selector == SELECT_LESS && asked)
+		asked = MIN(most, asked - 1);
+	have->code = is_rate ? sa_rate_code(asked) : asked;
+	return have->code && asked <= most;
+}
+
+/* What a Get of the attribute would give, were it sent to `port`. */
+static void ask_agent(const struct query *query, struct port *port,
+                      const struct attribute *attribute, uint8_t *wire)
+{
+	struct fabric *fabric = query->manager->fabric;
+	uint64_t value[SMP_DATA_SIZE * 4 / sizeof(uint64_t)] = { 0 };
+	struct walk walk;
+	struct request request = {
+		.fabric = fabric,
+		.walk = &walk,
+		.node = port_node(fabric, port),
+		.port = port_addressed(fabric, port),
+		.mad = query->mad,
+		.modifier = attribute == &sma_port_info ? port->number : 0,
+	};
+
+	walk_start(&walk, fabric, request.port);
+	attribute->get(&request, value);
+	attribute->layout[DIALECT_IB]->encode(value, wire);
+}
+
+static void add_node(struct query *query, struct port *port)
+{
+	static const uint16_t widths[] = {
+		16, 16, 8, 8, 8, 8, 64, 64, 64, 16, 16, 32, 8, 24, 512, 0
+	};
+	const struct fabric *fabric = query->manager->fabric;
+	uint8_t *record = query_add(query);
+
+	bits_put(record, 0, 16, port_end(fabric, port)->lid);
+	ask_agent(query, port, &sma_node_info, record + RECORD_ATTRIBUTE);
+	memcpy(record + RECORD_DESCRIPTION, port_node(fabric, port)->description, DESCRIPTION_SIZE);
+	query_filter(query, widths, query->components & ~(uint64_t)COMPONENT_LID);
+}
+
+static void add_ports(struct query *query, struct port *first)
+{
+	/* clang-format off */
+	static const uint16_t widths[] = {
+		16, 8, 8,
+		64, 64, 16, 16, 32, 16, 16, 8, 8, 8, 8, 4, 4, 4, 4, 2, 3, 3, 4, 4, 4, 4, 4, 4, 8, 8, 8,
+		4, 4, 3, 5, 4, 1, 1, 1, 1, 16, 16, 16, 8, 1, 2, 5, 3, 5, 4, 4, 16, 8, 24, 16, 4, 4, 3, 5,
+		0,
+	};
+	/* clang-format on */
+	const struct fabric *fabric = query->manager->fabric;
+	struct port *last = first->number ? first : first + port_node(fabric, first)->port_count;
+	uint64_t components = query->components & ~(uint64_t)COMPONENT_LID;
+	uint32_t needed = 0;
+
+	if (components & PORT_RECORD_CAPABILITIES &&
+	    mad_modifier(query->mad) & MODIFIER_ANY_MORE_BITS) {
+		needed = bits_get(query->wanted + RECORD_ATTRIBUTE, 160, 32);
+		components &= ~(uint64_t)PORT_RECORD_CAPABILITIES;
+	}
+	if (needed & ~port_end(fabric, first)->capabilities)
+		return;
+	for (struct port *port = first; port <= (needed ? first : last); port++) {
+		uint8_t *record = query_add(query);
+
+		bits_put(record, 0, 16, port_end(fabric, port)->lid);
+		record[PORT_RECORD_NUMBER] = port->number;
+		ask_agent(query, port, &sma_port_info, record + RECORD_ATTRIBUTE);
+		bits_put(record + RECORD_ATTRIBUTE, 0, 64, 0); /* the M_Key is a secret */
+		query_filter(query, widths, components);
+	}
+}
+
+static unsigned for_each_address(struct query *query,
+                                 void (*add)(struct query *query, struct port *port))
+{
+	bool is_one = query->components & COMPONENT_LID;
+	uint32_t first = is_one ? bits_get(query->wanted, 0, 16) : 1;
+
+	for (uint32_t lid = first; lid <= (is_one ? first : query->manager->lids.top); lid++) {
+		struct port *port = query_port_by_lid(query, lid);
+
+		if (port && (is_one || port_end(query->manager->fabric, port)->lid == lid))
+			add(query, port);
+		if (query->length > SA_MAX_RESPONSE)
+			return SA_NO_RESOURCES;
+	}
+	return MAD_OK;
+}
+
+static unsigned get_nodes(struct query *query)
+{
+	return for_each_address(query, add_node);
+}
+
+static unsigned get_ports(struct query *query)
+{
+	return for_each_address(query, add_ports);
+}
+
+static unsigned get_class_port_info(struct query *query)
+{
+	struct class_port_info info = {
+		.base_version = MAD_IB_BASE_VERSION,
+		.class_version = SA_CLASS_VERSION,
+		.capabilities = SA_CAPABILITIES,
+		.capabilities2 = SA_CAPABILITIES2,
+		.response_time = CLASS_RESPONSE_TIME,
+	};
+
+	ib_class_port_info.encode(&info, query_add(query));
+	return MAD_OK;
+}
+
+static const struct service {
+	uint16_t attribute;
+	uint8_t method; /* a Get also stands for a GetTable */
+	uint8_t record_size;
+	unsigned (*handle)(struct query *query);
+} services[] = {
+	{ SA_ATTR_PATH, METHOD_GET, 64, sa_get_paths },
+	{ SA_ATTR_NODE, METHOD_GET, 112, get_nodes },
+	{ SA_ATTR_PORT_INFO, METHOD_GET, 72, get_ports },
+	{ SA_ATTR_MEMBER, METHOD_GET, 56, sa_get_members },
+	{ SA_ATTR_MEMBER, METHOD_SET, 56, sa_join },
+	{ SA_ATTR_MEMBER, SA_DELETE, 56, sa_leave },
+	{ ATTR_CLASS_PORT_INFO, METHOD_GET, 72, get_class_port_info },
+};
+
+static unsigned handle(struct query *query, bool is_table)
+{
+	uint8_t method = is_table ? METHOD_GET : query->mad[MAD_METHOD];
+
+	for (const struct service *service = services; service < services + ARRAY_SIZE(services);
+	     service++) {
+		unsigned status;
+
+		if (service->attribute != mad_attribute(query->mad) || service->method != method)
+			continue;
+		query->record_size = service->record_size;
+		status = service->handle(query);
+		if (status || is_table || query->length == SA_DATA_OFFSET + query->record_size)
+			return status;
+		return query->length == SA_DATA_OFFSET ? SA_NO_RECORDS : SA_TOO_MANY_RECORDS;
+	}
+	return MAD_UNSUPPORTED;
+}
+
+void sa_answer(struct query *query)
+{
+	uint8_t method = query->mad[MAD_METHOD];
+	unsigned status;
+
+	query->wanted = query->mad + SA_DATA_OFFSET;
+	query->components = sa_components(query->mad);
+	query->length = SA_DATA_OFFSET;
+	query->capacity = MAD_IB_SIZE;
+	query->response = zalloc(query->capacity, 1);
+	status = handle(query, method == SA_GET_TABLE);
+
+	memcpy(query->response, query->mad, MAD_HEADER_SIZE);
+	query->response[MAD_METHOD] =
+		(method == METHOD_SET ? METHOD_GET : method) | METHOD_RESPONSE;
+	mad_set_status(query->response, status);
+	bits_put(query->response, 384, 64, query->components);
+	if (status)
+		query->length = SA_DATA_OFFSET;
+	if (query->length > SA_DATA_OFFSET)
+		sa_set_record_size(query->response, query->record_size);
+	if (method == SA_GET_TABLE && !status)
+		query->response[RMPP_FLAGS] = RMPP_ACTIVE;
+}
