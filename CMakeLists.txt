@@ -50,7 +50,7 @@ set(preload_folder lib/fauxfab)
 # The core runs in every program too, so it needs libc alone.
 add_library(core STATIC ${core_sources})
 add_library(server STATIC ${server_sources})
-target_link_libraries(server PUBLIC core PkgConfig::LIBS)
+target_link_libraries(server PUBLIC core PkgConfig::LIBS m)
 target_compile_definitions(server PRIVATE PRELOAD_PATH="${preload_folder}/libfauxfab-preload.so")
 
 add_executable(fauxfab ${cli_sources})

@@ -13,6 +13,8 @@ from emulators import BUILD, FAUXFAB, Emulator, fauxfab, ibsim
 Sample = tuple[str, str, float]
 Start = Callable[[Path], Emulator]
 
+LARGEST = 45056
+
 GETS = {"directed:1": "directed, 1 in flight", "lid:1": "by LID, 1 in flight",
         "directed:64": "directed, 64 in flight", "lid:64": "by LID, 64 in flight"}
 
@@ -21,7 +23,8 @@ def write_topology(folder: Path, hosts: int) -> Path:
     path = folder / f"fattree{hosts}.ibnd"
     if not path.exists():
         path.write_bytes(subprocess.check_output(
-            [FAUXFAB, "run", f"fattree:{hosts}", "--sm=none", "--", "ibnetdiscover"]))
+            [FAUXFAB, "topo", f"fattree:{hosts},radix={36 if hosts <= 11664 else 64}",
+             "--to=ibnetdiscover"]))
     return path
 
 
@@ -40,16 +43,24 @@ def gets(start: Start, topology: Path) -> Iterator[Sample]:
                 yield f"Gets, {name}", "/s", float(rate)
 
 
+def active(start: Start, topology: Path) -> Iterator[Sample]:
+    """ibsim needs OpenSM for this; fauxfab has its own manager."""
+    with fauxfab(topology, "builtin") if start is fauxfab else start(topology) as emulator:
+        yield "From file to Active", "s", emulator.start_s + (
+            0 if start is fauxfab else emulator.opensm_once())
+
+
 def tools(start: Start, topology: Path) -> Iterator[Sample]:
     with start(topology) as emulator:
         yield "`opensm --once`", "s", emulator.opensm_once()
+        # Without --skip-sl it asks the SA, whose tables ibsim cuts short.
         for tool in ("ibnetdiscover", "ibqueryerrors --skip-sl", "iblinkinfo") * 3:
             yield f"`{tool}`", "s", emulator.time(tool)
 
 
 # Each with its sizes in hosts, and how often it is repeated.
 GROUPS = {"gets": (gets, [11664], 1), "load": (load, [648, 11664], 5),
-          "tools": (tools, [648, 3456], 3)}
+          "active": (active, [3456, 11664], 1), "tools": (tools, [648, 3456], 3)}
 
 
 def show(value: float, unit: str) -> str:
@@ -71,6 +82,13 @@ def compare(group: str, topology: Path, hosts: int) -> None:
               f"{ours / theirs if unit == '/s' else theirs / ours:.1f}x |", flush=True)
 
 
+def show_largest(topology: Path) -> None:
+    """Alone, since OpenSM would need many minutes."""
+    with fauxfab(topology, "builtin") as emulator:
+        print(f"| From file to Active | {LARGEST:,} | | {show(emulator.start_s, 's')}, "
+              f"{show(emulator.peak_mb(), 'MB')} | |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--only", choices=GROUPS, action="append", help="run just this group")
@@ -81,6 +99,8 @@ def main() -> None:
         for group in arguments.only or GROUPS:
             for hosts in arguments.hosts or GROUPS[group][1]:
                 compare(group, write_topology(Path(folder), hosts), hosts)
+            if group == "active":
+                show_largest(write_topology(Path(folder), LARGEST))
 
 
 if __name__ == "__main__":

@@ -25,6 +25,14 @@ static inline const char *skip_blanks(const char *text)
 	return text;
 }
 
+static inline bool take_blanks(const char **cursor)
+{
+	const char *start = *cursor;
+
+	*cursor = skip_blanks(start);
+	return *cursor != start;
+}
+
 static ALWAYS_INLINE bool take_text(const char **cursor, const char *text)
 {
 	size_t length = strlen(text);

@@ -23,6 +23,7 @@ static const struct {
 	[OPTION_SEED] = { "seed", "N", "the seed of all that is random (default: 0)" },
 	[OPTION_FOREGROUND] = { "foreground", NULL, "serve in this process until it is stopped" },
 	[OPTION_HOST] = { "host", "HOST", "where the program runs (default: the first host)" },
+	[OPTION_TO] = { "to", "FORMAT", "ibnetdiscover, json, dot or svg, to standard output" },
 	[OPTION_HELP] = { "help", NULL, "show this" },
 };
 

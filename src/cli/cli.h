@@ -18,6 +18,7 @@ enum option_id {
 	OPTION_SEED,
 	OPTION_FOREGROUND,
 	OPTION_HOST,
+	OPTION_TO,
 	OPTION_HELP,
 	OPTION_COUNT,
 };
@@ -43,7 +44,8 @@ struct command {
 	int (*run)(const struct arguments *arguments);
 };
 
-extern const struct command run_command, up_command, exec_command, down_command, list_command;
+extern const struct command run_command, up_command, exec_command, down_command, list_command,
+	topo_command;
 
 /* arguments.c. Returns -1 to go on, or the status to exit with. */
 int arguments_parse(struct arguments *arguments, const struct command *command, int argc,
@@ -71,7 +73,8 @@ struct start {
 	struct folder folder;
 };
 
-/* Reads the options that describe a fabric. Returns 0 or EXIT_USAGE. */
+/* These read the options that describe a fabric, and return 0 or EXIT_USAGE. */
+int topology_parse(struct topo_options *options, const struct arguments *arguments);
 int start_parse(struct start *start, const struct arguments *arguments);
 /* Serves the loaded fabric in this process until it is stopped. */
 bool start_here(struct start *start, struct error *error);

@@ -27,6 +27,21 @@ static void warn(void *context, const char *message)
 	say("warning: %s", message);
 }
 
+int topology_parse(struct topo_options *options, const struct arguments *arguments)
+{
+	const char *device = arguments->options[OPTION_DEVICE];
+
+	*options = (struct topo_options){
+		.profile = device ? profile_by_name(device) : PROFILE_FROM_IDS,
+		.may_include = true,
+		.warn = warn,
+	};
+	if (device && options->profile < 0)
+		return fail_usage(arguments->command, "--device is mlx5 or qib, not \"%s\"",
+		                  device);
+	return 0;
+}
+
 int start_parse(struct start *start, const struct arguments *arguments)
 {
 	const char *const *options = arguments->options;
@@ -41,15 +56,6 @@ int start_parse(struct start *start, const struct arguments *arguments)
 		.manager_argument_count = arguments->sm_arguments.count,
 		.starter_fd = -1,
 	};
-	start->topology = (struct topo_options){
-		.profile = options[OPTION_DEVICE] ? profile_by_name(options[OPTION_DEVICE])
-		                                  : PROFILE_FROM_IDS,
-		.may_include = true,
-		.warn = warn,
-	};
-	if (options[OPTION_DEVICE] && start->topology.profile < 0)
-		return fail_usage(arguments->command, "--device is mlx5 or qib, not \"%s\"",
-		                  options[OPTION_DEVICE]);
 	if (!start->server.manager)
 		return fail_usage(arguments->command, "--sm is builtin, opensm or none, not \"%s\"",
 		                  manager);
@@ -59,7 +65,7 @@ int start_parse(struct start *start, const struct arguments *arguments)
 	    !parse_number(options[OPTION_SEED], 0, UINT64_MAX, &start->server.seed))
 		return fail_usage(arguments->command, "--seed is a whole number, not \"%s\"",
 		                  options[OPTION_SEED]);
-	return 0;
+	return topology_parse(&start->topology, arguments);
 }
 
 /* The usual mask, inside a folder that is private: sysfs should look as it does on a real host. */

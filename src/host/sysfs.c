@@ -5,8 +5,10 @@
 #include "base/text.h"
 #include "host/sysfs_attribute.h"
 
-#define MAD_DEVICES  SYSFS_DEVICES "_mad"
-#define DEVICE_NODES "/dev/infiniband"
+#define MAD_DEVICES   SYSFS_DEVICES "_mad"
+#define PCI_FUNCTIONS "/sys/devices/" PCI_ROOT
+#define PCI_BUS       "/sys/bus/pci/devices"
+#define DEVICE_NODES  "/dev/infiniband"
 
 /* If the server stops in the middle of a write, a torn value is better than a hang. */
 #define READ_ATTEMPTS 10000
@@ -23,14 +25,15 @@ static const struct mad_device {
 
 bool sysfs_may_own(const char *path)
 {
-	return strstr(path, "infiniband");
+	return strstr(path, "infiniband") || strstr(path, PCI_DOMAIN);
 }
 
 bool sysfs_owns(const char *path)
 {
 	if (take_text(&path, DEVICE_NODES))
 		return !*path || *path == '/';
-	return take_text(&path, SYSFS_DEVICES);
+	return take_text(&path, SYSFS_DEVICES) || take_text(&path, PCI_FUNCTIONS) ||
+	       take_text(&path, PCI_BUS "/" PCI_DOMAIN);
 }
 
 int sysfs_read(const struct sysfs_file *file, char text[SYSFS_VALUE_MAX])
@@ -73,7 +76,8 @@ static bool find_attribute(const struct sysfs_attribute *attribute, const char *
 	for (; attribute->name; attribute++) {
 		const char *rest = path;
 
-		if (!attribute->show || !take_text(&rest, attribute->name))
+		if (attribute->kind == SYSFS_FOLDER || attribute->kind == SYSFS_LINK ||
+		    !take_text(&rest, attribute->name))
 			continue;
 		if (attribute->entries ? take_text(&rest, "/") && find_entry(attribute, rest, file)
 		                       : !*rest) {
@@ -212,10 +216,20 @@ static void tour_port(struct tour *tour, struct port *port, unsigned mad_number)
 	}
 }
 
+static void tour_pci(struct tour *tour, const char *address)
+{
+	tour_attributes(tour, stop_at(tour, 0, SYSFS_FOLDER, PCI_FUNCTIONS "/%s", address),
+	                sysfs_pci_attributes);
+	tour->file.attribute = &sysfs_pci_link;
+	stop_at(tour, 0, SYSFS_LINK, PCI_BUS "/%s", address);
+}
+
 int sysfs_walk(const struct fabric *fabric, const struct host *host, sysfs_visitor *visit,
                void *context)
 {
-	static const char *const folders[] = { "/sys", SYSFS_CLASSES, SYSFS_DEVICES, "/dev",
+	static const char *const folders[] = { "/sys",         SYSFS_CLASSES, SYSFS_DEVICES,
+		                               "/sys/devices", PCI_FUNCTIONS, "/sys/bus",
+		                               "/sys/bus/pci", PCI_BUS,       "/dev",
 		                               DEVICE_NODES };
 	struct tour tour = { .visit = visit, .context = context, .file.fabric = fabric };
 	unsigned mad_number = 0;
@@ -231,6 +245,7 @@ int sysfs_walk(const struct fabric *fabric, const struct host *host, sysfs_visit
 			&tour,
 			stop_at(&tour, 0, SYSFS_FOLDER, SYSFS_DEVICES "/%s", node->device_name),
 			sysfs_device_attributes);
+		tour_pci(&tour, sysfs_pci_address(fabric, node).text);
 		for_each_port_of(port, fabric, node)
 			tour_port(&tour, port, mad_number++);
 	}

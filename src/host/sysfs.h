@@ -1,5 +1,5 @@
 /*
- * The files that a host's kernel shows for its adapters. Paths start with "/sys/class/" or "/dev/".
+ * The files that a host's kernel shows for its adapters. Paths start with "/sys/" or "/dev/".
  */
 #pragma once
 
@@ -9,13 +9,14 @@
 #define SYSFS_DEVICES SYSFS_CLASSES "/infiniband"
 
 #define SYSFS_PATH_MAX  128
-#define SYSFS_VALUE_MAX 128
+#define SYSFS_VALUE_MAX 256
 
 #define UMAD_DEVICE_MAJOR 231
 #define ISSM_FIRST_MINOR  64
 
 enum sysfs_kind {
 	SYSFS_FOLDER,
+	SYSFS_LINK, /* reading it gives its target */
 	SYSFS_VALUE,
 	SYSFS_DESCRIPTION, /* a value that can be written */
 	SYSFS_UMAD,        /* the device nodes */
@@ -40,7 +41,10 @@ bool sysfs_may_own(const char *path);
  */
 bool sysfs_owns(const char *path);
 
-/* Returns false for a folder, and for what does not exist. The path must be normalised. */
+/*
+ * Finds what may change or has a behaviour: not folders, links or the PCI function. The path must
+ * be normalised.
+ */
 bool sysfs_find(const struct fabric *fabric, const struct host *host, const char *path,
                 struct sysfs_file *file);
 

@@ -11,8 +11,6 @@
 
 #define UMAD_ABI_VERSION 5
 
-#define SHOW(...) snprintf(text, SYSFS_VALUE_MAX, __VA_ARGS__)
-
 #define GUID_FORMAT "%04x:%04x:%04x:%04x"
 #define GUID_PARTS(guid)                                                                           \
 	(uint16_t)((guid) >> 48), (uint16_t)((guid) >> 32), (uint16_t)((guid) >> 16),              \
@@ -209,11 +207,6 @@ static int show_device_number(const struct sysfs_file *file, char *text)
 }
 
 /* clang-format off */
-#define FOLDER(name_)        { .name = (name_) }
-#define VALUE(name_, show_)  { .name = (name_), .show = (show_), .kind = SYSFS_VALUE }
-#define TABLE(name_, show_, ...) \
-	{ .name = (name_), .show = (show_), .kind = SYSFS_VALUE, .entries = __VA_ARGS__ }
-
 const struct sysfs_attribute sysfs_device_attributes[] = {
 	VALUE("node_type",      show_node_type),
 	VALUE("node_guid",      show_node_guid),
@@ -223,6 +216,7 @@ const struct sysfs_attribute sysfs_device_attributes[] = {
 	VALUE("hw_rev",         show_revision),
 	VALUE("board_id",       show_board_id),
 	{ .name = "node_desc", .show = show_description, .kind = SYSFS_DESCRIPTION },
+	LINK("device",          sysfs_show_pci_link),
 	FOLDER("ports"),
 	{ 0 },
 };

@@ -29,8 +29,8 @@ struct label node_id(const struct fabric *fabric, const struct node *node)
 	if (node->id.unit)
 		snprintf(label.text, sizeof(label.text), "%s", (char *)arena_at(fabric, node->id));
 	else
-		snprintf(label.text, sizeof(label.text), "%c-%016" PRIx64, "?HSR"[node->type],
-		         node -> guid);
+		snprintf(label.text, sizeof(label.text), "%c-%016" PRIx64,
+		         node_type_letter(node->type), node->guid);
 	return label;
 }
 

@@ -15,6 +15,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 	[PROFILE_MLX5] = {
 		.name = "mlx5",
 		.driver = "mlx5_",
+		.pci = { "mlx5_core", 0x020700, 0x15b3, 16 },
 		.traits = TRAIT_MELLANOX,
 		.vendor_id = VENDOR_MELLANOX,
 		.capabilities = 0xa651e848, /* as a ConnectX-6 reports */
@@ -33,6 +34,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 	[PROFILE_QIB] = {
 		.name = "qib",
 		.driver = "qib",
+		.pci = { "ib_qib", 0x0c0600, 0x1077, 8 },
 		.traits = TRAIT_IGNORES_BAD_TRANSITION | TRAIT_ONE_MEMBERSHIP |
 			  TRAIT_COUNTS_OWN_PORT | TRAIT_PACKET_GAP,
 		.vendor_id = VENDOR_QLOGIC,
@@ -89,12 +91,12 @@ const struct profile profiles[PROFILE_COUNT] = {
 
 /* By profile, then by speed. */
 static const struct chip chips[] = {
-	{ PROFILE_MLX5, SPEED_FDR, 0x1013, { 12, 28, 2006 }, "ConnectX4", "MT_2180110032" },
-	{ PROFILE_MLX5, SPEED_EDR, 0x1017, { 16, 35, 3006 }, "ConnectX5", "MT_0000000010" },
-	{ PROFILE_MLX5, SPEED_HDR, 0x101b, { 20, 39, 1002 }, "ConnectX6", "MT_0000000223" },
-	{ PROFILE_MLX5, SPEED_NDR, 0x1021, { 28, 41, 1000 }, "ConnectX7", "MT_0000000838" },
-	{ PROFILE_MLX5, SPEED_XDR, 0x1023, { 40, 44, 1036 }, "ConnectX8", "MT_0000001167" },
-	{ PROFILE_QIB,  SPEED_QDR, 0x7322, { 0, 0, 0 }, "InfiniPath_QLE7340", "InfiniPath_QLE7340" },
+	{ PROFILE_MLX5, SPEED_FDR, 0x1013, { 12, 28, 2006 }, "ConnectX4", "MT_2180110032", 8 },
+	{ PROFILE_MLX5, SPEED_EDR, 0x1017, { 16, 35, 3006 }, "ConnectX5", "MT_0000000010", 8 },
+	{ PROFILE_MLX5, SPEED_HDR, 0x101b, { 20, 39, 1002 }, "ConnectX6", "MT_0000000223", 16 },
+	{ PROFILE_MLX5, SPEED_NDR, 0x1021, { 28, 41, 1000 }, "ConnectX7", "MT_0000000838", 32 },
+	{ PROFILE_MLX5, SPEED_XDR, 0x1023, { 40, 44, 1036 }, "ConnectX8", "MT_0000001167", 64 },
+	{ PROFILE_QIB,  SPEED_QDR, 0x7322, { 0, 0, 0 }, "InfiniPath_QLE7340", "InfiniPath_QLE7340", 5 },
 	{ PROFILE_MELLANOX_SWITCH, SPEED_FDR, 0xc738, { 9, 4, 5110 }, "SwitchX", "MT_1010210020" },
 	{ PROFILE_MELLANOX_SWITCH, SPEED_EDR, 0xcf08, { 15, 2010, 4102 }, "SwitchIB2", "MT_2640110032" },
 	{ PROFILE_MELLANOX_SWITCH, SPEED_HDR, 0xd2f0, { 27, 2012, 1010 }, "Quantum", "MT_0000000062" },
@@ -110,6 +112,14 @@ int profile_by_name(const char *name)
 		if (profiles[id].name && !strcmp(profiles[id].name, name))
 			return id;
 	return -1;
+}
+
+bool profile_knows_vendor(uint32_t vendor_id)
+{
+	for (int id = 0; id < PROFILE_COUNT; id++)
+		if (profiles[id].vendor_id == vendor_id)
+			return true;
+	return false;
 }
 
 enum profile_id profile_for(enum node_type type, uint32_t vendor_id, enum speed top_speed)

@@ -10,6 +10,12 @@ enum node_type {
 	NODE_ROUTER,
 };
 
+/* As in ibnetdiscover's ids. */
+static inline char node_type_letter(enum node_type type)
+{
+	return "?HSR"[type];
+}
+
 /* Bits of PortInfo's CapabilityMask. */
 enum port_capability {
 	CAP_IS_SM = BIT(1),
@@ -88,9 +94,17 @@ enum profile_id {
 	PROFILE_COUNT,
 };
 
+struct pci_identity {
+	const char *driver;
+	uint32_t class;
+	uint16_t vendor;
+	uint8_t lanes;
+};
+
 struct profile {
 	const char *name;   /* as --device spells it; NULL for a switch */
 	const char *driver; /* a device's name without its number */
+	struct pci_identity pci;
 	uint32_t traits;
 	uint32_t vendor_id, revision;
 	uint32_t capabilities;
@@ -111,12 +125,15 @@ struct chip {
 	uint16_t device_id;
 	uint16_t firmware[3];
 	const char *name, *board_id;
+	uint8_t pci_gt_per_s;
 };
 
 extern const struct profile profiles[PROFILE_COUNT];
 
 /* The profile of the adapter that --device names, or -1. */
 int profile_by_name(const char *name);
+
+bool profile_knows_vendor(uint32_t vendor_id);
 
 /* The closest profile for a node of a file. An id of 0 is unknown. */
 enum profile_id profile_for(enum node_type type, uint32_t vendor_id, enum speed top_speed);

@@ -1,5 +1,6 @@
 #include "model/rate.h"
 
+#include <stdio.h>
 #include <strings.h>
 
 #include "base/text.h"
@@ -41,6 +42,15 @@ const char *speed_name(enum speed speed)
 unsigned speed_nominal_mbps(enum speed speed)
 {
 	return speeds[speed].nominal_mbps;
+}
+
+struct rate_name rate_name(struct rate rate)
+{
+	struct rate_name name;
+
+	snprintf(name.text, sizeof(name.text), "%ux%s", width_lanes(rate.width),
+	         speed_name(rate.speed));
+	return name;
 }
 
 bool take_width(const char **cursor, uint8_t *width)

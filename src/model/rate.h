@@ -44,6 +44,12 @@ static inline unsigned rate_nominal_mbps(struct rate rate)
 	return width_lanes(rate.width) * speed_nominal_mbps(rate.speed);
 }
 
+/* As in "4xHDR". */
+struct rate_name {
+	char text[12];
+};
+struct rate_name rate_name(struct rate rate);
+
 /* Scanners in the manner of base/text.h, for "4x" and "HDR" in either case. */
 bool take_width(const char **cursor, uint8_t *width);
 bool take_speed(const char **cursor, uint8_t *speed);

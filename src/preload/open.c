@@ -42,7 +42,7 @@ static int open_inside(const struct redirect *redirect, int flags)
 	struct sysfs_file file;
 
 	if (flags & (O_PATH | O_DIRECTORY) || !path_find(redirect, &file))
-		return flags & O_CREAT ? -EACCES : open_real(redirect->path, flags);
+		return writing || flags & O_CREAT ? -EACCES : open_real(redirect->path, flags);
 	if (!fabric_is_served(file.fabric))
 		return -ENODEV;
 	if (file.kind == SYSFS_UMAD)

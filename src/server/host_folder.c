@@ -47,6 +47,8 @@ static int write_entry(void *context, const char *path, const struct sysfs_file 
 	if (file->kind == SYSFS_FOLDER)
 		return mkdirat(root, path + 1, MODE_FOLDER) && errno != EEXIST ? -errno : 0;
 	length = file->kind == SYSFS_UMAD || file->kind == SYSFS_ISSM ? 0 : sysfs_read(file, text);
+	if (file->kind == SYSFS_LINK)
+		return symlinkat(text, root, path + 1) && errno != EEXIST ? -errno : 0;
 	if (file->kind == SYSFS_VALUE && link_to_last(writer, path + 1, text))
 		return 0;
 	fd = openat(root, path + 1, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file_mode(file->kind));

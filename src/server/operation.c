@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/shared.h"
@@ -31,28 +30,6 @@ const struct operation *operation_by_name(const char *name)
 	while (*entry && strcmp((*entry)->name, name) != 0)
 		entry++;
 	return *entry;
-}
-
-json_t *json_text(const char *text)
-{
-	json_t *string = json_string(text);
-	char *plain;
-
-	if (string)
-		return string;
-	plain = format("%s", text);
-	for (char *c = plain; *c; c++)
-		if (!isascii(*c))
-			*c = '?';
-	string = json_string(plain);
-	free(plain);
-	return string;
-}
-
-json_t *json_count(uint64_t value)
-{
-	return value <= INT64_MAX ? json_integer((json_int_t)value)
-	                          : json_sprintf("%" PRIu64, value);
 }
 
 void print_value(FILE *out, const json_t *value)

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include <jansson.h>
 #include <stdio.h>
 
 #include "server/server.h"
+#include "topo/json.h"
 
 #define OPERATION_MAX_PARAMETERS 8
 
@@ -70,10 +70,6 @@ bool argument_number(struct invocation *invocation, const char *name, uint64_t *
 struct port *argument_port(struct invocation *invocation, const char *name);
 struct node *argument_node(struct invocation *invocation, const char *name);
 
-/* Descriptions and paths may hold any bytes, and JSON only UTF-8: the others become "?". */
-json_t *json_text(const char *text);
-/* A number where JSON's integers reach, and a string of digits above. */
-json_t *json_count(uint64_t value);
 void print_value(FILE *out, const json_t *value);
 
 extern const struct operation status_operation, host_operation;

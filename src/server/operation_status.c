@@ -22,14 +22,12 @@ static json_t *run_status(struct invocation *invocation)
 	const struct server *server = invocation->server;
 	struct summary summary = fabric_summary(invocation->fabric);
 	json_t *status = json_pack(
-		"{s:s, s:i, s:o, s:o, s:o, s:i, s:i, s:i, s:i, s:i, s:i, s:i}", "name",
-		server->options->name, "pid", getpid(), "topology",
-		json_text(server->options->topology), "seed", json_count(server->options->seed),
-		"folder", json_text(server->folder->path), "hosts", summary.hosts, "adapters",
-		summary.adapters, "switches", summary.switches, "routers", summary.routers, "links",
-		summary.links, "links_active", summary.links_active, "links_down",
-		summary.links_down);
+		"{s:s, s:i, s:o, s:o, s:o, s:i, s:i}", "name", server->options->name, "pid",
+		getpid(), "topology", json_text(server->options->topology), "seed",
+		json_count(server->options->seed), "folder", json_text(server->folder->path),
+		"links_active", summary.links_active, "links_down", summary.links_down);
 
+	json_object_update_new(status, summary_json(&summary));
 	json_object_update_new(status, describe_manager(server));
 	return status;
 }

@@ -7,11 +7,6 @@
 #define SUBNET_TIMEOUT_INITIAL  18 /* about a second */
 #define ERROR_THRESHOLD_INITIAL 8
 
-static struct rate cable_rate(const struct draft_cable *cable)
-{
-	return (struct rate){ top_bit(cable->widths), top_bit(cable->speeds) };
-}
-
 /* The best that any of its links runs at; an uncabled port is taken to be capable of that too. */
 static struct rate node_best_rate(const struct draft *draft, const struct plan *plan,
                                   const struct draft_node *node)
@@ -183,7 +178,7 @@ static void add_ports(struct builder *builder, const struct node *node,
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		uint32_t slot = builder->plan->ends[node->port0 + number];
 		const struct draft_end *near = slot ? plan_end(builder->draft, slot, false) : NULL;
-		struct rate rate = slot ? cable_rate(plan_cable(builder->draft, slot)) : best;
+		struct rate rate = slot ? draft_cable_rate(plan_cable(builder->draft, slot)) : best;
 		struct port *port;
 
 		if (!node_is_switch(node) && near)
@@ -203,9 +198,10 @@ static bool id_is_derived(const struct draft_node *source)
 	const char *digits = source->id + 2;
 	uint64_t guid;
 
-	return !*source->id || (strlen(source->id) == sizeof("H-0123456789abcdef") - 1 &&
-	                        source->id[0] == "?HSR"[source->type] && source->id[1] == '-' &&
-	                        take_hex(&digits, &guid) && !*digits && guid == source->guid);
+	return !*source->id ||
+	       (strlen(source->id) == sizeof("H-0123456789abcdef") - 1 &&
+	        source->id[0] == node_type_letter(source->type) && source->id[1] == '-' &&
+	        take_hex(&digits, &guid) && !*digits && guid == source->guid);
 }
 
 static void add_node(struct builder *builder, const struct draft_node *source)

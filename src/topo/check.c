@@ -98,17 +98,14 @@ static bool merge_rate(struct draft *draft, struct draft_cable *first,
 	if (first->is_measured && later->is_measured) {
 		if (first->widths != later->widths || first->speeds != later->speeds)
 			draft_warn(draft, later->place,
-			           "this link is %ux%s here but %ux%s at %s; using the lesser",
-			           width_lanes(top_bit(later->widths)),
-			           speed_name(top_bit(later->speeds)),
-			           width_lanes(top_bit(first->widths)),
-			           speed_name(top_bit(first->speeds)),
+			           "this link is %s here but %s at %s; using the lesser",
+			           rate_name(draft_cable_rate(later)).text,
+			           rate_name(draft_cable_rate(first)).text,
 			           draft_place_name(draft, first->place, later->place).text);
 		first->widths = MIN(first->widths, later->widths);
 		first->speeds = MIN(first->speeds, later->speeds);
 	} else if (later->is_measured) {
-		draft_cable_measure(
-			first, (struct rate){ top_bit(later->widths), top_bit(later->speeds) });
+		draft_cable_measure(first, draft_cable_rate(later));
 	} else if (!first->is_measured) {
 		if ((first->widths && !intersect(first->widths, later->widths)) ||
 		    (first->speeds && !intersect(first->speeds, later->speeds)))

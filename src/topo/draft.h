@@ -128,6 +128,12 @@ static inline void draft_cable_measure(struct draft_cable *cable, struct rate ra
 	cable->is_measured = true;
 }
 
+/* The best of its sets, which must not be empty. */
+static inline struct rate draft_cable_rate(const struct draft_cable *cable)
+{
+	return (struct rate){ top_bit(cable->widths), top_bit(cable->speeds) };
+}
+
 bool draft_add_cable(struct draft *draft, const struct draft_cable *cable);
 
 /* A node's name for messages. */

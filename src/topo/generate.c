@@ -13,7 +13,8 @@
 #define SWITCH_GUID_BASE  UINT64_C(0x0300200000)
 #define GUID_STEP         8
 
-static const struct shape *const shapes[] = { &pair_shape, &star_shape, &fattree_shape };
+static const struct shape *const shapes[] = { &pair_shape, &star_shape,  &fattree_shape,
+	                                      &rail_shape, &torus_shape, &dragonfly_shape };
 
 static const struct {
 	const char *name;

@@ -39,7 +39,8 @@ struct shape {
 	bool (*build)(struct generator *generator);
 };
 
-extern const struct shape pair_shape, star_shape, fattree_shape;
+extern const struct shape pair_shape, star_shape, fattree_shape, rail_shape, torus_shape,
+	dragonfly_shape;
 
 #define generator_fail(generator, ...)                                                             \
 	draft_fail((generator)->draft, (struct place){ 0 }, __VA_ARGS__)

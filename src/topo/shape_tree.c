@@ -1,6 +1,8 @@
 /* The shapes with a top and a bottom: a pair, a star, fat trees and rails. */
 #include "topo/generate.h"
 
+#define DEFAULT_RAILS 8
+
 static bool build_pair(struct generator *generator)
 {
 	uint32_t host = generator_add_hosts(generator, 2, 1);
@@ -154,3 +156,10 @@ static bool build_fattree(struct generator *generator)
 }
 
 const struct shape fattree_shape = { "fattree", "fattree:648", 1, 1, TREE_KEYS, build_fattree };
+
+static bool build_rail(struct generator *generator)
+{
+	return build_tree(generator, generator->keys[KEY_RAILS] ?: DEFAULT_RAILS);
+}
+
+const struct shape rail_shape = { "rail", "rail:32", 1, 1, TREE_KEYS | BIT(KEY_RAILS), build_rail };

@@ -33,4 +33,4 @@ struct reader {
 	bool (*read)(struct source *source);
 };
 
-extern const struct reader ibnetdiscover_reader;
+extern const struct reader ibnetdiscover_reader, ports_reader, iblinkinfo_reader, lst_reader;

@@ -23,3 +23,18 @@ struct summary fabric_summary(const struct fabric *fabric)
 	}
 	return summary;
 }
+
+json_t *summary_json(const struct summary *summary)
+{
+	json_t *rates = json_object();
+
+	for (unsigned speed = SPEED_COUNT; speed--;)
+		for (unsigned width = WIDTH_COUNT; width--;)
+			if (summary->links_by_rate[width][speed])
+				json_object_set_new(
+					rates, rate_name((struct rate){ width, speed }).text,
+					json_integer(summary->links_by_rate[width][speed]));
+	return json_pack("{s:i, s:i, s:i, s:i, s:i, s:o}", "hosts", summary->hosts, "adapters",
+	                 summary->adapters, "switches", summary->switches, "routers",
+	                 summary->routers, "links", summary->links, "rates", rates);
+}

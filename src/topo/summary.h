@@ -1,5 +1,7 @@
 #pragma once
 
+#include <jansson.h>
+
 #include "model/fabric.h"
 
 struct summary {
@@ -10,3 +12,5 @@ struct summary {
 };
 
 struct summary fabric_summary(const struct fabric *fabric);
+/* Its sizes, and the links at each rate. */
+json_t *summary_json(const struct summary *summary);

@@ -8,7 +8,8 @@
 
 #define ISLANDS_NAMED_MAX 8
 
-static const struct reader *const readers[] = { &ibnetdiscover_reader };
+static const struct reader *const readers[] = { &ibnetdiscover_reader, &ports_reader,
+	                                        &iblinkinfo_reader, &lst_reader };
 
 static bool read_source(struct source *source)
 {
@@ -17,8 +18,8 @@ static bool read_source(struct source *source)
 			if (readers[i]->knows(skip_blanks(line)))
 				return readers[i]->read(source);
 	source->place.line = 1;
-	return source_fail(source,
-	                   "no nodes: expected what ibnetdiscover prints, or a file for ibsim");
+	return source_fail(source, "no nodes: expected what ibnetdiscover or iblinkinfo prints, a "
+	                           ".lst file, or a file for ibsim");
 }
 
 static void warn_of_islands(struct draft *draft, const struct fabric *fabric)

@@ -31,9 +31,16 @@ def matrix(tmp_path_factory):
         yield fabric
 
 
+@pytest.fixture(scope="module", params=["opensm", "builtin"])
+def managed(request, tmp_path_factory):
+    """The same under each manager."""
+    with Fabric(MATRIX, f"--sm {request.param}", "h02", tmp_path_factory.mktemp("any")) as fabric:
+        yield fabric
+
+
 @pytest.fixture
 def own(up):
-    """The same fabric, for one test to change."""
+    """The same fabric under OpenSM, for one test to change."""
     return up(MATRIX, "--sm opensm", "h02")
 
 

@@ -30,28 +30,28 @@ def test_02_rate_of_two_ndr_lanes(up):
     assert up("pair,speed=NDR,width=2x", "--sm none").query("ibstat")["Rate"] == "200"
 
 
-def test_03_second_port(matrix):
-    assert matrix.query("ibstat mlx5_0 2", "h16")["Base lid"] == "23"
-    assert matrix.query("smpquery -P 2 -D nodeinfo 0,2", "h16")["Guid"] == "0x0000000000200002"
+def test_03_second_port(managed):
+    assert managed.query("ibstat mlx5_0 2", "h16")["Base lid"] == "23"
+    assert managed.query("smpquery -P 2 -D nodeinfo 0,2", "h16")["Guid"] == "0x0000000000200002"
 
 
-def test_04_ibstatus(matrix):
-    port = matrix.query("ibstatus")
+def test_04_ibstatus(managed):
+    port = managed.query("ibstatus")
     assert (port["state"], port["rate"]) == ("4: ACTIVE", "200 Gb/sec (4X HDR)")
 
 
-def test_05_ibnetdiscover(matrix):
-    found = facts(matrix.run("ibnetdiscover"))
+def test_05_ibnetdiscover(managed):
+    found = facts(managed.run("ibnetdiscover"))
     assert (len(found.nodes), len(found.links)) == (22, 33)
     assert set(found.links.values()) == {"4xHDR"}
-    assert len(re.findall(r"^(CA|SW) .* - ", matrix.run("ibnetdiscover -p"), re.M)) == 66
+    assert len(re.findall(r"^(CA|SW) .* - ", managed.run("ibnetdiscover -p"), re.M)) == 66
 
 
-def test_06_cache_and_diff(matrix):
-    matrix.run("ibnetdiscover --cache cache")
-    assert not re.search("^[<>]", matrix.run("ibnetdiscover --diff cache"), re.M)
-    matrix.run("ibcacheedit --switchguid 0x200000:0x2000ff cache edited")
-    assert "S-00000000002000ff" in matrix.run("ibnetdiscover --load-cache edited")
+def test_06_cache_and_diff(managed):
+    managed.run("ibnetdiscover --cache cache")
+    assert not re.search("^[<>]", managed.run("ibnetdiscover --diff cache"), re.M)
+    managed.run("ibcacheedit --switchguid 0x200000:0x2000ff cache edited")
+    assert "S-00000000002000ff" in managed.run("ibnetdiscover --load-cache edited")
 
 
 def test_07_dump_loads_again(matrix, up, tmp_path):
@@ -65,16 +65,16 @@ def test_08_explicit_port_guid(up):
     assert fabric.query("ibstat mlx5_0 1")["Port GUID"] == "0x0000000000009999"
 
 
-def test_09_node_lists(matrix, up):
-    counts = [len(matrix.run(tool).splitlines())
+def test_09_node_lists(managed, up):
+    counts = [len(managed.run(tool).splitlines())
               for tool in ("ibswitches", "ibhosts", "ibnodes", "ibrouters")]
     assert counts == [6, 16, 22, 0]
     assert '"gateway"' in up(DATA / "quirks.ibnd", "--sm none").run("ibrouters")
 
 
 @pytest.mark.parametrize("options, count", [("", 66), ("-S 0x200000", 8), ("-D 0,1", 8)])
-def test_10_11_12_iblinkinfo(matrix, options, count):
-    links = [line for line in matrix.run(f"iblinkinfo {options}").splitlines() if "Active" in line]
+def test_10_11_12_iblinkinfo(managed, options, count):
+    links = [line for line in managed.run(f"iblinkinfo {options}").splitlines() if "Active" in line]
     assert len(links) == count
     assert all(re.search(r"4X +53.125 Gbps .* \( \)$", line) for line in links)
 
@@ -84,21 +84,21 @@ def test_13_14_ibaddr_and_sminfo(matrix):
     assert re.search("sm lid 1 sm guid 0x100001, .* SMINFO_MASTER", matrix.run("sminfo"))
 
 
-def test_15_ibroute(matrix):
-    table = matrix.run("ibroute 2")
+def test_15_ibroute(managed):
+    table = managed.run("ibroute 2")
     assert "0x0005 002" in table and "23 valid lids" in table
-    assert "0 valid mlids" in matrix.run("ibroute -M 2")
+    assert "0 valid mlids" in managed.run("ibroute -M 2")
 
 
-def test_16_ibtracert(matrix):
-    hops = re.findall(r'-> .* "(\w+)"', matrix.run("ibtracert 5 19"))
+def test_16_ibtracert(managed):
+    hops = re.findall(r'-> .* "(\w+)"', managed.run("ibtracert 5 19"))
     assert [hop.rstrip("12") for hop in hops] == ["leaf", "spine", "leaf4", "h13"]
 
 
-def test_17_dump_tables(matrix):
-    assert matrix.run("dump_fts").count("23 valid lids") == 6
-    assert matrix.run("dump_lfts").count("23 valid lids") == 6
-    assert matrix.run("dump_mfts").count("valid mlids") == 6
+def test_17_dump_tables(managed):
+    assert managed.run("dump_fts").count("23 valid lids") == 6
+    assert managed.run("dump_lfts").count("23 valid lids") == 6
+    assert managed.run("dump_mfts").count("valid mlids") == 6
 
 
 def perl_tool(fabric, command):
@@ -116,8 +116,8 @@ def test_18_scripts(matrix):
     assert "h03" in perl_tool(matrix, "ibfindnodesusing -R 0x200000 5")
 
 
-def test_19_ibdiagnet(matrix):
-    report = matrix.run("ibdiagnet -o .")
+def test_19_ibdiagnet(managed):
+    report = managed.run("ibdiagnet -o .")
     assert "22 nodes (6 Switches & 16 CA-s) discovered" in report
     assert "No bad link were found" in report and "-E-" not in report
 
@@ -136,24 +136,24 @@ def test_20_ibdiagpath(matrix):
     assert re.findall(r"To: +lid=(\w+)", matrix.run("ibdiagpath -l 5,19 -o ."))[-1] == "0x0012"
 
 
-def test_21_ibping(matrix):
-    matrix.start("ibping -S", "h13")
-    eventually(lambda: "1 received" in matrix.attempt("ibping -t 50 -c 1 -f 19").stdout)
-    assert "200 packets transmitted, 200 received" in matrix.run("ibping -f -c 200 19")
+def test_21_ibping(managed):
+    managed.start("ibping -S", "h13")
+    eventually(lambda: "1 received" in managed.attempt("ibping -t 50 -c 1 -f 19").stdout)
+    assert "200 packets transmitted, 200 received" in managed.run("ibping -f -c 200 19")
 
 
-def test_22_ibsysstat(matrix):
-    matrix.start("ibsysstat -S", "h14")
-    eventually(lambda: matrix.attempt("ibsysstat -t 50 20 ping").returncode == 0)
-    assert matrix.run("ibsysstat 20 host").startswith(matrix.run("hostname").strip())
+def test_22_ibsysstat(managed):
+    managed.start("ibsysstat -S", "h14")
+    eventually(lambda: managed.attempt("ibsysstat -t 50 20 ping").returncode == 0)
+    assert managed.run("ibsysstat 20 host").startswith(managed.run("hostname").strip())
 
 
-def test_23_vendstat(matrix):
-    info = matrix.query("vendstat -N 2")
+def test_23_vendstat(managed):
+    info = managed.query("vendstat -N 2")
     assert (info["hw_dev_id"], info["fw_version"]) == ("0xd2f0", "27.2012.1010")
     # These are for older chips. The tool refuses one, and the switch the other, at once.
-    assert "Unsupported device ID 0xd2f0" in matrix.fails("vendstat -w 2")
-    assert "status 0xc" in matrix.attempt("vendstat -e -i 2 1").stderr
+    assert "Unsupported device ID 0xd2f0" in managed.fails("vendstat -w 2")
+    assert "status 0xc" in managed.attempt("vendstat -e -i 2 1").stderr
 
 
 def test_80_stopped_tools_hold_nothing(own):

@@ -20,8 +20,8 @@ def reaches_every_host(fabric):
 
 
 @pytest.mark.parametrize("address", ["2", "-D 0,1"])
-def test_53_54_query_with_peer_check(matrix, address):
-    report = matrix.run(f"ibportstate {address} 6 query")
+def test_53_54_query_with_peer_check(managed, address):
+    report = managed.run(f"ibportstate {address} 6 query")
     assert "Peer PortInfo" in report and report.count("Active\n") == 2
 
 

@@ -225,7 +225,7 @@ def test_4_an_ordinary_user_with_an_installed_copy():
     assert links.count("Active") == 8
 
 
-@pytest.mark.parametrize("manager", ["opensm"])
+@pytest.mark.parametrize("manager", ["builtin", "opensm"])
 def test_5_the_same_every_time(manager):
     outputs = {fauxfab(["run", "fattree:54,radix=6", "--sm", manager, "--", "sh", "-c",
                         "ibnetdiscover | tail -n +5; dump_fts | sed 's/DR path[^g]*//'"]).stdout
@@ -233,12 +233,14 @@ def test_5_the_same_every_time(manager):
     assert len(outputs) == 1
 
 
-def test_an_idle_server_never_wakes(up):
+@pytest.mark.parametrize("manager", ["none", "builtin"])
+def test_an_idle_server_never_wakes(up, manager):
     def wakes():
         return Path(f"/proc/{pid}/status").read_text().split("voluntary_ctxt_switches")[1]
 
-    fabric = up(MATRIX, "--sm none")
+    fabric = up(MATRIX, f"--sm {manager}")
     pid = fabric.json("status")["pid"]
+    fabric.cli("link down leaf2:5")
     fabric.run("ibnetdiscover")
     time.sleep(0.2)
     before = wakes()

@@ -4,20 +4,20 @@ import re
 import pytest
 
 
-def test_24_node_info(matrix):
-    info = matrix.query("smpquery nodeinfo 19")
+def test_24_node_info(managed):
+    info = managed.query("smpquery nodeinfo 19")
     assert (info["NodeType"], info["VendorId"], info["DevId"], info["PortGuid"]) == (
         "Channel Adapter", "0x0002c9", "0x101b", "0x0000000000100019")
 
 
 @pytest.mark.parametrize("address", ["nodedesc 19", "-D nodedesc 0,1,5,7,1", "-G nodedesc 0x100019",
                                      "-c nodedesc 4 0,1", "-c nodedesc 2 0,5,7,1"])
-def test_25_34_every_way_to_address(matrix, address):
-    assert matrix.query(f"smpquery {address}")["Node Description"] == "h13"
+def test_25_34_every_way_to_address(managed, address):
+    assert managed.query(f"smpquery {address}")["Node Description"] == "h13"
 
 
-def test_25_smpdump(matrix):
-    assert matrix.run("smpdump 19 0x10").startswith("6831 3300 0000")
+def test_25_smpdump(managed):
+    assert managed.run("smpdump 19 0x10").startswith("6831 3300 0000")
 
 
 def test_26_port_info(matrix):
@@ -28,32 +28,32 @@ def test_26_port_info(matrix):
     assert {name: info[name] for name in expected} == expected
 
 
-def test_27_fec(matrix):
-    assert int(matrix.query("smpquery PIE 19 1")["FECModeActive"], 0) == 4
+def test_27_fec(managed):
+    assert int(managed.query("smpquery PIE 19 1")["FECModeActive"], 0) == 4
 
 
-def test_28_switch_info(matrix):
-    info = matrix.query("smpquery switchinfo 2")
+def test_28_switch_info(managed):
+    info = managed.query("smpquery switchinfo 2")
     assert (info["LinearFdbTop"], info["PartEnforceCap"], info["InboundPartEnf"]) == (
         "23", "32", "1")
-    assert (info["EnhancedPort0"], matrix.query("smpquery si 8")["EnhancedPort0"]) == ("0", "1")
+    assert (info["EnhancedPort0"], managed.query("smpquery si 8")["EnhancedPort0"]) == ("0", "1")
 
 
-def test_29_to_33_tables(matrix):
-    assert re.search(r"0: 0xffff 0x0000", matrix.run("smpquery pkeys 19"))
-    assert matrix.run("smpquery sl2vl 2 1").count("| 0| 1| 2| 3| 4| 5| 6| 7| 0|") == 13
-    assert matrix.run("smpquery vlarb 2 1").count("WEIGHT") == 2
-    assert re.search(r"0: 0x0000000000100019 0x0+\n", matrix.run("smpquery guidinfo 19"))
-    assert matrix.query("smpquery mepi 2 1")["LinkSpeedActive"] == "0x00"
+def test_29_to_33_tables(managed):
+    assert re.search(r"0: 0xffff 0x0000", managed.run("smpquery pkeys 19"))
+    assert managed.run("smpquery sl2vl 2 1").count("| 0| 1| 2| 3| 4| 5| 6| 7| 0|") == 13
+    assert managed.run("smpquery vlarb 2 1").count("WEIGHT") == 2
+    assert re.search(r"0: 0x0000000000100019 0x0+\n", managed.run("smpquery guidinfo 19"))
+    assert managed.query("smpquery mepi 2 1")["LinkSpeedActive"] == "0x00"
 
 
-def test_an_attribute_that_the_device_lacks_is_refused(matrix):
-    assert "status 0xc" in matrix.fails("smpquery -e switchinfo 19")
-    assert "status 0x1c" in matrix.fails("smpquery -e portinfo 2 13")
+def test_an_attribute_that_the_device_lacks_is_refused(managed):
+    assert "status 0xc" in managed.fails("smpquery -e switchinfo 19")
+    assert "status 0x1c" in managed.fails("smpquery -e portinfo 2 13")
 
 
-def test_35_class_port_info(matrix):
-    assert matrix.query("saquery -c")["Class version"] == "2"
+def test_35_class_port_info(managed):
+    assert managed.query("saquery -c")["Class version"] == "2"
 
 
 @pytest.mark.parametrize("query, count", [
@@ -67,10 +67,10 @@ def test_36_to_45_whole_tables(matrix, query, count):
     assert len(re.findall(r"^\S.* dump:", matrix.run(f"saquery {query}"), re.M)) == count
 
 
-def test_39_44_names(matrix):
-    assert matrix.run("saquery -D").count('"h') == 17
-    assert matrix.run("saquery -l h13").strip() == "19"
-    assert matrix.run("saquery -O 19").strip() == "h13"
+def test_39_44_names(managed):
+    assert managed.run("saquery -D").count('"h') == 17
+    assert managed.run("saquery -l h13").strip() == "19"
+    assert managed.run("saquery -O 19").strip() == "h13"
 
 
 def test_46_inventory(own):

@@ -25,6 +25,12 @@ PORT = "/sys/class/infiniband/mlx5_0/ports/1"
     ("find /sys/class/infiniband/ -name lid", f"{PORT}/lid"),
     ("test -c /dev/infiniband/umad0 && ls /dev/infiniband | grep -v verbs", "issm0\numad0"),
     (f"(echo 1 >{PORT}/lid) 2>/dev/null || echo refused", "refused"),
+    ("cd /sys/class/infiniband/mlx5_0/device && cat vendor device current_link_[sw]* numa_node",
+     "0x15b3\n0x101b\n16.0 GT/s PCIe\n16\n0"),
+    ("cat /sys/bus/pci/devices/$(basename $(readlink -f /sys/class/infiniband/*/device))/class",
+     "0x020700"),
+    ("basename $(readlink /sys/class/infiniband/mlx5_0/device/driver)", "mlx5_core"),
+    ("cat /sys/class/infiniband/mlx5_0/device/infiniband/*/node_desc", "h02"),
     ("test -e /sys/class/infiniband/mlx5_1 || echo absent", "absent"),
 ])
 @pytest.mark.parametrize("shell", ["sh", "bash"])

@@ -26,3 +26,24 @@ def facts(text):
             if match[2]:
                 found.ports[end] = {"guid": match[2], "lid": int(match[5]), "lmc": int(match[6])}
     return found
+
+
+def random_fabric(chance, switches, ports=8):
+    """A connected graph in ibsim's grammar, with parallel and looped cables and uneven hosts."""
+    free = [list(range(ports, 0, -1)) for _ in range(switches)]
+    records = [[f'Switch {ports} "s{number}"'] for number in range(switches)]
+
+    def cable(near, far):
+        records[near].append(f'[{free[near].pop()}] "s{far}"[{free[far].pop()}]')
+
+    for number in range(1, switches):
+        cable(number, chance.choice([other for other in range(number) if len(free[other]) > 3]))
+    hosts = []
+    for number in range(switches):
+        for _ in range(chance.randrange(number == 0, 3)):
+            hosts.append(f'Ca 1 "h{len(hosts) + 1}"\n[1] "s{number}"[{free[number].pop()}]')
+    for _ in range(2 * switches):
+        near, far = chance.choices(range(switches), k=2)
+        if min(len(free[near]), len(free[far])) > (near == far):
+            cable(near, far)
+    return "\n\n".join([*hosts, *map("\n".join, records)]) + "\n"

@@ -1,0 +1,33 @@
+#include "topo/json.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/memory.h"
+
+json_t *json_text(const char *text)
+{
+	json_t *string = json_string(text);
+	char *plain;
+
+	if (string)
+		return string;
+	plain = format("%s", text);
+	for (char *c = plain; *c; c++)
+		if (!isascii(*c))
+			*c = '?';
+	string = json_string(plain);
+	free(plain);
+	return string;
+}
+
+json_t *json_count(uint64_t value)
+{
+	return value <= INT64_MAX ? json_integer((json_int_t)value)
+	                          : json_sprintf("%" PRIu64, value);
+}
+
+json_t *json_guid(uint64_t guid)
+{
+	return json_sprintf("0x%016" PRIx64, guid);
+}

@@ -1,0 +1,11 @@
+/* The values of a fabric that JSON cannot hold as they are. Each gives a new reference. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+/* Descriptions and paths may hold any bytes, and JSON only UTF-8: the others become "?". */
+json_t *json_text(const char *text);
+/* A number where JSON's integers reach, and a string of digits above. */
+json_t *json_count(uint64_t value);
+json_t *json_guid(uint64_t guid);

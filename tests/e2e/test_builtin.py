@@ -1,0 +1,128 @@
+"""The built-in manager as programs see it. The stock tools' own tests run under it too."""
+import os
+import re
+import struct
+
+import pytest
+
+from harness import DATA, MATRIX, eventually, fields, guest_command
+from topology import facts
+from umad import GET, SA, SET, client, mad
+
+
+@pytest.fixture
+def fabric(up):
+    return up(MATRIX, host="h02")
+
+
+@pytest.mark.parametrize("query", [
+    "NR", "NR 19", "NR 99", "-D", "-L", "-U h13", "-G h13", "--src-to-dst 5:19", "--src-to-dst 5:99",
+    "--sgid-to-dgid fe80::10:3-fe80::10:19", "-p --slid 5 --mtu 4 --rate 7 --dlid 19", "-p --slid 5",
+    "-p --slid 5 --dlid 19 --pkey 0x8001", "-g", "MCMR --mlid 0xc001",
+])
+def test_the_sa_answers_as_opensm_does(matrix, fabric, query):
+    def records(of):
+        done = of.attempt(f"saquery {query}")
+        text = re.sub(r"\t+(pkt_life|port_num|mtu|rate)\..*\n" if query == "-p --slid 5" else
+                      r"\t+(pkt_life|port_num)\..*\n", "", done.stdout)
+        return done.returncode, sorted(re.split(r"(?m)^(?=\S| +\d)", text))
+    assert records(fabric) == records(matrix)
+
+
+def test_port_records(fabric):
+    assert fabric.run("saquery PIR").count("PortInfoRecord") == 95
+    assert fabric.query("saquery PIR 19/1")["LinkState"] == "Active"
+    master = re.search(r"sm lid (\d+) .* SMINFO_MASTER", fabric.run("sminfo"))[1]
+    assert fabric.query("saquery -s")["base_lid"] == fabric.query("ibstat")["SM lid"] == master
+    assert "MASTER" in fabric.run("sminfo -D 0,1")
+
+
+def test_other_records_are_unsupported(fabric):
+    assert "not supported" in fabric.fails("saquery LR")
+
+
+def test_a_path_has_the_rate_of_its_slowest_link(up):
+    fabric = up(DATA / "quirks.ibnd")
+    rates = [fabric.query(f"saquery --src-to-dst 11:{lid}")["rate"] for lid in (42, 12, 13, 16, 14)]
+    assert rates == ["0x95", "0x90", "0x87", "0x88", "0x82"]  # 400, 100, 40, 60 and 2.5 Gb/s
+
+
+def test_too_large_a_table_is_refused(up):
+    assert "NO_RESOURCES" in up("fattree:2000").fails("saquery -p")
+
+
+def test_valid_lids_are_kept_and_others_assigned(up, tmp_path):
+    lids = ["7", "7", "0", "65535", "1", "9 lmc 1", "4 lmc 2"]
+    (tmp_path / "net").write_text('Switch 8 "s" # lid 300\n' + "".join(
+        f'Ca 1 "h{port}"\n[1] "s"[{port}] # lid {lid}\n' for port, lid in enumerate(lids, 1)))
+    ports = facts(up("net").run("ibnetdiscover")).ports
+    assert [(ports[end]["lid"], ports[end]["lmc"]) for end in sorted(ports)] == [
+        (7, 0), (2, 0), (3, 0), (4, 0), (1, 0), (8, 1), (12, 2)]
+
+
+def test_each_island_has_a_manager(fabric):
+    for port in range(5, 9):
+        fabric.cli(f"link down leaf1:{port}")
+    assert [fabric.run("saquery NR", host).count("dump:") for host in ("h02", "h13")] == [5, 18]
+    fabric.cli("link up leaf1:7")
+    assert [fabric.run("saquery -s", host).count("dump:") for host in ("h02", "h13")] == [1, 1]
+
+
+def test_it_follows_changes_made_with_the_tools(fabric):
+    fabric.run("ibportstate 4 1 reset")
+    fabric.wait_active()
+    fabric.run("ibportstate -D 0,1,5,7,1 1 lid 77")
+    assert fabric.query("smpquery nodedesc 77")["Node Description"] == "h13"
+    assert "0x0013" not in fabric.run("ibroute 2")
+
+
+@pytest.mark.parametrize("topology", ["pair", "fattree:16,radix=8"])
+def test_it_steps_aside_for_opensm(up, tmp_path, topology):
+    fabric = up(topology)
+    fabric.start("opensm -F /dev/null -f log", env=dict(os.environ, OSM_CACHE_DIR=tmp_path))
+    eventually(lambda: "LinkRecord" in fabric.attempt("saquery -t 100 LR", "host2").stdout)
+    assert "sm lid 1 " in fabric.run("sminfo", "host2")
+    assert fabric.json("status")["sm_state"] == "stepped aside"
+
+
+GROUP = bytes.fromhex("ff12601bffff00000000000000000001")
+JOIN, CREATE = 0x10003, 0x130c7
+DELETE = 0x15
+
+
+def membership(number, method, components, state=1):
+    """From one of h16's ports. Returns the status and the multicast LID."""
+    port = f"/sys/class/infiniband/mlx5_0/ports/{number + 1}"
+    gid, sm_lid = (open(f"{port}/{name}").read() for name in ("gids/0", "sm_lid"))
+    record = GROUP + bytes.fromhex(gid.replace(":", "")) + struct.pack(">I4xH6xB", 7, 0xffff, state)
+    file, agent = client(SA, number, version=2)
+    answer = file.ask(agent, mad(SA, method, 0x38, version=2,
+                                 body=bytes(24) + components.to_bytes(8, "big") + record), int(sm_lid, 0))
+    return answer.mad_status, answer.mad[92:94].hex()
+
+
+def join_and_leave():
+    def reaches():
+        return os.popen("ibtracert -m 0xc001 22 23 2>&1").read()
+
+    assert membership(0, SET, JOIN)[0] == 0x600
+    assert membership(0, SET, CREATE) == membership(1, SET, JOIN) == (0, "c001")
+    eventually(lambda: "To ca" in reaches())
+    assert membership(1, DELETE, JOIN)[0] == 0
+    assert membership(1, DELETE, JOIN)[0] == 0x200
+    eventually(lambda: "To ca" not in reaches())
+    assert membership(0, DELETE, JOIN)[0] == 0
+    assert membership(0, GET, 1)[0] == 0x300
+
+
+@pytest.mark.parametrize("manager", ["builtin", "opensm"])
+def test_multicast(up, manager):
+    up(MATRIX, f"--sm {manager}").run(guest_command(join_and_leave), "h16")
+
+
+def test_hosts_with_several_adapters(up):
+    fabric = up(DATA / "quirks.ibnd")
+    assert fabric.run("ibstat -l").split() == ["mlx5_0", "mlx5_1"], "node01 is the first real host"
+    assert fabric.query("ibstat mlx5_1")["Rate"] == "100"
+    assert fields(fabric.run("ibstat qib0 1", "node02"))["State"] == "Active"
+    assert len(up("rail:2").run("ibstat -l", "host2").split()) == 8
