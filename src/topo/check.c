@@ -96,14 +96,18 @@ static bool merge_rate(struct draft *draft, struct draft_cable *first,
                        const struct draft_cable *later)
 {
 	if (first->is_measured && later->is_measured) {
-		if (first->widths != later->widths || first->speeds != later->speeds)
+		/* FDR10 looks like QDR at an end whose chip the tool did not know to ask. */
+		bool is_fdr10 =
+			(first->speeds | later->speeds) == (BIT(SPEED_QDR) | BIT(SPEED_FDR10));
+
+		if (first->widths != later->widths || (first->speeds != later->speeds && !is_fdr10))
 			draft_warn(draft, later->place,
 			           "this link is %s here but %s at %s; using the lesser",
 			           rate_name(draft_cable_rate(later)).text,
 			           rate_name(draft_cable_rate(first)).text,
 			           draft_place_name(draft, first->place, later->place).text);
 		first->widths = MIN(first->widths, later->widths);
-		first->speeds = MIN(first->speeds, later->speeds);
+		first->speeds = is_fdr10 ? BIT(SPEED_FDR10) : MIN(first->speeds, later->speeds);
 	} else if (later->is_measured) {
 		draft_cable_measure(first, draft_cable_rate(later));
 	} else if (!first->is_measured) {

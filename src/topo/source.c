@@ -1,5 +1,6 @@
 #include "topo/source.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
@@ -9,6 +10,9 @@
 #include "base/text.h"
 
 #define FIRST_READ_SIZE 65536
+
+#define ESCAPE         "\033["
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 static bool refuse_size(struct source *source)
 {
@@ -67,6 +71,26 @@ static bool has_prefix(const struct source *source, const char *prefix)
 	       !memcmp(source->next, prefix, strlen(prefix));
 }
 
+/* A terminal's log has colour codes, and text from a web page no-break spaces. */
+static void tidy(struct source *source)
+{
+	size_t size = source->end - source->next;
+	char *out = source->next;
+
+	if (!memchr(out, *ESCAPE, size) && !memchr(out, *NO_BREAK_SPACE, size))
+		return;
+	for (const char *in = out; in < source->end;) {
+		if (take_text(&in, ESCAPE)) {
+			in += strspn(in, "0123456789;?");
+			in += isalpha((uint8_t)*in) != 0;
+		} else {
+			*out++ = take_text(&in, NO_BREAK_SPACE) ? ' ' : *in++;
+		}
+	}
+	*out = '\0';
+	source->end = out;
+}
+
 static bool decode(struct source *source)
 {
 	/* Includes count too, and an empty file must count for something. */
@@ -81,6 +105,7 @@ static bool decode(struct source *source)
 		return source_fail(source,
 		                   "is compressed; unpack it, or use `zcat FILE | fauxfab ... -`");
 	*source->end = '\0';
+	tidy(source);
 	return true;
 }
 

@@ -85,7 +85,7 @@ def test_it_steps_aside_for_opensm(up, tmp_path, topology):
     assert fabric.json("status")["sm_state"] == "stepped aside"
 
 
-GROUP = bytes.fromhex("ff12601bffff00000000000000000001")
+GROUP = bytes.fromhex("ff12abcdffff00000000000000000001")
 JOIN, CREATE = 0x10003, 0x130c7
 DELETE = 0x15
 
@@ -103,10 +103,11 @@ def membership(number, method, components, state=1):
 
 def join_and_leave():
     def reaches():
-        return os.popen("ibtracert -m 0xc001 22 23 2>&1").read()
+        return os.popen(f"ibtracert -m 0x{mlid} 22 23 2>&1").read()
 
     assert membership(0, SET, JOIN)[0] == 0x600
-    assert membership(0, SET, CREATE) == membership(1, SET, JOIN) == (0, "c001")
+    status, mlid = membership(0, SET, CREATE)
+    assert status == 0 and membership(1, SET, JOIN) == (0, mlid)
     eventually(lambda: "To ca" in reaches())
     assert membership(1, DELETE, JOIN)[0] == 0
     assert membership(1, DELETE, JOIN)[0] == 0x200

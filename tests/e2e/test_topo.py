@@ -58,7 +58,7 @@ def test_every_format_gives_the_same_fabric(dumps, tool):
 
 def test_lst_files_keep_identities(dumps):
     def identities(text):
-        return {node["guid"]: [node[key] for key in ("type", "device_id", "system_guid", "ports")]
+        return {node["guid"]: [node[key] for key in ("type", "device_id", "vendor_id", "ports")]
                 for node in json.loads(fauxfab("topo - --to json", input=text).stdout)["nodes"]}
     assert identities(dumps["opensm"]) == identities(dumps["original"])
     assert identities(dumps["ibdiagnet"]) == identities(dumps["original"])
@@ -91,6 +91,8 @@ SAVINGS = {
                              f"{text}[root@head ~]# exit\n"),
     "warnings": lambda text: text.replace("\n", "\nibwarn: [77] mad_rpc: _do_madrpc failed; "
                                                 "dport (DR path slid 0; dlid 0; 0,1,3)\n"),
+    "colours": lambda text: re.sub(r"(?m)^(.*)$", "\033[01;32m\\1\033[0m\033[K", text),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "spaces": lambda text: text.expandtabs(),
     "no tabs": lambda text: text.replace("\t", ""),
     "indented": lambda text: re.sub("(?m)^", "    ", text),
