@@ -41,7 +41,7 @@ function(sources_in variable)
 endfunction()
 
 sources_in(core_sources base wire model net agent ipc host)
-sources_in(server_sources topo manager server)
+sources_in(server_sources topo manager traffic server)
 sources_in(cli_sources cli)
 sources_in(preload_sources preload)
 

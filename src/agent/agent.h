@@ -22,6 +22,7 @@ struct request {
 	struct walk *walk;
 	struct node *node;
 	struct port *port; /* the end port that received it */
+	const struct attribute *attribute;
 	const uint8_t *mad;
 	uint32_t modifier;
 	bool is_set;
@@ -35,6 +36,7 @@ struct request {
  */
 struct attribute {
 	uint16_t id;
+	uint16_t data_offset; /* if it starts before those of its class */
 	uint32_t needs_traits;
 	const struct layout *layout[DIALECT_COUNT];
 	enum mad_status (*get)(struct request *request, void *value);
@@ -44,12 +46,18 @@ struct attribute {
 struct agent {
 	uint8_t class_version;
 	uint16_t data_offset, data_size;
-	const struct attribute *const *attributes; /* ends with NULL */
+	const struct attribute *const *attributes;         /* ends with NULL */
+	const struct attribute *(*find_more)(uint16_t id); /* optional */
+	bool steers_traffic;                               /* its Sets do */
 };
+
+/* With no capabilities. */
+extern const struct attribute agent_class_port_info;
 
 /* Answers a request from the agent's attributes, or with the status that says why not. */
 enum agent_verdict agent_dispatch(const struct agent *agent, struct request *request, uint8_t *mad);
 
 enum agent_verdict sma_receive(struct request *request, uint8_t *mad);
 enum agent_verdict pma_receive(struct request *request, uint8_t *mad);
+enum agent_verdict cca_receive(struct request *request, uint8_t *mad);
 enum agent_verdict mellanox_receive(struct request *request, uint8_t *mad);

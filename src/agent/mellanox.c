@@ -7,16 +7,6 @@
 
 #define ATTR_GENERAL_INFO 0x0017
 
-static enum mad_status class_port_info_get(struct request *request, void *value)
-{
-	*(struct class_port_info *)value = (struct class_port_info){
-		.base_version = MAD_IB_BASE_VERSION,
-		.class_version = MELLANOX_CLASS_VERSION,
-		.response_time = CLASS_RESPONSE_TIME,
-	};
-	return request->modifier ? MAD_INVALID_FIELD : MAD_OK;
-}
-
 static enum mad_status general_info_get(struct request *request, void *value)
 {
 	const struct fabric *fabric = request->fabric;
@@ -34,12 +24,6 @@ static enum mad_status general_info_get(struct request *request, void *value)
 	return request->modifier ? MAD_INVALID_FIELD : MAD_OK;
 }
 
-static const struct attribute class_port_info = {
-	.id = ATTR_CLASS_PORT_INFO,
-	.layout = { [DIALECT_IB] = &ib_class_port_info },
-	.get = class_port_info_get,
-};
-
 static const struct attribute general_info = {
 	.id = ATTR_GENERAL_INFO,
 	.layout = { [DIALECT_IB] = &ib_mellanox_general_info },
@@ -50,7 +34,8 @@ static const struct agent mellanox = {
 	.class_version = MELLANOX_CLASS_VERSION,
 	.data_offset = MAD_HEADER_SIZE + MELLANOX_KEY_SIZE,
 	.data_size = MAD_IB_SIZE - MAD_HEADER_SIZE - MELLANOX_KEY_SIZE,
-	.attributes = (const struct attribute *const[]){ &class_port_info, &general_info, NULL },
+	.attributes =
+		(const struct attribute *const[]){ &agent_class_port_info, &general_info, NULL },
 };
 
 enum agent_verdict mellanox_receive(struct request *request, uint8_t *mad)

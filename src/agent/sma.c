@@ -10,40 +10,12 @@
 
 #define GUIDS_PER_BLOCK 8
 
-unsigned m_key_protection(const struct fabric *fabric, const struct end_port *end)
-{
-	if (end->m_key_lease_end_ns && fabric->now_ns() >= end->m_key_lease_end_ns)
-		return 0;
-	return end->m_key_protection;
-}
-
 bool m_key_admits(struct request *request, struct port *port)
 {
-	struct fabric *fabric = request->fabric;
-	struct end_port *end = port_end(fabric, port);
-	bool valid = !end->m_key || end->m_key == mad_key(request->mad);
-	uint8_t method = request->mad[MAD_METHOD];
-	bool guarded = mad_is_get_or_set(request->mad) || method == METHOD_TRAP_REPRESS;
+	struct key_guard *guard = &port_end(request->fabric, port)->m_key;
 
-	if (!guarded)
-		return true;
-	if (end->m_key_lease_end_ns) {
-		if (!fabric->is_writer) {
-			request->verdict = AGENT_NEEDS_WRITER;
-			return false;
-		}
-		if (fabric->now_ns() >= end->m_key_lease_end_ns)
-			end->m_key_lease_end_ns = end->m_key_protection = 0;
-		if (valid)
-			end->m_key_lease_end_ns = 0;
-	}
-	if (valid || (method == METHOD_GET && end->m_key_protection < M_KEY_HIDES_GETS))
-		return true;
-
-	if (fabric->is_writer && !end->m_key_lease_end_ns && end->m_key_lease_s)
-		end->m_key_lease_end_ns = fabric->now_ns() + end->m_key_lease_s * NS_PER_S;
-	request->verdict = AGENT_DROPPED;
-	return walk_drop(request->walk, port, DROP_BAD_M_KEY);
+	return likely(!guard->key && !guard->lease_end_ns) ||
+	       key_admits(request, guard, M_KEY_HIDES_GETS, (struct drop){ DROP_BAD_M_KEY, port });
 }
 
 static enum mad_status node_description_get(struct request *request, void *value)
@@ -134,6 +106,7 @@ static const struct agent sma = {
 			&sma_pkey_table, &sma_switch_info, &sma_sl_to_vl_table,
 			&sma_vl_arbitration_table, &sma_multicast_table, &sma_guid_info,
 			&sma_mellanox_port_info, &sma_port_info_extended, NULL },
+	.steers_traffic = true,
 };
 
 static enum agent_verdict receive_send(struct request *request)

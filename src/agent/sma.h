@@ -1,7 +1,7 @@
 /* The parts of the subnet management agent. */
 #pragma once
 
-#include "agent/agent.h"
+#include "agent/key.h"
 #include "wire/smp.h"
 
 extern const struct attribute sma_node_description, sma_node_info, sma_guid_info;
@@ -14,9 +14,6 @@ extern const struct attribute sma_switch_info, sma_linear_table, sma_multicast_t
  * false and sets its verdict.
  */
 bool m_key_admits(struct request *request, struct port *port);
-
-/* The protection level now, which an expired lease has put back to 0. */
-unsigned m_key_protection(const struct fabric *fabric, const struct end_port *end);
 
 /*
  * The port that a modifier's `number` means, or NULL. An adapter takes 0 for the port that received

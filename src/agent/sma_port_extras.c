@@ -1,26 +1,11 @@
 /* What PortInfo had no room for: forward error correction, and Mellanox's FDR10. */
 #include "agent/sma.h"
+#include "model/link.h"
 #include "wire/port_info.h"
 
 #define FEC_CAPABLE 1 /* in the attribute's capability mask */
 
-/* Codes of the active mode, which are also bit numbers in the masks of modes. */
-enum fec_mode {
-	FEC_NONE,
-	FEC_FIRECODE,
-	FEC_REED_SOLOMON_528,
-	FEC_REED_SOLOMON_544 = 4,
-};
-
 #define FEC_SPEEDS 4 /* FDR to NDR; XDR has no field and shows as NDR */
-
-/* Each speed has one code. Up to EDR a link can do without it. */
-static const uint8_t fec_of_speed[FEC_SPEEDS] = {
-	FEC_FIRECODE,
-	FEC_REED_SOLOMON_528,
-	FEC_REED_SOLOMON_544,
-	FEC_REED_SOLOMON_544,
-};
 
 #define MELLANOX_FDR10 1
 
@@ -28,7 +13,8 @@ static unsigned fec_supported(const struct port *port, unsigned slot)
 {
 	if (!(port->speeds_supported & BIT(SPEED_FDR + slot)))
 		return 0;
-	return BIT(fec_of_speed[slot]) | (SPEED_FDR + slot <= SPEED_EDR ? BIT(FEC_NONE) : 0);
+	return BIT(speed_fec_mode(SPEED_FDR + slot)) |
+	       (SPEED_FDR + slot <= SPEED_EDR ? BIT(FEC_NONE) : 0);
 }
 
 static enum mad_status extended_get(struct request *request, void *value)
@@ -45,11 +31,7 @@ static enum mad_status extended_get(struct request *request, void *value)
 		if (port->fec_disabled & BIT(slot))
 			info->fec_enabled[slot] &= BIT(FEC_NONE);
 	}
-	if (port->rate.speed >= SPEED_FDR) {
-		unsigned slot = MIN(port->rate.speed - SPEED_FDR, FEC_SPEEDS - 1);
-
-		info->fec_active = port->trained_without_fec ? FEC_NONE : fec_of_speed[slot];
-	}
+	info->fec_active = port_fec_mode(port);
 	return MAD_OK;
 }
 

@@ -27,16 +27,29 @@ static struct port *port_info_port(struct request *request)
 	return port;
 }
 
-static void report_address(const struct request *request, const struct end_port *end,
+static void report_violations(const struct fabric *fabric, const struct port *port,
+                              struct port_info *info)
+{
+	uint64_t values[CTR_COUNT];
+
+	if (!port->counters.unit)
+		return;
+	port_read_counters(fabric, port, NULL, values);
+	info->pkey_violations = MIN(values[CTR_PKEY_VIOLATIONS], UINT16_MAX);
+	info->qkey_violations = MIN(values[CTR_QKEY_VIOLATIONS], UINT16_MAX);
+}
+
+static void report_address(const struct request *request, const struct port *port,
                            struct port_info *info)
 {
+	const struct end_port *end = port_end(request->fabric, port);
 	const struct profile *profile = node_profile(request->node);
 
-	info->m_key_protection = m_key_protection(request->fabric, end);
+	info->m_key_protection = key_protection(request->fabric, &end->m_key);
 	if (request->is_set || info->m_key_protection != M_KEY_HIDDEN ||
-	    mad_key(request->mad) == end->m_key)
-		info->m_key = end->m_key;
-	info->m_key_lease_s = end->m_key_lease_s;
+	    mad_key(request->mad) == end->m_key.key)
+		info->m_key = end->m_key.key;
+	info->m_key_lease_s = end->m_key.lease_s;
 	info->gid_prefix = end->gid_prefix;
 	info->lid = end->lid;
 	info->lmc = end->lmc;
@@ -44,9 +57,8 @@ static void report_address(const struct request *request, const struct end_port 
 	info->sm_sl = end->sm_sl;
 	info->capabilities = end->capabilities;
 	info->capabilities2 = end->capabilities2;
-	info->m_key_violations = end->m_key_violations;
-	info->pkey_violations = end->pkey_violations;
-	info->qkey_violations = end->qkey_violations;
+	info->m_key_violations = end->m_key.violations;
+	report_violations(request->fabric, port, info);
 	info->multicast_trap_suppression = end->multicast_trap_suppression;
 	info->subnet_timeout = end->subnet_timeout;
 	info->guid_cap = profile->guid_cap;
@@ -88,7 +100,7 @@ static enum mad_status port_info_get(struct request *request, void *value)
 	info->local_port = request->walk->ingress->number;
 	report_link(node_profile(request->node), port, info);
 	if (!port->number || !node_is_switch(request->node))
-		report_address(request, port_end(request->fabric, port), info);
+		report_address(request, port, info);
 	return MAD_OK;
 }
 
@@ -109,19 +121,19 @@ static bool set_address(struct fabric *fabric, struct port *port, const struct p
 		end->gid_prefix = want->gid_prefix;
 		fabric_emit(fabric, port, EVENT_GID_CHANGE);
 	}
-	end->m_key = want->m_key;
-	end->m_key_protection = want->m_key_protection;
-	end->m_key_lease_s = want->m_key_lease_s;
+	end->m_key.key = want->m_key;
+	end->m_key.protection = want->m_key_protection;
+	end->m_key.lease_s = want->m_key_lease_s;
 	end->subnet_timeout = want->subnet_timeout;
 	if (end->capabilities & CAP_MULTICAST_TRAP_SUPPRESSION)
 		end->multicast_trap_suppression = want->multicast_trap_suppression;
 
 	if (!want->m_key_violations)
-		end->m_key_violations = 0;
-	if (!want->pkey_violations)
-		end->pkey_violations = 0;
-	if (!want->qkey_violations)
-		end->qkey_violations = 0;
+		end->m_key.violations = 0;
+	if (!want->pkey_violations && port->counters.unit)
+		port_clear_counter(fabric, port, CTR_PKEY_VIOLATIONS);
+	if (!want->qkey_violations && port->counters.unit)
+		port_clear_counter(fabric, port, CTR_QKEY_VIOLATIONS);
 	return is_assignable(want->lid) && is_assignable(want->sm_lid);
 }
 

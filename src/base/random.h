@@ -25,3 +25,9 @@ static inline uint32_t random_below(struct random *random, uint32_t limit)
 {
 	return (uint32_t)((random_next(random) >> 32) * limit >> 32);
 }
+
+/* From 0 up to 1. */
+static inline double random_fraction(struct random *random)
+{
+	return (double)(random_next(random) >> 11) * 0x1p-53;
+}

@@ -9,11 +9,10 @@
 #define DEFAULT_NAME "default"
 
 #define GETOPT_OPERAND 1
-#define GETOPT_FIRST   256
+#define GETOPT_OWN     256
+#define GETOPT_FIRST   (GETOPT_OWN + OPERATION_MAX_OPTIONS)
 
-static const struct {
-	const char *name, *value, *help;
-} options[OPTION_COUNT] = {
+static const struct option_spec options[OPTION_COUNT] = {
 	[OPTION_NAME] = { "name", "NAME",
 	                  "which fabric (default: $" ENV_NAME ", else \"" DEFAULT_NAME "\")" },
 	[OPTION_JSON] = { "json", NULL, "print the result as JSON" },
@@ -27,9 +26,21 @@ static const struct {
 	[OPTION_HELP] = { "help", NULL, "show this" },
 };
 
-static unsigned options_of(const struct command *command)
+/* The command's own come first, and then the common ones. NULL for one that it does not take. */
+#define SLOTS (OPERATION_MAX_OPTIONS + OPTION_COUNT)
+
+static const struct option_spec *option_in(const struct command *command, unsigned slot)
 {
-	return command->options | BIT(OPTION_NAME) | BIT(OPTION_HELP);
+	unsigned common = slot - OPERATION_MAX_OPTIONS;
+	const struct option_spec *own = command->own_options;
+
+	if (slot >= OPERATION_MAX_OPTIONS)
+		return (command->options | BIT(OPTION_NAME) | BIT(OPTION_HELP)) & BIT(common)
+		               ? &options[common]
+		               : NULL;
+	while (own && own->name && slot--)
+		own++;
+	return own && own->name ? own : NULL;
 }
 
 static int print_help(const struct command *command)
@@ -37,23 +48,27 @@ static int print_help(const struct command *command)
 	printf("Usage: fauxfab %s %s%s[OPTIONS]%s\n\n%s.\n\nOptions:\n", command->name,
 	       command->operands, *command->operands ? " " : "",
 	       command->takes_program ? " [-- COMMAND...]" : "", command->summary);
-	for (unsigned id = 0; id < OPTION_COUNT; id++)
-		if (options_of(command) & BIT(id))
-			printf("  --%s %-*s %s\n", options[id].name,
-			       16 - (int)strlen(options[id].name), options[id].value ?: "",
-			       options[id].help);
+	for (unsigned slot = 0; slot < SLOTS; slot++) {
+		const struct option_spec *option = option_in(command, slot);
+
+		if (option)
+			printf("  --%s %-*s %s\n", option->name, 16 - (int)strlen(option->name),
+			       option->value ?: "", option->help);
+	}
 	printf("\nExample:\n  fauxfab %s\n", command->example);
 	return EXIT_SUCCESS;
 }
 
 static void list_options(const struct command *command, struct option *list)
 {
-	for (int id = 0; id < OPTION_COUNT; id++)
-		if (options_of(command) & BIT(id))
-			*list++ = (struct option){ options[id].name,
-				                   options[id].value ? required_argument
-				                                     : no_argument,
-				                   NULL, GETOPT_FIRST + id };
+	for (int slot = 0; slot < SLOTS; slot++) {
+		const struct option_spec *option = option_in(command, slot);
+
+		if (option)
+			*list++ = (struct option){ option->name,
+				                   option->value ? required_argument : no_argument,
+				                   NULL, GETOPT_OWN + slot };
+	}
 	*list = (struct option){ 0 };
 }
 
@@ -80,7 +95,7 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
 {
 	/* With no operand of its own to tell it from, the program may come without "--". */
 	const char *mode = command->takes_program && !command->max_operands ? "+:h" : "-:h";
-	struct option list[OPTION_COUNT + 1];
+	struct option list[SLOTS + 1];
 	int code;
 
 	*arguments = (struct arguments){ .command = command };
@@ -95,6 +110,8 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
 			return fail_usage(command, "%s has no option %s", command->name, argv[at]);
 		if (code == GETOPT_OPERAND)
 			*array_push(&arguments->operands) = optarg;
+		else if (code < GETOPT_FIRST)
+			arguments->own[code - GETOPT_OWN] = optarg ?: "";
 		else
 			arguments->options[code - GETOPT_FIRST] = optarg ?: "";
 		if (code == GETOPT_FIRST + OPTION_SM_ARG)

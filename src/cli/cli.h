@@ -1,10 +1,8 @@
 /* What the subcommands share. */
 #pragma once
 
-#include <jansson.h>
-
 #include "base/memory.h"
-#include "server/server.h"
+#include "server/operation.h"
 #include "topo/topo.h"
 
 #define EXIT_USAGE 2
@@ -29,7 +27,8 @@ struct command;
 
 struct arguments {
 	const struct command *command;
-	const char *options[OPTION_COUNT]; /* NULL if not given, "" for a flag */
+	const char *options[OPTION_COUNT];      /* NULL if not given, "" for a flag */
+	const char *own[OPERATION_MAX_OPTIONS]; /* the same for the command's own */
 	ARRAY(char *) sm_arguments;
 	ARRAY(char *) operands;
 	char **program; /* what follows "--"; NULL if nothing does */
@@ -38,14 +37,15 @@ struct arguments {
 struct command {
 	const char *name; /* one or two words */
 	const char *operands, *summary, *example;
-	unsigned options; /* besides --name and --help */
+	unsigned options;                      /* besides --name and --help */
+	const struct option_spec *own_options; /* NULL, or ends with zeros */
 	unsigned min_operands, max_operands;
 	bool takes_program;
 	int (*run)(const struct arguments *arguments);
 };
 
 extern const struct command run_command, up_command, exec_command, down_command, list_command,
-	topo_command;
+	topo_command, sample_command;
 
 /* arguments.c. Returns -1 to go on, or the status to exit with. */
 int arguments_parse(struct arguments *arguments, const struct command *command, int argc,
@@ -61,8 +61,10 @@ int fail_usage(const struct command *command, const char *format, ...) PRINTF(2,
 void print_json(const json_t *value);
 
 /* operation.c: runs a command that is an entry of the table of operations. */
-struct operation;
 struct command operation_command(const struct operation *operation, char *operands, size_t size);
+/* Has the server run one with the command's operands and own options. Returns the exit status. */
+int operation_ask(const struct arguments *arguments, const struct operation *operation,
+                  json_t **result);
 
 /* start.c */
 

@@ -6,21 +6,34 @@
 
 #include "cli/cli.h"
 
-static int run_operation(const struct arguments *arguments)
+int operation_ask(const struct arguments *arguments, const struct operation *operation,
+                  json_t **result)
 {
-	const struct operation *operation = operation_by_name(arguments->command->name);
-	json_t *values = json_object(), *result;
+	json_t *values = json_object();
 	enum operation_outcome outcome;
 	struct error error;
 
 	for (size_t i = 0; i < arguments->operands.count; i++)
 		json_object_set_new(values, operation->parameters[i].name,
 		                    json_text(arguments->operands.items[i]));
-	outcome = operation_call(fabric_name(arguments), operation->name, values, &result, &error);
+	for (size_t i = 0; i < OPERATION_MAX_OPTIONS; i++)
+		if (arguments->own[i])
+			json_object_set_new(values, arguments->command->own_options[i].name,
+			                    json_text(arguments->own[i]));
+	outcome = operation_call(fabric_name(arguments), operation->name, values, result, &error);
 	if (outcome == OPERATION_MISUSED)
 		return fail_usage(arguments->command, "%s", error.message);
-	if (outcome == OPERATION_FAILED)
-		return fail(EXIT_FAILURE, &error);
+	return outcome == OPERATION_FAILED ? fail(EXIT_FAILURE, &error) : EXIT_SUCCESS;
+}
+
+static int run_operation(const struct arguments *arguments)
+{
+	const struct operation *operation = operation_by_name(arguments->command->name);
+	json_t *result;
+	int status = operation_ask(arguments, operation, &result);
+
+	if (status)
+		return status;
 	if (arguments->options[OPTION_JSON])
 		print_json(result);
 	else if (operation->print)
@@ -37,6 +50,7 @@ struct command operation_command(const struct operation *operation, char *operan
 		.summary = operation->summary,
 		.example = operation->example,
 		.options = BIT(OPTION_JSON),
+		.own_options = operation->options,
 		.run = run_operation,
 	};
 

@@ -5,6 +5,7 @@
 #include "host/mad_internal.h"
 #include "host/transport.h"
 #include "host/trap.h"
+#include "model/clock.h"
 #include "wire/rmpp.h"
 #include "wire/smp.h"
 
@@ -49,10 +50,12 @@ static enum carry_result carry(struct mad_service *service, struct port *from,
 	enum carry_result result;
 
 	walk_start(walk, fabric, from);
+	walk->chance = &fabric->random;
 	fabric_write_begin(fabric);
 	result = mad_carry(fabric, walk, packet, is_local);
 	if (result == CARRY_DROPPED) {
-		drop_count(fabric, walk->drop);
+		drop_count(&(struct accrual){ fabric, false, fabric_time_ns(fabric) }, walk->drop,
+		           1);
 		traps_report_drop(service->traps, walk->drop, packet);
 	}
 	fabric_write_end(fabric);

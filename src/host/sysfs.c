@@ -189,6 +189,8 @@ static void tour_attributes(struct tour *tour, size_t folder,
 {
 	for (; attribute->name; attribute++) {
 		tour->file.attribute = attribute;
+		if (attribute->entries && !attribute->entries(&tour->file))
+			continue;
 		if (attribute->entries)
 			tour_table(tour,
 			           stop_at(tour, folder, SYSFS_FOLDER, "/%s", attribute->name),

@@ -10,6 +10,7 @@
 #include "model/tables.h"
 
 #define UMAD_ABI_VERSION 5
+#define LIFESPAN_MS      10
 
 #define GUID_FORMAT "%04x:%04x:%04x:%04x"
 #define GUID_PARTS(guid)                                                                           \
@@ -170,19 +171,40 @@ static unsigned counter_entries(const struct sysfs_file *file)
 	return CTR_COUNT;
 }
 
-static const char *counter_name(const struct sysfs_file *file, unsigned index)
+static const char *counter_file(const struct sysfs_file *file, unsigned index)
 {
 	(void)file;
-	return counter_info[index].sysfs_name;
+	return counter_info[index].is_drivers ? NULL : counter_info[index].file;
 }
 
+/* One more than the counters, for the file that says how long the kernel keeps their values. */
+static unsigned driver_counter_entries(const struct sysfs_file *file)
+{
+	return node_profile(file->node)->traits & TRAIT_DRIVER_COUNTERS ? CTR_COUNT + 1 : 0;
+}
+
+static const char *driver_counter_file(const struct sysfs_file *file, unsigned index)
+{
+	(void)file;
+	if (index == CTR_COUNT)
+		return "lifespan";
+	return counter_info[index].is_drivers ? counter_info[index].file : NULL;
+}
+
+/* A driver's counters wrap, and the agent's stick. */
 static int show_counter(const struct sysfs_file *file, char *text)
 {
-	uint64_t values[CTR_COUNT];
+	uint64_t value, most;
 
-	port_read_counters(file->fabric, file->port, NULL, values);
+	if (file->index == CTR_COUNT)
+		return SHOW("%u\n", LIFESPAN_MS);
+	value = port_counter(file->fabric, file->port, file->index);
+	most = bits_max(counter_info[file->index].file_width);
+	if (file->index == CTR_XMIT_WAIT &&
+	    !(node_profile(file->node)->pma_capabilities & PMA_XMIT_WAIT))
+		value = 0;
 	return SHOW("%" PRIu64 "\n",
-	            MIN(values[file->index], bits_max(counter_info[file->index].sysfs_width)));
+	            counter_info[file->index].is_drivers ? value & most : MIN(value, most));
 }
 
 static int show_abi_version(const struct sysfs_file *file, char *text)
@@ -236,7 +258,9 @@ const struct sysfs_attribute sysfs_port_attributes[] = {
 	FOLDER("gid_attrs"),
 	TABLE("gid_attrs/types", show_gid_type, gid_entries),
 	TABLE("gid_attrs/ndevs", show_gid_interface, gid_entries),
-	TABLE("counters",        show_counter, counter_entries, .entry_name = counter_name),
+	TABLE("counters",        show_counter, counter_entries, .entry_name = counter_file),
+	TABLE("hw_counters",     show_counter, driver_counter_entries,
+	      .entry_name = driver_counter_file),
 	{ 0 },
 };
 

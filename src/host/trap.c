@@ -143,6 +143,14 @@ static void notify(struct observer *observer, struct port *port, enum port_event
 		                                           ? NOTICE_DESCRIPTION_CHANGED
 		                                           : 0,
 			   });
+	else if (event >= EVENT_INTEGRITY_THRESHOLD && event <= EVENT_FLOW_CONTROL_TIMEOUT)
+		raise_trap(traps, port_addressed(fabric, port),
+		           &(struct notice){
+				   .type = NOTICE_URGENT,
+				   .trap = TRAP_LINK_INTEGRITY + event - EVENT_INTEGRITY_THRESHOLD,
+				   .lid = end->lid,
+				   .port = port->number,
+			   });
 	else if (event == EVENT_SYSTEM_GUID_CHANGE)
 		raise_trap(traps, port,
 		           &(struct notice){

@@ -145,7 +145,7 @@ uint32_t umad_answer(struct fabric *fabric, struct port *port, const struct umad
 		umad_address(fabric, port, write->agent.qp, &write->header, &packet);
 		walk_start(&walk, fabric, port);
 		result = mad_carry(fabric, &walk, &packet, write->is_local);
-		if (result != CARRY_ARRIVED || walk.port != port ||
+		if (result != CARRY_ARRIVED || walk.met_loss || walk.port != port ||
 		    !mad_is_response(packet.payload))
 			return 0;
 		umad_describe(&walk, &packet, header);

@@ -25,7 +25,6 @@ struct manager {
 	struct timer sweep;
 	bool lids_changed;
 	bool needs_routes;
-	uint32_t changed_vertex; /* where, or ROUTE_ALL */
 };
 
 /* seat.c: puts a manager's address and agents in each island, and takes away those not needed. */

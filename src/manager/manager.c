@@ -3,6 +3,7 @@
 #include "manager/route.h"
 #include "model/link.h"
 #include "model/tables.h"
+#include "model/tiers.h"
 #include "net/walk.h"
 
 static void activate(struct fabric *fabric)
@@ -42,8 +43,7 @@ static bool sweep(struct manager *manager, struct error *error)
 			LID_UNICAST_MAX);
 	order_free(&manager->order);
 	order_init(&manager->order, &manager->graph, true);
-	if (manager->needs_routes &&
-	    !route(&manager->graph, &manager->order, manager->lids.top, manager->changed_vertex))
+	if (manager->needs_routes && !route(&manager->graph, &manager->order, manager->lids.top))
 		ok = error_set(error, "some routes would cross more than %d switches",
 		               WALK_MAX_SWITCHES);
 	islands_free(&manager->islands);
@@ -63,29 +63,18 @@ static void sweep_due(struct timer *timer)
 	sweep(container_of(timer, struct manager, sweep), &(struct error){ "" });
 }
 
-static void ask_for_routes(struct manager *manager, uint32_t vertex)
-{
-	manager->changed_vertex =
-		!manager->needs_routes || manager->changed_vertex == vertex ? vertex : ROUTE_ALL;
-	manager->needs_routes = true;
-}
-
 static void notify(struct observer *observer, struct port *port, enum port_event event)
 {
 	struct manager *manager = container_of(observer, struct manager, observer);
-	const struct fabric *fabric = manager->fabric;
-
-	if (event == EVENT_LID_CHANGE) {
-		manager->lids_changed = true;
-		ask_for_routes(manager, ROUTE_ALL);
-	} else if (event != EVENT_LINK_UP && event != EVENT_LINK_DOWN) {
+	if (event == EVENT_LID_CHANGE)
+		manager->lids_changed = manager->needs_routes = true;
+	else if (event != EVENT_LINK_UP && event != EVENT_LINK_DOWN)
 		return;
-	} else if (port_is_external(fabric, port)) {
-		/* A host's link matters to that host alone. */
-		ask_for_routes(manager, node_is_switch(&fabric->nodes[port->peer_node])
-		                                ? ROUTE_ALL
-		                                : manager->graph.vertex_of[port->node]);
-	}
+	/*
+	 * A host keeps its routes while its link is down, so packets for it are lost right there.
+	 */
+	else if (port_is_external(manager->fabric, port) && port_is_trunk(manager->fabric, port))
+		manager->needs_routes = true;
 	timer_start(&manager->service->timers, &manager->sweep, 0);
 }
 
@@ -99,8 +88,8 @@ struct manager *manager_start(struct mad_service *service, struct error *error)
 		.observer.notify = notify,
 		.sweep.expired = sweep_due,
 		.lids_changed = true,
+		.needs_routes = true,
 	};
-	ask_for_routes(manager, ROUTE_ALL);
 	graph_init(&manager->graph, manager->fabric);
 	groups_init(manager);
 	if (sweep(manager, error))

@@ -17,7 +17,7 @@ struct router {
 	struct choices live, whole;
 	bool has_link_down;
 	ARRAY(struct target) targets;
-	ARRAY(uint8_t) last_ports; /* by target: the port of its own switch, or NO_ROUTE */
+	ARRAY(uint8_t) last_ports; /* by target: the port of its own switch */
 	uint32_t *first_target;    /* by vertex */
 };
 
@@ -56,7 +56,7 @@ static void list_targets(struct router *router)
 			else if (port->peer != NONE && port->peer_node != port->node)
 				add_targets(router, port_peer(fabric, port),
 				            port_has_host(fabric, port) ? hosts++ : i,
-				            port->state == PORT_DOWN ? NO_ROUTE : port->number);
+				            port->number);
 		}
 		router->first_target[i + 1] = router->targets.count;
 	}
@@ -143,19 +143,6 @@ static void route_switch(struct router *router, uint32_t from, uint32_t first, u
 	}
 }
 
-/* The last hop of each target; one whose link is down is known to no switch. */
-static void route_ends(struct router *router, uint32_t to, uint8_t **tables)
-{
-	for (uint32_t i = router->first_target[to]; i < router->first_target[to + 1]; i++) {
-		uint32_t lid = router->targets.items[i].lid;
-
-		tables[to][lid] = router->last_ports.items[i];
-		for (uint32_t from = 0;
-		     router->last_ports.items[i] == NO_ROUTE && from < router->graph->count; from++)
-			tables[from][lid] = NO_ROUTE;
-	}
-}
-
 static void route_block(struct router *router, uint32_t first, uint8_t **tables)
 {
 	choices_find(&router->live, first);
@@ -164,10 +151,11 @@ static void route_block(struct router *router, uint32_t first, uint8_t **tables)
 	for (uint32_t from = 0; from < router->graph->count; from++)
 		route_switch(router, from, first, tables[from]);
 	for (uint32_t to = first; to < MIN(first + BLOCK, router->graph->count); to++)
-		route_ends(router, to, tables);
+		for (uint32_t i = router->first_target[to]; i < router->first_target[to + 1]; i++)
+			tables[to][router->targets.items[i].lid] = router->last_ports.items[i];
 }
 
-bool route(const struct graph *graph, const struct order *live, uint32_t top_lid, uint32_t only)
+bool route(const struct graph *graph, const struct order *live, uint32_t top_lid)
 {
 	uint8_t **tables = NEW(uint8_t *, graph->count);
 	struct router router = { .graph = graph };
@@ -182,8 +170,7 @@ bool route(const struct graph *graph, const struct order *live, uint32_t top_lid
 	choices_init(&router.live, graph, router.has_link_down ? live : &whole);
 	choices_init(&router.whole, graph, &whole);
 	for (uint32_t first = 0; first < graph->count; first += BLOCK)
-		if (only == ROUTE_ALL || only - first < BLOCK)
-			route_block(&router, first, tables);
+		route_block(&router, first, tables);
 
 	choices_free(&router.live);
 	choices_free(&router.whole);

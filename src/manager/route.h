@@ -10,10 +10,5 @@
 
 #include "manager/graph.h"
 
-#define ROUTE_ALL NONE
-
-/*
- * Writes the routes to all LIDs up to `top_lid`, or at least to those at the switch whose vertex is
- * `only`. Returns false if some route would be too long.
- */
-bool route(const struct graph *graph, const struct order *live, uint32_t top_lid, uint32_t only);
+/* Writes the routes to all LIDs up to `top_lid`. Returns false if some would be too long. */
+bool route(const struct graph *graph, const struct order *live, uint32_t top_lid);

@@ -1,17 +1,39 @@
 #include "model/counter.h"
 
 #include <string.h>
-#include <strings.h>
 
-const struct counter_info counter_info[CTR_COUNT] = {
-#define X(id, name, sysfs_name, sysfs_width) { name, sysfs_name, sysfs_width },
-	COUNTERS(X)
-#undef X
+#include "model/clock.h"
+
+/* Each SL may have reached a link on each of its VLs. */
+#define LANES_MAX (16 * 8)
+
+/*
+ * A port has a list of these, for the counters that were ever touched. A counter reads as `held`,
+ * plus what its total has gained since `seen`.
+ */
+struct cell {
+	struct table_ref next;
+	uint16_t counter;
+	uint64_t held, seen;
+	struct meter meter;
 };
 
-struct flow_through {
-	uint64_t packets, words;
+/* A channel has a list of these, for the flows that ever crossed it. */
+struct lane {
+	struct table_ref next;
+	uint8_t sl, vl;
+	struct meter words, packets;
 };
+
+/* A list only ever grows at its head, so a reader cannot lose its way. */
+#define for_each_in(type, it, fabric, first)                                                       \
+	for (type *it = arena_find(fabric, first); (it); (it) = arena_find(fabric, (it)->next))
+
+uint64_t counters_room(void)
+{
+	return CTR_COUNT * arena_room(sizeof(struct cell)) +
+	       LANES_MAX * arena_room(sizeof(struct lane));
+}
 
 void trail_commit(const struct fabric *fabric, struct trail *trail)
 {
@@ -27,84 +49,180 @@ void trail_commit(const struct fabric *fabric, struct trail *trail)
 	trail->count = 0;
 }
 
-static struct flow_through channel_read(const struct fabric *fabric, uint32_t channel,
-                                        const struct trail *trail)
+static void add_to(uint64_t totals[CTR_COUNT], unsigned counter, uint64_t amount)
 {
-	const struct tally *tally = &fabric->tallies[channel];
-	struct flow_through sum;
-
-	sum.packets = atomic_load_explicit(&tally->packets, memory_order_relaxed);
-	sum.words = sum.packets * TALLY_USUAL_WORDS +
-	            atomic_load_explicit(&tally->odd_words, memory_order_relaxed);
-	for (unsigned i = 0; trail && i < trail->count; i++) {
-		if (trail->hops[i].channel == channel) {
-			sum.packets++;
-			sum.words += trail->hops[i].words;
-		}
-	}
-	return sum;
+	for (; counter != CTR_NONE; counter = counter_info[counter].parent)
+		totals[counter] += amount;
 }
 
-static void read_tallies(const struct fabric *fabric, const struct port *port,
-                         const struct trail *trail, uint64_t values[CTR_COUNT])
+static void add_data(uint64_t totals[CTR_COUNT], bool received, unsigned sl, unsigned vl,
+                     uint64_t words, uint64_t packets)
 {
-	struct flow_through sent = channel_read(fabric, port->channel, trail);
-	bool hears_itself = port->peer == port_index(fabric, port); /* a loopback plug */
-	struct flow_through received = channel_read(fabric, port->channel ^ !hears_itself, trail);
+	add_to(totals, (received ? CTR_SL_RCV_WORDS : CTR_SL_XMIT_WORDS) + sl, words);
+	add_to(totals, received ? CTR_VL_RCV_PACKETS + vl : CTR_XMIT_UNICAST, packets);
+	if (received)
+		add_to(totals, CTR_VL_RCV_WORDS + vl, words);
+}
 
-	memset(values, 0, CTR_COUNT * sizeof(*values));
-	values[CTR_XMIT_WORDS] = sent.words;
-	values[CTR_XMIT_PACKETS] = values[CTR_XMIT_UNICAST] = sent.packets;
-	values[CTR_RCV_WORDS] = received.words;
-	values[CTR_RCV_PACKETS] = values[CTR_RCV_UNICAST] = received.packets;
+/* A tally does not tell lanes apart, so its packets show on SL 0 and VL 0. */
+static void add_channel(const struct fabric *fabric, uint32_t channel, bool received,
+                        const struct trail *trail, uint64_t now_ns, uint64_t totals[CTR_COUNT])
+{
+	const struct tally *tally = &fabric->tallies[channel];
+	uint64_t packets = atomic_load_explicit(&tally->packets, memory_order_relaxed);
+	uint64_t words = packets * TALLY_USUAL_WORDS +
+	                 atomic_load_explicit(&tally->odd_words, memory_order_relaxed);
+
+	for (unsigned i = 0; trail && i < trail->count; i++) {
+		if (trail->hops[i].channel == channel) {
+			packets++;
+			words += trail->hops[i].words;
+		}
+	}
+	add_data(totals, received, 0, 0, words, packets);
+	for_each_in(const struct lane, lane, fabric, fabric->lanes[channel])
+		add_data(totals, received, lane->sl, lane->vl, meter_read(&lane->words, now_ns),
+		         meter_read(&lane->packets, now_ns));
+}
+
+void port_read_totals(const struct fabric *fabric, const struct port *port,
+                      const struct trail *trail, uint64_t totals[CTR_COUNT])
+{
+	bool hears_itself = port->peer == port_index(fabric, port); /* a loopback plug */
+	uint64_t now_ns = fabric->image->has_rates ? fabric_time_ns(fabric) : 0;
+
+	memset(totals, 0, CTR_COUNT * sizeof(*totals));
+	add_channel(fabric, port->channel, false, trail, now_ns, totals);
+	add_channel(fabric, port->channel ^ !hears_itself, true, trail, now_ns, totals);
+	for_each_in(const struct cell, cell, fabric, port->counters)
+		if (cell->meter.rate || cell->meter.start)
+			add_to(totals, cell->counter, meter_read(&cell->meter, now_ns));
 }
 
 void port_read_counters(const struct fabric *fabric, const struct port *port,
                         const struct trail *trail, uint64_t values[CTR_COUNT])
 {
-	struct table_ref table = port->counters;
-	const struct counters *counters = arena_at(fabric, table);
-
-	read_tallies(fabric, port, trail, values);
-	if (!table.unit)
-		return;
-	for (unsigned i = 0; i < CTR_COUNT; i++)
-		values[i] = add_saturating(counters->held[i], values[i] - counters->tally_seen[i]);
+	port_read_totals(fabric, port, trail, values);
+	for_each_in(const struct cell, cell, fabric, port->counters)
+		values[cell->counter] =
+			add_saturating(cell->held, values[cell->counter] - cell->seen);
 }
 
-static struct counters *counters_edit(struct fabric *fabric, struct port *port)
+uint64_t port_counter(const struct fabric *fabric, const struct port *port, enum counter counter)
 {
-	if (!port->counters.unit)
-		port->counters = arena_take(fabric, sizeof(struct counters));
-	return arena_at(fabric, port->counters);
+	uint64_t values[CTR_COUNT];
+
+	port_read_counters(fabric, port, NULL, values);
+	return values[counter];
+}
+
+static struct cell *cell_edit(struct fabric *fabric, struct port *port, enum counter counter)
+{
+	struct table_ref fresh;
+
+	for_each_in(struct cell, cell, fabric, port->counters)
+		if (cell->counter == counter)
+			return cell;
+	fresh = arena_take(fabric, sizeof(struct cell));
+	*(struct cell *)arena_at(fabric, fresh) =
+		(struct cell){ .next = port->counters, .counter = counter };
+	atomic_thread_fence(memory_order_release);
+	port->counters = fresh;
+	return arena_at(fabric, fresh);
+}
+
+/* Each step of these counters is a threshold that was crossed. */
+static void announce_rise(struct fabric *fabric, struct port *port, enum counter counter)
+{
+	if (counter == CTR_LINK_INTEGRITY_ERRORS)
+		fabric_emit(fabric, port, EVENT_INTEGRITY_THRESHOLD);
+	else if (counter == CTR_BUFFER_OVERRUNS)
+		fabric_emit(fabric, port, EVENT_OVERRUN_THRESHOLD);
+	else if (counter_info[counter].first == CTR_VL_FLOW_ERRORS)
+		fabric_emit(fabric, port, EVENT_FLOW_CONTROL_TIMEOUT);
 }
 
 void port_count(struct fabric *fabric, struct port *port, enum counter counter, uint64_t amount)
 {
-	uint64_t *held = &counters_edit(fabric, port)->held[counter];
+	for (; amount && counter != CTR_NONE; counter = counter_info[counter].parent) {
+		struct cell *cell = cell_edit(fabric, port, counter);
 
-	*held = add_saturating(*held, amount);
-}
-
-void port_set_counter(struct fabric *fabric, struct port *port, const struct trail *trail,
-                      enum counter counter, uint64_t value)
-{
-	struct counters *counters = counters_edit(fabric, port);
-	uint64_t tallied[CTR_COUNT];
-
-	read_tallies(fabric, port, trail, tallied);
-	counters->held[counter] = value;
-	counters->tally_seen[counter] = tallied[counter];
-}
-
-int counter_by_name(const char *name)
-{
-	for (int i = 0; i < CTR_COUNT; i++) {
-		const struct counter_info *info = &counter_info[i];
-
-		if (!strcasecmp(name, info->name) ||
-		    (info->sysfs_name && !strcasecmp(name, info->sysfs_name)))
-			return i;
+		cell->held = add_saturating(cell->held, amount);
+		announce_rise(fabric, port, counter);
 	}
-	return -1;
+}
+
+void port_set_counters(struct fabric *fabric, struct port *port, const struct trail *trail,
+                       const uint16_t *counters, unsigned count, uint64_t value)
+{
+	uint64_t totals[CTR_COUNT], values[CTR_COUNT];
+
+	port_read_counters(fabric, port, trail, values);
+	port_read_totals(fabric, port, trail, totals);
+	for (const uint16_t *counter = counters; counter < counters + count; counter++) {
+		struct cell *cell;
+
+		if (value == values[*counter])
+			continue;
+		cell = cell_edit(fabric, port, *counter);
+		cell->held = value;
+		cell->seen = totals[*counter];
+		if (value > values[*counter])
+			announce_rise(fabric, port, *counter);
+	}
+}
+
+void port_accrue(const struct accrual *accrual, struct port *port, enum counter counter,
+                 double amount)
+{
+	struct meter *meter = amount > 0 ? &cell_edit(accrual->fabric, port, counter)->meter : NULL;
+	uint64_t before = meter ? meter_read(meter, accrual->now_ns) : 0;
+
+	if (!meter)
+		return;
+	meter_accrue(meter, accrual, amount);
+	accrual->fabric->image->has_rates |= accrual->is_rate;
+	if (accrual->is_rate || meter_read(meter, accrual->now_ns) != before)
+		announce_rise(accrual->fabric, port, counter);
+}
+
+static struct lane *lane_edit(struct fabric *fabric, uint32_t channel, unsigned sl, unsigned vl)
+{
+	struct table_ref fresh;
+
+	for_each_in(struct lane, lane, fabric, fabric->lanes[channel])
+		if (lane->sl == sl && lane->vl == vl)
+			return lane;
+	fresh = arena_take(fabric, sizeof(struct lane));
+	*(struct lane *)arena_at(fabric, fresh) =
+		(struct lane){ .next = fabric->lanes[channel], .sl = sl, .vl = vl };
+	atomic_thread_fence(memory_order_release);
+	fabric->lanes[channel] = fresh;
+	return arena_at(fabric, fresh);
+}
+
+void channel_accrue(const struct accrual *accrual, uint32_t channel, unsigned sl, unsigned vl,
+                    double words, double packets)
+{
+	struct lane *lane = lane_edit(accrual->fabric, channel, sl, vl);
+
+	meter_accrue(&lane->words, accrual, words);
+	meter_accrue(&lane->packets, accrual, packets);
+	accrual->fabric->image->has_rates |= accrual->is_rate;
+}
+
+void counters_stop(struct fabric *fabric, uint64_t now_ns)
+{
+	if (!fabric->image->has_rates)
+		return;
+	fabric->image->has_rates = false;
+	for (uint32_t channel = 0; channel < fabric_channels(fabric->size); channel++) {
+		for_each_in(struct lane, lane, fabric, fabric->lanes[channel]) {
+			meter_stop(&lane->words, now_ns);
+			meter_stop(&lane->packets, now_ns);
+		}
+	}
+	for_each_port(port, fabric)
+		for_each_in(struct cell, cell, fabric, port->counters)
+			meter_stop(&cell->meter, now_ns);
 }

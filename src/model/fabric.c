@@ -12,16 +12,17 @@
 #include "base/shared.h"
 
 static_assert(sizeof(struct port) == CACHE_LINE, "a port is one cache line");
+static_assert(sizeof(struct end_port) == CACHE_LINE, "an end port is one cache line");
 static_assert(offsetof(struct node, description) <= CACHE_LINE, "a node's hot part is one line");
 
 /* Programs outlive upgrades, so a preload must notice an image that another build made. */
-#define IMAGE_VERSION 1
+#define IMAGE_VERSION 2
 #define IMAGE_MAGIC                                                                                \
 	(UINT64_C(0xfab) << 52 | (uint64_t)IMAGE_VERSION << 40 | sizeof(struct node) << 24 |       \
 	 sizeof(struct end_port) << 12 | sizeof(struct image))
 
 struct extents {
-	size_t nodes, ports, end_ports, hosts, arena, end;
+	size_t nodes, ports, end_ports, hosts, lanes, arena, end;
 };
 
 static struct extents image_extents(struct fabric_size size)
@@ -31,15 +32,16 @@ static struct extents image_extents(struct fabric_size size)
 	at.ports = at.nodes + size.nodes * sizeof(struct node);
 	at.end_ports = at.ports + size.ports * sizeof(struct port);
 	at.hosts = at.end_ports + size.end_ports * sizeof(struct end_port);
-	at.arena = ROUND_UP(at.hosts + size.hosts * sizeof(struct host), CACHE_LINE);
+	at.lanes = at.hosts + size.hosts * sizeof(struct host);
+	at.arena =
+		ROUND_UP(at.lanes + fabric_channels(size) * sizeof(struct table_ref), CACHE_LINE);
 	at.end = at.arena + ARENA_UNIT + size.arena_bytes;
 	return at;
 }
 
-/* A pair for each link and each port 0, after one that stands for no cable. */
 static size_t tally_bytes(struct fabric_size size)
 {
-	return (1 + (size_t)size.links + size.switches) * 2 * sizeof(struct tally);
+	return fabric_channels(size) * sizeof(struct tally);
 }
 
 static void fabric_view(struct fabric *fabric, void *image, void *tallies)
@@ -54,6 +56,7 @@ static void fabric_view(struct fabric *fabric, void *image, void *tallies)
 		.ports = (struct port *)(base + at.ports),
 		.end_ports = (struct end_port *)(base + at.end_ports),
 		.hosts = (struct host *)(base + at.hosts),
+		.lanes = (struct table_ref *)(base + at.lanes),
 		.arena = base + at.arena,
 		.tallies = tallies,
 		.size = size,
@@ -78,9 +81,9 @@ int fabric_create(struct fabric *fabric, struct fabric_size size)
 		return tally_fd;
 	}
 	/*
-	 * Every page before the arena is about to be written; one call is cheaper than the faults.
+	 * Every page before the lanes is about to be written; one call is cheaper than the faults.
 	 */
-	madvise(image, at.arena, MADV_POPULATE_WRITE);
+	madvise(image, at.lanes, MADV_POPULATE_WRITE);
 	image->magic = IMAGE_MAGIC;
 	image->size = size;
 	image->started_ns = monotonic_ns();
@@ -173,6 +176,13 @@ struct table_ref arena_take(struct fabric *fabric, size_t bytes)
 	fabric->arena_used += arena_room(bytes);
 	assert(fabric->arena_used <= ARENA_UNIT + fabric->size.arena_bytes);
 	return table;
+}
+
+void *arena_need(struct fabric *fabric, struct table_ref *table, size_t bytes)
+{
+	if (!table->unit)
+		*table = arena_take(fabric, bytes);
+	return arena_at(fabric, *table);
 }
 
 struct table_ref arena_store_text(struct fabric *fabric, const char *text)

@@ -10,6 +10,7 @@
 
 #include <stdatomic.h>
 
+#include "base/random.h"
 #include "model/profile.h"
 
 #define NONE UINT32_MAX /* no index */
@@ -48,7 +49,7 @@ struct port {
 	uint32_t peer, peer_node; /* the far end of the cable, or NONE */
 	uint32_t end_port;        /* on a switch, that of port 0 */
 	uint32_t channel;         /* the tally of what it sends; channel ^ 1 is what it receives */
-	struct table_ref pkeys, sl_to_vl, vl_arbitration, counters;
+	struct table_ref pkeys, sl_to_vl, vl_arbitration, counters, extras;
 	uint16_t speeds_supported, speeds_enabled;
 	uint8_t widths_supported, widths_enabled;
 	struct rate rate; /* from the last training */
@@ -57,19 +58,26 @@ struct port {
 	uint8_t neighbor_mtu, operational_vls, vl_high_limit, vl_stall_count, head_of_queue_life;
 	uint8_t phy_error_threshold, overrun_threshold;
 	uint8_t fec_disabled; /* a bit for each speed from FDR */
-	bool enforce_inbound, enforce_outbound, filter_raw_inbound, filter_raw_outbound;
-	bool unplugged, trained_without_fec;
+	bool enforce_inbound : 1, enforce_outbound : 1;
+	bool filter_raw_inbound : 1, filter_raw_outbound : 1;
+	bool unplugged : 1, is_lossy : 1, trained_without_fec : 1;
 } __attribute__((aligned(CACHE_LINE)));
+
+struct key_guard {
+	uint64_t key;
+	uint64_t lease_end_ns; /* 0 unless a lease is running */
+	uint16_t lease_s, violations;
+	uint8_t protection;
+};
 
 /* What an address needs: there is one for each port of an adapter and for port 0 of a switch. */
 struct end_port {
-	uint64_t guid, gid_prefix, m_key;
-	uint64_t m_key_lease_end_ns; /* 0 unless a lease is running */
+	uint64_t guid, gid_prefix;
+	struct key_guard m_key;
 	uint32_t lid, sm_lid, capabilities;
 	struct table_ref guids;
-	uint16_t capabilities2, m_key_lease_s;
-	uint16_t m_key_violations, pkey_violations, qkey_violations;
-	uint8_t lmc, sm_sl, m_key_protection, subnet_timeout, multicast_trap_suppression;
+	uint16_t capabilities2;
+	uint8_t lmc, sm_sl, subnet_timeout, multicast_trap_suppression;
 	uint8_t switch_port_number; /* told by a switch, for TRAIT_PACKET_GAP */
 } __attribute__((aligned(CACHE_LINE)));
 
@@ -118,11 +126,27 @@ struct fabric_size {
 	uint64_t arena_bytes;
 };
 
+/* See model/clock.h. */
+struct clock {
+	uint64_t base_ns, resumed_ns; /* its time when it last went on, and the real time then */
+	uint64_t next_event_ns;
+	bool is_paused;
+};
+
+/* A pair for each link and each port 0, after one that stands for no cable. */
+static inline uint32_t fabric_channels(struct fabric_size size)
+{
+	return 2 * (1 + size.links + size.switches);
+}
+
 struct image {
 	uint64_t magic;
 	uint64_t id; /* differs between any two fabrics */
 	uint64_t started_ns;
 	struct fabric_size size;
+	struct clock clock;
+	bool has_rates;              /* some counter runs with the clock */
+	bool has_congestion_control; /* some node has had a setting */
 	_Atomic uint32_t server_tid; /* a robust futex: the kernel marks it when the server dies */
 	_Atomic uint32_t sequence __attribute__((aligned(CACHE_LINE))); /* odd during a write */
 };
@@ -141,6 +165,11 @@ enum port_event {
 	EVENT_CAPABILITY_CHANGE,
 	EVENT_DESCRIPTION_CHANGE,
 	EVENT_SYSTEM_GUID_CHANGE,
+	EVENT_SETTING_CHANGE, /* of anything that steers or slows packets */
+	EVENT_SAMPLE_START,
+	EVENT_INTEGRITY_THRESHOLD,
+	EVENT_OVERRUN_THRESHOLD,
+	EVENT_FLOW_CONTROL_TIMEOUT,
 };
 
 /* Embed one in its owner. It is called in the middle of a change, so it should only take notes. */
@@ -156,6 +185,7 @@ struct fabric {
 	struct port *ports;
 	struct end_port *end_ports;
 	struct host *hosts;
+	struct table_ref *lanes; /* by channel: what flows have sent */
 	uint8_t *arena;
 	struct tally *tallies;
 	struct fabric_size size;
@@ -167,6 +197,7 @@ struct fabric {
 	unsigned write_depth;
 	uint64_t arena_used;
 	struct observer *observers;
+	struct random random;
 };
 
 /* Makes an image of zeros, as its writer. These return 0 or -errno. */
@@ -221,8 +252,16 @@ static inline void *arena_at(const struct fabric *fabric, struct table_ref table
 	return fabric->arena + (size_t)table.unit * ARENA_UNIT;
 }
 
+/* NULL for one that stands for the default. */
+static inline void *arena_find(const struct fabric *fabric, struct table_ref table)
+{
+	return table.unit ? arena_at(fabric, table) : NULL;
+}
+
 /* Takes zeroed room, which `fabric_size.arena_bytes` must have allowed for. */
 struct table_ref arena_take(struct fabric *fabric, size_t bytes);
+/* The same, unless `*table` has it already. */
+void *arena_need(struct fabric *fabric, struct table_ref *table, size_t bytes);
 struct table_ref arena_store_text(struct fabric *fabric, const char *text);
 
 static inline bool node_is_switch(const struct node *node)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "model/counter.h"
+#include "model/extras.h"
 
 static void port_announce(struct fabric *fabric, struct port *port, enum port_event event)
 {
@@ -52,6 +52,17 @@ void link_set_plugged(struct fabric *fabric, struct port *port, bool plugged)
 		port_lose_signal(fabric, port);
 		port_lose_signal(fabric, peer);
 	}
+}
+
+void link_set_loss(struct fabric *fabric, struct port *port, double loss)
+{
+	struct port *peer = port_peer(fabric, port);
+
+	if (!port->is_lossy && loss == 0)
+		return;
+	port->is_lossy = peer->is_lossy = loss > 0;
+	port_extras_edit(fabric, port)->loss = port_extras_edit(fabric, peer)->loss = loss;
+	fabric_emit(fabric, port, EVENT_SETTING_CHANGE);
 }
 
 /* A sleeping port sends nothing, but wakes when it hears polling. */

@@ -8,11 +8,38 @@
 
 #include "model/fabric.h"
 
+/*
+ * Forward error correction, in the codes of the active mode, which are also bit numbers in the
+ * masks of modes.
+ */
+enum fec_mode {
+	FEC_NONE,
+	FEC_FIRECODE,
+	FEC_REED_SOLOMON_528,
+	FEC_REED_SOLOMON_544 = 4,
+};
+
+/* Each speed has one code. Up to EDR a link can do without it. */
+static inline enum fec_mode speed_fec_mode(enum speed speed)
+{
+	if (speed < SPEED_EDR)
+		return speed == SPEED_FDR ? FEC_FIRECODE : FEC_NONE;
+	return speed == SPEED_EDR ? FEC_REED_SOLOMON_528 : FEC_REED_SOLOMON_544;
+}
+
+static inline enum fec_mode port_fec_mode(const struct port *port)
+{
+	return port->trained_without_fec ? FEC_NONE : speed_fec_mode(port->rate.speed);
+}
+
 /* Takes the link down, if it is up, and leaves this end in Sleep, Polling or Disabled. */
 void link_restart(struct fabric *fabric, struct port *port, enum phys_state phys_state);
 
 /* Pulls out or puts back the port's cable, at both ends. */
 void link_set_plugged(struct fabric *fabric, struct port *port, bool plugged);
+
+/* Makes the cable damage that share of the packets in each direction. */
+void link_set_loss(struct fabric *fabric, struct port *port, double loss);
 
 /*
  * Takes one step from Polling towards LinkUp, and returns whether there is another to take.

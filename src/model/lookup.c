@@ -286,3 +286,18 @@ struct port *host_default_port(const struct fabric *fabric, const struct host *h
 				return port;
 	return node_port(fabric, &fabric->nodes[host->first_adapter], 1);
 }
+
+struct port *lookup_host_port(const struct fabric *fabric, const char *name, struct error *error)
+{
+	struct matches matches = find_matches(fabric, name);
+	uint32_t host = matches.count && matches.one_host ? matches.listed[0]->host : NONE;
+	struct port *port;
+
+	if (host != NONE && !strcmp(host_name(fabric, &fabric->hosts[host]), name))
+		return host_default_port(fabric, &fabric->hosts[host]);
+	port = lookup_port(fabric, name, error);
+	if (matches.count == 1 ? host != NONE : !port || !node_is_switch(port_node(fabric, port)))
+		return port;
+	error_set(error, "\"%s\" is a switch, not a host", name);
+	return NULL;
+}

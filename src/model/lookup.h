@@ -27,3 +27,5 @@ struct host *lookup_host(const struct fabric *fabric, const char *name, struct e
 
 /* The port on which a program that names none would work: the first one with a link. */
 struct port *host_default_port(const struct fabric *fabric, const struct host *host);
+/* That port of a host, or any port of an adapter by its own name. */
+struct port *lookup_host_port(const struct fabric *fabric, const char *name, struct error *error);

@@ -6,6 +6,9 @@
 #define VENDOR_QLOGIC      0x001175
 #define VENDOR_SILVERSTORM 0x00066a
 
+#define MELLANOX_TRAITS                                                                            \
+	(TRAIT_MELLANOX | TRAIT_OPTIONAL_COUNTERS | TRAIT_CONGESTION | TRAIT_CONGESTION_LOG)
+
 #define SWITCH_CAPABILITIES                                                                        \
 	(CAP_TRAP | CAP_SL_MAPPING | CAP_SYSTEM_GUID | CAP_SWITCH_PKEY_TRAP |                      \
 	 CAP_DIRECTED_NOTICE | CAP_MASK_NOTICE)
@@ -16,7 +19,9 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.name = "mlx5",
 		.driver = "mlx5_",
 		.pci = { "mlx5_core", 0x020700, 0x15b3, 16 },
-		.traits = TRAIT_MELLANOX,
+		.traits = TRAIT_ADAPTER | MELLANOX_TRAITS | TRAIT_DRIVER_COUNTERS,
+		.sample_slots = 15,
+		.tick_code = 7,
 		.vendor_id = VENDOR_MELLANOX,
 		.capabilities = 0xa651e848, /* as a ConnectX-6 reports */
 		.capabilities2 = CAP2_PORT_INFO_EXTENDED,
@@ -35,14 +40,18 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.name = "qib",
 		.driver = "qib",
 		.pci = { "ib_qib", 0x0c0600, 0x1077, 8 },
-		.traits = TRAIT_IGNORES_BAD_TRANSITION | TRAIT_ONE_MEMBERSHIP |
-			  TRAIT_COUNTS_OWN_PORT | TRAIT_PACKET_GAP,
+		.traits = TRAIT_ADAPTER | TRAIT_IGNORES_BAD_TRANSITION | TRAIT_ONE_MEMBERSHIP |
+			  TRAIT_COUNTS_OWN_PORT | TRAIT_PACKET_GAP | TRAIT_QIB_COUNTERS |
+			  TRAIT_CONGESTION | TRAIT_STAGES_CONGESTION,
+		.sample_slots = 5,
+		.tick_ns = 4,
 		.vendor_id = VENDOR_QLOGIC,
 		.revision = 2,
 		.capabilities = CAP_TRAP | CAP_PATH_MIGRATION | CAP_SL_MAPPING | CAP_SYSTEM_GUID |
 				CAP_CONNECTION_MANAGER | CAP_DIRECTED_NOTICE | CAP_MASK_NOTICE |
 				CAP_LINK_LATENCY | CAP_CLIENT_REREGISTER | CAP_OTHER_CHANGES_NOTICE,
 		.pma_capabilities = PMA_EXTENDED_WIDTH,
+		.pma_capabilities2 = PMA2_QIB_COUNTERS,
 		.pkey_cap = 4,
 		.guid_cap = 5,
 		.vl_cap = VL_0_TO_1,
@@ -53,7 +62,9 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.switch_profile = PROFILE_PLAIN_SWITCH,
 	},
 	[PROFILE_MELLANOX_SWITCH] = {
-		.traits = TRAIT_SWITCH | TRAIT_MELLANOX,
+		.traits = TRAIT_SWITCH | MELLANOX_TRAITS,
+		.sample_slots = 15,
+		.tick_code = 7,
 		.vendor_id = VENDOR_MELLANOX,
 		.revision = 0xa0,
 		.capabilities = SWITCH_CAPABILITIES | CAP_EXTENDED_SPEEDS | CAP_MASK2 |
@@ -73,6 +84,8 @@ const struct profile profiles[PROFILE_COUNT] = {
 	},
 	[PROFILE_PLAIN_SWITCH] = {
 		.traits = TRAIT_SWITCH,
+		.sample_slots = 15,
+		.tick_code = 7,
 		.vendor_id = VENDOR_SILVERSTORM,
 		.revision = 2,
 		.capabilities = SWITCH_CAPABILITIES,

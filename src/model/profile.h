@@ -56,17 +56,24 @@ enum pma_capability {
 
 enum pma_capability2 {
 	PMA2_EXTENDED_ERRORS = BIT(1),
+	PMA2_QIB_COUNTERS = BIT(26),
 };
 
 /* What a device has or does that no capability mask tells. */
 enum trait {
 	TRAIT_SWITCH = BIT(0),
-	TRAIT_MELLANOX = BIT(1), /* the vendor's class and port attributes */
-	TRAIT_IGNORES_BAD_TRANSITION =
-		BIT(2),                 /* a refused change of port state still gets status 0 */
+	TRAIT_MELLANOX = BIT(1),               /* the vendor's class and port attributes */
+	TRAIT_IGNORES_BAD_TRANSITION = BIT(2), /* a refused change of state gets status 0 */
 	TRAIT_ONE_MEMBERSHIP = BIT(3),  /* cannot hold a P_Key as full and as limited member */
 	TRAIT_COUNTS_OWN_PORT = BIT(4), /* gives no counters of its other port */
 	TRAIT_PACKET_GAP = BIT(5),      /* takes its switch's vendor Send about packet gaps */
+	TRAIT_ADAPTER = BIT(6),
+	TRAIT_OPTIONAL_COUNTERS = BIT(7), /* every attribute that perfquery knows */
+	TRAIT_QIB_COUNTERS = BIT(8),
+	TRAIT_DRIVER_COUNTERS = BIT(9), /* mlx5's hw_counters */
+	TRAIT_CONGESTION = BIT(10),
+	TRAIT_CONGESTION_LOG = BIT(11),    /* with the key and the timestamp */
+	TRAIT_STAGES_CONGESTION = BIT(12), /* settings show only once the table has come */
 };
 
 /* In the codes of PortInfo. */
@@ -77,6 +84,11 @@ enum mtu {
 	MTU_2048,
 	MTU_4096,
 };
+
+static inline unsigned mtu_bytes(enum mtu mtu)
+{
+	return 128U << mtu;
+}
 
 enum vl_range {
 	VL_0 = 1,
@@ -115,6 +127,8 @@ struct profile {
 	uint16_t enforcement_cap; /* P_Keys of a switch's external port */
 	uint32_t linear_cap, multicast_cap;
 	uint8_t guid_cap, vl_cap, vl_arbitration_cap, response_time;
+	uint8_t sample_slots;
+	uint8_t tick_code, tick_ns; /* one of them: a tick lasts so many bit times, or so long */
 	uint8_t default_speed, top_speed;
 	uint8_t switch_profile; /* what generated fabrics put between these adapters */
 };

@@ -10,12 +10,19 @@ static const uint8_t lanes_of[WIDTH_COUNT] = { 1, 2, 4, 8, 12 };
 static const struct {
 	const char *name;
 	unsigned nominal_mbps;
+	double signal_gbps, data_gbps;
 } speeds[SPEED_COUNT] = {
-	[SPEED_SDR] = { "SDR", 2500 },   [SPEED_DDR] = { "DDR", 5000 },
-	[SPEED_QDR] = { "QDR", 10000 },  [SPEED_FDR10] = { "FDR10", 10000 },
-	[SPEED_FDR] = { "FDR", 14000 },  [SPEED_EDR] = { "EDR", 25000 },
-	[SPEED_HDR] = { "HDR", 50000 },  [SPEED_NDR] = { "NDR", 100000 },
-	[SPEED_XDR] = { "XDR", 200000 },
+	/* clang-format off */
+	[SPEED_SDR]   = { "SDR",     2500,   2.5,       2 },
+	[SPEED_DDR]   = { "DDR",     5000,   5,         4 },
+	[SPEED_QDR]   = { "QDR",    10000,  10,         8 },
+	[SPEED_FDR10] = { "FDR10",  10000,  10.3125,   10 },
+	[SPEED_FDR]   = { "FDR",    14000,  14.0625,   14.0625 * 64 / 66 },
+	[SPEED_EDR]   = { "EDR",    25000,  25.78125,  25 },
+	[SPEED_HDR]   = { "HDR",    50000,  53.125,    50 },
+	[SPEED_NDR]   = { "NDR",   100000, 106.25,    100 },
+	[SPEED_XDR]   = { "XDR",   200000, 212.5,     200 },
+	/* clang-format on */
 };
 
 unsigned width_lanes(enum width width)
@@ -42,6 +49,16 @@ const char *speed_name(enum speed speed)
 unsigned speed_nominal_mbps(enum speed speed)
 {
 	return speeds[speed].nominal_mbps;
+}
+
+double speed_signal_gbps(enum speed speed)
+{
+	return speeds[speed].signal_gbps;
+}
+
+double rate_bytes_per_s(struct rate rate)
+{
+	return lanes_of[rate.width] * speeds[rate.speed].data_gbps * 1e9 / 8;
 }
 
 struct rate_name rate_name(struct rate rate)

@@ -44,6 +44,11 @@ static inline unsigned rate_nominal_mbps(struct rate rate)
 	return width_lanes(rate.width) * speed_nominal_mbps(rate.speed);
 }
 
+/* Of one lane, with its line code. */
+double speed_signal_gbps(enum speed speed);
+/* What a link carries in packets, headers included. */
+double rate_bytes_per_s(struct rate rate);
+
 /* As in "4xHDR". */
 struct rate_name {
 	char text[12];

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "model/counter.h"
+#include "model/congestion.h"
+#include "model/extras.h"
 
 static const uint16_t default_pkeys[PKEY_MAX_ENTRIES] = { PKEY_DEFAULT };
 
@@ -27,16 +28,19 @@ uint64_t tables_room(const struct profile *profile, unsigned port_count)
 		arena_room(sizeof(uint16_t) * MAX(profile->pkey_cap, profile->enforcement_cap)) +
 		arena_room(sizeof(uint64_t) * GUID_MAX_ENTRIES) +
 		arena_room(sizeof(uint64_t) * sl_to_vl_inputs(profile, port_count)) +
-		arena_room(sizeof(struct vl_arbitration)) + arena_room(sizeof(struct counters));
+		arena_room(sizeof(struct vl_arbitration)) + counters_room() +
+		arena_room(sizeof(struct port_extras));
 
-	return per_port * (port_count + 1) + arena_room(profile->linear_cap) +
-	       arena_room(multicast_bytes(profile, port_count));
+	return per_port * (port_count + !!(profile->traits & TRAIT_SWITCH)) +
+	       arena_room(sizeof(struct congestion)) *
+	               (profile->traits & TRAIT_SWITCH ? 1 : port_count) +
+	       arena_room(profile->linear_cap) + arena_room(multicast_bytes(profile, port_count));
 }
 
 static const void *table_read(const struct fabric *fabric, struct table_ref table,
                               const void *initial)
 {
-	return table.unit ? arena_at(fabric, table) : initial;
+	return arena_find(fabric, table) ?: initial;
 }
 
 static void *table_edit(struct fabric *fabric, struct table_ref *table, const void *initial,
@@ -78,9 +82,8 @@ uint64_t guid_table_get(const struct fabric *fabric, const struct end_port *end,
 
 void guid_table_set(struct fabric *fabric, struct end_port *end, unsigned index, uint64_t guid)
 {
-	if (!end->guids.unit)
-		end->guids = arena_take(fabric, sizeof(uint64_t) * GUID_MAX_ENTRIES);
-	((uint64_t *)arena_at(fabric, end->guids))[index] = guid;
+	((uint64_t *)arena_need(fabric, &end->guids, sizeof(uint64_t) * GUID_MAX_ENTRIES))[index] =
+		guid;
 }
 
 void sl_to_vl_set(struct fabric *fabric, struct port *output, unsigned input, uint64_t map)

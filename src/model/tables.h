@@ -19,6 +19,12 @@ static inline uint16_t pkey_base(uint16_t pkey)
 	return pkey & ~PKEY_FULL_MEMBER;
 }
 
+/* Two members of a partition may talk if one is a full member. */
+static inline bool pkeys_may_talk(uint16_t a, uint16_t b)
+{
+	return pkey_base(a) == pkey_base(b) && (a | b) & PKEY_FULL_MEMBER;
+}
+
 /* The most arena that the tables of a node and its ports can ever take. */
 uint64_t tables_room(const struct profile *profile, unsigned port_count);
 
@@ -45,9 +51,10 @@ static inline uint64_t sl_to_vl_map(const struct fabric *fabric, const struct po
 	       UINT64_C(0x1111111111111111) * (BIT(output->operational_vls - 1) - 1);
 }
 
-static inline unsigned sl_to_vl(uint64_t map, unsigned sl)
+static inline unsigned port_vl(const struct fabric *fabric, const struct port *output,
+                               unsigned input, unsigned sl)
 {
-	return map >> (60 - 4 * sl) & 0xf;
+	return sl_to_vl_map(fabric, output, input) >> (60 - 4 * sl) & 0xf;
 }
 
 void sl_to_vl_set(struct fabric *fabric, struct port *output, unsigned input, uint64_t map);

@@ -1,5 +1,7 @@
 #include "net/drop.h"
 
+#include "model/link.h"
+
 static const struct {
 	enum counter counter;
 	const char *explanation;
@@ -9,22 +11,22 @@ static const struct {
 #undef X
 };
 
-static void count_violation(uint16_t *violations)
+/* The receiver finds a bad symbol in each. Each time they pass its threshold, it tells. */
+static void count_damage(const struct accrual *accrual, struct port *port, double packets)
 {
-	if (*violations < UINT16_MAX)
-		++*violations;
+	port_accrue(accrual, port, CTR_SYMBOL_ERRORS, packets);
+	port_accrue(accrual, port, CTR_LINK_INTEGRITY_ERRORS,
+	            packets / (port->phy_error_threshold + 1));
+	if (port_fec_mode(port) != FEC_NONE)
+		port_accrue(accrual, port, CTR_LANE_FEC_UNCORRECTED, packets);
 }
 
-void drop_count(struct fabric *fabric, struct drop drop)
+void drop_count(const struct accrual *accrual, struct drop drop, double packets)
 {
-	struct end_port *end = port_end(fabric, drop.port);
-
 	if (reasons[drop.reason].counter != CTR_NONE)
-		port_count(fabric, drop.port, reasons[drop.reason].counter, 1);
-	else if (drop.reason == DROP_BAD_PKEY)
-		count_violation(&end->pkey_violations);
-	else if (drop.reason == DROP_BAD_M_KEY)
-		count_violation(&end->m_key_violations);
+		port_accrue(accrual, drop.port, reasons[drop.reason].counter, packets);
+	if (drop.reason == DROP_DAMAGED)
+		count_damage(accrual, drop.port, packets);
 }
 
 const char *drop_explain(enum drop_reason reason)

@@ -3,27 +3,31 @@
 
 #include "model/counter.h"
 
-#define CTR_NONE CTR_COUNT
-
 /* Identifier, the counter that it moves at the port where it happens, and words for a trace. */
 /* clang-format off */
 #define DROP_REASONS(X) \
-	X(LINK_DOWN,        XMIT_DISCARDS,    "the link is down") \
-	X(NOT_ACTIVE,       XMIT_DISCARDS,    "the port is not Active") \
-	X(PEER_NOT_ARMED,   NONE,             "the receiving port is still in Init") \
-	X(NO_ROUTE,         RCV_RELAY_ERRORS, "the switch has no route to the LID") \
-	X(ROUTED_BACK,      RCV_RELAY_ERRORS, "the route leads back out of the same port") \
-	X(LOOP,             XMIT_DISCARDS,    "the routes form a loop") \
-	X(NO_VL,            XMIT_DISCARDS,    "the SL maps to no running VL") \
-	X(WRONG_LID,        RCV_ERRORS,       "the port does not have the LID") \
-	X(WRONG_GID,        NONE,             "the port does not have the GID") \
-	X(WRONG_QP,         NONE,             "the port has no such queue pair") \
-	X(BAD_PATH,         NONE,             "the directed route is invalid") \
-	X(INBOUND_PKEY,     RCV_CONSTRAINT,   "the switch lets no such P_Key in") \
-	X(OUTBOUND_PKEY,    XMIT_CONSTRAINT,  "the switch lets no such P_Key out") \
-	X(BAD_PKEY,         NONE,             "the P_Key matches none of the port's") \
-	X(BAD_M_KEY,        NONE,             "the M_Key is wrong") \
-	X(MALFORMED,        NONE,             "the base version or class is wrong for the queue pair")
+	X(LINK_DOWN,      INACTIVE_DISCARDS,      "the link is down") \
+	X(NOT_ACTIVE,     INACTIVE_DISCARDS,      "the port is not Active") \
+	X(PEER_NOT_ARMED, NONE,                   "the receiving port is still in Init") \
+	X(DAMAGED,        PHYSICAL_ERRORS,        "the cable damaged it") \
+	X(DAMAGED_EARLIER, RCV_REMOTE_ERRORS,     "an earlier cable damaged it") \
+	X(NO_ROUTE,       DLID_ERRORS,            "the switch has no route to the LID") \
+	X(ROUTED_BACK,    LOOPING_ERRORS,         "the route leads back out of the same port") \
+	X(LOOP,           LIFETIME_DISCARDS,      "the routes form a loop") \
+	X(NO_VL,          XMIT_DISCARDS,          "the SL maps to no running VL") \
+	X(NO_WEIGHT,      HEAD_OF_QUEUE_DISCARDS, "the VL has no weight in arbitration") \
+	X(TOO_LONG,       MTU_DISCARDS,           "the packet is longer than the link's MTU") \
+	X(WRONG_LID,      MALFORMED_ERRORS,       "the port does not have the LID") \
+	X(WRONG_GID,      NONE,                   "the port does not have the GID") \
+	X(WRONG_QP,       NONE,                   "the port has no such queue pair") \
+	X(BAD_PATH,       NONE,                   "the directed route is invalid") \
+	X(NO_PKEY,        XMIT_CONSTRAINT,        "the sender has no such P_Key") \
+	X(INBOUND_PKEY,   RCV_CONSTRAINT,         "the switch lets no such P_Key in") \
+	X(OUTBOUND_PKEY,  XMIT_CONSTRAINT,        "the switch lets no such P_Key out") \
+	X(BAD_PKEY,       PKEY_VIOLATIONS,        "the P_Key matches none of the port's") \
+	X(BAD_M_KEY,      NONE,                   "the M_Key is wrong") \
+	X(BAD_CC_KEY,     NONE,                   "the CC_Key is wrong") \
+	X(MALFORMED,      NONE,                   "the base version or class is wrong for its QP")
 
 enum drop_reason {
 #define X(id, ...) DROP_##id,
@@ -38,5 +42,5 @@ struct drop {
 };
 
 /* Moves the counters that hardware would. For the writer. */
-void drop_count(struct fabric *fabric, struct drop drop);
+void drop_count(const struct accrual *accrual, struct drop drop, double packets);
 const char *drop_explain(enum drop_reason reason);

@@ -1,8 +1,18 @@
-/* What an end port checks before it hands a datagram to a queue pair. */
+/* What a port checks before it passes a packet on, or hands it to a queue pair. */
+#include "model/extras.h"
 #include "model/tables.h"
 #include "net/walk.h"
 
-/* Two members of a partition may talk if one is a full member. A full entry is preferred. */
+bool walk_survives(struct walk *walk)
+{
+	walk->met_loss = true;
+	if (walk->chance &&
+	    random_fraction(walk->chance) < port_extras(walk->fabric, walk->ingress)->loss)
+		return walk_drop(walk, walk->ingress, DROP_DAMAGED);
+	return true;
+}
+
+/* A full entry is preferred. */
 static bool find_pkey(struct walk *walk, uint16_t pkey)
 {
 	const uint16_t *table = pkey_table(walk->fabric, walk->port);
@@ -10,8 +20,7 @@ static bool find_pkey(struct walk *walk, uint16_t pkey)
 	bool found = false;
 
 	for (unsigned i = 0; pkey_base(pkey) && i < size; i++) {
-		if (pkey_base(table[i]) != pkey_base(pkey) ||
-		    !((table[i] | pkey) & PKEY_FULL_MEMBER))
+		if (!pkeys_may_talk(table[i], pkey))
 			continue;
 		walk->pkey_index = i;
 		found = true;

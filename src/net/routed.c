@@ -24,7 +24,7 @@ static bool switch_admits(const struct fabric *fabric, const struct port *port, 
 static bool may_send_data(struct walk *walk, const struct packet *packet, struct port *out,
                           unsigned input)
 {
-	unsigned vl = sl_to_vl(sl_to_vl_map(walk->fabric, out, input), packet->sl);
+	unsigned vl = port_vl(walk->fabric, out, input, packet->sl);
 
 	if (out->state != PORT_ACTIVE)
 		return walk_drop(walk, out,
@@ -33,6 +33,8 @@ static bool may_send_data(struct walk *walk, const struct packet *packet, struct
 		return walk_drop(walk, out, DROP_OUTBOUND_PKEY);
 	if (vl >= vl_range_count(out->operational_vls))
 		return walk_drop(walk, out, DROP_NO_VL);
+	if (packet->length > mtu_bytes(out->neighbor_mtu))
+		return walk_drop(walk, out, DROP_TOO_LONG);
 	return true;
 }
 

@@ -16,6 +16,9 @@ struct walk {
 	struct port *ingress;
 	/* A port that the last request took down. Its response leaves first. */
 	const struct port *lingering;
+	/* Decides what a lossy cable damages. Without it every packet passes, and that is noted. */
+	struct random *chance;
+	bool met_loss;
 	/* What the receiving port made of the headers. */
 	uint16_t pkey_index;
 	uint8_t gid_index;
@@ -28,6 +31,8 @@ static inline void walk_start(struct walk *walk, const struct fabric *fabric, st
 	walk->fabric = fabric;
 	walk->port = walk->ingress = port;
 	walk->lingering = NULL;
+	walk->chance = NULL;
+	walk->met_loss = false;
 	walk->trail.count = 0;
 }
 
@@ -49,6 +54,8 @@ bool walk_directed(struct walk *walk, struct packet *packet);
 /* The checks that an end port makes on every datagram that reaches it. */
 bool walk_receive(struct walk *walk, const struct packet *packet);
 
+bool walk_survives(struct walk *walk);
+
 /* For the two walkers: sends the packet over the link of `out`, to `walk->ingress`. */
 static inline bool walk_cross(struct walk *walk, struct port *out, uint32_t words)
 {
@@ -61,7 +68,7 @@ static inline bool walk_cross(struct walk *walk, struct port *out, uint32_t word
 	trail->hops[trail->count++] =
 		(struct hop){ out->channel, port_index(walk->fabric, out), words };
 	walk->ingress = peer;
-	return true;
+	return likely(!out->is_lossy) || walk_survives(walk);
 }
 
 /* For the two walkers: a packet passes between a switch's own port 0 and its crossbar. */

@@ -6,21 +6,19 @@
 
 #include "base/shared.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "model/lookup.h"
 #include "server/connection.h"
 
 #define REQUEST_MAX_BYTES (1 << 20)
 
 const struct operation *const operations[] = {
-	&status_operation,
-	&host_operation,
-	&link_down_operation,
-	&link_up_operation,
-	&counter_get_operation,
-	&counter_set_operation,
-	&counter_add_operation,
-	&node_system_guid_operation,
-	NULL,
+	&status_operation,        &host_operation,          &link_down_operation,
+	&link_up_operation,       &link_lossy_operation,    &counter_get_operation,
+	&counter_set_operation,   &counter_add_operation,   &node_system_guid_operation,
+	&traffic_start_operation, &traffic_list_operation,  &traffic_stop_operation,
+	&clock_pause_operation,   &clock_resume_operation,  &clock_advance_operation,
+	&sample_start_operation,  &sample_result_operation, NULL,
 };
 
 const struct operation *operation_by_name(const char *name)
@@ -43,19 +41,41 @@ void print_value(FILE *out, const json_t *value)
 		fputc(iscntrl((uint8_t)*c) ? '?' : *c, out);
 }
 
+void print_padded(FILE *out, const json_t *text, int width)
+{
+	print_value(out, text);
+	fprintf(out, "%*s", MAX(width - (int)json_string_length(text), 1), "");
+}
+
 const char *argument(const struct invocation *invocation, const char *name)
 {
 	return json_string_value(json_object_get(invocation->arguments, name));
 }
 
+bool argument_refuse(struct invocation *invocation, const char *name, const char *expected)
+{
+	invocation->is_usage_error = true;
+	return failed(error_set(invocation->error, "the %s must be %s, not \"%s\"", name, expected,
+	                        argument(invocation, name)));
+}
+
+bool invocation_misused(struct invocation *invocation, const char *message)
+{
+	invocation->is_usage_error = true;
+	return failed(error_set(invocation->error, "%s", message));
+}
+
 bool argument_number(struct invocation *invocation, const char *name, uint64_t *value)
 {
-	if (parse_number(argument(invocation, name), 0, UINT64_MAX, value))
-		return true;
-	invocation->is_usage_error = true;
-	return error_set(invocation->error,
-	                 "the %s must be a whole number from 0 to 2^64 - 1, not \"%s\"", name,
-	                 argument(invocation, name));
+	return parse_number(argument(invocation, name), 0, UINT64_MAX, value) ||
+	       argument_refuse(invocation, name, "a whole number from 0 to 2^64 - 1");
+}
+
+bool argument_duration(struct invocation *invocation, const char *name, uint64_t *ns)
+{
+	return parse_duration(argument(invocation, name), ns) ||
+	       argument_refuse(invocation, name,
+	                       "a number with a unit, such as 10s, 250ms or 1h30m");
 }
 
 struct port *argument_port(struct invocation *invocation, const char *name)
@@ -66,6 +86,13 @@ struct port *argument_port(struct invocation *invocation, const char *name)
 struct node *argument_node(struct invocation *invocation, const char *name)
 {
 	return lookup_node(invocation->fabric, argument(invocation, name), invocation->error);
+}
+
+static void settle(struct server *server)
+{
+	mad_service_run(&server->service);
+	timeline_run(&server->timeline);
+	mad_service_run(&server->service);
 }
 
 static json_t *run(struct invocation *invocation, const char *name)
@@ -86,9 +113,12 @@ static json_t *run(struct invocation *invocation, const char *name)
 			return NULL;
 		}
 	}
+	/* It sees all that came before, and what it sets off at once is over when it returns. */
+	settle(invocation->server);
 	fabric_write_begin(invocation->fabric);
 	result = operation->run(invocation);
 	fabric_write_end(invocation->fabric);
+	settle(invocation->server);
 	return result;
 }
 
@@ -130,8 +160,6 @@ void operation_serve(struct server *server, int request_fd, int socket)
 	                                                             : OPERATION_FAILED;
 	int fd = json_to_descriptor(json_pack("[o]", result ? result : json_text(error.message)));
 
-	/* What the change sets off at once is over before the command returns. */
-	mad_service_run(&server->service);
 	answer(socket, fd < 0 ? fd : (int32_t)outcome, fd);
 	if (fd >= 0)
 		close(fd);

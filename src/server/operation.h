@@ -9,7 +9,8 @@
 #include "server/server.h"
 #include "topo/json.h"
 
-#define OPERATION_MAX_PARAMETERS 8
+#define OPERATION_MAX_PARAMETERS 4
+#define OPERATION_MAX_OPTIONS    12
 
 enum parameter_kind {
 	PARAMETER_REQUIRED,
@@ -19,6 +20,13 @@ enum parameter_kind {
 struct parameter {
 	const char *name;
 	enum parameter_kind kind;
+};
+
+/* An argument that is given by its name. */
+struct option_spec {
+	const char *name;
+	const char *value; /* a word for it; NULL for a flag */
+	const char *help;
 };
 
 /* One run of an operation. */
@@ -35,6 +43,7 @@ struct operation {
 	const char *summary; /* NULL for one that users do not call */
 	const char *example;
 	struct parameter parameters[OPERATION_MAX_PARAMETERS];
+	struct option_spec options[OPERATION_MAX_OPTIONS];
 	/* In the server. Returns a new reference, or NULL with the error set. */
 	json_t *(*run)(struct invocation *invocation);
 	/* In the front end: the result as text. NULL prints nothing. */
@@ -66,12 +75,25 @@ enum operation_outcome operation_call(const char *fabric_name, const char *name,
 /* NULL if it was not given. */
 const char *argument(const struct invocation *invocation, const char *name);
 /* These set the error when they fail. */
+bool argument_duration(struct invocation *invocation, const char *name, uint64_t *ns);
 bool argument_number(struct invocation *invocation, const char *name, uint64_t *value);
 struct port *argument_port(struct invocation *invocation, const char *name);
 struct node *argument_node(struct invocation *invocation, const char *name);
 
+/* These set a usage error, and return false. */
+bool argument_refuse(struct invocation *invocation, const char *name, const char *expected);
+bool invocation_misused(struct invocation *invocation, const char *message);
+
 void print_value(FILE *out, const json_t *value);
+/* Text, and spaces to fill `width`, or at least one. */
+void print_padded(FILE *out, const json_t *text, int width);
 
 extern const struct operation status_operation, host_operation;
-extern const struct operation link_down_operation, link_up_operation, node_system_guid_operation;
+extern const struct operation link_down_operation, link_up_operation, link_lossy_operation;
+extern const struct operation node_system_guid_operation;
 extern const struct operation counter_get_operation, counter_set_operation, counter_add_operation;
+extern const struct operation traffic_start_operation, traffic_list_operation,
+	traffic_stop_operation;
+extern const struct operation clock_pause_operation, clock_resume_operation,
+	clock_advance_operation;
+extern const struct operation sample_start_operation, sample_result_operation;

@@ -5,17 +5,19 @@
 #include "model/counter.h"
 #include "server/operation.h"
 
-static const char *nearest_counter(const char *name)
+static struct counter_name nearest_counter(const char *name)
 {
-	const char *nearest = NULL;
+	struct counter_name nearest = { "" };
 	unsigned least = UINT_MAX;
 
 	for (unsigned i = 0; i < 2 * CTR_COUNT; i++) {
-		const char *candidate =
-			i % 2 ? counter_info[i / 2].sysfs_name : counter_info[i / 2].name;
+		struct counter_name candidate = counter_name(i / 2);
 
-		if (candidate && text_distance(name, candidate) < least) {
-			least = text_distance(name, candidate);
+		if (i % 2 && counter_info[i / 2].file)
+			snprintf(candidate.text, sizeof(candidate.text), "%s",
+			         counter_info[i / 2].file);
+		if (text_distance(name, candidate.text) < least) {
+			least = text_distance(name, candidate.text);
 			nearest = candidate;
 		}
 	}
@@ -28,10 +30,8 @@ static int argument_counter(struct invocation *invocation)
 	int counter = counter_by_name(name);
 
 	if (counter < 0)
-		error_set(invocation->error,
-		          "no counter is called \"%s\"; the nearest is %s, and `fauxfab counter "
-		          "get PORT` lists them all",
-		          name, nearest_counter(name));
+		error_set(invocation->error, "no counter is called \"%s\"; the nearest is %s", name,
+		          nearest_counter(name).text);
 	return counter;
 }
 
@@ -50,7 +50,8 @@ static json_t *run_get(struct invocation *invocation)
 		return json_pack("{s:o}", name, json_count(values[counter]));
 	result = json_object();
 	for (unsigned i = 0; i < CTR_COUNT; i++)
-		json_object_set_new(result, counter_info[i].name, json_count(values[i]));
+		if (i < CTR_FIRST_OPTIONAL || values[i])
+			json_object_set_new(result, counter_name(i).text, json_count(values[i]));
 	return result;
 }
 
@@ -69,7 +70,7 @@ static void print_counters(FILE *out, const json_t *result)
 
 const struct operation counter_get_operation = {
 	.name = "counter get",
-	.summary = "Print one of a port's counters, or all",
+	.summary = "Print one of a port's counters, or the main ones and all that are not 0",
 	.example = "counter get leaf1:3 LinkDownedCounter",
 	.parameters = { { "port", PARAMETER_REQUIRED }, { "counter", PARAMETER_OPTIONAL } },
 	.run = run_get,
@@ -89,7 +90,7 @@ static json_t *change(struct invocation *invocation, bool adding)
 	if (adding)
 		port_count(invocation->fabric, port, counter, value);
 	else
-		port_set_counter(invocation->fabric, port, NULL, counter, value);
+		port_set_counters(invocation->fabric, port, NULL, &(uint16_t){ counter }, 1, value);
 	return run_get(invocation);
 }
 

@@ -1,4 +1,5 @@
 /* Operations on cables and nodes. */
+#include "base/units.h"
 #include "model/link.h"
 #include "model/lookup.h"
 #include "server/operation.h"
@@ -46,6 +47,7 @@ static json_t *run_link_up(struct invocation *invocation)
 
 	if (!port)
 		return NULL;
+	link_set_loss(invocation->fabric, port, 0);
 	link_set_plugged(invocation->fabric, port, true);
 	while (link_train(invocation->fabric, port))
 		;
@@ -54,10 +56,33 @@ static json_t *run_link_up(struct invocation *invocation)
 
 const struct operation link_up_operation = {
 	.name = "link up",
-	.summary = "Put a cable back",
+	.summary = "Put a cable back, or mend it",
 	.example = "link up leaf3:19",
 	.parameters = { { "port", PARAMETER_REQUIRED } },
 	.run = run_link_up,
+};
+
+static json_t *run_link_lossy(struct invocation *invocation)
+{
+	double loss;
+	struct port *port =
+		parse_percent(argument(invocation, "percent"), &loss) ||
+				argument_refuse(invocation, "percent", "a number from 0 to 100")
+			? argument_cable(invocation)
+			: NULL;
+
+	if (!port)
+		return NULL;
+	link_set_loss(invocation->fabric, port, loss);
+	return describe_link(invocation->fabric, port);
+}
+
+const struct operation link_lossy_operation = {
+	.name = "link lossy",
+	.summary = "Make a cable damage a share of the packets in each direction",
+	.example = "link lossy leaf3:19 0.5",
+	.parameters = { { "port", PARAMETER_REQUIRED }, { "percent", PARAMETER_REQUIRED } },
+	.run = run_link_lossy,
 };
 
 static json_t *run_system_guid(struct invocation *invocation)

@@ -22,10 +22,12 @@ static json_t *run_status(struct invocation *invocation)
 	const struct server *server = invocation->server;
 	struct summary summary = fabric_summary(invocation->fabric);
 	json_t *status = json_pack(
-		"{s:s, s:i, s:o, s:o, s:o, s:i, s:i}", "name", server->options->name, "pid",
-		getpid(), "topology", json_text(server->options->topology), "seed",
+		"{s:s, s:i, s:o, s:o, s:o, s:i, s:i, s:I, s:s}", "name", server->options->name,
+		"pid", getpid(), "topology", json_text(server->options->topology), "seed",
 		json_count(server->options->seed), "folder", json_text(server->folder->path),
-		"links_active", summary.links_active, "links_down", summary.links_down);
+		"links_active", summary.links_active, "links_down", summary.links_down, "flows",
+		(json_int_t)server->traffic.flows.count, "clock",
+		invocation->fabric->image->clock.is_paused ? "paused" : "running");
 
 	json_object_update_new(status, summary_json(&summary));
 	json_object_update_new(status, describe_manager(server));
@@ -49,6 +51,8 @@ static void print_status(FILE *out, const json_t *status)
 		{ "links", "Links" },
 		{ "links_active", "  Active" },
 		{ "links_down", "  Down" },
+		{ "flows", "Flows" },
+		{ "clock", "Clock" },
 	};
 
 	for (unsigned i = 0; i < ARRAY_SIZE(rows); i++) {

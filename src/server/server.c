@@ -109,6 +109,10 @@ static void serve(struct server *server, int socket)
 		server->starter = watch(server, options->starter_fd, EV_READ, on_stop);
 	mad_service_init(&server->service, server->fabric);
 	training_init(&server->training, server->fabric, &server->service.timers);
+	timeline_init(&server->timeline, server->fabric, &server->service.timers);
+	sampling_init(&server->sampling, &server->timeline);
+	traffic_init(&server->traffic, &server->timeline, options->seed);
+	server->fabric->random = (struct random){ ~options->seed };
 
 	options->manager->start(server);
 	allow_many_descriptors();
@@ -118,6 +122,9 @@ static void serve(struct server *server, int socket)
 
 	server->fabric->image->server_tid = 0;
 	connections_close_all(server);
+	traffic_free(&server->traffic);
+	sampling_free(&server->sampling);
+	timeline_free(&server->timeline);
 	training_free(&server->training);
 	mad_service_free(&server->service);
 	for (unsigned i = 0; i < ARRAY_SIZE(signals); i++)

@@ -4,8 +4,10 @@
 #include <event2/event.h>
 
 #include "host/mad_service.h"
+#include "host/sampling.h"
 #include "host/training.h"
 #include "server/folder.h"
+#include "traffic/traffic.h"
 
 struct server;
 struct connection;
@@ -48,6 +50,9 @@ struct server {
 	struct folder *folder;
 	struct mad_service service;
 	struct training training;
+	struct timeline timeline;
+	struct sampling sampling;
+	struct traffic traffic;
 	void *manager; /* its own state */
 
 	struct event_base *events;

@@ -128,8 +128,7 @@ def test_a_host_leaves_and_returns(up):
     fabric = up(MATRIX, host="h02")
     before = tables(fabric)
     fabric.cli("link down h13")
-    assert tables(fabric) == {switch: {lid: port for lid, port in table.items() if lid != 19}
-                              for switch, table in before.items()}
+    assert tables(fabric) == before and "h13" not in fabric.run("saquery NR")
     assert fabric.json("link up h13")["phys_state"] == "LinkUp"
     assert fabric.query("ibstat", "h13")["State"] == "Active"
     assert tables(fabric) == before

@@ -1,0 +1,21 @@
+/* The parts of the performance agent. */
+#pragma once
+
+#include "agent/agent.h"
+#include "wire/pma.h"
+
+extern const struct attribute pma_counters, pma_counters_extended, pma_qib_counters;
+extern const struct attribute pma_samples_control, pma_samples_result, pma_samples_result_extended;
+
+/* The counter attribute with this id that only some devices have, or NULL. */
+const struct attribute *pma_optional_counters(uint16_t id);
+
+/* The port that a PortSelect names, or NULL if the device does not answer for it. */
+static inline struct port *pma_port(const struct request *request, unsigned select)
+{
+	if (!node_has_port(request->node, select) ||
+	    (node_profile(request->node)->traits & TRAIT_COUNTS_OWN_PORT &&
+	     select != request->port->number))
+		return NULL;
+	return node_port(request->fabric, request->node, select);
+}

@@ -1,0 +1,55 @@
+/*
+ * A total that grows at a rate, and is worked out when it is read. The arithmetic is exact, so a
+ * reading depends neither on earlier ones nor on how often the rate was set.
+ */
+#pragma once
+
+#include "base/util.h"
+
+#define METER_FRACTION_BITS 20
+/* Added on reading, so that a rate which no binary fraction spells does not fall one short. */
+#define METER_SLACK (NS_PER_S << (METER_FRACTION_BITS - 8))
+
+/* The total at a time is `start` + `rate` * time, modulo 2^128. All zeros is a stopped one. */
+struct meter {
+	unsigned __int128 start;
+	uint64_t rate; /* a second */
+} __attribute__((packed, aligned(8)));
+
+static inline uint64_t meter_read(const struct meter *meter, uint64_t now_ns)
+{
+	unsigned __int128 total =
+		meter->start + (unsigned __int128)meter->rate * now_ns + METER_SLACK;
+
+	return (uint64_t)((total >> METER_FRACTION_BITS) / NS_PER_S);
+}
+
+/* With the fraction. */
+static inline long double meter_read_exactly(const struct meter *meter, uint64_t now_ns)
+{
+	return (long double)(meter->start + (unsigned __int128)meter->rate * now_ns) /
+	       (NS_PER_S << METER_FRACTION_BITS);
+}
+
+static inline uint64_t meter_fixed(double value)
+{
+	return (uint64_t)(value * BIT(METER_FRACTION_BITS) + 0.5);
+}
+
+/* Both take less than 2^43. */
+static inline void meter_add(struct meter *meter, double amount)
+{
+	meter->start += (unsigned __int128)meter_fixed(amount) * NS_PER_S;
+}
+
+static inline void meter_speed_up(struct meter *meter, double per_s, uint64_t now_ns)
+{
+	meter->rate += meter_fixed(per_s);
+	meter->start -= (unsigned __int128)meter_fixed(per_s) * now_ns;
+}
+
+static inline void meter_stop(struct meter *meter, uint64_t now_ns)
+{
+	meter->start += (unsigned __int128)meter->rate * now_ns;
+	meter->rate = 0;
+}

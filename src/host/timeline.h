@@ -1,0 +1,30 @@
+/* Timers on the fabric's own clock, and the control of that clock. For the writer. */
+#pragma once
+
+#include "base/timer.h"
+#include "model/clock.h"
+
+/* With the nanoseconds in 64 bits, and room to spare. */
+#define TIMELINE_END_NS (UINT64_C(100) * 365 * 86400 * NS_PER_S)
+
+struct timeline {
+	struct fabric *fabric;
+	struct timer_queue events;
+	struct timer_queue *real_timers;
+	struct timer alarm;
+	uint64_t rest_until_ns;
+};
+
+void timeline_init(struct timeline *timeline, struct fabric *fabric,
+                   struct timer_queue *real_timers);
+void timeline_free(struct timeline *timeline);
+
+/* While a timer fires, the fabric's time is its deadline. That must not lie in the past. */
+void timeline_start(struct timeline *timeline, struct timer *timer, uint64_t deadline_ns);
+void timeline_stop(struct timeline *timeline, struct timer *timer);
+
+/* Fires what is due. That also happens by itself, a little later. */
+void timeline_run(struct timeline *timeline);
+
+void timeline_set_paused(struct timeline *timeline, bool paused);
+void timeline_advance(struct timeline *timeline, uint64_t ns);

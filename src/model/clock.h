@@ -1,0 +1,20 @@
+/* The clock of traffic and samples. It starts at 0, and can be paused and moved on. */
+#pragma once
+
+#include "model/fabric.h"
+
+/* Where the clock would be, were nothing due. */
+static inline uint64_t fabric_free_time_ns(const struct fabric *fabric)
+{
+	const struct clock *clock = &fabric->image->clock;
+
+	return clock->base_ns + (clock->is_paused ? 0 : fabric->now_ns() - clock->resumed_ns);
+}
+
+/* It waits at the next event until the writer has dealt with that, so no counter overshoots. */
+static inline uint64_t fabric_time_ns(const struct fabric *fabric)
+{
+	uint64_t free_ns = fabric_free_time_ns(fabric);
+
+	return MIN(free_ns, fabric->image->clock.next_event_ns);
+}

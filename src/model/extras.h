@@ -1,0 +1,24 @@
+/* What few ports ever have. It reads as zeros until it is first written. */
+#pragma once
+
+#include "model/sample.h"
+
+struct port_extras {
+	double loss; /* the share of packets that the cable damages; see `is_lossy` */
+	/* Of an end port. */
+	struct sample sample;
+	struct table_ref congestion;
+};
+
+static inline const struct port_extras *port_extras(const struct fabric *fabric,
+                                                    const struct port *port)
+{
+	static const struct port_extras none;
+
+	return arena_find(fabric, port->extras) ?: &none;
+}
+
+static inline struct port_extras *port_extras_edit(struct fabric *fabric, struct port *port)
+{
+	return arena_need(fabric, &port->extras, sizeof(struct port_extras));
+}

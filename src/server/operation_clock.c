@@ -1,0 +1,56 @@
+/* The clock of traffic and samples. */
+#include "server/operation.h"
+
+static json_t *describe_clock(const struct fabric *fabric)
+{
+	return json_pack("{s:f, s:b}", "time_s", (double)fabric_free_time_ns(fabric) / NS_PER_S,
+	                 "paused", fabric->image->clock.is_paused);
+}
+
+static json_t *run_pause(struct invocation *invocation)
+{
+	timeline_set_paused(&invocation->server->timeline, true);
+	return describe_clock(invocation->fabric);
+}
+
+const struct operation clock_pause_operation = {
+	.name = "clock pause",
+	.summary = "Stop the clock of traffic and samples; timeouts stay on real time",
+	.example = "clock pause",
+	.run = run_pause,
+};
+
+static json_t *run_resume(struct invocation *invocation)
+{
+	timeline_set_paused(&invocation->server->timeline, false);
+	return describe_clock(invocation->fabric);
+}
+
+const struct operation clock_resume_operation = {
+	.name = "clock resume",
+	.summary = "Let the clock run again",
+	.example = "clock resume",
+	.run = run_resume,
+};
+
+static json_t *run_advance(struct invocation *invocation)
+{
+	uint64_t ns;
+
+	if (!argument_duration(invocation, "time", &ns))
+		return NULL;
+	if (fabric_free_time_ns(invocation->fabric) + ns > TIMELINE_END_NS) {
+		error_set(invocation->error, "the clock goes no further than 100 years");
+		return NULL;
+	}
+	timeline_advance(&invocation->server->timeline, ns);
+	return describe_clock(invocation->fabric);
+}
+
+const struct operation clock_advance_operation = {
+	.name = "clock advance",
+	.summary = "Move the clock on, with all that happens in that time",
+	.example = "clock advance 10s",
+	.parameters = { { "time", PARAMETER_REQUIRED } },
+	.run = run_advance,
+};

@@ -1,0 +1,197 @@
+#include "traffic/account.h"
+
+#include "model/congestion.h"
+#include "model/sample.h"
+#include "traffic/control.h"
+#include "traffic/paths.h"
+#include "traffic/solve.h"
+
+/* A connected flow counts as RDMA writes of this size, as perftest makes them. */
+#define MESSAGE_BYTES 65536
+
+#define FIRST_FLOW_QP 0x100
+
+static void accrue_at_ends(const struct accrual *accrual, const struct flow *flow, bool at_sender,
+                           enum counter counter, double total)
+{
+	for (uint32_t i = 0; i < flow->senders; i++)
+		port_accrue(accrual,
+		            flow->members ? flow->members[i]
+		            : at_sender   ? flow->from
+		                          : flow->to,
+		            counter, total / flow->senders);
+}
+
+/* The amounts are for each sender. */
+static void accrue_data(const struct accrual *accrual, const struct network *network,
+                        struct flow *flow, double bytes, double packets)
+{
+	const struct stream *stream = &network->streams.items[flow->stream];
+	double words = (bytes + packets * stream->header_bytes) / 4;
+
+	for_each_leg(leg, network, stream, stream->leg_count) {
+		const struct channel *channel = leg_channel(network, leg);
+
+		channel_accrue(accrual, channel->tally, flow->settings.sl, channel->vl,
+		               words * leg->weight, packets * leg->weight);
+	}
+	for (uint32_t i = stream->first_loss; i < stream->first_loss + stream->loss_count; i++)
+		drop_count(accrual, network->losses.items[i].drop,
+		           packets * network->losses.items[i].weight);
+
+	if (flow->settings.transport != TRANSPORT_UD)
+		accrue_at_ends(accrual, flow, false, CTR_WRITE_REQUESTS,
+		               bytes * stream->intact / MESSAGE_BYTES);
+	if (transport_is_reliable(flow->settings.transport) && stream->intact < stream->routed) {
+		accrue_at_ends(accrual, flow, false, CTR_OUT_OF_SEQUENCE,
+		               packets * (stream->routed - stream->intact));
+		accrue_at_ends(accrual, flow, true, CTR_SEQUENCE_NAKS,
+		               packets * (stream->routed - stream->intact));
+	}
+	/* For all senders together these could be too large for a meter's one step. */
+	for (uint32_t i = 0; i < flow->senders; i++) {
+		meter_accrue(&flow->sent, accrual, bytes);
+		meter_accrue(&flow->delivered, accrual, bytes * stream->intact / flow->senders);
+	}
+}
+
+void account_last_bytes(struct network *network, struct flow *flow, double bytes, uint64_t now_ns)
+{
+	const struct stream *stream = &network->streams.items[flow->stream];
+	unsigned tail = flow->settings.bytes % stream->payload_bytes;
+	double each = bytes / (transport_is_reliable(flow->settings.transport) ? stream->intact
+	                                                                       : flow->senders);
+
+	accrue_data(&(struct accrual){ network->fabric, false, now_ns }, network, flow, each,
+	            (each + (tail ? stream->payload_bytes - tail : 0)) / stream->payload_bytes);
+}
+
+static double ticks_per_s(const struct fabric *fabric, const struct port *port)
+{
+	return NS_PER_S / port_tick_ns(fabric, port);
+}
+
+/* The time in which a port has data and sends none is shared among the VLs that have a backlog. */
+static void accrue_waiting(const struct accrual *accrual, const struct network *network,
+                           const struct channel *channel)
+{
+	double idle = 1 - channel_link_load(network, channel) / channel->line;
+	unsigned waiting = 0;
+
+	if (!channel_is_victim(channel))
+		return;
+	for_each_sibling(other, network, channel)
+		waiting += other->is_backlogged && channel_is_victim(other);
+	port_accrue(accrual, channel->port, CTR_VL_XMIT_WAIT + channel->vl,
+	            idle / MAX(waiting, 1) * ticks_per_s(network->fabric, channel->port));
+}
+
+/* Every port after the one that marks receives FECNs, and every port on the way back BECNs. */
+static void accrue_notifications(const struct accrual *accrual, const struct network *network,
+                                 const struct stream *stream, struct marks marks)
+{
+	struct fabric *fabric = network->fabric;
+	const struct flow *flow = stream->flow;
+	unsigned sl = flow->settings.sl;
+	bool is_marked = false;
+	struct walk walk;
+
+	if (flow->members) {
+		accrue_at_ends(accrual, flow, false, CTR_SL_RCV_FECN + sl,
+		               marks.per_s * stream->routed);
+		accrue_at_ends(accrual, flow, true, CTR_SL_RCV_BECN + sl,
+		               marks.per_s * stream->routed);
+		return;
+	}
+	for_each_leg(leg, network, stream, stream->leg_count) {
+		is_marked |= leg_channel(network, leg) == marks.at;
+		if (is_marked)
+			port_accrue(accrual, port_peer(fabric, leg_channel(network, leg)->port),
+			            CTR_SL_RCV_FECN + sl, marks.per_s);
+	}
+	flow_walk(fabric, &flow->settings, flow->to, flow->from, &walk);
+	for (unsigned i = 0; i < walk.trail.count; i++)
+		if (fabric->ports[walk.trail.hops[i].port].number)
+			port_accrue(accrual,
+			            port_peer(fabric, &fabric->ports[walk.trail.hops[i].port]),
+			            CTR_SL_RCV_BECN + sl, marks.per_s * stream->routed);
+}
+
+static void log_event(const struct accrual *accrual, const struct flow *flow, struct port *at,
+                      unsigned bit, double per_s)
+{
+	struct fabric *fabric = accrual->fabric;
+	struct congestion_event event = {
+		.slid = port_end(fabric, flow->members ? flow->members[0] : flow->from)->lid,
+		.dlid = port_end(fabric, flow->members ? flow->members[1] : flow->to)->lid,
+		.qp = FIRST_FLOW_QP + flow->id,
+		.sl = flow->settings.sl,
+		.transport = flow->settings.transport,
+	};
+
+	congestion_log_add(&congestion_edit(fabric, at)->log, event, bit);
+	port_accrue(accrual, port_addressed(fabric, at), CTR_CONGESTION_EVENTS, per_s);
+}
+
+static void accrue_marks(const struct accrual *accrual, const struct network *network,
+                         const struct stream *stream)
+{
+	struct marks marks = control_marks(network, stream);
+	const struct flow *flow = stream->flow;
+
+	if (!marks.at)
+		return;
+	accrue_notifications(accrual, network, stream, marks);
+	port_accrue(accrual, marks.at->port, CTR_VL_CONGESTED_TIME + marks.at->vl,
+	            marks.congested * stream->rate / marks.at->load *
+	                    ticks_per_s(network->fabric, marks.at->port));
+	log_event(accrual, flow, marks.at->port, marks.at->port->number, marks.per_s);
+	if (marks.is_logged)
+		log_event(accrual, flow, flow->members ? *flow->members : flow->from,
+		          flow->settings.sl, marks.per_s);
+}
+
+static void end_logged_events(struct fabric *fabric, uint64_t now_ns)
+{
+	for_each_port(port, fabric)
+		if (port->extras.unit && !port_is_external(fabric, port) &&
+		    congestion_of(fabric, port)->log.events->goes_on)
+			congestion_log_end(&congestion_edit(fabric, port)->log, now_ns);
+}
+
+static void describe(const struct network *network, const struct stream *stream, struct flow *flow)
+{
+	const struct loss *losses = network->losses.items + stream->first_loss;
+
+	flow->drop.port = NULL;
+	/* A dead end says more than a bad cable on the way to it. */
+	for (uint32_t i = 0; i < stream->loss_count; i++)
+		if (losses[i].drop.reason != DROP_DAMAGED_EARLIER &&
+		    (!flow->drop.port || flow->drop.reason == DROP_DAMAGED))
+			flow->drop = losses[i].drop;
+	flow->meets_credit_loop = false;
+	for_each_leg(leg, network, stream, stream->source_legs)
+		flow->meets_credit_loop |= leg_channel(network, leg)->meets_loop;
+}
+
+void account_rates(struct network *network, uint64_t now_ns)
+{
+	struct accrual accrual = { network->fabric, true, now_ns };
+	bool has_control = network->fabric->image->has_congestion_control;
+
+	counters_stop(network->fabric, now_ns);
+	if (has_control)
+		end_logged_events(network->fabric, now_ns);
+	array_for_each(stream, &network->streams) {
+		double bytes = stream->rate * stream->payload_bytes / stream_packet_bytes(stream);
+
+		accrue_data(&accrual, network, stream->flow, bytes, bytes / stream->payload_bytes);
+		stream->flow->bytes_per_s = bytes * stream->intact;
+		describe(network, stream, stream->flow);
+		if (has_control)
+			accrue_marks(&accrual, network, stream);
+	}
+	array_for_each(channel, &network->channels)
+		if (channel->is_backlogged)
+			accrue_waiting(&accrual, network, channel);
+}

@@ -1,0 +1,15 @@
+/*
+ * Adding to the last stream of a network. What it already has at the same place gains the weight.
+ */
+#pragma once
+
+#include "traffic/network.h"
+
+uint32_t network_channel(struct network *network, struct port *port, unsigned vl);
+void network_leg(struct network *network, uint32_t from, uint32_t to, double weight);
+void network_loss(struct network *network, struct drop drop, double weight);
+
+static inline struct stream *network_last(const struct network *network)
+{
+	return &network->streams.items[network->streams.count - 1];
+}

@@ -1,0 +1,216 @@
+#include "traffic/control.h"
+
+#include <math.h>
+
+#include "model/congestion.h"
+#include "traffic/solve.h"
+
+#define FAIR_ROUNDS_MAX 200
+#define SAME            (1 - 1e-9)
+
+/* An all-to-all goes by its first member. */
+static const struct port *sender_of(const struct stream *stream)
+{
+	return stream->flow->members ? *stream->flow->members : stream->flow->from;
+}
+
+static const struct adapter_congestion *adapter_of(const struct network *network,
+                                                   const struct stream *stream)
+{
+	return &congestion_of(network->fabric, sender_of(stream))->of_adapter;
+}
+
+static const struct reaction *reaction_of(const struct network *network,
+                                          const struct stream *stream)
+{
+	return &adapter_of(network, stream)->reactions.by_sl[stream->flow->settings.sl];
+}
+
+static bool reacts(const struct network *network, const struct stream *stream)
+{
+	return adapter_of(network, stream)->limit && reaction_of(network, stream)->increase;
+}
+
+static double rate_at(const struct network *network, const struct stream *stream, unsigned index)
+{
+	return rate_bytes_per_s(sender_of(stream)->rate) *
+	       congestion_throttle(adapter_of(network, stream), index);
+}
+
+static double share_marked(const struct network *network, const struct stream *stream,
+                           const struct channel *channel, bool is_victim)
+{
+	return congestion_marks(network->fabric, channel->port, stream_packet_bytes(stream),
+	                        is_victim);
+}
+
+bool control_limit(struct network *network)
+{
+	bool any = false;
+
+	array_for_each(stream, &network->streams) {
+		stream->demand = MIN(stream->demand,
+		                     rate_at(network, stream, reaction_of(network, stream)->min));
+		any |= reacts(network, stream);
+	}
+	return any;
+}
+
+/* By channel, among the streams whose share is still open. */
+struct pool {
+	double left, weight;
+	double least; /* that any of them can get */
+};
+
+struct share {
+	double rate;
+	bool is_final;
+};
+
+static struct pool *pool_of(const struct network *network, struct pool *pools,
+                            const struct leg *leg)
+{
+	return &pools[network->turns.items[leg->turn].to];
+}
+
+static void offer(const struct network *network, struct pool *pools, const struct stream *stream,
+                  struct share *share)
+{
+	share->rate = stream->demand;
+	for_each_leg(leg, network, stream, stream->limiting_legs) {
+		const struct pool *pool = pool_of(network, pools, leg);
+
+		if (leg->weight > 0)
+			share->rate = MIN(share->rate, MAX(pool->left, 0) / pool->weight);
+	}
+	for_each_leg(leg, network, stream, stream->limiting_legs)
+		pool_of(network, pools, leg)->least =
+			MIN(pool_of(network, pools, leg)->least, share->rate);
+}
+
+/* The first channel that none of its streams can leave more to: a true bottleneck. Or NONE. */
+static uint32_t bottleneck(const struct network *network, struct pool *pools,
+                           const struct stream *stream)
+{
+	for_each_leg(leg, network, stream, stream->limiting_legs) {
+		const struct pool *pool = pool_of(network, pools, leg);
+
+		if (leg->weight > 0 && pool->least * pool->weight >= SAME * pool->left)
+			return pool - pools;
+	}
+	return NONE;
+}
+
+static void fill_pools(const struct network *network, struct pool *pools,
+                       const struct share *shares)
+{
+	array_for_each(channel, &network->channels)
+		pools[channel - network->channels.items] =
+			(struct pool){ channel->can_limit ? channel->capacity : INFINITY, 0,
+			               INFINITY };
+	array_for_each(stream, &network->streams) {
+		const struct share *share = &shares[stream - network->streams.items];
+
+		for_each_leg(leg, network, stream, stream->limiting_legs) {
+			if (share->is_final)
+				pool_of(network, pools, leg)->left -= share->rate * leg->weight;
+			else
+				pool_of(network, pools, leg)->weight += leg->weight;
+		}
+	}
+}
+
+/*
+ * Max-min fairness. Each round settles every true bottleneck at once, and notes it in the streams.
+ */
+static void find_shares(struct network *network, struct share *shares)
+{
+	struct pool *pools = NEW(struct pool, network->channels.count);
+	struct stream *streams = network->streams.items;
+	size_t open = network->streams.count;
+
+	for (unsigned round = 0; open && round < FAIR_ROUNDS_MAX; round++) {
+		fill_pools(network, pools, shares);
+		for (size_t i = 0; i < network->streams.count; i++)
+			if (!shares[i].is_final)
+				offer(network, pools, &streams[i], &shares[i]);
+		for (size_t i = 0; i < network->streams.count; i++) {
+			bool is_content = shares[i].rate >= SAME * streams[i].demand;
+
+			if (shares[i].is_final)
+				continue;
+			streams[i].throttled_at =
+				is_content ? NONE : bottleneck(network, pools, &streams[i]);
+			shares[i].is_final = is_content || streams[i].throttled_at != NONE;
+			open -= shares[i].is_final;
+		}
+	}
+	free(pools);
+}
+
+bool control_throttle(struct network *network)
+{
+	struct share *shares = NEW(struct share, network->streams.count);
+	bool any = false;
+
+	find_shares(network, shares);
+	array_for_each(stream, &network->streams) {
+		const struct channel *at = channel_at(network, stream->throttled_at);
+		double slowest = rate_at(network, stream, UINT16_MAX);
+
+		if (!at || !reacts(network, stream) ||
+		    share_marked(network, stream, at, false) == 0) {
+			stream->throttled_at = NONE;
+			continue;
+		}
+		stream->demand = MIN(stream->demand,
+		                     MAX(shares[stream - network->streams.items].rate, slowest));
+		any = true;
+	}
+	/* From above, where the rounds are stable, and so that victims get back what they lost. */
+	array_for_each(stream, &network->streams)
+		stream->rate = any ? stream->demand : stream->rate;
+	free(shares);
+	return any;
+}
+
+static unsigned index_for_demand(const struct network *network, const struct stream *stream)
+{
+	unsigned index = reaction_of(network, stream)->min;
+
+	while (index < adapter_of(network, stream)->limit &&
+	       SAME * rate_at(network, stream, index) > stream->demand)
+		index++;
+	return index;
+}
+
+struct marks control_marks(const struct network *network, const struct stream *stream)
+{
+	const struct reaction *reaction = reaction_of(network, stream);
+	const struct channel *throttled_at = channel_at(network, stream->throttled_at);
+	double packets = stream->rate / stream_packet_bytes(stream);
+	struct marks marks = { .is_logged =
+		                       throttled_at && reaction->trigger &&
+		                       index_for_demand(network, stream) >= reaction->trigger };
+
+	for_each_leg(leg, network, stream, stream->limiting_legs) {
+		const struct channel *channel = leg_channel(network, leg);
+		double share = channel->is_backlogged ? share_marked(network, stream, channel,
+		                                                     channel_is_victim(channel))
+		                                      : 0;
+
+		if (share > 0)
+			return (struct marks){ channel, packets * share, 1, marks.is_logged };
+	}
+	if (throttled_at && packets > 0) {
+		/* In balance, as many steps up the table come as the timer takes back. */
+		double needed = (double)NS_PER_S / CONGESTION_TIME_UNIT_NS /
+		                MAX(reaction->timer, 1) / reaction->increase;
+		double most = packets * share_marked(network, stream, throttled_at, false);
+
+		marks.at = throttled_at;
+		marks.per_s = MIN(needed, most);
+		marks.congested = marks.per_s / most;
+	}
+	return marks;
+}

@@ -1,0 +1,46 @@
+/* A flow: a steady stream of packets, of which only the rates are worked out. */
+#pragma once
+
+#include "base/memory.h"
+#include "net/drop.h"
+
+/* In the codes of a packet's service type. */
+enum transport {
+	TRANSPORT_RC = 0,
+	TRANSPORT_UC = 1,
+	TRANSPORT_UD = 3,
+	TRANSPORT_XRC = 5,
+};
+
+static inline bool transport_is_reliable(enum transport transport)
+{
+	return transport == TRANSPORT_RC || transport == TRANSPORT_XRC;
+}
+
+/* Amounts are payload, for each sender. 0 means no limit, or the choice that an SA would make. */
+struct flow_settings {
+	double bytes_per_s;
+	uint64_t bytes, duration_ns;
+	uint16_t pkey;
+	uint8_t sl, transport, mtu;
+};
+
+struct flow {
+	uint32_t id;
+	uint32_t gang; /* flows that follow each other with the same, not 0, move in step */
+	/* Either these two, or all of `members` send to all the others, in step. */
+	struct port *from, *to;
+	struct port **members;
+	uint32_t senders;
+	struct flow_settings settings;
+
+	uint64_t started_ns, due_ns;
+	struct meter sent, delivered;
+	bool is_done;
+
+	/* From the last solution. */
+	uint32_t stream;    /* or NONE */
+	double bytes_per_s; /* that arrive */
+	struct drop drop;   /* the first place where packets are lost; no port if none are */
+	bool meets_credit_loop;
+};

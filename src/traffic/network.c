@@ -1,0 +1,107 @@
+#include <string.h>
+
+#include "traffic/arbitration.h"
+#include "traffic/build.h"
+
+void network_clear(struct network *network)
+{
+	size_t ports = network->fabric->size.ports;
+
+	network->at_port = network->at_port ?: resize(NULL, ports, sizeof(*network->at_port));
+	memset(network->at_port, 0xff, ports * sizeof(*network->at_port));
+	network->channels.count = network->turns.count = network->legs.count = 0;
+	network->losses.count = network->streams.count = network->order.count = 0;
+}
+
+void network_free(struct network *network)
+{
+	free(network->channels.items);
+	free(network->turns.items);
+	free(network->legs.items);
+	free(network->losses.items);
+	free(network->streams.items);
+	free(network->order.items);
+	free(network->at_port);
+}
+
+uint32_t network_channel(struct network *network, struct port *port, unsigned vl)
+{
+	uint32_t *first = &network->at_port[port_index(network->fabric, port)].channel;
+
+	for (uint32_t index = *first; index != NONE; index = network->channels.items[index].sibling)
+		if (network->channels.items[index].vl == vl)
+			return index;
+	if (*first != NONE)
+		network->channels.items[*first].is_shared = true;
+	*array_push(&network->channels) = (struct channel){
+		.port = port,
+		.tally = port->channel,
+		.sibling = *first,
+		.inputs = NONE,
+		.vl = vl,
+		.has_weight = arbitration_serves(network->fabric, port, vl),
+		.is_shared = *first != NONE,
+		.line = rate_bytes_per_s(port->rate),
+	};
+	return *first = network->channels.count - 1;
+}
+
+/* The turn that is found moves to the front, since the next walk will mostly take it too. */
+static struct turn *find_turn(struct network *network, struct channel *to, uint32_t from)
+{
+	for (uint32_t *link = &to->inputs; *link != NONE;
+	     link = &network->turns.items[*link].next) {
+		uint32_t index = *link;
+		struct turn *turn = &network->turns.items[index];
+
+		if (turn->from != from)
+			continue;
+		/* Each stream is an input of its own where it starts. */
+		if (from == NONE && turn->last_leg < network_last(network)->first_leg)
+			break;
+		*link = turn->next;
+		turn->next = to->inputs;
+		to->inputs = index;
+		return turn;
+	}
+	return NULL;
+}
+
+void network_leg(struct network *network, uint32_t from, uint32_t to, double weight)
+{
+	struct channel *channel = &network->channels.items[to];
+	struct turn *turn = find_turn(network, channel, from);
+
+	if (turn && turn->last_leg >= network_last(network)->first_leg) {
+		network->legs.items[turn->last_leg].weight += weight;
+		return;
+	}
+	if (!turn) {
+		turn = array_push(&network->turns);
+		*turn = (struct turn){ .from = from, .to = to, .next = channel->inputs };
+		channel->inputs = network->turns.count - 1;
+		if (from != NONE)
+			network->channels.items[from].outputs++;
+	}
+	turn->last_leg = network->legs.count;
+	*array_push(&network->legs) = (struct leg){ channel->inputs, weight };
+	network_last(network)->leg_count++;
+	network_last(network)->source_legs += from == NONE;
+}
+
+void network_loss(struct network *network, struct drop drop, double weight)
+{
+	uint32_t *first = &network->at_port[port_index(network->fabric, drop.port)].loss;
+	struct stream *stream = network_last(network);
+
+	for (uint32_t index = *first; index != NONE && index >= stream->first_loss;
+	     index = network->losses.items[index].next) {
+		if (network->losses.items[index].drop.reason == drop.reason) {
+			network->losses.items[index].weight += weight;
+			return;
+		}
+	}
+	*array_push(&network->losses) = (struct loss){ drop, weight, *first };
+	*first = network->losses.count - 1;
+	stream->loss_count++;
+}

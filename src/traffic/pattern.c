@@ -1,0 +1,154 @@
+#include "traffic/pattern.h"
+
+#include <string.h>
+
+/* The hosts of an all-to-all times the switches that they are on: a few seconds of walking. */
+#define ALL_TO_ALL_MAX_WALKS 100000000
+
+struct plan {
+	struct traffic *traffic;
+	struct flow_settings settings;
+	ARRAY(struct port *) ports; /* of one rail */
+	ARRAY(struct flow) flows;
+	uint64_t walks;
+};
+
+struct pattern {
+	const char *names[3]; /* without dashes */
+	void (*add)(struct plan *plan);
+};
+
+static void add_flow(struct plan *plan, struct port *from, struct port *to, uint32_t gang)
+{
+	*array_push(&plan->flows) = (struct flow){
+		.from = from, .to = to, .senders = 1, .gang = gang, .settings = plan->settings
+	};
+}
+
+/* Sattolo's shuffle, which leaves nobody sending to itself. */
+static void add_permutation(struct plan *plan)
+{
+	size_t first = plan->flows.count;
+
+	array_for_each(port, &plan->ports)
+		add_flow(plan, *port, *port, 0);
+	for (size_t i = plan->ports.count - 1; i; i--) {
+		struct flow *a = &plan->flows.items[first + i];
+		struct flow *b =
+			&plan->flows.items[first + random_below(&plan->traffic->random, i)];
+		struct port *to = a->to;
+
+		a->to = b->to;
+		b->to = to;
+	}
+}
+
+static void add_incast(struct plan *plan)
+{
+	for (size_t i = 1; i < plan->ports.count; i++)
+		add_flow(plan, plan->ports.items[i], plan->ports.items[0], 0);
+}
+
+/* Each step of a ring waits for the one before, so all move at the pace of the slowest. */
+static void add_ring(struct plan *plan)
+{
+	uint32_t gang = plan->traffic->last_id + plan->flows.count + 1;
+
+	for (size_t i = 0; i < plan->ports.count; i++)
+		add_flow(plan, plan->ports.items[i], plan->ports.items[(i + 1) % plan->ports.count],
+		         gang);
+}
+
+static int compare_by_switch(const void *first, const void *second)
+{
+	const struct port *a = *(struct port *const *)first, *b = *(struct port *const *)second;
+
+	return (a->peer > b->peer) - (a->peer < b->peer);
+}
+
+static void add_all_to_all(struct plan *plan)
+{
+	size_t count = plan->ports.count;
+	struct port **members = memcpy(resize(NULL, count, sizeof(struct port *)),
+	                               plan->ports.items, count * sizeof(struct port *));
+
+	qsort(members, count, sizeof(struct port *), compare_by_switch);
+	plan->walks += network_walks(plan->traffic->fabric, members, count);
+	*array_push(&plan->flows) =
+		(struct flow){ .members = members, .senders = count, .settings = plan->settings };
+}
+
+static const struct pattern patterns[] = {
+	{ { "permutation" }, add_permutation },
+	{ { "incast" }, add_incast },
+	{ { "alltoall" }, add_all_to_all },
+	{ { "ringallreduce", "allreduce", "ring" }, add_ring },
+};
+
+static bool equals_but_for_dashes(const char *plain, const char *name)
+{
+	for (; plain && *name; name++)
+		if (*name != '-' && *name != '_' && *name != *plain++)
+			return false;
+	return plain && !*plain;
+}
+
+const struct pattern *pattern_by_name(const char *name)
+{
+	for (const struct pattern *pattern = patterns; pattern < patterns + ARRAY_SIZE(patterns);
+	     pattern++)
+		for (unsigned i = 0; i < ARRAY_SIZE(pattern->names); i++)
+			if (equals_but_for_dashes(pattern->names[i], name))
+				return pattern;
+	return NULL;
+}
+
+bool pattern_has_target(const struct pattern *pattern)
+{
+	return pattern->add == add_incast;
+}
+
+static struct port *rail_port(const struct fabric *fabric, const struct host *host, unsigned rail)
+{
+	for_each_adapter_of(node, fabric, host)
+		for_each_port_of(port, fabric, node)
+			if (port->peer != NONE && !rail--)
+				return port;
+	return NULL;
+}
+
+bool pattern_start(struct traffic *traffic, const struct pattern *pattern,
+                   const struct host *const *hosts, size_t count, struct flow_settings settings,
+                   struct error *error)
+{
+	struct plan plan = { .traffic = traffic, .settings = settings };
+	bool ok;
+
+	for (unsigned rail = 0;
+	     count && (!pattern_has_target(pattern) || rail_port(traffic->fabric, *hosts, rail));
+	     rail++) {
+		plan.ports.count = 0;
+		for (size_t i = 0; i < count; i++)
+			if (rail_port(traffic->fabric, hosts[i], rail))
+				*array_push(&plan.ports) =
+					rail_port(traffic->fabric, hosts[i], rail);
+		if (plan.ports.count < 2)
+			break;
+		pattern->add(&plan);
+	}
+	if (plan.walks > ALL_TO_ALL_MAX_WALKS) {
+		ok = error_set(error,
+		               "an all-to-all's hosts times their switches may be at most %d; give "
+		               "fewer --hosts",
+		               ALL_TO_ALL_MAX_WALKS);
+		array_for_each(flow, &plan.flows)
+			free(flow->members);
+	} else {
+		ok = plan.flows.count
+		             ? traffic_start(traffic, plan.flows.items, plan.flows.count, error)
+		             : error_set(error, "a pattern needs two hosts that have a cable");
+	}
+	free(plan.ports.items);
+	free(plan.flows.items);
+	return ok;
+}

@@ -1,0 +1,18 @@
+/* Flows among many hosts. With several adapters to a host, each rail has the pattern to itself. */
+#pragma once
+
+#include "traffic/traffic.h"
+
+#define PATTERN_NAMES "permutation, incast, all-to-all or ring-all-reduce"
+
+struct pattern;
+
+/* NULL for an unknown name. */
+const struct pattern *pattern_by_name(const char *name);
+
+/* An incast goes to the first of the hosts. */
+bool pattern_start(struct traffic *traffic, const struct pattern *pattern,
+                   const struct host *const *hosts, size_t count, struct flow_settings settings,
+                   struct error *error);
+
+bool pattern_has_target(const struct pattern *pattern);

@@ -1,0 +1,276 @@
+#include "traffic/solve.h"
+
+#include <math.h>
+
+#include "traffic/arbitration.h"
+#include "traffic/control.h"
+
+/* Without damping, the rates of an incast oscillate. */
+#define STEP 0.3
+
+/* Rounds stop at the first relative change; at the second once they have cost this many legs. */
+#define SETTLED       1e-11
+#define NEARLY        1e-3
+#define NEARLY_EFFORT 1000000
+#define ROUNDS_MIN    100
+#define ROUNDS_MAX    2000
+
+/* Beyond all rounding, and far below anything that a counter shows. */
+#define TOLERANCE 1e-12
+
+/* Until the first round, a turn's load is the most that its streams could ever put on it. */
+static bool may_overflow(const struct network *network, const struct channel *channel)
+{
+	double most = 0;
+
+	for_each_input(turn, network, channel)
+		most += turn->from == NONE
+		                ? turn->load
+		                : MIN(turn->load, network->channels.items[turn->from].line);
+	return channel->is_shared || most > channel->line * (1 + TOLERANCE);
+}
+
+static void load_turns(struct network *network)
+{
+	array_for_each(stream, &network->streams)
+		for_each_leg(leg, network, stream, stream->limiting_legs)
+			network->turns.items[leg->turn].load += stream->rate * leg->weight;
+}
+
+static void load_all_turns(struct network *network)
+{
+	array_for_each(turn, &network->turns)
+		turn->load = 0;
+	array_for_each(stream, &network->streams)
+		for_each_leg(leg, network, stream, stream->leg_count)
+			network->turns.items[leg->turn].load += stream->rate * leg->weight;
+}
+
+/* Most channels of a fat tree can never be full and lead to none that can, so rounds skip them. */
+static void order_channels(struct network *network)
+{
+	uint32_t *ready = resize(NULL, network->channels.count, sizeof(uint32_t));
+	size_t count = 0;
+
+	array_for_each(channel, &network->channels)
+		if (!channel->outputs)
+			ready[count++] = channel - network->channels.items;
+	while (count) {
+		struct channel *channel = &network->channels.items[ready[--count]];
+
+		channel->can_limit = channel->can_limit || may_overflow(network, channel);
+		if (channel->can_limit)
+			*array_push(&network->order) = channel - network->channels.items;
+		for_each_input(turn, network, channel) {
+			struct channel *from = channel_at(network, turn->from);
+
+			if (!from)
+				continue;
+			from->can_limit |= channel->can_limit;
+			if (!--from->outputs)
+				ready[count++] = turn->from;
+		}
+	}
+	free(ready);
+	/*
+	 * Channels that wait for each other have no order, and make do with the last round's
+	 * levels.
+	 */
+	for (size_t i = network->channels.count; i--;) {
+		struct channel *channel = &network->channels.items[i];
+
+		if (channel->outputs) {
+			channel->can_limit = channel->meets_loop = true;
+			*array_push(&network->order) = i;
+		}
+	}
+}
+
+static void prepare(struct network *network)
+{
+	array_for_each(stream, &network->streams)
+		stream->rate = stream->demand;
+	load_all_turns(network);
+	order_channels(network);
+	array_for_each(stream, &network->streams) {
+		const struct leg *legs = network->legs.items + stream->first_leg;
+
+		stream->limiting_legs = stream->leg_count;
+		while (stream->limiting_legs &&
+		       !leg_channel(network, &legs[stream->limiting_legs - 1])->can_limit)
+			stream->limiting_legs--;
+	}
+	array_for_each(channel, &network->channels) {
+		channel->allowance = channel->capacity = channel->load = channel->line;
+		channel->level = channel->headroom = INFINITY;
+	}
+}
+
+/* The level at which the inputs, each cut off there, add up to the allowance. */
+static double fill_level(const struct network *network, const struct channel *channel,
+                         unsigned inputs)
+{
+	double level = channel->allowance / inputs;
+
+	for (;;) {
+		double left = channel->allowance;
+		unsigned cut = 0;
+
+		for_each_input(turn, network, channel) {
+			if (turn->load < level)
+				left -= turn->load;
+			else
+				cut++;
+		}
+		if (!cut || cut >= inputs)
+			return level;
+		inputs = cut;
+		level = left / cut;
+	}
+}
+
+/* `headroom` is the factor by which the channel's load could grow before some turn out is full. */
+static void set_level(struct network *network, struct channel *channel)
+{
+	double load = 0, largest = 0;
+	unsigned inputs = 0;
+
+	for_each_input(turn, network, channel) {
+		load += turn->load;
+		largest = MAX(largest, turn->load);
+		inputs++;
+	}
+	if (unlikely(channel->is_shared))
+		channel->capacity = arbitration_capacity(network, channel);
+	channel->load = load;
+	channel->allowance =
+		load > 0 ? MIN(channel->capacity, load * channel->headroom) : channel->capacity;
+	channel->level = load > channel->allowance && inputs > 1
+	                         ? fill_level(network, channel, inputs)
+	                         : largest + (channel->allowance - load);
+	channel->headroom = INFINITY;
+	for_each_input(turn, network, channel) {
+		struct channel *from = channel_at(network, turn->from);
+
+		if (from && channel->level < from->headroom * turn->load)
+			from->headroom = channel->level / turn->load;
+		turn->load = 0;
+	}
+}
+
+static double target_of(const struct network *network, const struct stream *stream)
+{
+	double target = stream->demand;
+
+	for_each_leg(leg, network, stream, MIN(stream->source_legs, stream->limiting_legs))
+		if (leg_channel(network, leg)->level < target * leg->weight)
+			target = leg_channel(network, leg)->level / leg->weight;
+	return target;
+}
+
+/* Returns the largest relative change. */
+static double move_rates(struct network *network)
+{
+	struct stream *stream = network->streams.items, *end = stream + network->streams.count;
+	double change = 0;
+
+	while (stream < end) {
+		double common = target_of(network, stream);
+		struct stream *last = stream;
+
+		for (; stream->gang && last + 1 < end && last[1].gang == stream->gang; last++)
+			common = MIN(common, target_of(network, last + 1));
+		for (; stream <= last; stream++) {
+			double step = STEP * (common - stream->rate);
+
+			change = MAX(change, fabs(step) / MAX(stream->rate, 1));
+			/* One that can have all it wants gets exactly that. */
+			stream->rate = common == stream->demand && stream->rate > AT_BOUND * common
+			                       ? common
+			                       : stream->rate + step;
+		}
+	}
+	return change;
+}
+
+static void iterate(struct network *network)
+{
+	uint64_t cost = network->streams.count + network->order.count;
+
+	array_for_each(turn, &network->turns)
+		turn->load = 0;
+	for (uint64_t round = 1; round <= ROUNDS_MAX; round++) {
+		double change;
+
+		load_turns(network);
+		array_for_each(index, &network->order)
+			set_level(network, &network->channels.items[*index]);
+		change = move_rates(network);
+		if (change < SETTLED ||
+		    (round * cost > NEARLY_EFFORT && (change < NEARLY || round >= ROUNDS_MIN)))
+			break;
+	}
+}
+
+static void measure_loads(struct network *network)
+{
+	load_all_turns(network);
+	array_for_each(channel, &network->channels)
+		channel->load = 0;
+	array_for_each(turn, &network->turns)
+		network->channels.items[turn->to].load += turn->load;
+}
+
+/* The rounds come from above and never quite arrive. No link may carry more than it can. */
+static void make_feasible(struct network *network)
+{
+	measure_loads(network);
+	array_for_each(stream, &network->streams) {
+		double share = 1;
+
+		for_each_leg(leg, network, stream, stream->limiting_legs) {
+			const struct channel *channel = leg_channel(network, leg);
+			double load = channel_link_load(network, channel);
+
+			if (load > channel->line * (1 + TOLERANCE))
+				share = MIN(share, channel->line / load);
+		}
+		stream->rate *= share;
+	}
+	measure_loads(network);
+}
+
+/* A channel has a backlog if it is at its allowance and something behind it wants more. */
+static void find_backlogs(struct network *network)
+{
+	array_for_each(stream, &network->streams)
+		for_each_leg(leg, network, stream, stream->source_legs)
+			leg_channel(network, leg)->is_pushed |=
+				stream->rate < AT_BOUND * stream->demand;
+	for (size_t i = network->order.count; i--;) {
+		struct channel *channel = &network->channels.items[network->order.items[i]];
+
+		for_each_input(turn, network, channel) {
+			const struct channel *from = channel_at(network, turn->from);
+
+			channel->is_pushed |= from && (from->meets_loop || from->is_backlogged) &&
+			                      channel_is_victim(from) &&
+			                      turn->load >= AT_BOUND * channel->level;
+		}
+		channel->is_backlogged =
+			channel->is_pushed && channel->load >= AT_BOUND * channel->allowance;
+	}
+}
+
+void solve(struct network *network)
+{
+	bool is_controlled =
+		network->fabric->image->has_congestion_control && control_limit(network);
+
+	prepare(network);
+	iterate(network);
+	if (is_controlled && control_throttle(network))
+		iterate(network);
+	make_feasible(network);
+	find_backlogs(network);
+}

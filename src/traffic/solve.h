@@ -1,0 +1,20 @@
+/*
+ * The rates of a lossless fabric. An output serves its inputs in turn, whatever they carry, and a
+ * full buffer slows everything on the channel that feeds it. Unlike max-min fairness, that gives
+ * victims and the parking-lot effect.
+ */
+#pragma once
+
+#include "traffic/network.h"
+
+/* How near a bound a load must be to count as held by it. */
+#define AT_BOUND 0.99
+
+/* Sets each stream's rate, and each channel's load and whether it is backlogged. */
+void solve(struct network *network);
+
+/* A backlogged channel that lacks credits; one that has them is the root of its congestion. */
+static inline bool channel_is_victim(const struct channel *channel)
+{
+	return channel->allowance < AT_BOUND * channel->capacity;
+}

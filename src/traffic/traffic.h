@@ -1,0 +1,29 @@
+/* The flows of a fabric. After any change their rates are solved again, and set on the counters. */
+#pragma once
+
+#include "base/error.h"
+#include "host/timeline.h"
+#include "traffic/network.h"
+
+#define TRAFFIC_MAX_FLOWS 500000
+
+struct traffic {
+	struct fabric *fabric;
+	struct timeline *timeline;
+	struct observer observer;
+	struct timer change;
+	struct random random;
+	ARRAY(struct flow) flows; /* by id */
+	uint32_t last_id;
+	struct network network;
+};
+
+void traffic_init(struct traffic *traffic, struct timeline *timeline, uint64_t seed);
+void traffic_free(struct traffic *traffic);
+
+/* Starts flows that have their ends, gang and settings, and takes their members. All or none. */
+bool traffic_start(struct traffic *traffic, const struct flow *flows, size_t count,
+                   struct error *error);
+
+/* Removes the flows with these ids, and returns how many there were. */
+size_t traffic_stop(struct traffic *traffic, uint64_t first_id, uint64_t last_id);
