@@ -31,7 +31,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wvla -Wformat=2 -Wno-format-
 include_directories(src)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET jansson libevent_core libseccomp)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET jansson libelf libevent_core libseccomp)
 find_path(UTHASH_INCLUDE uthash.h REQUIRED)
 
 function(sources_in variable)

@@ -255,9 +255,8 @@ static struct counter_view optional_view(const struct request *request)
 		return (struct counter_view){
 			&container_of(request->attribute, struct optional, attribute)->field, 1
 		};
-	/* perfquery expects the second layout for this one code alone. */
 	port = pma_port(request, request->mad[PMA_DATA_OFFSET + PORT_SELECT]);
-	return port && port_fec_mode(port) == FEC_REED_SOLOMON_528 ? *reed_solomon : *firecode;
+	return port && port_fec_mode(port) >= FEC_REED_SOLOMON_528 ? *reed_solomon : *firecode;
 }
 
 static enum mad_status optional_get(struct request *request, void *value)

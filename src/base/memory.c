@@ -1,7 +1,12 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define HUGE_FROM_BYTES (4 << 20)
 
 static void *checked(void *memory)
 {
@@ -19,7 +24,13 @@ void *zalloc(size_t count, size_t size)
 
 void *resize(void *memory, size_t count, size_t size)
 {
-	return checked(reallocarray(memory, MAX(count, 1), size));
+	char *start = checked(reallocarray(memory, MAX(count, 1), size));
+	size_t into_page = (uintptr_t)start % getpagesize();
+
+	/* Faulting a large array in, page by page, costs more than most work on it. */
+	if (count * size >= HUGE_FROM_BYTES)
+		madvise(start - into_page, into_page + malloc_usable_size(start), MADV_HUGEPAGE);
+	return start;
 }
 
 char *format(const char *text, ...)

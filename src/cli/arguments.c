@@ -21,7 +21,9 @@ static const struct option_spec options[OPTION_COUNT] = {
 	[OPTION_SM_ARG] = { "sm-arg", "ARG", "an argument for OpenSM; repeat it for more" },
 	[OPTION_SEED] = { "seed", "N", "the seed of all that is random (default: 0)" },
 	[OPTION_FOREGROUND] = { "foreground", NULL, "serve in this process until it is stopped" },
-	[OPTION_HOST] = { "host", "HOST", "where the program runs (default: the first host)" },
+	[OPTION_HOST] = { "host", "HOST", "the emulated host (default: the first host)" },
+	[OPTION_SUPERVISE] = { "supervise", NULL,
+	                       "serve sysfs through seccomp too, as for Go programs" },
 	[OPTION_TO] = { "to", "FORMAT", "ibnetdiscover, json, dot or svg, to standard output" },
 	[OPTION_HELP] = { "help", NULL, "show this" },
 };

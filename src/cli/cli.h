@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "server/operation.h"
+#include "server/supervisor.h"
 #include "topo/topo.h"
 
 #define EXIT_USAGE 2
@@ -16,6 +17,7 @@ enum option_id {
 	OPTION_SEED,
 	OPTION_FOREGROUND,
 	OPTION_HOST,
+	OPTION_SUPERVISE,
 	OPTION_TO,
 	OPTION_HELP,
 	OPTION_COUNT,
@@ -45,7 +47,7 @@ struct command {
 };
 
 extern const struct command run_command, up_command, exec_command, down_command, list_command,
-	topo_command, sample_command;
+	topo_command, sample_command, sysfs_command;
 
 /* arguments.c. Returns -1 to go on, or the status to exit with. */
 int arguments_parse(struct arguments *arguments, const struct command *command, int argc,
@@ -90,3 +92,14 @@ pid_t start_child(struct start *start, int *lifeline, struct error *error);
  * exec.c: becomes the program, or the user's shell. Returns the status to exit with if it cannot.
  */
 int become_program(const struct arguments *arguments, const char *name, uint32_t host);
+/* The index of --host, or of the default. */
+bool find_host(const struct arguments *arguments, uint32_t *index, struct error *error);
+
+/* child.c */
+
+/* Like fork(), and says why if it fails. The child dies with this process. */
+pid_t child_start(void);
+/* Passes signals on, and serves `supervisor` (or NULL). Returns a status as waitpid() gives it. */
+int child_wait(pid_t child, struct supervisor *supervisor);
+/* Dies of the same signal, or returns the same exit status. */
+int child_end_as(int status);

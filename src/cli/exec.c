@@ -1,33 +1,124 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include "cli/cli.h"
+#include "ipc/environment.h"
+#include "ipc/message.h"
 #include "server/guest.h"
-#include "server/operation.h"
+#include "server/program.h"
+
+/* From here on this process makes no call that takes a path until the supervisor has the filter. */
+static int hand_filter_over(int socket, const char *root)
+{
+	int listener = supervisor_filter();
+
+	if (listener == -EBUSY)
+		say("a program under the supervisor cannot start another on a different host");
+	else if (listener < 0)
+		say("cannot supervise the program: %s; it takes Linux 5.14 and seccomp",
+		    strerror(-listener));
+	if (listener < 0 ||
+	    message_send(socket, &(struct message){ .fds = { listener }, .fd_count = 1 }))
+		return EXIT_CANNOT_START;
+	close(listener);
+	setenv(ENV_SUPERVISED, root, true);
+	return 0;
+}
+
+/* What the program leaves running would find all its paths refused without us. */
+static void serve_the_rest(struct supervisor *supervisor)
+{
+	struct pollfd entry = { supervisor->listener, POLLIN };
+	int null;
+	sigset_t none;
+
+	if (supervisor->listener < 0 || (poll(&entry, 1, 0) > 0 && entry.revents & POLLHUP) ||
+	    fork())
+		return;
+	setsid();
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	null = open("/dev/null", O_RDWR);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	entry.fd = supervisor->listener = dup2(supervisor->listener, STDERR_FILENO + 1);
+	closefrom(entry.fd + 1);
+	while (TEMP_FAILURE_RETRY(poll(&entry, 1, -1)) > 0 && entry.revents & POLLIN)
+		supervisor_serve(supervisor);
+	_exit(EXIT_SUCCESS);
+}
+
+/*
+ * Returns 0 in the process that is to become the program. The supervisor itself ends as that does.
+ */
+static int supervise(const struct guest *guest)
+{
+	struct supervisor supervisor;
+	int failure = supervisor_init(&supervisor, guest->folder, guest->host);
+	struct message message = { 0 };
+	int pair[2], status;
+	pid_t child;
+
+	if (failure || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair)) {
+		say("cannot supervise the program: %s", strerror(failure ? -failure : errno));
+		return EXIT_CANNOT_START;
+	}
+	if (!strcmp(getenv(ENV_SUPERVISED) ?: "", supervisor.root))
+		return 0;
+	child = child_start();
+	if (!child)
+		return hand_filter_over(pair[1], supervisor.root);
+	close(pair[1]);
+	message_receive(pair[0], &message, NULL, 0);
+	close(pair[0]);
+	supervisor.listener = message.fd_count ? message.fds[0] : -1;
+	status = child_wait(child, &supervisor);
+	serve_the_rest(&supervisor);
+	_exit(child_end_as(status));
+}
 
 int become_program(const struct arguments *arguments, const char *name, uint32_t host)
 {
 	char *own_shell = getenv("SHELL");
 	char *shell[] = { own_shell && *own_shell ? own_shell : "/bin/sh", NULL };
+	char **program = arguments->program ?: shell;
 	char *folder = folder_path(name);
+	struct guest guest = { name, folder, host };
 	struct error error;
-	int status = guest_exec(&(struct guest){ name, folder, host }, arguments->program ?: shell,
-	                        &error);
+	int status = guest_prepare(&guest, &error) ? 0 : fail(EXIT_CANNOT_START, &error);
 
+	if (!status && (arguments->options[OPTION_SUPERVISE] || command_bypasses_libc(program)))
+		status = supervise(&guest);
 	free(folder);
-	return fail(status, &error);
+	return status ?: fail(guest_exec(program, &error), &error);
+}
+
+bool find_host(const struct arguments *arguments, uint32_t *index, struct error *error)
+{
+	const char *host = arguments->options[OPTION_HOST];
+	json_t *request = json_pack("{s:o*}", "host", host ? json_text(host) : NULL);
+	json_t *result;
+
+	if (operation_call(fabric_name(arguments), host_operation.name, request, &result, error))
+		return false;
+	*index = json_integer_value(result);
+	json_decref(result);
+	return true;
 }
 
 static int exec(const struct arguments *arguments)
 {
-	const char *host = arguments->options[OPTION_HOST];
-	json_t *request = json_pack("{s:o*}", "host", host ? json_text(host) : NULL);
 	struct error error;
-	uint32_t index;
-	json_t *result;
+	uint32_t host;
 
-	if (operation_call(fabric_name(arguments), host_operation.name, request, &result, &error))
+	if (!find_host(arguments, &host, &error))
 		return fail(EXIT_CANNOT_START, &error);
-	index = json_integer_value(result);
-	json_decref(result);
-	return become_program(arguments, fabric_name(arguments), index);
+	return become_program(arguments, fabric_name(arguments), host);
 }
 
 const struct command exec_command = {
@@ -35,7 +126,7 @@ const struct command exec_command = {
 	.operands = "",
 	.summary = "Run a command, or a shell, on an emulated host",
 	.example = "exec --host node07 -- ibstat",
-	.options = BIT(OPTION_HOST),
+	.options = BIT(OPTION_HOST) | BIT(OPTION_SUPERVISE),
 	.takes_program = true,
 	.run = exec,
 };

@@ -19,9 +19,9 @@ struct commands {
 
 static void commands_gather(struct commands *commands)
 {
-	static const struct command *const own[] = { &run_command,   &up_command,   &exec_command,
-		                                     &down_command,  &list_command, &topo_command,
-		                                     &sample_command };
+	static const struct command *const own[] = { &run_command,    &up_command,   &exec_command,
+		                                     &down_command,   &list_command, &topo_command,
+		                                     &sample_command, &sysfs_command };
 
 	commands->count = 0;
 	for (unsigned i = 0; i < ARRAY_SIZE(own); i++)

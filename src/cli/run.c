@@ -1,10 +1,6 @@
 /* `up`, `exec` and `down` in one. This process stays, to clear up after the program. */
-#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,62 +8,6 @@
 #include "cli/cli.h"
 #include "model/lookup.h"
 #include "server/guest.h"
-
-static const int relayed_signals[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-	                               SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH };
-
-static int relay_until_exit(pid_t program, const sigset_t *signals)
-{
-	siginfo_t signal;
-	int status;
-
-	while (!waitpid(program, &status, WNOHANG))
-		/* What a terminal sends has reached the program already. */
-		if (sigwaitinfo(signals, &signal) > 0 && signal.si_signo != SIGCHLD &&
-		    (signal.si_code != SI_KERNEL || signal.si_signo == SIGHUP))
-			kill(program, signal.si_signo);
-	return status;
-}
-
-/* Returns a status as waitpid() gives it. */
-static int run_program(const struct arguments *arguments, const char *name, uint32_t host)
-{
-	pid_t parent = getpid(), program;
-	sigset_t signals, before;
-
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGCHLD);
-	for (unsigned i = 0; i < ARRAY_SIZE(relayed_signals); i++)
-		sigaddset(&signals, relayed_signals[i]);
-	sigprocmask(SIG_BLOCK, &signals, &before);
-	program = fork();
-	if (program > 0)
-		return relay_until_exit(program, &signals);
-	if (program < 0) {
-		say("cannot start the command: %s", strerror(errno));
-		return W_EXITCODE(EXIT_CANNOT_START, 0);
-	}
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
-		_exit(EXIT_CANNOT_START);
-	_exit(become_program(arguments, name, host));
-}
-
-/* A shell treats a command that a signal killed unlike one that exited. */
-static int end_as(int status)
-{
-	sigset_t fatal;
-
-	if (WIFEXITED(status))
-		return WEXITSTATUS(status);
-	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-	signal(WTERMSIG(status), SIG_DFL);
-	sigemptyset(&fatal);
-	sigaddset(&fatal, WTERMSIG(status));
-	sigprocmask(SIG_UNBLOCK, &fatal, NULL);
-	raise(WTERMSIG(status));
-	return 128 + WTERMSIG(status);
-}
 
 static void stop_server(pid_t server, int lifeline, const char *name)
 {
@@ -88,7 +28,7 @@ static int run(const struct arguments *arguments)
 	struct start start;
 	int status = start_parse(&start, arguments);
 	int lifeline;
-	pid_t server;
+	pid_t server, program;
 
 	if (status)
 		return status;
@@ -104,9 +44,14 @@ static int run(const struct arguments *arguments)
 	if (server < 0)
 		return fail(EXIT_CANNOT_START, &error);
 
-	status = run_program(arguments, start.server.name, host - start.fabric.hosts);
+	program = child_start();
+	if (!program) {
+		close(lifeline);
+		_exit(become_program(arguments, start.server.name, host - start.fabric.hosts));
+	}
+	status = child_wait(program, NULL);
 	stop_server(server, lifeline, start.server.name);
-	return end_as(status);
+	return child_end_as(status);
 }
 
 const struct command run_command = {
@@ -114,7 +59,7 @@ const struct command run_command = {
 	.operands = "[TOPOLOGY]",
 	.summary = "Run a command, or a shell, in a private fabric",
 	.example = "run fattree:648 -- ibnetdiscover",
-	.options = FABRIC_OPTIONS | BIT(OPTION_HOST),
+	.options = FABRIC_OPTIONS | BIT(OPTION_HOST) | BIT(OPTION_SUPERVISE),
 	.max_operands = 1,
 	.takes_program = true,
 	.run = run,

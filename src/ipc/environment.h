@@ -1,9 +1,10 @@
 /* What `fauxfab exec` tells the preload and later fauxfab commands. */
 #pragma once
 
-#define ENV_NAME   "FAUXFAB_NAME"
-#define ENV_FOLDER "FAUXFAB_FOLDER" /* the fabric's private folder */
-#define ENV_HOST   "FAUXFAB_HOST_INDEX"
+#define ENV_NAME       "FAUXFAB_NAME"
+#define ENV_FOLDER     "FAUXFAB_FOLDER" /* the fabric's private folder */
+#define ENV_HOST       "FAUXFAB_HOST_INDEX"
+#define ENV_SUPERVISED "FAUXFAB_SUPERVISED" /* the host's folder that a supervisor serves */
 
 /* Inside the fabric's folder, a host's files are under this and the host's index. */
 #define HOST_FOLDER_PREFIX "host"

@@ -69,7 +69,8 @@ static void choose_down(struct lanes *restrict set, uint8_t bit, const struct re
 }
 
 /* Negative for an edge that leads up, positive for one that leads down, 0 for one that is out. */
-static int slope(const struct choices *choices, uint32_t from, const struct edge *edge)
+static ALWAYS_INLINE int slope(const struct choices *choices, uint32_t from,
+                               const struct edge *edge)
 {
 	const struct order *order = choices->order;
 

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "manager/graph.h"
 
 #define BLOCK 128
@@ -46,4 +48,13 @@ static inline void choices_get(const struct choices *choices, uint32_t from, uns
 			bits = bits << 8 | rows[row].at[lane];
 		set->words[word] = bits;
 	}
+}
+
+/* Whether a switch has the same choices in both, for the whole block. */
+static inline bool choices_agree(const struct choices *a, const struct choices *b, uint32_t from)
+{
+	uint32_t first = a->first_set[from];
+
+	return !memcmp(&a->sets[first], &b->sets[first],
+	               sizeof(struct lanes) * (a->first_set[from + 1] - first));
 }

@@ -15,6 +15,7 @@ struct manager {
 	struct mad_service *service;
 	struct graph graph;
 	struct order order; /* over the links that are up */
+	bool *is_usual;     /* see route() */
 	struct lids lids;
 	struct islands islands;
 	struct seat *seats;

@@ -25,6 +25,8 @@ static bool readdress(struct manager *manager)
 	/* A LID that was given up must not keep its routes. */
 	for_each_switch(node, manager->fabric)
 		node->linear.size = 0;
+	free(manager->is_usual);
+	manager->is_usual = NULL;
 	return ok;
 }
 
@@ -43,7 +45,8 @@ static bool sweep(struct manager *manager, struct error *error)
 			LID_UNICAST_MAX);
 	order_free(&manager->order);
 	order_init(&manager->order, &manager->graph, true);
-	if (manager->needs_routes && !route(&manager->graph, &manager->order, manager->lids.top))
+	if (manager->needs_routes &&
+	    !route(&manager->graph, &manager->order, manager->lids.top, &manager->is_usual))
 		ok = error_set(error, "some routes would cross more than %d switches",
 		               WALK_MAX_SWITCHES);
 	islands_free(&manager->islands);
@@ -108,6 +111,7 @@ void manager_stop(struct manager *manager)
 	groups_free(manager);
 	islands_free(&manager->islands);
 	lids_free(&manager->lids);
+	free(manager->is_usual);
 	order_free(&manager->order);
 	graph_free(&manager->graph);
 	free(manager);

@@ -143,19 +143,25 @@ static void route_switch(struct router *router, uint32_t from, uint32_t first, u
 	}
 }
 
-static void route_block(struct router *router, uint32_t first, uint8_t **tables)
+static void route_block(struct router *router, uint32_t first, uint8_t **tables, bool *was_usual)
 {
 	choices_find(&router->live, first);
 	if (router->has_link_down)
 		choices_find(&router->whole, first);
-	for (uint32_t from = 0; from < router->graph->count; from++)
-		route_switch(router, from, first, tables[from]);
+	for (uint32_t from = 0; from < router->graph->count; from++) {
+		bool is_usual = !router->has_link_down ||
+		                choices_agree(&router->live, &router->whole, from);
+
+		if (!is_usual || !was_usual[from])
+			route_switch(router, from, first, tables[from]);
+		was_usual[from] = is_usual;
+	}
 	for (uint32_t to = first; to < MIN(first + BLOCK, router->graph->count); to++)
 		for (uint32_t i = router->first_target[to]; i < router->first_target[to + 1]; i++)
 			tables[to][router->targets.items[i].lid] = router->last_ports.items[i];
 }
 
-bool route(const struct graph *graph, const struct order *live, uint32_t top_lid)
+bool route(const struct graph *graph, const struct order *live, uint32_t top_lid, bool **is_usual)
 {
 	uint8_t **tables = NEW(uint8_t *, graph->count);
 	struct router router = { .graph = graph };
@@ -165,12 +171,15 @@ bool route(const struct graph *graph, const struct order *live, uint32_t top_lid
 		tables[i] = linear_table_edit(graph->fabric, graph->vertices[i].node, top_lid + 1);
 		graph->vertices[i].node->linear.top = top_lid;
 	}
+	*is_usual =
+		*is_usual ?: NEW(bool, (size_t)DIV_ROUND_UP(graph->count, BLOCK) * graph->count);
 	list_targets(&router);
 	order_init(&whole, graph, false);
 	choices_init(&router.live, graph, router.has_link_down ? live : &whole);
 	choices_init(&router.whole, graph, &whole);
 	for (uint32_t first = 0; first < graph->count; first += BLOCK)
-		route_block(&router, first, tables);
+		route_block(&router, first, tables,
+		            *is_usual + (size_t)(first / BLOCK) * graph->count);
 
 	choices_free(&router.live);
 	choices_free(&router.whole);

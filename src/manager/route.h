@@ -10,5 +10,9 @@
 
 #include "manager/graph.h"
 
-/* Writes the routes to all LIDs up to `top_lid`. Returns false if some would be too long. */
-bool route(const struct graph *graph, const struct order *live, uint32_t top_lid);
+/*
+ * Writes the routes to all LIDs up to `top_lid`. Returns false if some would be too long.
+ * `*is_usual` remembers which parts of the tables have no fault in them, so that the next call can
+ * skip those. It is the caller's to free, and must be NULL at first and after LIDs have changed.
+ */
+bool route(const struct graph *graph, const struct order *live, uint32_t top_lid, bool **is_usual);

@@ -9,7 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/value_file.h"
 #include "preload/libc.h"
+#include "preload/reread.h"
 
 /* The mark is a socket's low-water setting, which means nothing to one that keeps boundaries. */
 #define MARK_UMAD 0xfab1
@@ -91,9 +93,13 @@ enum descriptor_kind descriptor_probe(int fd)
 	if (!fstat(fd, &status)) {
 		if (S_ISSOCK(status.st_mode))
 			getsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &mark, &size);
-		kind = remember(fd, mark == MARK_UMAD   ? adopt(fd)
-		                    : mark == MARK_HELD ? FD_HELD
-		                                        : FD_FOREIGN);
+		if (mark == MARK_UMAD)
+			kind = adopt(fd);
+		else if (mark == MARK_HELD)
+			kind = FD_HELD;
+		else if (S_ISREG(status.st_mode) && !status.st_nlink && reread_adopt(fd))
+			kind = FD_VALUE;
+		remember(fd, kind);
 	}
 	errno = saved;
 	return kind;
@@ -127,14 +133,27 @@ int descriptor_open(enum call call, const struct port *port, int flags)
 	return fd;
 }
 
+int descriptor_open_value(const struct sysfs_file *file, const char *path, int flags)
+{
+	int fd = value_file_open(file, path, flags);
+
+	if (fd >= 0 && fd < DESCRIPTOR_LIMIT) {
+		reread_note(fd, file);
+		remember(fd, FD_VALUE);
+	}
+	return fd;
+}
+
 /* Call it before the number can be reused. Returns whether to session_sync() once it is closed. */
 static bool forget(int fd)
 {
 	enum descriptor_kind kind =
 		(unsigned)fd < DESCRIPTOR_LIMIT ? descriptors[fd].kind : FD_UNKNOWN;
 
-	/* A child of vfork shares this table, but not the descriptors. */
-	if (kind == FD_UNKNOWN || (kind != FD_FOREIGN && getpid() != owner))
+	/*
+	 * A child of vfork shares this table, but not the descriptors. Other kinds are found again.
+	 */
+	if (kind == FD_UNKNOWN || (kind != FD_FOREIGN && kind != FD_VALUE && getpid() != owner))
 		return false;
 	descriptors[fd].kind = FD_UNKNOWN;
 	if (kind == FD_UMAD)

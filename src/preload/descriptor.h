@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "host/sysfs.h"
 #include "ipc/umad_area.h"
 #include "preload/session.h"
 
@@ -13,8 +14,9 @@ enum descriptor_kind {
 	FD_UNKNOWN,
 	FD_FOREIGN,
 	FD_UMAD,
-	FD_DEAD, /* a umad file of a fabric that is gone, or is not this process's */
-	FD_HELD, /* the server acts when it is closed: issm, or a description being written */
+	FD_DEAD,  /* a umad file of a fabric that is gone, or is not this process's */
+	FD_VALUE, /* a file of sysfs */
+	FD_HELD,  /* the server acts when it is closed: issm, or a description being written */
 };
 
 struct descriptor {
@@ -49,3 +51,4 @@ static inline bool descriptor_is_umad(int fd)
 
 /* Connects to the server for a file of `port`, with the flags of open(). Returns it, or -errno. */
 int descriptor_open(enum call call, const struct port *port, int flags);
+int descriptor_open_value(const struct sysfs_file *file, const char *path, int flags);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "preload/libc.h"
+#include "preload/reread.h"
 #include "preload/umad_file.h"
 #include "preload/wait.h"
 
@@ -27,7 +28,7 @@ WRAPPER ssize_t read(int fd, void *buffer, size_t size)
 	ssize_t result;
 
 	if (!descriptor_is_umad(fd))
-		return REAL(read)(fd, buffer, size);
+		return REAL(read)(reread_here(fd), buffer, size);
 	while ((result = umad_file_read(fd, buffer, size)) == -EAGAIN &&
 	       !(fcntl(fd, F_GETFL) & O_NONBLOCK))
 		if (wait_poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, WAIT_FOREVER,
@@ -70,7 +71,7 @@ static ssize_t each_part(int fd, const struct iovec *parts, int count, bool writ
 WRAPPER ssize_t readv(int fd, const struct iovec *parts, int count)
 {
 	return descriptor_is_umad(fd) ? each_part(fd, parts, count, false)
-	                              : REAL(readv)(fd, parts, count);
+	                              : REAL(readv)(reread_here(fd), parts, count);
 }
 
 WRAPPER ssize_t writev(int fd, const struct iovec *parts, int count)

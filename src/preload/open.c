@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/shared.h"
 #include "preload/descriptor.h"
 #include "preload/libc.h"
 #include "preload/path.h"
@@ -15,25 +14,6 @@ static int open_real(const char *path, int flags)
 	int fd = REAL(openat)(AT_FDCWD, path, flags);
 
 	return fd < 0 ? -errno : fd;
-}
-
-/*
- * The real file has the value from when the folder was written. Most values never change, and it
- * is much cheaper than a new file, so it serves if it is still right.
- */
-static int open_value(const char *path, const struct sysfs_file *file, int flags)
-{
-	char now[SYSFS_VALUE_MAX], then[SYSFS_VALUE_MAX];
-	int length = sysfs_read(file, now);
-	int fd = length < 0 ? length : open_real(path, flags & ~(O_CREAT | O_TRUNC));
-
-	if (fd < 0 || (pread(fd, then, sizeof(then), 0) == length && !memcmp(now, then, length)))
-		return fd;
-	close(fd);
-	fd = shared_from_bytes("fauxfab-sysfs", now, length);
-	if (fd >= 0 && !(flags & O_CLOEXEC))
-		fcntl(fd, F_SETFD, 0);
-	return fd;
 }
 
 static int open_inside(const struct redirect *redirect, int flags)
@@ -51,7 +31,7 @@ static int open_inside(const struct redirect *redirect, int flags)
 		return descriptor_open(flags & O_NONBLOCK ? CALL_TRY_ISSM : CALL_OPEN_ISSM,
 		                       file.port, flags);
 	if (!writing)
-		return open_value(redirect->path, &file, flags);
+		return descriptor_open_value(&file, redirect->inside, flags);
 	return file.kind == SYSFS_DESCRIPTION
 	               ? descriptor_open(CALL_OPEN_DESCRIPTION, file.port, flags)
 	               : -EACCES;

@@ -4,12 +4,13 @@
 #include <alloca.h>
 #include <limits.h>
 
+#include "base/path.h"
 #include "host/sysfs.h"
 
 struct redirect {
 	const char *path; /* what to give to libc */
-	const char
-		*inside; /* the normalised path as the program sees it, or NULL if it is not ours */
+	/* The normalised path as the program sees it, or NULL if it is not ours. */
+	const char *inside;
 	char buffer[PATH_MAX];
 };
 
@@ -24,8 +25,3 @@ bool path_find(const struct redirect *redirect, struct sysfs_file *file);
 
 /* Turns a real path inside the host's folder back into the one that programs should see. */
 char *path_restore(char *path);
-
-/*
- * Makes an absolute path in `buffer` without ".", ".." or doubled slashes. False if it is too long.
- */
-bool path_normalise(char *buffer, size_t size, const char *folder, const char *path);

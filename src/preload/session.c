@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "host/attach.h"
 #include "ipc/environment.h"
 
 /* Without a fabric, RDMA paths lead into a folder that cannot exist. */
@@ -58,24 +59,14 @@ int session_connect(enum call call, int32_t value, int *fds, unsigned fd_count)
 
 static struct session *attach(void)
 {
-	struct session *session;
-	int fds[2];
-	int fd;
+	struct session *session = malloc(sizeof(*session));
 
 	remember_environment();
-	fd = session_connect(CALL_ATTACH, (int32_t)host_index, fds, ARRAY_SIZE(fds));
-	if (fd < 0)
-		return NULL;
-	session = malloc(sizeof(*session));
-	if (session && !fabric_attach(&session->fabric, fds[0], fds[1])) {
-		session->host = &session->fabric.hosts[host_index];
-	} else {
+	if (!session || host_attach(&session->fabric, folder, host_index)) {
 		free(session);
-		session = NULL;
+		return NULL;
 	}
-	close(fds[0]);
-	close(fds[1]);
-	close(fd);
+	session->host = &session->fabric.hosts[host_index];
 	return session;
 }
 

@@ -109,7 +109,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 	return 0;
 }
 
-static void remove_tree(const char *path)
+void remove_tree(const char *path)
 {
 	nftw(path, remove_entry, REMOVE_MAX_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }

@@ -29,3 +29,6 @@ void folders_sweep(void (*visit)(void *context, const char *name), void *context
 
 /* A connection to the named fabric's server, or -1. */
 int folder_connect(const char *name, struct error *error);
+
+/* Follows no link, and stays on one file system. */
+void remove_tree(const char *path);

@@ -77,7 +77,7 @@ static void extend_path(void)
 	free(unpacked);
 }
 
-int guest_exec(const struct guest *guest, char *const argv[], struct error *error)
+bool guest_prepare(const struct guest *guest, struct error *error)
 {
 	char *host = format("%u", guest->host);
 
@@ -86,8 +86,11 @@ int guest_exec(const struct guest *guest, char *const argv[], struct error *erro
 	setenv(ENV_HOST, host, true);
 	free(host);
 	extend_path();
-	if (!add_preload(error) || !confine(error))
-		return EXIT_CANNOT_START;
+	return add_preload(error) && confine(error);
+}
+
+int guest_exec(char *const argv[], struct error *error)
+{
 	execvp(argv[0], argv);
 	if (errno == ENOENT) {
 		error_set(error, "%s: command not found", argv[0]);

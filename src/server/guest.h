@@ -13,8 +13,10 @@ struct guest {
 	uint32_t host;
 };
 
+/* Sets up the environment, and confines this process. */
+bool guest_prepare(const struct guest *guest, struct error *error);
 /* Returns only if it fails, with one of the statuses above. */
-int guest_exec(const struct guest *guest, char *const argv[], struct error *error);
+int guest_exec(char *const argv[], struct error *error);
 
 /* Bars this process and all its descendants from real RDMA devices, for good. */
 bool confine(struct error *error);

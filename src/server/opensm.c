@@ -86,7 +86,7 @@ static _Noreturn void become_opensm(const struct opensm *opensm, pid_t server_pi
 		_exit(EXIT_CANNOT_START);
 	setenv("OSM_CACHE_DIR", folder, true);
 	setenv("OSM_TMP_DIR", folder, true);
-	status = guest_exec(&guest, argv, &error);
+	status = guest_prepare(&guest, &error) ? guest_exec(argv, &error) : EXIT_CANNOT_START;
 	dprintf(STDERR_FILENO, "%s\n", error.message);
 	_exit(status);
 }

@@ -235,7 +235,7 @@ static json_t *run_list(struct invocation *invocation)
 		                                describe_end(fabric, flow, flow->from), "to",
 		                                describe_end(fabric, flow, flow->to), "rate_bps",
 		                                (json_int_t)llround(flow->bytes_per_s * 8), "bytes",
-		                                json_count(meter_read(&flow->delivered, now_ns)),
+		                                json_count(flow_bytes_delivered(flow, now_ns)),
 		                                "sl", flow->settings.sl, "transport",
 		                                transports[flow->settings.transport], "state",
 		                                flow->is_done           ? "done"
@@ -261,7 +261,7 @@ static void print_flows(FILE *out, const json_t *flows)
 		fprintf(out, "%12s %10s  ",
 		        format_quantity(json_number_value(json_object_get(flow, "rate_bps")), "b/s")
 		                .text,
-		        format_quantity(json_number_value(json_object_get(flow, "bytes")), "B")
+		        format_quantity(json_count_value(json_object_get(flow, "bytes")), "B")
 		                .text);
 		print_value(out,
 		            json_object_get(flow, json_is_null(json_object_get(flow, "problem"))

@@ -27,6 +27,12 @@ json_t *json_count(uint64_t value)
 	                          : json_sprintf("%" PRIu64, value);
 }
 
+double json_count_value(const json_t *count)
+{
+	return json_is_string(count) ? strtod(json_string_value(count), NULL)
+	                             : json_number_value(count);
+}
+
 json_t *json_guid(uint64_t guid)
 {
 	return json_sprintf("0x%016" PRIx64, guid);

@@ -1,4 +1,4 @@
-/* The values of a fabric that JSON cannot hold as they are. Each gives a new reference. */
+/* The values of a fabric that JSON cannot hold as they are. */
 #pragma once
 
 #include <jansson.h>
@@ -8,4 +8,5 @@
 json_t *json_text(const char *text);
 /* A number where JSON's integers reach, and a string of digits above. */
 json_t *json_count(uint64_t value);
+double json_count_value(const json_t *count);
 json_t *json_guid(uint64_t guid);

@@ -48,19 +48,17 @@ static void accrue_data(const struct accrual *accrual, const struct network *net
 		accrue_at_ends(accrual, flow, true, CTR_SEQUENCE_NAKS,
 		               packets * (stream->routed - stream->intact));
 	}
-	/* For all senders together these could be too large for a meter's one step. */
-	for (uint32_t i = 0; i < flow->senders; i++) {
-		meter_accrue(&flow->sent, accrual, bytes);
-		meter_accrue(&flow->delivered, accrual, bytes * stream->intact / flow->senders);
-	}
+	meter_accrue(&flow->sent, accrual, bytes);
+	meter_accrue(&flow->delivered, accrual, bytes * stream->intact / flow->senders);
 }
 
 void account_last_bytes(struct network *network, struct flow *flow, double bytes, uint64_t now_ns)
 {
 	const struct stream *stream = &network->streams.items[flow->stream];
 	unsigned tail = flow->settings.bytes % stream->payload_bytes;
-	double each = bytes / (transport_is_reliable(flow->settings.transport) ? stream->intact
-	                                                                       : flow->senders);
+	double each = transport_is_reliable(flow->settings.transport)
+	                      ? bytes * flow->senders / stream->intact
+	                      : bytes;
 
 	accrue_data(&(struct accrual){ network->fabric, false, now_ns }, network, flow, each,
 	            (each + (tail ? stream->payload_bytes - tail : 0)) / stream->payload_bytes);

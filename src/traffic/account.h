@@ -6,5 +6,8 @@
 /* In place of all earlier rates. */
 void account_rates(struct network *network, uint64_t now_ns);
 
-/* Counts at once what a flow of the last solution had left to do, and its last, short packet. */
+/*
+ * Counts at once what each sender of a flow in the last solution had left to do, and its last,
+ * short packet.
+ */
 void account_last_bytes(struct network *network, struct flow *flow, double bytes, uint64_t now_ns);

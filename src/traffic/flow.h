@@ -35,7 +35,7 @@ struct flow {
 	struct flow_settings settings;
 
 	uint64_t started_ns, due_ns;
-	struct meter sent, delivered;
+	struct meter sent, delivered; /* for each sender */
 	bool is_done;
 
 	/* From the last solution. */
@@ -44,3 +44,12 @@ struct flow {
 	struct drop drop;   /* the first place where packets are lost; no port if none are */
 	bool meets_credit_loop;
 };
+
+static inline uint64_t flow_bytes_delivered(const struct flow *flow, uint64_t now_ns)
+{
+	long double total = meter_read_exactly(&flow->delivered, now_ns) * flow->senders + 0.5L;
+
+	if (flow->senders == 1)
+		return meter_read(&flow->delivered, now_ns);
+	return total < UINT64_MAX ? (uint64_t)total : UINT64_MAX;
+}

@@ -78,9 +78,6 @@ void network_free(struct network *network);
 /* Walks the flow's packets along the tables as they are, and gives it a stream. */
 void network_add(struct network *network, struct flow *flow);
 
-/* How many walks it takes to add an all-to-all among these ports. */
-uint64_t network_walks(const struct fabric *fabric, struct port *const *members, uint32_t count);
-
 #define VCRC_BYTES 2
 
 static inline double stream_packet_bytes(const struct stream *stream)

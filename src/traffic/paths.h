@@ -1,8 +1,26 @@
 #pragma once
 
 #include "net/walk.h"
-#include "traffic/flow.h"
+#include "traffic/network.h"
 
 /* Walks one of a flow's packets, and returns whether it arrives. */
 bool flow_walk(const struct fabric *fabric, const struct flow_settings *settings, struct port *from,
                const struct port *to, struct walk *walk);
+
+/* The rest adds to the last stream of a network. */
+
+/* Where one walk's packets are, as its hops are added. */
+struct progress {
+	double weight, intact;
+	uint32_t channel;
+	unsigned input;
+};
+
+/* The channel that its packets take out of `port`, having come in by port `input`. */
+uint32_t path_channel(struct network *network, struct port *port, unsigned input);
+/* Adds the walk's hops from `first` on, and its end. */
+void path_add_hops(struct network *network, const struct walk *walk, bool arrived, unsigned first,
+                   struct progress at);
+void path_add(struct network *network, struct port *from, const struct port *to, double weight);
+
+void all_to_all_add(struct network *network, const struct flow *flow);

@@ -2,15 +2,11 @@
 
 #include <string.h>
 
-/* The hosts of an all-to-all times the switches that they are on: a few seconds of walking. */
-#define ALL_TO_ALL_MAX_WALKS 100000000
-
 struct plan {
 	struct traffic *traffic;
 	struct flow_settings settings;
 	ARRAY(struct port *) ports; /* of one rail */
 	ARRAY(struct flow) flows;
-	uint64_t walks;
 };
 
 struct pattern {
@@ -73,7 +69,6 @@ static void add_all_to_all(struct plan *plan)
 	                               plan->ports.items, count * sizeof(struct port *));
 
 	qsort(members, count, sizeof(struct port *), compare_by_switch);
-	plan->walks += network_walks(plan->traffic->fabric, members, count);
 	*array_push(&plan->flows) =
 		(struct flow){ .members = members, .senders = count, .settings = plan->settings };
 }
@@ -136,18 +131,8 @@ bool pattern_start(struct traffic *traffic, const struct pattern *pattern,
 			break;
 		pattern->add(&plan);
 	}
-	if (plan.walks > ALL_TO_ALL_MAX_WALKS) {
-		ok = error_set(error,
-		               "an all-to-all's hosts times their switches may be at most %d; give "
-		               "fewer --hosts",
-		               ALL_TO_ALL_MAX_WALKS);
-		array_for_each(flow, &plan.flows)
-			free(flow->members);
-	} else {
-		ok = plan.flows.count
-		             ? traffic_start(traffic, plan.flows.items, plan.flows.count, error)
-		             : error_set(error, "a pattern needs two hosts that have a cable");
-	}
+	ok = plan.flows.count ? traffic_start(traffic, plan.flows.items, plan.flows.count, error)
+	                      : error_set(error, "a pattern needs two hosts that have a cable");
 	free(plan.ports.items);
 	free(plan.flows.items);
 	return ok;

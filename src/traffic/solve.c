@@ -55,6 +55,7 @@ static void order_channels(struct network *network)
 	array_for_each(channel, &network->channels)
 		if (!channel->outputs)
 			ready[count++] = channel - network->channels.items;
+	/* Depth first, which keeps neighbours in the order near each other in memory. */
 	while (count) {
 		struct channel *channel = &network->channels.items[ready[--count]];
 

@@ -24,10 +24,10 @@ static const struct meter *progress(const struct flow *flow)
 	return transport_is_reliable(flow->settings.transport) ? &flow->delivered : &flow->sent;
 }
 
+/* For each sender. */
 static long double bytes_left(const struct flow *flow, uint64_t now_ns)
 {
-	return MAX((long double)flow->settings.bytes * flow->senders -
-	                   meter_read_exactly(progress(flow), now_ns),
+	return MAX((long double)flow->settings.bytes - meter_read_exactly(progress(flow), now_ns),
 	           0);
 }
 

@@ -45,6 +45,14 @@ def own(up):
 
 
 @pytest.fixture
+def paused(up):
+    """The same under the built-in manager, with its clock paused."""
+    fabric = up(MATRIX, host="h02")
+    fabric.cli("clock pause")
+    return fabric
+
+
+@pytest.fixture
 def configured(up, tmp_path):
     """The same, with lines for OpenSM's configuration file and more of its arguments."""
     def start(lines, *arguments, topology=MATRIX, host="h02"):

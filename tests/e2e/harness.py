@@ -40,6 +40,10 @@ def fields(text):
     return dict(re.findall(r"^\s*(\w[^:\n.]*):?[. \t]+(?<=[:. ])(\S.*?)\s*$", text, re.M))
 
 
+def numbers(text):
+    return {name: int(value) for name, value in fields(text).items() if value.isdigit()}
+
+
 def eventually(condition, seconds=20):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -68,8 +72,8 @@ class Fabric:
 
     def __exit__(self, *_):
         for child in self.children:
-            child.kill()
-            child.communicate()
+            with child:
+                child.kill()
         self.cli("down", status=None)
 
     def cli(self, command, **options):
@@ -109,6 +113,13 @@ class Fabric:
                    "stderr": subprocess.STDOUT, "text": True, "cwd": self.cwd, **options}
         self.children.append(subprocess.Popen([FAUXFAB, *self._exec(command, host)], **options))
         return self.children[-1]
+
+    def flows(self):
+        """The Gb/s that each flow achieves, in the order of their starting."""
+        return [flow["rate_bps"] / 1e9 for flow in self.json("traffic list")]
+
+    def send(self, source, target, options=""):
+        self.cli(f"traffic start --from {source} --to {target} {options}")
 
     def wait_active(self, down=0):
         def settled():

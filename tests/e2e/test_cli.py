@@ -28,6 +28,9 @@ from harness import DATA, FAUXFAB, eventually, fauxfab, is_running
     ("up fattree:99999999999", 1, "49151 LIDs"),
     ("up star:300", 1, "try fattree:300"),
     ("up pair --sm opensm --sm-arg=--version", 1, "OpenSM ended"),
+    ("topo pair --to png", 2, '"png"'),
+    ("up torus:4x0", 1, "expected a size"),
+    ("up dragonfly:99x2,global=1", 1, "global="),
     ("exec --name absent -- true", 125, "no fabric"),
     ("run pair --host hots2 -- true", 125, '"host2"'),
     ("run pair -- /", 126, "Permission denied"),
@@ -102,3 +105,28 @@ def test_counters(own):
     assert own.query("perfquery -x 19 1")["SymbolErrorCounter"] == "66000"
     assert "SymbolErrorCounter" in own.cli("counter get h13 SymbolErrorCount", status=1).stderr
     own.cli("counter set h13 symbol_error many", status=2)
+
+
+@pytest.mark.parametrize("command, status, message", [
+    ("traffic start --from h01", 2, "--to"),
+    ("traffic start --from h01 --to h01", 1, "two different ports"),
+    ("traffic start --from h01 --to leaf1", 1, "is a switch"),
+    ("traffic start --from h01 --to h99", 1, "nearest"),
+    ("traffic start --from h01 --to h02 --rate 40", 2, "have a unit"),
+    ("traffic start --from h01 --to h02 --rate 0Gb/s", 2, "above 0"),
+    ("traffic start --from h01 --to h02 --bytes lots", 2, "1GB"),
+    ("traffic start --from h01 --to h02 --sl 16", 2, "0 to 15"),
+    ("traffic start --from h01 --to h02 --transport tcp", 2, "xrc"),
+    ("traffic start --pattern star", 2, "incast"),
+    ("traffic start --pattern ring --hosts 17", 1, "only 16 hosts"),
+    ("traffic start --pattern ring --hosts h01", 1, "two hosts"),
+    ("traffic stop 7", 1, "no flow 7"),
+    ("traffic stop some", 2, "all"),
+    ("clock advance 10", 2, "unit"),
+    ("clock advance 40000d", 1, "100 years"),
+    ("link lossy h01 101", 2, "0 to 100"),
+    ("sample h01 --interval 1h", 1, "at most"),
+])
+def test_errors_of_operations(matrix, command, status, message):
+    assert message in matrix.cli(command, status=status).stderr
+    assert matrix.json("traffic list") == []

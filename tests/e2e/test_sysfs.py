@@ -1,4 +1,5 @@
 """sysfs, as shells and scripts use it."""
+import ctypes
 import os
 import stat
 import subprocess
@@ -55,3 +56,25 @@ def test_a_running_program_sees_changes():
     subprocess.check_call("fauxfab link up h02".split())
     eventually(lambda: state.read_text() == "4: ACTIVE\n")
     assert Path(PORT, "counters/link_downed").read_text() == "1\n"
+
+
+@on_host("h02", "paused")
+def test_a_kept_descriptor_reads_the_present_value():
+    libc = ctypes.CDLL(None)
+    libc.fopen.restype = ctypes.c_void_p
+    path = f"{PORT}/counters/symbol_error"
+    fd, stream = os.open(path, os.O_RDONLY), ctypes.c_void_p(libc.fopen(path.encode(), b"r"))
+    buffered = open(path)
+
+    def by_stdio():
+        libc.rewind(stream)
+        libc.fscanf(stream, b"%d", ctypes.byref(value := ctypes.c_int()))
+        return value.value
+
+    ways = [lambda: os.read(fd, 99), lambda: os.pread(fd, 99, 0),
+            lambda: os.lseek(fd, 0, 0) or os.read(fd, 99), lambda: os.pread(os.dup(fd), 99, 0),
+            lambda: buffered.seek(0) or buffered.read(), by_stdio, by_stdio,
+            lambda: os.lseek(fd, 0, 0) or subprocess.check_output("cat", stdin=fd)]
+    for value, read in zip([5, 60000, 7, 800, 9, 10000, 1, 22], ways):
+        subprocess.check_call(f"fauxfab counter set h02 symbol_error {value}".split())
+        assert int(read()) == value

@@ -6,13 +6,16 @@
 #define CHOICES 4
 
 static const uint8_t classes[] = { CLASS_SM,          CLASS_SM_DIRECTED, CLASS_SA,
-	                           CLASS_PERFORMANCE, CLASS_MELLANOX,    0x21,
+	                           CLASS_PERFORMANCE, CLASS_MELLANOX,    CLASS_CONGESTION,
 	                           CLASS_OUI_FIRST };
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-	struct rig *rig = rig_start("fattree:4,radix=4", size % 2 ? "qib" : "mlx5");
+	struct rig *rig = rig_start_active("fattree:4,radix=4", size % 2 ? "qib" : "mlx5");
 
+	rig_send(rig, "host1", "host3", (struct flow_settings){ 0 });
+	rig_send(rig, "host2", "host3", (struct flow_settings){ .sl = 1, .bytes = 1 << 30 });
+	rig_send(rig, "host4", "host3", (struct flow_settings){ 0 });
 	for (; size >= CHOICES + MAD_IB_SIZE;
 	     size -= CHOICES + MAD_IB_SIZE, bytes += CHOICES + MAD_IB_SIZE) {
 		uint8_t mad[MAD_IB_SIZE];
@@ -21,6 +24,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		if (bytes[0] < 0xf0) {
 			mad[MAD_BASE_VERSION] = MAD_IB_BASE_VERSION;
 			mad[MAD_CLASS] = classes[bytes[0] % sizeof(classes)];
+			mad[MAD_CLASS_VERSION] = 1 + (mad[MAD_CLASS] == CLASS_SA ||
+			                              mad[MAD_CLASS] == CLASS_CONGESTION);
 		}
 		rig_ask(rig, bytes[1] < 0xf0 ? bytes[1] % 16U : LID_PERMISSIVE, mad);
 		rig_advance(rig, bytes[2] * NS_PER_MS << bytes[3] % 4);

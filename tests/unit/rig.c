@@ -57,12 +57,29 @@ struct rig *rig_start(const char *topology, const char *device)
 	rig->fabric.now_ns = read_time;
 	mad_service_init(&rig->service, &rig->fabric);
 	training_init(&rig->training, &rig->fabric, &rig->service.timers);
+	timeline_init(&rig->timeline, &rig->fabric, &rig->service.timers);
+	sampling_init(&rig->sampling, &rig->timeline);
+	traffic_init(&rig->traffic, &rig->timeline, 1);
 	probe_open(&rig->probe, rig, rig->fabric.ports);
+	return rig;
+}
+
+struct rig *rig_start_active(const char *topology, const char *device)
+{
+	struct rig *rig = rig_start(topology, device);
+
+	rig->manager = manager_start(&rig->service, &(struct error){ "" });
+	assert(rig->manager);
 	return rig;
 }
 
 void rig_stop(struct rig *rig)
 {
+	if (rig->manager)
+		manager_stop(rig->manager);
+	traffic_free(&rig->traffic);
+	sampling_free(&rig->sampling);
+	timeline_free(&rig->timeline);
 	mad_file_close(&rig->probe.file);
 	training_free(&rig->training);
 	mad_service_free(&rig->service);
@@ -77,6 +94,7 @@ void rig_advance(struct rig *rig, uint64_t ns)
 	while ((next_ns = mad_service_run(&rig->service)) <= end_ns)
 		time_ns = MAX(time_ns, next_ns);
 	time_ns = end_ns;
+	timeline_run(&rig->timeline);
 }
 
 struct port *rig_port(struct rig *rig, const char *name)
@@ -130,6 +148,19 @@ int rig_smp(struct rig *rig, const char *path, uint8_t method, uint16_t attribut
 	status = rig_ask(rig, LID_PERMISSIVE, smp);
 	memcpy(data, smp + SMP_DATA_OFFSET, SMP_DATA_SIZE);
 	return status;
+}
+
+struct flow *rig_send(struct rig *rig, const char *from, const char *to,
+                      struct flow_settings settings)
+{
+	struct flow flow = { .from = rig_port(rig, from),
+		             .to = rig_port(rig, to),
+		             .senders = 1,
+		             .settings = settings };
+
+	traffic_start(&rig->traffic, &flow, 1, &(struct error){ "" });
+	rig_advance(rig, 0);
+	return &rig->traffic.flows.items[rig->traffic.flows.count - 1];
 }
 
 void random_fill(struct random *random, void *bytes, size_t size)

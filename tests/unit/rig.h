@@ -6,8 +6,11 @@
 
 #include "base/random.h"
 #include "host/mad_service.h"
+#include "host/sampling.h"
 #include "host/training.h"
+#include "manager/manager.h"
 #include "model/lookup.h"
+#include "traffic/traffic.h"
 #include "wire/smp.h"
 
 /* An open umad file that keeps the last message it got. */
@@ -23,12 +26,18 @@ struct rig {
 	struct fabric fabric;
 	struct mad_service service;
 	struct training training;
+	struct timeline timeline;
+	struct sampling sampling;
+	struct traffic traffic;
+	struct manager *manager;
 	struct probe probe; /* on the first port; agent 0 is for SMPs and agent 1 for the rest */
 	uint64_t m_key;     /* that its SMPs carry */
 };
 
 /* A generator, or the text of a file; `device` may be NULL. There is one rig at a time. */
 struct rig *rig_start(const char *topology, const char *device);
+/* The same under the built-in manager. */
+struct rig *rig_start_active(const char *topology, const char *device);
 void rig_stop(struct rig *rig);
 void rig_advance(struct rig *rig, uint64_t ns);
 
@@ -42,5 +51,9 @@ int rig_ask(struct rig *rig, uint32_t lid, uint8_t *mad);
 /* The same for the 64 bytes of an SMP. `path` has a byte for each hop, as in "\1\5". */
 int rig_smp(struct rig *rig, const char *path, uint8_t method, uint16_t attribute,
             uint32_t modifier, uint8_t *data);
+
+/* Greedy, unless it has a rate. Returns the flow, which moves when the next starts. */
+struct flow *rig_send(struct rig *rig, const char *from, const char *to,
+                      struct flow_settings settings);
 
 void random_fill(struct random *random, void *bytes, size_t size);

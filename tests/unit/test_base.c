@@ -3,6 +3,8 @@
 
 #include <cmocka.h>
 
+#include "base/units.h"
+
 static void bits_match_a_loop_over_single_bits(void **state)
 {
 	struct random random = { 1 };
@@ -86,10 +88,34 @@ static void a_ring_keeps_records_whole_and_in_order(void **state)
 	assert_in_range(refused, 1, 1500);
 }
 
+static void quantities_as_people_type_them(void **state)
+{
+	static const char *const rates[] = { "40Gb/s", "40 Gbps",   "40gbit/s", "40G",
+		                             "5GB/s",  "40000Mb/s", "4e10b/s",  "0.04Tb/s" };
+	static const char *const not_rates[] = { "40",      "",         "Gb/s",
+		                                 "-1Gb/s",  "40Gb/h",   "0x28Gb/s",
+		                                 "infGb/s", "1e99Gb/s", "4,5Gb/s" };
+	uint64_t value;
+	double rate;
+
+	for (unsigned i = 0; i < ARRAY_SIZE(rates); i++)
+		assert_true(parse_bits_per_s(rates[i], &rate) && rate == 40e9);
+	for (unsigned i = 0; i < ARRAY_SIZE(not_rates); i++)
+		assert_false(parse_bits_per_s(not_rates[i], &rate));
+	assert_true(parse_bytes("1.5KiB", &value) && value == 1536);
+	assert_true(parse_bytes("1 GB", &value) && value == 1000000000);
+	assert_true(parse_bytes("1EB", &value) && !parse_bytes("10EB", &value));
+	assert_true(parse_duration("1h30m", &value) && value == 5400 * NS_PER_S);
+	assert_true(parse_duration("0.1ms", &value) && value == 100000);
+	assert_false(parse_duration("10", &value) || parse_duration("1s2", &value));
+	assert_string_equal(format_quantity(198.74e9, "b/s").text, "198.7 Gb/s");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(bits_match_a_loop_over_single_bits),
+		cmocka_unit_test(quantities_as_people_type_them),
 		cmocka_unit_test(timers_fire_in_order),
 		cmocka_unit_test(a_ring_keeps_records_whole_and_in_order),
 	};

@@ -74,7 +74,8 @@ static bool libibmad_has(const struct field *field, enum MAD_FIELDS first, enum 
 }
 
 /*
- * The end-to-end tests judge what each field means. `unknown` lists those newer than libibmad 44.
+ * The end-to-end tests judge what each field means. `unknown` lists those that libibmad 44 lacks or
+ * writes otherwise.
  */
 static void libibmad_agrees(void **state)
 {
@@ -93,6 +94,13 @@ static void libibmad_agrees(void **state)
 		{ &ib_mellanox_port_info, IB_MLNX_EXT_PORT_STATE_CHG_ENABLE_F,
 		  IB_MLNX_EXT_PORT_LAST_F, "" },
 		{ &ib_class_port_info, IB_CPI_BASEVER_F, IB_CPI_TRAP_QKEY_F, "" },
+		{ &ib_samples_result, IB_PSR_TAG_F, IB_PSR_LAST_F, "" },
+		{ &ib_samples_control, IB_PSC_OPCODE_F, IB_PSC_LAST_F,
+		  "first_slot_masks second_slot_masks" },
+		{ &ib_cc_switch_setting, IB_CC_SWITCH_CONGESTION_SETTING_FIRST_F,
+		  IB_CC_SWITCH_CONGESTION_SETTING_LAST_F, "" },
+		{ &ib_cc_adapter_event, IB_CC_CONGESTION_LOG_ENTRY_CA_FIRST_F,
+		  IB_CC_CONGESTION_LOG_ENTRY_CA_LAST_F, "" },
 		{ &ib_notice, IB_NOTICE_IS_GENERIC_F, IB_NOTICE_DATA_DETAILS_F, "" },
 	};
 

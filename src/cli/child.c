@@ -1,0 +1,86 @@
+/* Staying behind as a program's parent, and looking to everyone else as the program would. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "server/guest.h"
+
+static void relayed_signals(sigset_t *signals)
+{
+	static const int numbers[] = { SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+		                       SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH };
+
+	sigemptyset(signals);
+	for (unsigned i = 0; i < ARRAY_SIZE(numbers); i++)
+		sigaddset(signals, numbers[i]);
+}
+
+pid_t child_start(void)
+{
+	pid_t parent = getpid(), child;
+	sigset_t signals, before;
+
+	signal(SIGCHLD, SIG_DFL);
+	relayed_signals(&signals);
+	sigprocmask(SIG_BLOCK, &signals, &before);
+	child = fork();
+	if (child < 0)
+		say("cannot start the command: %s", strerror(errno));
+	if (child)
+		return child;
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
+		_exit(EXIT_CANNOT_START);
+	return 0;
+}
+
+int child_wait(pid_t child, struct supervisor *supervisor)
+{
+	struct pollfd fds[] = { { .events = POLLIN },
+		                { supervisor ? supervisor->listener : -1, POLLIN } };
+	int status = W_EXITCODE(EXIT_CANNOT_START, 0);
+	struct signalfd_siginfo signal;
+	sigset_t signals;
+
+	relayed_signals(&signals);
+	fds[0].fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	for (bool has_ended = child < 0; !has_ended;) {
+		poll(fds, ARRAY_SIZE(fds), -1);
+		if (fds[1].revents & POLLIN)
+			supervisor_serve(supervisor);
+		else if (fds[1].revents)
+			fds[1].fd = -1;
+		if (!fds[0].revents || read(fds[0].fd, &signal, sizeof(signal)) <= 0)
+			continue;
+		if (signal.ssi_signo == SIGCHLD)
+			has_ended = waitpid(child, &status, WNOHANG) > 0;
+		/* What a terminal sends has reached the program already. */
+		else if (signal.ssi_code != SI_KERNEL || signal.ssi_signo == SIGHUP)
+			kill(child, (int)signal.ssi_signo);
+	}
+	close(fds[0].fd);
+	return status;
+}
+
+/* A shell treats a command that a signal killed unlike one that exited. */
+int child_end_as(int status)
+{
+	sigset_t fatal;
+
+	if (WIFEXITED(status))
+		return WEXITSTATUS(status);
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	signal(WTERMSIG(status), SIG_DFL);
+	sigemptyset(&fatal);
+	sigaddset(&fatal, WTERMSIG(status));
+	sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+	raise(WTERMSIG(status));
+	return 128 + WTERMSIG(status);
+}

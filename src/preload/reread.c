@@ -1,0 +1,97 @@
+/* Reading a sysfs value again through a descriptor that was kept, as exporters do. */
+#include "preload/reread.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "host/value_file.h"
+#include "preload/libc.h"
+
+/* Nearly every file is read right after its opening, and needs no second look then. */
+#define FRESH_NS (50 * NS_PER_US)
+
+static struct sysfs_file values[DESCRIPTOR_LIMIT];
+static uint64_t opened_ns[DESCRIPTOR_LIMIT];
+
+void reread_note(int fd, const struct sysfs_file *file)
+{
+	values[fd] = *file;
+	opened_ns[fd] = monotonic_ns();
+}
+
+bool reread_adopt(int fd)
+{
+	char link[32], target[SYSFS_PATH_MAX + 64] = "";
+	const struct session *session;
+	const char *path;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	path = REAL(readlink)(link, target, sizeof(target) - 1) > 0 ? value_file_path(target)
+	                                                            : NULL;
+	session = path ? session_get() : NULL;
+	return session && sysfs_find(&session->fabric, session->host, path, &values[fd]) &&
+	       values[fd].attribute;
+}
+
+int reread_at(int fd, off_t offset)
+{
+	int saved = errno;
+
+	if (!offset && descriptor_kind(fd) == FD_VALUE && fabric_is_served(values[fd].fabric))
+		value_file_refresh(fd, &values[fd]);
+	errno = saved;
+	return fd;
+}
+
+int reread_here(int fd)
+{
+	if (descriptor_kind(fd) != FD_VALUE || monotonic_ns() < opened_ns[fd] + FRESH_NS)
+		return fd;
+	return reread_at(fd, REAL(lseek)(fd, 0, SEEK_CUR));
+}
+
+WRAPPER ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
+{
+	return REAL(pread)(reread_at(fd, offset), buffer, size, offset);
+}
+ALSO(pread64, pread);
+
+WRAPPER ssize_t __pread_chk(int fd, void *buffer, size_t size, off_t offset, size_t room)
+{
+	return REAL(__pread_chk)(reread_at(fd, offset), buffer, size, offset, room);
+}
+ALSO(__pread64_chk, __pread_chk);
+
+/* What follows may be a read by stdio, or a copy in the kernel, which would pass us by. */
+WRAPPER off_t lseek(int fd, off_t offset, int whence)
+{
+	return REAL(lseek)(whence == SEEK_SET ? reread_at(fd, offset) : fd, offset, whence);
+}
+ALSO(lseek64, lseek);
+
+/* stdio would otherwise serve the old text from its buffer. */
+static FILE *reread_stream(FILE *stream, off_t offset)
+{
+	int saved = errno, fd = fileno(stream);
+
+	if (!offset && descriptor_kind(fd) == FD_VALUE) {
+		fflush(stream);
+		reread_at(fd, 0);
+	}
+	errno = saved;
+	return stream;
+}
+
+WRAPPER int fseeko(FILE *stream, off_t offset, int whence)
+{
+	return REAL(fseeko)(whence == SEEK_SET ? reread_stream(stream, offset) : stream, offset,
+	                    whence);
+}
+ALSO(fseeko64, fseeko);
+ALSO(fseek, fseeko);
+
+WRAPPER void rewind(FILE *stream)
+{
+	REAL(rewind)(reread_stream(stream, 0));
+}

@@ -1,0 +1,275 @@
+#include "server/supervisor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/seccomp.h>
+#include <seccomp.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "host/attach.h"
+#include "host/value_file.h"
+#include "ipc/environment.h"
+
+#define PASS_ON  INT64_MIN       /* the kernel is to make the call as it is */
+#define ANSWERED (INT64_MIN + 1) /* by handing over a descriptor */
+#define PAGE_MIN 4096
+#define NO_FLAGS (-1)
+
+struct call {
+	struct supervisor *supervisor;
+	struct seccomp_notif notice;
+	const __u64 *rest; /* the arguments after the path */
+	int flags;
+	const char *seen; /* the path as the program means it */
+	char real[PATH_MAX];
+};
+
+static int64_t copy_out(const struct call *call, uint64_t address, void *bytes, size_t size)
+{
+	struct iovec ours = { bytes, size },
+		     theirs = { (void *)(uintptr_t)address,
+		                size }; /* NOLINT(performance-no-int-to-ptr) */
+
+	return process_vm_writev((pid_t)call->notice.pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size
+	               ? 0
+	               : -EFAULT;
+}
+
+/* In two parts, since the page after the path may not exist. */
+static bool copy_path_in(const struct call *call, uint64_t address, char path[PATH_MAX])
+{
+	char *start = (char *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+	size_t first = MIN(PAGE_MIN - address % PAGE_MIN, PATH_MAX);
+	struct iovec ours = { path, PATH_MAX },
+		     theirs[] = { { start, first }, { start + first, PATH_MAX - first } };
+	ssize_t size =
+		process_vm_readv((pid_t)call->notice.pid, &ours, 1, theirs, ARRAY_SIZE(theirs), 0);
+
+	return size > 0 && *path && memchr(path, '\0', size);
+}
+
+struct proc_link {
+	char path[48];
+};
+
+/* Returns where the program's descriptor, or working folder, leads. */
+static struct proc_link follow(const struct call *call, int fd, char target[PATH_MAX])
+{
+	struct proc_link link;
+	ssize_t length;
+
+	snprintf(link.path, sizeof(link.path), fd == AT_FDCWD ? "/proc/%u/cwd" : "/proc/%u/fd/%d",
+	         call->notice.pid, fd);
+	length = readlink(link.path, target, PATH_MAX - 1);
+	target[MAX(length, 0)] = '\0';
+	return link;
+}
+
+/* Returns whether the path is ours. */
+static bool resolve(struct call *call, int folder_fd, uint64_t address)
+{
+	size_t root_length = strlen(call->supervisor->root);
+	char path[PATH_MAX], target[PATH_MAX] = "";
+	const char *folder = target;
+
+	if (!copy_path_in(call, address, path))
+		return false;
+	if (*path != '/') {
+		follow(call, folder_fd, target);
+		take_text(&folder, call->supervisor->root);
+	}
+	call->seen = mempcpy(call->real, call->supervisor->root, root_length);
+	return path_normalise(call->real + root_length, sizeof(call->real) - root_length, folder,
+	                      path) &&
+	       sysfs_owns(call->seen);
+}
+
+static int open_ours(const struct call *call, int flags)
+{
+	struct supervisor *supervisor = call->supervisor;
+	struct sysfs_file file;
+	int fd;
+
+	if ((flags & O_ACCMODE) != O_RDONLY || flags & O_CREAT)
+		return -EACCES;
+	if (!fabric_is_served(&supervisor->fabric))
+		return -ENODEV;
+	if (!(flags & (O_PATH | O_DIRECTORY)) &&
+	    sysfs_find(&supervisor->fabric, supervisor->host, call->seen, &file))
+		return file.attribute ? value_file_open(&file, call->seen, O_CLOEXEC) : -EACCES;
+	/* The kernel hands over no descriptor that is a mere path. */
+	fd = open(call->real, (flags & (O_DIRECTORY | O_NOFOLLOW)) | O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+static int64_t serve_open(struct call *call)
+{
+	int flags = (int)call->rest[0], fd = open_ours(call, flags);
+	struct seccomp_notif_addfd add = { call->notice.id, SECCOMP_ADDFD_FLAG_SEND, fd, 0,
+		                           flags & O_CLOEXEC };
+	int64_t result;
+
+	if (fd < 0)
+		return fd;
+	result = ioctl(call->supervisor->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &add) < 0 ? -errno
+	                                                                                : ANSWERED;
+	close(fd);
+	return result;
+}
+
+static int64_t serve_stat(struct call *call)
+{
+	struct stat status;
+
+	if (fstatat(AT_FDCWD, call->real, &status, call->flags & AT_SYMLINK_NOFOLLOW))
+		return -errno;
+	status.st_nlink = 1;
+	return copy_out(call, call->rest[0], &status, sizeof(status));
+}
+
+static int64_t serve_statx(struct call *call)
+{
+	struct statx status;
+
+	if (statx(AT_FDCWD, call->real, call->flags & AT_SYMLINK_NOFOLLOW, call->rest[1], &status))
+		return -errno;
+	status.stx_nlink = 1;
+	return copy_out(call, call->rest[2], &status, sizeof(status));
+}
+
+static int64_t serve_access(struct call *call)
+{
+	return access(call->real, (int)call->rest[0]) ? -errno : 0;
+}
+
+static int64_t serve_readlink(struct call *call)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlink(call->real, target, MIN(call->rest[1], sizeof(target)));
+
+	return length < 0 ? -errno : copy_out(call, call->rest[0], target, length) ?: length;
+}
+
+/* A value is about to be read from its start. */
+static int64_t serve_reread(struct call *call)
+{
+	struct supervisor *supervisor = call->supervisor;
+	char target[PATH_MAX];
+	struct proc_link link = follow(call, (int)call->notice.data.args[0], target);
+	const char *path = value_file_path(target);
+	struct sysfs_file file;
+	int fd = path && sysfs_find(&supervisor->fabric, supervisor->host, path, &file) &&
+	                         file.attribute
+	                 ? open(link.path, O_RDWR | O_CLOEXEC)
+	                 : -1;
+
+	if (fd >= 0) {
+		value_file_refresh(fd, &file);
+		close(fd);
+	}
+	return PASS_ON;
+}
+
+static const struct handler {
+	int64_t (*serve)(struct call *call);
+	int number;
+	enum {
+		PATH,
+		FOLDER_AND_PATH,
+		DESCRIPTOR
+	} starts_with;
+	int8_t argument; /* with the flags; after a descriptor, with the offset */
+	int flags;
+} handlers[] = {
+	/* clang-format off */
+	{ serve_open,     SCMP_SYS(open),       PATH,            NO_FLAGS },
+	{ serve_open,     SCMP_SYS(openat),     FOLDER_AND_PATH, NO_FLAGS },
+	{ serve_stat,     SCMP_SYS(stat),       PATH,            NO_FLAGS },
+	{ serve_stat,     SCMP_SYS(lstat),      PATH,            NO_FLAGS, AT_SYMLINK_NOFOLLOW },
+	{ serve_stat,     SCMP_SYS(newfstatat), FOLDER_AND_PATH, 3 },
+	{ serve_statx,    SCMP_SYS(statx),      FOLDER_AND_PATH, 2 },
+	{ serve_access,   SCMP_SYS(access),     PATH,            NO_FLAGS },
+	{ serve_access,   SCMP_SYS(faccessat),  FOLDER_AND_PATH, NO_FLAGS },
+	{ serve_access,   SCMP_SYS(faccessat2), FOLDER_AND_PATH, NO_FLAGS },
+	{ serve_readlink, SCMP_SYS(readlink),   PATH,            NO_FLAGS },
+	{ serve_readlink, SCMP_SYS(readlinkat), FOLDER_AND_PATH, NO_FLAGS },
+	{ serve_reread,   SCMP_SYS(lseek),      DESCRIPTOR,      1 },
+	{ serve_reread,   SCMP_SYS(pread64),    DESCRIPTOR,      3 },
+	/* clang-format on */
+};
+
+int supervisor_filter(void)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	int failure = filter ? seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW)
+	                     : -ENOMEM;
+
+	failure = failure ?: seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, true);
+	failure = failure ?: seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, true);
+	for (const struct handler *handler = handlers;
+	     !failure && handler < handlers + ARRAY_SIZE(handlers); handler++)
+		failure = seccomp_rule_add(filter, SCMP_ACT_NOTIFY, handler->number,
+		                           handler->starts_with == DESCRIPTOR,
+		                           SCMP_CMP(handler->argument, SCMP_CMP_EQ, 0));
+	failure = failure ?: seccomp_load(filter);
+	/* The filter is not released, which would close the descriptor. */
+	return failure ?: seccomp_notify_fd(filter);
+}
+
+int supervisor_init(struct supervisor *supervisor, const char *folder, uint32_t host)
+{
+	int failure = host_attach(&supervisor->fabric, folder, host);
+
+	if (failure)
+		return failure;
+	supervisor->host = &supervisor->fabric.hosts[host];
+	supervisor->root = format("%s/" HOST_FOLDER_PREFIX "%u", folder, host);
+	return 0;
+}
+
+static int64_t serve(struct call *call, const struct handler *handler)
+{
+	const __u64 *arguments = call->notice.data.args;
+	bool has_folder = handler->starts_with == FOLDER_AND_PATH;
+
+	if (handler->starts_with == DESCRIPTOR)
+		return handler->serve(call);
+	call->rest = arguments + has_folder + 1;
+	call->flags =
+		handler->argument == NO_FLAGS ? handler->flags : (int)arguments[handler->argument];
+	return resolve(call, has_folder ? (int)arguments[0] : AT_FDCWD, arguments[has_folder])
+	               ? handler->serve(call)
+	               : PASS_ON;
+}
+
+void supervisor_serve(struct supervisor *supervisor)
+{
+	struct call call = { .supervisor = supervisor };
+	struct seccomp_notif_resp response = { 0 };
+	int64_t result = PASS_ON;
+
+	if (ioctl(supervisor->listener, SECCOMP_IOCTL_NOTIF_RECV, &call.notice))
+		return;
+	for (const struct handler *handler = handlers; handler < handlers + ARRAY_SIZE(handlers);
+	     handler++)
+		if (handler->number == call.notice.data.nr)
+			result = serve(&call, handler);
+	if (result == ANSWERED)
+		return;
+	response.id = call.notice.id;
+	if (result == PASS_ON)
+		response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+	else if (result < 0)
+		response.error = (int32_t)result;
+	else
+		response.val = result;
+	ioctl(supervisor->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+}

@@ -1,0 +1,155 @@
+/*
+ * An all-to-all as one stream. The hosts of a switch are mostly alike, so one walk to each
+ * destination stands for them all.
+ */
+#include "model/tables.h"
+#include "traffic/build.h"
+#include "traffic/paths.h"
+
+/* Past this, each group walks to every n-th destination alone, and each group to others. */
+#define WALKS_MAX 4000000
+/* n is a prime from here on, so that it does not fall into step with the routes of a tree. */
+#define STRIDE_MIN 7
+
+static bool same_pkeys(const struct fabric *fabric, const struct port *a, const struct port *b)
+{
+	return pkey_table_size(fabric, a) == pkey_table_size(fabric, b) &&
+	       !memcmp(pkey_table(fabric, a), pkey_table(fabric, b),
+	               sizeof(uint16_t) * pkey_table_size(fabric, a));
+}
+
+static bool is_plain(const struct fabric *fabric, const struct port *port)
+{
+	return port->state == PORT_ACTIVE && !port->is_lossy &&
+	       port_is_external(fabric, port_peer(fabric, port));
+}
+
+/* Whether the packets of two ports on one switch fare alike once they are in it. */
+static bool are_alike(const struct fabric *fabric, const struct port *a, const struct port *b)
+{
+	const struct port *a_in = port_peer(fabric, a), *b_in = port_peer(fabric, b);
+
+	if (!is_plain(fabric, a) || !is_plain(fabric, b) || a->peer_node != b->peer_node ||
+	    a_in->state != b_in->state || a->neighbor_mtu != b->neighbor_mtu ||
+	    a->operational_vls != b->operational_vls ||
+	    sl_to_vl_map(fabric, a, 0) != sl_to_vl_map(fabric, b, 0) ||
+	    a_in->enforce_inbound != b_in->enforce_inbound ||
+	    memcmp(vl_arbitration(fabric, a), vl_arbitration(fabric, b),
+	           sizeof(struct vl_arbitration)) != 0 ||
+	    !same_pkeys(fabric, a, b) || !same_pkeys(fabric, a_in, b_in))
+		return false;
+	for_each_port_of(out, fabric, port_node(fabric, a_in))
+		if (sl_to_vl_map(fabric, out, a->peer_number) !=
+		    sl_to_vl_map(fabric, out, b->peer_number))
+			return false;
+	return true;
+}
+
+static uint32_t group_size(const struct fabric *fabric, struct port *const *first,
+                           struct port *const *end)
+{
+	uint32_t size = 1;
+
+	while (first + size < end && are_alike(fabric, *first, first[size]))
+		size++;
+	return size;
+}
+
+static bool is_prime(uint32_t number)
+{
+	for (uint32_t divisor = 2; divisor * divisor <= number; divisor++)
+		if (number % divisor == 0)
+			return false;
+	return true;
+}
+
+static uint32_t choose_stride(const struct fabric *fabric, struct port *const *members,
+                              uint32_t count)
+{
+	uint64_t walks = 0;
+	uint32_t stride;
+
+	for (uint32_t i = 0; i < count; i += group_size(fabric, members + i, members + count))
+		walks += members[i]->state == PORT_ACTIVE ? count : 1;
+	if (walks <= WALKS_MAX)
+		return 1;
+	for (stride = MAX(walks / WALKS_MAX, STRIDE_MIN); !is_prime(stride); stride++)
+		;
+	return stride;
+}
+
+/* By the number of the port at which a group's packets leave its switch. */
+struct exit {
+	uint32_t channel;
+	double weight;
+};
+
+/* One walk stands for a whole group from its second switch on. Returns false if it cannot. */
+static bool add_for_group(struct network *network, struct port *from, const struct port *to,
+                          uint32_t size, double weight, struct exit *exits)
+{
+	struct stream *stream = network_last(network);
+	struct walk walk;
+	bool arrived = flow_walk(network->fabric, &stream->flow->settings, from, to, &walk);
+	struct port *out =
+		walk.trail.count > 1 ? &network->fabric->ports[walk.trail.hops[1].port] : NULL;
+	uint32_t channel = out && out->number && !out->is_lossy
+	                           ? path_channel(network, out, from->peer_number)
+	                           : NONE;
+
+	if (channel == NONE || !network->channels.items[channel].has_weight)
+		return false;
+	exits[out->number].channel = channel;
+	exits[out->number].weight += weight;
+	stream->payload_bytes =
+		MIN(stream->payload_bytes, mtu_bytes(MIN(from->neighbor_mtu, out->neighbor_mtu)));
+	path_add_hops(network, &walk, arrived, 2,
+	              (struct progress){ weight * size, weight * size, channel, out->peer_number });
+	return true;
+}
+
+static void add_group(struct network *network, struct port **group, uint32_t size, uint32_t first,
+                      uint32_t stride)
+{
+	const struct flow *flow = network_last(network)->flow;
+	double weight = (double)stride / (flow->senders - 1);
+	struct exit exits[NODE_MAX_PORTS + 1] = { 0 };
+	bool may_share =
+		size > 1 && channel_at(network, path_channel(network, *group, 0))->has_weight;
+
+	for (struct port **to = flow->members + first; to < flow->members + flow->senders;
+	     to += stride)
+		if (!may_share || (to >= group && to < group + size) ||
+		    !add_for_group(network, *group, *to, size, weight, exits))
+			for (struct port **from = group; from < group + size; from++)
+				if (from != to)
+					path_add(network, *from, *to, weight);
+	for (struct port **from = group; from < group + size; from++) {
+		for (const struct exit *exit = exits; exit <= exits + NODE_MAX_PORTS; exit++) {
+			uint32_t own = exit->weight > 0 ? path_channel(network, *from, 0) : NONE;
+
+			if (own != NONE) {
+				network_leg(network, NONE, own, exit->weight);
+				network_leg(network, own, exit->channel, exit->weight);
+			}
+		}
+	}
+}
+
+void all_to_all_add(struct network *network, const struct flow *flow)
+{
+	struct port **end = flow->members + flow->senders;
+	uint32_t stride = choose_stride(network->fabric, flow->members, flow->senders);
+	uint32_t size, groups = 0;
+
+	for (struct port **from = flow->members; from < end; from++)
+		if ((*from)->state == PORT_ACTIVE)
+			network_leg(network, NONE, path_channel(network, *from, 0), 0);
+	for (struct port **group = flow->members; group < end; group += size) {
+		size = group_size(network->fabric, group, end);
+		if ((*group)->state == PORT_ACTIVE)
+			add_group(network, group, size, groups++ % stride, stride);
+		else
+			path_add(network, *group, flow->members[group == flow->members], 1);
+	}
+}

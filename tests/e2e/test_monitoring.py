@@ -1,0 +1,133 @@
+"""Exporters, and programs that bypass libc. A number in a name is a row of docs/tools.md."""
+import re
+import signal
+import socket
+import subprocess
+import urllib.request
+
+import pytest
+
+from harness import FAUXFAB, eventually, is_running
+
+COUNTERS = "/sys/class/infiniband/mlx5_0/ports/1/counters"
+BYTES = 10**11 * (4096 + 24) // 4096  # in ten seconds of 80 Gb/s, with headers
+SENT = 'node_infiniband_port_data_transmitted_bytes_total{device="mlx5_0",port="1"}'
+
+
+class Exporter:
+    def __init__(self, start, *options):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.address = f"127.0.0.1:{probe.getsockname()[1]}"
+        self.process = start(["prometheus-node-exporter", f"--web.listen-address={self.address}",
+                              *options])
+        next(line for line in self.process.stdout if "Listening on" in line)
+
+    def scrape(self):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(f"http://{self.address}/metrics") as page:
+            return {name: float(value) for name, value in
+                    re.findall(r"^(node_infiniband\S+) (\S+)$", page.read().decode(), re.M)}
+
+
+def send_for_ten_seconds(fabric):
+    fabric.send("h02", "h13", "--rate 80Gb/s --duration 10s")
+    fabric.cli("clock advance 1m")
+
+
+def test_102_to_105_counters_in_sysfs(paused):
+    paused.cli("counter set h02 out_of_buffer 7")
+    send_for_ten_seconds(paused)
+    assert paused.run(f"cat {COUNTERS}/port_xmit_data {COUNTERS}/../hw_counters/out_of_buffer"
+                      ).split() == [str(BYTES // 4), "7"]
+    assert [len(paused.run(f"ls {COUNTERS}/../{folder}").split())
+            for folder in ("counters", "hw_counters")] == [21, 26]
+
+
+def test_106_node_exporter_needs_no_flag(paused):
+    exporter = Exporter(paused.start)
+    assert exporter.scrape()[SENT] == 0
+    send_for_ten_seconds(paused)
+    paused.cli("link down h02")
+    series = exporter.scrape()
+    assert series[SENT] == BYTES
+    assert series['node_infiniband_state_id{device="mlx5_0",port="1"}'] == 1
+
+
+def test_107_a_real_folder(paused):
+    keeper = paused.start("fauxfab sysfs --host h02 sys")
+    assert "keeping" in keeper.stdout.readline()
+    assert "another" in paused.cli("sysfs sys --once", status=1).stderr
+    exporter = Exporter(lambda command: paused.start(command, "h09"),
+                        f"--path.sysfs={paused.cwd}/sys")
+    send_for_ten_seconds(paused)
+    eventually(lambda: exporter.scrape()[SENT] == BYTES)
+    assert (paused.cwd / "sys/class/infiniband/mlx5_0/device/vendor").read_text() == "0x15b3\n"
+    paused.cli("down")
+    assert keeper.wait(10) == 0
+
+
+def test_the_folder_replaces_only_its_own_files(paused):
+    ports = paused.cwd / "sys/class/infiniband/mlx5_0/ports"
+    paused.cli("sysfs --host h16 --once sys")
+    paused.cli("sysfs --host h02 --once sys")
+    assert [path.name for path in ports.iterdir()] == ["1"]
+    (paused.cwd / "sys/.fauxfab").unlink()
+    assert "in the way" in paused.cli("sysfs --once sys", status=1).stderr
+    assert ports.exists()
+
+
+READER = r"""
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+int main(int argc, char **argv)
+{
+    int fd = open(argv[1], O_RDONLY);
+    char text[99];
+
+    do
+        write(1, text, pread(fd, text, sizeof(text), 0));
+    while (getchar() != EOF);
+    return 3;
+}
+"""
+
+
+def test_a_static_program_with_a_kept_descriptor(paused):
+    subprocess.run("cc -w -static -xc - -o reader".split(), input=READER, text=True,
+                   cwd=paused.cwd, check=True)
+    reader = paused.start(f"timeout 60 ./reader {COUNTERS}/symbol_error", stdin=subprocess.PIPE)
+    assert reader.stdout.readline() == "0\n"
+    paused.cli("counter set h02 symbol_error 12")
+    assert reader.communicate("x")[0] == "12\n" and reader.returncode == 3
+
+
+def supervised(fabric, script, **options):
+    return subprocess.Popen([FAUXFAB, "exec", "--name", fabric.name, "--supervise", "--", "env", "-u",
+                             "LD_PRELOAD", "sh", "-c", script], stdout=subprocess.PIPE, text=True,
+                            **options)
+
+
+def test_the_supervisor_alone_serves_a_shell(paused):
+    script = ("d=/sys/class/infiniband; ls $d; cat $d/*/node_desc; stat -c %F $d/mlx5_0/device;"
+              "basename $(readlink $d/mlx5_0/device/driver); find $d/ -name lid | xargs cat;"
+              "test -r $d/mlx5_1 || echo absent; head -c 4 /etc/passwd")
+    assert supervised(paused, script).communicate()[0].splitlines() == [
+        "mlx5_0", "h01", "symbolic link", "mlx5_core", "0x1", "absent", "root"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_the_program_ends_with_its_supervisor(paused, number):
+    with supervised(paused, "echo $$; exec sleep 60") as supervisor:
+        program = int(supervisor.stdout.readline())
+        supervisor.send_signal(number)
+    assert supervisor.returncode == -number
+    eventually(lambda: not is_running(program))
+
+
+def test_what_the_program_leaves_running_is_still_served(paused):
+    with supervised(paused, "exec 3<&0; (read go <&3; cat /etc/passwd /dev/null) &",
+                    stdin=subprocess.PIPE) as supervisor:
+        assert supervisor.wait(10) == 0
+        assert supervisor.communicate("\n")[0].startswith("root")

@@ -1,0 +1,211 @@
+/* Invariants of the traffic engine, on random flows. */
+#include "unit/rig.h"
+
+#include <cmocka.h>
+#include <math.h>
+
+#include "model/link.h"
+#include "model/sample.h"
+#include "traffic/pattern.h"
+
+#define HOSTS 36
+
+static const char *const shapes[] = { "fattree:36,radix=6", "fattree:36,radix=12,oversub=3",
+	                              "torus:3x4,hosts=3", "dragonfly:6x3,hosts=2" };
+
+static void start_random_flow(struct rig *rig, struct random *random)
+{
+	unsigned from = random_below(random, HOSTS),
+		 to = (from + 1 + random_below(random, HOSTS - 1)) % HOSTS;
+	struct flow flow = {
+		.from = &rig->fabric.ports[from],
+		.to = &rig->fabric.ports[random_below(random, 3) || !from ? to : 0],
+		.senders = 1,
+	};
+
+	flow.settings.bytes_per_s = random_below(random, 3) ? 0 : random_fraction(random) * 25e9;
+	flow.settings.bytes = random_below(random, 4) ? 0 : random_next(random) % 5000000000;
+	flow.settings.sl = random_below(random, 4) * 3;
+	flow.settings.mtu = random_below(random, 2) ? 0 : MTU_256 + random_below(random, 5);
+	traffic_start(&rig->traffic, &flow, 1, &(struct error){ "" });
+}
+
+static struct rig *start_random(uint64_t seed)
+{
+	struct rig *rig = rig_start_active(shapes[seed % ARRAY_SIZE(shapes)], NULL);
+	struct random random = { seed };
+
+	for (unsigned count = 1 + random_below(&random, 80); count; count--)
+		start_random_flow(rig, &random);
+	return rig;
+}
+
+static uint64_t sum_of(const uint64_t *values, unsigned first)
+{
+	uint64_t sum = 0;
+
+	for (unsigned i = 0; i < 16; i++)
+		sum += values[first + i];
+	return sum;
+}
+
+static void check_link(const struct fabric *fabric, const struct port *port)
+{
+	uint64_t here[CTR_COUNT], there[CTR_COUNT];
+
+	port_read_counters(fabric, port, NULL, here);
+	port_read_counters(fabric, port_peer(fabric, port), NULL, there);
+	assert_int_equal(here[CTR_XMIT_WORDS], there[CTR_RCV_WORDS]);
+	assert_int_equal(here[CTR_XMIT_PACKETS], there[CTR_RCV_PACKETS]);
+	assert_int_equal(sum_of(here, CTR_SL_XMIT_WORDS), here[CTR_XMIT_WORDS]);
+	assert_int_equal(sum_of(here, CTR_VL_RCV_WORDS), here[CTR_RCV_WORDS]);
+	assert_int_equal(sum_of(here, CTR_VL_RCV_PACKETS), here[CTR_RCV_PACKETS]);
+	assert_int_equal(sum_of(here, CTR_VL_XMIT_WAIT), here[CTR_XMIT_WAIT]);
+	assert_int_equal(here[CTR_XMIT_DISCARDS] + here[CTR_RCV_RELAY_ERRORS], 0);
+	/*
+	 * In one second it can send, or wait, for one second. A flow's last packet is rounded up.
+	 */
+	assert_true((4.0 * here[CTR_XMIT_WORDS] + 2.0 * here[CTR_XMIT_PACKETS]) /
+	                            rate_bytes_per_s(port->rate) +
+	                    here[CTR_XMIT_WAIT] * port_tick_ns(fabric, port) / NS_PER_S <
+	            1 + 1e-6);
+}
+
+static void links_and_switches_lose_nothing(void **state)
+{
+	for (uint64_t seed = 0; seed < 60; seed++) {
+		struct rig *rig = start_random(seed);
+
+		rig_advance(rig, NS_PER_S);
+		for_each_port(port, &rig->fabric)
+			if (port->peer != NONE)
+				check_link(&rig->fabric, port);
+		for_each_switch(node, &rig->fabric) {
+			int64_t kept = 0;
+
+			for_each_port_of(port, &rig->fabric, node)
+				kept += (int64_t)(port_counter(&rig->fabric, port, CTR_RCV_WORDS) -
+				                  port_counter(&rig->fabric, port, CTR_XMIT_WORDS));
+			assert_true(llabs(kept) <=
+			            4 * node->port_count); /* each lane's fraction of a word */
+		}
+		array_for_each(flow, &rig->traffic.flows) {
+			assert_true(flow->is_done || flow->bytes_per_s > 0);
+			assert_true(!flow->settings.bytes_per_s ||
+			            flow->bytes_per_s <= flow->settings.bytes_per_s * (1 + 1e-12));
+			if (flow->is_done)
+				assert_int_equal(meter_read(&flow->delivered, NS_PER_S),
+				                 flow->settings.bytes);
+		}
+		rig_stop(rig);
+	}
+}
+
+/* A flow that wants more is held by a link that is full: its own, or one ahead of another flow. */
+static void nothing_is_held_back_without_cause(void **state)
+{
+	for (uint64_t seed = 0; seed < 60; seed++) {
+		struct rig *rig = start_random(seed);
+		const struct network *network = &rig->traffic.network;
+
+		rig_advance(rig, 0);
+		array_for_each(stream, &network->streams) {
+			const struct channel *first =
+				leg_channel(network, &network->legs.items[stream->first_leg]);
+
+			assert_true(stream->rate > 0.99 * stream->demand || first->is_backlogged);
+		}
+		rig_stop(rig);
+	}
+}
+
+static uint64_t digest(const struct fabric *fabric, uint64_t *last)
+{
+	uint64_t values[CTR_COUNT], sum = 0;
+
+	for_each_port(port, fabric) {
+		port_read_counters(fabric, port, NULL, values);
+		for (unsigned i = 0; i < CTR_COUNT; i++)
+			sum = random_mix(sum + values[i]);
+		assert_true(values[CTR_XMIT_WORDS] >= last[port_index(fabric, port)]);
+		last[port_index(fabric, port)] = values[CTR_XMIT_WORDS];
+	}
+	return sum;
+}
+
+static uint64_t digest_after_a_second(uint64_t seed, unsigned reads)
+{
+	struct rig *rig = start_random(seed);
+	uint64_t *last = NEW(uint64_t, rig->fabric.size.ports), sum = 0;
+
+	for (unsigned i = 0; i < reads; i++) {
+		rig_advance(rig, NS_PER_S / reads);
+		sum = digest(&rig->fabric, last);
+	}
+	free(last);
+	rig_stop(rig);
+	return sum;
+}
+
+static void counters_only_rise_and_do_not_depend_on_their_reading(void **state)
+{
+	for (uint64_t seed = 0; seed < 8; seed++)
+		assert_int_equal(digest_after_a_second(seed, 1), digest_after_a_second(seed, 40));
+}
+
+/* The packets that each port sends in a second, with a cable out and another lossy. */
+static void count_all_to_all(const char *shape, bool is_one_flow, double *packets)
+{
+	struct rig *rig = rig_start_active(shape, NULL);
+	const struct host *hosts[HOSTS];
+	struct flow_settings settings = { .bytes_per_s = 4096e3 * (is_one_flow ? HOSTS - 1 : 1),
+		                          .transport = TRANSPORT_UD };
+
+	link_set_plugged(&rig->fabric, rig_port(rig, "host5"), false);
+	link_set_loss(&rig->fabric, rig_port(rig, "host8"), 0.5);
+	for (unsigned from = 0; from < HOSTS; from++) {
+		hosts[from] = &rig->fabric.hosts[from];
+		for (unsigned to = 0; !is_one_flow && to < HOSTS; to++)
+			if (to != from)
+				traffic_start(&rig->traffic,
+				              &(struct flow){ .from = &rig->fabric.ports[from],
+				                              .to = &rig->fabric.ports[to],
+				                              .senders = 1,
+				                              .settings = settings },
+				              1, &(struct error){ "" });
+	}
+	if (is_one_flow)
+		assert_true(pattern_start(&rig->traffic, pattern_by_name("all-to-all"), hosts,
+		                          HOSTS, settings, &(struct error){ "" }));
+	rig_advance(rig, NS_PER_S);
+	for_each_port(port, &rig->fabric) {
+		*packets++ = (double)port_counter(&rig->fabric, port, CTR_XMIT_PACKETS);
+		*packets++ = (double)port_counter(&rig->fabric, port, CTR_XMIT_DISCARDS);
+		*packets++ = (double)port_counter(&rig->fabric, port, CTR_RCV_REMOTE_ERRORS);
+	}
+	rig_stop(rig);
+}
+
+static void an_all_to_all_is_the_sum_of_its_pairs(void **state)
+{
+	for (unsigned shape = 0; shape < ARRAY_SIZE(shapes); shape++) {
+		double as_one[3000] = { 0 }, as_pairs[3000] = { 0 };
+
+		count_all_to_all(shapes[shape], true, as_one);
+		count_all_to_all(shapes[shape], false, as_pairs);
+		for (unsigned i = 0; i < ARRAY_SIZE(as_one); i++)
+			assert_true(fabs(as_one[i] - as_pairs[i]) <= 1);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(links_and_switches_lose_nothing),
+		cmocka_unit_test(nothing_is_held_back_without_cause),
+		cmocka_unit_test(counters_only_rise_and_do_not_depend_on_their_reading),
+		cmocka_unit_test(an_all_to_all_is_the_sum_of_its_pairs),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
