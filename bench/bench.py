@@ -14,6 +14,7 @@ Sample = tuple[str, str, float]
 Start = Callable[[Path], Emulator]
 
 LARGEST = 45056
+FLOWS = 40960
 
 GETS = {"directed:1": "directed, 1 in flight", "lid:1": "by LID, 1 in flight",
         "directed:64": "directed, 64 in flight", "lid:64": "by LID, 64 in flight"}
@@ -34,13 +35,17 @@ def load(start: Start, topology: Path) -> Iterator[Sample]:
         yield "Peak memory at start", "MB", emulator.peak_mb()
 
 
+def get_rates(emulator: Emulator) -> Iterator[Sample]:
+    for _ in range(3):
+        rates = emulator.output([str(BUILD / "bench/gets"), "0.5", *GETS]).split()
+        for name, rate in zip(GETS.values(), rates):
+            yield f"Gets, {name}", "/s", float(rate)
+
+
 def gets(start: Start, topology: Path) -> Iterator[Sample]:
     with start(topology) as emulator:
         emulator.opensm_once()
-        for _ in range(3):
-            rates = emulator.output([str(BUILD / "bench/gets"), "0.5", *GETS]).split()
-            for name, rate in zip(GETS.values(), rates):
-                yield f"Gets, {name}", "/s", float(rate)
+        yield from get_rates(emulator)
 
 
 def active(start: Start, topology: Path) -> Iterator[Sample]:
@@ -89,14 +94,38 @@ def show_largest(topology: Path) -> None:
               f"{show(emulator.peak_mb(), 'MB')} | |", flush=True)
 
 
+def show_traffic(folder: Path) -> None:
+    """ibsim has no traffic."""
+    with fauxfab(write_topology(folder, FLOWS), "builtin") as emulator:
+        first = emulator.control("traffic start --pattern permutation")
+        again = median(emulator.control(f"link lossy host1 0.{step}") for step in range(1, 8))
+        rerouted = emulator.control("link down leaf1:64")
+    for name, seconds in [("Start a flow from each host", first), ("Solve them again", again),
+                          ("Reroute and solve after a pulled cable", rerouted)]:
+        print(f"| {name} | {FLOWS:,} | | {show(seconds, 's')} | |", flush=True)
+    with fauxfab(write_topology(folder, 11664), "builtin") as emulator:
+        idle = list(get_rates(emulator))
+        emulator.control("traffic start --pattern permutation")
+        busy = list(get_rates(emulator))
+    for name in dict.fromkeys(name for name, _, _ in idle):
+        before, during = (median(value for each, _, value in samples if each == name)
+                          for samples in (idle, busy))
+        print(f"| {name}, beside flows | 11,664 | | {show(during, '/s')} "
+              f"({during / before:.0%} of idle) | |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("--only", choices=GROUPS, action="append", help="run just this group")
+    parser.add_argument("--only", choices=[*GROUPS, "traffic"], action="append",
+                        help="run just this group")
     parser.add_argument("--hosts", type=int, action="append", help="in place of the usual sizes")
     arguments = parser.parse_args()
     print("| Work | Hosts | ibsim | fauxfab | Gain |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        for group in arguments.only or GROUPS:
+        for group in arguments.only or [*GROUPS, "traffic"]:
+            if group == "traffic":
+                show_traffic(Path(folder))
+                continue
             for hosts in arguments.hosts or GROUPS[group][1]:
                 compare(group, write_topology(Path(folder), hosts), hosts)
             if group == "active":

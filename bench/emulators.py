@@ -8,6 +8,7 @@ from typing import Sequence
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 FAUXFAB = str(BUILD / "bin/fauxfab")
+NAME = f"--name=bench{os.getpid()}"
 PATH = f"{os.environ['PATH']}:/usr/sbin:{BUILD}/tools/bin"
 
 
@@ -49,6 +50,10 @@ class Emulator:
         return subprocess.check_output([*self.prefix, *command], cwd=self.folder, text=True,
                                        stderr=subprocess.DEVNULL)
 
+    def control(self, command: str) -> float:
+        """Times one of fauxfab's own commands."""
+        return timed([FAUXFAB, *command.split(), NAME], self.folder)
+
     def opensm_once(self) -> float:
         (self.folder / "guid2lid").unlink(missing_ok=True)
         seconds = timed([*self.prefix, "opensm", "--once", "-F", "/dev/null", "-f", "log", "-e"],
@@ -58,9 +63,8 @@ class Emulator:
 
 
 def fauxfab(topology: Path, manager: str = "none") -> Emulator:
-    name = f"--name=bench{os.getpid()}"
-    return Emulator([FAUXFAB, "up", str(topology), "--sm", manager, "--foreground", name], "ready",
-                    [FAUXFAB, "exec", name, "--host=host1", "--"], topology.parent)
+    return Emulator([FAUXFAB, "up", str(topology), "--sm", manager, "--foreground", NAME], "ready",
+                    [FAUXFAB, "exec", NAME, "--host=host1", "--"], topology.parent)
 
 
 def ibsim(topology: Path) -> Emulator:
