@@ -77,12 +77,13 @@ def show(value: float, unit: str) -> str:
 def compare(group: str, topology: Path, hosts: int) -> None:
     measure, _, rounds = GROUPS[group]
     values: dict[tuple[str, str], tuple[list[float], ...]] = defaultdict(lambda: ([], []))
+    sides: tuple[Start, ...] = (ibsim, fauxfab)
     for _ in range(rounds):
-        for side, start in enumerate((ibsim, fauxfab)):
+        for side, start in enumerate(sides):
             for name, unit, value in measure(start, topology):
                 values[name, unit][side].append(value)
-    for (name, unit), sides in values.items():
-        theirs, ours = map(median, sides)
+    for (name, unit), both in values.items():
+        theirs, ours = median(both[0]), median(both[1])
         print(f"| {name} | {hosts:,} | {show(theirs, unit)} | {show(ours, unit)} | "
               f"{ours / theirs if unit == '/s' else theirs / ours:.1f}x |", flush=True)
 

@@ -41,6 +41,12 @@ static inline uint64_t add_saturating(uint64_t a, uint64_t b)
 	return a + b < a ? UINT64_MAX : a + b;
 }
 
+/* For the kernel's interfaces, which pass addresses as numbers. */
+static inline void *pointer_from(uint64_t address)
+{
+	return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* Tells the processor that this is a wait loop. */
 static inline void cpu_relax(void)
 {

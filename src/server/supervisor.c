@@ -34,9 +34,7 @@ struct call {
 
 static int64_t copy_out(const struct call *call, uint64_t address, void *bytes, size_t size)
 {
-	struct iovec ours = { bytes, size },
-		     theirs = { (void *)(uintptr_t)address,
-		                size }; /* NOLINT(performance-no-int-to-ptr) */
+	struct iovec ours = { bytes, size }, theirs = { pointer_from(address), size };
 
 	return process_vm_writev((pid_t)call->notice.pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size
 	               ? 0

@@ -140,16 +140,18 @@ void all_to_all_add(struct network *network, const struct flow *flow)
 {
 	struct port **end = flow->members + flow->senders;
 	uint32_t stride = choose_stride(network->fabric, flow->members, flow->senders);
-	uint32_t size, groups = 0;
+	uint32_t size, phase = 0;
 
 	for (struct port **from = flow->members; from < end; from++)
 		if ((*from)->state == PORT_ACTIVE)
 			network_leg(network, NONE, path_channel(network, *from, 0), 0);
 	for (struct port **group = flow->members; group < end; group += size) {
 		size = group_size(network->fabric, group, end);
-		if ((*group)->state == PORT_ACTIVE)
-			add_group(network, group, size, groups++ % stride, stride);
-		else
+		if ((*group)->state != PORT_ACTIVE) {
 			path_add(network, *group, flow->members[group == flow->members], 1);
+			continue;
+		}
+		add_group(network, group, size, phase, stride);
+		phase = phase + 1 < stride ? phase + 1 : 0;
 	}
 }

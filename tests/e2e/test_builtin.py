@@ -16,8 +16,9 @@ def fabric(up):
 
 
 @pytest.mark.parametrize("query", [
-    "NR", "NR 19", "NR 99", "-D", "-L", "-U h13", "-G h13", "--src-to-dst 5:19", "--src-to-dst 5:99",
-    "--sgid-to-dgid fe80::10:3-fe80::10:19", "-p --slid 5 --mtu 4 --rate 7 --dlid 19", "-p --slid 5",
+    "NR", "NR 19", "NR 99", "-D", "-L", "-U h13", "-G h13", "--src-to-dst 5:19",
+    "--src-to-dst 5:99", "--sgid-to-dgid fe80::10:3-fe80::10:19",
+    "-p --slid 5 --mtu 4 --rate 7 --dlid 19", "-p --slid 5",
     "-p --slid 5 --dlid 19 --pkey 0x8001", "-g", "MCMR --mlid 0xc001",
 ])
 def test_the_sa_answers_as_opensm_does(matrix, fabric, query):
@@ -97,7 +98,8 @@ def membership(number, method, components, state=1):
     record = GROUP + bytes.fromhex(gid.replace(":", "")) + struct.pack(">I4xH6xB", 7, 0xffff, state)
     file, agent = client(SA, number, version=2)
     answer = file.ask(agent, mad(SA, method, 0x38, version=2,
-                                 body=bytes(24) + components.to_bytes(8, "big") + record), int(sm_lid, 0))
+                                 body=bytes(24) + components.to_bytes(8, "big") + record),
+                      int(sm_lid, 0))
     return answer.mad_status, answer.mad[92:94].hex()
 
 

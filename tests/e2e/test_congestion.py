@@ -92,7 +92,8 @@ def test_with_it_shares_are_fair_and_marks_are_counted_and_logged(configured):
     becns = [numbers(fabric.run(f"perfquery --slrcvbecn {lid} 1"))["PortSLRcvBECN0"]
              for lid in (2, 3, 6, 7)]
     assert becns == [int(0.01 / (150 * 1.024e-6))] * 4
-    assert numbers(fabric.run("perfquery --rcvcc 5 1"))["PortPktRcvFECN"] == approx(sum(becns), abs=4)
+    marked = numbers(fabric.run("perfquery --rcvcc 5 1"))["PortPktRcvFECN"]
+    assert marked == approx(sum(becns), abs=4)
     assert numbers(fabric.run("perfquery --xmitcc 9 5"))["PortXmitTimeCong"] > 0
 
     log = fabric.run("ibccquery CL 9")

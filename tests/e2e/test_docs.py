@@ -7,9 +7,10 @@ import pytest
 
 from harness import BUILD, ROOT, fauxfab
 
+BLOCK = re.compile(r"(?s)```console\n(.*?)```")
 EXAMPLES = {f"{page.stem}{number}": block
             for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-            for number, block in enumerate(re.findall(r"(?s)```console\n(.*?)```", page.read_text()))}
+            for number, block in enumerate(BLOCK.findall(page.read_text()))}
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

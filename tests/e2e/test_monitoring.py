@@ -104,8 +104,9 @@ def test_a_static_program_with_a_kept_descriptor(paused):
 
 
 def supervised(fabric, script, **options):
-    return subprocess.Popen([FAUXFAB, "exec", "--name", fabric.name, "--supervise", "--", "env", "-u",
-                             "LD_PRELOAD", "sh", "-c", script], stdout=subprocess.PIPE, text=True,
+    return subprocess.Popen([FAUXFAB, "exec", "--name", fabric.name, "--supervise", "--",
+                             "env", "-u", "LD_PRELOAD", "sh", "-c", script],
+                            stdout=subprocess.PIPE, text=True,
                             **options)
 
 

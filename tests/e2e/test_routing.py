@@ -1,4 +1,4 @@
-"""The built-in manager's routes, judged by ibtracert, ibdmchk and the tables that dump_fts reads."""
+"""The built-in manager's routes, judged by ibtracert, ibdmchk and the tables from dump_fts."""
 import random
 import re
 import subprocess
@@ -77,7 +77,8 @@ def test_generators_have_no_credit_loop(up, shape):
 @pytest.mark.parametrize("seed", range(12))
 def test_random_graphs_have_no_credit_loop(up, tmp_path, seed):
     chance = random.Random(seed)
-    (tmp_path / "graph").write_text(random_fabric(chance, chance.randrange(3, 160 if seed % 4 == 0 else 30)))
+    size = chance.randrange(3, 160 if seed % 4 == 0 else 30)
+    (tmp_path / "graph").write_text(random_fabric(chance, size))
     fabric = up("graph")
     judge(fabric)
     pull_some(fabric, chance, 5)
@@ -98,8 +99,9 @@ def test_ibtracert_reaches_every_pair(up, shape):
                       re.M) == lids * len(lids)
 
 
-@pytest.mark.parametrize("shape", ["fattree:32,radix=8", "fattree:16,radix=8", "fattree:128,radix=8",
-                                   "fattree:64,radix=8", "rail:8,radix=8,rails=4"])
+@pytest.mark.parametrize("shape", ["fattree:32,radix=8", "fattree:16,radix=8",
+                                   "fattree:128,radix=8", "fattree:64,radix=8",
+                                   "rail:8,radix=8,rails=4"])
 def test_a_fat_tree_carries_every_shift_without_contention(up, shape):
     routes = Routes(up(shape))
     lids = sorted(routes.hosts, key=lambda lid: routes.peers[routes.hosts[lid]])

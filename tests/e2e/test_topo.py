@@ -116,7 +116,8 @@ def test_descriptions_stay_text(up, tmp_path, description):
     fabric = up("net")
     for text in [(tmp_path / "net").read_text(), *map(fabric.run, TOOLS)]:
         if description.isascii() or text.startswith("Switch 4"):  # the tools blank other bytes
-            assert description in [node["description"] for node in json.loads(convert(text))["nodes"]]
+            nodes = json.loads(convert(text))["nodes"]
+            assert description in [node["description"] for node in nodes]
     source = (tmp_path / "net").read_text()
     for picture in (convert(source, "svg"), subprocess.check_output(
             ["dot", "-Tsvg"], input=convert(source, "dot"), text=True)):
@@ -156,7 +157,8 @@ def test_warnings(text, message):
 
 def test_the_rest_of_ibsims_grammar(tmp_path):
     (tmp_path / "rack").write_text('Switch 4 "sw"\n@[4] "uplink"\n[1] "h"[1]\n\nHca 1 "h"\n')
-    (tmp_path / "net").write_text('width=3\nspeed=3\nswitchguid=0x500\nmodule="r1"\ninclude "rack"\n'
+    (tmp_path / "net").write_text('width=3\nspeed=3\nswitchguid=0x500\n'
+                                  'module="r1"\ninclude "rack"\n'
                                   'module="r2"\nswitchguid+16\ninclude "rack"\nmodule=""\n'
                                   'Switch 2 "top"\n[1] "r1@uplink"\n[2] "r2@uplink" w=1 e=2\n')
     found = facts(fauxfab("topo net --to ibnetdiscover", cwd=tmp_path).stdout)
