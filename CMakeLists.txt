@@ -31,8 +31,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wvla -Wformat=2 -Wno-format-
 include_directories(src)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET jansson libelf libevent_core libseccomp)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET jansson libelf libevent_core libmnl libseccomp zlib)
 find_path(UTHASH_INCLUDE uthash.h REQUIRED)
+# For its constants and one struct; nothing links the library.
+find_path(VERBS_INCLUDE infiniband/verbs.h REQUIRED)
 
 function(sources_in variable)
   list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.c" OUTPUT_VARIABLE patterns)
@@ -40,7 +42,7 @@ function(sources_in variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
-sources_in(core_sources base wire model net agent ipc host)
+sources_in(core_sources base wire model net agent ipc host verbs)
 sources_in(server_sources topo manager traffic server)
 sources_in(cli_sources cli)
 sources_in(preload_sources preload)

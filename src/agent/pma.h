@@ -13,6 +13,10 @@ const struct attribute *pma_optional_counters(uint16_t id);
 /* The port that a PortSelect names, or NULL if the device does not answer for it. */
 static inline struct port *pma_port(const struct request *request, unsigned select)
 {
+	/* Tools send 0 when given no port, and only qib's driver is known to refuse that. */
+	if (!select && !node_is_switch(request->node) &&
+	    !(node_profile(request->node)->traits & TRAIT_COUNTS_OWN_PORT))
+		return request->port;
 	if (!node_has_port(request->node, select) ||
 	    (node_profile(request->node)->traits & TRAIT_COUNTS_OWN_PORT &&
 	     select != request->port->number))

@@ -14,7 +14,7 @@ static const struct speed_field ext2_speeds = { SPEED_XDR, 1, 7, 6 };
 #define WIDTH_CODE_ALL 0xff
 
 /* The codes are in order too, but for 2x, which came last. */
-static unsigned widths_encode(unsigned widths)
+unsigned widths_encode(unsigned widths)
 {
 	return (widths & BIT(WIDTH_1X)) | (widths >> WIDTH_4X << 1) |
 	       (widths & BIT(WIDTH_2X) ? WIDTH_CODE_2X : 0);

@@ -4,6 +4,8 @@
 #include "model/fabric.h"
 #include "wire/port_info.h"
 
+unsigned widths_encode(unsigned widths);
+
 /* Fills in the supported, enabled and active widths and speeds. */
 void rates_report(const struct port *port, struct port_info *info);
 

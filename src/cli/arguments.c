@@ -16,7 +16,8 @@ static const struct option_spec options[OPTION_COUNT] = {
 	[OPTION_NAME] = { "name", "NAME",
 	                  "which fabric (default: $" ENV_NAME ", else \"" DEFAULT_NAME "\")" },
 	[OPTION_JSON] = { "json", NULL, "print the result as JSON" },
-	[OPTION_DEVICE] = { "device", "KIND", "mlx5 or qib (default: by a file's ids, else mlx5)" },
+	[OPTION_DEVICE] = { "device", "KIND",
+	                    "mlx5, qib or hns (default: by a file's ids, else mlx5)" },
 	[OPTION_SM] = { "sm", "MANAGER", "builtin (default), opensm or none" },
 	[OPTION_SM_ARG] = { "sm-arg", "ARG", "an argument for OpenSM; repeat it for more" },
 	[OPTION_SEED] = { "seed", "N", "the seed of all that is random (default: 0)" },
@@ -61,11 +62,14 @@ static int print_help(const struct command *command)
 	return EXIT_SUCCESS;
 }
 
-static void list_options(const struct command *command, struct option *list)
+static void list_options(const struct command *command, struct option *list, char *letters)
 {
 	for (int slot = 0; slot < SLOTS; slot++) {
 		const struct option_spec *option = option_in(command, slot);
 
+		if (option && option->letter)
+			letters +=
+				sprintf(letters, "%c%s", option->letter, option->value ? ":" : "");
 		if (option)
 			*list++ = (struct option){ option->name,
 				                   option->value ? required_argument : no_argument,
@@ -96,14 +100,18 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
                     char **argv)
 {
 	/* With no operand of its own to tell it from, the program may come without "--". */
-	const char *mode = command->takes_program && !command->max_operands ? "+:h" : "-:h";
+	char mode[4 + 2 * SLOTS] = { command->takes_program && !command->max_operands ? '+' : '-',
+		                     ':', 'h' };
 	struct option list[SLOTS + 1];
 	int code;
 
 	*arguments = (struct arguments){ .command = command };
-	list_options(command, list);
+	list_options(command, list, mode + strlen(mode));
 	for (int at = optind; (code = getopt_long(argc, argv, mode, list, NULL)) != -1;
 	     at = optind) {
+		for (int slot = 0; slot < SLOTS; slot++)
+			if (option_in(command, slot) && option_in(command, slot)->letter == code)
+				code = GETOPT_OWN + slot;
 		if (code == 'h' || code == GETOPT_FIRST + OPTION_HELP)
 			return print_help(command);
 		if (code == ':')

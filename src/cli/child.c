@@ -14,12 +14,9 @@
 
 static void relayed_signals(sigset_t *signals)
 {
-	static const int numbers[] = { SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-		                       SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH };
-
-	sigemptyset(signals);
-	for (unsigned i = 0; i < ARRAY_SIZE(numbers); i++)
-		sigaddset(signals, numbers[i]);
+	sigfillset(signals);
+	sigdelset(signals, SIGTTIN);
+	sigdelset(signals, SIGTTOU);
 }
 
 pid_t child_start(void)
@@ -41,6 +38,16 @@ pid_t child_start(void)
 	return 0;
 }
 
+/* Returns whether it has ended. A shell must see it stop when its user suspends it. */
+static bool follow(pid_t child, int *status)
+{
+	if (waitpid(child, status, WNOHANG | WUNTRACED) <= 0)
+		return false;
+	if (WIFSTOPPED(*status) && WSTOPSIG(*status) == SIGTSTP)
+		raise(SIGSTOP);
+	return !WIFSTOPPED(*status);
+}
+
 int child_wait(pid_t child, struct supervisor *supervisor)
 {
 	struct pollfd fds[] = { { .events = POLLIN },
@@ -60,7 +67,7 @@ int child_wait(pid_t child, struct supervisor *supervisor)
 		if (!fds[0].revents || read(fds[0].fd, &signal, sizeof(signal)) <= 0)
 			continue;
 		if (signal.ssi_signo == SIGCHLD)
-			has_ended = waitpid(child, &status, WNOHANG) > 0;
+			has_ended = follow(child, &status);
 		/* What a terminal sends has reached the program already. */
 		else if (signal.ssi_code != SI_KERNEL || signal.ssi_signo == SIGHUP)
 			kill(child, (int)signal.ssi_signo);

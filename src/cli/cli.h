@@ -47,7 +47,7 @@ struct command {
 };
 
 extern const struct command run_command, up_command, exec_command, down_command, list_command,
-	topo_command, sample_command, sysfs_command;
+	topo_command, sample_command, sysfs_command, capture_command;
 
 /* arguments.c. Returns -1 to go on, or the status to exit with. */
 int arguments_parse(struct arguments *arguments, const struct command *command, int argc,

@@ -17,10 +17,9 @@ static int hand_filter_over(int socket, const char *root)
 {
 	int listener = supervisor_filter();
 
-	if (listener == -EBUSY)
-		say("a program under the supervisor cannot start another on a different host");
-	else if (listener < 0)
-		say("cannot supervise the program: %s; it takes Linux 5.14 and seccomp",
+	if (listener < 0)
+		say("cannot supervise the program: %s; it takes Linux 5.14, seccomp and no other "
+		    "supervisor",
 		    strerror(-listener));
 	if (listener < 0 ||
 	    message_send(socket, &(struct message){ .fds = { listener }, .fd_count = 1 }))
@@ -30,11 +29,19 @@ static int hand_filter_over(int socket, const char *root)
 	return 0;
 }
 
+static void let_go_of(int last_fd)
+{
+	int null = open("/dev/null", O_RDWR);
+
+	for (int fd = 0; fd <= last_fd; fd++)
+		dup2(null, fd);
+	close(null);
+}
+
 /* What the program leaves running would find all its paths refused without us. */
 static void serve_the_rest(struct supervisor *supervisor)
 {
 	struct pollfd entry = { supervisor->listener, POLLIN };
-	int null;
 	sigset_t none;
 
 	if (supervisor->listener < 0 || (poll(&entry, 1, 0) > 0 && entry.revents & POLLHUP) ||
@@ -43,9 +50,7 @@ static void serve_the_rest(struct supervisor *supervisor)
 	setsid();
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	null = open("/dev/null", O_RDWR);
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		dup2(null, fd);
+	let_go_of(STDERR_FILENO);
 	entry.fd = supervisor->listener = dup2(supervisor->listener, STDERR_FILENO + 1);
 	closefrom(entry.fd + 1);
 	while (TEMP_FAILURE_RETRY(poll(&entry, 1, -1)) > 0 && entry.revents & POLLIN)
@@ -58,7 +63,7 @@ static void serve_the_rest(struct supervisor *supervisor)
  */
 static int supervise(const struct guest *guest)
 {
-	struct supervisor supervisor;
+	struct supervisor supervisor = { 0 };
 	int failure = supervisor_init(&supervisor, guest->folder, guest->host);
 	struct message message = { 0 };
 	int pair[2], status;
@@ -68,12 +73,14 @@ static int supervise(const struct guest *guest)
 		say("cannot supervise the program: %s", strerror(failure ? -failure : errno));
 		return EXIT_CANNOT_START;
 	}
-	if (!strcmp(getenv(ENV_SUPERVISED) ?: "", supervisor.root))
-		return 0;
+	if (getenv(ENV_SUPERVISED))
+		return setenv(ENV_SUPERVISED, supervisor.root, true) ? EXIT_CANNOT_START : 0;
 	child = child_start();
 	if (!child)
 		return hand_filter_over(pair[1], supervisor.root);
 	close(pair[1]);
+	/* So that the program's closing of them shows at their other ends. */
+	let_go_of(STDOUT_FILENO);
 	message_receive(pair[0], &message, NULL, 0);
 	close(pair[0]);
 	supervisor.listener = message.fd_count ? message.fds[0] : -1;
@@ -92,7 +99,8 @@ int become_program(const struct arguments *arguments, const char *name, uint32_t
 	struct error error;
 	int status = guest_prepare(&guest, &error) ? 0 : fail(EXIT_CANNOT_START, &error);
 
-	if (!status && (arguments->options[OPTION_SUPERVISE] || command_bypasses_libc(program)))
+	if (!status && (arguments->options[OPTION_SUPERVISE] || getenv(ENV_SUPERVISED) ||
+	                command_bypasses_libc(program)))
 		status = supervise(&guest);
 	free(folder);
 	return status ?: fail(guest_exec(program, &error), &error);

@@ -19,9 +19,10 @@ struct commands {
 
 static void commands_gather(struct commands *commands)
 {
-	static const struct command *const own[] = { &run_command,    &up_command,   &exec_command,
-		                                     &down_command,   &list_command, &topo_command,
-		                                     &sample_command, &sysfs_command };
+	static const struct command *const own[] = {
+		&run_command,  &up_command,     &exec_command,  &down_command,   &list_command,
+		&topo_command, &sample_command, &sysfs_command, &capture_command
+	};
 
 	commands->count = 0;
 	for (unsigned i = 0; i < ARRAY_SIZE(own); i++)
@@ -47,7 +48,8 @@ static const char *after_word(const struct command *command, const char *word)
 static void print_commands(FILE *out, const struct commands *commands, const char *group)
 {
 	fprintf(out, "Usage: fauxfab COMMAND [OPTIONS]\n\n%sCommands:\n",
-	        group ? "" : "Emulates an InfiniBand fabric, with no hardware and no root.\n\n");
+	        group ? ""
+	              : "Emulates an InfiniBand or RoCE fabric, with no hardware and no root.\n\n");
 	for (const struct command *command = commands->all;
 	     command < commands->all + commands->count; command++)
 		if (!group || after_word(command, group))

@@ -37,7 +37,7 @@ int topology_parse(struct topo_options *options, const struct arguments *argumen
 		.warn = warn,
 	};
 	if (device && options->profile < 0)
-		return fail_usage(arguments->command, "--device is mlx5 or qib, not \"%s\"",
+		return fail_usage(arguments->command, "--device is mlx5, qib or hns, not \"%s\"",
 		                  device);
 	return 0;
 }
@@ -65,7 +65,15 @@ int start_parse(struct start *start, const struct arguments *arguments)
 	    !parse_number(options[OPTION_SEED], 0, UINT64_MAX, &start->server.seed))
 		return fail_usage(arguments->command, "--seed is a whole number, not \"%s\"",
 		                  options[OPTION_SEED]);
-	return topology_parse(&start->topology, arguments);
+	if (topology_parse(&start->topology, arguments))
+		return EXIT_USAGE;
+	if (start->topology.profile == PROFILE_FROM_IDS ||
+	    !(profiles[start->topology.profile].traits & TRAIT_ETHERNET))
+		return 0;
+	if (start->server.manager == &opensm_manager)
+		return fail_usage(arguments->command, "RoCE has no subnet manager; leave out --sm");
+	start->server.manager = &ethernet_manager;
+	return 0;
 }
 
 /* The usual mask, inside a folder that is private: sysfs should look as it does on a real host. */

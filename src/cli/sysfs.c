@@ -1,4 +1,5 @@
 /* A real folder in place of /sys, for programs that take a path to it and for containers. */
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -50,6 +51,24 @@ static int clear_entry(void *context, const char *path, const struct sysfs_file 
 	return 0;
 }
 
+/* An earlier host may have had more adapters. */
+static void clear_pci_links(int root)
+{
+	struct dirent **entries;
+	int count = scandirat(root, "bus/pci/devices", &entries, NULL, NULL);
+
+	for (int i = 0; i < count; i++) {
+		char *path = format("/sys/bus/pci/devices/%s", entries[i]->d_name);
+
+		if (sysfs_owns(path))
+			unlinkat(root, path + strlen("/sys/"), 0);
+		free(path);
+		free(entries[i]);
+	}
+	if (count >= 0)
+		free(entries);
+}
+
 static bool claim(struct sysfs_folder *folder, const char *path, struct error *error)
 {
 	struct clearing clearing = { path };
@@ -67,6 +86,8 @@ static bool claim(struct sysfs_folder *folder, const char *path, struct error *e
 		free(clearing.in_the_way);
 		return false;
 	}
+	if (clearing.may_remove)
+		clear_pci_links(folder->root);
 	close(openat(folder->root, MARK, O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
 	return true;
 }

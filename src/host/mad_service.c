@@ -127,8 +127,12 @@ void mad_service_flush(struct mad_service *service)
 		struct walk walk;
 
 		DL_DELETE(service->queue, queued);
-		if (carry(service, queued->from, &queued->packet, false, &walk) == CARRY_ARRIVED)
-			receive(service, &walk, &queued->packet);
+		if (carry(service, queued->from, &queued->packet, false, &walk) == CARRY_ARRIVED) {
+			if (queued->packet.destination_qp <= QP_GSI)
+				receive(service, &walk, &queued->packet);
+			else if (service->pass_on)
+				service->pass_on(service, &walk, &queued->packet);
+		}
 		free(queued);
 	}
 }

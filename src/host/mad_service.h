@@ -22,6 +22,9 @@ struct mad_service {
 	struct mad_agent **agents_at; /* by end port: those that take requests */
 	uint32_t last_tid_high;
 	struct queued_packet *queue;
+	/* Optional: takes a MAD that has come for a program's own queue pair. */
+	void (*pass_on)(struct mad_service *service, const struct walk *walk,
+	                const struct packet *packet);
 };
 
 /* An open umad file. Embed one in its owner, zeroed but for the callbacks. */

@@ -6,6 +6,7 @@
 #include "host/sysfs_attribute.h"
 
 #define MAD_DEVICES   SYSFS_DEVICES "_mad"
+#define VERBS_DEVICES SYSFS_DEVICES "_verbs"
 #define PCI_FUNCTIONS "/sys/devices/" PCI_ROOT
 #define PCI_BUS       "/sys/bus/pci/devices"
 #define DEVICE_NODES  "/dev/infiniband"
@@ -120,6 +121,8 @@ static bool take_mad_device(const struct host *host, const char **path, struct s
 			return false;
 	if (!take_decimal(path, &number))
 		return false;
+	if (device->kind == SYSFS_ISSM && fabric_is_ethernet(file->fabric))
+		return false;
 	file->kind = device->kind;
 	file->index = device->first_minor + number;
 	for_each_adapter_of(node, file->fabric, host) {
@@ -133,12 +136,31 @@ static bool take_mad_device(const struct host *host, const char **path, struct s
 	return false;
 }
 
+static bool take_verbs_device(const struct host *host, const char **path, struct sysfs_file *file)
+{
+	uint64_t number;
+
+	if (!take_decimal(path, &number))
+		return false;
+	file->kind = SYSFS_UVERBS;
+	file->index = UVERBS_FIRST_MINOR + number;
+	for_each_adapter_of(node, file->fabric, host) {
+		file->node = node;
+		file->port = node_port(file->fabric, node, 1);
+		if (!number--)
+			return true;
+	}
+	return false;
+}
+
 bool sysfs_find(const struct fabric *fabric, const struct host *host, const char *path,
                 struct sysfs_file *file)
 {
 	*file = (struct sysfs_file){ .fabric = fabric };
 	if (take_text(&path, SYSFS_DEVICES "/"))
 		return find_in_device(host, path, file);
+	if (take_text(&path, DEVICE_NODES "/uverbs"))
+		return take_verbs_device(host, &path, file) && !*path;
 	if (take_text(&path, DEVICE_NODES "/"))
 		return take_mad_device(host, &path, file) && !*path;
 	if (!take_text(&path, MAD_DEVICES))
@@ -209,6 +231,8 @@ static void tour_port(struct tour *tour, struct port *port, unsigned mad_number)
 	                sysfs_port_attributes);
 	for (const struct mad_device *device = mad_devices;
 	     device < mad_devices + ARRAY_SIZE(mad_devices); device++) {
+		if (device->kind == SYSFS_ISSM && fabric_is_ethernet(tour->file.fabric))
+			continue;
 		tour->file.index = device->first_minor + mad_number;
 		stop_at(tour, 0, device->kind, DEVICE_NODES "/%s%u", device->name, mad_number);
 		tour_attributes(tour,
@@ -216,6 +240,14 @@ static void tour_port(struct tour *tour, struct port *port, unsigned mad_number)
 		                        mad_number),
 		                sysfs_mad_device_attributes);
 	}
+}
+
+static void tour_verbs(struct tour *tour, unsigned number)
+{
+	tour->file.index = UVERBS_FIRST_MINOR + number;
+	stop_at(tour, 0, SYSFS_UVERBS, DEVICE_NODES "/uverbs%u", number);
+	tour_attributes(tour, stop_at(tour, 0, SYSFS_FOLDER, VERBS_DEVICES "/uverbs%u", number),
+	                sysfs_verbs_device_attributes);
 }
 
 static void tour_pci(struct tour *tour, const char *address)
@@ -234,12 +266,14 @@ int sysfs_walk(const struct fabric *fabric, const struct host *host, sysfs_visit
 		                               "/sys/bus/pci", PCI_BUS,       "/dev",
 		                               DEVICE_NODES };
 	struct tour tour = { .visit = visit, .context = context, .file.fabric = fabric };
-	unsigned mad_number = 0;
+	unsigned mad_number = 0, verbs_number = 0;
 
 	for (unsigned i = 0; i < ARRAY_SIZE(folders); i++)
 		stop_at(&tour, 0, SYSFS_FOLDER, "%s", folders[i]);
 	tour_attributes(&tour, stop_at(&tour, 0, SYSFS_FOLDER, MAD_DEVICES),
 	                sysfs_mad_class_attributes);
+	tour_attributes(&tour, stop_at(&tour, 0, SYSFS_FOLDER, VERBS_DEVICES),
+	                sysfs_verbs_class_attributes);
 	for_each_adapter_of(node, fabric, host) {
 		tour.file.node = node;
 		tour.file.port = node_port(fabric, node, 1);
@@ -247,6 +281,7 @@ int sysfs_walk(const struct fabric *fabric, const struct host *host, sysfs_visit
 			&tour,
 			stop_at(&tour, 0, SYSFS_FOLDER, SYSFS_DEVICES "/%s", node->device_name),
 			sysfs_device_attributes);
+		tour_verbs(&tour, verbs_number++);
 		tour_pci(&tour, sysfs_pci_address(fabric, node).text);
 		for_each_port_of(port, fabric, node)
 			tour_port(&tour, port, mad_number++);

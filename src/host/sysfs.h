@@ -11,8 +11,12 @@
 #define SYSFS_PATH_MAX  128
 #define SYSFS_VALUE_MAX 256
 
-#define UMAD_DEVICE_MAJOR 231
-#define ISSM_FIRST_MINOR  64
+#define VERBS_ABI_VERSION    6
+#define VERBS_DRIVER_VERSION 2 /* of rxe */
+
+#define UMAD_DEVICE_MAJOR  231
+#define ISSM_FIRST_MINOR   64
+#define UVERBS_FIRST_MINOR 192
 
 enum sysfs_kind {
 	SYSFS_FOLDER,
@@ -21,6 +25,7 @@ enum sysfs_kind {
 	SYSFS_DESCRIPTION, /* a value that can be written */
 	SYSFS_UMAD,        /* the device nodes */
 	SYSFS_ISSM,
+	SYSFS_UVERBS,
 };
 
 struct sysfs_attribute;
@@ -33,6 +38,13 @@ struct sysfs_file {
 	struct port *port; /* for a file of a whole device, its first */
 	unsigned index; /* in a table or among the counters; for a device node, its minor number */
 };
+
+/* The network interface of an Ethernet port, named by its place on the bus as udev would. */
+struct interface_name {
+	char text[16];
+};
+struct interface_name sysfs_interface(const struct fabric *fabric, const struct port *port);
+bool sysfs_may_be_interface(const char *name);
 
 /* A quick test on a path as it was typed, or on one part of it: if false, it is not ours. */
 bool sysfs_may_own(const char *path);

@@ -17,11 +17,13 @@ struct sysfs_attribute {
 /* Each ends with a row of zeros. */
 extern const struct sysfs_attribute sysfs_device_attributes[], sysfs_port_attributes[];
 extern const struct sysfs_attribute sysfs_mad_class_attributes[], sysfs_mad_device_attributes[];
+extern const struct sysfs_attribute sysfs_verbs_class_attributes[], sysfs_verbs_device_attributes[];
 extern const struct sysfs_attribute sysfs_pci_attributes[];
 
 /* Adapters are in a PCI domain that no real machine has, so their paths can be told apart. */
-#define PCI_DOMAIN "0fab:"
-#define PCI_ROOT   "pci" PCI_DOMAIN "00"
+#define PCI_DOMAIN       "0fab:"
+#define INTERFACE_PREFIX "enP4011p" /* that domain in decimal */
+#define PCI_ROOT         "pci" PCI_DOMAIN "00"
 
 struct pci_address {
 	char text[16];

@@ -2,15 +2,15 @@
  * The PCI function behind an adapter, as health checks read it under device/. Nothing here changes.
  */
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "host/sysfs_attribute.h"
 
 #define SUBSYSTEM_DEVICE 0x0001
 
-struct pci_address sysfs_pci_address(const struct fabric *fabric, const struct node *node)
+static unsigned bus_of(const struct fabric *fabric, const struct node *node)
 {
-	struct pci_address address;
 	unsigned bus = 1;
 
 	for_each_adapter_of(other, fabric, &fabric->hosts[node->host]) {
@@ -18,8 +18,29 @@ struct pci_address sysfs_pci_address(const struct fabric *fabric, const struct n
 			break;
 		bus++;
 	}
-	snprintf(address.text, sizeof(address.text), PCI_DOMAIN "%02x:00.0", bus);
+	return bus;
+}
+
+struct pci_address sysfs_pci_address(const struct fabric *fabric, const struct node *node)
+{
+	struct pci_address address;
+
+	snprintf(address.text, sizeof(address.text), PCI_DOMAIN "%02x:00.0", bus_of(fabric, node));
 	return address;
+}
+
+struct interface_name sysfs_interface(const struct fabric *fabric, const struct port *port)
+{
+	struct interface_name name;
+
+	snprintf(name.text, sizeof(name.text), INTERFACE_PREFIX "%us%u",
+	         bus_of(fabric, port_node(fabric, port)), port->number - 1);
+	return name;
+}
+
+bool sysfs_may_be_interface(const char *name)
+{
+	return !strncmp(name, INTERFACE_PREFIX, strlen(INTERFACE_PREFIX));
 }
 
 static const struct pci_identity *pci_of(const struct sysfs_file *file)

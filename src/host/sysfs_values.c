@@ -8,6 +8,7 @@
 #include "model/counter.h"
 #include "model/link.h"
 #include "model/tables.h"
+#include "net/address.h"
 
 #define UMAD_ABI_VERSION 5
 #define LIFESPAN_MS      10
@@ -51,10 +52,10 @@ static int show_description(const struct sysfs_file *file, char *text)
 
 static int show_firmware(const struct sysfs_file *file, char *text)
 {
-	const uint16_t *version = node_chip(file->node)->firmware;
+	char version[32];
 
 	/* An adapter without firmware has the file all the same. */
-	return version[0] ? SHOW("%u.%u.%04u\n", version[0], version[1], version[2]) : SHOW("\n");
+	return SHOW("%s\n", chip_firmware(node_chip(file->node), version, sizeof(version)));
 }
 
 static int show_hca_type(const struct sysfs_file *file, char *text)
@@ -89,7 +90,7 @@ static int show_phys_state(const struct sysfs_file *file, char *text)
 
 static int show_lid(const struct sysfs_file *file, char *text)
 {
-	return SHOW("0x%x\n", end_of(file)->lid);
+	return SHOW("0x%x\n", port_visible_lid(file->fabric, file->port));
 }
 
 static int show_lmc(const struct sysfs_file *file, char *text)
@@ -124,8 +125,7 @@ static int show_rate(const struct sysfs_file *file, char *text)
 
 static int show_link_layer(const struct sysfs_file *file, char *text)
 {
-	(void)file;
-	return SHOW("InfiniBand\n");
+	return SHOW(fabric_is_ethernet(file->fabric) ? "Ethernet\n" : "InfiniBand\n");
 }
 
 static unsigned gid_entries(const struct sysfs_file *file)
@@ -135,24 +135,25 @@ static unsigned gid_entries(const struct sysfs_file *file)
 
 static int show_gid(const struct sysfs_file *file, char *text)
 {
-	uint64_t guid = guid_table_get(file->fabric, end_of(file), file->index);
+	struct gid gid = port_gid(file->fabric, file->port, file->index);
 
-	return SHOW(GUID_FORMAT ":" GUID_FORMAT "\n", GUID_PARTS(end_of(file)->gid_prefix),
-	            GUID_PARTS(guid));
+	return SHOW(GUID_FORMAT ":" GUID_FORMAT "\n", GUID_PARTS(gid.prefix), GUID_PARTS(gid.guid));
 }
 
 static int show_gid_type(const struct sysfs_file *file, char *text)
 {
-	return guid_table_get(file->fabric, end_of(file), file->index) ? SHOW("IB/RoCE v1\n")
-	                                                               : -EINVAL;
+	if (!port_gid(file->fabric, file->port, file->index).guid)
+		return -EINVAL;
+	return SHOW(fabric_is_ethernet(file->fabric) ? "RoCE v2\n" : "IB/RoCE v1\n");
 }
 
 /* Only a RoCE GID belongs to a network interface. */
 static int show_gid_interface(const struct sysfs_file *file, char *text)
 {
-	(void)file;
-	*text = '\0';
-	return -EINVAL;
+	if (!fabric_is_ethernet(file->fabric) ||
+	    !port_gid(file->fabric, file->port, file->index).guid)
+		return -EINVAL;
+	return SHOW("%s\n", sysfs_interface(file->fabric, file->port).text);
 }
 
 static unsigned pkey_entries(const struct sysfs_file *file)
@@ -167,28 +168,31 @@ static int show_pkey(const struct sysfs_file *file, char *text)
 
 static unsigned counter_entries(const struct sysfs_file *file)
 {
-	(void)file;
-	return CTR_COUNT;
+	/* The kernel gets these from the performance agent. */
+	return fabric_is_ethernet(file->fabric) ? 0 : CTR_COUNT;
 }
 
 static const char *counter_file(const struct sysfs_file *file, unsigned index)
 {
 	(void)file;
-	return counter_info[index].is_drivers ? NULL : counter_info[index].file;
+	return counter_info[index].driver_trait ? NULL : counter_info[index].file;
 }
 
 /* One more than the counters, for the file that says how long the kernel keeps their values. */
 static unsigned driver_counter_entries(const struct sysfs_file *file)
 {
-	return node_profile(file->node)->traits & TRAIT_DRIVER_COUNTERS ? CTR_COUNT + 1 : 0;
+	return node_profile(file->node)->traits & (TRAIT_DRIVER_COUNTERS | TRAIT_HNS_COUNTERS)
+	               ? CTR_COUNT + 1
+	               : 0;
 }
 
 static const char *driver_counter_file(const struct sysfs_file *file, unsigned index)
 {
-	(void)file;
 	if (index == CTR_COUNT)
 		return "lifespan";
-	return counter_info[index].is_drivers ? counter_info[index].file : NULL;
+	return counter_info[index].driver_trait & node_profile(file->node)->traits
+	               ? counter_info[index].file
+	               : NULL;
 }
 
 /* A driver's counters wrap, and the agent's stick. */
@@ -204,13 +208,18 @@ static int show_counter(const struct sysfs_file *file, char *text)
 	    !(node_profile(file->node)->pma_capabilities & PMA_XMIT_WAIT))
 		value = 0;
 	return SHOW("%" PRIu64 "\n",
-	            counter_info[file->index].is_drivers ? value & most : MIN(value, most));
+	            counter_info[file->index].driver_trait ? value & most : MIN(value, most));
 }
 
 static int show_abi_version(const struct sysfs_file *file, char *text)
 {
 	(void)file;
 	return SHOW("%u\n", UMAD_ABI_VERSION);
+}
+
+static int show_verbs_version(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%u\n", file->node ? VERBS_DRIVER_VERSION : VERBS_ABI_VERSION);
 }
 
 static int show_device_name(const struct sysfs_file *file, char *text)
@@ -273,5 +282,18 @@ const struct sysfs_attribute sysfs_mad_device_attributes[] = {
 	VALUE("ibdev", show_device_name),
 	VALUE("port",  show_port_number),
 	VALUE("dev",   show_device_number),
+	{ 0 },
+};
+
+const struct sysfs_attribute sysfs_verbs_class_attributes[] = {
+	VALUE("abi_version", show_verbs_version),
+	{ 0 },
+};
+
+const struct sysfs_attribute sysfs_verbs_device_attributes[] = {
+	VALUE("abi_version", show_verbs_version),
+	VALUE("ibdev",       show_device_name),
+	VALUE("dev",         show_device_number),
+	LINK("device",       sysfs_show_pci_link),
 	{ 0 },
 };

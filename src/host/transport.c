@@ -2,6 +2,7 @@
 
 #include "agent/agent.h"
 #include "model/tables.h"
+#include "net/receive.h"
 #include "wire/smp.h"
 
 void packet_turn(const struct walk *walk, struct packet *packet)
@@ -28,8 +29,14 @@ static bool is_acceptable(struct walk *walk, const struct packet *packet)
 {
 	const uint8_t *mad = packet->payload;
 
+	enum drop_reason reason;
+
 	if (packet->destination_qp > QP_GSI)
-		return walk_drop(walk, walk->port, DROP_WRONG_QP);
+		return true;
+	/* QP1 is in all of its port's partitions. */
+	if (packet->destination_qp == QP_GSI &&
+	    !keys_admit(packet, packet->pkey | PKEY_FULL_MEMBER, QKEY_GSI, &reason))
+		return walk_drop(walk, walk->port, reason);
 	if (mad[MAD_BASE_VERSION] != MAD_IB_BASE_VERSION ||
 	    class_is_smp(mad[MAD_CLASS]) != (packet->destination_qp == QP_SMI))
 		return walk_drop(walk, walk->port, DROP_MALFORMED);
@@ -39,9 +46,15 @@ static bool is_acceptable(struct walk *walk, const struct packet *packet)
 static bool travel(struct walk *walk, struct packet *packet)
 {
 	bool directed = packet_is_smp(packet) && mad_is_directed(packet->payload);
+	unsigned first_hop = walk->trail.count;
+	bool arrived = directed ? walk_directed(walk, packet) : walk_routed(walk, packet);
 
-	return (directed ? walk_directed(walk, packet) : walk_routed(walk, packet)) &&
-	       walk_receive(walk, packet) && is_acceptable(walk, packet);
+	if (unlikely(walk->fabric->tap)) {
+		struct frame frame = frame_of_mad(packet);
+
+		walk_show(walk, first_hop, &frame);
+	}
+	return arrived && walk_receive(walk, packet) && is_acceptable(walk, packet);
 }
 
 static void stay(struct walk *walk, struct packet *packet)
@@ -60,6 +73,8 @@ enum carry_result mad_carry(struct fabric *fabric, struct walk *walk, struct pac
 		stay(walk, packet);
 	else if (!travel(walk, packet))
 		return CARRY_DROPPED;
+	if (unlikely(packet->destination_qp > QP_GSI || packet->is_ethernet))
+		return CARRY_ARRIVED;
 
 	switch (agent_receive(fabric, walk, packet)) {
 	case AGENT_DECLINED:

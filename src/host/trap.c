@@ -181,12 +181,12 @@ static void describe_bad_m_key(const struct packet *packet, struct notice *notic
 	}
 }
 
-static void describe_bad_pkey(const struct packet *packet, enum trap_number trap,
-                              struct notice *notice)
+static void describe_bad_key(const struct packet *packet, enum trap_number trap,
+                             struct notice *notice)
 {
 	notice->trap = trap;
 	notice->other_lid = packet->dlid;
-	notice->key = packet->pkey;
+	notice->key = trap == TRAP_BAD_QKEY ? packet->qkey : packet->pkey;
 	notice->sl = packet->sl;
 	notice->source_qp = packet->source_qp;
 	notice->destination_qp = packet->destination_qp;
@@ -211,9 +211,11 @@ void traps_report_drop(struct traps *traps, struct drop drop, const struct packe
 	if (drop.reason == DROP_BAD_M_KEY)
 		describe_bad_m_key(packet, &notice);
 	else if (drop.reason == DROP_BAD_PKEY)
-		describe_bad_pkey(packet, TRAP_BAD_PKEY, &notice);
+		describe_bad_key(packet, TRAP_BAD_PKEY, &notice);
+	else if (drop.reason == DROP_BAD_QKEY)
+		describe_bad_key(packet, TRAP_BAD_QKEY, &notice);
 	else if (drop.reason == DROP_INBOUND_PKEY || drop.reason == DROP_OUTBOUND_PKEY)
-		describe_bad_pkey(packet, TRAP_BAD_PKEY_AT_SWITCH, &notice);
+		describe_bad_key(packet, TRAP_BAD_PKEY_AT_SWITCH, &notice);
 	else
 		return;
 	raise_trap(traps, port_addressed(fabric, drop.port), &notice);

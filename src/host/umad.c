@@ -4,6 +4,7 @@
 
 #include "host/transport.h"
 #include "model/tables.h"
+#include "net/address.h"
 #include "wire/rmpp.h"
 #include "wire/smp.h"
 
@@ -37,9 +38,8 @@ int umad_check(const struct fabric *fabric, const struct port *port,
 	write->agent = agents[header->id];
 	if (!write->agent.tid_high)
 		return -EIO;
-	if (header->grh_present &&
-	    (header->gid_index >= port_profile(fabric, port)->guid_cap ||
-	     !guid_table_get(fabric, port_end(fabric, port), header->gid_index)))
+	if (header->grh_present ? !port_gid(fabric, port, header->gid_index).guid
+	                        : port_is_ethernet(fabric, port))
 		return -EINVAL;
 
 	write->is_local = false;
@@ -71,10 +71,9 @@ void umad_stamp(const struct umad_write *write, uint8_t *mad)
 void umad_address(const struct fabric *fabric, const struct port *port, unsigned qp,
                   const struct ib_user_mad_hdr *header, struct packet *packet)
 {
-	const struct end_port *end = port_end(fabric, port);
-
-	packet->slid =
-		end->lid ? end->lid | (header->path_bits & (BIT(end->lmc) - 1)) : LID_PERMISSIVE;
+	packet->slid = port_source_lid(port_end(fabric, port), header->path_bits);
+	packet->qkey = qp == QP_SMI ? 0 : QKEY_GSI;
+	packet->extra_bytes = 0;
 	packet->dlid = lid_from_ib(be16toh(header->lid));
 	packet->source_qp = qp;
 	packet->destination_qp = be32toh(header->qpn) & bits_max(24);
@@ -87,14 +86,15 @@ void umad_address(const struct fabric *fabric, const struct port *port, unsigned
 	packet->has_grh = header->grh_present && qp != QP_SMI;
 	if (packet->has_grh)
 		packet->grh = (struct grh){
-			.source = { end->gid_prefix,
-			            guid_table_get(fabric, end, header->gid_index) },
-			.destination = { bits_get(header->gid, 0, 64),
-			                 bits_get(header->gid, 64, 64) },
+			.source = port_gid(fabric, port, header->gid_index),
+			.destination = gid_get(header->gid),
 			.flow_label = be32toh(header->flow_label) & bits_max(20),
 			.traffic_class = header->traffic_class,
 			.hop_limit = header->hop_limit,
 		};
+	packet->is_ethernet = packet->has_grh && port_is_ethernet(fabric, port);
+	if (packet->is_ethernet)
+		packet->dlid = ethernet_resolve(packet->grh.destination);
 }
 
 void umad_describe(const struct walk *walk, const struct packet *packet,
@@ -105,7 +105,7 @@ void umad_describe(const struct walk *walk, const struct packet *packet,
 	*header = (struct ib_user_mad_hdr){
 		.length = packet->length,
 		.qpn = htobe32(packet->source_qp),
-		.lid = htobe16(lid_to_ib(packet->slid)),
+		.lid = packet->is_ethernet ? 0 : htobe16(lid_to_ib(packet->slid)),
 		.sl = packet->sl,
 		.path_bits = packet->dlid == LID_PERMISSIVE ? 0 : packet->dlid & (BIT(lmc) - 1),
 		.pkey_index = walk->pkey_index,
@@ -117,8 +117,7 @@ void umad_describe(const struct walk *walk, const struct packet *packet,
 	header->hop_limit = HOP_LIMIT_UNKNOWN;
 	header->traffic_class = packet->grh.traffic_class;
 	header->flow_label = htobe32(packet->grh.flow_label);
-	bits_put(header->gid, 0, 64, packet->grh.source.prefix);
-	bits_put(header->gid, 64, 64, packet->grh.source.guid);
+	gid_put(header->gid, packet->grh.source);
 }
 
 uint32_t umad_answer(struct fabric *fabric, struct port *port, const struct umad_write *write,
@@ -130,7 +129,7 @@ uint32_t umad_answer(struct fabric *fabric, struct port *port, const struct umad
 
 	/* Without a timeout no response is expected, and the kernel would drop it. */
 	if (write->mad[MAD_METHOD] != METHOD_GET || write->is_segmented ||
-	    !(write->header.timeout_ms || write->is_local))
+	    fabric->image->is_captured || !(write->header.timeout_ms || write->is_local))
 		return 0;
 
 	for (unsigned attempt = 0; attempt < READ_ATTEMPTS; attempt++, cpu_relax()) {

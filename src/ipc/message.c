@@ -132,12 +132,12 @@ void message_close_fds(struct message *message)
 		close(message->fds[--message->fd_count]);
 }
 
-static int send_patiently(int fd, const struct message *message)
+int message_post(int fd, const struct message *message)
 {
 	int result;
 
 	while ((result = message_send(fd, message)) == -EAGAIN)
-		poll(NULL, 0, 1);
+		poll(&(struct pollfd){ fd, POLLOUT }, 1, 1);
 	return result;
 }
 
@@ -163,7 +163,7 @@ static int await_answer(int fd, uint32_t call, int *fds, unsigned fd_count)
 
 int call_first(int fd, const struct message *message, int *fds, unsigned fd_count)
 {
-	int result = send_patiently(fd, message);
+	int result = message_post(fd, message);
 
 	return result ? result : await_answer(fd, message->call, fds, fd_count);
 }
@@ -177,7 +177,7 @@ int call_later(int fd, const struct message *message, int *fds, unsigned fd_coun
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
 		return -errno;
 	call.fds[call.fd_count++] = pair[1];
-	result = send_patiently(fd, &call);
+	result = message_post(fd, &call);
 	close(pair[1]);
 	if (!result)
 		result = await_answer(pair[0], call.call, fds, fd_count);

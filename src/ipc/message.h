@@ -12,7 +12,7 @@
 
 #define SOCKET_NAME "fauxfab.sock"
 
-#define MESSAGE_MAX_BODY 4096
+#define MESSAGE_MAX_BODY 4608
 #define MESSAGE_MAX_FDS  2
 
 enum call {
@@ -24,6 +24,14 @@ enum call {
 	CALL_OPEN_ISSM,        /* value: a port; waits for its turn */
 	CALL_TRY_ISSM,         /* the same, but gets -EAGAIN */
 	CALL_OPEN_DESCRIPTION, /* value: a port; whatever is written next describes its node */
+	CALL_OPEN_VERBS,       /* value: a port; gets its slot, and a descriptor of events */
+	CALL_OPEN_NETLINK,     /* value: a host; netlink's own messages follow */
+	CALL_CAPTURE, /* value: a port or NONE; gets a stream, and at its end the count of losses */
+	/* On a verbs connection. */
+	CALL_JOIN,    /* it now takes packets; gets the other end of its events */
+	CALL_CONNECT, /* body: a `struct context_address`; both contexts get a pipe and a socket */
+	CALL_REPORT,  /* body: a `struct report`; has no answer */
+	CALL_DELIVER, /* from the server; body: a `struct delivery` */
 	/* On a umad connection. */
 	CALL_REGISTER,   /* body: a `struct ib_user_mad_reg_req2`; gets the agent's id */
 	CALL_UNREGISTER, /* value: the id */
@@ -55,6 +63,8 @@ int socket_listen(int folder_fd);
 /* Never waits. */
 int message_send(int fd, const struct message *message);
 void doorbell_ring(int fd);
+/* Waits for room. */
+int message_post(int fd, const struct message *message);
 
 /*
  * Receives into `body`, which has MESSAGE_MAX_BODY + 1 bytes and gets a terminating zero. The

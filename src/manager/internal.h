@@ -37,3 +37,6 @@ void groups_init(struct manager *manager);
 /* Drops the members that are gone, and routes every group anew. */
 void groups_update(struct manager *manager);
 void groups_free(struct manager *manager);
+
+/* Takes every port whose link is up to Active. */
+void activate_ports(struct fabric *fabric);

@@ -6,7 +6,7 @@
 #include "model/tiers.h"
 #include "net/walk.h"
 
-static void activate(struct fabric *fabric)
+void activate_ports(struct fabric *fabric)
 {
 	for_each_port(port, fabric) {
 		if (port->state == PORT_INIT)
@@ -53,7 +53,7 @@ static bool sweep(struct manager *manager, struct error *error)
 	islands_find(fabric, &manager->islands);
 	seats_update(manager);
 	groups_update(manager);
-	activate(fabric);
+	activate_ports(fabric);
 	manager->lids_changed = manager->needs_routes = false;
 	fabric_write_end(fabric);
 	fabric_observe(fabric, &manager->observer);

@@ -45,7 +45,7 @@ double congestion_throttle(const struct adapter_congestion *adapter, unsigned in
 	return 1 / (1 + (double)(entry & 0x3fff) / BIT(entry >> 14));
 }
 
-void congestion_log_add(struct congestion_log *log, struct congestion_event event, unsigned bit)
+void congestion_log_note(struct congestion_log *log, struct congestion_event event, unsigned bit)
 {
 	unsigned replaced = 0;
 
@@ -55,9 +55,14 @@ void congestion_log_add(struct congestion_log *log, struct congestion_event even
 		replaced++;
 	memmove(log->events + 1, log->events, replaced * sizeof(event));
 	log->events[0] = event;
-	log->events[0].goes_on = true;
-	log->now.bytes[31 - bit / 8] |= BIT(bit % 8);
 	log->since_read.bytes[31 - bit / 8] |= BIT(bit % 8);
+}
+
+void congestion_log_add(struct congestion_log *log, struct congestion_event event, unsigned bit)
+{
+	event.goes_on = true;
+	congestion_log_note(log, event, bit);
+	log->now.bytes[31 - bit / 8] |= BIT(bit % 8);
 }
 
 void congestion_log_end(struct congestion_log *log, uint64_t now_ns)

@@ -83,7 +83,9 @@ double congestion_marks(const struct fabric *fabric, const struct port *port, do
 /* The share of its link that a table entry leaves a sender. */
 double congestion_throttle(const struct adapter_congestion *adapter, unsigned index);
 
-/* Adds an event that goes on, at `bit` of the log's masks. */
+/* Adds an event at `bit` of the log's masks. */
+void congestion_log_note(struct congestion_log *log, struct congestion_event event, unsigned bit);
+/* Adds an event that goes on. */
 void congestion_log_add(struct congestion_log *log, struct congestion_event event, unsigned bit);
 /* Ends all that go on. */
 void congestion_log_end(struct congestion_log *log, uint64_t now_ns);

@@ -94,6 +94,9 @@ void port_read_totals(const struct fabric *fabric, const struct port *port,
 	memset(totals, 0, CTR_COUNT * sizeof(*totals));
 	add_channel(fabric, port->channel, false, trail, now_ns, totals);
 	add_channel(fabric, port->channel ^ !hears_itself, true, trail, now_ns, totals);
+	if (fabric->image->has_verbs && !node_is_switch(port_node(fabric, port)))
+		for (unsigned i = 0; i < DRIVER_COUNTERS; i++)
+			add_to(totals, CTR_FIRST_DRIVER + i, adapter_tallies(fabric, port)[i]);
 	for_each_in(const struct cell, cell, fabric, port->counters)
 		if (cell->meter.rate || cell->meter.start)
 			add_to(totals, cell->counter, meter_read(&cell->meter, now_ns));

@@ -14,7 +14,7 @@ struct counter_info {
 	const char *file;       /* in sysfs, or NULL */
 	uint16_t first, parent; /* `first` is CTR_NONE unless it is one of many */
 	uint8_t file_width;
-	bool is_drivers;
+	uint32_t driver_trait; /* of the adapters that have it in hw_counters/; else 0 */
 };
 
 extern const struct counter_info counter_info[CTR_COUNT];
@@ -49,6 +49,24 @@ struct trail {
 
 /* Tallies the trail and empties it. Any process may. */
 void trail_commit(const struct fabric *fabric, struct trail *trail);
+
+/* Each adapter port has a tally for each driver counter, behind those of the links. */
+static inline _Atomic uint64_t *adapter_tallies(const struct fabric *fabric,
+                                                const struct port *port)
+{
+	return (_Atomic uint64_t *)(fabric->tallies + fabric_channels(fabric->size)) +
+	       (size_t)port->end_port * DRIVER_COUNTERS;
+}
+
+/* Moves a driver's counter, if the adapter has it. Any process may. */
+static inline void adapter_count(const struct fabric *fabric, const struct port *port,
+                                 enum counter counter)
+{
+	if (port_profile(fabric, port)->traits & counter_info[counter].driver_trait)
+		atomic_fetch_add_explicit(
+			&adapter_tallies(fabric, port)[counter - CTR_FIRST_DRIVER], 1,
+			memory_order_relaxed);
+}
 
 /* All counters since their last clear, as if `trail` (or NULL) were tallied. */
 void port_read_counters(const struct fabric *fabric, const struct port *port,

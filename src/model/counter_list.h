@@ -4,7 +4,7 @@
  * ONE(id, name, parent) is one counter, by perfquery's name; MANY(id, name, parent, count) is one
  * for each VL, SL or lane, whose number follows the name. What a counter gains, its parent gains
  * too. FILED(id, name, parent, file, bits) is also in sysfs's counters/; DRIVER(id, file) is in
- * mlx5's hw_counters/ alone.
+ * mlx5's hw_counters/ alone, and HNS(id, file, parent) in that of hns.
  */
 #pragma once
 
@@ -101,21 +101,49 @@
 	DRIVER(ADAPTIVE_TIMEOUTS,  "roce_adp_retrans_to") \
 	DRIVER(SLOW_RESTARTS,      "roce_slow_restart") \
 	DRIVER(SLOW_RESTART_CNPS,  "roce_slow_restart_cnps") \
-	DRIVER(SLOW_RESTART_MOVES, "roce_slow_restart_trans")
+	DRIVER(SLOW_RESTART_MOVES, "roce_slow_restart_trans") \
+	\
+	HNS(HNS_RCV_RC,         "rx_rc_pkt",            HNS_RCV) \
+	HNS(HNS_RCV_UC,         "rx_uc_pkt",            HNS_RCV) \
+	HNS(HNS_RCV_UD,         "rx_ud_pkt",            HNS_RCV) \
+	HNS(HNS_RCV_XRC,        "rx_xrc_pkt",           HNS_RCV) \
+	HNS(HNS_RCV,            "rx_pkt",               HNS_BUFFERED) \
+	HNS(HNS_RCV_ERRORS,     "rx_err_pkt",           NONE) \
+	HNS(HNS_RCV_CNP,        "rx_cnp_pkt",           HNS_RCV) \
+	HNS(HNS_XMIT_RC,        "tx_rc_pkt",            HNS_XMIT) \
+	HNS(HNS_XMIT_UC,        "tx_uc_pkt",            HNS_XMIT) \
+	HNS(HNS_XMIT_UD,        "tx_ud_pkt",            HNS_XMIT) \
+	HNS(HNS_XMIT_XRC,       "tx_xrc_pkt",           HNS_XMIT) \
+	HNS(HNS_XMIT,           "tx_pkt",               NONE) \
+	HNS(HNS_XMIT_ERRORS,    "tx_err_pkt",           NONE) \
+	HNS(HNS_XMIT_CNP,       "tx_cnp_pkt",           HNS_XMIT) \
+	HNS(HNS_KEY_ERRORS,     "trp_get_mpt_err_pkt",  NONE) \
+	HNS(HNS_FETCH_ERRORS,   "trp_get_irrl_err_pkt", NONE) \
+	HNS(HNS_ECN_DOORBELLS,  "ecn_doorbell",         NONE) \
+	HNS(HNS_BUFFERED,       "rx_buffer",            HNS_FRAMES) \
+	HNS(HNS_FRAMES,         "trp_rx_sof",           NONE) \
+	HNS(HNS_COMPLETIONS,    "cq_cqe",               NONE) \
+	HNS(HNS_OFFLOADED,      "cq_poe",               NONE) \
+	HNS(HNS_NOTIFICATIONS,  "cq_notify",            NONE)
 
 enum counter {
 #define ONE(id, ...)              CTR_##id,
 #define FILED                     ONE
 #define DRIVER                    ONE
+#define HNS                       ONE
 #define MANY(id, name, up, count) CTR_##id, CTR_##id##_LAST = CTR_##id + (count) - 1,
 	COUNTERS
 #undef ONE
 #undef FILED
 #undef DRIVER
+#undef HNS
 #undef MANY
 	CTR_COUNT,
 	CTR_NONE = CTR_COUNT,
 	/* Those before it are in PortCounters and PortCountersExtended. */
 	CTR_FIRST_OPTIONAL = CTR_PHYSICAL_ERRORS,
+	CTR_FIRST_DRIVER = CTR_WRITE_REQUESTS,
 };
+
+#define DRIVER_COUNTERS (CTR_COUNT - CTR_FIRST_DRIVER)
 /* clang-format on */

@@ -5,6 +5,9 @@
 
 struct port_extras {
 	double loss; /* the share of packets that the cable damages; see `is_lossy` */
+	/* The lanes that flows congest, and for what share of the time. */
+	uint16_t congested_vls;
+	float congested;
 	/* Of an end port. */
 	struct sample sample;
 	struct table_ref congestion;

@@ -10,13 +10,14 @@
 
 #include "base/clock.h"
 #include "base/shared.h"
+#include "model/counter_list.h"
 
 static_assert(sizeof(struct port) == CACHE_LINE, "a port is one cache line");
 static_assert(sizeof(struct end_port) == CACHE_LINE, "an end port is one cache line");
 static_assert(offsetof(struct node, description) <= CACHE_LINE, "a node's hot part is one line");
 
 /* Programs outlive upgrades, so a preload must notice an image that another build made. */
-#define IMAGE_VERSION 2
+#define IMAGE_VERSION 3
 #define IMAGE_MAGIC                                                                                \
 	(UINT64_C(0xfab) << 52 | (uint64_t)IMAGE_VERSION << 40 | sizeof(struct node) << 24 |       \
 	 sizeof(struct end_port) << 12 | sizeof(struct image))
@@ -41,7 +42,8 @@ static struct extents image_extents(struct fabric_size size)
 
 static size_t tally_bytes(struct fabric_size size)
 {
-	return fabric_channels(size) * sizeof(struct tally);
+	return fabric_channels(size) * sizeof(struct tally) +
+	       (size_t)size.end_ports * DRIVER_COUNTERS * sizeof(uint64_t);
 }
 
 static void fabric_view(struct fabric *fabric, void *image, void *tallies)

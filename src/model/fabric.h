@@ -147,6 +147,8 @@ struct image {
 	struct clock clock;
 	bool has_rates;              /* some counter runs with the clock */
 	bool has_congestion_control; /* some node has had a setting */
+	bool has_verbs;              /* some adapter may have tallies of its own */
+	bool is_captured;            /* so the writer must see every packet */
 	_Atomic uint32_t server_tid; /* a robust futex: the kernel marks it when the server dies */
 	_Atomic uint32_t sequence __attribute__((aligned(CACHE_LINE))); /* odd during a write */
 };
@@ -197,6 +199,7 @@ struct fabric {
 	unsigned write_depth;
 	uint64_t arena_used;
 	struct observer *observers;
+	struct tap *tap;
 	struct random random;
 };
 
@@ -272,6 +275,12 @@ static inline bool node_is_switch(const struct node *node)
 static inline const struct profile *node_profile(const struct node *node)
 {
 	return &profiles[node->profile];
+}
+
+/* A fabric is of one kind throughout. */
+static inline bool fabric_is_ethernet(const struct fabric *fabric)
+{
+	return node_profile(fabric->nodes)->traits & TRAIT_ETHERNET;
 }
 
 static inline const struct chip *node_chip(const struct node *node)

@@ -1,10 +1,12 @@
 #include "model/profile.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define VENDOR_MELLANOX    0x0002c9
 #define VENDOR_QLOGIC      0x001175
 #define VENDOR_SILVERSTORM 0x00066a
+#define VENDOR_HUAWEI      0x0019e5
 
 #define MELLANOX_TRAITS                                                                            \
 	(TRAIT_MELLANOX | TRAIT_OPTIONAL_COUNTERS | TRAIT_CONGESTION | TRAIT_CONGESTION_LOG)
@@ -61,6 +63,23 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.top_speed = SPEED_QDR,
 		.switch_profile = PROFILE_PLAIN_SWITCH,
 	},
+	[PROFILE_HNS] = {
+		.name = "hns",
+		.driver = "hns_",
+		.pci = { "hns3", 0x020000, VENDOR_HUAWEI, 16 },
+		.traits = TRAIT_ADAPTER | TRAIT_ETHERNET | TRAIT_HNS_COUNTERS,
+		.tick_code = 7,
+		.vendor_id = VENDOR_HUAWEI,
+		.revision = 0x30,
+		.capabilities = CAP_CONNECTION_MANAGER | CAP_IP_GIDS,
+		.pkey_cap = 1,
+		.guid_cap = 8,
+		.vl_cap = VL_0_TO_7,
+		.vl_arbitration_cap = 8,
+		.default_speed = SPEED_HDR,
+		.top_speed = SPEED_HDR,
+		.switch_profile = PROFILE_ETHERNET_SWITCH,
+	},
 	[PROFILE_MELLANOX_SWITCH] = {
 		.traits = TRAIT_SWITCH | MELLANOX_TRAITS,
 		.sample_slots = 15,
@@ -100,6 +119,18 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.response_time = 16,
 		.top_speed = SPEED_QDR,
 	},
+	[PROFILE_ETHERNET_SWITCH] = {
+		.traits = TRAIT_SWITCH | TRAIT_ETHERNET,
+		.tick_code = 7,
+		.vendor_id = VENDOR_HUAWEI,
+		.pkey_cap = 1,
+		.enforcement_cap = 1,
+		.linear_cap = 49152,
+		.guid_cap = 1,
+		.vl_cap = VL_0_TO_7,
+		.vl_arbitration_cap = 8,
+		.top_speed = SPEED_XDR,
+	},
 };
 
 /* By profile, then by speed. */
@@ -116,6 +147,8 @@ static const struct chip chips[] = {
 	{ PROFILE_MELLANOX_SWITCH, SPEED_NDR, 0xd2f2, { 31, 2012, 1068 }, "Quantum2", "MT_0000000577" },
 	{ PROFILE_MELLANOX_SWITCH, SPEED_XDR, 0xd2f4, { 35, 2014, 2152 }, "Quantum3", "MT_0000001089" },
 	{ PROFILE_PLAIN_SWITCH,    SPEED_QDR, 0x7320, { 0, 0, 0 }, "TrueScale", "" },
+	{ PROFILE_HNS,  SPEED_HDR, 0xa228, { 0, 0, 0 }, "HIP09", "" },
+	{ PROFILE_ETHERNET_SWITCH, SPEED_XDR, 0, { 0, 0, 0 }, "Ethernet", "" },
 };
 /* clang-format on */
 
@@ -130,7 +163,7 @@ int profile_by_name(const char *name)
 bool profile_knows_vendor(uint32_t vendor_id)
 {
 	for (int id = 0; id < PROFILE_COUNT; id++)
-		if (profiles[id].vendor_id == vendor_id)
+		if (profiles[id].vendor_id == vendor_id && !(profiles[id].traits & TRAIT_ETHERNET))
 			return true;
 	return false;
 }
@@ -159,4 +192,13 @@ const struct chip *profile_chip(enum profile_id profile, uint16_t device_id, enu
 			best = chip;
 	}
 	return best;
+}
+
+char *chip_firmware(const struct chip *chip, char *text, size_t size)
+{
+	*text = '\0';
+	if (chip->firmware[0])
+		snprintf(text, size, "%u.%u.%04u", chip->firmware[0], chip->firmware[1],
+		         chip->firmware[2]);
+	return text;
 }

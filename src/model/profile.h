@@ -34,6 +34,7 @@ enum port_capability {
 	CAP_LINK_LATENCY = BIT(24),
 	CAP_CLIENT_REREGISTER = BIT(25),
 	CAP_OTHER_CHANGES_NOTICE = BIT(26),
+	CAP_IP_GIDS = BIT(26), /* what that bit means on Ethernet */
 	CAP_MULTICAST_TRAP_SUPPRESSION = BIT(29),
 	CAP_MULTICAST_TOP = BIT(30),
 };
@@ -74,6 +75,8 @@ enum trait {
 	TRAIT_CONGESTION = BIT(10),
 	TRAIT_CONGESTION_LOG = BIT(11),    /* with the key and the timestamp */
 	TRAIT_STAGES_CONGESTION = BIT(12), /* settings show only once the table has come */
+	TRAIT_ETHERNET = BIT(13),          /* RoCE v2, and no management agents */
+	TRAIT_HNS_COUNTERS = BIT(14),
 };
 
 /* In the codes of PortInfo. */
@@ -101,8 +104,10 @@ enum vl_range {
 enum profile_id {
 	PROFILE_MLX5,
 	PROFILE_QIB,
+	PROFILE_HNS,
 	PROFILE_MELLANOX_SWITCH,
 	PROFILE_PLAIN_SWITCH,
+	PROFILE_ETHERNET_SWITCH,
 	PROFILE_COUNT,
 };
 
@@ -154,6 +159,9 @@ enum profile_id profile_for(enum node_type type, uint32_t vendor_id, enum speed 
 
 /* The chip with this id; for an unknown one, the family's first that reaches `speed`. */
 const struct chip *profile_chip(enum profile_id profile, uint16_t device_id, enum speed speed);
+
+/* Writes its version as the driver spells it, or nothing if it has none. Returns `text`. */
+char *chip_firmware(const struct chip *chip, char *text, size_t size);
 
 static inline unsigned vl_range_count(enum vl_range range)
 {

@@ -25,6 +25,8 @@
 	X(INBOUND_PKEY,   RCV_CONSTRAINT,         "the switch lets no such P_Key in") \
 	X(OUTBOUND_PKEY,  XMIT_CONSTRAINT,        "the switch lets no such P_Key out") \
 	X(BAD_PKEY,       PKEY_VIOLATIONS,        "the P_Key matches none of the port's") \
+X(BAD_QKEY,       QKEY_VIOLATIONS,        "the Q_Key is not the queue pair's") \
+	X(STALLED,        HEAD_OF_QUEUE_DISCARDS, "the receiver has stopped reading") \
 	X(BAD_M_KEY,      NONE,                   "the M_Key is wrong") \
 	X(BAD_CC_KEY,     NONE,                   "the CC_Key is wrong") \
 	X(MALFORMED,      NONE,                   "the base version or class is wrong for its QP")
@@ -33,6 +35,7 @@ enum drop_reason {
 #define X(id, ...) DROP_##id,
 	DROP_REASONS(X)
 #undef X
+	DROP_REASON_COUNT,
 };
 /* clang-format on */
 

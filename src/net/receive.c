@@ -1,6 +1,7 @@
 /* What a port checks before it passes a packet on, or hands it to a queue pair. */
 #include "model/extras.h"
 #include "model/tables.h"
+#include "net/address.h"
 #include "net/walk.h"
 
 bool walk_survives(struct walk *walk)
@@ -32,14 +33,15 @@ static bool find_pkey(struct walk *walk, uint16_t pkey)
 
 static bool find_gid(struct walk *walk, struct gid gid)
 {
-	const struct end_port *end = port_end(walk->fabric, walk->port);
 	unsigned size = port_profile(walk->fabric, walk->port)->guid_cap;
 
-	if (!gid.guid || (gid.prefix != end->gid_prefix && gid.prefix != GID_PREFIX_DEFAULT))
-		return false;
-	for (walk->gid_index = 0; walk->gid_index < size; walk->gid_index++)
-		if (guid_table_get(walk->fabric, end, walk->gid_index) == gid.guid)
+	for (walk->gid_index = 0; gid.guid && walk->gid_index < size; walk->gid_index++) {
+		struct gid own = port_gid(walk->fabric, walk->port, walk->gid_index);
+
+		if (own.guid == gid.guid &&
+		    (gid.prefix == own.prefix || gid.prefix == GID_PREFIX_DEFAULT))
 			return true;
+	}
 	return false;
 }
 
@@ -51,7 +53,11 @@ bool walk_receive(struct walk *walk, const struct packet *packet)
 		return walk_drop(walk, walk->port, DROP_WRONG_QP);
 	if (packet_is_smp(packet))
 		return true;
-	if (packet->has_grh && !find_gid(walk, packet->grh.destination))
+	if (lid_is_multicast(packet->dlid) != (packet->destination_qp == QP_MULTICAST))
+		return walk_drop(walk, walk->port, DROP_WRONG_QP);
+	if (lid_is_multicast(packet->dlid)
+	            ? !packet->has_grh || !gid_is_multicast(packet->grh.destination)
+	            : packet->has_grh && !find_gid(walk, packet->grh.destination))
 		return walk_drop(walk, walk->port, DROP_WRONG_GID);
 	if (!find_pkey(walk, packet->pkey))
 		return walk_drop(walk, walk->port, DROP_BAD_PKEY);

@@ -64,9 +64,38 @@ static bool accepts_lid(struct walk *walk, const struct packet *packet)
 	return walk_drop(walk, walk->port, DROP_WRONG_LID);
 }
 
+static bool leads_closer(const struct fabric *fabric, const struct port *port, uint32_t lid,
+                         unsigned distance)
+{
+	const struct port *peer = port_peer(fabric, port);
+
+	if (!peer || !port_is_external(fabric, peer))
+		return peer && port_end(fabric, peer)->lid == lid;
+	return port->state == PORT_ACTIVE &&
+	       linear_table_get(fabric, port_node(fabric, peer), lid) == distance - 1;
+}
+
+/* One of the ports on a shortest path, by a hash of the addresses. The table holds distances. */
+static __attribute__((noinline)) unsigned
+equal_cost_route(const struct fabric *fabric, const struct node *node, const struct packet *packet)
+{
+	unsigned distance = linear_table_get(fabric, node, packet->dlid), count = 0;
+	struct random hash = { node->guid ^ random_mix((uint64_t)packet->slid << 40 |
+		                                       (uint64_t)packet->dlid << 16 |
+		                                       packet_source_port(packet)) };
+	uint8_t choices[NODE_MAX_PORTS];
+
+	for_each_port_of(port, fabric, node)
+		if (distance != NO_ROUTE && leads_closer(fabric, port, packet->dlid, distance))
+			choices[count++] = port->number;
+	return count ? choices[random_below(&hash, count)] : NO_ROUTE;
+}
+
 static unsigned switch_route(const struct fabric *fabric, const struct node *node,
                              const struct packet *packet)
 {
+	if (unlikely(packet->is_ethernet))
+		return equal_cost_route(fabric, node, packet);
 	if (packet->dlid == LID_PERMISSIVE && packet_is_smp(packet))
 		return 0;
 	return packet->dlid <= node->linear.top ? linear_table_get(fabric, node, packet->dlid)
@@ -113,4 +142,56 @@ bool walk_routed(struct walk *walk, const struct packet *packet)
 		input = out->peer_number;
 	}
 	return accepts_lid(walk, packet);
+}
+
+struct spread {
+	const struct packet *packet;
+	multicast_visitor *visit;
+	void *context;
+	uint32_t links_left; /* so that tables with a loop cannot multiply it for ever */
+};
+
+static void arrive(struct walk *walk, const struct spread *spread, struct port *port)
+{
+	walk->port = port;
+	spread->visit(spread->context, walk,
+	              walk_receive(walk, spread->packet) ? MULTICAST_ARRIVED : MULTICAST_DROPPED);
+}
+
+static void spread_over(struct walk *walk, struct spread *spread, struct port *out, unsigned input,
+                        unsigned depth)
+{
+	const struct node *node = node_at(walk->fabric, out->peer == NONE ? NONE : out->peer_node);
+	uint32_t group = spread->packet->dlid - LID_MULTICAST;
+
+	walk->trail.count = 0;
+	if (!spread->links_left || depth > WALK_MAX_SWITCHES
+	            ? !walk_drop(walk, out, DROP_LOOP)
+	            : !send_over(walk, spread->packet, out, input,
+	                         packet_counted_words(spread->packet))) {
+		spread->visit(spread->context, walk, MULTICAST_DROPPED);
+		return;
+	}
+	spread->links_left--;
+	if (!node_is_switch(node)) {
+		arrive(walk, spread, walk->ingress);
+		return;
+	}
+	spread->visit(spread->context, walk, MULTICAST_PASSED);
+	for_each_port_of(port, walk->fabric, node)
+		if (port->number != out->peer_number &&
+		    multicast_table_get(walk->fabric, node, group, port->number / 16) &
+		            BIT(port->number % 16))
+			spread_over(walk, spread, port, out->peer_number, depth + 1);
+}
+
+/* An adapter gives its own queue pairs a copy too. */
+void walk_multicast(struct walk *walk, const struct packet *packet, multicast_visitor *visit,
+                    void *context)
+{
+	struct spread spread = { packet, visit, context, 2 * walk->fabric->size.links };
+	struct port *source = walk->port;
+
+	arrive(walk, &spread, source);
+	spread_over(walk, &spread, source, 0, 0);
 }

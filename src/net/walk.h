@@ -5,7 +5,7 @@
 #pragma once
 
 #include "net/drop.h"
-#include "wire/packet.h"
+#include "wire/frame.h"
 
 #define WALK_MAX_SWITCHES 250 /* on one LID-routed stretch; more are taken for a loop */
 
@@ -50,6 +50,32 @@ static inline bool walk_drop(struct walk *walk, struct port *port, enum drop_rea
 bool walk_routed(struct walk *walk, const struct packet *packet);
 /* Along the route in a directed SMP, with its LID-routed parts. Updates the route and the LIDs. */
 bool walk_directed(struct walk *walk, struct packet *packet);
+
+enum multicast_step {
+	MULTICAST_PASSED,
+	MULTICAST_ARRIVED,
+	MULTICAST_DROPPED,
+};
+
+/*
+ * Along the multicast tables. `visit` is called for each copy, with at most one link in the trail.
+ */
+typedef void multicast_visitor(void *context, struct walk *walk, enum multicast_step step);
+void walk_multicast(struct walk *walk, const struct packet *packet, multicast_visitor *visit,
+                    void *context);
+
+/* The writer's capture. */
+struct tap {
+	void (*witness)(struct tap *tap, const struct walk *walk, unsigned first_hop,
+	                const struct frame *frame);
+};
+
+/* Shows it a packet that has made the hops of the trail from `first_hop` on. */
+static inline void walk_show(const struct walk *walk, unsigned first_hop, const struct frame *frame)
+{
+	if (walk->fabric->tap)
+		walk->fabric->tap->witness(walk->fabric->tap, walk, first_hop, frame);
+}
 
 /* The checks that an end port makes on every datagram that reaches it. */
 bool walk_receive(struct walk *walk, const struct packet *packet);

@@ -12,6 +12,7 @@
 #include "host/value_file.h"
 #include "preload/libc.h"
 #include "preload/reread.h"
+#include "preload/verbs_file.h"
 
 /* The mark is a socket's low-water setting, which means nothing to one that keeps boundaries. */
 #define MARK_UMAD 0xfab1
@@ -34,7 +35,7 @@ static void follow_forks(void)
 	pthread_atfork(NULL, NULL, note_owner);
 }
 
-static enum descriptor_kind remember(int fd, enum descriptor_kind kind)
+void descriptor_remember(int fd, enum descriptor_kind kind)
 {
 	int highest = highest_known;
 
@@ -43,7 +44,6 @@ static enum descriptor_kind remember(int fd, enum descriptor_kind kind)
 	while (highest < fd && !atomic_compare_exchange_weak(&highest_known, &highest, fd))
 		;
 	descriptors[fd].kind = kind;
-	return kind;
 }
 
 static void *map_zeros(void *at)
@@ -99,7 +99,7 @@ enum descriptor_kind descriptor_probe(int fd)
 			kind = FD_HELD;
 		else if (S_ISREG(status.st_mode) && !status.st_nlink && reread_adopt(fd))
 			kind = FD_VALUE;
-		remember(fd, kind);
+		descriptor_remember(fd, kind);
 	}
 	errno = saved;
 	return kind;
@@ -129,7 +129,7 @@ int descriptor_open(enum call call, const struct port *port, int flags)
 		fcntl(fd, F_SETFL, O_NONBLOCK);
 	if (!(flags & O_CLOEXEC))
 		fcntl(fd, F_SETFD, 0);
-	remember(fd, is_umad ? FD_UMAD : FD_HELD);
+	descriptor_remember(fd, is_umad ? FD_UMAD : FD_HELD);
 	return fd;
 }
 
@@ -139,7 +139,7 @@ int descriptor_open_value(const struct sysfs_file *file, const char *path, int f
 
 	if (fd >= 0 && fd < DESCRIPTOR_LIMIT) {
 		reread_note(fd, file);
-		remember(fd, FD_VALUE);
+		descriptor_remember(fd, FD_VALUE);
 	}
 	return fd;
 }
@@ -147,8 +147,7 @@ int descriptor_open_value(const struct sysfs_file *file, const char *path, int f
 /* Call it before the number can be reused. Returns whether to session_sync() once it is closed. */
 static bool forget(int fd)
 {
-	enum descriptor_kind kind =
-		(unsigned)fd < DESCRIPTOR_LIMIT ? descriptors[fd].kind : FD_UNKNOWN;
+	enum descriptor_kind kind = descriptor_known_kind(fd);
 
 	/*
 	 * A child of vfork shares this table, but not the descriptors. Other kinds are found again.
@@ -158,6 +157,8 @@ static bool forget(int fd)
 	descriptors[fd].kind = FD_UNKNOWN;
 	if (kind == FD_UMAD)
 		map_zeros(descriptors[fd].area);
+	if (kind == FD_VERBS)
+		verbs_file_release(fd);
 	return kind == FD_HELD;
 }
 
@@ -218,7 +219,7 @@ static int duplicated(int original, int duplicate)
 	 * A shell writes through stdio and then dups over the copy, so that one would never be
 	 * probed.
 	 */
-	if ((unsigned)original < DESCRIPTOR_LIMIT && descriptors[original].kind == FD_HELD)
+	if (descriptor_known_kind(original) == FD_HELD)
 		descriptor_kind(duplicate);
 	return duplicate;
 }

@@ -17,6 +17,9 @@ enum descriptor_kind {
 	FD_DEAD,  /* a umad file of a fabric that is gone, or is not this process's */
 	FD_VALUE, /* a file of sysfs */
 	FD_HELD,  /* the server acts when it is closed: issm, or a description being written */
+	/* These two are known only by the number with which they were opened. */
+	FD_VERBS,
+	FD_NETLINK,
 };
 
 struct descriptor {
@@ -31,6 +34,7 @@ struct descriptor {
 extern struct descriptor descriptors[DESCRIPTOR_LIMIT];
 
 enum descriptor_kind descriptor_probe(int fd);
+void descriptor_remember(int fd, enum descriptor_kind kind);
 
 static inline enum descriptor_kind descriptor_kind(int fd)
 {
@@ -40,6 +44,12 @@ static inline enum descriptor_kind descriptor_kind(int fd)
 		return FD_FOREIGN;
 	kind = descriptors[fd].kind;
 	return likely(kind) ? kind : descriptor_probe(fd);
+}
+
+/* Without a look at one that is not known. */
+static inline enum descriptor_kind descriptor_known_kind(int fd)
+{
+	return (unsigned)fd < DESCRIPTOR_LIMIT ? descriptors[fd].kind : FD_UNKNOWN;
 }
 
 static inline bool descriptor_is_umad(int fd)

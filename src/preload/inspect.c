@@ -7,19 +7,37 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "preload/descriptor.h"
 #include "preload/libc.h"
 #include "preload/path.h"
+#include "preload/verbs_file.h"
 
 /* An ordinary user cannot make device nodes, so the folder has plain files in their place. */
 static bool is_device_node(const struct redirect *redirect, unsigned *minor)
 {
 	struct sysfs_file file;
 
-	if (!path_find(redirect, &file) || (file.kind != SYSFS_UMAD && file.kind != SYSFS_ISSM))
+	if (!path_find(redirect, &file) || file.kind < SYSFS_UMAD)
 		return false;
 	*minor = file.index;
 	return true;
 }
+
+static void make_device_node(struct stat *status, unsigned minor)
+{
+	status->st_mode = (status->st_mode & ~S_IFMT) | S_IFCHR;
+	status->st_rdev = makedev(UMAD_DEVICE_MAJOR, minor);
+}
+
+WRAPPER int fstat(int fd, struct stat *status)
+{
+	int result = REAL(fstat)(fd, status);
+
+	if (!result && descriptor_known_kind(fd) == FD_VERBS)
+		make_device_node(status, verbs_file_minor(fd));
+	return result;
+}
+ALSO(fstat64, fstat);
 
 WRAPPER int fstatat(int folder_fd, const char *path, struct stat *status, int flags)
 {
@@ -33,10 +51,8 @@ WRAPPER int fstatat(int folder_fd, const char *path, struct stat *status, int fl
 	 */
 	if (!result && redirect.inside)
 		status->st_nlink = 1;
-	if (!result && is_device_node(&redirect, &minor)) {
-		status->st_mode = (status->st_mode & ~S_IFMT) | S_IFCHR;
-		status->st_rdev = makedev(UMAD_DEVICE_MAJOR, minor);
-	}
+	if (!result && is_device_node(&redirect, &minor))
+		make_device_node(status, minor);
 	return result;
 }
 ALSO(fstatat64, fstatat);
@@ -68,13 +84,20 @@ WRAPPER int lstat(const char *path, struct stat *status)
 }
 ALSO(lstat64, lstat);
 
-/* These three are what programs call that were built before glibc 2.33. */
+/* These four are what programs call that were built before glibc 2.33. */
 WRAPPER int __fxstatat(int version, int folder_fd, const char *path, struct stat *status, int flags)
 {
 	(void)version;
 	return fstatat(folder_fd, path, status, flags);
 }
 ALSO(__fxstatat64, __fxstatat);
+
+WRAPPER int __fxstat(int version, int fd, struct stat *status)
+{
+	(void)version;
+	return fstat(fd, status);
+}
+ALSO(__fxstat64, __fxstat);
 
 WRAPPER int __xstat(int version, const char *path, struct stat *status)
 {

@@ -8,6 +8,7 @@
 #include "preload/libc.h"
 #include "preload/reread.h"
 #include "preload/umad_file.h"
+#include "preload/verbs_file.h"
 #include "preload/wait.h"
 
 /* A blocking read goes on after a signal if every handler that could have run asks for that. */
@@ -45,6 +46,8 @@ WRAPPER ssize_t __read_chk(int fd, void *buffer, size_t size, size_t room)
 
 WRAPPER ssize_t write(int fd, const void *buffer, size_t size)
 {
+	if (descriptor_known_kind(fd) == FD_VERBS)
+		return libc_result(verbs_file_write(fd, buffer, size));
 	if (!descriptor_is_umad(fd))
 		return REAL(write)(fd, buffer, size);
 	return libc_result(umad_file_write(fd, buffer, size));
@@ -88,6 +91,9 @@ WRAPPER int ioctl(int fd, unsigned long request, ...)
 	va_start(arguments, request);
 	argument = va_arg(arguments, void *);
 	va_end(arguments);
+	/* As from a kernel that takes commands only by write. */
+	if (_IOC_TYPE(request) == RDMA_IOCTL_MAGIC && descriptor_known_kind(fd) == FD_VERBS)
+		return (int)libc_result(-ENOTTY);
 	if (_IOC_TYPE(request) != RDMA_IOCTL_MAGIC || !descriptor_is_umad(fd))
 		return REAL(ioctl)(fd, request, argument);
 	return (int)libc_result(umad_file_ioctl(fd, (uint32_t)request, argument));

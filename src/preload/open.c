@@ -8,6 +8,7 @@
 #include "preload/descriptor.h"
 #include "preload/libc.h"
 #include "preload/path.h"
+#include "preload/verbs_file.h"
 
 static int open_real(const char *path, int flags)
 {
@@ -27,6 +28,8 @@ static int open_inside(const struct redirect *redirect, int flags)
 		return -ENODEV;
 	if (file.kind == SYSFS_UMAD)
 		return descriptor_open(CALL_OPEN_UMAD, file.port, flags);
+	if (file.kind == SYSFS_UVERBS)
+		return verbs_file_open(&file);
 	if (file.kind == SYSFS_ISSM)
 		return descriptor_open(flags & O_NONBLOCK ? CALL_TRY_ISSM : CALL_OPEN_ISSM,
 		                       file.port, flags);

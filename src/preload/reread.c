@@ -2,6 +2,7 @@
 #include "preload/reread.h"
 
 #include <stdio.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -62,6 +63,19 @@ WRAPPER ssize_t __pread_chk(int fd, void *buffer, size_t size, off_t offset, siz
 	return REAL(__pread_chk)(reread_at(fd, offset), buffer, size, offset, room);
 }
 ALSO(__pread64_chk, __pread_chk);
+
+WRAPPER ssize_t preadv(int fd, const struct iovec *parts, int count, off_t offset)
+{
+	return REAL(preadv)(reread_at(fd, offset), parts, count, offset);
+}
+ALSO(preadv64, preadv);
+
+WRAPPER ssize_t preadv2(int fd, const struct iovec *parts, int count, off_t offset, int flags)
+{
+	return REAL(preadv2)(offset == -1 ? reread_here(fd) : reread_at(fd, offset), parts, count,
+	                     offset, flags);
+}
+ALSO(preadv64v2, preadv2);
 
 /* What follows may be a read by stdio, or a copy in the kernel, which would pass us by. */
 WRAPPER off_t lseek(int fd, off_t offset, int whence)

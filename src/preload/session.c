@@ -43,18 +43,17 @@ const char *session_root(void)
 	return root;
 }
 
-int session_connect(enum call call, int32_t value, int *fds, unsigned fd_count)
+int session_call(enum call call, int32_t value, int *fds, unsigned fd_count, int *answer)
 {
 	int fd = socket_connect(folder);
-	int result;
 
 	if (fd < 0)
 		return fd;
-	result = call_first(fd, &(struct message){ .call = call, .value = value }, fds, fd_count);
-	if (result >= 0)
+	*answer = call_first(fd, &(struct message){ .call = call, .value = value }, fds, fd_count);
+	if (*answer >= 0)
 		return fd;
 	close(fd);
-	return result;
+	return *answer;
 }
 
 static struct session *attach(void)

@@ -18,7 +18,12 @@ struct session *session_get(void);
 const char *session_root(void);
 
 /* Opens a connection and makes its first call. Returns the connection or -errno. */
-int session_connect(enum call call, int32_t value, int *fds, unsigned fd_count);
+int session_call(enum call call, int32_t value, int *fds, unsigned fd_count, int *answer);
+
+static inline int session_connect(enum call call, int32_t value, int *fds, unsigned fd_count)
+{
+	return session_call(call, value, fds, fd_count, &(int){ 0 });
+}
 
 /* Waits until the server has seen everything that this process has closed. Keeps errno. */
 void session_sync(void);

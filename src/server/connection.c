@@ -8,6 +8,7 @@
 
 #include "server/operation.h"
 #include "server/umad_client.h"
+#include "server/verbs_client.h"
 
 void answer(int socket, int32_t value, int fd)
 {
@@ -74,6 +75,8 @@ static void open_device(struct connection *connection, const struct message *cal
 	connection->port = &fabric->ports[port];
 	if (call->call == CALL_OPEN_UMAD)
 		umad_client_open(connection);
+	else if (call->call == CALL_OPEN_VERBS)
+		verbs_client_open(connection);
 	else if (call->call == CALL_OPEN_DESCRIPTION)
 		description_open(connection);
 	else
@@ -98,6 +101,13 @@ static void take_first_call(struct connection *connection)
 	case CALL_SYNC:
 		answer(connection->fd, 0, -1);
 		break;
+	case CALL_OPEN_NETLINK:
+		netlink_open(connection, call.value);
+		break;
+	case CALL_CAPTURE:
+		capture_open(connection, call.value);
+		break;
+	case CALL_OPEN_VERBS:
 	case CALL_OPEN_UMAD:
 	case CALL_OPEN_ISSM:
 	case CALL_TRY_ISSM:

@@ -14,7 +14,10 @@ struct connection {
 	void (*on_readable)(struct connection *connection);
 	void (*on_close)(struct connection *connection);
 	struct port *port;
+	const struct host *host;
 	struct umad_client *umad;
+	struct verbs_client *verbs;
+	struct capture *capture;
 	struct connection *prev_issm, *next_issm;
 };
 
@@ -30,6 +33,10 @@ void connections_reap(struct connection *asker);
 
 /* Answers a call. `fd` may be -1, and stays the caller's. */
 void answer(int socket, int32_t value, int fd);
+
+/* These answer CALL_OPEN_NETLINK and CALL_CAPTURE. */
+void netlink_open(struct connection *connection, uint32_t host);
+void capture_open(struct connection *connection, uint32_t port);
 
 /* devices.c: what opening issm, or a node's description for writing, does. */
 void issm_open(struct connection *connection, bool wait);

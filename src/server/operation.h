@@ -27,6 +27,7 @@ struct option_spec {
 	const char *name;
 	const char *value; /* a word for it; NULL for a flag */
 	const char *help;
+	char letter; /* of its short form, or 0 */
 };
 
 /* One run of an operation. */

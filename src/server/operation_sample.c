@@ -7,6 +7,7 @@
 #include "wire/pma.h"
 
 #define DEFAULT_INTERVAL_NS (100 * NS_PER_MS)
+#define ATTEMPTS            32 /* over a lossy cable */
 
 struct exchange {
 	struct mad_file file;
@@ -30,7 +31,7 @@ static bool ask(struct invocation *invocation, const struct port *port, uint8_t 
 	const struct host *host =
 		lookup_host(invocation->fabric, argument(invocation, "host"), invocation->error);
 	struct mad_service *service = &invocation->server->service;
-	struct exchange exchange = { .file.deliver = keep_answer };
+	struct exchange exchange = { 0 };
 	struct umad_write write = {
 		.header = { .timeout_ms = 1,
 		            .qpn = htobe32(QP_GSI),
@@ -43,11 +44,14 @@ static bool ask(struct invocation *invocation, const struct port *port, uint8_t 
 		return false;
 	mad_init(exchange.mad, CLASS_PERFORMANCE, PMA_CLASS_VERSION, method, attribute, 0);
 	layout->encode(value, exchange.mad + PMA_DATA_OFFSET);
-	mad_file_open(&exchange.file, service, host_default_port(invocation->fabric, host));
-	mad_file_register(&exchange.file, &(struct ib_user_mad_reg_req2){ .qpn = QP_GSI });
-	mad_file_write(&exchange.file, &write);
-	mad_service_flush(service);
-	mad_file_close(&exchange.file);
+	for (unsigned attempt = 0; attempt < ATTEMPTS && !exchange.is_answered; attempt++) {
+		exchange.file = (struct mad_file){ .deliver = keep_answer };
+		mad_file_open(&exchange.file, service, host_default_port(invocation->fabric, host));
+		mad_file_register(&exchange.file, &(struct ib_user_mad_reg_req2){ .qpn = QP_GSI });
+		mad_file_write(&exchange.file, &write);
+		mad_service_flush(service);
+		mad_file_close(&exchange.file);
+	}
 	if (!exchange.is_answered || mad_status(exchange.mad))
 		return error_set(invocation->error, "%s %s the request from %s",
 		                 port_label(invocation->fabric, port).text,
@@ -64,8 +68,8 @@ static bool read_ticks(struct invocation *invocation, const char *name, uint64_t
 		return false;
 	*ticks = (uint32_t)MIN(round((double)ns / tick_ns), UINT32_MAX);
 	return *ticks < UINT32_MAX ||
-	       error_set(invocation->error, "this port's sampler takes a %s of at most %.2f s",
-	                 name, UINT32_MAX * tick_ns / NS_PER_S);
+	       error_set(invocation->error, "this port's sampler lets --%s be at most %.2f s", name,
+	                 UINT32_MAX * tick_ns / NS_PER_S);
 }
 
 static json_t *run_start(struct invocation *invocation)

@@ -202,7 +202,7 @@ static json_t *describe_problem(const struct fabric *fabric, const struct flow *
 	char *text;
 	json_t *problem;
 
-	if (flow->is_done || !flow->drop.port)
+	if (!flow->drop.port)
 		return flow->meets_credit_loop && !flow->is_done
 		               ? json_string(
 					 "its routes lead into a credit loop, which could deadlock")
@@ -217,9 +217,14 @@ static json_t *describe_problem(const struct fabric *fabric, const struct flow *
 static json_t *describe_end(const struct fabric *fabric, const struct flow *flow,
                             const struct port *port)
 {
-	return flow->members ? json_string("all")
-	                     : json_text(host_name(fabric,
-	                                           &fabric->hosts[port_node(fabric, port)->host]));
+	const struct node *node = flow->members ? NULL : port_node(fabric, port);
+	const struct host *host = node ? &fabric->hosts[node->host] : NULL;
+
+	if (!host)
+		return json_string("all");
+	return json_text(fabric->nodes[host->first_adapter].next_adapter == NONE
+	                         ? host_name(fabric, host)
+	                         : node_label(fabric, node).text);
 }
 
 static json_t *run_list(struct invocation *invocation)
@@ -263,10 +268,11 @@ static void print_flows(FILE *out, const json_t *flows)
 		                .text,
 		        format_quantity(json_count_value(json_object_get(flow, "bytes")), "B")
 		                .text);
-		print_value(out,
-		            json_object_get(flow, json_is_null(json_object_get(flow, "problem"))
-		                                          ? "state"
-		                                          : "problem"));
+		print_value(out, json_object_get(flow, "state"));
+		if (!json_is_null(json_object_get(flow, "problem"))) {
+			fputs("; ", out);
+			print_value(out, json_object_get(flow, "problem"));
+		}
 		fputc('\n', out);
 	}
 }

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "server/connection.h"
 #include "server/umad_client.h"
+#include "server/verbs_client.h"
 
 static const int stop_signals[] = { SIGTERM, SIGINT, SIGHUP };
 
@@ -108,6 +109,7 @@ static void serve(struct server *server, int socket)
 	if (options->starter_fd >= 0)
 		server->starter = watch(server, options->starter_fd, EV_READ, on_stop);
 	mad_service_init(&server->service, server->fabric);
+	verbs_clients_init(server);
 	training_init(&server->training, server->fabric, &server->service.timers);
 	timeline_init(&server->timeline, server->fabric, &server->service.timers);
 	sampling_init(&server->sampling, &server->timeline);
@@ -122,6 +124,7 @@ static void serve(struct server *server, int socket)
 
 	server->fabric->image->server_tid = 0;
 	connections_close_all(server);
+	verbs_clients_free(server);
 	traffic_free(&server->traffic);
 	sampling_free(&server->sampling);
 	timeline_free(&server->timeline);

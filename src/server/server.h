@@ -62,6 +62,10 @@ struct server {
 	struct connection *issm_users;    /* in order of arrival; the first for a port holds it */
 	struct umad_client *busy_clients; /* those to look at before sleeping */
 	bool *has_host_folder;
+	struct adapter_clients *verbs_at; /* by node; NULL until a context is opened */
+	struct observer verbs_observer;
+	struct capture *captures;
+	struct tap tap;
 
 	struct error *error;
 	bool stopping, failed;
@@ -77,4 +81,4 @@ void server_fail(struct server *server);
 
 /* NULL for an unknown name. */
 const struct manager_kind *manager_by_name(const char *name);
-extern const struct manager_kind builtin_manager, opensm_manager;
+extern const struct manager_kind builtin_manager, opensm_manager, ethernet_manager;

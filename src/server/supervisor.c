@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -44,7 +45,7 @@ static int64_t copy_out(const struct call *call, uint64_t address, void *bytes, 
 /* In two parts, since the page after the path may not exist. */
 static bool copy_path_in(const struct call *call, uint64_t address, char path[PATH_MAX])
 {
-	char *start = (char *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+	char *start = pointer_from(address);
 	size_t first = MIN(PAGE_MIN - address % PAGE_MIN, PATH_MAX);
 	struct iovec ours = { path, PATH_MAX },
 		     theirs[] = { { start, first }, { start + first, PATH_MAX - first } };
@@ -71,19 +72,73 @@ static struct proc_link follow(const struct call *call, int fd, char target[PATH
 	return link;
 }
 
+static struct supervisor *view_of(struct supervisor *first, const char *root)
+{
+	const char *last = strrchr(root, '/'), *number = last;
+	struct supervisor *view, fresh = { .listener = first->listener };
+	uint64_t host;
+	char *folder;
+	int failure;
+
+	for (view = first; view; view = view->next)
+		if (!strcmp(view->root, root) && fabric_is_served(&view->fabric))
+			return view;
+	if (!last || !take_text(&number, "/" HOST_FOLDER_PREFIX) ||
+	    !parse_number(number, 0, INT32_MAX, &host))
+		return NULL;
+	folder = format("%.*s", (int)(last - root), root);
+	failure = supervisor_init(&fresh, folder, host);
+	free(folder);
+	if (failure)
+		return NULL;
+	fresh.next = first->next;
+	return first->next = memcpy(NEW(struct supervisor, 1), &fresh, sizeof(fresh));
+}
+
+/*
+ * Supervisors cannot be nested, so this one serves the host of any later `exec` too, which the
+ * program's environment names. Returns false if that host's fabric is gone.
+ */
+static bool choose_host(struct call *call)
+{
+	char path[48], *entry = NULL;
+	FILE *environment;
+	size_t room = 0;
+
+	snprintf(path, sizeof(path), "/proc/%u/environ", call->notice.pid);
+	environment = fopen(path, "re");
+	while (environment && getdelim(&entry, &room, '\0', environment) > 0) {
+		const char *root = entry;
+
+		if (take_text(&root, ENV_SUPERVISED "=")) {
+			if (strcmp(root, call->supervisor->root) != 0)
+				call->supervisor = view_of(call->supervisor, root);
+			break;
+		}
+	}
+	if (environment)
+		fclose(environment);
+	free(entry);
+	return call->supervisor;
+}
+
 /* Returns whether the path is ours. */
 static bool resolve(struct call *call, int folder_fd, uint64_t address)
 {
-	size_t root_length = strlen(call->supervisor->root);
 	char path[PATH_MAX], target[PATH_MAX] = "";
 	const char *folder = target;
+	size_t root_length;
 
 	if (!copy_path_in(call, address, path))
 		return false;
-	if (*path != '/') {
+	if (*path != '/')
 		follow(call, folder_fd, target);
-		take_text(&folder, call->supervisor->root);
-	}
+	if (!sysfs_may_own(path) && !strstr(target, "/" HOST_FOLDER_PREFIX))
+		return false;
+	if (!choose_host(call))
+		return false;
+	take_text(&folder, call->supervisor->root);
+	root_length = strlen(call->supervisor->root);
 	call->seen = mempcpy(call->real, call->supervisor->root, root_length);
 	return path_normalise(call->real + root_length, sizeof(call->real) - root_length, folder,
 	                      path) &&
@@ -143,6 +198,14 @@ static int64_t serve_statx(struct call *call)
 	return copy_out(call, call->rest[2], &status, sizeof(status));
 }
 
+static int64_t serve_statfs(struct call *call)
+{
+	struct statfs status;
+
+	return statfs(call->real, &status) ? -errno
+	                                   : copy_out(call, call->rest[0], &status, sizeof(status));
+}
+
 static int64_t serve_access(struct call *call)
 {
 	return access(call->real, (int)call->rest[0]) ? -errno : 0;
@@ -159,12 +222,13 @@ static int64_t serve_readlink(struct call *call)
 /* A value is about to be read from its start. */
 static int64_t serve_reread(struct call *call)
 {
-	struct supervisor *supervisor = call->supervisor;
 	char target[PATH_MAX];
 	struct proc_link link = follow(call, (int)call->notice.data.args[0], target);
 	const char *path = value_file_path(target);
 	struct sysfs_file file;
-	int fd = path && sysfs_find(&supervisor->fabric, supervisor->host, path, &file) &&
+	int fd = path && choose_host(call) &&
+	                         sysfs_find(&call->supervisor->fabric, call->supervisor->host, path,
+	                                    &file) &&
 	                         file.attribute
 	                 ? open(link.path, O_RDWR | O_CLOEXEC)
 	                 : -1;
@@ -194,6 +258,7 @@ static const struct handler {
 	{ serve_stat,     SCMP_SYS(lstat),      PATH,            NO_FLAGS, AT_SYMLINK_NOFOLLOW },
 	{ serve_stat,     SCMP_SYS(newfstatat), FOLDER_AND_PATH, 3 },
 	{ serve_statx,    SCMP_SYS(statx),      FOLDER_AND_PATH, 2 },
+	{ serve_statfs,   SCMP_SYS(statfs),     PATH,            NO_FLAGS },
 	{ serve_access,   SCMP_SYS(access),     PATH,            NO_FLAGS },
 	{ serve_access,   SCMP_SYS(faccessat),  FOLDER_AND_PATH, NO_FLAGS },
 	{ serve_access,   SCMP_SYS(faccessat2), FOLDER_AND_PATH, NO_FLAGS },
@@ -201,6 +266,7 @@ static const struct handler {
 	{ serve_readlink, SCMP_SYS(readlinkat), FOLDER_AND_PATH, NO_FLAGS },
 	{ serve_reread,   SCMP_SYS(lseek),      DESCRIPTOR,      1 },
 	{ serve_reread,   SCMP_SYS(pread64),    DESCRIPTOR,      3 },
+	{ serve_reread,   SCMP_SYS(preadv),     DESCRIPTOR,      3 },
 	/* clang-format on */
 };
 

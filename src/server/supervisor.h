@@ -13,7 +13,8 @@ struct supervisor {
 	int listener;
 	struct fabric fabric;
 	const struct host *host;
-	char *root; /* the host's real folder */
+	char *root;              /* the host's real folder */
+	struct supervisor *next; /* for the hosts that programs under it have moved to */
 };
 
 /* All but `listener`. Returns 0 or -errno. */

@@ -25,8 +25,12 @@ static struct rate node_best_rate(const struct draft *draft, const struct plan *
 static enum profile_id choose_profile(const struct draft *draft, const struct draft_node *node,
                                       struct rate best)
 {
-	if (node->type == NODE_ADAPTER && draft->options->profile != PROFILE_FROM_IDS)
-		return draft->options->profile;
+	int chosen = draft->options->profile;
+
+	if (chosen != PROFILE_FROM_IDS && profiles[chosen].traits & TRAIT_ETHERNET)
+		return node->type == NODE_SWITCH ? profiles[chosen].switch_profile : chosen;
+	if (chosen != PROFILE_FROM_IDS && node->type == NODE_ADAPTER)
+		return chosen;
 	return profile_for(node->type, node->vendor_id == UNKNOWN_ID ? 0 : node->vendor_id,
 	                   best.speed);
 }

@@ -286,6 +286,25 @@ static bool check_addresses(struct draft *draft, const struct plan *plan)
 	return ok;
 }
 
+/* A tool gives all links a rate or none, so a mix suggests that lines were cut or wrapped. */
+static void warn_of_missing_rates(struct draft *draft)
+{
+	const struct draft_cable *first = NULL;
+	bool any_measured = false;
+	unsigned missing = 0;
+
+	array_for_each(cable, &draft->cables) {
+		any_measured |= cable->is_measured && cable->speeds;
+		if (!cable->speeds && !missing++)
+			first = cable;
+	}
+	if (first && any_measured)
+		draft_warn(draft, first->place,
+		           "no speed for this link, and for %u in all; they run at %s. Are lines "
+		           "wrapped?",
+		           missing, speed_name(DEFAULT_RATE.speed));
+}
+
 bool draft_check(struct draft *draft, struct plan *plan)
 {
 	*plan = (struct plan){ 0 };
@@ -295,6 +314,7 @@ bool draft_check(struct draft *draft, struct plan *plan)
 	array_for_each(cable, &draft->cables)
 		if (!plug(draft, plan, cable))
 			return false;
+	warn_of_missing_rates(draft);
 	array_for_each(cable, &draft->cables) {
 		cable->widths = BIT(cable->widths ? top_bit(cable->widths) : DEFAULT_RATE.width);
 		cable->speeds = BIT(cable->speeds ? top_bit(cable->speeds) : DEFAULT_RATE.speed);

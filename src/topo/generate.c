@@ -65,6 +65,8 @@ static bool take_size(struct generator *generator, const struct shape *shape, co
 	if (size && generator->dimensions >= shape->min_dimensions &&
 	    (at_part_end(*cursor) || (!shape->max_dimensions && !is_digit(**cursor))))
 		return true;
+	if (!shape->max_dimensions)
+		return generator_fail(generator, "%s takes no size", shape->example);
 	return generator_fail(generator, "expected a size like that of %s", shape->example);
 }
 

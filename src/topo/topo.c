@@ -7,16 +7,58 @@
 #include "topo/source.h"
 
 #define ISLANDS_NAMED_MAX 8
+#define VOTING_LINES      8192
 
 static const struct reader *const readers[] = { &ibnetdiscover_reader, &ports_reader,
 	                                        &iblinkinfo_reader, &lst_reader };
 
+/* How much of a file is in one reader's format. A line that none knows goes with the one before. */
+struct vote {
+	uint32_t lines, first_line;
+};
+
+static void take_votes(const struct source *source, struct vote votes[ARRAY_SIZE(readers)])
+{
+	struct vote *current = NULL;
+	uint32_t number = 1, counted = 0;
+
+	for (const char *line = source->next; line < source->end && counted < VOTING_LINES;) {
+		for (unsigned i = 0; i < ARRAY_SIZE(readers); i++) {
+			if (readers[i]->knows(skip_blanks(line))) {
+				current = &votes[i];
+				current->first_line = current->first_line ?: number;
+				break;
+			}
+		}
+		line += strcspn(line, "\r\n");
+		line += 1 + (line[0] == '\r' && line[1] == '\n');
+		number++;
+		if (current) {
+			current->lines++;
+			counted++;
+		}
+	}
+}
+
+/* A terminal's log may hold the output of several commands. */
 static bool read_source(struct source *source)
 {
-	for (const char *line = source->next; line < source->end; line += strcspn(line, "\r\n") + 1)
-		for (unsigned i = 0; i < ARRAY_SIZE(readers); i++)
-			if (readers[i]->knows(skip_blanks(line)))
-				return readers[i]->read(source);
+	struct vote votes[ARRAY_SIZE(readers)] = { 0 }, *winner = votes;
+	struct place place = source->place;
+
+	take_votes(source, votes);
+	for (struct vote *vote = votes; vote < votes + ARRAY_SIZE(votes); vote++)
+		winner = vote->lines > winner->lines ? vote : winner;
+	for (struct vote *vote = votes; vote < votes + ARRAY_SIZE(votes); vote++) {
+		place.line = vote->first_line;
+		if (vote->lines && vote != winner)
+			draft_warn(source->draft, place,
+			           "this is another tool's output than that from line %u on, and "
+			           "is left out",
+			           winner->first_line);
+	}
+	if (winner->lines)
+		return readers[winner - votes]->read(source);
 	source->place.line = 1;
 	return source_fail(source, "no nodes: expected what ibnetdiscover or iblinkinfo prints, a "
 	                           ".lst file, or a file for ibsim");

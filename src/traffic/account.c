@@ -1,7 +1,8 @@
 #include "traffic/account.h"
 
 #include "model/congestion.h"
-#include "model/sample.h"
+#include "model/extras.h"
+#include "net/hns.h"
 #include "traffic/control.h"
 #include "traffic/paths.h"
 #include "traffic/solve.h"
@@ -24,10 +25,10 @@ static void accrue_at_ends(const struct accrual *accrual, const struct flow *flo
 
 /* The amounts are for each sender. */
 static void accrue_data(const struct accrual *accrual, const struct network *network,
-                        struct flow *flow, double bytes, double packets)
+                        struct flow *flow, double bytes, double packets, unsigned padding)
 {
 	const struct stream *stream = &network->streams.items[flow->stream];
-	double words = (bytes + packets * stream->header_bytes) / 4;
+	double words = (bytes + padding + packets * stream->header_bytes) / 4;
 
 	for_each_leg(leg, network, stream, stream->leg_count) {
 		const struct channel *channel = leg_channel(network, leg);
@@ -39,7 +40,14 @@ static void accrue_data(const struct accrual *accrual, const struct network *net
 		drop_count(accrual, network->losses.items[i].drop,
 		           packets * network->losses.items[i].weight);
 
-	if (flow->settings.transport != TRANSPORT_UD)
+	if (fabric_is_ethernet(network->fabric)) {
+		accrue_at_ends(accrual, flow, true,
+		               hns_packet_counter(flow->settings.transport, false),
+		               packets * flow->senders);
+		accrue_at_ends(accrual, flow, false,
+		               hns_packet_counter(flow->settings.transport, true),
+		               packets * stream->intact);
+	} else if (flow->settings.transport != TRANSPORT_UD)
 		accrue_at_ends(accrual, flow, false, CTR_WRITE_REQUESTS,
 		               bytes * stream->intact / MESSAGE_BYTES);
 	if (transport_is_reliable(flow->settings.transport) && stream->intact < stream->routed) {
@@ -61,7 +69,8 @@ void account_last_bytes(struct network *network, struct flow *flow, double bytes
 	                      : bytes;
 
 	accrue_data(&(struct accrual){ network->fabric, false, now_ns }, network, flow, each,
-	            (each + (tail ? stream->payload_bytes - tail : 0)) / stream->payload_bytes);
+	            (each + (tail ? stream->payload_bytes - tail : 0)) / stream->payload_bytes,
+	            -tail % 4);
 }
 
 static double ticks_per_s(const struct fabric *fabric, const struct port *port)
@@ -94,6 +103,14 @@ static void accrue_notifications(const struct accrual *accrual, const struct net
 	bool is_marked = false;
 	struct walk walk;
 
+	if (fabric_is_ethernet(fabric)) {
+		accrue_at_ends(accrual, flow, false, CTR_HNS_ECN_DOORBELLS,
+		               marks.per_s * stream->routed);
+		accrue_at_ends(accrual, flow, false, CTR_HNS_XMIT_CNP,
+		               marks.per_s * stream->routed);
+		accrue_at_ends(accrual, flow, true, CTR_HNS_RCV_CNP, marks.per_s * stream->routed);
+		return;
+	}
 	if (flow->members) {
 		accrue_at_ends(accrual, flow, false, CTR_SL_RCV_FECN + sl,
 		               marks.per_s * stream->routed);
@@ -137,8 +154,13 @@ static void accrue_marks(const struct accrual *accrual, const struct network *ne
 	struct marks marks = control_marks(network, stream);
 	const struct flow *flow = stream->flow;
 
+	struct port_extras *extras;
+
 	if (!marks.at)
 		return;
+	extras = port_extras_edit(network->fabric, marks.at->port);
+	extras->congested_vls |= BIT(marks.at->vl);
+	extras->congested = MAX(extras->congested, (float)marks.congested);
 	accrue_notifications(accrual, network, stream, marks);
 	port_accrue(accrual, marks.at->port, CTR_VL_CONGESTED_TIME + marks.at->vl,
 	            marks.congested * stream->rate / marks.at->load *
@@ -149,21 +171,25 @@ static void accrue_marks(const struct accrual *accrual, const struct network *ne
 		          flow->settings.sl, marks.per_s);
 }
 
-static void end_logged_events(struct fabric *fabric, uint64_t now_ns)
+static void end_congestion(struct fabric *fabric, uint64_t now_ns)
 {
-	for_each_port(port, fabric)
-		if (port->extras.unit && !port_is_external(fabric, port) &&
-		    congestion_of(fabric, port)->log.events->goes_on)
+	for_each_port(port, fabric) {
+		if (!port->extras.unit)
+			continue;
+		port_extras_edit(fabric, port)->congested_vls = 0;
+		port_extras_edit(fabric, port)->congested = 0;
+		if (!port_is_external(fabric, port) && port_extras(fabric, port)->congestion.unit)
 			congestion_log_end(&congestion_edit(fabric, port)->log, now_ns);
+	}
 }
 
 static void describe(const struct network *network, const struct stream *stream, struct flow *flow)
 {
-	const struct loss *losses = network->losses.items + stream->first_loss;
+	const struct loss *losses = network->losses.items;
 
 	flow->drop.port = NULL;
 	/* A dead end says more than a bad cable on the way to it. */
-	for (uint32_t i = 0; i < stream->loss_count; i++)
+	for (uint32_t i = stream->first_loss; i < stream->first_loss + stream->loss_count; i++)
 		if (losses[i].drop.reason != DROP_DAMAGED_EARLIER &&
 		    (!flow->drop.port || flow->drop.reason == DROP_DAMAGED))
 			flow->drop = losses[i].drop;
@@ -179,11 +205,12 @@ void account_rates(struct network *network, uint64_t now_ns)
 
 	counters_stop(network->fabric, now_ns);
 	if (has_control)
-		end_logged_events(network->fabric, now_ns);
+		end_congestion(network->fabric, now_ns);
 	array_for_each(stream, &network->streams) {
 		double bytes = stream->rate * stream->payload_bytes / stream_packet_bytes(stream);
 
-		accrue_data(&accrual, network, stream->flow, bytes, bytes / stream->payload_bytes);
+		accrue_data(&accrual, network, stream->flow, bytes, bytes / stream->payload_bytes,
+		            0);
 		stream->flow->bytes_per_s = bytes * stream->intact;
 		describe(network, stream, stream->flow);
 		if (has_control)

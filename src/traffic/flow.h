@@ -3,14 +3,7 @@
 
 #include "base/memory.h"
 #include "net/drop.h"
-
-/* In the codes of a packet's service type. */
-enum transport {
-	TRANSPORT_RC = 0,
-	TRANSPORT_UC = 1,
-	TRANSPORT_UD = 3,
-	TRANSPORT_XRC = 5,
-};
+#include "wire/frame.h"
 
 static inline bool transport_is_reliable(enum transport transport)
 {

@@ -86,8 +86,8 @@ static inline double stream_packet_bytes(const struct stream *stream)
 }
 
 #define for_each_leg(it, network, stream, count)                                                   \
-	for (struct leg *it = (network)->legs.items + (stream)->first_leg,                         \
-	                *it##_end = (it) + (count);                                                \
+	for (struct leg *it = (count) ? (network)->legs.items + (stream)->first_leg : NULL,        \
+	                *it##_end = (it) ? (it) + (count) : NULL;                                  \
 	     (it) < it##_end; (it)++)
 
 #define for_each_input(it, network, channel)                                                       \

@@ -32,11 +32,13 @@ bool flow_walk(const struct fabric *fabric, const struct flow_settings *settings
 {
 	struct packet packet = {
 		.length = settings->mtu ? mtu_bytes(settings->mtu) : 0,
+		.slid = port_end(fabric, from)->lid,
 		.dlid = port_end(fabric, to)->lid,
 		.source_qp = FLOW_QP,
 		.destination_qp = FLOW_QP,
 		.pkey = choose_pkey(fabric, from, to, settings->pkey),
 		.sl = settings->sl,
+		.is_ethernet = fabric_is_ethernet(fabric),
 	};
 
 	walk_start(walk, fabric, from);
@@ -111,17 +113,18 @@ void path_add(struct network *network, struct port *from, const struct port *to,
 }
 
 /* From the LRH through the ICRC, for a packet in the middle of a long message. */
-static unsigned header_bytes(enum transport transport)
+static unsigned header_bytes(const struct fabric *fabric, enum transport transport)
 {
 	enum {
 		LRH = 8,
 		BTH = 12,
 		ICRC = 4,
 		DETH = 8,
-		XRCETH = 4
+		XRCETH = 4,
+		ROCE = 46 /* Ethernet with its checksum, IPv4 and UDP */
 	};
 
-	return LRH + BTH + ICRC +
+	return (fabric_is_ethernet(fabric) ? ROCE : LRH) + BTH + ICRC +
 	       (transport == TRANSPORT_UD    ? DETH
 	        : transport == TRANSPORT_XRC ? XRCETH
 	                                     : 0);
@@ -144,6 +147,21 @@ static void set_demand(struct network *network, struct stream *stream)
 		stream->demand = MIN(stream->demand, wanted);
 }
 
+/* A collective that must deliver so many bytes to each member cannot go on without one of them. */
+static bool hangs(const struct network *network, const struct stream *stream)
+{
+	const struct flow *flow = stream->flow;
+
+	if (!(flow->members || flow->gang) || !flow->settings.bytes ||
+	    !transport_is_reliable(flow->settings.transport))
+		return false;
+	for (uint32_t i = stream->first_loss; i < stream->first_loss + stream->loss_count; i++)
+		if (network->losses.items[i].drop.reason != DROP_DAMAGED &&
+		    network->losses.items[i].drop.reason != DROP_DAMAGED_EARLIER)
+			return true;
+	return false;
+}
+
 void network_add(struct network *network, struct flow *flow)
 {
 	struct stream *stream = array_push(&network->streams);
@@ -153,7 +171,7 @@ void network_add(struct network *network, struct flow *flow)
 		.first_leg = network->legs.count,
 		.first_loss = network->losses.count,
 		.payload_bytes = mtu_bytes(flow->settings.mtu ?: MTU_4096),
-		.header_bytes = header_bytes(flow->settings.transport),
+		.header_bytes = header_bytes(network->fabric, flow->settings.transport),
 		.throttled_at = NONE,
 	};
 	flow->stream = network->streams.count - 1;
@@ -162,7 +180,9 @@ void network_add(struct network *network, struct flow *flow)
 	else
 		path_add(network, flow->from, flow->to, 1);
 	set_demand(network, stream);
-	stream->gang = stream->routed > 0 ? flow->gang : 0;
+	if (hangs(network, stream))
+		stream->demand = 0;
+	stream->gang = stream->routed > 0 || !stream->demand ? flow->gang : 0;
 	for_each_leg(leg, network, stream, stream->leg_count)
 		leg_channel(network, leg)->packet_bytes =
 			MAX(leg_channel(network, leg)->packet_bytes, stream_packet_bytes(stream));

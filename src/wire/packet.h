@@ -1,6 +1,7 @@
 /* A datagram in flight: what its headers say, whatever their format. */
 #pragma once
 
+#include "base/random.h"
 #include "wire/mad.h"
 
 /* LIDs have 32 bits everywhere but on the wire. */
@@ -25,6 +26,17 @@ static inline bool lid_is_unicast(uint32_t lid)
 	return lid && lid < LID_MULTICAST;
 }
 
+static inline bool lid_is_multicast(uint32_t lid)
+{
+	return lid >= LID_MULTICAST && lid != LID_PERMISSIVE;
+}
+
+/* On Ethernet a LID stands for this address, from a locally administered range. */
+static inline uint64_t mac_of(uint32_t lid)
+{
+	return UINT64_C(0x02fab0000000) | (lid & 0xffffff);
+}
+
 #define QP_SMI 0
 #define QP_GSI 1
 
@@ -33,6 +45,32 @@ static inline bool lid_is_unicast(uint32_t lid)
 struct gid {
 	uint64_t prefix, guid;
 };
+
+static inline bool gid_equal(struct gid a, struct gid b)
+{
+	return a.prefix == b.prefix && a.guid == b.guid;
+}
+
+static inline bool gid_is_multicast(struct gid gid)
+{
+	return gid.prefix >> 56 == 0xff;
+}
+
+static inline bool gid_is_ipv4(struct gid gid)
+{
+	return !gid.prefix && gid.guid >> 32 == 0xffff;
+}
+
+static inline struct gid gid_get(const uint8_t *bytes)
+{
+	return (struct gid){ bytes_get(bytes, 8), bytes_get(bytes + 8, 8) };
+}
+
+static inline void gid_put(uint8_t *bytes, struct gid gid)
+{
+	bytes_put(bytes, 8, gid.prefix);
+	bytes_put(bytes + 8, 8, gid.guid);
+}
 
 struct grh {
 	struct gid source, destination;
@@ -45,9 +83,11 @@ struct packet {
 	uint32_t length;
 	uint32_t slid, dlid;
 	uint32_t source_qp, destination_qp;
+	uint32_t qkey;
 	uint16_t pkey;
 	uint8_t sl;
-	bool has_grh;
+	int8_t extra_bytes; /* of headers, beyond those of a plain datagram on InfiniBand */
+	bool has_grh, is_ethernet;
 	struct grh grh;
 };
 
@@ -55,6 +95,12 @@ struct packet {
 static inline bool packet_is_smp(const struct packet *packet)
 {
 	return packet->source_qp == QP_SMI;
+}
+
+/* The UDP port by which Ethernet switches tell connections apart. */
+static inline uint16_t packet_source_port(const struct packet *packet)
+{
+	return 0xc000 | (random_mix((uint64_t)packet->source_qp * packet->destination_qp) & 0x3fff);
 }
 
 /* What a port's data counters see of it: from the LRH through the ICRC. */
@@ -68,6 +114,7 @@ static inline uint32_t packet_counted_words(const struct packet *packet)
 		ICRC = 4
 	};
 
-	return DIV_ROUND_UP(LRH + (packet->has_grh ? GRH : 0) + BTH + DETH + packet->length + ICRC,
+	return DIV_ROUND_UP(LRH + (packet->has_grh ? GRH : 0) + BTH + DETH + packet->extra_bytes +
+	                            packet->length + ICRC,
 	                    4);
 }

@@ -1,0 +1,15 @@
+/*
+ * Packets from one verbs context to another. Each end also holds a socket, on which it rings the
+ * other, and whose closing tells that the other is gone.
+ */
+#pragma once
+
+#include "ipc/ring.h"
+
+struct pipe {
+	struct ring ring;
+	/* Set by an end that wants to be rung, and cleared by the one that rings. */
+	_Atomic bool wants_packets __attribute__((aligned(CACHE_LINE)));
+	_Atomic bool wants_room __attribute__((aligned(CACHE_LINE)));
+	struct ring_storage storage;
+};

@@ -1,0 +1,13 @@
+/*
+ * What an Ethernet fabric does without a manager: links come up by themselves, switches learn their
+ * distances to every host, and ECN is on.
+ */
+#pragma once
+
+#include "base/timer.h"
+#include "model/fabric.h"
+
+struct ethernet;
+
+struct ethernet *ethernet_start(struct fabric *fabric, struct timer_queue *timers);
+void ethernet_stop(struct ethernet *ethernet);

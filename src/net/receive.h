@@ -1,0 +1,15 @@
+/* The checks that a queue pair makes, whether it takes MADs or a program's packets. */
+#pragma once
+
+#include "model/tables.h"
+#include "net/drop.h"
+#include "wire/packet.h"
+
+static inline bool keys_admit(const struct packet *packet, uint16_t pkey, uint32_t qkey,
+                              enum drop_reason *reason)
+{
+	bool in_partition = pkeys_may_talk(pkey, packet->pkey);
+
+	*reason = in_partition ? DROP_BAD_QKEY : DROP_BAD_PKEY;
+	return in_partition && packet->qkey == qkey;
+}

@@ -1,0 +1,236 @@
+/*
+ * Captures, as pcap streams. The format is two fixed headers; libpcap would add D-Bus and systemd
+ * to the start of every command.
+ */
+#include <errno.h>
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <utlist.h>
+#include <zlib.h>
+
+#include "base/clock.h"
+#include "model/tables.h"
+#include "net/address.h"
+#include "server/connection.h"
+#include "wire/smp.h"
+
+/* What a slow reader may fall behind by before it loses packets. */
+#define BACKLOG_MAX (256 << 20)
+
+#define PCAP_MAGIC_NS      0xa1b23c4d
+#define LINK_ETHERNET      1
+#define LINK_ERF           197
+#define ERF_INFINIBAND     21
+#define ERF_VARYING_LENGTH 4
+#define ERF_HEADER_BYTES   16
+
+#define VCRC_POLYNOMIAL 0xd008 /* 0x100b, with its bits in the order of sending */
+
+struct capture {
+	struct capture *next;
+	struct connection *connection;
+	struct bufferevent *stream;
+	const struct port *port; /* NULL for all */
+	uint32_t lost;
+};
+
+static void put_little(uint8_t *bytes, unsigned count, uint64_t value)
+{
+	for (unsigned i = 0; i < count; i++)
+		bytes[i] = (uint8_t)(value >> 8 * i);
+}
+
+/* Whatever a switch or router may change counts as ones, and so does the whole LRH. */
+static uint32_t invariant_crc(const uint8_t *wire, struct frame_parts parts, bool is_ethernet)
+{
+	uint8_t masked[8 + FRAME_MAX_BYTES], *network = masked + 8;
+	uint8_t *transport = network + (parts.transport - parts.network);
+
+	memset(masked, 0xff, 8);
+	memcpy(network, wire + parts.network, parts.icrc - parts.network);
+	if (transport > network && *network >> 4 == 4) {
+		network[1] = network[8] = network[10] = network[11] = 0xff;
+	} else if (transport > network) {
+		network[0] |= 0x0f;
+		network[1] = network[2] = network[3] = network[7] = 0xff;
+	}
+	if (is_ethernet)
+		transport[-1] = transport[-2] = 0xff;
+	transport[4] = 0xff;
+	return crc32(0, masked, 8 + parts.icrc - parts.network);
+}
+
+static uint16_t variant_crc(const uint8_t *wire, unsigned size)
+{
+	static uint16_t table[256];
+	uint16_t crc = 0xffff;
+
+	for (unsigned byte = table[1] ? 256 : 0; byte < 256; byte++) {
+		table[byte] = byte;
+		for (unsigned bit = 0; bit < 8; bit++)
+			table[byte] = table[byte] >> 1 ^ (table[byte] & 1 ? VCRC_POLYNOMIAL : 0);
+	}
+	while (size--)
+		crc = crc >> 8 ^ table[(crc ^ *wire++) & 0xff];
+	return ~crc;
+}
+
+/* The walk leaves a directed route as it ends up; this is how it stood on its `link`-th link. */
+static void rewind_route(uint8_t *smp, unsigned link)
+{
+	struct directed_route route = smp_route(smp);
+
+	if (link <= route.hop_count)
+		*route.hop_pointer = route.returning ? route.hop_count + 1 - link : link;
+}
+
+static void write_record(struct capture *capture, const struct frame *frame, unsigned vl,
+                         unsigned link)
+{
+	struct evbuffer *output = bufferevent_get_output(capture->stream);
+	uint8_t record[ERF_HEADER_BYTES + FRAME_MAX_BYTES], *wire = record + ERF_HEADER_BYTES;
+	const struct packet *packet = &frame->packet;
+	struct frame_parts parts = frame_encode(frame, vl, wire);
+	unsigned size = parts.icrc + 4;
+	struct timespec now;
+
+	if (evbuffer_get_length(output) > BACKLOG_MAX) {
+		capture->lost++;
+		return;
+	}
+	if (packet_is_smp(packet) && mad_is_directed(packet->payload))
+		rewind_route(wire + parts.icrc - packet->length, link);
+	put_little(wire + parts.icrc, 4, invariant_crc(wire, parts, packet->is_ethernet));
+	clock_gettime(CLOCK_REALTIME, &now);
+	if (!packet->is_ethernet) {
+		put_little(wire + size, 2, variant_crc(wire, size));
+		size += 2;
+		put_little(record, 8,
+		           (uint64_t)now.tv_sec << 32 | ((uint64_t)now.tv_nsec << 32) / NS_PER_S);
+		bytes_put(record + 8, 2, ERF_INFINIBAND << 8 | ERF_VARYING_LENGTH);
+		bytes_put(record + 10, 6, (uint64_t)(ERF_HEADER_BYTES + size) << 32 | size);
+		wire = record;
+		size += ERF_HEADER_BYTES;
+	}
+	evbuffer_add(output, (uint32_t[]){ now.tv_sec, now.tv_nsec, size, size }, 16);
+	evbuffer_add(output, wire, size);
+}
+
+/* Each capture gets a packet once: at the port that it watches, or else on the first link. */
+static void witness(struct tap *tap, const struct walk *walk, unsigned first,
+                    const struct frame *frame)
+{
+	struct server *server = container_of(tap, struct server, tap);
+	const struct fabric *fabric = server->fabric;
+	struct capture *capture;
+
+	LL_FOREACH(server->captures, capture) {
+		unsigned input = 0, link = 0;
+
+		for (unsigned i = first; i < walk->trail.count; i++) {
+			const struct port *port = &fabric->ports[walk->trail.hops[i].port];
+
+			if (!port->number)
+				continue;
+			link++;
+			if (capture->port ? port == capture->port ||
+			                            port_peer(fabric, port) == capture->port
+			                  : !lid_is_multicast(frame->packet.dlid) ||
+			                            !port_is_external(fabric, port)) {
+				write_record(
+					capture, frame,
+					packet_is_smp(&frame->packet)
+						? VL_MANAGEMENT
+						: port_vl(fabric, port, input, frame->packet.sl),
+					link);
+				break;
+			}
+			input = port->peer_number;
+		}
+	}
+}
+
+static void stop_watching(struct capture *capture)
+{
+	struct server *server = capture->connection->server;
+	struct capture *found;
+
+	LL_SEARCH_SCALAR(server->captures, found, connection, capture->connection);
+	if (found)
+		LL_DELETE(server->captures, capture);
+	server->fabric->image->is_captured = server->captures;
+	server->fabric->tap = server->captures ? &server->tap : NULL;
+}
+
+static void on_close(struct connection *connection)
+{
+	stop_watching(connection->capture);
+	bufferevent_free(connection->capture->stream);
+	free(connection->capture);
+}
+
+static void on_drained(struct bufferevent *stream, void *context)
+{
+	struct connection *connection = context;
+
+	(void)stream;
+	answer(connection->fd, (int32_t)MIN(connection->capture->lost, INT32_MAX), -1);
+	connection_close(connection);
+}
+
+/* Any message asks for the end, which comes once all is written. */
+static void on_readable(struct connection *connection)
+{
+	struct capture *capture = connection->capture;
+
+	if (recv(connection->fd, &(char){ 0 }, 1, MSG_DONTWAIT) <= 0) {
+		connection_close(connection);
+		return;
+	}
+	stop_watching(capture);
+	if (evbuffer_get_length(bufferevent_get_output(capture->stream)))
+		bufferevent_setcb(capture->stream, NULL, on_drained, NULL, connection);
+	else
+		on_drained(NULL, connection);
+}
+
+void capture_open(struct connection *connection, uint32_t port)
+{
+	struct server *server = connection->server;
+	struct fabric *fabric = server->fabric;
+	const struct {
+		uint32_t magic;
+		uint16_t major, minor;
+		uint32_t unused[2], most_bytes, link;
+	} header = {
+		PCAP_MAGIC_NS, 2,          4,
+		{ 0 },         UINT16_MAX, fabric_is_ethernet(fabric) ? LINK_ETHERNET : LINK_ERF
+	};
+	struct capture *capture;
+	int ends[2];
+
+	if ((port != NONE && port >= fabric->size.ports) ||
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) {
+		answer(connection->fd, -EINVAL, -1);
+		return;
+	}
+	evutil_make_socket_nonblocking(ends[0]);
+	capture = connection->capture = NEW(struct capture, 1);
+	*capture = (struct capture){
+		.connection = connection,
+		.stream = bufferevent_socket_new(server->events, ends[0], BEV_OPT_CLOSE_ON_FREE),
+		.port = port == NONE ? NULL : &fabric->ports[port],
+	};
+	bufferevent_set_max_single_write(capture->stream, BACKLOG_MAX);
+	bufferevent_write(capture->stream, &header, sizeof(header));
+	connection->on_readable = on_readable;
+	connection->on_close = on_close;
+	LL_PREPEND(server->captures, capture);
+	server->tap.witness = witness;
+	fabric->tap = &server->tap;
+	fabric->image->is_captured = true;
+	answer(connection->fd, 0, ends[1]);
+	close(ends[1]);
+}

@@ -1,0 +1,244 @@
+/* The kernel's RDMA netlink family, by which libibverbs finds devices and `rdma` reads them. */
+#include <errno.h>
+#include <libmnl/libmnl.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <rdma/rdma_netlink.h>
+#include <sys/socket.h>
+#include <sys/sysmacros.h>
+
+#include "host/sysfs.h"
+#include "model/counter.h"
+#include "net/address.h"
+#include "server/connection.h"
+
+#define REPLY_MAX_BYTES 4096
+
+#define PUT(bits, attribute, value) mnl_attr_put_u##bits(reply, RDMA_NLDEV_ATTR_##attribute, value)
+#define PUT_TEXT(attribute, text)   mnl_attr_put_strz(reply, RDMA_NLDEV_ATTR_##attribute, text)
+
+/* What one reply is about. */
+struct subject {
+	const struct fabric *fabric;
+	const struct node *node;
+	unsigned index; /* of the adapter on its host */
+	const struct port *port;
+};
+
+static void describe_device(struct nlmsghdr *reply, const struct subject *subject)
+{
+	const struct node *node = subject->node;
+	char firmware[SYSFS_VALUE_MAX];
+
+	PUT(32, PORT_INDEX, node->port_count);
+	PUT(64, CAP_FLAGS, 0);
+	if (*chip_firmware(node_chip(node), firmware, sizeof(firmware)))
+		PUT_TEXT(FW_VERSION, firmware);
+	PUT(64, NODE_GUID, node->guid);
+	PUT(64, SYS_IMAGE_GUID, node->system_guid);
+	PUT(8, DEV_NODE_TYPE, node->type);
+	PUT_TEXT(DEV_PROTOCOL, fabric_is_ethernet(subject->fabric) ? "roce" : "ib");
+}
+
+static void describe_port(struct nlmsghdr *reply, const struct subject *subject)
+{
+	const struct end_port *end = port_end(subject->fabric, subject->port);
+
+	PUT(32, PORT_INDEX, subject->port->number);
+	if (!fabric_is_ethernet(subject->fabric)) {
+		PUT(64, CAP_FLAGS, end->capabilities);
+		PUT(64, SUBNET_PREFIX, end->gid_prefix);
+		PUT(32, LID, end->lid);
+		PUT(32, SM_LID, end->sm_lid);
+		PUT(8, LMC, end->lmc);
+	}
+	PUT(8, PORT_STATE, subject->port->state);
+	PUT(8, PORT_PHYS_STATE, subject->port->phys_state);
+}
+
+/* Whatever the adapter, its provider is rxe. */
+static void describe_verbs_node(struct nlmsghdr *reply, const struct subject *subject)
+{
+	unsigned minor = UVERBS_FIRST_MINOR + subject->index;
+	char name[16];
+
+	snprintf(name, sizeof(name), "uverbs%u", subject->index);
+	PUT(64, CHARDEV, makedev(UMAD_DEVICE_MAJOR, minor));
+	PUT(64, CHARDEV_ABI, VERBS_DRIVER_VERSION);
+	PUT_TEXT(CHARDEV_NAME, name);
+	PUT(32, UVERBS_DRIVER_ID, RDMA_DRIVER_RXE);
+}
+
+static void describe_counters(struct nlmsghdr *reply, const struct subject *subject)
+{
+	struct nlattr *table;
+	uint64_t values[CTR_COUNT];
+
+	port_read_counters(subject->fabric, subject->port, NULL, values);
+	PUT(32, PORT_INDEX, subject->port->number);
+	table = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS);
+	for (unsigned i = 0; i < CTR_COUNT; i++) {
+		struct nlattr *entry;
+
+		if (!(counter_info[i].driver_trait & node_profile(subject->node)->traits))
+			continue;
+		entry = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY);
+		PUT_TEXT(STAT_HWCOUNTER_ENTRY_NAME, counter_info[i].file);
+		PUT(64, STAT_HWCOUNTER_ENTRY_VALUE,
+		    values[i] & bits_max(counter_info[i].file_width));
+		mnl_attr_nest_end(reply, entry);
+	}
+	mnl_attr_nest_end(reply, table);
+}
+
+/* Nothing is pinned, so a fork can do no harm. */
+static void describe_system(struct nlmsghdr *reply, const struct subject *subject)
+{
+	(void)subject;
+	mnl_attr_put_u8(reply, RDMA_NLDEV_SYS_ATTR_NETNS_MODE, true);
+	mnl_attr_put_u8(reply, RDMA_NLDEV_SYS_ATTR_COPY_ON_FORK, true);
+}
+
+static const struct handler {
+	unsigned command;
+	enum {
+		OF_SYSTEM,
+		OF_DEVICE,
+		OF_PORT,
+	} scope;
+	void (*describe)(struct nlmsghdr *reply, const struct subject *subject);
+} handlers[] = {
+	{ RDMA_NLDEV_CMD_SYS_GET, OF_SYSTEM, describe_system },
+	{ RDMA_NLDEV_CMD_GET, OF_DEVICE, describe_device },
+	{ RDMA_NLDEV_CMD_GET_CHARDEV, OF_DEVICE, describe_verbs_node },
+	{ RDMA_NLDEV_CMD_PORT_GET, OF_PORT, describe_port },
+	{ RDMA_NLDEV_CMD_STAT_GET, OF_PORT, describe_counters },
+};
+
+struct request {
+	const struct connection *connection;
+	const struct nlmsghdr *header;
+	const struct handler *handler;
+	uint32_t device, port_number; /* NONE for any */
+	bool is_dump, is_foreign;
+};
+
+static int take_attribute(const struct nlattr *attribute, void *context)
+{
+	struct request *request = context;
+	unsigned type = mnl_attr_get_type(attribute);
+	bool is_number = !mnl_attr_validate(attribute, MNL_TYPE_U32);
+
+	if (type == RDMA_NLDEV_ATTR_DEV_INDEX && is_number)
+		request->device = mnl_attr_get_u32(attribute);
+	if (type == RDMA_NLDEV_ATTR_PORT_INDEX && is_number)
+		request->port_number = mnl_attr_get_u32(attribute);
+	if (type == RDMA_NLDEV_ATTR_STAT_RES ||
+	    (type == RDMA_NLDEV_ATTR_CHARDEV_TYPE &&
+	     (mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING) ||
+	      strcmp(mnl_attr_get_str(attribute), "uverbs") != 0)))
+		request->is_foreign = true;
+	return MNL_CB_OK;
+}
+
+static struct nlmsghdr *reply_start(void *buffer, const struct request *request, unsigned type)
+{
+	struct nlmsghdr *reply = mnl_nlmsg_put_header(buffer);
+
+	reply->nlmsg_type = type;
+	reply->nlmsg_flags = request->is_dump && type != NLMSG_ERROR ? NLM_F_MULTI : 0;
+	reply->nlmsg_seq = request->header->nlmsg_seq;
+	reply->nlmsg_pid = request->header->nlmsg_pid;
+	return reply;
+}
+
+static void reply_send(const struct request *request, const struct nlmsghdr *reply)
+{
+	send(request->connection->fd, reply, reply->nlmsg_len, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static void reply_about(const struct request *request, const struct subject *subject)
+{
+	uint64_t buffer[REPLY_MAX_BYTES / 8] = { 0 };
+	struct nlmsghdr *reply = reply_start(buffer, request, request->header->nlmsg_type);
+
+	if (subject) {
+		PUT(32, DEV_INDEX, subject->index);
+		PUT_TEXT(DEV_NAME, subject->node->device_name);
+	}
+	request->handler->describe(reply, subject);
+	reply_send(request, reply);
+}
+
+/* Returns 0 or -errno. */
+static int reply_about_each(const struct request *request)
+{
+	struct subject subject = { .fabric = request->connection->server->fabric };
+	int result = request->is_dump ? 0 : -EINVAL;
+
+	if (request->handler->scope == OF_SYSTEM) {
+		reply_about(request, NULL);
+		return 0;
+	}
+	for_each_adapter_of(node, subject.fabric, request->connection->host) {
+		bool is_meant = request->device == subject.index ||
+		                (request->is_dump && request->device == NONE);
+
+		subject.node = node;
+		for_each_port_of(port, subject.fabric, node) {
+			subject.port = port;
+			if (!is_meant ||
+			    (request->handler->scope == OF_DEVICE
+			             ? port->number > 1
+			             : !request->is_dump && port->number != request->port_number))
+				continue;
+			reply_about(request, &subject);
+			result = 0;
+		}
+		subject.index++;
+	}
+	return result;
+}
+
+static void serve(const struct connection *connection, const struct nlmsghdr *header)
+{
+	struct request request = { connection, header,
+		                   NULL,       NONE,
+		                   NONE,       (header->nlmsg_flags & NLM_F_DUMP) == NLM_F_DUMP };
+	uint64_t buffer[8];
+	struct nlmsghdr *last;
+	int result;
+
+	for (unsigned i = 0; i < ARRAY_SIZE(handlers); i++)
+		if (header->nlmsg_type == RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, handlers[i].command))
+			request.handler = &handlers[i];
+	mnl_attr_parse(header, 0, take_attribute, &request);
+	result = request.handler && !request.is_foreign ? reply_about_each(&request) : -EOPNOTSUPP;
+	if (!result && !request.is_dump && !(header->nlmsg_flags & NLM_F_ACK))
+		return;
+	last = reply_start(buffer, &request, request.is_dump && !result ? NLMSG_DONE : NLMSG_ERROR);
+	*(struct nlmsgerr *)mnl_nlmsg_put_extra_header(last, sizeof(struct nlmsgerr)) =
+		(struct nlmsgerr){ result, *header };
+	reply_send(&request, last);
+}
+
+static void on_readable(struct connection *connection)
+{
+	uint64_t buffer[REPLY_MAX_BYTES / 8];
+	int size = (int)recv(connection->fd, buffer, sizeof(buffer), MSG_DONTWAIT);
+
+	if (!size || (size < 0 && errno != EAGAIN))
+		connection_close(connection);
+	else if (size > 0 && mnl_nlmsg_ok((struct nlmsghdr *)buffer, size))
+		serve(connection, (struct nlmsghdr *)buffer);
+}
+
+void netlink_open(struct connection *connection, uint32_t host)
+{
+	const struct fabric *fabric = connection->server->fabric;
+
+	if (host < fabric->size.hosts) {
+		connection->host = &fabric->hosts[host];
+		connection->on_readable = on_readable;
+	}
+	answer(connection->fd, connection->host ? 0 : -ENODEV, -1);
+}

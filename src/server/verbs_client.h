@@ -1,0 +1,17 @@
+/* The server's side of verbs contexts: introducing them, and doing what only the writer can. */
+#pragma once
+
+#include "server/connection.h"
+
+void verbs_clients_init(struct server *server);
+void verbs_clients_free(struct server *server);
+
+/* Answers CALL_OPEN_VERBS. */
+void verbs_client_open(struct connection *connection);
+
+/* Gives a datagram that has reached `walk->port` to the contexts that may want it. */
+void verbs_clients_deliver(struct server *server, const struct walk *walk,
+                           const struct frame *frame);
+
+/* verbs_report.c: acts on the body of a CALL_REPORT from a context on `node`. */
+void verbs_report(struct server *server, const struct node *node, const void *body, size_t size);

@@ -1,0 +1,143 @@
+/* What contexts report about their packets: drops, marks, copies to capture, and those to relay. */
+#include "host/trap.h"
+#include "model/clock.h"
+#include "model/congestion.h"
+#include "server/verbs_client.h"
+#include "verbs/protocol.h"
+
+static void count_drop(struct server *server, struct drop drop, const struct packet *packet)
+{
+	drop_count(&(struct accrual){ server->fabric, false, fabric_time_ns(server->fabric) }, drop,
+	           1);
+	traps_report_drop(server->service.traps, drop, packet);
+}
+
+struct multicast {
+	struct server *server;
+	const struct frame *frame;
+};
+
+/* Tallies are for unicast, so these are counted here. */
+static void follow_multicast(void *context, struct walk *walk, enum multicast_step step)
+{
+	const struct multicast *multicast = context;
+	const struct packet *packet = &multicast->frame->packet;
+	struct fabric *fabric = multicast->server->fabric;
+
+	if (walk->trail.count) {
+		struct port *port = &fabric->ports[walk->trail.hops->port];
+		struct port *peer = port_peer(fabric, port);
+
+		port_count(fabric, port, CTR_XMIT_MULTICAST, 1);
+		port_count(fabric, port, CTR_SL_XMIT_WORDS + packet->sl, walk->trail.hops->words);
+		port_count(fabric, peer, CTR_RCV_MULTICAST, 1);
+		port_count(fabric, peer, CTR_SL_RCV_WORDS + packet->sl, walk->trail.hops->words);
+		walk_show(walk, 0, multicast->frame);
+	}
+	if (step == MULTICAST_DROPPED)
+		count_drop(multicast->server, walk->drop, packet);
+	else if (step == MULTICAST_ARRIVED)
+		verbs_clients_deliver(multicast->server, walk, multicast->frame);
+}
+
+static void relay(struct server *server, struct port *from, struct frame *frame)
+{
+	struct walk walk;
+
+	if (frame->transport != TRANSPORT_UD)
+		return;
+	if (!lid_is_multicast(frame->packet.dlid)) {
+		if (frame->packet.length == MAD_IB_SIZE)
+			mad_service_send(&server->service, from, &frame->packet);
+		return;
+	}
+	walk_start(&walk, server->fabric, from);
+	walk.chance = &server->fabric->random;
+	walk_multicast(&walk, &frame->packet, follow_multicast,
+	               &(struct multicast){ server, frame });
+}
+
+/* The sender has counted it already. */
+static void show(struct fabric *fabric, struct port *from, const struct frame *frame)
+{
+	struct walk walk;
+
+	walk_start(&walk, fabric, from);
+	walk_routed(&walk, &frame->packet);
+	walk_show(&walk, 0, frame);
+}
+
+static void log_event(struct fabric *fabric, struct port *port, struct congestion_event event,
+                      unsigned bit)
+{
+	if (!(port_profile(fabric, port)->traits & TRAIT_CONGESTION))
+		return;
+	event.last_ns = fabric_time_ns(fabric);
+	congestion_log_note(&congestion_edit(fabric, port)->log, event, bit);
+	port_count(fabric, port_addressed(fabric, port), CTR_CONGESTION_EVENTS, 1);
+}
+
+static void act(struct server *server, struct port *port, struct report *report)
+{
+	const struct packet *packet = &report->frame.packet;
+	struct fabric *fabric = server->fabric;
+	struct congestion_event event = { .slid = packet->slid,
+		                          .dlid = packet->dlid,
+		                          .qp = packet->source_qp,
+		                          .sl = packet->sl,
+		                          .transport = report->frame.transport };
+
+	if (report->kind == REPORT_DROP && report->drop_reason < DROP_REASON_COUNT)
+		count_drop(server, (struct drop){ report->drop_reason, port }, packet);
+	if (report->kind == REPORT_CAPTURE)
+		show(fabric, port, &report->frame);
+	if (report->kind == REPORT_RELAY)
+		relay(server, port, &report->frame);
+	if (report->kind == REPORT_MARK)
+		log_event(fabric, port, event, port->number);
+	if (report->kind == REPORT_MARKED)
+		port_count(fabric, port, CTR_SL_RCV_FECN + packet->sl, 1);
+	if (report->kind == REPORT_SLOWED || report->kind == REPORT_THROTTLED)
+		port_count(fabric, port, CTR_SL_RCV_BECN + packet->sl, 1);
+	if (report->kind == REPORT_THROTTLED)
+		log_event(fabric, port,
+		          (struct congestion_event){ .slid = packet->dlid,
+		                                     .dlid = packet->slid,
+		                                     .qp = packet->destination_qp,
+		                                     .sl = packet->sl },
+		          packet->sl);
+}
+
+/* Any byte may stand where a truth value belongs. */
+static void tidy(bool *flag)
+{
+	*flag = *(uint8_t *)flag;
+}
+
+void verbs_report(struct server *server, const struct node *node, const void *body, size_t size)
+{
+	struct fabric *fabric = server->fabric;
+	struct report report;
+	struct packet *packet = &report.frame.packet;
+	bool is_sent;
+
+	if (size - sizeof(report) > FRAME_MAX_PAYLOAD)
+		return;
+	memcpy(&report, body, sizeof(report));
+	packet->payload = (uint8_t *)body + sizeof(report);
+	packet->length = size - sizeof(report);
+	packet->sl &= 0xf;
+	packet->is_ethernet = node_profile(node)->traits & TRAIT_ETHERNET;
+	tidy(&packet->has_grh);
+	tidy(&report.frame.is_solicited);
+	tidy(&report.frame.wants_ack);
+	tidy(&report.frame.is_marked);
+	frame_measure(&report.frame);
+	is_sent = report.kind == REPORT_CAPTURE || report.kind == REPORT_RELAY;
+	if (report.port >= fabric->size.ports || packet->source_qp <= QP_GSI ||
+	    (is_sent && port_node(fabric, &fabric->ports[report.port]) != node))
+		return;
+	fabric_write_begin(fabric);
+	act(server, &fabric->ports[report.port], &report);
+	fabric_write_end(fabric);
+}

@@ -1,0 +1,84 @@
+/* Address handles, and the headers that an address gives a packet. */
+#include "net/address.h"
+
+#include <errno.h>
+
+#include "verbs/command.h"
+
+int address_check(const struct context *context, const struct ib_uverbs_qp_dest *address)
+{
+	struct gid source, destination = gid_get(address->dgid);
+	const struct port *port;
+
+	if (!node_has_port(context->node, address->port_num) || address->sl > 15)
+		return -EINVAL;
+	port = node_port(context->fabric, context->node, address->port_num);
+	source = port_gid(context->fabric, port, address->sgid_index);
+	if (address->is_global && !source.guid)
+		return -EINVAL;
+	if (!port_is_ethernet(context->fabric, port))
+		return 0;
+	if (!address->is_global || gid_is_ipv4(source) != gid_is_ipv4(destination))
+		return -EINVAL;
+	/* The kernel looks for the neighbour now. */
+	return ethernet_resolve(destination) - 1 < context->fabric->size.end_ports ? 0
+	                                                                           : -EHOSTUNREACH;
+}
+
+void address_apply(const struct context *context, const struct ib_uverbs_qp_dest *address,
+                   const struct port *port, struct packet *packet)
+{
+	packet->slid = port_source_lid(port_end(context->fabric, port), address->src_path_bits);
+	packet->dlid = lid_from_ib(address->dlid);
+	packet->sl = address->sl;
+	packet->has_grh = address->is_global;
+	if (!packet->has_grh)
+		return;
+	packet->grh = (struct grh){
+		.source = port_gid(context->fabric, port, address->sgid_index),
+		.destination = gid_get(address->dgid),
+		.flow_label = address->flow_label,
+		.traffic_class = address->traffic_class,
+		.hop_limit = address->hop_limit,
+	};
+	packet->is_ethernet = port_is_ethernet(context->fabric, port);
+	if (packet->is_ethernet)
+		packet->dlid = ethernet_resolve(packet->grh.destination);
+}
+
+int verbs_create_ah(struct context *context, const struct ib_uverbs_create_ah *request,
+                    struct ib_uverbs_create_ah_resp *response)
+{
+	struct object *pd = object_find(context, OBJECT_PD, request->pd_handle);
+	const struct ib_uverbs_ah_attr *wanted = &request->attr;
+	struct ib_uverbs_qp_dest address = {
+		.flow_label = wanted->grh.flow_label,
+		.dlid = wanted->dlid,
+		.sgid_index = wanted->grh.sgid_index,
+		.hop_limit = wanted->grh.hop_limit,
+		.traffic_class = wanted->grh.traffic_class,
+		.sl = wanted->sl,
+		.src_path_bits = wanted->src_path_bits,
+		.is_global = wanted->is_global,
+		.port_num = wanted->port_num,
+	};
+	struct ah *ah;
+	int failure;
+
+	memcpy(address.dgid, wanted->grh.dgid, sizeof(address.dgid));
+	failure = pd ? address_check(context, &address) : -EINVAL;
+	if (failure)
+		return failure;
+	ah = object_new(context, OBJECT_AH, sizeof(*ah), pd);
+	if (!ah)
+		return -ENOMEM;
+	ah->address = address;
+	response->ah_handle = ah->object.handle;
+	DRIVER_DATA(struct rxe_create_ah_resp, response)->ah_num = ah->object.handle;
+	return 0;
+}
+
+int verbs_destroy_ah(struct context *context, const struct ib_uverbs_destroy_ah *request)
+{
+	return object_destroy(context, object_find(context, OBJECT_AH, request->ah_handle));
+}

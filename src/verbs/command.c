@@ -1,0 +1,88 @@
+/* Decoding a write to the device. */
+#include "verbs/command.h"
+
+#include <errno.h>
+
+#define COMMAND_MAX_BYTES 256
+
+struct handler {
+	int (*run)(struct context *context, const void *request, void *response);
+	uint16_t request_size, response_size;
+};
+
+/* clang-format off */
+#define ASKS(id, stem, more) \
+	static int run_##stem(struct context *context, const void *request, void *response) \
+	{ \
+		return verbs_##stem(context, request, response); \
+	}
+#define TELLS(id, stem, more) \
+	static int run_##stem(struct context *context, const void *request, void *response) \
+	{ \
+		(void)response; \
+		return verbs_##stem(context, request); \
+	}
+COMMANDS(ASKS, TELLS)
+#undef ASKS
+#undef TELLS
+
+#define ASKS(id, stem, more) [IB_USER_VERBS_CMD_##id] = \
+	{ run_##stem, sizeof(struct ib_uverbs_##stem), sizeof(struct ib_uverbs_##stem##_resp) + (more) },
+#define TELLS(id, stem, more) [IB_USER_VERBS_CMD_##id] = \
+	{ run_##stem, sizeof(struct ib_uverbs_##stem) + (more) },
+static const struct handler handlers[] = { COMMANDS(ASKS, TELLS) };
+/* clang-format on */
+
+/* What a program needs to wind down, which works on a device that is gone. */
+static bool is_release(uint32_t command)
+{
+	return command == IB_USER_VERBS_CMD_DEALLOC_PD || command == IB_USER_VERBS_CMD_DEREG_MR ||
+	       command == IB_USER_VERBS_CMD_DESTROY_AH || command == IB_USER_VERBS_CMD_DESTROY_CQ ||
+	       command == IB_USER_VERBS_CMD_DESTROY_QP ||
+	       command == IB_USER_VERBS_CMD_DESTROY_SRQ ||
+	       command == IB_USER_VERBS_CMD_DETACH_MCAST;
+}
+
+static int run(struct context *context, uint32_t command, const void *request, void *response)
+{
+	int result;
+
+	if (!fabric_is_served(context->fabric) && !is_release(command))
+		return -EIO;
+	pthread_mutex_lock(&context->lock);
+	result = context->is_started == (command == IB_USER_VERBS_CMD_GET_CONTEXT)
+	                 ? -EINVAL
+	                 : handlers[command].run(context, request, response);
+	pthread_mutex_unlock(&context->lock);
+	return result;
+}
+
+ssize_t context_command(struct context *context, const void *bytes, size_t size)
+{
+	uint64_t request[COMMAND_MAX_BYTES / 8], response[COMMAND_MAX_BYTES / 8];
+	const struct handler *handler;
+	struct ib_uverbs_cmd_hdr header;
+	int failure;
+
+	if (size < sizeof(header))
+		return -EINVAL;
+	memcpy(&header, bytes, sizeof(header));
+	if (header.command >= ARRAY_SIZE(handlers) || !handlers[header.command].run)
+		return -EOPNOTSUPP;
+	handler = &handlers[header.command];
+	if (header.in_words * 4U != size)
+		return -EINVAL;
+	if (size < sizeof(header) + handler->request_size ||
+	    header.out_words * 4U < handler->response_size)
+		return -ENOSPC;
+	/* A request that has a response starts with its address. */
+	request[0] = 0;
+	memcpy(request, (const uint8_t *)bytes + sizeof(header), handler->request_size);
+	if (handler->response_size && !request[0])
+		return -EFAULT;
+	memset(response, 0, handler->response_size);
+	failure = run(context, header.command, request, response);
+	if (!failure && handler->response_size)
+		memcpy(pointer_from(request[0]), response, handler->response_size);
+	return failure ?: (ssize_t)size;
+}

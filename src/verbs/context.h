@@ -1,0 +1,192 @@
+/* The inside of a context. Everything here is used under its lock. */
+#pragma once
+
+#include <infiniband/verbs.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/timer.h"
+#include "verbs/protocol.h"
+#include "verbs/queue.h"
+#include "verbs/verbs.h"
+
+enum limit {
+	LIMIT_OBJECTS = 1 << 24,
+	LIMIT_QPS = 1 << QP_INDEX_BITS,
+	LIMIT_REQUESTS = 32768 - 1,
+	LIMIT_COMPLETIONS = (1 << 22) - 1,
+	LIMIT_SEGMENTS = 30,
+	LIMIT_INLINE = 1024,
+	LIMIT_FETCHES = 16,
+	LIMIT_MESSAGE = 1 << 30,
+	LIMIT_GROUPS = 64, /* of one QP */
+};
+
+/* In the order in which they can be destroyed. */
+enum object_kind {
+	OBJECT_QP,
+	OBJECT_SRQ,
+	OBJECT_CQ,
+	OBJECT_AH,
+	OBJECT_MR,
+	OBJECT_PD,
+	OBJECT_KINDS,
+};
+
+/* What a handle names. Each kind of object starts with one. */
+struct object {
+	enum object_kind kind;
+	uint32_t handle, users;
+	struct object *pd;
+	uint64_t user_handle;
+	uint32_t events; /* asynchronous ones that were posted */
+	void (*release)(struct context *context, struct object *object); /* optional */
+};
+
+/* A socket from which the program reads records that each start with a user handle. */
+struct channel {
+	struct channel *next;
+	int reader, writer; /* the first is the program's */
+	unsigned users, record_size;
+	uint8_t *waiting; /* for room in the socket */
+	size_t waiting_bytes;
+};
+
+struct cq {
+	struct object object;
+	struct queue queue;
+	struct channel *channel;
+	uint32_t notifications;
+	enum {
+		CQ_QUIET,
+		CQ_ARMED_FOR_SOLICITED,
+		CQ_ARMED,
+	} armed;
+	bool has_overrun;
+};
+
+struct srq {
+	struct object object;
+	struct queue queue;
+	uint32_t max_segments, limit;
+};
+
+struct ah {
+	struct object object;
+	struct ib_uverbs_qp_dest address;
+};
+
+struct handle {
+	struct object *object;
+	uint32_t next_free;
+	uint8_t generation; /* so that a stale key finds nothing */
+};
+
+struct qp;
+struct peer;
+
+struct context {
+	pthread_mutex_t lock;
+	const struct fabric *fabric;
+	const struct node *node;
+	unsigned slot;
+	int server, file;
+	uint64_t file_size;
+	bool is_started; /* the program has been given `events.reader` */
+	struct random random;
+
+	struct handle *handles;
+	uint32_t handle_count, first_free;
+	struct qp *qps, **qp_by_index;
+	uint32_t last_qp_index;
+	struct channel events, *channels;
+
+	struct peer *targets, *sources;
+	struct qp *ready;     /* those with something to send */
+	uint64_t deadline_ns; /* no QP has an earlier one */
+
+	/* The thread that works while the program does not poll. */
+	pthread_t thread;
+	int bell; /* -1 until it runs */
+	bool is_closing, is_lost, is_napping;
+	bool was_polled, was_written, is_waited_for; /* since it last woke */
+	uint64_t wake_ns; /* until when it sleeps; it is rung for anything earlier */
+};
+
+static inline size_t receive_request_size(unsigned segments)
+{
+	return sizeof(struct rxe_recv_wqe) + segments * sizeof(struct rxe_sge);
+}
+
+static inline unsigned completion_vectors(void)
+{
+	return sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+/* object.c */
+
+/* Zeroed, with a handle, and a user of `pd` unless that is NULL. NULL if there is no room. */
+void *object_new(struct context *context, enum object_kind kind, size_t size, struct object *pd);
+/* Returns 0, or -EINVAL for NULL, or -EBUSY. */
+int object_destroy(struct context *context, struct object *object);
+
+static inline void *object_find(const struct context *context, enum object_kind kind,
+                                uint32_t handle)
+{
+	struct object *object =
+		handle < context->handle_count ? context->handles[handle].object : NULL;
+
+	return object && object->kind == kind ? object : NULL;
+}
+
+/* memory.c: a stretch of the program's memory, whose keys have been checked. */
+
+struct span {
+	unsigned count;
+	struct iovec parts[LIMIT_SEGMENTS];
+};
+
+/* Takes `length` bytes from `offset` in a list. Returns false if a key does not allow it. */
+bool span_of_list(const struct context *context, const struct object *pd, unsigned access,
+                  const struct rxe_sge *list, unsigned count, uint64_t offset, uint32_t length,
+                  struct span *span);
+uint64_t list_length(const struct rxe_sge *list, unsigned count);
+void span_read(const struct span *span, uint8_t *bytes);
+void span_write(const struct span *span, const uint8_t *bytes);
+
+/* events.c */
+
+void event_post(struct context *context, struct object *object, enum ibv_event_type type);
+/* Takes back the unread events of an object. Returns how many the program has read. */
+uint32_t events_withdraw(struct context *context, struct object *object);
+void channel_post(struct context *context, struct channel *channel, const void *record);
+/* Returns how many records it took back. */
+uint32_t channel_withdraw(struct channel *channel, uint64_t user_handle);
+/* Tries again with the records that found no room. */
+void channels_flush(struct context *context);
+void channel_close(struct channel *channel);
+
+/* cq.c */
+void cq_post(struct context *context, struct cq *cq, const struct ib_uverbs_wc *completion,
+             bool is_solicited);
+
+/* address.c */
+
+/* Returns 0 or -errno. */
+int address_check(const struct context *context, const struct ib_uverbs_qp_dest *address);
+void address_apply(const struct context *context, const struct ib_uverbs_qp_dest *address,
+                   const struct port *port, struct packet *packet);
+
+/* engine.c */
+
+/* Starts the thread, unless it runs. Returns 0 or -errno. */
+int engine_start(struct context *context);
+void engine_stop(struct context *context);
+/* Sends what the ready QPs have. */
+void engine_send(struct context *context);
+/* Makes sure that the engine runs at this time. */
+void engine_wake_at(struct context *context, uint64_t deadline_ns);
+/* The program will wait rather than poll. */
+void engine_take_over(struct context *context);

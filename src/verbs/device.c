@@ -1,0 +1,101 @@
+/* What a program can ask about the adapter and its ports. */
+#include <errno.h>
+
+#include "agent/rate_codes.h"
+#include "model/tables.h"
+#include "net/address.h"
+#include "verbs/command.h"
+
+#define CAPABILITIES                                                                               \
+	(IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR | IBV_DEVICE_CURR_QP_STATE_MOD |      \
+	 IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |    \
+	 IBV_DEVICE_SRQ_RESIZE)
+
+#define ACK_DELAY 16 /* 268 ms */
+
+int verbs_query_device(struct context *context, const struct ib_uverbs_query_device *request,
+                       struct ib_uverbs_query_device_resp *response)
+{
+	const struct node *node = context->node;
+	const uint16_t *firmware = node_chip(node)->firmware;
+
+	(void)request;
+	*response = (struct ib_uverbs_query_device_resp){
+		.fw_ver = (uint64_t)firmware[0] << 32 | (uint64_t)firmware[1] << 16 | firmware[2],
+		.node_guid = htobe64(node->guid),
+		.sys_image_guid = htobe64(node->system_guid),
+		.max_mr_size = UINT64_MAX,
+		.page_size_cap = ~UINT64_C(0xfff),
+		.vendor_id = node->vendor_id,
+		.vendor_part_id = node->device_id,
+		.hw_ver = node_profile(node)->revision,
+		.device_cap_flags = CAPABILITIES,
+		.max_qp = LIMIT_QPS,
+		.max_qp_wr = LIMIT_REQUESTS,
+		.max_sge = LIMIT_SEGMENTS,
+		.max_sge_rd = LIMIT_SEGMENTS,
+		.max_cq = LIMIT_OBJECTS / OBJECT_KINDS,
+		.max_cqe = LIMIT_COMPLETIONS,
+		.max_mr = LIMIT_OBJECTS / OBJECT_KINDS,
+		.max_pd = LIMIT_OBJECTS / OBJECT_KINDS,
+		.max_ah = LIMIT_OBJECTS / OBJECT_KINDS,
+		.max_qp_rd_atom = LIMIT_FETCHES,
+		.max_qp_init_rd_atom = LIMIT_FETCHES,
+		.max_res_rd_atom = LIMIT_FETCHES * LIMIT_QPS,
+		.atomic_cap = IBV_ATOMIC_HCA,
+		.max_srq = LIMIT_OBJECTS / OBJECT_KINDS,
+		.max_srq_wr = LIMIT_REQUESTS,
+		.max_srq_sge = LIMIT_SEGMENTS,
+		.max_pkeys = node_profile(node)->pkey_cap,
+		.local_ca_ack_delay = ACK_DELAY,
+		.phys_port_cnt = node->port_count,
+	};
+	if (node_profile(node)->traits & TRAIT_ETHERNET)
+		return 0;
+	response->max_mcast_grp = LIMIT_GROUPS;
+	response->max_mcast_qp_attach = LIMIT_QPS;
+	response->max_total_mcast_qp_attach = LIMIT_GROUPS * LIMIT_QPS;
+	return 0;
+}
+
+int verbs_query_port(struct context *context, const struct ib_uverbs_query_port *request,
+                     struct ib_uverbs_query_port_resp *response)
+{
+	const struct fabric *fabric = context->fabric;
+	const struct profile *profile = node_profile(context->node);
+	const struct end_port *end;
+	const struct port *port;
+
+	if (!node_has_port(context->node, request->port_num))
+		return -EINVAL;
+	port = node_port(fabric, context->node, request->port_num);
+	end = port_end(fabric, port);
+	*response = (struct ib_uverbs_query_port_resp){
+		.port_cap_flags = end->capabilities,
+		.max_msg_sz = LIMIT_MESSAGE,
+		.bad_pkey_cntr = MIN(port_counter(fabric, port, CTR_PKEY_VIOLATIONS), UINT16_MAX),
+		.qkey_viol_cntr = MIN(port_counter(fabric, port, CTR_QKEY_VIOLATIONS), UINT16_MAX),
+		.gid_tbl_len = profile->guid_cap,
+		.pkey_tbl_len = profile->pkey_cap,
+		.lid = port_visible_lid(fabric, port),
+		.sm_lid = end->sm_lid,
+		.state = port->state,
+		.max_mtu = MTU_4096,
+		.active_mtu = port->neighbor_mtu,
+		.lmc = end->lmc,
+		.max_vl_num = profile->vl_cap,
+		.sm_sl = end->sm_sl,
+		.subnet_timeout = end->subnet_timeout,
+		.active_width = widths_encode(BIT(port->rate.width)),
+		.active_speed =
+			BIT(MIN(port->rate.speed, SPEED_NDR)), /* the field has no room for XDR */
+
+		.phys_state = port->phys_state,
+		.link_layer = IBV_LINK_LAYER_INFINIBAND,
+	};
+	if (port_is_ethernet(fabric, port)) {
+		response->link_layer = IBV_LINK_LAYER_ETHERNET;
+		response->flags = IBV_QPF_GRH_REQUIRED;
+	}
+	return 0;
+}

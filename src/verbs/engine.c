@@ -1,0 +1,339 @@
+/*
+ * Keeping the adapter at work. A program that polls does the work itself, and its thread only naps;
+ * otherwise senders ring the thread.
+ */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "ipc/message.h"
+#include "verbs/peer.h"
+
+#define NAP_NS NS_PER_MS
+/* After a burst the next is likely, and waking costs more than this. */
+#define LINGER_NS     (30 * NS_PER_US)
+#define BURST_PACKETS 4
+#define BATCH_PACKETS 32
+
+void engine_wake_at(struct context *context, uint64_t deadline_ns)
+{
+	context->deadline_ns = MIN(context->deadline_ns, deadline_ns);
+	if (context->bell < 0 || deadline_ns >= context->wake_ns)
+		return;
+	context->wake_ns = 0;
+	eventfd_write(context->bell, 1);
+}
+
+void engine_take_over(struct context *context)
+{
+	context->is_waited_for = true;
+	if (context->is_napping)
+		engine_wake_at(context, 0);
+}
+
+/* Returns whether any could have sent more. */
+static bool send_a_turn(struct context *context)
+{
+	struct qp *qp, *next;
+	bool has_more = false;
+
+	DL_FOREACH_SAFE2(context->ready, qp, next, next_ready)
+	{
+		enum send_result responded = responder_send(context, qp);
+		enum send_result requested = requester_send(context, qp);
+
+		has_more |= responded == SEND_MORE || requested == SEND_MORE;
+		if (responded != SEND_DONE || requested != SEND_DONE)
+			continue;
+		DL_DELETE2(context->ready, qp, prev_ready, next_ready);
+		qp->prev_ready = NULL;
+	}
+	return has_more;
+}
+
+void engine_send(struct context *context)
+{
+	if (send_a_turn(context) && !context->is_napping)
+		engine_wake_at(context, 0);
+}
+
+static unsigned drain(struct context *context, struct peer *source)
+{
+	struct pipe *pipe = source->pipe;
+	const struct ring_record *record;
+	unsigned count = 0;
+	uint32_t size;
+
+	while (count < BATCH_PACKETS && (record = ring_peek(&pipe->ring, &pipe->storage, &size))) {
+		arrival_take(context, record->data, size);
+		ring_pop(&pipe->ring, size);
+		count++;
+	}
+	if (!count)
+		return 0;
+	atomic_thread_fence(memory_order_seq_cst);
+	if (pipe->wants_room && atomic_exchange(&pipe->wants_room, false))
+		doorbell_ring(source->socket);
+	return count;
+}
+
+/* Each QP that still waits sets the deadline anew. */
+static void meet_deadlines(struct context *context)
+{
+	uint64_t now_ns = monotonic_ns();
+	struct qp *qp;
+
+	if (now_ns < context->deadline_ns)
+		return;
+	context->deadline_ns = TIMER_NEVER;
+	DL_FOREACH(context->qps, qp) {
+		const struct requester *requester = &qp->requester;
+
+		if (requester->timeout_ns > now_ns)
+			engine_wake_at(context, requester->timeout_ns);
+		else if (requester->timeout_ns)
+			acknowledge_time_out(context, qp);
+		if (requester->resume_ns || qp->settings.qp_state == IBV_QPS_ERR)
+			qp_make_ready(context, qp);
+	}
+	channels_flush(context);
+}
+
+/* Returns the number of packets that arrived, or BATCH_PACKETS if there is more to send. */
+static unsigned work(struct context *context)
+{
+	struct peer *source;
+	unsigned count = 0;
+
+	LL_FOREACH(context->sources, source)
+		count += drain(context, source);
+	if (!count && context->deadline_ns != TIMER_NEVER)
+		meet_deadlines(context);
+	return context->ready && send_a_turn(context) ? BATCH_PACKETS : count;
+}
+
+bool context_poll(struct context *context)
+{
+	unsigned count;
+
+	if (pthread_mutex_trylock(&context->lock))
+		return false;
+	count = work(context);
+	context->was_polled = true;
+	if (count >= BATCH_PACKETS && !context->is_napping)
+		engine_wake_at(context, 0);
+	pthread_mutex_unlock(&context->lock);
+	return count;
+}
+
+static void lose_device(struct context *context)
+{
+	struct qp *qp;
+
+	context->is_lost = true;
+	event_post(context, NULL, IBV_EVENT_DEVICE_FATAL);
+	DL_FOREACH(context->qps, qp)
+		qp_fail(context, qp);
+}
+
+static void hear_server(struct context *context)
+{
+	uint64_t body[MESSAGE_MAX_BODY / 8 + 1];
+	struct message message;
+	int failure;
+
+	while (!(failure = message_receive(context->server, &message, body, MSG_DONTWAIT))) {
+		struct peer *source = message.fd_count == 2 ? peer_new(message.fds) : NULL;
+
+		if (source)
+			LL_PREPEND(context->sources, source);
+		else if (message.fd_count != 2)
+			message_close_fds(&message);
+		if (message.call == CALL_DELIVER)
+			arrival_take(context, body, message.body_size);
+	}
+	if (failure == -EPIPE)
+		lose_device(context);
+}
+
+/* Takes its rings. Returns whether the other end is gone. */
+static bool has_left(const struct peer *peer)
+{
+	char rings[64];
+	ssize_t size = recv(peer->socket, rings, sizeof(rings), MSG_DONTWAIT);
+
+	return !size || (size < 0 && errno != EAGAIN);
+}
+
+struct watches {
+	struct pollfd *fds;
+	struct peer **peers;
+	size_t count, room;
+};
+
+static void watch(struct watches *watches, int fd, struct peer *peer)
+{
+	if (watches->count == watches->room) {
+		size_t room = 2 * watches->room + 16;
+		void *fds = reallocarray(watches->fds, room, sizeof(*watches->fds));
+		void *peers = reallocarray(watches->peers, room, sizeof(struct peer *));
+
+		watches->fds = fds ?: watches->fds;
+		watches->peers = peers ?: watches->peers;
+		if (!fds || !peers)
+			return;
+		watches->room = room;
+	}
+	watches->fds[watches->count] = (struct pollfd){ .fd = fd, .events = POLLIN };
+	watches->peers[watches->count++] = peer;
+}
+
+/* Returns false if a packet has come in the meantime. */
+static bool prepare_to_sleep(struct context *context, struct watches *watches)
+{
+	struct peer *peer;
+	bool is_idle = true;
+
+	watches->count = 0;
+	watch(watches, context->bell, NULL);
+	watch(watches, context->is_lost ? -1 : context->server, NULL);
+	for (peer = context->targets; peer; peer = peer->hh.next)
+		watch(watches, peer->socket, peer);
+	LL_FOREACH(context->sources, peer) {
+		watch(watches, peer->socket, peer);
+		peer->pipe->wants_packets = !context->is_napping;
+		is_idle &= context->is_napping || ring_is_empty(&peer->pipe->ring);
+	}
+	return is_idle;
+}
+
+/* Only the thread forgets peers, so those that it watches are still there. */
+static void forget(struct context *context, struct peer *peer)
+{
+	if (peer->hh.tbl) {
+		HASH_DELETE(hh, context->targets, peer);
+	} else {
+		for (unsigned i = 0; i < RING_BYTES / CACHE_LINE && drain(context, peer); i++)
+			;
+		LL_DELETE(context->sources, peer);
+	}
+	peer_free(peer);
+}
+
+static void sleep_and_listen(struct context *context, struct watches *watches, bool is_busy)
+{
+	bool may_sleep = prepare_to_sleep(context, watches) && !is_busy;
+	uint64_t now_ns = monotonic_ns();
+	uint64_t wake_ns = context->is_napping ? now_ns + NAP_NS : context->deadline_ns;
+	struct timespec wait = timespec_from_ns(may_sleep ? MAX(wake_ns, now_ns) - now_ns : 0);
+
+	/* A program that polls meets the deadlines itself. */
+	context->wake_ns = context->is_napping ? 1 : wake_ns;
+	pthread_mutex_unlock(&context->lock);
+	ppoll(watches->fds, watches->count, may_sleep && wake_ns == TIMER_NEVER ? NULL : &wait,
+	      NULL);
+	pthread_mutex_lock(&context->lock);
+	context->wake_ns = 0;
+
+	for (size_t i = 0; i < watches->count; i++) {
+		if (!watches->fds[i].revents)
+			continue;
+		if (watches->fds[i].fd == context->bell)
+			eventfd_read(context->bell, &(eventfd_t){ 0 });
+		else if (!watches->peers[i])
+			hear_server(context);
+		else if (has_left(watches->peers[i]))
+			forget(context, watches->peers[i]);
+	}
+}
+
+/* Works while packets keep coming, for a nap at most. Returns whether they still do. */
+static bool linger(struct context *context)
+{
+	uint64_t started_ns = monotonic_ns(), last_ns = started_ns, now_ns = started_ns;
+
+	while (now_ns < last_ns + LINGER_NS && !context->was_polled) {
+		if (now_ns > started_ns + NAP_NS)
+			return true;
+		pthread_mutex_unlock(&context->lock);
+		cpu_relax();
+		pthread_mutex_lock(&context->lock);
+		now_ns = monotonic_ns();
+		if (work(context))
+			last_ns = now_ns;
+	}
+	return false;
+}
+
+static void *run(void *argument)
+{
+	struct context *context = argument;
+	struct watches watches = { 0 };
+
+	pthread_mutex_lock(&context->lock);
+	while (!context->is_closing) {
+		bool was_polled = context->was_polled;
+		unsigned count = work(context);
+		bool is_busy;
+
+		context->was_polled = false;
+		is_busy = !was_polled && count >= BURST_PACKETS && linger(context);
+		/* A write shows in no completion queue, and its receiver may be watching memory. */
+		context->is_napping =
+			was_polled && !context->is_waited_for && !context->was_written;
+		context->is_waited_for = context->was_written = false;
+		if (count)
+			meet_deadlines(context);
+		sleep_and_listen(context, &watches,
+		                 is_busy || (!context->is_napping && context->ready &&
+		                             send_a_turn(context)));
+	}
+	pthread_mutex_unlock(&context->lock);
+	free(watches.fds);
+	free(watches.peers);
+	return NULL;
+}
+
+int engine_start(struct context *context)
+{
+	pthread_attr_t attributes;
+	sigset_t all;
+	int failure;
+
+	if (context->bell >= 0)
+		return 0;
+	if (context->events.writer < 0 &&
+	    call_later(context->server, &(struct message){ CALL_JOIN }, &context->events.writer, 1))
+		return -EIO;
+	context->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (context->bell < 0)
+		return -errno;
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	pthread_attr_setsigmask_np(&attributes, &all);
+	failure = pthread_create(&context->thread, &attributes, run, context);
+	pthread_attr_destroy(&attributes);
+	if (failure) {
+		close(context->bell);
+		context->bell = -1;
+	}
+	return -failure;
+}
+
+void engine_stop(struct context *context)
+{
+	if (context->bell < 0)
+		return;
+	pthread_mutex_lock(&context->lock);
+	context->is_closing = true;
+	eventfd_write(context->bell, 1);
+	pthread_mutex_unlock(&context->lock);
+	pthread_join(context->thread, NULL);
+	close(context->bell);
+	context->bell = -1;
+}

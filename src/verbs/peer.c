@@ -1,0 +1,237 @@
+#include "verbs/peer.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/shared.h"
+#include "ipc/message.h"
+#include "net/hns.h"
+#include "net/walk.h"
+
+/* A receiver that reads nothing for this long loses what is not sent reliably, as in a switch. */
+#define STALL_LIMIT_NS (500 * NS_PER_MS)
+
+#define READ_ATTEMPTS 1000
+
+struct peer *peer_new(const int fds[2])
+{
+	struct peer *peer = calloc(1, sizeof(*peer));
+	size_t size;
+
+	if (peer && !shared_map(fds[0], SHARED_WRITE, (void **)&peer->pipe, &size)) {
+		peer->socket = fds[1];
+	} else {
+		close(fds[1]);
+		free(peer);
+		peer = NULL;
+	}
+	close(fds[0]);
+	return peer;
+}
+
+void peer_free(struct peer *peer)
+{
+	munmap(peer->pipe, sizeof(*peer->pipe));
+	close(peer->socket);
+	free(peer);
+}
+
+void peers_close(struct context *context)
+{
+	struct peer *targets = context->targets, *peer, *next;
+
+	HASH_CLEAR(hh, context->targets);
+	for (peer = targets; peer; peer = next) {
+		next = peer->hh.next;
+		peer_free(peer);
+	}
+	LL_FOREACH_SAFE(context->sources, peer, next)
+		peer_free(peer);
+}
+
+static void send_report(struct context *context, struct report header, const struct span *span)
+{
+	struct {
+		struct report header;
+		uint8_t payload[FRAME_MAX_PAYLOAD];
+	} body;
+
+	body.header = header;
+	if (span)
+		span_read(span, body.payload);
+	message_post(context->server,
+	             &(struct message){ .call = CALL_REPORT,
+	                                .body = &body,
+	                                .body_size = sizeof(header) +
+	                                             (span ? header.frame.packet.length : 0) });
+}
+
+void report(struct context *context, enum report_kind kind, const struct port *port,
+            const struct frame *frame)
+{
+	send_report(context, (struct report){ *frame, port_index(context->fabric, port), kind },
+	            NULL);
+}
+
+void report_drop(struct context *context, struct drop drop, const struct frame *frame)
+{
+	send_report(context,
+	            (struct report){ *frame, port_index(context->fabric, drop.port), REPORT_DROP,
+	                             drop.reason },
+	            NULL);
+}
+
+static struct peer *find_target(const struct context *context, struct context_address address)
+{
+	struct peer *peer;
+
+	HASH_FIND_BYHASHVALUE(hh, context->targets, &address, sizeof(address),
+	                      address.node * 31 + address.slot, peer);
+	return peer;
+}
+
+static struct peer *connect_to(struct context *context, struct context_address address)
+{
+	struct message call = { CALL_CONNECT, .body = &address, .body_size = sizeof(address) };
+	struct peer *peer;
+	int fds[2];
+
+	if (call_later(context->server, &call, fds, ARRAY_SIZE(fds)) < 0)
+		return NULL;
+	peer = peer_new(fds);
+	if (!peer)
+		return NULL;
+	peer->address = address;
+	HASH_ADD_BYHASHVALUE(hh, context->targets, address, sizeof(address),
+	                     address.node * 31 + address.slot, peer);
+	engine_wake_at(context, 0); /* to watch its socket */
+	return peer;
+}
+
+bool peer_is_behind(struct context *context, const struct qp *qp)
+{
+	const struct peer *peer = find_target(context, qp->last_target);
+
+	return peer && (int32_t)(qp->last_position - peer->pipe->ring.tail) > 0;
+}
+
+/* If the server stops in the middle of a write, a walk through a torn image beats a hang. */
+static bool travel(struct context *context, struct port *port, const struct packet *packet,
+                   struct walk *walk)
+{
+	for (unsigned attempt = 0;; attempt++) {
+		uint32_t begun = fabric_read_begin(context->fabric);
+		bool arrived;
+
+		walk_start(walk, context->fabric, port);
+		walk->chance = &context->random;
+		arrived = walk_routed(walk, packet) && walk_receive(walk, packet);
+		if (fabric_read_valid(context->fabric, begun) || attempt == READ_ATTEMPTS)
+			return arrived;
+		if (begun & 1)
+			usleep(attempt);
+	}
+}
+
+/* NULL if there is no room, and then the receiver will ring when there is. */
+static struct ring_record *reserve(struct pipe *pipe, uint32_t size)
+{
+	struct ring_record *record = ring_reserve(&pipe->ring, &pipe->storage, size);
+
+	if (likely(record))
+		return record;
+	pipe->wants_room = true;
+	return ring_reserve(&pipe->ring, &pipe->storage, size);
+}
+
+static bool is_stalled(struct context *context, struct peer *peer)
+{
+	uint32_t tail = peer->pipe->ring.tail;
+	uint64_t now_ns = monotonic_ns();
+
+	if (!peer->stalled_ns || peer->stalled_tail != tail) {
+		peer->stalled_ns = now_ns;
+		peer->stalled_tail = tail;
+	}
+	if (now_ns >= peer->stalled_ns + STALL_LIMIT_NS)
+		return true;
+	engine_wake_at(context, peer->stalled_ns + STALL_LIMIT_NS);
+	return false;
+}
+
+static void hand_over(struct peer *peer, struct ring_record *record, const struct walk *walk,
+                      const struct frame *frame, const struct span *span)
+{
+	struct delivery *delivery = (struct delivery *)record->data;
+	struct pipe *pipe = peer->pipe;
+
+	*delivery = (struct delivery){ *frame, walk->port->number, walk->gid_index };
+	if (span)
+		span_read(span, (uint8_t *)(delivery + 1));
+	ring_commit(&pipe->ring, record, sizeof(*delivery) + frame->packet.length);
+	if (pipe->wants_packets && atomic_exchange(&pipe->wants_packets, false))
+		doorbell_ring(peer->socket);
+}
+
+/* What the adapters at the two ends count, if they are of a kind that does. */
+static void count_packet(const struct fabric *fabric, const struct port *port,
+                         const struct frame *frame, bool received)
+{
+	if (frame->packet.is_ethernet)
+		adapter_count(fabric, port, hns_packet_counter(frame->transport, received));
+}
+
+bool peer_send(struct context *context, struct qp *qp, struct frame *frame, const struct span *span)
+{
+	const struct fabric *fabric = context->fabric;
+	const struct packet *packet = &frame->packet;
+	struct port *port = qp_port(context, qp);
+	struct ring_record *record = NULL;
+	struct peer *peer = NULL;
+	struct walk walk;
+	bool arrived;
+
+	frame_measure(frame);
+	if (unlikely(lid_is_multicast(packet->dlid) || packet->destination_qp == QP_GSI)) {
+		send_report(context,
+		            (struct report){ *frame, port_index(fabric, port), REPORT_RELAY },
+		            span);
+		return true;
+	}
+	arrived = travel(context, port, packet, &walk);
+	if (arrived) {
+		qp->last_target =
+			(struct context_address){ walk.port->node,
+			                          packet->destination_qp >> QP_INDEX_BITS };
+		peer = find_target(context, qp->last_target)
+		               ?: connect_to(context, qp->last_target);
+	}
+	if (peer) {
+		record = reserve(peer->pipe, sizeof(struct delivery) + packet->length);
+		if (!record && (frame->transport == TRANSPORT_RC || !is_stalled(context, peer)))
+			return false;
+		if (!record)
+			arrived = walk_drop(&walk, port_peer(fabric, walk.port) ?: port,
+			                    DROP_STALLED);
+	}
+
+	if (unlikely(fabric->image->has_congestion_control))
+		throttle_mark(context, &walk.trail, frame);
+	if (unlikely(fabric->image->is_captured))
+		send_report(context,
+		            (struct report){ *frame, port_index(fabric, port), REPORT_CAPTURE },
+		            span);
+	trail_commit(fabric, &walk.trail);
+	count_packet(fabric, port, frame, false);
+	if (arrived)
+		count_packet(fabric, walk.port, frame, true);
+	else
+		report_drop(context, walk.drop, frame);
+	if (record) {
+		hand_over(peer, record, &walk, frame, span);
+		qp->last_position = peer->pipe->ring.head;
+	}
+	return true;
+}

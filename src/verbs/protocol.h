@@ -1,0 +1,37 @@
+/* What a verbs context says to the server and to other contexts. */
+#pragma once
+
+#include "net/drop.h"
+#include "wire/frame.h"
+
+/* The top of a QP's number is the slot of its context on the adapter, from 1. */
+#define QP_INDEX_BITS 14
+#define CONTEXT_SLOTS (QP_MULTICAST >> QP_INDEX_BITS)
+
+/* A packet that has reached a port. Its payload follows. */
+struct delivery {
+	struct frame frame;
+	uint8_t port_number, gid_index;
+};
+
+enum report_kind {
+	REPORT_DROP,     /* count it; the payload is left out */
+	REPORT_CAPTURE,  /* it was sent */
+	REPORT_RELAY,    /* send it: a multicast, or one for a port's management */
+	REPORT_MARK,     /* the switch's port marked it */
+	REPORT_MARKED,   /* it arrived so */
+	REPORT_SLOWED,   /* this notification arrived */
+	REPORT_THROTTLED /* and took its QP's index past the threshold for the log */
+};
+
+/* What only the writer can do about a packet at a port. Its payload follows. */
+struct report {
+	struct frame frame;
+	uint32_t port;
+	uint8_t kind, drop_reason;
+};
+
+/* Names the context that a pipe should lead to. */
+struct context_address {
+	uint32_t node, slot;
+};

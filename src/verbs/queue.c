@@ -1,0 +1,60 @@
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "verbs/context.h"
+
+int queue_create(struct context *context, struct queue *queue, uint32_t entries, size_t size)
+{
+	uint32_t slots = BIT(top_bit(MAX(entries, 1)) + 1), shift = top_bit(size - 1) + 1;
+	size_t bytes = ROUND_UP(sizeof(*queue->shared) + ((size_t)slots << shift), getpagesize());
+	struct rxe_queue_buf *shared;
+
+	if (ftruncate(context->file, (off_t)(context->file_size + bytes)))
+		return -errno;
+	shared = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, context->file,
+	              (off_t)context->file_size);
+	if (shared == MAP_FAILED)
+		return -errno;
+	shared->log2_elem_size = shift;
+	shared->index_mask = slots - 1;
+	*queue = (struct queue){ shared, { context->file_size, bytes }, slots - 1, shift };
+	context->file_size += bytes;
+	return 0;
+}
+
+int queue_resize(struct context *context, struct queue *queue, uint32_t entries)
+{
+	struct queue fresh;
+	int failure = entries < queue_count(queue)
+	                      ? -EINVAL
+	                      : queue_create(context, &fresh, entries, BIT(queue->shift));
+
+	if (failure)
+		return failure;
+	for (const void *entry; (entry = queue_oldest(queue)); queue_pop(queue))
+		queue_push(&fresh, entry, BIT(queue->shift));
+	queue_destroy(queue);
+	*queue = fresh;
+	return 0;
+}
+
+void queue_destroy(struct queue *queue)
+{
+	if (!queue->shared)
+		return;
+	madvise(queue->shared, queue->place.size, MADV_REMOVE);
+	munmap(queue->shared, queue->place.size);
+}
+
+bool queue_push(struct queue *queue, const void *entry, size_t size)
+{
+	uint32_t head = queue_head(queue);
+
+	if (queue_after(queue, head) == queue_tail(queue))
+		return false;
+	memcpy(queue_at(queue, head), entry, size);
+	__atomic_store_n(&queue->shared->producer_index, queue_after(queue, head),
+	                 __ATOMIC_RELEASE);
+	return true;
+}

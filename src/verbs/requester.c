@@ -1,0 +1,271 @@
+/* From send requests to packets, and to completions. */
+#include "base/clock.h"
+#include "verbs/peer.h"
+
+#define QKEY_USE_OWN 0x80000000
+
+/* PSNs that are half the circle apart cannot be told from old ones. */
+#define WINDOW_PACKETS (1 << 22)
+/* So that a long message shows progress before it times out. */
+#define PACKETS_PER_ACK 64
+
+static const struct operation {
+	uint16_t kind;
+	uint8_t completion;
+} operations[] = {
+	[IBV_WR_RDMA_WRITE] = { FRAME_WRITE, IBV_WC_RDMA_WRITE },
+	[IBV_WR_RDMA_WRITE_WITH_IMM] = { FRAME_WRITE | FRAME_IMMEDIATE, IBV_WC_RDMA_WRITE },
+	[IBV_WR_SEND] = { FRAME_SEND, IBV_WC_SEND },
+	[IBV_WR_SEND_WITH_IMM] = { FRAME_SEND | FRAME_IMMEDIATE, IBV_WC_SEND },
+	[IBV_WR_RDMA_READ] = { FRAME_READ, IBV_WC_RDMA_READ },
+	[IBV_WR_ATOMIC_CMP_AND_SWP] = { FRAME_SWAP, IBV_WC_COMP_SWAP },
+	[IBV_WR_ATOMIC_FETCH_AND_ADD] = { FRAME_ADD, IBV_WC_FETCH_ADD },
+};
+
+static const uint16_t kinds_of[] = {
+	[TRANSPORT_RC] = FRAME_SEND | FRAME_WRITE | FRAME_FETCH,
+	[TRANSPORT_UC] = FRAME_SEND | FRAME_WRITE,
+	[TRANSPORT_UD] = FRAME_SEND,
+};
+
+static struct operation operation_of(const struct rxe_send_wqe *request)
+{
+	return request->wr.opcode < ARRAY_SIZE(operations) ? operations[request->wr.opcode]
+	                                                   : (struct operation){ 0 };
+}
+
+unsigned request_kind(const struct rxe_send_wqe *request)
+{
+	return operation_of(request).kind;
+}
+
+void requester_complete(struct context *context, struct qp *qp, enum ibv_wc_status status)
+{
+	const struct rxe_send_wqe *request = queue_oldest(&qp->sends);
+	bool is_wanted =
+		status || qp->settings.sq_sig_all || request->wr.send_flags & IBV_SEND_SIGNALED;
+	struct ib_uverbs_wc completion = {
+		.wr_id = request->wr.wr_id,
+		.status = status,
+		.opcode = operation_of(request).completion,
+		.byte_len = request->dma.length,
+		.qp_num = qp->number,
+	};
+
+	/* First, since a program that sees the completion may post again at once. */
+	queue_pop(&qp->sends);
+	if (status)
+		qp_count(context, qp, CTR_REQUESTER_ERRORS);
+	if (status == IBV_WC_WR_FLUSH_ERR)
+		qp_count(context, qp, CTR_REQUESTER_FLUSHES);
+	if (is_wanted)
+		cq_post(context, qp->send_cq, &completion, false);
+}
+
+void requester_fail(struct context *context, struct qp *qp, enum ibv_wc_status status)
+{
+	requester_complete(context, qp, status);
+	if (qp->transport == TRANSPORT_RC)
+		qp_fail(context, qp);
+	else
+		qp->settings.qp_state = IBV_QPS_SQE;
+	qp_make_ready(context, qp);
+}
+
+static void flush(struct context *context, struct qp *qp)
+{
+	struct requester *requester = &qp->requester;
+
+	while (queue_count(&qp->sends))
+		requester_complete(context, qp, IBV_WC_WR_FLUSH_ERR);
+	requester->next = requester->fresh = queue_tail(&qp->sends);
+	requester->unacked_psn = requester->next_psn = requester->fresh_psn;
+	requester->timeout_ns = 0;
+}
+
+/* The provider's newer calls for inline data do not set the flag. */
+static bool is_inline(const struct rxe_send_wqe *request)
+{
+	return (request->wr.send_flags & IBV_SEND_INLINE || !request->dma.num_sge) &&
+	       !(request_kind(request) & FRAME_FETCH);
+}
+
+static const struct ah *handle_of(const struct context *context, const struct rxe_send_wqe *request)
+{
+	return object_find(context, OBJECT_AH, request->wr.wr.ud.ah_num);
+}
+
+static unsigned packet_bytes(const struct qp *qp)
+{
+	return qp->transport == TRANSPORT_UD ? FRAME_MAX_PAYLOAD : mtu_bytes(qp->settings.path_mtu);
+}
+
+/* Also works out its length, which some releases of the provider get wrong. */
+static enum ibv_wc_status judge(const struct qp *qp, struct rxe_send_wqe *request)
+{
+	struct rxe_dma_info *data = &request->dma;
+	uint64_t length, most = qp->transport == TRANSPORT_UD ? FRAME_MAX_PAYLOAD : LIMIT_MESSAGE;
+
+	if (!(request_kind(request) & kinds_of[qp->transport]) ||
+	    data->num_sge > qp->settings.max_send_sge)
+		return IBV_WC_LOC_QP_OP_ERR;
+	length = is_inline(request) ? data->length : list_length(data->sge, data->num_sge);
+	if (length > (is_inline(request) ? qp->settings.max_inline_data : most) ||
+	    (request_kind(request) & FRAME_ATOMIC && length < sizeof(uint64_t)))
+		return IBV_WC_LOC_LEN_ERR;
+	data->length = request_kind(request) & FRAME_ATOMIC ? sizeof(uint64_t) : length;
+	return IBV_WC_SUCCESS;
+}
+
+static bool must_wait(const struct qp *qp, const struct rxe_send_wqe *request)
+{
+	const struct requester *requester = &qp->requester;
+
+	return qp->settings.qp_state == IBV_QPS_SQD ||
+	       requester->fresh_psn - requester->unacked_psn >= WINDOW_PACKETS ||
+	       (request->wr.send_flags & IBV_SEND_FENCE && requester->fetches) ||
+	       (request_kind(request) & FRAME_FETCH &&
+	        requester->fetches >= MAX(qp->settings.max_rd_atomic, 1));
+}
+
+static void number(struct qp *qp, struct rxe_send_wqe *request)
+{
+	struct requester *requester = &qp->requester;
+
+	request->first_psn = requester->fresh_psn;
+	requester->fresh_psn += DIV_ROUND_UP(request->dma.length, packet_bytes(qp)) ?: 1;
+	request->last_psn = requester->fresh_psn - 1;
+	requester->fetches += !!(request_kind(request) & FRAME_FETCH);
+	requester->fresh = queue_after(&qp->sends, requester->fresh);
+}
+
+static void describe_target(const struct qp *qp, const struct rxe_send_wqe *request,
+                            uint32_t offset, struct frame *frame)
+{
+	const struct rxe_send_wr *work = &request->wr;
+
+	if (qp->transport == TRANSPORT_UD) {
+		uint32_t qkey = work->wr.ud.remote_qkey;
+
+		frame->packet.destination_qp = work->wr.ud.remote_qpn & PSN_MASK;
+		frame->packet.qkey = qkey & QKEY_USE_OWN ? qp->settings.qkey : qkey;
+	} else if (frame->kind & FRAME_ATOMIC) {
+		bool swaps = frame->kind & FRAME_SWAP;
+
+		frame->address = work->wr.atomic.remote_addr;
+		frame->rkey = work->wr.atomic.rkey;
+		frame->operand = swaps ? work->wr.atomic.swap : work->wr.atomic.compare_add;
+		frame->compare = swaps ? work->wr.atomic.compare_add : 0;
+	} else {
+		frame->address = work->wr.rdma.remote_addr + offset;
+		frame->rkey = work->wr.rdma.rkey;
+		frame->dma_length = request->dma.length - offset;
+	}
+}
+
+/* The packet with the next PSN. A read that is tried again asks only for what it lacks. */
+static enum ibv_wc_status build(const struct context *context, const struct qp *qp,
+                                struct rxe_send_wqe *request, struct frame *frame,
+                                struct span *span)
+{
+	const struct ah *ah = qp->transport == TRANSPORT_UD ? handle_of(context, request) : NULL;
+	uint32_t psn = qp->requester.next_psn;
+	uint32_t offset = (psn - request->first_psn) * packet_bytes(qp);
+	unsigned kind = request_kind(request);
+
+	if (qp->transport == TRANSPORT_UD && (!ah || ah->object.pd != qp->object.pd))
+		return IBV_WC_LOC_QP_OP_ERR;
+	qp_start_frame(context, qp, ah ? &ah->address : NULL, frame);
+	if (kind & FRAME_FETCH) {
+		kind |= FRAME_ONLY;
+	} else {
+		frame->packet.length = MIN(request->dma.length - offset, packet_bytes(qp));
+		kind = (psn == request->last_psn ? kind | FRAME_LAST : kind & ~FRAME_IMMEDIATE) |
+		       (offset ? 0 : FRAME_FIRST);
+	}
+	frame->kind = kind;
+	frame->psn = psn;
+	frame->immediate = request->wr.ex.imm_data;
+	frame->is_solicited = kind & FRAME_LAST && request->wr.send_flags & IBV_SEND_SOLICITED;
+	frame->wants_ack =
+		qp->transport == TRANSPORT_RC && (kind & FRAME_LAST || !(psn % PACKETS_PER_ACK));
+	describe_target(qp, request, offset, frame);
+
+	if (!is_inline(request))
+		return span_of_list(context, qp->object.pd, 0, request->dma.sge,
+		                    request->dma.num_sge, offset, frame->packet.length, span)
+		               ? IBV_WC_SUCCESS
+		               : IBV_WC_LOC_PROT_ERR;
+	span->count = 1;
+	span->parts[0] = (struct iovec){ request->dma.inline_data + offset, frame->packet.length };
+	return IBV_WC_SUCCESS;
+}
+
+static void advance(struct context *context, struct qp *qp, const struct rxe_send_wqe *request,
+                    bool is_last)
+{
+	struct requester *requester = &qp->requester;
+
+	requester->next_psn = (is_last ? request->last_psn : requester->next_psn) + 1;
+	if (is_last)
+		requester->next = queue_after(&qp->sends, requester->next);
+	if (qp->transport == TRANSPORT_RC) {
+		if (!requester->timeout_ns)
+			acknowledge_await(context, qp);
+	} else if (is_last) {
+		requester->unacked_psn = requester->next_psn;
+		requester_complete(context, qp, IBV_WC_SUCCESS);
+	}
+}
+
+static bool is_held_back(struct context *context, struct requester *requester)
+{
+	if (requester->resume_ns && requester->resume_ns <= monotonic_ns())
+		requester->resume_ns = 0;
+	if (requester->resume_ns)
+		engine_wake_at(context, requester->resume_ns);
+	return requester->resume_ns;
+}
+
+enum send_result requester_send(struct context *context, struct qp *qp)
+{
+	struct requester *requester = &qp->requester;
+
+	if (qp->settings.qp_state >= IBV_QPS_SQE)
+		flush(context, qp);
+	if (requester->is_draining && queue_tail(&qp->sends) == requester->fresh) {
+		requester->is_draining = false;
+		event_post(context, &qp->object, IBV_EVENT_SQ_DRAINED);
+	}
+	if (qp->settings.qp_state != IBV_QPS_RTS && qp->settings.qp_state != IBV_QPS_SQD)
+		return SEND_DONE;
+	for (unsigned sent = 0; requester->next != queue_head(&qp->sends); sent++) {
+		struct rxe_send_wqe *request = queue_at(&qp->sends, requester->next);
+		bool is_fresh = requester->next == requester->fresh;
+		enum ibv_wc_status status;
+		struct frame frame;
+		struct span span;
+
+		if (sent == PACKETS_PER_TURN)
+			return SEND_MORE;
+		if (is_held_back(context, requester) || (is_fresh && must_wait(qp, request)))
+			break;
+		status = is_fresh ? judge(qp, request) : IBV_WC_SUCCESS;
+		if (!status && is_fresh)
+			number(qp, request);
+		status = status ?: build(context, qp, request, &frame, &span);
+		if (status) {
+			/* Completions keep their order, so a fault waits until it is the oldest. */
+			if (requester->next != queue_tail(&qp->sends))
+				break;
+			requester_fail(context, qp, status);
+			return SEND_MORE;
+		}
+		if (!peer_send(context, qp, &frame, &span))
+			return SEND_BLOCKED;
+		advance(context, qp, request, frame.kind & FRAME_LAST);
+		if (unlikely(context->fabric->image->has_congestion_control))
+			throttle_pace(context, qp, &frame.packet);
+	}
+	return SEND_DONE;
+}

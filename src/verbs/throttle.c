@@ -1,0 +1,103 @@
+/* Congestion notification: marks at ports that flows congest, and the sender's reaction. */
+#include "base/clock.h"
+#include "model/congestion.h"
+#include "model/extras.h"
+#include "model/tables.h"
+#include "net/address.h"
+#include "verbs/peer.h"
+
+void throttle_mark(struct context *context, const struct trail *trail, struct frame *frame)
+{
+	const struct fabric *fabric = context->fabric;
+	unsigned input = 0;
+
+	if (frame->transport == TRANSPORT_CNP || frame->kind & (FRAME_ACK | FRAME_ATOMIC_ACK))
+		return;
+	for (const struct hop *hop = trail->hops; hop < trail->hops + trail->count; hop++) {
+		const struct port *port = &fabric->ports[hop->port];
+		const struct port_extras *extras = port_extras(fabric, port);
+
+		if (extras->congested_vls & BIT(port_vl(fabric, port, input, frame->packet.sl)) &&
+		    random_fraction(&context->random) <
+		            extras->congested *
+		                    congestion_marks(fabric, port, 4 * hop->words, false)) {
+			frame->is_marked = true;
+			report(context, REPORT_MARK, port, frame);
+			return;
+		}
+		input = port->peer_number;
+	}
+}
+
+/* It is lost if there is no room, and another mark will come. */
+void throttle_notify(struct context *context, struct qp *qp, const struct delivery *delivery)
+{
+	const struct packet *marked = &delivery->frame.packet;
+	struct ib_uverbs_qp_dest back = {
+		.dlid = lid_to_ib(marked->slid),
+		.sgid_index = delivery->gid_index,
+		.hop_limit = UINT8_MAX,
+		.traffic_class = marked->grh.traffic_class,
+		.sl = marked->sl,
+		.src_path_bits = marked->dlid,
+		.is_global = marked->has_grh,
+	};
+	struct frame notification;
+
+	report(context, REPORT_MARKED, qp_port(context, qp), &delivery->frame);
+	qp_count(context, qp, CTR_HNS_ECN_DOORBELLS);
+	gid_put(back.dgid, marked->grh.source);
+	qp_start_frame(context, qp, &back, &notification);
+	notification.transport = TRANSPORT_CNP;
+	notification.packet.destination_qp = marked->source_qp;
+	peer_send(context, qp, &notification, NULL);
+}
+
+static const struct adapter_congestion *settings_of(const struct context *context,
+                                                    const struct qp *qp)
+{
+	return &congestion_of(context->fabric, qp_port(context, qp))->of_adapter;
+}
+
+/* The index falls by one at each turn of the timer, down to the least that is set. */
+static void decay(struct throttle *throttle, const struct reaction *reaction, uint64_t now_ns)
+{
+	uint64_t period_ns = (uint64_t)MAX(reaction->timer, 1) * CONGESTION_TIME_UNIT_NS;
+	uint64_t steps = (now_ns - throttle->since_ns) / period_ns;
+
+	throttle->since_ns += steps * period_ns;
+	throttle->index -= MIN(steps, throttle->index);
+	throttle->index = MAX(throttle->index, reaction->min);
+}
+
+void throttle_slow_down(struct context *context, struct qp *qp, const struct frame *notification)
+{
+	const struct adapter_congestion *settings = settings_of(context, qp);
+	const struct reaction *reaction = &settings->reactions.by_sl[notification->packet.sl];
+	struct throttle *throttle = &qp->throttle;
+
+	decay(throttle, reaction, monotonic_ns());
+	throttle->index = MIN(throttle->index + reaction->increase, settings->limit);
+	report(context,
+	       reaction->trigger && throttle->index >= reaction->trigger ? REPORT_THROTTLED
+	                                                                 : REPORT_SLOWED,
+	       qp_port(context, qp), notification);
+}
+
+void throttle_pace(struct context *context, struct qp *qp, const struct packet *packet)
+{
+	const struct adapter_congestion *settings = settings_of(context, qp);
+	const struct reaction *reaction = &settings->reactions.by_sl[packet->sl];
+	uint64_t now_ns;
+	double share;
+
+	if (!qp->throttle.index && !reaction->min)
+		return;
+	now_ns = monotonic_ns();
+	decay(&qp->throttle, reaction, now_ns);
+	share = congestion_throttle(settings, qp->throttle.index);
+	if (share < 1)
+		qp->requester.resume_ns =
+			now_ns + (uint64_t)(4.0 * packet_counted_words(packet) * NS_PER_S / share /
+		                            rate_bytes_per_s(qp_port(context, qp)->rate));
+}

@@ -1,0 +1,222 @@
+/* The headers of InfiniBand and of RoCE v2. */
+#include "wire/frame.h"
+
+#include <netinet/in.h>
+#include <string.h>
+
+#include "base/bits.h"
+
+enum {
+	LRH_BYTES = 8,
+	ETHERNET_BYTES = 14,
+	IPV4_BYTES = 20,
+	UDP_BYTES = 8,
+	BTH_BYTES = 12,
+	DETH_BYTES = 8,
+	ROCE_CNP_BYTES = 16,
+	CRC_BYTES = 4,
+};
+
+#define NEXT_IS_TRANSPORT 0x1b
+#define ROCE_UDP_PORT     4791
+#define ECN_CAPABLE       2
+#define ECN_MARKED        3
+
+/* By the low five bits of the opcode. */
+static const uint16_t kinds[] = {
+	FRAME_SEND | FRAME_FIRST,
+	FRAME_SEND,
+	FRAME_SEND | FRAME_LAST,
+	FRAME_SEND | FRAME_LAST | FRAME_IMMEDIATE,
+	FRAME_SEND | FRAME_ONLY,
+	FRAME_SEND | FRAME_ONLY | FRAME_IMMEDIATE,
+	FRAME_WRITE | FRAME_FIRST,
+	FRAME_WRITE,
+	FRAME_WRITE | FRAME_LAST,
+	FRAME_WRITE | FRAME_LAST | FRAME_IMMEDIATE,
+	FRAME_WRITE | FRAME_ONLY,
+	FRAME_WRITE | FRAME_ONLY | FRAME_IMMEDIATE,
+	FRAME_READ | FRAME_ONLY,
+	FRAME_READ_DATA | FRAME_FIRST,
+	FRAME_READ_DATA,
+	FRAME_READ_DATA | FRAME_LAST,
+	FRAME_READ_DATA | FRAME_ONLY,
+	FRAME_ACK | FRAME_ONLY,
+	FRAME_ATOMIC_ACK | FRAME_ONLY,
+	FRAME_SWAP | FRAME_ONLY,
+	FRAME_ADD | FRAME_ONLY,
+};
+
+static uint8_t opcode_of(const struct frame *frame)
+{
+	unsigned operation = 0;
+
+	if (frame->transport == TRANSPORT_CNP)
+		return TRANSPORT_CNP << 5 | frame->packet.is_ethernet;
+	while (operation < ARRAY_SIZE(kinds) && kinds[operation] != frame->kind)
+		operation++;
+	return frame->transport << 5 | operation;
+}
+
+/* Appends a field, or with no `wire` only counts it. */
+static ALWAYS_INLINE void put(uint8_t *wire, unsigned *at, unsigned bytes, uint64_t value)
+{
+	if (wire)
+		bytes_put(wire + *at, bytes, value);
+	*at += bytes;
+}
+
+/* The headers between the BTH and the payload. Returns their size. */
+static ALWAYS_INLINE unsigned put_extensions(const struct frame *frame, uint8_t *wire)
+{
+	unsigned kind = frame->kind, at = 0;
+
+	if (frame->transport == TRANSPORT_CNP)
+		return frame->packet.is_ethernet ? ROCE_CNP_BYTES : 0;
+	if (frame->transport == TRANSPORT_UD) {
+		put(wire, &at, 4, frame->packet.qkey);
+		put(wire, &at, 4, frame->packet.source_qp & PSN_MASK);
+	} else if (kind & FRAME_RESPONSE) {
+		if (kind & FRAME_ONLY)
+			put(wire, &at, 4,
+			    (uint32_t)frame->syndrome << 24 | (frame->msn & PSN_MASK));
+		if (kind & FRAME_ATOMIC_ACK)
+			put(wire, &at, 8, frame->operand);
+	} else if (kind & FRAME_FIRST && !(kind & FRAME_SEND)) {
+		put(wire, &at, 8, frame->address);
+		put(wire, &at, 4, frame->rkey);
+		if (kind & FRAME_ATOMIC) {
+			put(wire, &at, 8, frame->operand);
+			put(wire, &at, 8, frame->compare);
+		} else {
+			put(wire, &at, 4, frame->dma_length);
+		}
+	}
+	if (kind & FRAME_IMMEDIATE)
+		put(wire, &at, 4, ntohl(frame->immediate));
+	return at;
+}
+
+static bool is_ipv4(const struct packet *packet)
+{
+	return packet->is_ethernet && gid_is_ipv4(packet->grh.destination);
+}
+
+void frame_measure(struct frame *frame)
+{
+	int extra = (int)put_extensions(frame, NULL) - DETH_BYTES;
+
+	if (frame->packet.is_ethernet)
+		extra += ETHERNET_BYTES + UDP_BYTES + CRC_BYTES - LRH_BYTES;
+	if (is_ipv4(&frame->packet))
+		extra += IPV4_BYTES - GRH_BYTES;
+	frame->packet.extra_bytes = (int8_t)extra;
+}
+
+/* From the BTH through the ICRC. */
+static unsigned transport_bytes(const struct frame *frame)
+{
+	return BTH_BYTES + put_extensions(frame, NULL) + ROUND_UP(frame->packet.length, 4) +
+	       CRC_BYTES;
+}
+
+static void put_ipv4(const struct grh *grh, unsigned service, unsigned carried, uint8_t *header)
+{
+	uint32_t sum = 0;
+
+	bytes_put(header, 4, 0x45000000 | service << 16 | (IPV4_BYTES + carried));
+	bytes_put(header + 4, 4, 0x4000); /* it must not be fragmented */
+	bytes_put(header + 8, 2, grh->hop_limit << 8 | IPPROTO_UDP);
+	bytes_put(header + 12, 4, (uint32_t)grh->source.guid);
+	bytes_put(header + 16, 4, (uint32_t)grh->destination.guid);
+	for (unsigned i = 0; i < IPV4_BYTES; i += 2)
+		sum += bytes_get(header + i, 2);
+	bytes_put(header + 10, 2, (uint16_t) ~(sum % 0xffff ?: 0xffff));
+}
+
+void frame_encode_network(const struct frame *frame, uint8_t header[GRH_BYTES])
+{
+	const struct packet *packet = &frame->packet;
+	const struct grh *grh = &packet->grh;
+	unsigned carried = transport_bytes(frame), service = grh->traffic_class;
+
+	memset(header, 0, GRH_BYTES);
+	if (packet->is_ethernet) {
+		carried += UDP_BYTES;
+		service = (service & ~ECN_MARKED) | (frame->is_marked ? ECN_MARKED : ECN_CAPABLE);
+	}
+	if (is_ipv4(packet)) {
+		put_ipv4(grh, service, carried, header + GRH_BYTES - IPV4_BYTES);
+		return;
+	}
+	bytes_put(header, 4, 6U << 28 | service << 20 | (grh->flow_label & bits_max(20)));
+	bytes_put(header + 4, 2, (uint16_t)carried);
+	header[6] = packet->is_ethernet ? IPPROTO_UDP : NEXT_IS_TRANSPORT;
+	header[7] = grh->hop_limit;
+	gid_put(header + 8, grh->source);
+	gid_put(header + 24, grh->destination);
+}
+
+static unsigned put_link_header(const struct frame *frame, unsigned vl, uint8_t *wire)
+{
+	const struct packet *packet = &frame->packet;
+	unsigned at = 0;
+
+	if (packet->is_ethernet) {
+		put(wire, &at, 6, mac_of(packet->dlid));
+		put(wire, &at, 6, mac_of(packet->slid));
+		put(wire, &at, 2, is_ipv4(packet) ? 0x0800 : 0x86dd);
+		return at;
+	}
+	put(wire, &at, 2, vl << 12 | (packet->sl & 0xf) << 4 | (packet->has_grh ? 3 : 2));
+	put(wire, &at, 2, lid_to_ib(packet->dlid));
+	put(wire, &at, 2, (LRH_BYTES + GRH_BYTES * packet->has_grh + transport_bytes(frame)) / 4);
+	put(wire, &at, 2, lid_to_ib(packet->slid));
+	return at;
+}
+
+static void put_base_header(const struct frame *frame, uint8_t *wire)
+{
+	const struct packet *packet = &frame->packet;
+	bool fecn = frame->is_marked && !packet->is_ethernet;
+	bool becn = frame->transport == TRANSPORT_CNP;
+
+	wire[0] = opcode_of(frame);
+	wire[1] = frame->is_solicited << 7 | BIT(6) /* migrated */ | (-packet->length & 3) << 4;
+	bytes_put(wire + 2, 2, packet->pkey);
+	wire[4] = fecn << 7 | becn << 6;
+	bytes_put(wire + 5, 3, packet->destination_qp & PSN_MASK);
+	wire[8] = frame->wants_ack << 7;
+	bytes_put(wire + 9, 3, frame->psn & PSN_MASK);
+}
+
+struct frame_parts frame_encode(const struct frame *frame, unsigned vl,
+                                uint8_t wire[FRAME_MAX_BYTES])
+{
+	const struct packet *packet = &frame->packet;
+	struct frame_parts parts;
+	unsigned at;
+
+	memset(wire, 0, FRAME_MAX_BYTES);
+	at = parts.network = put_link_header(frame, vl, wire);
+	if (packet->has_grh) {
+		unsigned size = is_ipv4(packet) ? IPV4_BYTES : GRH_BYTES;
+		uint8_t header[GRH_BYTES];
+
+		frame_encode_network(frame, header);
+		memcpy(wire + at, header + GRH_BYTES - size, size);
+		at += size;
+	}
+	if (packet->is_ethernet) {
+		put(wire, &at, 2, packet_source_port(packet));
+		put(wire, &at, 2, ROCE_UDP_PORT);
+		put(wire, &at, 4, (UDP_BYTES + transport_bytes(frame)) << 16);
+	}
+	parts.transport = at;
+	put_base_header(frame, wire + at);
+	at += BTH_BYTES;
+	at += put_extensions(frame, wire + at);
+	memcpy(wire + at, packet->payload, packet->length);
+	parts.icrc = at + ROUND_UP(packet->length, 4);
+	return parts;
+}
