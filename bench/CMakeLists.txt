@@ -3,3 +3,6 @@ pkg_check_modules(UMAD REQUIRED IMPORTED_TARGET libibumad libibmad libibnetdisc)
 add_executable(gets gets.c)
 target_link_libraries(gets PRIVATE PkgConfig::UMAD)
 set_target_properties(gets PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+
+add_executable(sockets sockets.c)
+set_target_properties(sockets PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)

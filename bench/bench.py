@@ -1,13 +1,15 @@
 """Measures fauxfab beside ibsim in one run, with the same files, tools and options."""
 import argparse
+import socket
 import subprocess
 import tempfile
+import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator
 
-from emulators import BUILD, FAUXFAB, Emulator, fauxfab, ibsim
+from emulators import BUILD, FAUXFAB, NAME, Emulator, fauxfab, ibsim
 
 # What was measured, its unit and its value.
 Sample = tuple[str, str, float]
@@ -115,17 +117,44 @@ def show_traffic(folder: Path) -> None:
               f"({during / before:.0%} of idle) | |", flush=True)
 
 
+def perftest(emulator: Emulator, command: str, column: int) -> float:
+    """A figure from the result line of one of perftest's programs, between two hosts."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        words = [*command.split(), "-F", f"--port={probe.getsockname()[1]}"]
+    with subprocess.Popen([FAUXFAB, "exec", NAME, "--host=host648", "--", *words],
+                          stdout=subprocess.DEVNULL):
+        time.sleep(0.3)
+        return float(emulator.output([*words, "127.0.0.1"]).splitlines()[-2].split()[column])
+
+
+def show_verbs(folder: Path) -> None:
+    """ibsim has no verbs, so the peer here is the kernel's loopback."""
+    with fauxfab(write_topology(folder, 648), "builtin") as emulator:
+        rounds = [[*map(float, subprocess.check_output([BUILD / "bench/sockets"]).split()),
+                   perftest(emulator, "ib_send_lat -c UD -n 200000", 5),
+                   perftest(emulator, "ib_write_bw -s 65536 -n 100000 --report_gbits", 3)]
+                  for _ in range(3)]
+    udp_us, tcp_gbps, ud_us, write_gbps = (median(each[i] for each in rounds) for i in range(4))
+    print(f"| `ib_send_lat -c UD`, beside UDP | 648 | {udp_us:.3g} us | {ud_us:.3g} us | "
+          f"{udp_us / ud_us:.1f}x |\n"
+          f"| `ib_write_bw`, beside TCP | 648 | {tcp_gbps:.3g} Gb/s | {write_gbps:.3g} Gb/s | "
+          f"{write_gbps / tcp_gbps:.1f}x |", flush=True)
+
+
+ALONE = {"traffic": show_traffic, "verbs": show_verbs}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("--only", choices=[*GROUPS, "traffic"], action="append",
+    parser.add_argument("--only", choices=[*GROUPS, *ALONE], action="append",
                         help="run just this group")
     parser.add_argument("--hosts", type=int, action="append", help="in place of the usual sizes")
     arguments = parser.parse_args()
-    print("| Work | Hosts | ibsim | fauxfab | Gain |\n|---|--:|--:|--:|--:|")
+    print("| Work | Hosts | Peer | fauxfab | Gain |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        for group in arguments.only or [*GROUPS, "traffic"]:
-            if group == "traffic":
-                show_traffic(Path(folder))
+        for group in arguments.only or [*GROUPS, *ALONE]:
+            if group in ALONE:
+                ALONE[group](Path(folder))
                 continue
             for hosts in arguments.hosts or GROUPS[group][1]:
                 compare(group, write_topology(Path(folder), hosts), hosts)

@@ -221,6 +221,9 @@ static int duplicated(int original, int duplicate)
 	 */
 	if (descriptor_known_kind(original) == FD_HELD)
 		descriptor_kind(duplicate);
+	if (descriptor_known_kind(original) == FD_VERBS && duplicate < DESCRIPTOR_LIMIT &&
+	    getpid() == owner)
+		verbs_file_copy(original, duplicate);
 	return duplicate;
 }
 

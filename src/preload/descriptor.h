@@ -17,7 +17,7 @@ enum descriptor_kind {
 	FD_DEAD,  /* a umad file of a fabric that is gone, or is not this process's */
 	FD_VALUE, /* a file of sysfs */
 	FD_HELD,  /* the server acts when it is closed: issm, or a description being written */
-	/* These two are known only by the number with which they were opened. */
+	/* These two are not recognised after exec. */
 	FD_VERBS,
 	FD_NETLINK,
 };

@@ -20,8 +20,11 @@ static int open_real(const char *path, int flags)
 static int open_inside(const struct redirect *redirect, int flags)
 {
 	bool writing = (flags & O_ACCMODE) != O_RDONLY;
+	int alias = verbs_file_alias(redirect->inside);
 	struct sysfs_file file;
 
+	if (alias >= 0)
+		return alias;
 	if (flags & (O_PATH | O_DIRECTORY) || !path_find(redirect, &file))
 		return writing || flags & O_CREAT ? -EACCES : open_real(redirect->path, flags);
 	if (!fabric_is_served(file.fabric))

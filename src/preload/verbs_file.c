@@ -2,9 +2,11 @@
 
 #include <infiniband/verbs.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/shared.h"
 #include "preload/descriptor.h"
 #include "preload/libc.h"
 #include "verbs/verbs.h"
@@ -19,6 +21,7 @@ static struct verbs_file {
 } files[DESCRIPTOR_LIMIT];
 
 static int highest;
+static _Thread_local bool is_discovering;
 
 static void abandon_all(void)
 {
@@ -97,6 +100,12 @@ void verbs_file_release(int fd)
 	pthread_setcancelstate(state, NULL);
 }
 
+void verbs_file_copy(int original, int duplicate)
+{
+	files[duplicate] = (struct verbs_file){ .minor = files[original].minor };
+	descriptor_remember(duplicate, FD_VERBS);
+}
+
 unsigned verbs_file_minor(int fd)
 {
 	return files[fd].minor;
@@ -120,23 +129,45 @@ static int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completions)
 	return has_worked ? file->poll_cq(cq, most, completions) : 0;
 }
 
-/*
- * The provider polls without a call to the device, so it is given one. Not REAL(), which misses a
- * library that was loaded for a plug-in alone.
- */
-WRAPPER struct ibv_context *ibv_open_device(struct ibv_device *device)
+/* Not REAL(), which misses a library that was loaded for a plug-in alone. */
+static void *verbs_function(const char *name)
 {
 	void *library = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
-	__typeof__(&ibv_open_device) real = dlsym(library ?: RTLD_NEXT, "ibv_open_device");
-	struct ibv_context *opened;
+	void *function = dlsym(library ?: RTLD_NEXT, name);
 
 	if (library)
 		dlclose(library);
-	if (!real) {
+	if (!function)
 		errno = ENOSYS;
-		return NULL;
-	}
-	opened = real(device);
+	return function;
+}
+
+WRAPPER struct ibv_device **ibv_get_device_list(int *count)
+{
+	__typeof__(&ibv_get_device_list) real = verbs_function(__func__);
+	struct ibv_device **list;
+
+	is_discovering = true;
+	list = real ? real(count) : NULL;
+	is_discovering = false;
+	return list;
+}
+
+int verbs_file_alias(const char *path)
+{
+	static const char alias[] = "rdma_device:Nrxe\n";
+
+	if (!is_discovering || !strstr(path, "/device/modalias"))
+		return -ENOENT;
+	return shared_from_bytes("fauxfab-alias", alias, strlen(alias));
+}
+
+/* The provider polls without a call to the device, so it is given one. */
+WRAPPER struct ibv_context *ibv_open_device(struct ibv_device *device)
+{
+	__typeof__(&ibv_open_device) real = verbs_function(__func__);
+	struct ibv_context *opened = real ? real(device) : NULL;
+
 	if (opened && descriptor_known_kind(opened->cmd_fd) == FD_VERBS) {
 		files[opened->cmd_fd].poll_cq = opened->ops.poll_cq;
 		opened->ops.poll_cq = poll_cq;

@@ -57,6 +57,29 @@ static int run(struct context *context, uint32_t command, const void *request, v
 	return result;
 }
 
+/* The only extended command. Without it libibverbs leaves out even what it knows itself. */
+static int query_device_further(struct context *context, const uint8_t *bytes, size_t size)
+{
+	struct ib_uverbs_ex_query_device_resp response = { 0 };
+	struct {
+		struct ib_uverbs_cmd_hdr plain;
+		struct ib_uverbs_ex_cmd_hdr extended;
+	} header;
+	int failure;
+
+	if (size < sizeof(header))
+		return -EINVAL;
+	memcpy(&header, bytes, sizeof(header));
+	response.response_length = MIN(header.plain.out_words * sizeof(uint64_t), sizeof(response));
+	if (!header.extended.response || response.response_length <= sizeof(response.base))
+		return -ENOSPC;
+	failure = run(context, IB_USER_VERBS_CMD_QUERY_DEVICE, NULL, &response.base);
+	response.device_cap_flags_ex = response.base.device_cap_flags;
+	if (!failure)
+		memcpy(pointer_from(header.extended.response), &response, response.response_length);
+	return failure;
+}
+
 ssize_t context_command(struct context *context, const void *bytes, size_t size)
 {
 	uint64_t request[COMMAND_MAX_BYTES / 8], response[COMMAND_MAX_BYTES / 8];
@@ -67,6 +90,8 @@ ssize_t context_command(struct context *context, const void *bytes, size_t size)
 	if (size < sizeof(header))
 		return -EINVAL;
 	memcpy(&header, bytes, sizeof(header));
+	if (header.command == (IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_QUERY_DEVICE))
+		return query_device_further(context, bytes, size) ?: (ssize_t)size;
 	if (header.command >= ARRAY_SIZE(handlers) || !handlers[header.command].run)
 		return -EOPNOTSUPP;
 	handler = &handlers[header.command];

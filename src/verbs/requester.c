@@ -4,6 +4,10 @@
 
 #define QKEY_USE_OWN 0x80000000
 
+/* Headers before rdma-core 44 lack these. */
+#define WR_ATOMIC_WRITE 15
+#define WC_ATOMIC_WRITE 9
+
 /* PSNs that are half the circle apart cannot be told from old ones. */
 #define WINDOW_PACKETS (1 << 22)
 /* So that a long message shows progress before it times out. */
@@ -20,6 +24,7 @@ static const struct operation {
 	[IBV_WR_RDMA_READ] = { FRAME_READ, IBV_WC_RDMA_READ },
 	[IBV_WR_ATOMIC_CMP_AND_SWP] = { FRAME_SWAP, IBV_WC_COMP_SWAP },
 	[IBV_WR_ATOMIC_FETCH_AND_ADD] = { FRAME_ADD, IBV_WC_FETCH_ADD },
+	[WR_ATOMIC_WRITE] = { FRAME_WRITE | FRAME_INDIVISIBLE, WC_ATOMIC_WRITE },
 };
 
 static const uint16_t kinds_of[] = {

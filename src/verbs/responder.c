@@ -67,6 +67,8 @@ static unsigned take_write(struct context *context, struct qp *qp, const struct 
 	if (frame->kind & FRAME_LAST ? end != responder->target.length
 	                             : end >= responder->target.length)
 		return SYNDROME_INVALID_REQUEST;
+	if (frame->kind & FRAME_INDIVISIBLE && (end != sizeof(uint64_t) || frame->address % end))
+		return SYNDROME_INVALID_REQUEST;
 	if (!may_access(context, qp, IBV_ACCESS_REMOTE_WRITE, &responder->target,
 	                responder->received, frame->packet.length, &span))
 		return SYNDROME_ACCESS;

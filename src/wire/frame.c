@@ -45,6 +45,7 @@ static const uint16_t kinds[] = {
 	FRAME_ATOMIC_ACK | FRAME_ONLY,
 	FRAME_SWAP | FRAME_ONLY,
 	FRAME_ADD | FRAME_ONLY,
+	[0x1d] = FRAME_WRITE | FRAME_ONLY | FRAME_INDIVISIBLE,
 };
 
 static uint8_t opcode_of(const struct frame *frame)

@@ -31,6 +31,7 @@ enum frame_kind {
 	FRAME_FIRST = BIT(8),
 	FRAME_LAST = BIT(9),
 	FRAME_IMMEDIATE = BIT(10),
+	FRAME_INDIVISIBLE = BIT(11), /* a write of one aligned word */
 
 	FRAME_ONLY = FRAME_FIRST | FRAME_LAST,
 	FRAME_ATOMIC = FRAME_SWAP | FRAME_ADD,

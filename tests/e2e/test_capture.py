@@ -1,0 +1,80 @@
+"""Captures, judged by tshark."""
+import contextlib
+import signal
+import struct
+import subprocess
+import zlib
+
+import pyverbs.enums as e
+import pytest
+
+from harness import FAUXFAB, guest_command
+from verbs import QKEY, TRIPLET, UD, End, connected
+
+
+@contextlib.contextmanager
+def capturing(fabric, *options):
+    with subprocess.Popen([FAUXFAB, "capture", "--name", fabric.name, "-w", "file", *options],
+                          cwd=fabric.cwd, stderr=subprocess.PIPE, text=True) as capture:
+        try:
+            assert "capturing" in capture.stderr.readline()
+            yield
+        finally:
+            fabric.cli("status")
+            capture.send_signal(signal.SIGINT)
+    assert capture.returncode == 0
+
+
+def decoded(fabric, *names):
+    lines = subprocess.run(
+        ["tshark", "-n", "-r", "file", "-Tfields", "-o", "ip.check_checksum:TRUE",
+         *(f"-e{name if name.startswith(('ip.', 'frame')) else 'infiniband.' + name}"
+           for name in names)], cwd=fabric.cwd, check=True, capture_output=True, text=True).stdout
+    return [tuple(int(word, 0) if word else None for word in line.split("\t"))
+            for line in lines.splitlines()]
+
+
+def one_of_each():
+    ours, theirs = connected()
+    theirs.receive(3000)
+    for opcode, length in ((e.IBV_WR_SEND, 2049), (e.IBV_WR_RDMA_WRITE, 10),
+                           (e.IBV_WR_RDMA_READ, 1025)):
+        ours.post(opcode, length, theirs if length != 2049 else None)
+        assert ours.status() == 0
+    ours.atomic(e.IBV_WR_ATOMIC_FETCH_AND_ADD, theirs, 5)
+    End(0, UD).send_to(End(1, UD), b"hello", with_grh=True)
+
+
+@pytest.mark.parametrize("device", ["mlx5", "hns"])
+def test_transport_headers(up, device):
+    fabric = up(TRIPLET, f"--device {device}")
+    with capturing(fabric):
+        fabric.run(guest_command(one_of_each), "solo")
+    packets = decoded(fabric, "bth.opcode", "bth.psn", "bth.padcnt", "reth.dmalen",
+                      "atomiceth.swapdt", "deth.q_key", "ip.checksum.status")
+    assert [(opcode, psn & 0xff, padding) for opcode, psn, padding, *_ in packets] == [
+        (0, 0, 0), (1, 1, 0), (2, 2, 3), (17, 2, 0), (10, 3, 2), (17, 3, 0), (12, 4, 0),
+        (13, 4, 0), (15, 5, 3), (20, 6, 0), (18, 6, 0), (100, 0, 3)]
+    assert (packets[4][3], packets[6][3], packets[9][4], packets[11][5]) == (10, 1025, 5, QKEY)
+    assert {packet[6] for packet in packets} == {1 if device == "hns" else None}
+
+
+def test_management_packets_at_one_port(up, tmp_path):
+    fabric = up(TRIPLET, host="solo")
+    with capturing(fabric, "--port", "right:1"):
+        fabric.run("smpquery -C mlx5_0 -D nodeinfo 0,1,3,1")
+        fabric.run("smpquery -C mlx5_0 nodeinfo 12")
+        fabric.run("smpquery -C mlx5_0 nodeinfo 8")
+    assert decoded(fabric, "lrh.vl", "lrh.dlid", "lrh.pktlen", "mad.method", "mad.attributeid") == [
+        (15, 0xffff, 72, 1, 0x11), (15, 0xffff, 72, 0x81, 0x11), (15, 8, 72, 1, 0x11),
+        (15, 4, 72, 0x81, 0x11)]
+    wire = (tmp_path / "file").read_bytes()[-290:]
+    invariant = b"\xff" * 8 + wire[8:12] + b"\xff" + wire[13:-6]
+    assert struct.pack("<I", zlib.crc32(invariant)) == wire[-6:-2]
+
+
+def test_bad_arguments(up):
+    fabric = up("pair")
+    assert "-w FILE" in fabric.cli("capture", status=2).stderr
+    assert "host2" in fabric.cli("capture -w file --port hots2", status=1).stderr
+    assert "cannot write" in fabric.cli("capture -w no/file", status=1).stderr
