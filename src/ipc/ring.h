@@ -62,6 +62,15 @@ static inline void ring_commit(struct ring *ring, struct ring_record *record, ui
 	ring->head += ring_room_for(size);
 }
 
+/* For a producer's private copy of the indexes, whose head it publishes later. */
+static inline void ring_stage(struct ring *ring, struct ring_record *record, uint32_t size)
+{
+	uint32_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
+
+	atomic_store_explicit(&record->size, size, memory_order_relaxed);
+	atomic_store_explicit(&ring->head, head + ring_room_for(size), memory_order_relaxed);
+}
+
 /* The oldest record, or NULL. Use `*size`, which was read once and is within bounds. */
 static inline struct ring_record *ring_peek(struct ring *ring, struct ring_storage *storage,
                                             uint32_t *size)

@@ -104,6 +104,8 @@ struct context {
 	struct channel events, *channels;
 
 	struct peer *targets, *sources;
+	struct peer *unpublished; /* the target that has staged packets, if any */
+	uint32_t staged_bytes;
 	struct qp *ready;     /* those with something to send */
 	uint64_t deadline_ns; /* no QP has an earlier one */
 

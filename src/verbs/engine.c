@@ -53,6 +53,7 @@ static bool send_a_turn(struct context *context)
 		DL_DELETE2(context->ready, qp, prev_ready, next_ready);
 		qp->prev_ready = NULL;
 	}
+	peer_publish(context);
 	return has_more;
 }
 
@@ -114,7 +115,7 @@ static unsigned work(struct context *context)
 		count += drain(context, source);
 	if (!count && context->deadline_ns != TIMER_NEVER)
 		meet_deadlines(context);
-	return context->ready && send_a_turn(context) ? BATCH_PACKETS : count;
+	return send_a_turn(context) ? BATCH_PACKETS : count;
 }
 
 bool context_poll(struct context *context)
@@ -215,6 +216,7 @@ static bool prepare_to_sleep(struct context *context, struct watches *watches)
 /* Only the thread forgets peers, so those that it watches are still there. */
 static void forget(struct context *context, struct peer *peer)
 {
+	peer_publish(context);
 	if (peer->hh.tbl) {
 		HASH_DELETE(hh, context->targets, peer);
 	} else {
@@ -290,7 +292,7 @@ static void *run(void *argument)
 		if (count)
 			meet_deadlines(context);
 		sleep_and_listen(context, &watches,
-		                 is_busy || (!context->is_napping && context->ready &&
+		                 is_busy || (!context->is_napping &&
 		                             send_a_turn(context)));
 	}
 	pthread_mutex_unlock(&context->lock);

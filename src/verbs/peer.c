@@ -14,12 +14,15 @@
 #define STALL_LIMIT_NS (500 * NS_PER_MS)
 
 #define READ_ATTEMPTS 1000
+#define BATCH_BYTES 65536
 
 struct peer *peer_new(const int fds[2])
 {
-	struct peer *peer = calloc(1, sizeof(*peer));
+	struct peer *peer = aligned_alloc(CACHE_LINE, sizeof(*peer));
 	size_t size;
 
+	if (peer)
+		memset(peer, 0, sizeof(*peer));
 	if (peer && !shared_map(fds[0], SHARED_WRITE, (void **)&peer->pipe, &size)) {
 		peer->socket = fds[1];
 	} else {
@@ -136,14 +139,32 @@ static bool travel(struct context *context, struct port *port, const struct pack
 }
 
 /* NULL if there is no room, and then the receiver will ring when there is. */
-static struct ring_record *reserve(struct pipe *pipe, uint32_t size)
+static struct ring_record *reserve(struct peer *peer, uint32_t size)
 {
-	struct ring_record *record = ring_reserve(&pipe->ring, &pipe->storage, size);
+	struct pipe *pipe = peer->pipe;
 
-	if (likely(record))
-		return record;
-	pipe->wants_room = true;
-	return ring_reserve(&pipe->ring, &pipe->storage, size);
+	for (unsigned attempt = 0;; attempt++) {
+		struct ring_record *record = ring_reserve(&peer->staged, &pipe->storage, size);
+
+		if (likely(record) || attempt == 2)
+			return record;
+		if (attempt)
+			pipe->wants_room = true;
+		peer->staged.tail = pipe->ring.tail;
+	}
+}
+
+void peer_publish(struct context *context)
+{
+	struct peer *peer = context->unpublished;
+
+	if (!peer)
+		return;
+	context->unpublished = NULL;
+	context->staged_bytes = 0;
+	peer->pipe->ring.head = peer->staged.head;
+	if (peer->pipe->wants_packets && atomic_exchange(&peer->pipe->wants_packets, false))
+		doorbell_ring(peer->socket);
 }
 
 static bool is_stalled(struct context *context, struct peer *peer)
@@ -161,18 +182,21 @@ static bool is_stalled(struct context *context, struct peer *peer)
 	return false;
 }
 
-static void hand_over(struct peer *peer, struct ring_record *record, const struct walk *walk,
+static void hand_over(struct context *context, struct peer *peer, struct ring_record *record, const struct walk *walk,
                       const struct frame *frame, const struct span *span)
 {
 	struct delivery *delivery = (struct delivery *)record->data;
-	struct pipe *pipe = peer->pipe;
 
+	if (context->unpublished != peer)
+		peer_publish(context);
 	*delivery = (struct delivery){ *frame, walk->port->number, walk->gid_index };
 	if (span)
 		span_read(span, (uint8_t *)(delivery + 1));
-	ring_commit(&pipe->ring, record, sizeof(*delivery) + frame->packet.length);
-	if (pipe->wants_packets && atomic_exchange(&pipe->wants_packets, false))
-		doorbell_ring(peer->socket);
+	ring_stage(&peer->staged, record, sizeof(*delivery) + frame->packet.length);
+	context->unpublished = peer;
+	context->staged_bytes += sizeof(*delivery) + frame->packet.length;
+	if (context->staged_bytes >= BATCH_BYTES)
+		peer_publish(context);
 }
 
 /* What the adapters at the two ends count, if they are of a kind that does. */
@@ -209,7 +233,7 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 		               ?: connect_to(context, qp->last_target);
 	}
 	if (peer) {
-		record = reserve(peer->pipe, sizeof(struct delivery) + packet->length);
+		record = reserve(peer, sizeof(struct delivery) + packet->length);
 		if (!record && (frame->transport == TRANSPORT_RC || !is_stalled(context, peer)))
 			return false;
 		if (!record)
@@ -230,8 +254,8 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 	else
 		report_drop(context, walk.drop, frame);
 	if (record) {
-		hand_over(peer, record, &walk, frame, span);
-		qp->last_position = peer->pipe->ring.head;
+		hand_over(context, peer, record, &walk, frame, span);
+		qp->last_position = peer->staged.head;
 	}
 	return true;
 }

@@ -8,6 +8,7 @@
 
 /* One end of a pipe. Those that are written to are found by address; the others form a list. */
 struct peer {
+	struct ring staged; /* the shared indexes cost a cache miss each, so are touched in batches */
 	struct context_address address;
 	UT_hash_handle hh;
 	struct peer *next;
@@ -24,6 +25,8 @@ struct peer {
  */
 bool peer_send(struct context *context, struct qp *qp, struct frame *frame,
                const struct span *span);
+/* Lets the receiver see what has been sent. */
+void peer_publish(struct context *context);
 /* Whether the receiver lives, and has yet to read the QP's last packet. */
 bool peer_is_behind(struct context *context, const struct qp *qp);
 
