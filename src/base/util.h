@@ -47,6 +47,16 @@ static inline void *pointer_from(uint64_t address)
 	return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
+/* Compilers give x86 the instruction for this only if told of a newer processor. */
+static inline void prefetch_for_writing(const uint8_t *line)
+{
+#if defined(__x86_64__)
+	__asm__("prefetchw %0" : : "m"(*line));
+#else
+	__builtin_prefetch(line, 1);
+#endif
+}
+
 /* Tells the processor that this is a wait loop. */
 static inline void cpu_relax(void)
 {

@@ -42,7 +42,7 @@ static void put_little(uint8_t *bytes, unsigned count, uint64_t value)
 		bytes[i] = (uint8_t)(value >> 8 * i);
 }
 
-/* Whatever a switch or router may change counts as ones, and so does the whole LRH. */
+/* Whatever a switch or router may change counts as ones: with a GRH, the whole LRH. */
 static uint32_t invariant_crc(const uint8_t *wire, struct frame_parts parts, bool is_ethernet)
 {
 	uint8_t masked[8 + FRAME_MAX_BYTES], *network = masked + 8;
@@ -55,6 +55,9 @@ static uint32_t invariant_crc(const uint8_t *wire, struct frame_parts parts, boo
 	} else if (transport > network) {
 		network[0] |= 0x0f;
 		network[1] = network[2] = network[3] = network[7] = 0xff;
+	} else {
+		memcpy(masked, wire, 8);
+		masked[0] |= 0xf0;
 	}
 	if (is_ethernet)
 		transport[-1] = transport[-2] = 0xff;

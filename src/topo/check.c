@@ -294,8 +294,8 @@ static void warn_of_missing_rates(struct draft *draft)
 	unsigned missing = 0;
 
 	array_for_each(cable, &draft->cables) {
-		any_measured |= cable->is_measured && cable->speeds;
-		if (!cable->speeds && !missing++)
+		any_measured |= cable->is_measured;
+		if (!cable->is_measured && cable->speeds <= BIT(DEFAULT_RATE.speed) && !missing++)
 			first = cable;
 	}
 	if (first && any_measured)

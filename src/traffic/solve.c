@@ -178,11 +178,14 @@ static double move_rates(struct network *network)
 	while (stream < end) {
 		double common = target_of(network, stream);
 		struct stream *last = stream;
+		bool hangs = stream->demand == 0;
 
-		for (; stream->gang && last + 1 < end && last[1].gang == stream->gang; last++)
+		for (; stream->gang && last + 1 < end && last[1].gang == stream->gang; last++) {
 			common = MIN(common, target_of(network, last + 1));
+			hangs |= last[1].demand == 0;
+		}
 		for (; stream <= last; stream++) {
-			double step = STEP * (common - stream->rate);
+			double step = (hangs ? 1 : STEP) * (common - stream->rate);
 
 			change = MAX(change, fabs(step) / MAX(stream->rate, 1));
 			/* One that can have all it wants gets exactly that. */

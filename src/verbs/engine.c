@@ -292,8 +292,7 @@ static void *run(void *argument)
 		if (count)
 			meet_deadlines(context);
 		sleep_and_listen(context, &watches,
-		                 is_busy || (!context->is_napping &&
-		                             send_a_turn(context)));
+		                 is_busy || (!context->is_napping && send_a_turn(context)));
 	}
 	pthread_mutex_unlock(&context->lock);
 	free(watches.fds);

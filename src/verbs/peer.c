@@ -13,8 +13,9 @@
 /* A receiver that reads nothing for this long loses what is not sent reliably, as in a switch. */
 #define STALL_LIMIT_NS (500 * NS_PER_MS)
 
-#define READ_ATTEMPTS 1000
-#define BATCH_BYTES 65536
+#define READ_ATTEMPTS   1000
+#define CLAIM_MIN_BYTES 1024
+#define BATCH_BYTES     65536
 
 struct peer *peer_new(const int fds[2])
 {
@@ -182,8 +183,18 @@ static bool is_stalled(struct context *context, struct peer *peer)
 	return false;
 }
 
-static void hand_over(struct context *context, struct peer *peer, struct ring_record *record, const struct walk *walk,
-                      const struct frame *frame, const struct span *span)
+/* The receiver's cache has the lines that later packets will take, and is slow to give them up. */
+static void claim_ahead(struct peer *peer, uint32_t length)
+{
+	const uint8_t *later =
+		(uint8_t *)ring_record_at(&peer->pipe->storage, peer->staged.head + length);
+
+	for (uint32_t at = 0; length >= CLAIM_MIN_BYTES && at < length; at += CACHE_LINE)
+		prefetch_for_writing(later + at);
+}
+
+static void hand_over(struct context *context, struct peer *peer, struct ring_record *record,
+                      const struct walk *walk, const struct frame *frame, const struct span *span)
 {
 	struct delivery *delivery = (struct delivery *)record->data;
 
@@ -193,6 +204,7 @@ static void hand_over(struct context *context, struct peer *peer, struct ring_re
 	if (span)
 		span_read(span, (uint8_t *)(delivery + 1));
 	ring_stage(&peer->staged, record, sizeof(*delivery) + frame->packet.length);
+	claim_ahead(peer, ring_room_for(sizeof(*delivery) + frame->packet.length));
 	context->unpublished = peer;
 	context->staged_bytes += sizeof(*delivery) + frame->packet.length;
 	if (context->staged_bytes >= BATCH_BYTES)

@@ -8,7 +8,8 @@
 
 /* One end of a pipe. Those that are written to are found by address; the others form a list. */
 struct peer {
-	struct ring staged; /* the shared indexes cost a cache miss each, so are touched in batches */
+	struct ring
+		staged; /* the shared indexes cost a cache miss each, so are touched in batches */
 	struct context_address address;
 	UT_hash_handle hh;
 	struct peer *next;

@@ -67,16 +67,6 @@ void requester_complete(struct context *context, struct qp *qp, enum ibv_wc_stat
 		cq_post(context, qp->send_cq, &completion, false);
 }
 
-void requester_fail(struct context *context, struct qp *qp, enum ibv_wc_status status)
-{
-	requester_complete(context, qp, status);
-	if (qp->transport == TRANSPORT_RC)
-		qp_fail(context, qp);
-	else
-		qp->settings.qp_state = IBV_QPS_SQE;
-	qp_make_ready(context, qp);
-}
-
 static void flush(struct context *context, struct qp *qp)
 {
 	struct requester *requester = &qp->requester;
@@ -86,6 +76,16 @@ static void flush(struct context *context, struct qp *qp)
 	requester->next = requester->fresh = queue_tail(&qp->sends);
 	requester->unacked_psn = requester->next_psn = requester->fresh_psn;
 	requester->timeout_ns = 0;
+}
+
+void requester_fail(struct context *context, struct qp *qp, enum ibv_wc_status status)
+{
+	requester_complete(context, qp, status);
+	if (qp->transport == TRANSPORT_RC)
+		qp_fail(context, qp);
+	else
+		qp->settings.qp_state = IBV_QPS_SQE;
+	flush(context, qp);
 }
 
 /* The provider's newer calls for inline data do not set the flag. */
@@ -192,8 +192,8 @@ static enum ibv_wc_status build(const struct context *context, const struct qp *
 	frame->psn = psn;
 	frame->immediate = request->wr.ex.imm_data;
 	frame->is_solicited = kind & FRAME_LAST && request->wr.send_flags & IBV_SEND_SOLICITED;
-	frame->wants_ack =
-		qp->transport == TRANSPORT_RC && (kind & FRAME_LAST || !((psn + 1) % PACKETS_PER_ACK));
+	frame->wants_ack = qp->transport == TRANSPORT_RC &&
+	                   (kind & FRAME_LAST || !((psn + 1) % PACKETS_PER_ACK));
 	describe_target(qp, request, offset, frame);
 
 	if (!is_inline(request))

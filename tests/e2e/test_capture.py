@@ -11,6 +11,10 @@ import pytest
 from harness import FAUXFAB, guest_command
 from verbs import QKEY, TRIPLET, UD, End, connected
 
+# The worked example of the InfiniBand specification.
+EXAMPLE = bytes.fromhex("7012375c000e17d2 0a2024870087b1b3000dec2a 01710a1c015d400238f27a050000000e"
+                        "bb884d85fd5cfba4728bc0690ed40000")
+
 
 @contextlib.contextmanager
 def capturing(fabric, *options):
@@ -32,6 +36,17 @@ def decoded(fabric, *names):
            for name in names)], cwd=fabric.cwd, check=True, capture_output=True, text=True).stdout
     return [tuple(int(word, 0) if word else None for word in line.split("\t"))
             for line in lines.splitlines()]
+
+
+def checksums(packet):
+    """The ICRC and VCRC of a packet without a GRH, which tshark does not check."""
+    masked = bytes([packet[0] | 0xf0]) + packet[1:12] + b"\xff" + packet[13:]
+    invariant, variant = struct.pack("<I", zlib.crc32(masked)), 0xffff
+    for byte in packet + invariant:
+        variant ^= byte
+        for _ in range(8):
+            variant = variant >> 1 ^ (variant & 1) * 0xd008
+    return invariant + struct.pack("<H", variant ^ 0xffff)
 
 
 def one_of_each():
@@ -69,8 +84,7 @@ def test_management_packets_at_one_port(up, tmp_path):
         (15, 0xffff, 72, 1, 0x11), (15, 0xffff, 72, 0x81, 0x11), (15, 8, 72, 1, 0x11),
         (15, 4, 72, 0x81, 0x11)]
     wire = (tmp_path / "file").read_bytes()[-290:]
-    invariant = b"\xff" * 8 + wire[8:12] + b"\xff" + wire[13:-6]
-    assert struct.pack("<I", zlib.crc32(invariant)) == wire[-6:-2]
+    assert checksums(EXAMPLE).hex() == "9625b75a45fa" and checksums(wire[:-6]) == wire[-6:]
 
 
 def test_bad_arguments(up):

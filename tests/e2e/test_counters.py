@@ -194,3 +194,14 @@ def test_the_performance_manager_clears_counters_before_they_stick(configured):
         return readings[-1] < max(readings)
     eventually(was_cleared, 30)
     assert 2**31 < max(readings) < 2**32 - 1
+
+
+def test_a_sample_gets_over_a_lossy_link(up):
+    fabric = up("pair")
+    fabric.cli("link lossy host2 20")
+    for _ in range(10):
+        assert "PortXmitData" in fabric.cli("sample host2 --interval 1us").stdout
+
+
+def test_an_adapter_needs_no_port_number(paused):
+    assert "PortXmitData" in paused.run("perfquery 20")

@@ -132,3 +132,27 @@ def test_what_the_program_leaves_running_is_still_served(paused):
                     stdin=subprocess.PIPE) as supervisor:
         assert supervisor.wait(10) == 0
         assert supervisor.communicate("\n")[0].startswith("root")
+
+
+def test_a_wrapped_exporter_is_supervised_on_the_innermost_host(paused, tmp_path):
+    (tmp_path / "wrapper").write_text('#!/bin/sh\nexec prometheus-node-exporter "$@"\n')
+    (tmp_path / "wrapper").chmod(0o755)
+    paused.cli("counter set h03 LinkDownedCounter 33")
+    name = 'node_infiniband_link_downed_total{device="mlx5_0",port="1"}'
+    for host, prefix in (("h03", []), ("h02", [FAUXFAB, "exec", "--host", "h03", "--"])):
+        exporter = Exporter(lambda words: paused.start([*prefix, "./wrapper", *words[1:]], host))
+        assert exporter.scrape()[name] == 33
+
+
+def test_the_supervisor_passes_on_any_signal_and_holds_no_pipe(paused):
+    script = "trap 'exit 7' ABRT; echo ready; exec >&-; while sleep 0.05; do :; done"
+    with supervised(paused, script) as supervisor:
+        assert supervisor.stdout.read() == "ready\n"
+        supervisor.send_signal(signal.SIGABRT)
+        assert supervisor.wait() == 7
+
+
+def test_a_reused_folder_loses_the_adapters_of_the_last_host(up, tmp_path):
+    for topology in ("rail:2", "pair"):
+        up(topology).cli("sysfs --once folder")
+    assert len(list((tmp_path / "folder/bus/pci/devices").iterdir())) == 1

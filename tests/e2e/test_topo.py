@@ -209,3 +209,16 @@ def test_public_dumps_have_their_counts():
             for key in ("switches", "adapters", "links"):
                 assert status[key] == int(row[key]), row["file"]
             assert status["links_active"] == status["links"]
+
+
+def test_a_stray_line_of_another_tool_does_not_replace_the_dump():
+    dump = fauxfab("topo fattree:16,radix=8 --to ibnetdiscover").stdout
+    stray = (DATA / "quirks.ports").read_text().splitlines(keepends=True)[0]
+    done = fauxfab("topo - --json", input=stray + dump)
+    assert json.loads(done.stdout)["hosts"] == 16 and "another tool's output" in done.stderr
+
+
+def test_wrapped_lines_are_noticed():
+    dump = fauxfab("topo fattree:16,radix=8 --to ibnetdiscover").stdout
+    wrapped = subprocess.check_output(["fold", "-w80"], input=dump, text=True)
+    assert "wrapped" in fauxfab("topo -", input=wrapped).stderr

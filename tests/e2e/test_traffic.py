@@ -200,3 +200,28 @@ def test_a_large_all_to_all_is_sampled(up):
     fabric.cli("clock advance 1s")
     assert fabric.flows() == approx([11664 * LINE], rel=0.04)
     assert fabric.json("traffic list")[0]["bytes"] == approx(fabric.flows()[0] * 1e9 / 8)
+
+
+@pytest.mark.parametrize("pattern", ["all-to-all", "ring"])
+def test_a_collective_waits_for_a_dead_member(up, pattern):
+    fabric = up("star:4")
+    for command in ("clock pause", "link down host4",
+                    f"traffic start --pattern {pattern} --bytes 3GB", "clock advance 10s"):
+        fabric.cli(command)
+    flows = fabric.json("traffic list")
+    assert {(flow["state"], flow["bytes"]) for flow in flows} == {("blocked", 0)}
+    assert any("the link is down" in (flow["problem"] or "") for flow in flows)
+    fabric.cli("link up host4")
+    fabric.cli("clock advance 10s")
+    assert sum(flow["bytes"] for flow in fabric.json("traffic list")) == 12e9
+
+
+def test_an_ended_flow_still_says_why_and_names_its_adapter(up):
+    fabric = up("rail:2")
+    fabric.cli("clock pause")
+    fabric.cli(["link", "down", "host2 mlx5_3"])
+    fabric.send("'host1 mlx5_3'", "'host2 mlx5_3'", "--bytes 1 --transport ud")
+    fabric.cli("clock advance 1s")
+    assert "done; dropped at" in fabric.cli("traffic list").stdout
+    assert fabric.json("traffic list")[0]["from"] == "host1 mlx5_3"
+    assert fabric.counter("host1 mlx5_3", "PortXmitData") == (32 + 4) // 4
