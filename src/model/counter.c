@@ -37,15 +37,8 @@ uint64_t counters_room(void)
 
 void trail_commit(const struct fabric *fabric, struct trail *trail)
 {
-	for (unsigned i = 0; i < trail->count; i++) {
-		struct tally *tally = &fabric->tallies[trail->hops[i].channel];
-		uint64_t odd_words = (uint64_t)trail->hops[i].words - TALLY_USUAL_WORDS;
-
-		atomic_fetch_add_explicit(&tally->packets, 1, memory_order_relaxed);
-		if (odd_words)
-			atomic_fetch_add_explicit(&tally->odd_words, odd_words,
-			                          memory_order_relaxed);
-	}
+	for (const struct hop *hop = trail->hops; hop < trail->hops + trail->count; hop++)
+		crossings_commit(fabric, (struct crossings){ hop->channel, 1, hop->words });
 	trail->count = 0;
 }
 

@@ -47,6 +47,22 @@ struct trail {
 	struct hop hops[TRAIL_MAX_HOPS];
 };
 
+/* Packets in one direction of a link, and their words. Any process may add them. */
+struct crossings {
+	uint32_t channel, packets;
+	uint64_t words;
+};
+
+static inline void crossings_commit(const struct fabric *fabric, struct crossings crossings)
+{
+	struct tally *tally = &fabric->tallies[crossings.channel];
+	uint64_t odd_words = crossings.words - (uint64_t)crossings.packets * TALLY_USUAL_WORDS;
+
+	atomic_fetch_add_explicit(&tally->packets, crossings.packets, memory_order_relaxed);
+	if (odd_words)
+		atomic_fetch_add_explicit(&tally->odd_words, odd_words, memory_order_relaxed);
+}
+
 /* Tallies the trail and empties it. Any process may. */
 void trail_commit(const struct fabric *fabric, struct trail *trail);
 

@@ -106,8 +106,9 @@ struct context {
 	struct peer *targets, *sources;
 	struct peer *unpublished; /* the target that has staged packets, if any */
 	uint32_t staged_bytes;
-	struct qp *ready;     /* those with something to send */
-	uint64_t deadline_ns; /* no QP has an earlier one */
+	struct crossings staged_hops[8]; /* by place on the path, since packets come in runs */
+	struct qp *ready;                /* those with something to send */
+	uint64_t deadline_ns;            /* no QP has an earlier one */
 
 	/* The thread that works while the program does not poll. */
 	pthread_t thread;

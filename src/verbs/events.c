@@ -101,12 +101,12 @@ uint32_t events_withdraw(struct context *context, struct object *object)
 /* A program destroys a channel just by closing it. */
 static void sweep(struct context *context)
 {
-	struct channel *channel, *next;
-
-	LL_FOREACH_SAFE(context->channels, channel, next) {
-		if (channel->users || poll(&(struct pollfd){ .fd = channel->writer }, 1, 0) <= 0)
+	for (struct channel **link = &context->channels, *channel; (channel = *link);) {
+		if (channel->users || poll(&(struct pollfd){ .fd = channel->writer }, 1, 0) <= 0) {
+			link = &channel->next;
 			continue;
-		LL_DELETE(context->channels, channel);
+		}
+		*link = channel->next;
 		channel_close(channel);
 		free(channel);
 	}

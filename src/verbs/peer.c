@@ -155,12 +155,35 @@ static struct ring_record *reserve(struct peer *peer, uint32_t size)
 	}
 }
 
+static void commit_hop(const struct context *context, struct crossings *staged)
+{
+	if (staged->packets)
+		crossings_commit(context->fabric, *staged);
+	*staged = (struct crossings){ 0 };
+}
+
+static void stage_trail(struct context *context, const struct trail *trail)
+{
+	for (unsigned i = 0; i < trail->count; i++) {
+		struct crossings *staged =
+			&context->staged_hops[i % ARRAY_SIZE(context->staged_hops)];
+
+		if (staged->channel != trail->hops[i].channel)
+			commit_hop(context, staged);
+		staged->channel = trail->hops[i].channel;
+		staged->packets++;
+		staged->words += trail->hops[i].words;
+	}
+}
+
 void peer_publish(struct context *context)
 {
 	struct peer *peer = context->unpublished;
 
 	if (!peer)
 		return;
+	for (unsigned i = 0; i < ARRAY_SIZE(context->staged_hops); i++)
+		commit_hop(context, &context->staged_hops[i]);
 	context->unpublished = NULL;
 	context->staged_bytes = 0;
 	peer->pipe->ring.head = peer->staged.head;
@@ -205,6 +228,7 @@ static void hand_over(struct context *context, struct peer *peer, struct ring_re
 		span_read(span, (uint8_t *)(delivery + 1));
 	ring_stage(&peer->staged, record, sizeof(*delivery) + frame->packet.length);
 	claim_ahead(peer, ring_room_for(sizeof(*delivery) + frame->packet.length));
+	stage_trail(context, &walk->trail);
 	context->unpublished = peer;
 	context->staged_bytes += sizeof(*delivery) + frame->packet.length;
 	if (context->staged_bytes >= BATCH_BYTES)
@@ -259,7 +283,6 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 		send_report(context,
 		            (struct report){ *frame, port_index(fabric, port), REPORT_CAPTURE },
 		            span);
-	trail_commit(fabric, &walk.trail);
 	count_packet(fabric, port, frame, false);
 	if (arrived)
 		count_packet(fabric, walk.port, frame, true);
@@ -268,6 +291,8 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 	if (record) {
 		hand_over(context, peer, record, &walk, frame, span);
 		qp->last_position = peer->staged.head;
+	} else {
+		trail_commit(fabric, &walk.trail);
 	}
 	return true;
 }

@@ -192,8 +192,9 @@ static enum ibv_wc_status build(const struct context *context, const struct qp *
 	frame->psn = psn;
 	frame->immediate = request->wr.ex.imm_data;
 	frame->is_solicited = kind & FRAME_LAST && request->wr.send_flags & IBV_SEND_SOLICITED;
-	frame->wants_ack = qp->transport == TRANSPORT_RC &&
-	                   (kind & FRAME_LAST || !((psn + 1) % PACKETS_PER_ACK));
+	frame->wants_ack =
+		qp->transport == TRANSPORT_RC &&
+		(kind & FRAME_LAST || qp->throttle.index || !((psn + 1) % PACKETS_PER_ACK));
 	describe_target(qp, request, offset, frame);
 
 	if (!is_inline(request))

@@ -209,3 +209,14 @@ def test_roce_marks_bring_cnps(up):
                                      f"{name}", "solo"))
                       for device, name in (("hns_1", "tx_cnp_pkt"), ("hns_0", "rx_cnp_pkt")))
     assert sent == received > 0
+
+
+@on_solo()
+def test_the_table_slows_a_sender():
+    """Its least index leaves a gap of 16,383 packets, each 42 ns long."""
+    for command in ("CT 4 1 0 0:0 0:16383", "CS 4 0 0x1 150 1 0 1"):
+        subprocess.run(["ibccconfig", *command.split()], check=True, capture_output=True)
+    ours, theirs = connected()
+    begun = time.monotonic()
+    ours.post(WRITE, 101 * 1024, theirs)
+    assert ours.status() == 0 and time.monotonic() - begun > 100 * 16383 * 41e-9
