@@ -10,6 +10,8 @@
 	(REMOTE_CHANGES | IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_MW_BIND |   \
 	 IBV_ACCESS_ZERO_BASED | IBV_ACCESS_HUGETLB | IB_UVERBS_ACCESS_OPTIONAL_RANGE)
 
+#define COPY_STEP_BYTES 2048
+
 struct mr {
 	struct object object;
 	uint64_t start, length;
@@ -124,10 +126,21 @@ uint64_t list_length(const struct rxe_sge *list, unsigned count)
 	return length;
 }
 
+/* libc moves longer runs with a string instruction, which is slow on another processor's lines. */
+static uint8_t *copy(uint8_t *to, const uint8_t *from, size_t size)
+{
+	for (size_t step; size; size -= step, from += step) {
+		step = MIN(size, COPY_STEP_BYTES);
+		__asm__("" : "+r"(step)); /* or the compiler uses that instruction itself */
+		to = mempcpy(to, from, step);
+	}
+	return to;
+}
+
 void span_read(const struct span *span, uint8_t *bytes)
 {
 	for (const struct iovec *part = span->parts; part < span->parts + span->count; part++)
-		bytes = mempcpy(bytes, part->iov_base, part->iov_len);
+		bytes = copy(bytes, part->iov_base, part->iov_len);
 }
 
 /* Programs watch the end of a buffer to see a write arrive, so that comes last. */
@@ -135,7 +148,7 @@ void span_write(const struct span *span, const uint8_t *bytes)
 {
 	for (const struct iovec *part = span->parts; part < span->parts + span->count; part++) {
 		size_t body = part->iov_len - MIN(part->iov_len, sizeof(uint64_t));
-		uint8_t *end = mempcpy(part->iov_base, bytes, body);
+		uint8_t *end = copy(part->iov_base, bytes, body);
 
 		atomic_thread_fence(memory_order_release);
 		memcpy(end, bytes + body, part->iov_len - body);

@@ -15,6 +15,7 @@
 
 #define READ_ATTEMPTS   1000
 #define CLAIM_MIN_BYTES 1024
+#define CLAIM_AHEAD     4 /* packets */
 #define BATCH_BYTES     65536
 
 struct peer *peer_new(const int fds[2])
@@ -209,8 +210,8 @@ static bool is_stalled(struct context *context, struct peer *peer)
 /* The receiver's cache has the lines that later packets will take, and is slow to give them up. */
 static void claim_ahead(struct peer *peer, uint32_t length)
 {
-	const uint8_t *later =
-		(uint8_t *)ring_record_at(&peer->pipe->storage, peer->staged.head + length);
+	const uint8_t *later = (uint8_t *)ring_record_at(&peer->pipe->storage,
+	                                                 peer->staged.head + CLAIM_AHEAD * length);
 
 	for (uint32_t at = 0; length >= CLAIM_MIN_BYTES && at < length; at += CACHE_LINE)
 		prefetch_for_writing(later + at);
