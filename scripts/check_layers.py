@@ -37,7 +37,9 @@ def preload_faults() -> Iterator[str]:
     for library in re.findall(r"NEEDED.*\[(.*)\]", output("readelf", "-d", PRELOAD)):
         if not library.startswith(("libc.so", "ld-")):
             yield f"the preload needs {library}"
-    for name in exports(PRELOAD) - exports(output("cc", "-print-file-name=libc.so.6").strip()):
+    originals = (exports(output("cc", f"-print-file-name={name}").strip())
+                 for name in ("libc.so.6", "libibverbs.so"))
+    for name in exports(PRELOAD).difference(*originals):
         yield f"the preload exports {name}, which stands in for nothing"
 
 

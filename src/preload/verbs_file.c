@@ -21,7 +21,7 @@ static struct verbs_file {
 } files[DESCRIPTOR_LIMIT];
 
 static int highest;
-static _Thread_local bool is_discovering;
+static _Thread_local bool is_discovering __attribute__((tls_model("initial-exec")));
 
 static void abandon_all(void)
 {

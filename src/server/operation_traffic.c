@@ -129,6 +129,16 @@ static bool choose_hosts(struct invocation *invocation, struct chosen *chosen)
 	return ok;
 }
 
+/* NULL if the name is that of a whole host. */
+static const struct node *adapter_named(const struct fabric *fabric, const char *name)
+{
+	struct error error;
+	const struct node *node = lookup_node(fabric, name, &error);
+
+	return node && strcmp(name, host_name(fabric, &fabric->hosts[node->host])) != 0 ? node
+	                                                                                : NULL;
+}
+
 static bool start_pattern(struct invocation *invocation, struct flow_settings settings)
 {
 	const struct pattern *pattern = pattern_by_name(argument(invocation, "pattern"));
@@ -147,7 +157,8 @@ static bool start_pattern(struct invocation *invocation, struct flow_settings se
 	ok = (!target || choose(fabric, &chosen, lookup_host(fabric, target, invocation->error))) &&
 	     choose_hosts(invocation, &chosen) &&
 	     pattern_start(&invocation->server->traffic, pattern, chosen.list.items,
-	                   chosen.list.count, settings, invocation->error);
+	                   chosen.list.count, target ? adapter_named(fabric, target) : NULL,
+	                   settings, invocation->error);
 	free(chosen.list.items);
 	free(chosen.has);
 	return ok;

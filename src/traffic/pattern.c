@@ -113,8 +113,8 @@ static struct port *rail_port(const struct fabric *fabric, const struct host *ho
 }
 
 bool pattern_start(struct traffic *traffic, const struct pattern *pattern,
-                   const struct host *const *hosts, size_t count, struct flow_settings settings,
-                   struct error *error)
+                   const struct host *const *hosts, size_t count, const struct node *target,
+                   struct flow_settings settings, struct error *error)
 {
 	struct plan plan = { .traffic = traffic, .settings = settings };
 	bool ok;
@@ -129,7 +129,8 @@ bool pattern_start(struct traffic *traffic, const struct pattern *pattern,
 					rail_port(traffic->fabric, hosts[i], rail);
 		if (plan.ports.count < 2)
 			break;
-		pattern->add(&plan);
+		if (!target || port_node(traffic->fabric, plan.ports.items[0]) == target)
+			pattern->add(&plan);
 	}
 	ok = plan.flows.count ? traffic_start(traffic, plan.flows.items, plan.flows.count, error)
 	                      : error_set(error, "a pattern needs two hosts that have a cable");

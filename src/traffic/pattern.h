@@ -10,9 +10,9 @@ struct pattern;
 /* NULL for an unknown name. */
 const struct pattern *pattern_by_name(const char *name);
 
-/* An incast goes to the first of the hosts. */
+/* An incast goes to the first of the hosts: to its adapter `target`, or with NULL to each. */
 bool pattern_start(struct traffic *traffic, const struct pattern *pattern,
-                   const struct host *const *hosts, size_t count, struct flow_settings settings,
-                   struct error *error);
+                   const struct host *const *hosts, size_t count, const struct node *target,
+                   struct flow_settings settings, struct error *error);
 
 bool pattern_has_target(const struct pattern *pattern);

@@ -11,7 +11,7 @@ import pytest
 from harness import FAUXFAB, guest_command
 from verbs import QKEY, TRIPLET, UD, End, connected
 
-# The worked example of the InfiniBand specification.
+# A packet with known checksums, which proves the function below.
 EXAMPLE = bytes.fromhex("7012375c000e17d2 0a2024870087b1b3000dec2a 01710a1c015d400238f27a050000000e"
                         "bb884d85fd5cfba4728bc0690ed40000")
 

@@ -225,3 +225,10 @@ def test_an_ended_flow_still_says_why_and_names_its_adapter(up):
     assert "done; dropped at" in fabric.cli("traffic list").stdout
     assert fabric.json("traffic list")[0]["from"] == "host1 mlx5_3"
     assert fabric.counter("host1 mlx5_3", "PortXmitData") == (32 + 4) // 4
+
+
+def test_an_incast_may_be_to_one_adapter(up):
+    fabric = up("rail:2")
+    fabric.cli("traffic start --pattern incast --to 'host1 mlx5_3'")
+    assert [(flow["from"], flow["to"]) for flow in fabric.json("traffic list")] == [
+        ("host2 mlx5_3", "host1 mlx5_3")]

@@ -176,7 +176,7 @@ static void count_all_to_all(const char *shape, bool is_one_flow, double *packet
 	}
 	if (is_one_flow)
 		assert_true(pattern_start(&rig->traffic, pattern_by_name("all-to-all"), hosts,
-		                          HOSTS, settings, &(struct error){ "" }));
+		                          HOSTS, NULL, settings, &(struct error){ "" }));
 	rig_advance(rig, NS_PER_S);
 	for_each_port(port, &rig->fabric) {
 		*packets++ = (double)port_counter(&rig->fabric, port, CTR_XMIT_PACKETS);
