@@ -60,7 +60,6 @@ struct qp {
 	struct qp *prev, *next, *prev_ready, *next_ready;
 	uint32_t number;
 	uint8_t transport;
-	struct ib_uverbs_query_qp_resp settings;
 	struct cq *send_cq, *receive_cq;
 	struct srq *srq;
 	struct queue sends, receives;
@@ -73,6 +72,8 @@ struct qp {
 	/* The context to which it last sent, and how far the pipe was then filled. */
 	struct context_address last_target;
 	uint32_t last_position;
+
+	struct ib_uverbs_query_qp_resp settings;
 };
 
 static inline struct port *qp_port(const struct context *context, const struct qp *qp)

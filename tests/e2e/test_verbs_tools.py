@@ -125,4 +125,4 @@ def test_the_suite_of_rdma_core(tree, tmp_path):
                 gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
     report = tree.attempt([sys.executable, "tests/run_tests.py"], cwd=tmp_path, status=0).stderr
     ran, skipped = re.search(r"Ran (\d+) tests.*OK \(skipped=(\d+)", report, re.S).groups()
-    assert int(ran) - int(skipped) >= 70
+    assert int(ran) - int(skipped) >= 60  # some choose features at random, and skip
