@@ -115,18 +115,13 @@ void path_add(struct network *network, struct port *from, const struct port *to,
 /* From the LRH through the ICRC, for a packet in the middle of a long message. */
 static unsigned header_bytes(const struct fabric *fabric, enum transport transport)
 {
-	enum {
-		LRH = 8,
-		BTH = 12,
-		ICRC = 4,
-		DETH = 8,
-		XRCETH = 4,
-		ROCE = 46 /* Ethernet with its checksum, IPv4 and UDP */
-	};
+	unsigned link = fabric_is_ethernet(fabric)
+	                        ? ETHERNET_BYTES + CRC_BYTES + IPV4_BYTES + UDP_BYTES
+	                        : LRH_BYTES;
 
-	return (fabric_is_ethernet(fabric) ? ROCE : LRH) + BTH + ICRC +
-	       (transport == TRANSPORT_UD    ? DETH
-	        : transport == TRANSPORT_XRC ? XRCETH
+	return link + BTH_BYTES + CRC_BYTES +
+	       (transport == TRANSPORT_UD    ? DETH_BYTES
+	        : transport == TRANSPORT_XRC ? XRCETH_BYTES
 	                                     : 0);
 }
 

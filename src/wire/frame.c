@@ -6,17 +6,7 @@
 
 #include "base/bits.h"
 
-enum {
-	LRH_BYTES = 8,
-	ETHERNET_BYTES = 14,
-	IPV4_BYTES = 20,
-	UDP_BYTES = 8,
-	BTH_BYTES = 12,
-	DETH_BYTES = 8,
-	ROCE_CNP_BYTES = 16,
-	CRC_BYTES = 4,
-};
-
+#define ROCE_CNP_BYTES    16
 #define NEXT_IS_TRANSPORT 0x1b
 #define ROCE_UDP_PORT     4791
 #define ECN_CAPABLE       2

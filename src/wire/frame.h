@@ -4,7 +4,6 @@
 #include "wire/packet.h"
 
 #define FRAME_MAX_PAYLOAD 4096
-#define GRH_BYTES         40
 
 #define QP_MULTICAST 0xffffff
 #define QKEY_GSI     0x80010000

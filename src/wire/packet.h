@@ -42,6 +42,18 @@ static inline uint64_t mac_of(uint32_t lid)
 
 #define VL_MANAGEMENT 15
 
+enum {
+	LRH_BYTES = 8,
+	GRH_BYTES = 40,
+	ETHERNET_BYTES = 14,
+	IPV4_BYTES = 20,
+	UDP_BYTES = 8,
+	BTH_BYTES = 12,
+	DETH_BYTES = 8,
+	XRCETH_BYTES = 4,
+	CRC_BYTES = 4, /* the ICRC, or Ethernet's own */
+};
+
 struct gid {
 	uint64_t prefix, guid;
 };
@@ -106,15 +118,7 @@ static inline uint16_t packet_source_port(const struct packet *packet)
 /* What a port's data counters see of it: from the LRH through the ICRC. */
 static inline uint32_t packet_counted_words(const struct packet *packet)
 {
-	enum {
-		LRH = 8,
-		GRH = 40,
-		BTH = 12,
-		DETH = 8,
-		ICRC = 4
-	};
-
-	return DIV_ROUND_UP(LRH + (packet->has_grh ? GRH : 0) + BTH + DETH + packet->extra_bytes +
-	                            packet->length + ICRC,
+	return DIV_ROUND_UP(LRH_BYTES + (packet->has_grh ? GRH_BYTES : 0) + BTH_BYTES + DETH_BYTES +
+	                            packet->extra_bytes + packet->length + CRC_BYTES,
 	                    4);
 }
