@@ -155,6 +155,8 @@ def try_command(end, command):
 def violate_keys():
     sender, receiver = ends()
     sender.send_to(receiver, b"wrong", qkey=QKEY + 1)
+    # An adapter sends one trap in a subnet timeout, so the order decides which.
+    eventually(lambda: receiver.context.query_port(1).qkey_viol_cntr == 1)
     End(0, UD, pkey_index=1).send_to(receiver, b"other partition")
     eventually(lambda: receiver.context.query_port(1).bad_pkey_cntr == 1)
     assert receiver.context.query_port(1).qkey_viol_cntr == 1
