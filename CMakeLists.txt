@@ -31,7 +31,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wvla -Wformat=2 -Wno-format-
 include_directories(src)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET jansson libelf libevent_core libmnl libseccomp zlib)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET expat jansson libelf libevent_core libmnl libseccomp zlib)
 find_path(UTHASH_INCLUDE uthash.h REQUIRED)
 # For its constants and one struct; nothing links the library.
 find_path(VERBS_INCLUDE infiniband/verbs.h REQUIRED)

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "agent/opa.h"
 #include "wire/class_info.h"
 #include "wire/smp.h"
 
@@ -12,7 +13,7 @@ static enum mad_status class_port_info_get(struct request *request, void *value)
 {
 	struct class_port_info *info = value;
 
-	info->base_version = MAD_IB_BASE_VERSION;
+	info->base_version = request->mad[MAD_BASE_VERSION];
 	info->class_version = request->mad[MAD_CLASS_VERSION];
 	info->response_time = CLASS_RESPONSE_TIME;
 	return request->modifier ? MAD_INVALID_FIELD : MAD_OK;
@@ -20,52 +21,54 @@ static enum mad_status class_port_info_get(struct request *request, void *value)
 
 const struct attribute agent_class_port_info = {
 	.id = ATTR_CLASS_PORT_INFO,
-	.layout = { [DIALECT_IB] = &ib_class_port_info },
+	.layout = { &ib_class_port_info, &ib_class_port_info },
 	.get = class_port_info_get,
 };
 
-static const struct attribute *find_attribute(const struct agent *agent,
-                                              const struct request *request)
+static const struct attribute *find_attribute(const struct agent *agent, uint16_t id)
 {
-	uint16_t id = mad_attribute(request->mad);
 	const struct attribute *const *entry = agent->attributes;
-	const struct attribute *found;
 
 	while (*entry && (*entry)->id != id)
 		entry++;
-	found = *entry || !agent->find_more ? *entry : agent->find_more(id);
-	return found && found->needs_traits & ~node_profile(request->node)->traits ? NULL : found;
+	return *entry || !agent->find_more ? *entry : agent->find_more(id);
 }
 
-static enum mad_status apply_set(const struct attribute *attribute, struct request *request,
-                                 const uint8_t *data)
+bool attribute_is_usable(const struct request *request)
 {
-	const struct layout *layout = attribute->layout[DIALECT_IB];
-	uint64_t value[VALUE_MAX_SIZE / sizeof(uint64_t)] = { 0 };
+	const struct attribute *attribute = request->attribute;
+
+	return attribute && !(attribute->needs_traits & ~node_profile(request->node)->traits) &&
+	       (!request->is_set || attribute->set);
+}
+
+enum mad_status attribute_set(struct request *request, const uint8_t *data)
+{
+	const struct layout *layout = request->attribute->layout[request->dialect];
+	uint64_t value[VALUE_MAX_SIZE / sizeof(uint64_t)];
 
 	if (!layout)
-		return attribute->set(request, data);
-	layout->decode(data, value);
-	return attribute->set(request, value);
+		return request->attribute->set(request, data);
+	layout->decode(data, memset(value, 0, sizeof(value)));
+	return request->attribute->set(request, value);
 }
 
 /* The handler may still read the request, so the response is put together beside it. */
-static enum mad_status answer(const struct agent *agent, const struct attribute *attribute,
-                              struct request *request, uint8_t *data)
+enum mad_status attribute_get(struct request *request, uint8_t *data, size_t size)
 {
-	const struct layout *layout = attribute->layout[DIALECT_IB];
-	uint64_t value[VALUE_MAX_SIZE / sizeof(uint64_t)] = { 0 };
-	enum mad_status status = attribute->get(request, value);
-	size_t size = agent->data_size +
-	              (attribute->data_offset ? agent->data_offset - attribute->data_offset : 0);
+	const struct layout *layout = request->attribute->layout[request->dialect];
+	uint8_t value[MAD_MAX_SIZE] __attribute__((aligned(8)));
+	enum mad_status status;
 
-	assert(size <= sizeof(value) && (!layout || layout->value_size <= sizeof(value)));
-	if (layout) {
-		memset(data, 0, size);
-		layout->encode(value, data);
-	} else {
+	assert(size <= sizeof(value) && (!layout || layout->value_size <= VALUE_MAX_SIZE));
+	memset(value, 0, VALUE_MAX_SIZE);
+	if (unlikely(size > VALUE_MAX_SIZE))
+		memset(value, 0, size);
+	status = request->attribute->get(request, value);
+	if (layout)
+		layout->encode(value, memset(data, 0, size));
+	else
 		memcpy(data, value, size);
-	}
 	return status;
 }
 
@@ -86,21 +89,22 @@ enum agent_verdict agent_dispatch(const struct agent *agent, struct request *req
 		return refuse(mad, MAD_BAD_VERSION);
 	if (!mad_is_get_or_set(mad))
 		return refuse(mad, MAD_UNSUPPORTED_METHOD);
-	request->attribute = attribute = find_attribute(agent, request);
-	if (!attribute || (request->is_set && !attribute->set))
+	request->attribute = attribute = find_attribute(agent, mad_attribute(mad));
+	if (!attribute_is_usable(request))
 		return refuse(mad, MAD_UNSUPPORTED);
 
 	data = mad + (attribute->data_offset ?: agent->data_offset);
 	if (request->is_set) {
 		if (!request->fabric->is_writer)
 			return AGENT_NEEDS_WRITER;
-		set_status = apply_set(attribute, request, data);
+		set_status = attribute_set(request, data);
 		if (agent->steers_traffic)
 			fabric_emit(request->fabric, request->port, EVENT_SETTING_CHANGE);
 	}
 	if (request->verdict != AGENT_REPLIED)
 		return request->verdict;
-	get_status = answer(agent, attribute, request, data);
+	get_status =
+		attribute_get(request, data, mad + agent->data_offset + agent->data_size - data);
 	if (request->verdict == AGENT_REPLIED)
 		mad_make_response(mad, set_status ? set_status : get_status);
 	return request->verdict;
@@ -122,7 +126,9 @@ enum agent_verdict agent_receive(struct fabric *fabric, struct walk *walk, struc
 		.walk = walk,
 		.node = port_node(fabric, walk->port),
 		.port = walk->port,
+		.packet = packet,
 		.mad = mad,
+		.dialect = packet->is_opa && mad_is_opa(mad) ? DIALECT_OPA : DIALECT_IB,
 		.modifier = mad_modifier(mad),
 		.is_set = mad[MAD_METHOD] == METHOD_SET,
 		.verdict = AGENT_REPLIED,
@@ -130,6 +136,10 @@ enum agent_verdict agent_receive(struct fabric *fabric, struct walk *walk, struc
 
 	if (is_for_manager(mad))
 		return AGENT_DECLINED;
+	if (unlikely(packet->is_opa))
+		return class_is_smp(mad[MAD_CLASS])          ? opa_sma_receive(&request, mad)
+		       : mad[MAD_CLASS] == CLASS_PERFORMANCE ? opa_pma_receive(&request, mad)
+		                                             : AGENT_DECLINED;
 	switch (mad[MAD_CLASS]) {
 	case CLASS_SM:
 	case CLASS_SM_DIRECTED:

@@ -23,7 +23,9 @@ struct request {
 	struct node *node;
 	struct port *port; /* the end port that received it */
 	const struct attribute *attribute;
+	struct packet *packet;
 	const uint8_t *mad;
+	enum dialect dialect;
 	uint32_t modifier;
 	bool is_set;
 	/* A handler's say in what happens next. */
@@ -50,6 +52,12 @@ struct agent {
 	const struct attribute *(*find_more)(uint16_t id); /* optional */
 	bool steers_traffic;                               /* its Sets do */
 };
+
+/* These work on `request->attribute`. The first says whether the device has it for the method. */
+bool attribute_is_usable(const struct request *request);
+enum mad_status attribute_set(struct request *request, const uint8_t *data);
+/* Fills all `size` bytes. */
+enum mad_status attribute_get(struct request *request, uint8_t *data, size_t size);
 
 /* With no capabilities. */
 extern const struct attribute agent_class_port_info;

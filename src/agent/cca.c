@@ -88,26 +88,35 @@ static void encode_events(const struct congestion_log *log, const struct layout 
 }
 
 /* Reading it clears the count and the map, and keeps the events. */
-static enum mad_status log_get(struct request *request, void *value)
+enum mad_status cca_log_get(struct request *request, void *value)
 {
+	static const struct layout *const layouts[DIALECT_COUNT][2][2] = {
+		{ { &ib_cc_adapter_log, &ib_cc_adapter_event },
+		  { &ib_cc_switch_log, &ib_cc_switch_event } },
+		{ { &opa_cc_adapter_log, &opa_cc_adapter_event },
+		  { &ib_cc_switch_log, &opa_cc_switch_event } },
+	};
 	struct fabric *fabric = request->fabric;
 	const struct congestion_log *log = &congestion_of(fabric, request->port)->log;
 	uint64_t count = port_counter(fabric, request->port, CTR_CONGESTION_EVENTS),
 		 now_ns = fabric_time_ns(fabric);
 	bool is_switch = node_is_switch(request->node);
-	const struct layout *layout = is_switch ? &ib_cc_switch_log : &ib_cc_adapter_log;
+	const struct layout *layout = layouts[request->dialect][is_switch][0];
 	struct cc_log start = {
 		.type = is_switch ? LOG_OF_SWITCH : LOG_OF_ADAPTER,
 		.count = MIN(count, UINT16_MAX),
 		.now = now_ns / CONGESTION_TIME_UNIT_NS,
-		.sl_map = bits_get(log->since_read.bytes, 240, 16),
+		.sl_map = bits_get(log->since_read.bytes, 224, 32),
 	};
 
+	/* hfi1 has SL 0 in the first byte of its map, not in the last. */
+	if (request->dialect == DIALECT_OPA)
+		start.sl_map = __builtin_bswap32(start.sl_map);
 	memcpy(start.port_map, log->since_read.bytes, sizeof(start.port_map));
 	layout->encode(&start, value);
-	encode_events(log, is_switch ? &ib_cc_switch_event : &ib_cc_adapter_event, now_ns,
+	encode_events(log, layouts[request->dialect][is_switch][1], now_ns,
 	              (uint8_t *)value + layout->wire_size,
-	              (uint8_t *)value + MAD_IB_SIZE - CC_LOG_OFFSET);
+	              (uint8_t *)value + mad_max_size(request->mad) - CC_LOG_OFFSET);
 	if (!count && !log->events->slid)
 		return MAD_OK;
 	if (fabric->is_writer) {
@@ -123,7 +132,7 @@ static const struct attribute event_log = {
 	.id = CC_ATTR_LOG,
 	.needs_traits = TRAIT_CONGESTION_LOG,
 	.data_offset = CC_LOG_OFFSET,
-	.get = log_get,
+	.get = cca_log_get,
 };
 
 static const struct agent cca = {

@@ -1,8 +1,7 @@
 /* How an adapter slows down: its settings for each SL, and its table of delays. */
 #include "agent/cca.h"
 
-#define LIST_OFFSET         4 /* in both attributes */
-#define PORT_CONTROL_PER_SL 1
+#define LIST_OFFSET 4 /* in both attributes */
 
 /* qib keeps a Set aside until the table comes, and answers both with what it was sent. */
 static bool is_staged(const struct request *request)
@@ -16,21 +15,39 @@ static enum mad_status echo(const struct request *request, void *value)
 	return MAD_OK;
 }
 
+void cca_reactions_encode(const struct reactions *reactions, const struct layout *layout,
+                          unsigned sl_count, uint8_t *list)
+{
+	for (const struct reaction *sl = reactions->by_sl; sl < reactions->by_sl + sl_count;
+	     sl++, list += layout->wire_size)
+		layout->encode(
+			&(struct cc_sl_setting){ sl->timer, sl->increase, sl->trigger, sl->min },
+			list);
+}
+
+void cca_reactions_decode(struct reactions *reactions, const struct layout *layout, uint32_t sls,
+                          const uint8_t *list)
+{
+	for (; sls; sls &= sls - 1) {
+		unsigned sl = __builtin_ctz(sls);
+		struct cc_sl_setting want;
+
+		layout->decode(list + sl * layout->wire_size, &want);
+		reactions->by_sl[sl] =
+			(struct reaction){ want.timer, want.increase, want.trigger, want.min };
+	}
+}
+
 static enum mad_status setting_get(struct request *request, void *value)
 {
 	const struct reactions *has =
 		&congestion_of(request->fabric, request->port)->of_adapter.reactions;
-	uint8_t *list = (uint8_t *)value + LIST_OFFSET;
 
 	if (request->is_set && is_staged(request))
 		return echo(request, value);
 	bits_put(value, 0, 16, has->port_control);
 	bits_put(value, 16, 16, has->control_map);
-	for (const struct reaction *sl = has->by_sl; sl < has->by_sl + ARRAY_SIZE(has->by_sl);
-	     sl++, list += ib_cc_sl_setting.wire_size)
-		ib_cc_sl_setting.encode(
-			&(struct cc_sl_setting){ sl->timer, sl->increase, sl->trigger, sl->min },
-			list);
+	cca_reactions_encode(has, &ib_cc_sl_setting, 16, (uint8_t *)value + LIST_OFFSET);
 	return MAD_OK;
 }
 
@@ -39,19 +56,12 @@ static enum mad_status setting_set(struct request *request, const void *value)
 	struct adapter_congestion *adapter =
 		&congestion_edit(request->fabric, request->port)->of_adapter;
 	struct reactions *has = is_staged(request) ? &adapter->staged : &adapter->reactions;
-	const uint8_t *list = (const uint8_t *)value + LIST_OFFSET;
 
 	has->port_control = bits_get(value, 0, 16);
 	has->control_map = bits_get(value, 16, 16);
-	for (unsigned sl = 0; sl < ARRAY_SIZE(has->by_sl);
-	     sl++, list += ib_cc_sl_setting.wire_size) {
-		struct cc_sl_setting want;
-
-		ib_cc_sl_setting.decode(list, &want);
-		if (has->control_map & BIT(sl) || is_staged(request))
-			has->by_sl[sl] = (struct reaction){ want.timer, want.increase, want.trigger,
-				                            want.min };
-	}
+	cca_reactions_decode(has, &ib_cc_sl_setting,
+	                     is_staged(request) ? UINT16_MAX : has->control_map,
+	                     (const uint8_t *)value + LIST_OFFSET);
 	return MAD_OK;
 }
 

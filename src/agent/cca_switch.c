@@ -46,7 +46,7 @@ static enum mad_status setting_set(struct request *request, const void *value)
 const struct attribute cca_switch_setting = {
 	.id = CC_ATTR_SWITCH_SETTING,
 	.needs_traits = TRAIT_SWITCH,
-	.layout = { [DIALECT_IB] = &ib_cc_switch_setting },
+	.layout = { &ib_cc_switch_setting, &ib_cc_switch_setting },
 	.get = setting_get,
 	.set = setting_set,
 };
@@ -61,38 +61,41 @@ static unsigned ports_in_block(const struct request *request)
 	               : MIN(request->node->port_count + 1 - first, CC_PORTS_PER_BLOCK);
 }
 
+void cca_port_setting_get(const struct request *request, unsigned number, uint8_t *wire)
+{
+	const struct port_marking *has =
+		&congestion_of(request->fabric, request->port)->of_switch.ports[number];
+
+	ib_cc_port_setting.encode(
+		&(struct cc_port_setting){ has->marking.rate, has->is_valid, has->is_for_starvation,
+	                                   has->marking.threshold, has->marking.packet_size },
+		wire);
+}
+
+void cca_port_setting_set(struct request *request, unsigned number, const uint8_t *wire)
+{
+	struct cc_port_setting want;
+
+	ib_cc_port_setting.decode(wire, &want);
+	congestion_edit(request->fabric, request->port)->of_switch.ports[number] =
+		(struct port_marking){ { want.parameter, want.threshold, want.packet_size },
+		                       want.is_valid,
+		                       want.is_for_starvation };
+}
+
 static enum mad_status ports_get(struct request *request, void *value)
 {
-	const struct port_marking *ports =
-		congestion_of(request->fabric, request->port)->of_switch.ports;
-
-	for (unsigned i = 0; i < ports_in_block(request); i++) {
-		const struct port_marking *has = &ports[request->modifier * CC_PORTS_PER_BLOCK + i];
-
-		ib_cc_port_setting.encode(
-			&(struct cc_port_setting){ has->marking.rate, has->is_valid,
-		                                   has->is_for_starvation, has->marking.threshold,
-		                                   has->marking.packet_size },
-			(uint8_t *)value + i * ib_cc_port_setting.wire_size);
-	}
+	for (unsigned i = 0; i < ports_in_block(request); i++)
+		cca_port_setting_get(request, request->modifier * CC_PORTS_PER_BLOCK + i,
+		                     (uint8_t *)value + i * ib_cc_port_setting.wire_size);
 	return ports_in_block(request) ? MAD_OK : MAD_INVALID_FIELD;
 }
 
 static enum mad_status ports_set(struct request *request, const void *value)
 {
-	struct port_marking *ports =
-		congestion_edit(request->fabric, request->port)->of_switch.ports;
-
-	for (unsigned i = 0; i < ports_in_block(request); i++) {
-		struct cc_port_setting want;
-
-		ib_cc_port_setting.decode((const uint8_t *)value + i * ib_cc_port_setting.wire_size,
-		                          &want);
-		ports[request->modifier * CC_PORTS_PER_BLOCK + i] =
-			(struct port_marking){ { want.parameter, want.threshold, want.packet_size },
-			                       want.is_valid,
-			                       want.is_for_starvation };
-	}
+	for (unsigned i = 0; i < ports_in_block(request); i++)
+		cca_port_setting_set(request, request->modifier * CC_PORTS_PER_BLOCK + i,
+		                     (const uint8_t *)value + i * ib_cc_port_setting.wire_size);
 	return MAD_OK;
 }
 

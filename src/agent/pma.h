@@ -7,6 +7,8 @@
 extern const struct attribute pma_counters, pma_counters_extended, pma_qib_counters;
 extern const struct attribute pma_samples_control, pma_samples_result, pma_samples_result_extended;
 
+enum agent_verdict pma_receive_for_opa(struct request *request, uint8_t *mad);
+
 /* The counter attribute with this id that only some devices have, or NULL. */
 const struct attribute *pma_optional_counters(uint16_t id);
 

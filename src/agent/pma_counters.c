@@ -152,7 +152,7 @@ view_get(struct request *request, const struct counter_view *view, unsigned coun
 	data[PORT_SELECT] = request->mad[PMA_DATA_OFFSET + PORT_SELECT];
 	if (!selected_ports(request, &range))
 		return MAD_INVALID_FIELD;
-	port_read_counters(request->fabric, range.first, &request->walk->trail, sums);
+	port_read_ib_counters(request->fabric, range.first, &request->walk->trail, sums);
 	for (const struct port *port = range.first + 1; port <= range.last; port++) {
 		port_read_counters(request->fabric, port, &request->walk->trail, values);
 		for (unsigned i = 0; i < CTR_COUNT; i++)

@@ -34,8 +34,8 @@ static enum mad_status node_info_get(struct request *request, void *value)
 	const struct node *node = request->node;
 
 	*(struct node_info *)value = (struct node_info){
-		.base_version = MAD_IB_BASE_VERSION,
-		.class_version = SMP_CLASS_VERSION,
+		.base_version = request->port->is_opa ? MAD_OPA_VERSION : MAD_IB_BASE_VERSION,
+		.class_version = request->port->is_opa ? MAD_OPA_VERSION : SMP_CLASS_VERSION,
 		.type = node->type,
 		.port_count = node->port_count,
 		.system_guid = node->system_guid,
@@ -52,7 +52,7 @@ static enum mad_status node_info_get(struct request *request, void *value)
 
 const struct attribute sma_node_info = {
 	.id = SM_ATTR_NODE_INFO,
-	.layout = { [DIALECT_IB] = &ib_node_info },
+	.layout = { &ib_node_info, &opa_node_info },
 	.get = node_info_get,
 };
 
@@ -130,24 +130,30 @@ static enum agent_verdict receive_trap_repress(struct request *request, uint8_t 
 	return request->verdict;
 }
 
-enum agent_verdict sma_receive(struct request *request, uint8_t *mad)
+bool sma_screen(struct request *request, uint8_t *mad, enum agent_verdict *verdict)
 {
 	uint32_t capabilities = port_end(request->fabric, request->port)->capabilities;
 
+	if (!m_key_admits(request, request->port))
+		*verdict = request->verdict;
+	else if (mad[MAD_METHOD] == METHOD_TRAP_REPRESS)
+		*verdict = receive_trap_repress(request, mad);
+	else if (mad_attribute(mad) == SM_ATTR_SM_INFO && mad_is_get_or_set(mad) &&
+	         capabilities & (CAP_SM_DISABLED | CAP_IS_SM))
+		*verdict = capabilities & CAP_SM_DISABLED ? AGENT_SILENT : AGENT_DECLINED;
+	else
+		return true;
+	return false;
+}
+
+enum agent_verdict sma_receive(struct request *request, uint8_t *mad)
+{
+	enum agent_verdict verdict;
+
 	if (mad[MAD_CLASS_VERSION] != SMP_CLASS_VERSION)
 		return agent_dispatch(&sma, request, mad);
-	if (!m_key_admits(request, request->port))
-		return request->verdict;
-
-	if (mad[MAD_METHOD] == METHOD_SEND)
-		return receive_send(request);
-	if (mad[MAD_METHOD] == METHOD_TRAP_REPRESS)
-		return receive_trap_repress(request, mad);
-	if (mad_attribute(mad) == SM_ATTR_SM_INFO && mad_is_get_or_set(mad)) {
-		if (capabilities & CAP_SM_DISABLED)
-			return AGENT_SILENT;
-		if (capabilities & CAP_IS_SM)
-			return AGENT_DECLINED;
-	}
-	return agent_dispatch(&sma, request, mad);
+	if (!sma_screen(request, mad, &verdict))
+		return verdict;
+	return mad[MAD_METHOD] == METHOD_SEND ? receive_send(request)
+	                                      : agent_dispatch(&sma, request, mad);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/key.h"
+#include "wire/port_info.h"
 #include "wire/smp.h"
 
 extern const struct attribute sma_node_description, sma_node_info, sma_guid_info;
@@ -14,6 +15,14 @@ extern const struct attribute sma_switch_info, sma_linear_table, sma_multicast_t
  * false and sets its verdict.
  */
 bool m_key_admits(struct request *request, struct port *port);
+
+/* The key, and what is not for the attributes. Returns false if that gives the verdict. */
+bool sma_screen(struct request *request, uint8_t *mad, enum agent_verdict *verdict);
+
+/* What PortInfo has of an end port in both dialects. */
+void port_info_report_address(const struct request *request, const struct port *port,
+                              struct port_info *info);
+bool port_info_set_address(struct fabric *fabric, struct port *port, const struct port_info *want);
 
 /*
  * The port that a modifier's `number` means, or NULL. An adapter takes 0 for the port that received

@@ -39,8 +39,8 @@ static void report_violations(const struct fabric *fabric, const struct port *po
 	info->qkey_violations = MIN(values[CTR_QKEY_VIOLATIONS], UINT16_MAX);
 }
 
-static void report_address(const struct request *request, const struct port *port,
-                           struct port_info *info)
+void port_info_report_address(const struct request *request, const struct port *port,
+                              struct port_info *info)
 {
 	const struct end_port *end = port_end(request->fabric, port);
 	const struct profile *profile = node_profile(request->node);
@@ -100,22 +100,27 @@ static enum mad_status port_info_get(struct request *request, void *value)
 	info->local_port = request->walk->ingress->number;
 	report_link(node_profile(request->node), port, info);
 	if (!port->number || !node_is_switch(request->node))
-		report_address(request, port, info);
+		port_info_report_address(request, port, info);
 	return MAD_OK;
 }
 
-static bool is_assignable(uint32_t lid)
+/* An Omni-Path port may be left without one until it is armed. */
+static bool is_assignable(const struct port *port, uint32_t lid)
 {
+	if (port->is_opa)
+		return lid ? lid <= LID_16B_MAX : port->state <= PORT_INIT;
 	return lid && lid <= LID_UNICAST_MAX;
 }
 
-static bool set_address(struct fabric *fabric, struct port *port, const struct port_info *want)
+bool port_info_set_address(struct fabric *fabric, struct port *port, const struct port_info *want)
 {
+	bool has_lid = is_assignable(port, want->lid) && want->lmc <= LMC_MAX;
+	bool has_manager = is_assignable(port, want->sm_lid);
 	struct end_port *end = port_end(fabric, port);
 
-	if (is_assignable(want->lid))
+	if (has_lid)
 		port_set_lid(fabric, port, want->lid, want->lmc);
-	if (is_assignable(want->sm_lid))
+	if (has_manager)
 		port_set_manager(fabric, port, want->sm_lid, want->sm_sl);
 	if (end->gid_prefix != want->gid_prefix) {
 		end->gid_prefix = want->gid_prefix;
@@ -134,7 +139,7 @@ static bool set_address(struct fabric *fabric, struct port *port, const struct p
 		port_clear_counter(fabric, port, CTR_PKEY_VIOLATIONS);
 	if (!want->qkey_violations && port->counters.unit)
 		port_clear_counter(fabric, port, CTR_QKEY_VIOLATIONS);
-	return is_assignable(want->lid) && is_assignable(want->sm_lid);
+	return has_lid && has_manager;
 }
 
 /* For the fields in which 0 means "as it is". */
@@ -219,7 +224,7 @@ static enum mad_status port_info_set(struct request *request, const void *value)
 		return MAD_OK;
 
 	if (has_address)
-		ok &= set_address(request->fabric, port, want);
+		ok &= port_info_set_address(request->fabric, port, want);
 	/* A base port 0 is an address and no more. */
 	if (port->number || request->node->enhanced_port0) {
 		ok &= set_link(request, port, want);

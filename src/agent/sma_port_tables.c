@@ -1,5 +1,6 @@
 /* The tables of a port: P_Keys, SL to VL, and VL arbitration. */
 #include "agent/sma.h"
+#include "model/opa.h"
 #include "model/tables.h"
 
 #define PKEYS_PER_BLOCK 32
@@ -8,8 +9,12 @@
 #define SL_TO_VL_ALL_OUTPUTS BIT(16)
 #define SL_TO_VL_ALL_INPUTS  BIT(17)
 
-#define ARBITRATION_LOW_BLOCK  1
-#define ARBITRATION_HIGH_BLOCK 3
+enum arbitration_part {
+	ARBITRATION_LOW,
+	ARBITRATION_HIGH,
+	ARBITRATION_PREEMPTION, /* two more on Omni-Path, which are empty */
+	ARBITRATION_NONE,
+};
 
 struct pkey_block {
 	struct port *port;
@@ -54,6 +59,15 @@ static bool has_other_membership(const uint16_t *table, unsigned size, unsigned 
 	return false;
 }
 
+/* hfi1 needs this key to answer a manager. */
+static bool keeps_management_key(const struct pkey_block *block, const uint8_t *keys)
+{
+	for (unsigned i = 0; i < block->count; i++)
+		if (bits_get(keys, i * 16, 16) == PKEY_LIMITED_MANAGER)
+			return true;
+	return false;
+}
+
 static enum mad_status pkey_table_set(struct request *request, const void *value)
 {
 	bool one_membership = node_profile(request->node)->traits & TRAIT_ONE_MEMBERSHIP;
@@ -62,6 +76,9 @@ static enum mad_status pkey_table_set(struct request *request, const void *value
 	uint16_t *table;
 
 	if (!pkey_block_find(request, &block))
+		return MAD_INVALID_FIELD;
+	if (block.port->is_opa && !node_is_switch(request->node) &&
+	    !keeps_management_key(&block, value))
 		return MAD_INVALID_FIELD;
 	table = pkey_table_edit(request->fabric, block.port) + block.first;
 	for (unsigned i = 0; i < block.count; i++) {
@@ -133,29 +150,36 @@ const struct attribute sma_sl_to_vl_table = {
 };
 
 static enum mad_status arbitration_find(const struct request *request, struct port **port,
-                                        bool *high)
+                                        enum arbitration_part *part)
 {
+	static const uint8_t parts[DIALECT_COUNT][4] = {
+		[DIALECT_IB] = { ARBITRATION_NONE, ARBITRATION_LOW, ARBITRATION_NONE,
+		                 ARBITRATION_HIGH },
+		[DIALECT_OPA] = { ARBITRATION_LOW, ARBITRATION_HIGH, ARBITRATION_PREEMPTION,
+		                  ARBITRATION_PREEMPTION },
+	};
 	unsigned block = request->modifier >> 16;
 
 	if (node_profile(request->node)->vl_cap == VL_0)
 		return MAD_UNSUPPORTED_METHOD;
 	*port = request_table_port(request, request->modifier & 0xffff);
-	*high = block == ARBITRATION_HIGH_BLOCK;
-	return *port && (*high || block == ARBITRATION_LOW_BLOCK) ? MAD_OK : MAD_INVALID_FIELD;
+	*part = block < ARRAY_SIZE(*parts) ? parts[request->dialect][block] : ARBITRATION_NONE;
+	return *port && *part != ARBITRATION_NONE ? MAD_OK : MAD_INVALID_FIELD;
 }
 
 static enum mad_status arbitration_get(struct request *request, void *value)
 {
 	const struct vl_arbitration *tables;
+	enum arbitration_part part;
 	struct port *port;
-	bool high;
-	enum mad_status status = arbitration_find(request, &port, &high);
+	enum mad_status status = arbitration_find(request, &port, &part);
 
-	if (status)
+	if (status || part == ARBITRATION_PREEMPTION)
 		return status;
 	tables = vl_arbitration(request->fabric, port);
 	for (unsigned i = 0; i < node_profile(request->node)->vl_arbitration_cap; i++) {
-		struct vl_weight entry = high ? tables->high[i] : tables->low[i];
+		struct vl_weight entry =
+			part == ARBITRATION_HIGH ? tables->high[i] : tables->low[i];
 
 		bits_put(value, i * 16 + 4, 4, entry.vl);
 		bits_put(value, i * 16 + 8, 8, entry.weight);
@@ -166,15 +190,15 @@ static enum mad_status arbitration_get(struct request *request, void *value)
 static enum mad_status arbitration_set(struct request *request, const void *value)
 {
 	struct vl_arbitration *tables;
+	enum arbitration_part part;
 	struct port *port;
-	bool high;
-	enum mad_status status = arbitration_find(request, &port, &high);
+	enum mad_status status = arbitration_find(request, &port, &part);
 
-	if (status)
-		return status;
+	if (status || part == ARBITRATION_PREEMPTION)
+		return status ?: MAD_UNSUPPORTED;
 	tables = vl_arbitration_edit(request->fabric, port);
 	for (unsigned i = 0; i < node_profile(request->node)->vl_arbitration_cap; i++)
-		(high ? tables->high : tables->low)[i] =
+		(part == ARBITRATION_HIGH ? tables->high : tables->low)[i] =
 			(struct vl_weight){ bits_get(value, i * 16 + 4, 4),
 			                    bits_get(value, i * 16 + 8, 8) };
 	return MAD_OK;

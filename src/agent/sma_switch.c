@@ -3,8 +3,10 @@
 #include "model/tables.h"
 #include "wire/node_info.h"
 
-#define LIDS_PER_BLOCK   64
-#define GROUPS_PER_BLOCK 32
+#define LIDS_PER_BLOCK        64
+#define MULTICAST_BLOCK_WORDS 32
+
+#define ROUTING_LINEAR 1
 
 static enum mad_status switch_info_get(struct request *request, void *value)
 {
@@ -15,7 +17,8 @@ static enum mad_status switch_info_get(struct request *request, void *value)
 		.linear_cap = profile->linear_cap,
 		.linear_top = node->linear.top,
 		.multicast_cap = profile->multicast_cap,
-		.multicast_top = node->multicast.top,
+		.multicast_top = request->dialect == DIALECT_IB ? lid_to_ib(node->multicast.top)
+		                                                : node->multicast.top,
 		.default_port = node->default_port,
 		.default_multicast_primary = node->default_multicast_primary,
 		.default_multicast_other = node->default_multicast_other,
@@ -28,6 +31,10 @@ static enum mad_status switch_info_get(struct request *request, void *value)
 		.can_filter_raw_inbound = true,
 		.can_filter_raw_outbound = true,
 		.enhanced_port0 = node->enhanced_port0,
+		.routing_supported = ROUTING_LINEAR,
+		.routing_enabled = ROUTING_LINEAR,
+		.multicast_mask = OPA_MULTICAST_MASK,
+		.collective_mask = OPA_COLLECTIVE_MASK,
 	};
 	return request->modifier ? MAD_INVALID_FIELD : MAD_OK;
 }
@@ -46,8 +53,10 @@ static enum mad_status switch_info_set(struct request *request, const void *valu
 	node->life_time = want->life_time;
 	if (want->port_state_change)
 		node->port_state_change = false;
-	if (profile->capabilities & CAP_MULTICAST_TOP)
+	if (request->dialect == DIALECT_OPA)
 		node->multicast.top = want->multicast_top;
+	else if (profile->capabilities & CAP_MULTICAST_TOP)
+		node->multicast.top = lid_from_ib(want->multicast_top);
 	if (want->linear_top >= profile->linear_cap)
 		return MAD_INVALID_FIELD;
 	node->linear.top = want->linear_top;
@@ -57,7 +66,7 @@ static enum mad_status switch_info_set(struct request *request, const void *valu
 const struct attribute sma_switch_info = {
 	.id = SM_ATTR_SWITCH_INFO,
 	.needs_traits = TRAIT_SWITCH,
-	.layout = { [DIALECT_IB] = &ib_switch_info },
+	.layout = { &ib_switch_info, &opa_switch_info },
 	.get = switch_info_get,
 	.set = switch_info_set,
 };
@@ -96,39 +105,64 @@ const struct attribute sma_linear_table = {
 	.set = linear_set,
 };
 
-static bool multicast_block_find(const struct request *request, uint32_t *first, unsigned *word)
+/* A block has some groups' masks for a run of ports: 16 ports on InfiniBand, 64 on Omni-Path. */
+struct multicast_block {
+	uint32_t first_group;
+	unsigned first_word, words;
+};
+
+static bool multicast_block_find(const struct request *request, struct multicast_block *block)
 {
-	*first = (request->modifier & 0x1ff) * GROUPS_PER_BLOCK;
-	*word = request->modifier >> 28;
-	return *first < node_profile(request->node)->multicast_cap &&
-	       *word < multicast_words(request->node->port_count);
+	uint32_t modifier = request->modifier;
+
+	if (request->dialect == DIALECT_IB)
+		*block = (struct multicast_block){ modifier & 0x1ff, modifier >> 28, 1 };
+	else
+		*block = (struct multicast_block){ modifier & 0xfffff, modifier >> 22 << 2, 4 };
+	block->first_group *= MULTICAST_BLOCK_WORDS / block->words;
+	return block->first_group < node_profile(request->node)->multicast_cap &&
+	       block->first_word < multicast_words(request->node->port_count);
+}
+
+/* Which of a group's words the block's `index`-th is; the highest ports come first. */
+static unsigned multicast_block_word(const struct multicast_block *block, unsigned index)
+{
+	return block->first_word + block->words - 1 - index % block->words;
 }
 
 static enum mad_status multicast_get(struct request *request, void *value)
 {
-	uint32_t first;
-	unsigned word;
+	struct multicast_block block;
 
-	if (!multicast_block_find(request, &first, &word))
+	if (!multicast_block_find(request, &block))
 		return MAD_INVALID_FIELD;
-	for (unsigned i = 0; i < GROUPS_PER_BLOCK; i++)
-		bits_put(value, i * 16, 16,
-		         multicast_table_get(request->fabric, request->node, first + i, word));
+	for (unsigned i = 0; i < MULTICAST_BLOCK_WORDS; i++) {
+		unsigned word = multicast_block_word(&block, i);
+
+		if (word < multicast_words(request->node->port_count))
+			bits_put(value, i * 16, 16,
+			         multicast_table_get(request->fabric, request->node,
+			                             block.first_group + i / block.words, word));
+	}
 	return MAD_OK;
 }
 
 static enum mad_status multicast_set(struct request *request, const void *value)
 {
-	uint32_t first;
-	unsigned word;
-	uint16_t existing;
+	unsigned ports = request->node->port_count + 1;
+	struct multicast_block block;
 
-	if (!multicast_block_find(request, &first, &word))
+	if (!multicast_block_find(request, &block))
 		return MAD_INVALID_FIELD;
-	existing = bits_max(MIN(request->node->port_count + 1 - word * 16, 16));
-	for (unsigned i = 0; i < GROUPS_PER_BLOCK; i++)
-		multicast_table_set(request->fabric, request->node, first + i, word,
-		                    bits_get(value, i * 16, 16) & existing);
+	for (unsigned i = 0; i < MULTICAST_BLOCK_WORDS; i++) {
+		unsigned word = multicast_block_word(&block, i);
+
+		if (word * 16 < ports)
+			multicast_table_set(request->fabric, request->node,
+			                    block.first_group + i / block.words, word,
+			                    bits_get(value, i * 16, 16) &
+			                            bits_max(MIN(ports - word * 16, 16)));
+	}
 	return MAD_OK;
 }
 

@@ -17,9 +17,10 @@ static const struct option_spec options[OPTION_COUNT] = {
 	                  "which fabric (default: $" ENV_NAME ", else \"" DEFAULT_NAME "\")" },
 	[OPTION_JSON] = { "json", NULL, "print the result as JSON" },
 	[OPTION_DEVICE] = { "device", "KIND",
-	                    "mlx5, qib or hns (default: by a file's ids, else mlx5)" },
-	[OPTION_SM] = { "sm", "MANAGER", "builtin (default), opensm or none" },
-	[OPTION_SM_ARG] = { "sm-arg", "ARG", "an argument for OpenSM; repeat it for more" },
+	                    "mlx5, qib, hfi1, hfi1-a0 or hns (default: by a file's ids, else "
+	                    "mlx5)" },
+	[OPTION_SM] = { "sm", "MANAGER", "builtin (default), opensm, opafm or none" },
+	[OPTION_SM_ARG] = { "sm-arg", "ARG", "an argument for the manager; repeat it for more" },
 	[OPTION_SEED] = { "seed", "N", "the seed of all that is random (default: 0)" },
 	[OPTION_FOREGROUND] = { "foreground", NULL, "serve in this process until it is stopped" },
 	[OPTION_HOST] = { "host", "HOST", "the emulated host (default: the first host)" },

@@ -49,7 +49,8 @@ static void print_commands(FILE *out, const struct commands *commands, const cha
 {
 	fprintf(out, "Usage: fauxfab COMMAND [OPTIONS]\n\n%sCommands:\n",
 	        group ? ""
-	              : "Emulates an InfiniBand or RoCE fabric, with no hardware and no root.\n\n");
+	              : "Emulates an InfiniBand, Omni-Path or RoCE fabric, with no hardware and no "
+	                "root.\n\n");
 	for (const struct command *command = commands->all;
 	     command < commands->all + commands->count; command++)
 		if (!group || after_word(command, group))

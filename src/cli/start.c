@@ -37,8 +37,23 @@ int topology_parse(struct topo_options *options, const struct arguments *argumen
 		.warn = warn,
 	};
 	if (device && options->profile < 0)
-		return fail_usage(arguments->command, "--device is mlx5, qib or hns, not \"%s\"",
+		return fail_usage(arguments->command,
+		                  "--device is mlx5, qib, hfi1, hfi1-a0 or hns, not \"%s\"",
 		                  device);
+	return 0;
+}
+
+static int check_manager_arguments(const struct manager_kind *kind,
+                                   const struct arguments *arguments)
+{
+	struct error error;
+
+	array_for_each(argument, &arguments->sm_arguments) {
+		if (kind->check_argument && !kind->check_argument(*argument, &error))
+			return fail_usage(arguments->command, "%s", error.message);
+		if (!kind->check_argument && !kind->program)
+			return fail_usage(arguments->command, "--sm-arg needs a manager");
+	}
 	return 0;
 }
 
@@ -57,10 +72,10 @@ int start_parse(struct start *start, const struct arguments *arguments)
 		.starter_fd = -1,
 	};
 	if (!start->server.manager)
-		return fail_usage(arguments->command, "--sm is builtin, opensm or none, not \"%s\"",
-		                  manager);
-	if (options[OPTION_SM_ARG] && !start->server.manager->takes_arguments)
-		return fail_usage(arguments->command, "--sm-arg needs --sm opensm");
+		return fail_usage(arguments->command,
+		                  "--sm is builtin, opensm, opafm or none, not \"%s\"", manager);
+	if (check_manager_arguments(start->server.manager, arguments))
+		return EXIT_USAGE;
 	if (options[OPTION_SEED] &&
 	    !parse_number(options[OPTION_SEED], 0, UINT64_MAX, &start->server.seed))
 		return fail_usage(arguments->command, "--seed is a whole number, not \"%s\"",
@@ -70,10 +85,23 @@ int start_parse(struct start *start, const struct arguments *arguments)
 	if (start->topology.profile == PROFILE_FROM_IDS ||
 	    !(profiles[start->topology.profile].traits & TRAIT_ETHERNET))
 		return 0;
-	if (start->server.manager == &opensm_manager)
+	if (start->server.manager->program)
 		return fail_usage(arguments->command, "RoCE has no subnet manager; leave out --sm");
 	start->server.manager = &ethernet_manager;
 	return 0;
+}
+
+/* Only the loaded fabric can tell, since a file may decide its kind. */
+static bool manager_fits(const struct start *start, struct error *error)
+{
+	const struct manager_kind *kind = start->server.manager;
+	bool is_opa = fabric_is_opa(&start->fabric);
+
+	return !kind->program || kind->is_for_opa == is_opa ||
+	       error_set(error,
+	                 is_opa ? "an Omni-Path fabric takes --sm opafm, not %s"
+	                        : "--sm %s is for Omni-Path; add --device hfi1",
+	                 kind->name);
 }
 
 /* The usual mask, inside a folder that is private: sysfs should look as it does on a real host. */
@@ -83,7 +111,7 @@ static bool claim(struct start *start, struct error *error)
 	bool ok;
 
 	folders_sweep(NULL, NULL);
-	ok = folder_claim(&start->folder, start->server.name, error);
+	ok = manager_fits(start, error) && folder_claim(&start->folder, start->server.name, error);
 	umask(mask);
 	return ok;
 }

@@ -154,10 +154,10 @@ struct mad_agent *mad_agent_find(struct mad_service *service, const struct port 
 }
 
 void mad_agent_transmit(struct mad_agent *agent, const struct ib_user_mad_hdr *header,
-                        const uint8_t *mad)
+                        const uint8_t *mad, size_t length)
 {
 	struct mad_file *file = agent->file;
-	struct packet packet = { .payload = (uint8_t *)mad, .length = MAD_IB_SIZE };
+	struct packet packet = { .payload = (uint8_t *)mad, .length = length };
 
 	umad_address(file->service->fabric, file->port, agent_sender(agent)->qp, header, &packet);
 	mad_service_send(file->service, file->port, &packet);

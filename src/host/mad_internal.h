@@ -44,7 +44,7 @@ struct mad_send {
 /* A MAD that has reached a port, and the way back to its sender. */
 struct arrival {
 	struct ib_user_mad_hdr header;
-	const uint8_t *mad;
+	const uint8_t *mad; /* a short one has zeros behind it, up to its full size */
 	size_t length;
 };
 
@@ -58,12 +58,18 @@ static inline uint64_t service_deadline_ns(const struct mad_service *service, ui
 	return service->fabric->now_ns() + from_now_ms * NS_PER_MS;
 }
 
+/* The size of each of its segments. */
+static inline size_t agent_segment_size(const struct mad_agent *agent, const uint8_t *mad)
+{
+	return agent->file->port->is_opa ? mad_max_size(mad) : MAD_IB_SIZE;
+}
+
 /* mad_agent.c */
 struct mad_agent *mad_agent_find(struct mad_service *service, const struct port *port,
                                  const uint8_t *mad);
 /* Queues one packet to the address in `header`. */
 void mad_agent_transmit(struct mad_agent *agent, const struct ib_user_mad_hdr *header,
-                        const uint8_t *mad);
+                        const uint8_t *mad, size_t length);
 void mad_agent_deliver(struct mad_agent *agent, struct arrival *arrival);
 
 /* mad_service.c */

@@ -57,7 +57,7 @@ void mad_send_wait(struct mad_send *send, uint32_t timeout_ms)
 
 static void send_once(struct mad_send *send)
 {
-	mad_agent_transmit(send->agent, &send->header, send->mad);
+	mad_agent_transmit(send->agent, &send->header, send->mad, send->length);
 	if (send->header.timeout_ms)
 		mad_send_wait(send, send->header.timeout_ms);
 	else
@@ -90,15 +90,16 @@ static void send_expired(struct timer *timer)
 static struct mad_send *send_new(struct mad_agent *agent, const struct umad_write *write)
 {
 	struct mad_send *send = resize(NULL, 1, sizeof(*send) + MAX(write->length, MAD_IB_SIZE));
+	size_t length;
 
 	*send = (struct mad_send){
 		.agent = agent,
 		.header = write->header,
 		.timer.expired = send_expired,
 		.retries_left = write->header.retries,
-		.length = write->length,
 	};
-	umad_stamp(write, send->mad);
+	length = umad_stamp(write, send->mad);
+	send->length = write->is_segmented ? write->length : length;
 	key_init(&send->key, send->mad, mad_is_response(send->mad), write->header.lid);
 	return send;
 }

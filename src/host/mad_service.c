@@ -5,7 +5,6 @@
 #include "host/mad_internal.h"
 #include "host/transport.h"
 #include "host/trap.h"
-#include "model/clock.h"
 #include "wire/rmpp.h"
 #include "wire/smp.h"
 
@@ -35,12 +34,21 @@ void mad_service_free(struct mad_service *service)
 
 void mad_service_send(struct mad_service *service, struct port *from, const struct packet *packet)
 {
-	struct queued_packet *queued = resize(NULL, 1, sizeof(*queued) + packet->length);
+	/* With room for any response. */
+	size_t room = packet->is_opa ? MAX(MAD_MAX_SIZE, packet->length) : packet->length;
+	struct queued_packet *queued = resize(NULL, 1, sizeof(*queued) + room);
 
 	queued->from = from;
 	queued->packet = *packet;
 	queued->packet.payload = memcpy(queued->payload, packet->payload, packet->length);
+	memset(queued->payload + packet->length, 0, room - packet->length);
 	DL_APPEND(service->queue, queued);
+}
+
+void mad_service_drop(struct mad_service *service, struct drop drop, const struct packet *packet)
+{
+	drop_count_packet(service->fabric, drop, packet);
+	traps_report_drop(service->traps, drop, packet);
 }
 
 static enum carry_result carry(struct mad_service *service, struct port *from,
@@ -53,11 +61,8 @@ static enum carry_result carry(struct mad_service *service, struct port *from,
 	walk->chance = &fabric->random;
 	fabric_write_begin(fabric);
 	result = mad_carry(fabric, walk, packet, is_local);
-	if (result == CARRY_DROPPED) {
-		drop_count(&(struct accrual){ fabric, false, fabric_time_ns(fabric) }, walk->drop,
-		           1);
-		traps_report_drop(service->traps, walk->drop, packet);
-	}
+	if (result == CARRY_DROPPED)
+		mad_service_drop(service, walk->drop, packet);
 	fabric_write_end(fabric);
 	trail_commit(fabric, &walk->trail);
 
@@ -69,18 +74,18 @@ static enum carry_result carry(struct mad_service *service, struct port *from,
 	return result;
 }
 
-static struct arrival arrival_of(const struct walk *walk, const struct packet *packet)
+static struct arrival arrival_of(const struct walk *walk, struct packet packet)
 {
-	struct arrival arrival = { .mad = packet->payload, .length = packet->length };
+	struct arrival arrival = { .mad = packet.payload, .length = packet.length };
 
-	umad_describe(walk, packet, &arrival.header);
+	umad_describe(walk, &packet, &arrival.header);
 	return arrival;
 }
 
 static void receive(struct mad_service *service, const struct walk *walk, struct packet *packet)
 {
 	struct mad_agent *agent = mad_agent_find(service, walk->port, packet->payload);
-	struct arrival arrival = arrival_of(walk, packet);
+	struct arrival arrival = arrival_of(walk, *packet);
 
 	if (agent && agent_sender(agent)->kernel_rmpp && rmpp_is_active(packet->payload)) {
 		rmpp_receive(agent, &arrival);
@@ -88,6 +93,9 @@ static void receive(struct mad_service *service, const struct walk *walk, struct
 		mad_agent_complete(agent, &arrival);
 	} else if (mad_is_get_or_set(packet->payload)) {
 		mad_make_response(packet->payload, MAD_UNSUPPORTED);
+		if (mad_is_opa(packet->payload))
+			packet->length = packet_is_smp(packet) ? smp_data_offset(packet->payload)
+			                                       : MAD_HEADER_SIZE;
 		packet_turn(walk, packet);
 		mad_service_send(service, walk->port, packet);
 	}
@@ -97,19 +105,19 @@ static void receive(struct mad_service *service, const struct walk *walk, struct
 int mad_service_send_local(struct mad_agent *agent, const struct umad_write *write)
 {
 	struct mad_file *file = agent->file;
-	uint8_t mad[MAD_IB_SIZE];
-	struct packet packet = { .payload = mad, .length = sizeof(mad) };
+	uint8_t mad[MAD_MAX_SIZE];
+	struct packet packet = { .payload = mad, .length = umad_stamp(write, mad) };
 	enum carry_result result;
 	struct walk walk;
 
-	umad_stamp(write, mad);
+	umad_address(file->service->fabric, file->port, QP_SMI, &write->header, &packet);
 	result = carry(file->service, file->port, &packet, true, &walk);
 	if (result == CARRY_DROPPED)
 		return -EINVAL;
 	if (file->finished)
 		file->finished(file, mad_tid(mad));
 	if (result == CARRY_ARRIVED) {
-		struct arrival arrival = arrival_of(&walk, &packet);
+		struct arrival arrival = arrival_of(&walk, packet);
 		bool device_replied = mad[MAD_METHOD] != write->mad[MAD_METHOD];
 		struct mad_agent *receiver =
 			device_replied ? agent : mad_agent_find(file->service, file->port, mad);

@@ -57,6 +57,9 @@ void mad_service_flush(struct mad_service *service);
 /* Queues a packet, with a copy of its payload. */
 void mad_service_send(struct mad_service *service, struct port *from, const struct packet *packet);
 
+/* Counts a packet that went no further, and raises any trap for it. */
+void mad_service_drop(struct mad_service *service, struct drop drop, const struct packet *packet);
+
 void mad_file_open(struct mad_file *file, struct mad_service *service, struct port *port);
 void mad_file_close(struct mad_file *file);
 

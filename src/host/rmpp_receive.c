@@ -36,7 +36,7 @@ void rmpp_reply(struct mad_agent *agent, const struct arrival *arrival, unsigned
 	mad[RMPP_VERSION] = RMPP_VERSION_1;
 	mad[RMPP_STATUS] = status;
 	rmpp_set_header(mad, type, 0, segment, window);
-	mad_agent_transmit(agent, &arrival->header, mad);
+	mad_agent_transmit(agent, &arrival->header, mad, sizeof(mad));
 }
 
 static void key_init(struct receive_key *key, uint16_t lid, const uint8_t *mad, bool is_response)
@@ -135,17 +135,18 @@ static void acknowledge(struct rmpp_receive *receive, const struct arrival *segm
 static void append(struct rmpp_receive *receive, const struct arrival *segment)
 {
 	size_t skip = receive->received ? rmpp_data_offset(segment->mad[MAD_CLASS]) : 0;
+	size_t size = agent_segment_size(receive->agent, segment->mad);
 
-	if (receive->length + segment->length > receive->capacity)
-		receive_resize(receive, 2 * receive->capacity + segment->length);
-	memcpy(receive->message + receive->length, segment->mad + skip, segment->length - skip);
-	receive->length += segment->length - skip;
+	if (receive->length + size > receive->capacity)
+		receive_resize(receive, 2 * receive->capacity + size);
+	memcpy(receive->message + receive->length, segment->mad + skip, size - skip);
+	receive->length += size - skip;
 	receive->received++;
 }
 
 static void complete(struct rmpp_receive *receive, const struct arrival *last)
 {
-	size_t payload_room = last->length - RMPP_HEADER_END;
+	size_t payload_room = agent_segment_size(receive->agent, last->mad) - RMPP_HEADER_END;
 	size_t payload = rmpp_length_or_window(last->mad);
 	struct arrival whole = {
 		.header = receive->header,

@@ -12,12 +12,12 @@ static unsigned data_offset(const struct mad_send *send)
 static void send_segment(struct mad_send *send, uint32_t number)
 {
 	size_t offset = data_offset(send);
-	size_t room = MAD_IB_SIZE - offset;
+	size_t room = agent_segment_size(send->agent, send->mad) - offset;
 	size_t start = offset + (number - 1) * room;
 	size_t size = MIN(room, send->length - start);
 	/* A payload length also counts the class's header, which every segment repeats. */
 	size_t class_header = offset - RMPP_HEADER_END;
-	uint8_t mad[MAD_IB_SIZE] = { 0 };
+	uint8_t mad[MAD_MAX_SIZE];
 	size_t payload_length = 0;
 	unsigned flags = 0;
 
@@ -29,11 +29,12 @@ static void send_segment(struct mad_send *send, uint32_t number)
 		flags |= RMPP_LAST;
 		payload_length = size + class_header;
 	}
+	memset(mad, 0, offset + room);
 	memcpy(mad, send->mad, offset);
 	memcpy(mad + offset, send->mad + start, size);
 	mad[RMPP_VERSION] = RMPP_VERSION_1;
 	rmpp_set_header(mad, RMPP_DATA, flags, number, payload_length);
-	mad_agent_transmit(send->agent, &send->header, mad);
+	mad_agent_transmit(send->agent, &send->header, mad, offset + room);
 }
 
 static void send_window(struct mad_send *send)
@@ -55,7 +56,8 @@ void rmpp_send_start(struct mad_send *send)
 			: NULL;
 	size_t offset = data_offset(send);
 
-	send->segments = MAX(1, DIV_ROUND_UP(send->length - offset, MAD_IB_SIZE - offset));
+	send->segments = MAX(1, DIV_ROUND_UP(send->length - offset,
+	                                     agent_segment_size(send->agent, send->mad) - offset));
 	send->window = offered ? MAX(*offered, 1) : 1;
 	send_window(send);
 }

@@ -78,7 +78,8 @@ static bool find_attribute(const struct sysfs_attribute *attribute, const char *
 		const char *rest = path;
 
 		if (attribute->kind == SYSFS_FOLDER || attribute->kind == SYSFS_LINK ||
-		    !take_text(&rest, attribute->name))
+		    !take_text(&rest, attribute->name) ||
+		    (attribute->exists && !attribute->exists(file)))
 			continue;
 		if (attribute->entries ? take_text(&rest, "/") && find_entry(attribute, rest, file)
 		                       : !*rest) {
@@ -211,7 +212,8 @@ static void tour_attributes(struct tour *tour, size_t folder,
 {
 	for (; attribute->name; attribute++) {
 		tour->file.attribute = attribute;
-		if (attribute->entries && !attribute->entries(&tour->file))
+		if ((attribute->entries && !attribute->entries(&tour->file)) ||
+		    (attribute->exists && !attribute->exists(&tour->file)))
 			continue;
 		if (attribute->entries)
 			tour_table(tour,

@@ -12,6 +12,7 @@ struct sysfs_attribute {
 	const char *(*entry_name)(const struct sysfs_file *file,
 	                          unsigned index); /* NULL skips one */
 	enum sysfs_kind kind;                      /* SYSFS_FOLDER only where there is no `show` */
+	bool (*exists)(const struct sysfs_file *file); /* optional */
 };
 
 /* Each ends with a row of zeros. */
@@ -39,6 +40,8 @@ extern const struct sysfs_attribute sysfs_pci_link;
 /* clang-format off */
 #define FOLDER(name_)        { .name = (name_) }
 #define VALUE(name_, show_)  { .name = (name_), .show = (show_), .kind = SYSFS_VALUE }
+#define ONLY(name_, show_, if_) \
+	{ .name = (name_), .show = (show_), .kind = SYSFS_VALUE, .exists = (if_) }
 #define LINK(name_, show_)   { .name = (name_), .show = (show_), .kind = SYSFS_LINK }
 #define TABLE(name_, show_, ...) \
 	{ .name = (name_), .show = (show_), .kind = SYSFS_VALUE, .entries = __VA_ARGS__ }

@@ -2,10 +2,12 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/bits.h"
 #include "host/sysfs_attribute.h"
 #include "model/counter.h"
+#include "model/lanes.h"
 #include "model/link.h"
 #include "model/tables.h"
 #include "net/address.h"
@@ -74,6 +76,36 @@ static int show_board_id(const struct sysfs_file *file, char *text)
 	return SHOW("%s\n", node_chip(file->node)->board_id);
 }
 
+static bool is_opa(const struct sysfs_file *file)
+{
+	return file->port->is_opa;
+}
+
+static bool is_not_opa(const struct sysfs_file *file)
+{
+	return !is_opa(file);
+}
+
+static int show_board_version(const struct sysfs_file *file, char *text)
+{
+	return SHOW("ChipABI 3.0, ChipRev 7.%u, SW Compat 3\n", node_profile(file->node)->revision);
+}
+
+/* The driver makes it of the GUID. */
+static int show_serial(const struct sysfs_file *file, char *text)
+{
+	uint64_t guid = file->node->guid;
+
+	return SHOW("0x%08" PRIx64 "\n", (guid & 0xffffff) | (guid >> 11 & 0xf000000));
+}
+
+/* For PSM, which has one for each processor. */
+static int show_contexts(const struct sysfs_file *file, char *text)
+{
+	(void)file;
+	return SHOW("%ld\n", sysconf(_SC_NPROCESSORS_ONLN));
+}
+
 static int show_state(const struct sysfs_file *file, char *text)
 {
 	unsigned state = file->port->state;
@@ -83,7 +115,7 @@ static int show_state(const struct sysfs_file *file, char *text)
 
 static int show_phys_state(const struct sysfs_file *file, char *text)
 {
-	unsigned state = file->port->phys_state;
+	unsigned state = port_visible_phys_state(file->port);
 
 	return SHOW("%u: %s\n", state, phys_state_name(state));
 }
@@ -115,7 +147,7 @@ static int show_capabilities(const struct sysfs_file *file, char *text)
 
 static int show_rate(const struct sysfs_file *file, char *text)
 {
-	struct rate rate = file->port->rate;
+	struct rate rate = rate_as_ib(file->port->rate);
 	unsigned lanes = width_lanes(rate.width);
 	unsigned mbps = rate_nominal_mbps(rate);
 
@@ -198,17 +230,45 @@ static const char *driver_counter_file(const struct sysfs_file *file, unsigned i
 /* A driver's counters wrap, and the agent's stick. */
 static int show_counter(const struct sysfs_file *file, char *text)
 {
-	uint64_t value, most;
+	uint64_t values[CTR_COUNT], value, most;
 
 	if (file->index == CTR_COUNT)
 		return SHOW("%u\n", LIFESPAN_MS);
-	value = port_counter(file->fabric, file->port, file->index);
+	port_read_ib_counters(file->fabric, file->port, NULL, values);
+	value = values[file->index];
 	most = bits_max(counter_info[file->index].file_width);
 	if (file->index == CTR_XMIT_WAIT &&
 	    !(node_profile(file->node)->pma_capabilities & PMA_XMIT_WAIT))
 		value = 0;
 	return SHOW("%" PRIu64 "\n",
 	            counter_info[file->index].driver_trait ? value & most : MIN(value, most));
+}
+
+static unsigned map_entries(const struct sysfs_file *file)
+{
+	return file->port->is_opa ? OPA_MAP_SIZE : 0;
+}
+
+static int show_sl_to_sc(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%u\n", port_tag_for(file->fabric, file->port, file->index));
+}
+
+static int show_sc_to_vl(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%u\n", opa_port(file->fabric, file->port)->maps[MAP_SC_TO_VL].to[file->index]);
+}
+
+static unsigned vl_entries(const struct sysfs_file *file)
+{
+	return file->port->is_opa ? VL_MANAGEMENT + 1 : 0;
+}
+
+static int show_vl_mtu(const struct sysfs_file *file, char *text)
+{
+	enum mtu mtu = port_mtu(file->fabric, file->port, file->index);
+
+	return SHOW("%u\n", mtu ? mtu_bytes(mtu) : 0);
 }
 
 static int show_abi_version(const struct sysfs_file *file, char *text)
@@ -243,7 +303,11 @@ const struct sysfs_attribute sysfs_device_attributes[] = {
 	VALUE("node_guid",      show_node_guid),
 	VALUE("sys_image_guid", show_system_guid),
 	VALUE("fw_ver",         show_firmware),
-	VALUE("hca_type",       show_hca_type),
+	ONLY("hca_type",        show_hca_type, is_not_opa),
+	ONLY("boardversion",    show_board_version, is_opa),
+	ONLY("serial",          show_serial, is_opa),
+	ONLY("nctxts",          show_contexts, is_opa),
+	ONLY("nfreectxts",      show_contexts, is_opa),
 	VALUE("hw_rev",         show_revision),
 	VALUE("board_id",       show_board_id),
 	{ .name = "node_desc", .show = show_description, .kind = SYSFS_DESCRIPTION },
@@ -270,6 +334,9 @@ const struct sysfs_attribute sysfs_port_attributes[] = {
 	TABLE("counters",        show_counter, counter_entries, .entry_name = counter_file),
 	TABLE("hw_counters",     show_counter, driver_counter_entries,
 	      .entry_name = driver_counter_file),
+	TABLE("sl2sc",           show_sl_to_sc, map_entries),
+	TABLE("sc2vl",           show_sc_to_vl, map_entries),
+	TABLE("vl2mtu",          show_vl_mtu, vl_entries),
 	{ 0 },
 };
 

@@ -15,7 +15,11 @@ void packet_turn(const struct walk *walk, struct packet *packet)
 	packet->dlid = sender;
 	packet->source_qp = packet->destination_qp;
 	packet->destination_qp = sender_qp;
-	if (!packet_is_smp(packet))
+	packet->sl = walk->sl;
+	/* hfi1 answers as a limited member, so that no answer can pass for a manager's request. */
+	if (packet->is_opa && walk->port->number && mad_is_opa(packet->payload))
+		packet->pkey = PKEY_LIMITED_MANAGER;
+	else if (packet->is_opa || !packet_is_smp(packet))
 		packet->pkey = pkey_table(walk->fabric, walk->port)[walk->pkey_index];
 	if (packet->has_grh) {
 		struct gid sender_gid = packet->grh.source;
@@ -37,7 +41,8 @@ static bool is_acceptable(struct walk *walk, const struct packet *packet)
 	if (packet->destination_qp == QP_GSI &&
 	    !keys_admit(packet, packet->pkey | PKEY_FULL_MEMBER, QKEY_GSI, &reason))
 		return walk_drop(walk, walk->port, reason);
-	if (mad[MAD_BASE_VERSION] != MAD_IB_BASE_VERSION ||
+	if ((mad[MAD_BASE_VERSION] != MAD_IB_BASE_VERSION &&
+	     !(packet->is_opa && mad_is_opa(mad))) ||
 	    class_is_smp(mad[MAD_CLASS]) != (packet->destination_qp == QP_SMI))
 		return walk_drop(walk, walk->port, DROP_MALFORMED);
 	return true;
@@ -63,7 +68,11 @@ static void stay(struct walk *walk, struct packet *packet)
 
 	*route.hop_pointer = route.returning ? 0 : route.hop_count + 1;
 	packet->slid = packet->dlid = LID_PERMISSIVE;
+	walk->looped = true;
 	walk->pkey_index = walk->gid_index = 0;
+	walk->sl = packet->sl;
+	if (packet->is_opa)
+		walk_receive_opa_mad(walk, packet);
 }
 
 enum carry_result mad_carry(struct fabric *fabric, struct walk *walk, struct packet *packet,

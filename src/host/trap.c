@@ -2,6 +2,7 @@
 
 #include <utlist.h>
 
+#include "model/opa.h"
 #include "model/tables.h"
 #include "wire/notice.h"
 #include "wire/smp.h"
@@ -12,7 +13,7 @@
 #define NOTICE_259_VALID_FIELDS 0xfc00 /* both LIDs, the P_Key, the SL and both QPs */
 #define NOTICE_259_VALID_GIDS   0x0300
 
-/* A switch's trap that awaits its TrapRepress. There is at most one of each number. */
+/* A trap that awaits its TrapRepress. There is at most one of each number. */
 struct repeating_trap {
 	struct repeating_trap *next;
 	struct traps *traps;
@@ -55,15 +56,17 @@ static void transmit(struct traps *traps, struct port *port, struct notice *noti
 		.slid = end->lid,
 		.dlid = end->sm_lid,
 		.sl = end->sm_sl,
-		.pkey = PKEY_DEFAULT,
+		.pkey = port->is_opa ? PKEY_LIMITED_MANAGER : PKEY_DEFAULT,
+		.is_opa = port->is_opa,
 	};
 
 	notice->is_generic = true;
 	notice->producer = port_node(fabric, port)->type;
 	notice->issuer_lid = end->lid;
-	mad_init(mad, CLASS_SM, SMP_CLASS_VERSION, METHOD_TRAP, ATTR_NOTICE, 0);
+	mad_init(mad, CLASS_SM, port->is_opa ? MAD_OPA_VERSION : SMP_CLASS_VERSION, METHOD_TRAP,
+	         ATTR_NOTICE, 0);
 	mad_set_tid(mad, tid);
-	notice_encode(notice, mad + SMP_DATA_OFFSET);
+	notice_encode(notice, port->is_opa ? DIALECT_OPA : DIALECT_IB, mad + smp_data_offset(mad));
 	mad_service_send(traps->service, port, &packet);
 }
 
@@ -103,17 +106,17 @@ static void raise_trap(struct traps *traps, struct port *port, struct notice *no
 {
 	const struct fabric *fabric = traps->service->fabric;
 	struct trap_source *source = &traps->sources[port->end_port];
-	bool is_switch = node_is_switch(port_node(fabric, port));
+	bool repeats = port->is_opa || node_is_switch(port_node(fabric, port));
 
 	if (!can_send(fabric, port))
 		return;
-	if (!is_switch || notice->type == NOTICE_SECURITY) {
+	if (!repeats || notice->type == NOTICE_SECURITY) {
 		if (fabric->now_ns() < source->quiet_until_ns)
 			return;
 		source->quiet_until_ns =
 			fabric->now_ns() + subnet_timeout_ns(port_end(fabric, port));
 	}
-	if (is_switch)
+	if (repeats)
 		start_repeating(traps, port, notice, ++source->last_tid);
 	else
 		transmit(traps, port, notice, ++source->last_tid);
@@ -151,6 +154,11 @@ static void notify(struct observer *observer, struct port *port, enum port_event
 				   .lid = end->lid,
 				   .port = port->number,
 			   });
+	else if (event == EVENT_LANES_LOST && port_is_external(fabric, port))
+		raise_trap(traps, port_addressed(fabric, port),
+		           &(struct notice){ .type = NOTICE_URGENT,
+		                             .trap = TRAP_LINK_WIDTH,
+		                             .lid = end->lid });
 	else if (event == EVENT_SYSTEM_GUID_CHANGE)
 		raise_trap(traps, port,
 		           &(struct notice){
@@ -212,7 +220,7 @@ void traps_report_drop(struct traps *traps, struct drop drop, const struct packe
 		describe_bad_m_key(packet, &notice);
 	else if (drop.reason == DROP_BAD_PKEY)
 		describe_bad_key(packet, TRAP_BAD_PKEY, &notice);
-	else if (drop.reason == DROP_BAD_QKEY)
+	else if (drop.reason == DROP_BAD_QKEY && !packet->is_opa)
 		describe_bad_key(packet, TRAP_BAD_QKEY, &notice);
 	else if (drop.reason == DROP_INBOUND_PKEY || drop.reason == DROP_OUTBOUND_PKEY)
 		describe_bad_key(packet, TRAP_BAD_PKEY_AT_SWITCH, &notice);

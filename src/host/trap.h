@@ -1,6 +1,7 @@
 /*
- * Traps from devices to their subnet manager. They go only from an Active port. An adapter sends at
- * most one in a subnet timeout, and forgets it; a switch repeats each until it is repressed.
+ * Traps from devices to their subnet manager. They go only from an Active port. An InfiniBand
+ * adapter sends at most one in a subnet timeout, and forgets it; the others repeat each until it is
+ * repressed.
  */
 #pragma once
 

@@ -43,17 +43,18 @@ int umad_check(const struct fabric *fabric, const struct port *port,
 		return -EINVAL;
 
 	write->is_local = false;
+	write->is_opa = port->is_opa && mad_is_opa(write->mad);
 	write->is_segmented = write->agent.kernel_rmpp && rmpp_is_active(write->mad);
 	if (write->length < rmpp_data_offset(write->mad[MAD_CLASS]))
 		return -EINVAL;
 	if (write->is_segmented)
 		return write->length > UMAD_MAX_MESSAGE ? -ENOMEM : 0;
-	if (write->length > MAD_IB_SIZE)
+	if (write->length > (write->is_opa ? MAD_MAX_SIZE : MAD_IB_SIZE))
 		return -EINVAL;
 	return mad_is_directed(write->mad) ? check_directed(port, write) : 0;
 }
 
-void umad_stamp(const struct umad_write *write, uint8_t *mad)
+uint32_t umad_stamp(const struct umad_write *write, uint8_t *mad)
 {
 	if (likely(write->length == MAD_IB_SIZE)) {
 		memcpy(mad, write->mad, MAD_IB_SIZE);
@@ -66,6 +67,7 @@ void umad_stamp(const struct umad_write *write, uint8_t *mad)
 	if (!mad_is_response(mad))
 		mad_set_tid(mad,
 		            (uint64_t)write->agent.tid_high << 32 | (uint32_t)mad_tid(write->mad));
+	return write->is_opa ? write->length : MAD_IB_SIZE;
 }
 
 void umad_address(const struct fabric *fabric, const struct port *port, unsigned qp,
@@ -74,16 +76,15 @@ void umad_address(const struct fabric *fabric, const struct port *port, unsigned
 	packet->slid = port_source_lid(port_end(fabric, port), header->path_bits);
 	packet->qkey = qp == QP_SMI ? 0 : QKEY_GSI;
 	packet->extra_bytes = 0;
-	packet->dlid = lid_from_ib(be16toh(header->lid));
 	packet->source_qp = qp;
 	packet->destination_qp = be32toh(header->qpn) & bits_max(24);
-	packet->sl = header->sl & 0xf;
+	packet->sl = header->sl & (port->is_opa ? 0x1f : 0xf);
 	packet->pkey = PKEY_DEFAULT;
-	if (qp != QP_SMI)
+	if (qp != QP_SMI || port->is_opa)
 		packet->pkey = header->pkey_index < port_profile(fabric, port)->pkey_cap
 		                       ? pkey_table(fabric, port)[header->pkey_index]
 		                       : 0;
-	packet->has_grh = header->grh_present && qp != QP_SMI;
+	packet->has_grh = header->grh_present && (qp != QP_SMI || port->is_opa);
 	if (packet->has_grh)
 		packet->grh = (struct grh){
 			.source = port_gid(fabric, port, header->gid_index),
@@ -92,21 +93,20 @@ void umad_address(const struct fabric *fabric, const struct port *port, unsigned
 			.traffic_class = header->traffic_class,
 			.hop_limit = header->hop_limit,
 		};
-	packet->is_ethernet = packet->has_grh && port_is_ethernet(fabric, port);
-	if (packet->is_ethernet)
-		packet->dlid = ethernet_resolve(packet->grh.destination);
+	packet_address(fabric, port, be16toh(header->lid), packet);
 }
 
-void umad_describe(const struct walk *walk, const struct packet *packet,
-                   struct ib_user_mad_hdr *header)
+void umad_describe(const struct walk *walk, struct packet *packet, struct ib_user_mad_hdr *header)
 {
 	unsigned lmc = port_end(walk->fabric, walk->port)->lmc;
 
+	if (unlikely(packet->is_opa))
+		packet_restore_grh(walk->fabric, walk->port, packet);
 	*header = (struct ib_user_mad_hdr){
 		.length = packet->length,
 		.qpn = htobe32(packet->source_qp),
 		.lid = packet->is_ethernet ? 0 : htobe16(lid_to_ib(packet->slid)),
-		.sl = packet->sl,
+		.sl = walk->sl,
 		.path_bits = packet->dlid == LID_PERMISSIVE ? 0 : packet->dlid & (BIT(lmc) - 1),
 		.pkey_index = walk->pkey_index,
 		.grh_present = packet->has_grh,
@@ -139,8 +139,7 @@ uint32_t umad_answer(struct fabric *fabric, struct port *port, const struct umad
 		if (begun & 1)
 			continue;
 		packet.payload = answer + sizeof(*header);
-		packet.length = MAD_IB_SIZE;
-		umad_stamp(write, packet.payload);
+		packet.length = umad_stamp(write, packet.payload);
 		umad_address(fabric, port, write->agent.qp, &write->header, &packet);
 		walk_start(&walk, fabric, port);
 		result = mad_carry(fabric, &walk, &packet, write->is_local);

@@ -16,6 +16,7 @@ struct umad_write {
 	size_t length;
 	/* From umad_check(). */
 	struct umad_agent agent;
+	bool is_opa;       /* in that dialect, on such a port */
 	bool is_segmented; /* the kernel's RMPP sends it */
 	bool is_local;     /* a directed SMP that never reaches the link */
 };
@@ -24,16 +25,18 @@ struct umad_write {
 int umad_check(const struct fabric *fabric, const struct port *port,
                const struct umad_agent agents[UMAD_MAX_AGENTS], struct umad_write *write);
 
-/* Copies the MAD as it will be sent: padded to full size, and with the agent's part of the TID. */
-void umad_stamp(const struct umad_write *write, uint8_t *mad);
+/*
+ * Copies the MAD as it will be sent, with the agent's part of the TID and zeros up to InfiniBand's
+ * size. Returns its length on the wire, unless it is segmented.
+ */
+uint32_t umad_stamp(const struct umad_write *write, uint8_t *mad);
 
 /* The headers of a packet sent from `port` by an agent of queue pair `qp`. */
 void umad_address(const struct fabric *fabric, const struct port *port, unsigned qp,
                   const struct ib_user_mad_hdr *header, struct packet *packet);
 
 /* The header for a packet that has arrived. Its `length` is the MAD's alone, as in a ring. */
-void umad_describe(const struct walk *walk, const struct packet *packet,
-                   struct ib_user_mad_hdr *header);
+void umad_describe(const struct walk *walk, struct packet *packet, struct ib_user_mad_hdr *header);
 
 /*
  * Tries to answer a write in the caller, without changing the image. On success the links are

@@ -31,6 +31,7 @@ struct manager {
 /* seat.c: puts a manager's address and agents in each island, and takes away those not needed. */
 void seats_update(struct manager *manager);
 void seats_close(struct manager *manager);
+struct sm_info seat_info(const struct fabric *fabric, const struct port *seat);
 
 /* multicast.c */
 void groups_init(struct manager *manager);

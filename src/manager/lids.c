@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "model/link.h"
-#include "wire/packet.h"
 
 static bool needs_lid(const struct fabric *fabric, const struct port *port)
 {
@@ -13,7 +12,7 @@ static bool claim(struct lids *lids, struct port *port, uint32_t lid, unsigned l
 {
 	uint32_t last = lid + BIT(lmc) - 1;
 
-	if (!lid || lid % BIT(lmc) || last > LID_UNICAST_MAX)
+	if (lid < lids->first || lid % BIT(lmc) || last > lids->last)
 		return false;
 	for (uint32_t each = lid; each <= last; each++)
 		if (lids->owners[each])
@@ -26,12 +25,12 @@ static bool claim(struct lids *lids, struct port *port, uint32_t lid, unsigned l
 
 bool lids_assign(struct lids *lids, struct fabric *fabric)
 {
-	uint32_t next[LMC_MAX + 1] = {
-		0
-	}; /* the lowest LID that may be free, for each size of range */
+	/* The lowest LID that may be free, for each size of range. */
+	uint32_t next[LMC_MAX + 1] = { 0 };
 
 	lids_free(lids);
-	*lids = (struct lids){ .owners = NEW(struct port *, LID_UNICAST_MAX + 1) };
+	lids->owners = NEW(struct port *, lids->last + 1);
+	lids->top = 0;
 	for_each_port(port, fabric)
 		if (needs_lid(fabric, port))
 			claim(lids, port, port_end(fabric, port)->lid, port_end(fabric, port)->lmc);
@@ -42,7 +41,7 @@ bool lids_assign(struct lids *lids, struct fabric *fabric)
 		if (!needs_lid(fabric, port) || lids_owner(lids, end->lid) == port)
 			continue;
 		while (!claim(lids, port, *lid, end->lmc))
-			if ((*lid += BIT(end->lmc)) > LID_UNICAST_MAX)
+			if ((*lid += BIT(end->lmc)) > lids->last)
 				return false;
 		port_set_lid(fabric, port, *lid, end->lmc);
 	}

@@ -18,6 +18,25 @@ void activate_ports(struct fabric *fabric)
 		node->port_state_change = false;
 }
 
+/*
+ * A partition for data; and each switch port is told the LID on it, which the next manager checks.
+ */
+static void configure_opa_ports(struct fabric *fabric)
+{
+	for_each_port(port, fabric) {
+		struct port *peer = port_peer(fabric, port);
+
+		if (port_is_external(fabric, port))
+			continue;
+		if (!*pkey_table(fabric, port)) {
+			*pkey_table_edit(fabric, port) = PKEY_APPLICATIONS;
+			fabric_emit(fabric, port, EVENT_PKEY_CHANGE);
+		}
+		if (peer && port_is_external(fabric, peer))
+			opa_port_edit(fabric, peer)->attached_lid = port_end(fabric, port)->lid;
+	}
+}
+
 static bool readdress(struct manager *manager)
 {
 	bool ok = lids_assign(&manager->lids, manager->fabric);
@@ -41,8 +60,8 @@ static bool sweep(struct manager *manager, struct error *error)
 	if (manager->lids_changed && !readdress(manager))
 		ok = error_set(
 			error,
-			"with their LMC, the ports need more than the %d LIDs that a subnet has",
-			LID_UNICAST_MAX);
+			"with their LMC, the ports need more LIDs than those from %#x to %#x",
+			manager->lids.first, manager->lids.last);
 	order_free(&manager->order);
 	order_init(&manager->order, &manager->graph, true);
 	if (manager->needs_routes &&
@@ -53,6 +72,8 @@ static bool sweep(struct manager *manager, struct error *error)
 	islands_find(fabric, &manager->islands);
 	seats_update(manager);
 	groups_update(manager);
+	if (fabric_is_opa(fabric))
+		configure_opa_ports(fabric);
 	activate_ports(fabric);
 	manager->lids_changed = manager->needs_routes = false;
 	fabric_write_end(fabric);
@@ -81,7 +102,7 @@ static void notify(struct observer *observer, struct port *port, enum port_event
 	timer_start(&manager->service->timers, &manager->sweep, 0);
 }
 
-struct manager *manager_start(struct mad_service *service, struct error *error)
+struct manager *manager_start(struct mad_service *service, uint32_t first_lid, struct error *error)
 {
 	struct manager *manager = NEW(struct manager, 1);
 
@@ -90,6 +111,10 @@ struct manager *manager_start(struct mad_service *service, struct error *error)
 		.service = service,
 		.observer.notify = notify,
 		.sweep.expired = sweep_due,
+		.lids = { .first = first_lid,
+		          .last = fabric_is_opa(service->fabric)
+		                          ? profiles[PROFILE_OPA_SWITCH].linear_cap - 1
+		                          : LID_UNICAST_MAX },
 		.lids_changed = true,
 		.needs_routes = true,
 	};

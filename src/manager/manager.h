@@ -9,8 +9,8 @@
 
 struct manager;
 
-/* Brings the whole fabric to Active, or returns NULL. */
-struct manager *manager_start(struct mad_service *service, struct error *error);
+/* Brings the whole fabric to Active, with LIDs from `first_lid` on, or returns NULL. */
+struct manager *manager_start(struct mad_service *service, uint32_t first_lid, struct error *error);
 
 /* What it has programmed stays. */
 void manager_stop(struct manager *manager);

@@ -28,6 +28,12 @@ struct group {
 	bool is_permanent;
 };
 
+/* The one partition for data. */
+static uint16_t data_pkey(const struct manager *manager)
+{
+	return fabric_is_opa(manager->fabric) ? PKEY_APPLICATIONS : PKEY_DEFAULT;
+}
+
 static uint32_t group_number(const struct group *group)
 {
 	return lid_from_ib(group->record.mlid) - LID_MULTICAST;
@@ -42,7 +48,7 @@ static void add_branch(struct fabric *fabric, const struct group *group, const s
 	multicast_table_set(fabric, node, number, word,
 	                    multicast_table_get(fabric, node, number, word) |
 	                            BIT(port->number % 16));
-	node->multicast.top = MAX(node->multicast.top, group->record.mlid);
+	node->multicast.top = MAX(node->multicast.top, LID_MULTICAST + number);
 }
 
 static const struct port *way_up(const struct manager *manager, uint32_t node)
@@ -147,9 +153,10 @@ static void group_settle(struct manager *manager, struct group *group)
 void groups_init(struct manager *manager)
 {
 	struct member_record broadcast = {
-		.group = { UINT64_C(0xff12401bffff0000), UINT32_MAX },
+		.group = { UINT64_C(0xff12401b00000000) | (uint64_t)data_pkey(manager) << 16,
+		           UINT32_MAX },
 		.qkey = IPOIB_QKEY,
-		.pkey = PKEY_DEFAULT,
+		.pkey = data_pkey(manager),
 		.mtu = { SELECT_EXACTLY, MTU_2048 },
 		.rate = { SELECT_EXACTLY, sa_rate_code(10000) },
 		.life = { SELECT_EXACTLY, PACKET_LIFE },
@@ -255,7 +262,7 @@ static unsigned create(struct query *query, const struct port *port, struct memb
 	if (!(query->components & MEMBER_SCOPE))
 		record.scope = SCOPE_LINK_LOCAL;
 	if (!(wanted.join_state & (JOIN_FULL | JOIN_FULL_SENDER)) ||
-	    pkey_base(wanted.pkey) != pkey_base(PKEY_DEFAULT) ||
+	    pkey_base(wanted.pkey) != pkey_base(data_pkey(query->manager)) ||
 	    (wanted.group.prefix && wanted.group.prefix >> 56 != MGID_MARK) ||
 	    !query_select(query, MEMBER_MTU, wanted.mtu, false, &record.mtu) ||
 	    !query_select(query, MEMBER_RATE, wanted.rate, true, &record.rate))

@@ -7,9 +7,10 @@
 #include "model/tables.h"
 #include "model/tiers.h"
 
-/* One LID. Both fit 16 bits, which lets a multiplication stand in for each division. */
+/* One LID. Its number fits 16 bits, which lets a multiplication stand in for each division. */
 struct target {
-	uint16_t lid, number;
+	uint32_t lid;
+	uint16_t number;
 };
 
 struct router {

@@ -59,6 +59,8 @@ struct port *query_port_by_gid(const struct query *query, struct gid gid)
 {
 	const struct fabric *fabric = query->manager->fabric;
 
+	if (query->seat->is_opa && gid_holds_lid(gid))
+		return query_port_by_lid(query, (uint32_t)gid.guid);
 	for (const struct end_port *end = fabric->end_ports;
 	     end < fabric->end_ports + fabric->size.end_ports; end++)
 		if (end->guid == gid.guid &&
@@ -84,25 +86,25 @@ bool query_select(const struct query *query, uint64_t pair, struct selected want
 	return have->code && asked <= most;
 }
 
-/* What a Get of the attribute would give, were it sent to `port`. */
-static void ask_agent(const struct query *query, struct port *port,
-                      const struct attribute *attribute, uint8_t *wire)
+void query_ask_agent(const struct query *query, struct port *port,
+                     const struct attribute *attribute, uint32_t modifier, uint8_t *wire,
+                     size_t size)
 {
 	struct fabric *fabric = query->manager->fabric;
-	uint64_t value[SMP_DATA_SIZE * 4 / sizeof(uint64_t)] = { 0 };
 	struct walk walk;
 	struct request request = {
 		.fabric = fabric,
 		.walk = &walk,
 		.node = port_node(fabric, port),
 		.port = port_addressed(fabric, port),
+		.attribute = attribute,
 		.mad = query->mad,
-		.modifier = attribute == &sma_port_info ? port->number : 0,
+		.dialect = query_is_opa(query) ? DIALECT_OPA : DIALECT_IB,
+		.modifier = modifier,
 	};
 
 	walk_start(&walk, fabric, request.port);
-	attribute->get(&request, value);
-	attribute->layout[DIALECT_IB]->encode(value, wire);
+	attribute_get(&request, wire, size);
 }
 
 static void add_node(struct query *query, struct port *port)
@@ -114,12 +116,13 @@ static void add_node(struct query *query, struct port *port)
 	uint8_t *record = query_add(query);
 
 	bits_put(record, 0, 16, port_end(fabric, port)->lid);
-	ask_agent(query, port, &sma_node_info, record + RECORD_ATTRIBUTE);
+	query_ask_agent(query, port, &sma_node_info, 0, record + RECORD_ATTRIBUTE,
+	                RECORD_DESCRIPTION - RECORD_ATTRIBUTE);
 	memcpy(record + RECORD_DESCRIPTION, port_node(fabric, port)->description, DESCRIPTION_SIZE);
 	query_filter(query, widths, query->components & ~(uint64_t)COMPONENT_LID);
 }
 
-static void add_ports(struct query *query, struct port *first)
+static void add_port(struct query *query, struct port *port)
 {
 	/* clang-format off */
 	static const uint16_t widths[] = {
@@ -130,60 +133,62 @@ static void add_ports(struct query *query, struct port *first)
 	};
 	/* clang-format on */
 	const struct fabric *fabric = query->manager->fabric;
-	struct port *last = first->number ? first : first + port_node(fabric, first)->port_count;
 	uint64_t components = query->components & ~(uint64_t)COMPONENT_LID;
 	uint32_t needed = 0;
+	uint8_t *record;
 
 	if (components & PORT_RECORD_CAPABILITIES &&
 	    mad_modifier(query->mad) & MODIFIER_ANY_MORE_BITS) {
 		needed = bits_get(query->wanted + RECORD_ATTRIBUTE, 160, 32);
 		components &= ~(uint64_t)PORT_RECORD_CAPABILITIES;
 	}
-	if (needed & ~port_end(fabric, first)->capabilities)
+	if (needed & ~(port_is_external(fabric, port) ? 0 : port_end(fabric, port)->capabilities))
 		return;
-	for (struct port *port = first; port <= (needed ? first : last); port++) {
-		uint8_t *record = query_add(query);
-
-		bits_put(record, 0, 16, port_end(fabric, port)->lid);
-		record[PORT_RECORD_NUMBER] = port->number;
-		ask_agent(query, port, &sma_port_info, record + RECORD_ATTRIBUTE);
-		bits_put(record + RECORD_ATTRIBUTE, 0, 64, 0); /* the M_Key is a secret */
-		query_filter(query, widths, components);
-	}
+	record = query_add(query);
+	bits_put(record, 0, 16, port_end(fabric, port)->lid);
+	record[PORT_RECORD_NUMBER] = port->number;
+	query_ask_agent(query, port, &sma_port_info, port->number, record + RECORD_ATTRIBUTE,
+	                SMP_DATA_SIZE);
+	bits_put(record + RECORD_ATTRIBUTE, 0, 64, 0); /* the M_Key is a secret */
+	query_filter(query, widths, components);
 }
 
-static unsigned for_each_address(struct query *query,
-                                 void (*add)(struct query *query, struct port *port))
+unsigned query_each_port(struct query *query, query_adder *add, bool all_ports)
 {
+	const struct fabric *fabric = query->manager->fabric;
 	bool is_one = query->components & COMPONENT_LID;
-	uint32_t first = is_one ? bits_get(query->wanted, 0, 16) : 1;
+	uint32_t first = is_one ? bits_get(query->wanted, 0, query_is_opa(query) ? 32 : 16) : 1;
+	uint32_t last = MIN(query->manager->lids.top, is_one                ? first
+	                                              : query_is_opa(query) ? LID_16B_MAX
+	                                                                    : LID_UNICAST_MAX);
 
-	for (uint32_t lid = first; lid <= (is_one ? first : query->manager->lids.top); lid++) {
+	for (uint32_t lid = first; lid <= last; lid++) {
 		struct port *port = query_port_by_lid(query, lid);
+		unsigned more = all_ports && port && !port->number
+		                        ? port_node(fabric, port)->port_count
+		                        : 0;
 
-		if (port && (is_one || port_end(query->manager->fabric, port)->lid == lid))
-			add(query, port);
+		if (!port || (!is_one && port_end(fabric, port)->lid != lid))
+			continue;
+		for (struct port *each = port; each <= port + more; each++)
+			if (!each->is_opa || each->state != PORT_DOWN)
+				add(query, each);
 		if (query->length > SA_MAX_RESPONSE)
 			return SA_NO_RESOURCES;
 	}
 	return MAD_OK;
 }
 
-static unsigned get_nodes(struct query *query)
-{
-	return for_each_address(query, add_node);
-}
-
 static unsigned get_ports(struct query *query)
 {
-	return for_each_address(query, add_ports);
+	return query->seat->is_opa ? MAD_UNSUPPORTED : query_each_port(query, add_port, true);
 }
 
-static unsigned get_class_port_info(struct query *query)
+unsigned sa_get_class_port_info(struct query *query)
 {
 	struct class_port_info info = {
-		.base_version = MAD_IB_BASE_VERSION,
-		.class_version = SA_CLASS_VERSION,
+		.base_version = query->mad[MAD_BASE_VERSION],
+		.class_version = query->mad[MAD_CLASS_VERSION],
 		.capabilities = SA_CAPABILITIES,
 		.capabilities2 = SA_CAPABILITIES2,
 		.response_time = CLASS_RESPONSE_TIME,
@@ -193,33 +198,32 @@ static unsigned get_class_port_info(struct query *query)
 	return MAD_OK;
 }
 
-static const struct service {
-	uint16_t attribute;
-	uint8_t method; /* a Get also stands for a GetTable */
-	uint8_t record_size;
-	unsigned (*handle)(struct query *query);
-} services[] = {
+static const struct service ib_services[] = {
 	{ SA_ATTR_PATH, METHOD_GET, 64, sa_get_paths },
-	{ SA_ATTR_NODE, METHOD_GET, 112, get_nodes },
+	{ SA_ATTR_NODE, METHOD_GET, 112, .add_address = add_node },
 	{ SA_ATTR_PORT_INFO, METHOD_GET, 72, get_ports },
 	{ SA_ATTR_MEMBER, METHOD_GET, 56, sa_get_members },
 	{ SA_ATTR_MEMBER, METHOD_SET, 56, sa_join },
 	{ SA_ATTR_MEMBER, SA_DELETE, 56, sa_leave },
-	{ ATTR_CLASS_PORT_INFO, METHOD_GET, 72, get_class_port_info },
+	{ ATTR_CLASS_PORT_INFO, METHOD_GET, 72, sa_get_class_port_info },
+	{ 0 },
 };
 
 static unsigned handle(struct query *query, bool is_table)
 {
 	uint8_t method = is_table ? METHOD_GET : query->mad[MAD_METHOD];
 
-	for (const struct service *service = services; service < services + ARRAY_SIZE(services);
-	     service++) {
+	for (const struct service *service = query_is_opa(query) ? opa_services : ib_services;
+	     service->attribute; service++) {
 		unsigned status;
 
 		if (service->attribute != mad_attribute(query->mad) || service->method != method)
 			continue;
 		query->record_size = service->record_size;
-		status = service->handle(query);
+		status = service->handle
+		                 ? service->handle(query)
+		                 : query_each_port(query, service->add_port ?: service->add_address,
+		                                   service->add_port);
 		if (status || is_table || query->length == SA_DATA_OFFSET + query->record_size)
 			return status;
 		return query->length == SA_DATA_OFFSET ? SA_NO_RECORDS : SA_TOO_MANY_RECORDS;
@@ -235,7 +239,7 @@ void sa_answer(struct query *query)
 	query->wanted = query->mad + SA_DATA_OFFSET;
 	query->components = sa_components(query->mad);
 	query->length = SA_DATA_OFFSET;
-	query->capacity = MAD_IB_SIZE;
+	query->capacity = MAD_MAX_SIZE;
 	query->response = zalloc(query->capacity, 1);
 	status = handle(query, method == SA_GET_TABLE);
 

@@ -1,7 +1,10 @@
 /* Path records. Each comes from a packet's walk along the tables as they are. */
 #include "manager/sa.h"
 #include "model/tables.h"
+#include "net/address.h"
 #include "net/walk.h"
+
+#define ANY_QP 2
 
 /* The LIDs that one end of a query stands for. */
 struct ends {
@@ -41,8 +44,10 @@ static struct port *end_at(const struct query *query, const struct ends *ends, u
 static bool measure(const struct fabric *fabric, struct port *source, struct path_record *path)
 {
 	struct packet packet = { .dlid = path->dlid,
-		                 .source_qp = QP_GSI,
-		                 .destination_qp = QP_GSI,
+		                 .source_qp = ANY_QP,
+		                 .destination_qp = ANY_QP,
+		                 .slid = path->slid,
+		                 .is_opa = source->is_opa,
 		                 .pkey = path->pkey,
 		                 .sl = path->sl };
 	unsigned mbps = rate_nominal_mbps(source->rate), mtu = source->neighbor_mtu;
@@ -68,17 +73,17 @@ static void add_path(struct query *query, const struct path_record *wanted, uint
 {
 	const struct fabric *fabric = query->manager->fabric;
 	struct port *source = query_port_by_lid(query, slid);
-	const struct end_port *from = port_end(fabric, source);
-	const struct end_port *to = port_end(fabric, query_port_by_lid(query, dlid));
 	struct path_record path = {
 		.service_id = wanted->service_id,
-		.source = { from->gid_prefix, from->guid },
-		.destination = { to->gid_prefix, to->guid },
+		.source = port_gid(fabric, source, lid_is_extended(slid)),
+		.destination =
+			port_gid(fabric, query_port_by_lid(query, dlid), lid_is_extended(dlid)),
 		.slid = slid,
 		.dlid = dlid,
 		.traffic_class = wanted->traffic_class,
 		.reversible = true,
-		.pkey = query->components & PATH_PKEY ? wanted->pkey : PKEY_DEFAULT,
+		.pkey = query->components & PATH_PKEY ? wanted->pkey
+		                                      : pkey_table(fabric, source)[0],
 		.sl = query->components & PATH_SL ? wanted->sl : 0,
 	};
 

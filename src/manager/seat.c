@@ -19,6 +19,16 @@ static void reply(struct seat *seat, const struct ib_user_mad_hdr *to, const uin
 	mad_file_write(&seat->file, &write);
 }
 
+struct sm_info seat_info(const struct fabric *fabric, const struct port *seat)
+{
+	return (struct sm_info){
+		.guid = port_end(fabric, seat)->guid,
+		/* Whoever watches a manager takes a count that stands still for a hang. */
+		.activity = (fabric->now_ns() - fabric->image->started_ns) / NS_PER_MS,
+		.state = SM_STATE_MASTER,
+	};
+}
+
 static void take_smp(struct seat *seat, const struct ib_user_mad_hdr *from, const uint8_t *request)
 {
 	const struct fabric *fabric = seat->manager->fabric;
@@ -28,14 +38,10 @@ static void take_smp(struct seat *seat, const struct ib_user_mad_hdr *from, cons
 	if (mad[MAD_METHOD] == METHOD_TRAP) {
 		mad[MAD_METHOD] = METHOD_TRAP_REPRESS;
 	} else {
-		struct sm_info info = {
-			.guid = port_end(fabric, seat->file.port)->guid,
-			/* Whoever watches a manager takes a count that stands still for a hang. */
-			.activity = (fabric->now_ns() - fabric->image->started_ns) / NS_PER_MS,
-			.state = SM_STATE_MASTER,
-		};
+		struct sm_info info = seat_info(fabric, seat->file.port);
 
-		ib_sm_info.encode(&info, memset(mad + SMP_DATA_OFFSET, 0, SMP_DATA_SIZE));
+		(mad_is_opa(mad) ? &opa_sm_info : &ib_sm_info)
+			->encode(&info, memset(mad + smp_data_offset(mad), 0, SMP_DATA_SIZE));
 		mad_make_response(mad, mad[MAD_METHOD] == METHOD_GET ? MAD_OK : MAD_UNSUPPORTED);
 	}
 	reply(seat, from, mad, sizeof(mad));
@@ -83,8 +89,14 @@ static void seat_open(struct manager *manager, struct port *port)
 	*seat = (struct seat){ .file = { .deliver = deliver, .gives_way = true },
 		               .manager = manager };
 	mad_file_open(&seat->file, manager->service, port);
-	for (unsigned i = 0; i < ARRAY_SIZE(claims); i++)
-		mad_file_register(&seat->file, &claims[i]);
+	for (unsigned i = 0; i < ARRAY_SIZE(claims); i++) {
+		struct ib_user_mad_reg_req2 claim = claims[i];
+
+		mad_file_register(&seat->file, &claim);
+		claim.mgmt_class_version = MAD_OPA_VERSION;
+		if (port->is_opa)
+			mad_file_register(&seat->file, &claim);
+	}
 	port_set_capability(manager->fabric, port, CAP_IS_SM, true);
 	LL_PREPEND(manager->seats, seat);
 }

@@ -16,10 +16,13 @@ const struct congestion *congestion_of(const struct fabric *fabric, const struct
 
 struct congestion *congestion_edit(struct fabric *fabric, const struct port *port)
 {
+	struct congestion *congestion = arena_need(
+		fabric, &port_extras_edit(fabric, port_addressed(fabric, port))->congestion,
+		sizeof(struct congestion));
+
 	fabric->image->has_congestion_control = true;
-	return arena_need(fabric,
-	                  &port_extras_edit(fabric, port_addressed(fabric, port))->congestion,
-	                  sizeof(struct congestion));
+	congestion->log.capacity = port->is_opa ? LOG_MAX_EVENTS : LOG_IB_EVENTS;
+	return congestion;
 }
 
 double congestion_marks(const struct fabric *fabric, const struct port *port, double packet_bytes,
@@ -49,7 +52,7 @@ void congestion_log_note(struct congestion_log *log, struct congestion_event eve
 {
 	unsigned replaced = 0;
 
-	while (replaced < LOG_MAX_EVENTS - 1 &&
+	while (replaced < log->capacity - 1 && log->events[replaced].slid &&
 	       (log->events[replaced].slid != event.slid ||
 	        log->events[replaced].dlid != event.dlid || log->events[replaced].qp != event.qp))
 		replaced++;
@@ -68,7 +71,7 @@ void congestion_log_add(struct congestion_log *log, struct congestion_event even
 void congestion_log_end(struct congestion_log *log, uint64_t now_ns)
 {
 	log->now = (struct wide_mask){ 0 };
-	for (struct congestion_event *event = log->events; event < log->events + LOG_MAX_EVENTS;
+	for (struct congestion_event *event = log->events; event < log->events + log->capacity;
 	     event++) {
 		event->last_ns = event->goes_on ? now_ns : event->last_ns;
 		event->goes_on = false;

@@ -5,7 +5,8 @@
 
 #define CCT_BLOCK_ENTRIES 64
 #define CCT_MAX_BLOCKS    31
-#define LOG_MAX_EVENTS    15
+#define LOG_MAX_EVENTS    96 /* on Omni-Path */
+#define LOG_IB_EVENTS     15
 
 #define CONGESTION_TIME_UNIT_NS 1024
 
@@ -37,11 +38,12 @@ struct switch_congestion {
 };
 
 struct reactions {
-	uint16_t port_control, control_map;
+	uint32_t control_map;
+	uint16_t port_control;
 	struct reaction {
 		uint16_t timer;
 		uint8_t increase, trigger, min;
-	} by_sl[16];
+	} by_sl[32];
 };
 
 struct adapter_congestion {
@@ -60,6 +62,7 @@ struct congestion_event {
 /* The masks are of a switch's ports or an adapter's SLs. */
 struct congestion_log {
 	struct wide_mask since_read, now;
+	unsigned capacity;
 	struct congestion_event events[LOG_MAX_EVENTS]; /* the latest first */
 };
 

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "model/clock.h"
+#include "model/opa.h"
+#include "model/waiting.h"
 
 /* Each SL may have reached a link on each of its VLs. */
 #define LANES_MAX (16 * 8)
@@ -48,20 +50,33 @@ static void add_to(uint64_t totals[CTR_COUNT], unsigned counter, uint64_t amount
 		totals[counter] += amount;
 }
 
-static void add_data(uint64_t totals[CTR_COUNT], bool received, unsigned sl, unsigned vl,
+struct reading {
+	const struct fabric *fabric;
+	const struct port *port;
+	const struct trail *trail;
+	uint64_t now_ns;
+	uint64_t *totals;
+};
+
+static void add_data(const struct reading *reading, bool received, unsigned sl, unsigned vl,
                      uint64_t words, uint64_t packets)
 {
+	uint64_t *totals = reading->totals;
+
 	add_to(totals, (received ? CTR_SL_RCV_WORDS : CTR_SL_XMIT_WORDS) + sl, words);
 	add_to(totals, received ? CTR_VL_RCV_PACKETS + vl : CTR_XMIT_UNICAST, packets);
 	if (received)
 		add_to(totals, CTR_VL_RCV_WORDS + vl, words);
+	if (!received && reading->port->is_opa) {
+		totals[CTR_VL_XMIT_WORDS + vl] += words;
+		totals[CTR_VL_XMIT_PACKETS + vl] += packets;
+	}
 }
 
-/* A tally does not tell lanes apart, so its packets show on SL 0 and VL 0. */
-static void add_channel(const struct fabric *fabric, uint32_t channel, bool received,
-                        const struct trail *trail, uint64_t now_ns, uint64_t totals[CTR_COUNT])
+static void add_tally(const struct reading *reading, uint32_t channel, bool received, unsigned vl)
 {
-	const struct tally *tally = &fabric->tallies[channel];
+	const struct tally *tally = &reading->fabric->tallies[channel];
+	const struct trail *trail = reading->trail;
 	uint64_t packets = atomic_load_explicit(&tally->packets, memory_order_relaxed);
 	uint64_t words = packets * TALLY_USUAL_WORDS +
 	                 atomic_load_explicit(&tally->odd_words, memory_order_relaxed);
@@ -72,10 +87,21 @@ static void add_channel(const struct fabric *fabric, uint32_t channel, bool rece
 			words += trail->hops[i].words;
 		}
 	}
-	add_data(totals, received, 0, 0, words, packets);
+	add_data(reading, received, 0, vl, words, packets);
+}
+
+/* A tally does not tell data lanes apart, so its packets show on SL 0 and VL 0. */
+static void add_channel(const struct reading *reading, uint32_t channel, bool received)
+{
+	const struct fabric *fabric = reading->fabric;
+
+	add_tally(reading, channel, received, 0);
+	if (reading->port->is_opa)
+		add_tally(reading, MANAGEMENT_TALLIES(fabric->size) + channel, received, 15);
 	for_each_in(const struct lane, lane, fabric, fabric->lanes[channel])
-		add_data(totals, received, lane->sl, lane->vl, meter_read(&lane->words, now_ns),
-		         meter_read(&lane->packets, now_ns));
+		add_data(reading, received, lane->sl, lane->vl,
+		         meter_read(&lane->words, reading->now_ns),
+		         meter_read(&lane->packets, reading->now_ns));
 }
 
 void port_read_totals(const struct fabric *fabric, const struct port *port,
@@ -83,10 +109,11 @@ void port_read_totals(const struct fabric *fabric, const struct port *port,
 {
 	bool hears_itself = port->peer == port_index(fabric, port); /* a loopback plug */
 	uint64_t now_ns = fabric->image->has_rates ? fabric_time_ns(fabric) : 0;
+	struct reading reading = { fabric, port, trail, now_ns, totals };
 
 	memset(totals, 0, CTR_COUNT * sizeof(*totals));
-	add_channel(fabric, port->channel, false, trail, now_ns, totals);
-	add_channel(fabric, port->channel ^ !hears_itself, true, trail, now_ns, totals);
+	add_channel(&reading, port->channel, false);
+	add_channel(&reading, port->channel ^ !hears_itself, true);
 	if (fabric->image->has_verbs && !node_is_switch(port_node(fabric, port)))
 		for (unsigned i = 0; i < DRIVER_COUNTERS; i++)
 			add_to(totals, CTR_FIRST_DRIVER + i, adapter_tallies(fabric, port)[i]);
@@ -102,6 +129,17 @@ void port_read_counters(const struct fabric *fabric, const struct port *port,
 	for_each_in(const struct cell, cell, fabric, port->counters)
 		values[cell->counter] =
 			add_saturating(cell->held, values[cell->counter] - cell->seen);
+	if (unlikely(port_waits_in_cycles(fabric, port)))
+		waiting_convert(fabric, port, values);
+}
+
+void port_read_ib_counters(const struct fabric *fabric, const struct port *port,
+                           const struct trail *trail, uint64_t values[CTR_COUNT])
+{
+	port_read_counters(fabric, port, trail, values);
+	if (unlikely(port->is_opa))
+		values[CTR_SYMBOL_ERRORS] = values[CTR_VL15_DROPPED] = values[CTR_XMIT_UNICAST] =
+			values[CTR_RCV_UNICAST] = 0;
 }
 
 uint64_t port_counter(const struct fabric *fabric, const struct port *port, enum counter counter)
@@ -127,10 +165,12 @@ static struct cell *cell_edit(struct fabric *fabric, struct port *port, enum cou
 	return arena_at(fabric, fresh);
 }
 
-/* Each step of these counters is a threshold that was crossed. */
+/* On InfiniBand each step of these counters is a threshold that was crossed. */
 static void announce_rise(struct fabric *fabric, struct port *port, enum counter counter)
 {
-	if (counter == CTR_LINK_INTEGRITY_ERRORS)
+	if (port->is_opa)
+		opa_latch(fabric, port, counter, (struct latched_error){ 0 });
+	else if (counter == CTR_LINK_INTEGRITY_ERRORS)
 		fabric_emit(fabric, port, EVENT_INTEGRITY_THRESHOLD);
 	else if (counter == CTR_BUFFER_OVERRUNS)
 		fabric_emit(fabric, port, EVENT_OVERRUN_THRESHOLD);
@@ -148,21 +188,27 @@ void port_count(struct fabric *fabric, struct port *port, enum counter counter, 
 	}
 }
 
+void port_hold_counter(struct fabric *fabric, struct port *port, enum counter counter,
+                       uint64_t value, const uint64_t totals[CTR_COUNT])
+{
+	struct cell *cell = cell_edit(fabric, port, counter);
+
+	cell->held = value;
+	cell->seen = totals[counter];
+}
+
 void port_set_counters(struct fabric *fabric, struct port *port, const struct trail *trail,
                        const uint16_t *counters, unsigned count, uint64_t value)
 {
 	uint64_t totals[CTR_COUNT], values[CTR_COUNT];
 
+	if (port_waits_in_cycles(fabric, port))
+		waiting_fold(fabric, port);
 	port_read_counters(fabric, port, trail, values);
 	port_read_totals(fabric, port, trail, totals);
 	for (const uint16_t *counter = counters; counter < counters + count; counter++) {
-		struct cell *cell;
-
-		if (value == values[*counter])
-			continue;
-		cell = cell_edit(fabric, port, *counter);
-		cell->held = value;
-		cell->seen = totals[*counter];
+		if (value != values[*counter])
+			port_hold_counter(fabric, port, *counter, value, totals);
 		if (value > values[*counter])
 			announce_rise(fabric, port, *counter);
 	}

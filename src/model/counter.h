@@ -23,11 +23,16 @@ struct counter_name {
 	char text[40];
 };
 struct counter_name counter_name(enum counter counter);
-/* Either spelling, in any case; or -1. */
+/* As perfquery, opapmaquery or sysfs spells it, in any case; or -1. */
 int counter_by_name(const char *name);
 
 /* The most arena that one port's counters can ever take. */
 uint64_t counters_room(void);
+
+static inline unsigned port_word_bytes(const struct port *port)
+{
+	return port->is_opa ? 8 : 4;
+}
 
 /* There and back, each way with two LID-routed parts and a directed one. */
 #define TRAIL_MAX_HOPS 1160
@@ -35,7 +40,8 @@ uint64_t counters_room(void);
 struct hop {
 	uint32_t channel;
 	uint32_t port; /* that sends, or a switch's port 0 */
-	uint32_t words;
+	uint16_t words;
+	uint8_t vl, tag; /* see model/lanes.h */
 };
 
 /*
@@ -70,7 +76,7 @@ void trail_commit(const struct fabric *fabric, struct trail *trail);
 static inline _Atomic uint64_t *adapter_tallies(const struct fabric *fabric,
                                                 const struct port *port)
 {
-	return (_Atomic uint64_t *)(fabric->tallies + fabric_channels(fabric->size)) +
+	return (_Atomic uint64_t *)(fabric->tallies + LINK_TALLIES(fabric->size)) +
 	       (size_t)port->end_port * DRIVER_COUNTERS;
 }
 
@@ -89,6 +95,9 @@ void port_read_counters(const struct fabric *fabric, const struct port *port,
                         const struct trail *trail, uint64_t values[CTR_COUNT]);
 uint64_t port_counter(const struct fabric *fabric, const struct port *port, enum counter counter);
 
+/* The same through InfiniBand's attributes and sysfs, where Omni-Path leaves some at 0. */
+void port_read_ib_counters(const struct fabric *fabric, const struct port *port,
+                           const struct trail *trail, uint64_t values[CTR_COUNT]);
 /* What tallies and meters have ever counted, modulo 2^64. No clear touches these. */
 void port_read_totals(const struct fabric *fabric, const struct port *port,
                       const struct trail *trail, uint64_t totals[CTR_COUNT]);
@@ -99,6 +108,10 @@ void port_count(struct fabric *fabric, struct port *port, enum counter counter, 
 /* Sets each of `count` counters, and not their parents. */
 void port_set_counters(struct fabric *fabric, struct port *port, const struct trail *trail,
                        const uint16_t *counters, unsigned count, uint64_t value);
+
+/* The bare write, given the port's totals. */
+void port_hold_counter(struct fabric *fabric, struct port *port, enum counter counter,
+                       uint64_t value, const uint64_t totals[CTR_COUNT]);
 
 static inline void port_clear_counter(struct fabric *fabric, struct port *port,
                                       enum counter counter)

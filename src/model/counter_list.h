@@ -1,5 +1,6 @@
 /*
- * Every counter. Data is in words of 4 bytes, and waiting in the port's ticks.
+ * Every counter. Data is in words, which are 4 bytes or on Omni-Path flits of 8, and waiting in the
+ * port's ticks.
  *
  * ONE(id, name, parent) is one counter, by perfquery's name; MANY(id, name, parent, count) is one
  * for each VL, SL or lane, whose number follows the name. What a counter gains, its parent gains
@@ -59,8 +60,26 @@
 	MANY(VL_RCV_WORDS,         "PortVLOpData",                   OP_RCV_WORDS,   16) \
 	MANY(VL_FLOW_ERRORS,       "PortVLXmitFlowCtlUpdateErrors",  NONE,           16) \
 	MANY(VL_XMIT_WAIT,         "PortVLXmitWait",                 XMIT_WAIT,      16) \
-	MANY(VL_CONGESTION,        "SWPortVLCongestion",             NONE,           16) \
-	MANY(VL_CONGESTED_TIME,    "PortVLXmitTimeCong",             CONGESTED_TIME, 15) \
+	MANY(VL_CONGESTION,        "SWPortVLCongestion",             CONGESTION,     16) \
+	MANY(VL_CONGESTED_TIME,    "PortVLXmitTimeCong",             CONGESTED_TIME, 16) \
+	\
+	/* Only Omni-Path shows these. For the cycles see model/waiting.h. */ \
+	ONE(CONGESTION,            "SwPortCongestion",               NONE) \
+	ONE(WASTED_TIME,           "PortXmitWastedBW",               NONE) \
+	ONE(WAITING_WITH_DATA,     "PortXmitWaitData",               NONE) \
+	ONE(BUBBLES,               "PortRcvBubble",                  NONE) \
+	ONE(MARKS,                 "PortMarkFECN",                   NONE) \
+	ONE(CONFIGURATION_ERRORS,  "FMConfigErrors",                 NONE) \
+	ONE(UNCORRECTABLE_ERRORS,  "UncorrectableErrors",            NONE) \
+	ONE(WAIT_CYCLES,           "WaitCycles",                     NONE) \
+	ONE(PAST_WAIT_CYCLES,      "PastWaitCycles",                 NONE) \
+	MANY(VL_WAIT_CYCLES,       "VLWaitCycles",                   WAIT_CYCLES,    16) \
+	MANY(VL_XMIT_WORDS,        "PortVLXmitData",                 NONE,           16) \
+	MANY(VL_XMIT_PACKETS,      "PortVLXmitPkts",                 NONE,           16) \
+	MANY(VL_XMIT_DISCARDS,     "PortVLXmitDiscards",             NONE,           16) \
+	MANY(VL_RCV_FECN,          "PortVLRcvFECN",                  RCV_FECN,       16) \
+	MANY(VL_RCV_BECN,          "PortVLRcvBECN",                  RCV_BECN,       16) \
+	MANY(VL_MARKS,             "PortVLMarkFECN",                 MARKS,          16) \
 	\
 	ONE(SYNC_HEADER_ERRORS,    "SyncHeaderErrorCounter",         NONE) \
 	ONE(UNKNOWN_BLOCKS,        "UnknownBlockCounter",            NONE) \

@@ -5,6 +5,10 @@
 
 struct port_extras {
 	double loss; /* the share of packets that the cable damages; see `is_lossy` */
+	/* What a faulty cable keeps the link from training at. */
+	uint16_t speeds_lost;
+	uint8_t widths_lost;
+
 	/* The lanes that flows congest, and for what share of the time. */
 	uint16_t congested_vls;
 	float congested;

@@ -17,7 +17,7 @@ static_assert(sizeof(struct end_port) == CACHE_LINE, "an end port is one cache l
 static_assert(offsetof(struct node, description) <= CACHE_LINE, "a node's hot part is one line");
 
 /* Programs outlive upgrades, so a preload must notice an image that another build made. */
-#define IMAGE_VERSION 3
+#define IMAGE_VERSION 4
 #define IMAGE_MAGIC                                                                                \
 	(UINT64_C(0xfab) << 52 | (uint64_t)IMAGE_VERSION << 40 | sizeof(struct node) << 24 |       \
 	 sizeof(struct end_port) << 12 | sizeof(struct image))
@@ -42,7 +42,7 @@ static struct extents image_extents(struct fabric_size size)
 
 static size_t tally_bytes(struct fabric_size size)
 {
-	return fabric_channels(size) * sizeof(struct tally) +
+	return LINK_TALLIES(size) * sizeof(struct tally) +
 	       (size_t)size.end_ports * DRIVER_COUNTERS * sizeof(uint64_t);
 }
 
@@ -73,6 +73,8 @@ int fabric_create(struct fabric *fabric, struct fabric_size size)
 	struct image *image;
 	void *tallies;
 
+	if (size.arena_bytes > ARENA_MAX_BYTES)
+		return -EFBIG;
 	image_fd = shared_create("fauxfab-image", at.end, SHARED_READ, (void **)&image);
 	if (image_fd < 0)
 		return image_fd;

@@ -36,6 +36,7 @@ enum phys_state {
 	PHYS_DISABLED,
 	PHYS_TRAINING,
 	PHYS_LINK_UP,
+	PHYS_OFFLINE = 9, /* how Omni-Path shows Polling with no cable */
 };
 
 /* Where a table lies in the image's arena. 0 stands for the default, which costs no memory. */
@@ -49,7 +50,10 @@ struct port {
 	uint32_t peer, peer_node; /* the far end of the cable, or NONE */
 	uint32_t end_port;        /* on a switch, that of port 0 */
 	uint32_t channel;         /* the tally of what it sends; channel ^ 1 is what it receives */
-	struct table_ref pkeys, sl_to_vl, vl_arbitration, counters, extras;
+	struct table_ref pkeys, vl_arbitration, counters, extras;
+	union {
+		struct table_ref sl_to_vl, opa;
+	};
 	uint16_t speeds_supported, speeds_enabled;
 	uint8_t widths_supported, widths_enabled;
 	struct rate rate; /* from the last training */
@@ -60,7 +64,7 @@ struct port {
 	uint8_t fec_disabled; /* a bit for each speed from FDR */
 	bool enforce_inbound : 1, enforce_outbound : 1;
 	bool filter_raw_inbound : 1, filter_raw_outbound : 1;
-	bool unplugged : 1, is_lossy : 1, trained_without_fec : 1;
+	bool unplugged : 1, is_lossy : 1, trained_without_fec : 1, is_opa : 1;
 } __attribute__((aligned(CACHE_LINE)));
 
 struct key_guard {
@@ -139,6 +143,10 @@ static inline uint32_t fabric_channels(struct fabric_size size)
 	return 2 * (1 + size.links + size.switches);
 }
 
+/* Omni-Path has counters for VL 15, so its SMPs are tallied apart, this far behind the rest. */
+#define MANAGEMENT_TALLIES(size) fabric_channels(size)
+#define LINK_TALLIES(size)       (2 * (size_t)fabric_channels(size))
+
 struct image {
 	uint64_t magic;
 	uint64_t id; /* differs between any two fabrics */
@@ -168,6 +176,7 @@ enum port_event {
 	EVENT_DESCRIPTION_CHANGE,
 	EVENT_SYSTEM_GUID_CHANGE,
 	EVENT_SETTING_CHANGE, /* of anything that steers or slows packets */
+	EVENT_LANES_LOST,
 	EVENT_SAMPLE_START,
 	EVENT_INTEGRITY_THRESHOLD,
 	EVENT_OVERRUN_THRESHOLD,
@@ -242,7 +251,8 @@ static inline bool fabric_read_valid(const struct fabric *fabric, uint32_t begun
 	       atomic_load_explicit(&fabric->image->sequence, memory_order_relaxed) == begun;
 }
 
-#define ARENA_UNIT 16
+#define ARENA_UNIT      16
+#define ARENA_MAX_BYTES ((uint64_t)UINT32_MAX * ARENA_UNIT)
 
 /* The room that a table takes in the arena. */
 static inline uint64_t arena_room(uint64_t bytes)
@@ -281,6 +291,11 @@ static inline const struct profile *node_profile(const struct node *node)
 static inline bool fabric_is_ethernet(const struct fabric *fabric)
 {
 	return node_profile(fabric->nodes)->traits & TRAIT_ETHERNET;
+}
+
+static inline bool fabric_is_opa(const struct fabric *fabric)
+{
+	return node_profile(fabric->nodes)->traits & TRAIT_OPA;
 }
 
 static inline const struct chip *node_chip(const struct node *node)

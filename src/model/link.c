@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/extras.h"
+#include "model/opa.h"
 
 static void port_announce(struct fabric *fabric, struct port *port, enum port_event event)
 {
@@ -17,7 +18,10 @@ static void port_fall(struct fabric *fabric, struct port *port, enum phys_state 
 
 	port->state = PORT_DOWN;
 	port->phys_state = phys_state;
-	port->rate.speed = SPEED_SDR;
+	if (!port->is_opa)
+		port->rate.speed = SPEED_SDR;
+	if (was_up && port->is_opa)
+		opa_link_fell(fabric, port);
 	if (was_up) {
 		port_count(fabric, port, CTR_LINK_DOWNED, 1);
 		port_announce(fabric, port, EVENT_LINK_DOWN);
@@ -65,6 +69,53 @@ void link_set_loss(struct fabric *fabric, struct port *port, double loss)
 	fabric_emit(fabric, port, EVENT_SETTING_CHANGE);
 }
 
+static void set_lost(struct fabric *fabric, struct port *port, unsigned widths, unsigned speeds)
+{
+	struct port_extras *own = port_extras_edit(fabric, port);
+	struct port_extras *far = port_extras_edit(fabric, port_peer(fabric, port));
+
+	own->widths_lost = far->widths_lost = widths;
+	own->speeds_lost = far->speeds_lost = speeds;
+}
+
+void link_set_limits(struct fabric *fabric, struct port *port, unsigned widths, unsigned speeds)
+{
+	const struct port_extras *extras = port_extras(fabric, port);
+
+	if (widths == extras->widths_lost && speeds == extras->speeds_lost)
+		return;
+	set_lost(fabric, port, widths, speeds);
+	if (port->phys_state == PHYS_LINK_UP)
+		link_restart(fabric, port, PHYS_POLLING);
+}
+
+void link_apply_downgrade_policy(struct fabric *fabric, struct port *port)
+{
+	const struct opa_port *opa = opa_port(fabric, port);
+
+	if (port->state == PORT_DOWN || !port->number ||
+	    (opa->downgrade_widths ? opa->downgrade_widths & BIT(port->rate.width)
+	                           : !opa->lanes_lost))
+		return;
+	opa_note_down_reason(fabric, port, DOWN_WIDTH_POLICY);
+	link_restart(fabric, port, PHYS_POLLING);
+}
+
+void link_lose_lanes(struct fabric *fabric, struct port *port, enum width width)
+{
+	struct port *ends[] = { port, port_peer(fabric, port) };
+
+	set_lost(fabric, port, ~(BIT(width + 1) - 1), port_extras(fabric, port)->speeds_lost);
+	for (unsigned i = 0; i < ARRAY_SIZE(ends); i++) {
+		opa_port_edit(fabric, ends[i])->lanes_lost += ends[i]->rate.width - width;
+		ends[i]->rate.width = width;
+		fabric_emit(fabric, ends[i], EVENT_LANES_LOST);
+	}
+	fabric_emit(fabric, port, EVENT_SETTING_CHANGE);
+	link_apply_downgrade_policy(fabric, ends[0]);
+	link_apply_downgrade_policy(fabric, ends[1]);
+}
+
 /* A sleeping port sends nothing, but wakes when it hears polling. */
 static bool hears(const struct port *listener, const struct port *caller)
 {
@@ -80,6 +131,8 @@ static void port_rise(struct fabric *fabric, struct port *port, struct rate rate
 	port->rate = rate;
 	port->phys_state = PHYS_LINK_UP;
 	port->state = PORT_INIT;
+	if (port->is_opa)
+		opa_link_rose(fabric, port);
 	port_announce(fabric, port, EVENT_LINK_UP);
 }
 
@@ -98,8 +151,13 @@ bool link_train(struct fabric *fabric, struct port *port)
 	if (port->phys_state != PHYS_TRAINING)
 		return false;
 
-	widths = port->widths_enabled & peer->widths_enabled;
+	widths = port->widths_enabled & peer->widths_enabled &
+	         ~port_extras(fabric, port)->widths_lost;
 	speeds = port->speeds_enabled & peer->speeds_enabled;
+	/* Omni-Path's ports own to one speed, and fall back to the other all the same. */
+	if (speeds & BIT(SPEED_25G))
+		speeds |= BIT(SPEED_12G5);
+	speeds &= ~port_extras(fabric, port)->speeds_lost;
 	if (!widths || !speeds) {
 		port->phys_state = peer->phys_state = PHYS_POLLING;
 		return false;
@@ -130,6 +188,8 @@ void port_set_lid(struct fabric *fabric, struct port *port, uint32_t lid, uint8_
 	end->lid = lid;
 	end->lmc = lmc;
 	fabric_emit(fabric, port, EVENT_LID_CHANGE);
+	if (port->is_opa) /* one of its GIDs holds the LID */
+		fabric_emit(fabric, port, EVENT_GID_CHANGE);
 }
 
 void port_set_manager(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t sl)
@@ -181,5 +241,5 @@ const char *phys_state_name(enum phys_state state)
 		"<unknown>", "Sleep", "Polling", "Disabled", "PortConfigurationTraining", "LinkUp",
 	};
 
-	return names[state];
+	return names[state < ARRAY_SIZE(names) ? state : 0];
 }

@@ -22,7 +22,7 @@ enum fec_mode {
 /* Each speed has one code. Up to EDR a link can do without it. */
 static inline enum fec_mode speed_fec_mode(enum speed speed)
 {
-	if (speed < SPEED_EDR)
+	if (speed < SPEED_EDR || speed_is_opa(speed))
 		return speed == SPEED_FDR ? FEC_FIRECODE : FEC_NONE;
 	return speed == SPEED_EDR ? FEC_REED_SOLOMON_528 : FEC_REED_SOLOMON_544;
 }
@@ -40,6 +40,13 @@ void link_set_plugged(struct fabric *fabric, struct port *port, bool plugged);
 
 /* Makes the cable damage that share of the packets in each direction. */
 void link_set_loss(struct fabric *fabric, struct port *port, double loss);
+
+/* Makes the cable unfit for these widths and speeds, and retrains a link that is affected. */
+void link_set_limits(struct fabric *fabric, struct port *port, unsigned widths, unsigned speeds);
+/* An Omni-Path link that is up loses lanes, and goes on if both ends allow that. */
+void link_lose_lanes(struct fabric *fabric, struct port *port, enum width width);
+/* Bounces it unless the lanes that it has left are still allowed. */
+void link_apply_downgrade_policy(struct fabric *fabric, struct port *port);
 
 /*
  * Takes one step from Polling towards LinkUp, and returns whether there is another to take.
@@ -61,6 +68,14 @@ void node_set_description(struct fabric *fabric, struct node *node, const char *
                           size_t length);
 
 void node_set_system_guid(struct fabric *fabric, struct node *node, uint64_t guid);
+
+static inline enum phys_state port_visible_phys_state(const struct port *port)
+{
+	bool has_no_cable = port->peer == NONE || port->unplugged;
+
+	return port->is_opa && port->phys_state == PHYS_POLLING && has_no_cable ? PHYS_OFFLINE
+	                                                                        : port->phys_state;
+}
 
 const char *port_state_name(enum port_state state);
 const char *phys_state_name(enum phys_state state);

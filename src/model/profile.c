@@ -5,6 +5,7 @@
 
 #define VENDOR_MELLANOX    0x0002c9
 #define VENDOR_QLOGIC      0x001175
+#define VENDOR_INTEL       VENDOR_QLOGIC /* whose InfiniBand business it bought */
 #define VENDOR_SILVERSTORM 0x00066a
 #define VENDOR_HUAWEI      0x0019e5
 
@@ -16,6 +17,27 @@
 	 CAP_DIRECTED_NOTICE | CAP_MASK_NOTICE)
 
 /* clang-format off */
+#define HFI1(name_, revision_, quirks) { \
+	.name = (name_), \
+	.driver = "hfi1_", \
+	.pci = { "hfi1", 0x020800, 0x8086, 16 }, \
+	.traits = TRAIT_ADAPTER | TRAIT_OPA | TRAIT_COUNTS_OWN_PORT | TRAIT_CONGESTION | (quirks), \
+	.vendor_id = VENDOR_INTEL, \
+	.revision = (revision_), \
+	.capabilities = CAP_PATH_MIGRATION | CAP_MASK_NOTICE, \
+	.capabilities2 = CAP3_SHARED_BUFFERS, \
+	.pma_capabilities = PMA_EXTENDED_WIDTH, \
+	.pkey_cap = 16, \
+	.guid_cap = 5, \
+	.vl_cap = VL_0_TO_7, \
+	.vl_arbitration_cap = 16, \
+	.response_time = 3, \
+	.default_speed = SPEED_25G, \
+	.top_speed = SPEED_25G, \
+	.default_radix = 48, \
+	.switch_profile = PROFILE_OPA_SWITCH, \
+}
+
 const struct profile profiles[PROFILE_COUNT] = {
 	[PROFILE_MLX5] = {
 		.name = "mlx5",
@@ -80,6 +102,8 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.top_speed = SPEED_HDR,
 		.switch_profile = PROFILE_ETHERNET_SWITCH,
 	},
+	[PROFILE_HFI1] = HFI1("hfi1", 0x11, 0),
+	[PROFILE_HFI1_A0] = HFI1("hfi1-a0", 0, TRAIT_CLAMPS_WAIT),
 	[PROFILE_MELLANOX_SWITCH] = {
 		.traits = TRAIT_SWITCH | MELLANOX_TRAITS,
 		.sample_slots = 15,
@@ -131,7 +155,26 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.vl_arbitration_cap = 8,
 		.top_speed = SPEED_XDR,
 	},
+	[PROFILE_OPA_SWITCH] = {
+		.traits = TRAIT_SWITCH | TRAIT_OPA | TRAIT_CONGESTION,
+		.vendor_id = VENDOR_INTEL,
+		.revision = 0x11,
+		.capabilities = CAP_MASK_NOTICE,
+		.capabilities2 = CAP3_SHARED_BUFFERS,
+		.pma_capabilities = PMA_EXTENDED_WIDTH,
+		.pkey_cap = 8,
+		.enforcement_cap = 32,
+		.linear_cap = 0x20000, /* room for LIDs that need 16B packets */
+		.multicast_cap = 8192,
+		.guid_cap = 1,
+		.vl_cap = VL_0_TO_7,
+		.vl_arbitration_cap = 16,
+		.response_time = 8,
+		.top_speed = SPEED_25G,
+	},
 };
+
+#define HFI1_BOARD "Intel Omni-Path HFI Adapter 100 Series, 1 Port, PCIe x16"
 
 /* By profile, then by speed. */
 static const struct chip chips[] = {
@@ -149,6 +192,9 @@ static const struct chip chips[] = {
 	{ PROFILE_PLAIN_SWITCH,    SPEED_QDR, 0x7320, { 0, 0, 0 }, "TrueScale", "" },
 	{ PROFILE_HNS,  SPEED_HDR, 0xa228, { 0, 0, 0 }, "HIP09", "" },
 	{ PROFILE_ETHERNET_SWITCH, SPEED_XDR, 0, { 0, 0, 0 }, "Ethernet", "" },
+	{ PROFILE_HFI1,    SPEED_25G, 0x24f0, { 1, 27, 0 }, "hfi1", HFI1_BOARD, 8 },
+	{ PROFILE_HFI1_A0, SPEED_25G, 0x24f0, { 1, 27, 0 }, "hfi1", HFI1_BOARD, 8 },
+	{ PROFILE_OPA_SWITCH, SPEED_25G, 0x2718, { 0, 0, 0 }, "OmniPath", "" },
 };
 /* clang-format on */
 
@@ -174,6 +220,8 @@ enum profile_id profile_for(enum node_type type, uint32_t vendor_id, enum speed 
 	/* Only Mellanox's silicon goes past QDR, whoever sells it. */
 	bool mellanox = top_speed > SPEED_QDR || !vendor_id || vendor_id == VENDOR_MELLANOX;
 
+	if (speed_is_opa(top_speed))
+		return type == NODE_SWITCH ? PROFILE_OPA_SWITCH : PROFILE_HFI1;
 	if (type == NODE_SWITCH)
 		return mellanox ? PROFILE_MELLANOX_SWITCH : PROFILE_PLAIN_SWITCH;
 	return qlogic && !mellanox ? PROFILE_QIB : PROFILE_MLX5;
@@ -198,7 +246,8 @@ char *chip_firmware(const struct chip *chip, char *text, size_t size)
 {
 	*text = '\0';
 	if (chip->firmware[0])
-		snprintf(text, size, "%u.%u.%04u", chip->firmware[0], chip->firmware[1],
+		snprintf(text, size, "%u.%u.%0*u", chip->firmware[0], chip->firmware[1],
+		         profiles[chip->profile].traits & TRAIT_MELLANOX ? 4 : 1,
 		         chip->firmware[2]);
 	return text;
 }

@@ -46,6 +46,7 @@ enum port_capability2 {
 	CAP2_SPEED_NDR = BIT(10),
 	CAP2_EXTENDED_SPEEDS_2 = BIT(11),
 	CAP2_SPEED_XDR = BIT(12),
+	CAP3_SHARED_BUFFERS = BIT(3), /* Omni-Path has a third mask in this one's place */
 };
 
 /* Bits of the performance agent's two capability masks. */
@@ -77,6 +78,8 @@ enum trait {
 	TRAIT_STAGES_CONGESTION = BIT(12), /* settings show only once the table has come */
 	TRAIT_ETHERNET = BIT(13),          /* RoCE v2, and no management agents */
 	TRAIT_HNS_COUNTERS = BIT(14),
+	TRAIT_OPA = BIT(15),
+	TRAIT_CLAMPS_WAIT = BIT(16), /* a port's waiting never reads above its VLs' raw cycles */
 };
 
 /* In the codes of PortInfo. */
@@ -86,11 +89,13 @@ enum mtu {
 	MTU_1024,
 	MTU_2048,
 	MTU_4096,
+	MTU_8192, /* Omni-Path alone */
+	MTU_10240,
 };
 
 static inline unsigned mtu_bytes(enum mtu mtu)
 {
-	return 128U << mtu;
+	return MIN(128U << mtu, 10240);
 }
 
 enum vl_range {
@@ -105,9 +110,12 @@ enum profile_id {
 	PROFILE_MLX5,
 	PROFILE_QIB,
 	PROFILE_HNS,
+	PROFILE_HFI1,
+	PROFILE_HFI1_A0,
 	PROFILE_MELLANOX_SWITCH,
 	PROFILE_PLAIN_SWITCH,
 	PROFILE_ETHERNET_SWITCH,
+	PROFILE_OPA_SWITCH,
 	PROFILE_COUNT,
 };
 
@@ -134,7 +142,7 @@ struct profile {
 	uint8_t guid_cap, vl_cap, vl_arbitration_cap, response_time;
 	uint8_t sample_slots;
 	uint8_t tick_code, tick_ns; /* one of them: a tick lasts so many bit times, or so long */
-	uint8_t default_speed, top_speed;
+	uint8_t default_speed, top_speed, default_radix;
 	uint8_t switch_profile; /* what generated fabrics put between these adapters */
 };
 

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-static const uint8_t lanes_of[WIDTH_COUNT] = { 1, 2, 4, 8, 12 };
+static const uint8_t lanes_of[WIDTH_COUNT] = { 1, 2, 3, 4, 8, 12 };
 
 static const struct {
 	const char *name;
@@ -22,6 +22,8 @@ static const struct {
 	[SPEED_HDR]   = { "HDR",    50000,  53.125,    50 },
 	[SPEED_NDR]   = { "NDR",   100000, 106.25,    100 },
 	[SPEED_XDR]   = { "XDR",   200000, 212.5,     200 },
+	[SPEED_12G5]  = { "12.5G",  12500,  12.890625, 12.5 },
+	[SPEED_25G]   = { "25G",    25000,  25.78125,  25 },
 	/* clang-format on */
 };
 
@@ -88,7 +90,8 @@ bool take_speed(const char **cursor, uint8_t *speed)
 	for (unsigned i = 0; i < SPEED_COUNT; i++) {
 		const char *name = speeds[i].name;
 
-		if ((**cursor & ~0x20) == *name && !strncasecmp(*cursor, name, strlen(name))) {
+		if ((**cursor | 0x20) == (*name | 0x20) &&
+		    !strncasecmp(*cursor, name, strlen(name))) {
 			*cursor += strlen(name);
 			*speed = i;
 			return true;
@@ -99,8 +102,10 @@ bool take_speed(const char **cursor, uint8_t *speed)
 
 unsigned rate_supported_widths(struct rate best)
 {
-	unsigned widths = BIT(best.width + 1) - 1;
+	unsigned widths = (BIT(best.width + 1) - 1) & ~BIT(WIDTH_3X);
 
+	if (speed_is_opa(best.speed))
+		return BIT(best.width + 1) - 1;
 	/* Two lanes came with HDR. */
 	return best.speed >= SPEED_HDR || best.width == WIDTH_2X ? widths : widths & ~BIT(WIDTH_2X);
 }
@@ -109,6 +114,8 @@ unsigned rate_supported_speeds(struct rate best)
 {
 	unsigned all = BIT(best.speed + 1) - 1;
 
+	if (speed_is_opa(best.speed))
+		return BIT(best.speed);
 	/* And FDR10 went. */
 	return best.speed >= SPEED_HDR ? all & ~BIT(SPEED_FDR10) : all;
 }

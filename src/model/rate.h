@@ -7,6 +7,7 @@
 enum width {
 	WIDTH_1X,
 	WIDTH_2X,
+	WIDTH_3X, /* Omni-Path alone */
 	WIDTH_4X,
 	WIDTH_8X,
 	WIDTH_12X,
@@ -23,12 +24,28 @@ enum speed {
 	SPEED_HDR,
 	SPEED_NDR,
 	SPEED_XDR,
+	SPEED_12G5, /* Omni-Path's two */
+	SPEED_25G,
 	SPEED_COUNT,
 };
 
 struct rate {
 	uint8_t width, speed;
 };
+
+static inline bool speed_is_opa(enum speed speed)
+{
+	return speed >= SPEED_12G5;
+}
+
+/* As the kernel gives an Omni-Path rate to programs that know only InfiniBand's. */
+static inline struct rate rate_as_ib(struct rate rate)
+{
+	if (!speed_is_opa(rate.speed))
+		return rate;
+	return (struct rate){ rate.width == WIDTH_4X ? WIDTH_4X : WIDTH_1X,
+		              rate.speed == SPEED_25G ? SPEED_EDR : SPEED_FDR };
+}
 
 unsigned width_lanes(enum width width);
 bool width_from_lanes(uint64_t lanes, uint8_t *width);

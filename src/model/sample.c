@@ -3,6 +3,7 @@
 #include "model/extras.h"
 
 #define BITS_PER_STEP 10
+#define OPA_FLIT_NS   0.64 /* at full rate */
 
 enum counter sample_counter(unsigned selector)
 {
@@ -26,6 +27,8 @@ unsigned port_tick_code(const struct fabric *fabric, const struct port *port)
 
 double port_tick_ns(const struct fabric *fabric, const struct port *port)
 {
+	if (port->is_opa)
+		return OPA_FLIT_NS;
 	return (port_tick_code(fabric, port) + 1) * BITS_PER_STEP /
 	       speed_signal_gbps(port->rate.speed);
 }

@@ -4,8 +4,20 @@
 
 #include "model/congestion.h"
 #include "model/extras.h"
+#include "model/opa.h"
 
-static const uint16_t default_pkeys[PKEY_MAX_ENTRIES] = { PKEY_DEFAULT };
+static const uint16_t *initial_pkeys(const struct fabric *fabric, const struct port *port)
+{
+	static const uint16_t infiniband[PKEY_MAX_ENTRIES] = { PKEY_DEFAULT };
+	static const uint16_t managing[PKEY_MAX_ENTRIES] = { 0, PKEY_LIMITED_MANAGER,
+		                                             PKEY_FULL_MANAGER };
+	static const uint16_t limited[PKEY_MAX_ENTRIES] = { 0, PKEY_LIMITED_MANAGER };
+
+	if (likely(!port->is_opa))
+		return infiniband;
+	return node_is_switch(port_node(fabric, port)) || opa_may_manage(fabric, port) ? managing
+	                                                                               : limited;
+}
 
 static const struct vl_arbitration default_arbitration = {
 	.low = { { 0, 0 }, { 1, 4 }, { 2, 4 }, { 3, 4 }, { 4, 4 }, { 5, 4 }, { 6, 4 }, { 7, 4 } },
@@ -24,10 +36,12 @@ static unsigned sl_to_vl_inputs(const struct profile *profile, unsigned port_cou
 
 uint64_t tables_room(const struct profile *profile, unsigned port_count)
 {
+	unsigned inputs = sl_to_vl_inputs(profile, port_count);
 	uint64_t per_port =
 		arena_room(sizeof(uint16_t) * MAX(profile->pkey_cap, profile->enforcement_cap)) +
 		arena_room(sizeof(uint64_t) * GUID_MAX_ENTRIES) +
-		arena_room(sizeof(uint64_t) * sl_to_vl_inputs(profile, port_count)) +
+		(profile->traits & TRAIT_OPA ? opa_port_room(inputs)
+	                                     : arena_room(sizeof(uint64_t) * inputs)) +
 		arena_room(sizeof(struct vl_arbitration)) + counters_room() +
 		arena_room(sizeof(struct port_extras));
 
@@ -37,14 +51,7 @@ uint64_t tables_room(const struct profile *profile, unsigned port_count)
 	       arena_room(profile->linear_cap) + arena_room(multicast_bytes(profile, port_count));
 }
 
-static const void *table_read(const struct fabric *fabric, struct table_ref table,
-                              const void *initial)
-{
-	return arena_find(fabric, table) ?: initial;
-}
-
-static void *table_edit(struct fabric *fabric, struct table_ref *table, const void *initial,
-                        size_t bytes)
+void *table_edit(struct fabric *fabric, struct table_ref *table, const void *initial, size_t bytes)
 {
 	if (!table->unit) {
 		*table = arena_take(fabric, bytes);
@@ -62,12 +69,12 @@ unsigned pkey_table_size(const struct fabric *fabric, const struct port *port)
 
 const uint16_t *pkey_table(const struct fabric *fabric, const struct port *port)
 {
-	return table_read(fabric, port->pkeys, default_pkeys);
+	return arena_find(fabric, port->pkeys) ?: initial_pkeys(fabric, port);
 }
 
 uint16_t *pkey_table_edit(struct fabric *fabric, struct port *port)
 {
-	return table_edit(fabric, &port->pkeys, default_pkeys,
+	return table_edit(fabric, &port->pkeys, initial_pkeys(fabric, port),
 	                  sizeof(uint16_t) * pkey_table_size(fabric, port));
 }
 
@@ -102,7 +109,7 @@ void sl_to_vl_set(struct fabric *fabric, struct port *output, unsigned input, ui
 
 const struct vl_arbitration *vl_arbitration(const struct fabric *fabric, const struct port *port)
 {
-	return table_read(fabric, port->vl_arbitration, &default_arbitration);
+	return arena_find(fabric, port->vl_arbitration) ?: &default_arbitration;
 }
 
 struct vl_arbitration *vl_arbitration_edit(struct fabric *fabric, struct port *port)

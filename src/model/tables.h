@@ -28,6 +28,9 @@ static inline bool pkeys_may_talk(uint16_t a, uint16_t b)
 /* The most arena that the tables of a node and its ports can ever take. */
 uint64_t tables_room(const struct profile *profile, unsigned port_count);
 
+/* `*table`, which starts as a copy of `initial`. */
+void *table_edit(struct fabric *fabric, struct table_ref *table, const void *initial, size_t bytes);
+
 unsigned pkey_table_size(const struct fabric *fabric, const struct port *port);
 const uint16_t *pkey_table(const struct fabric *fabric, const struct port *port);
 uint16_t *pkey_table_edit(struct fabric *fabric, struct port *port);
@@ -49,12 +52,6 @@ static inline uint64_t sl_to_vl_map(const struct fabric *fabric, const struct po
 	/* Until told otherwise, a port uses only the lanes that it runs. */
 	return SL_TO_VL_DEFAULT &
 	       UINT64_C(0x1111111111111111) * (BIT(output->operational_vls - 1) - 1);
-}
-
-static inline unsigned port_vl(const struct fabric *fabric, const struct port *output,
-                               unsigned input, unsigned sl)
-{
-	return sl_to_vl_map(fabric, output, input) >> (60 - 4 * sl) & 0xf;
 }
 
 void sl_to_vl_set(struct fabric *fabric, struct port *output, unsigned input, uint64_t map);

@@ -23,6 +23,8 @@ struct gid port_gid(const struct fabric *fabric, const struct port *port, unsign
 		return ethernet_gid(end->lid, index);
 	if (index >= port_profile(fabric, port)->guid_cap)
 		return (struct gid){ 0 };
+	if (port->is_opa && index == 1 && end->lid)
+		return (struct gid){ end->gid_prefix, GID_HOLDS_LID | end->lid };
 	return (struct gid){ end->gid_prefix, guid_table_get(fabric, end, index) };
 }
 
@@ -31,4 +33,17 @@ uint32_t ethernet_resolve(struct gid gid)
 	uint32_t lid = gid.guid & HOST_BITS;
 
 	return gid_equal(gid, ethernet_gid(lid, gid_is_ipv4(gid))) ? lid : 0;
+}
+
+void packet_restore_grh(const struct fabric *fabric, const struct port *at, struct packet *packet)
+{
+	struct gid own;
+
+	if (packet->has_grh || !packet_is_16b(packet))
+		return;
+	own = port_gid(fabric, at, 0);
+	packet->has_grh = true;
+	packet->grh = (struct grh){ .source = { own.prefix, GID_HOLDS_LID | packet->slid },
+		                    .destination = own,
+		                    .hop_limit = 1 };
 }

@@ -86,9 +86,10 @@ bool walk_directed(struct walk *walk, struct packet *packet)
 	struct directed_route route = smp_route(packet->payload);
 	bool starts_here = route.from_lid == LID_PERMISSIVE;
 
-	walk->ingress = walk->port;
+	walk_embark(walk, packet);
 	if (!route_is_sound(&route))
 		return walk_drop(walk, walk->port, DROP_BAD_PATH);
+	walk->looped = starts_here && !route.hop_count;
 	if (starts_here)
 		packet->slid = packet->dlid = LID_PERMISSIVE;
 	else if (hops_left(&route) >= 0 && !walk_routed(walk, packet))
@@ -96,6 +97,7 @@ bool walk_directed(struct walk *walk, struct packet *packet)
 
 	if (hops_left(&route) > 0) {
 		packet->slid = packet->dlid = LID_PERMISSIVE;
+		walk->looped = false;
 		if (!walk_path(walk, &route, packet_counted_words(packet), starts_here))
 			return false;
 	}

@@ -1,6 +1,8 @@
 #include "net/drop.h"
 
+#include "model/clock.h"
 #include "model/link.h"
+#include "model/opa.h"
 
 static const struct {
 	enum counter counter;
@@ -14,6 +16,10 @@ static const struct {
 /* The receiver finds a bad symbol in each. Each time they pass its threshold, it tells. */
 static void count_damage(const struct accrual *accrual, struct port *port, double packets)
 {
+	if (port->is_opa) {
+		port_accrue(accrual, port, CTR_LINK_INTEGRITY_ERRORS, packets);
+		return;
+	}
 	port_accrue(accrual, port, CTR_SYMBOL_ERRORS, packets);
 	port_accrue(accrual, port, CTR_LINK_INTEGRITY_ERRORS,
 	            packets / (port->phy_error_threshold + 1));
@@ -23,10 +29,27 @@ static void count_damage(const struct accrual *accrual, struct port *port, doubl
 
 void drop_count(const struct accrual *accrual, struct drop drop, double packets)
 {
-	if (reasons[drop.reason].counter != CTR_NONE)
-		port_accrue(accrual, drop.port, reasons[drop.reason].counter, packets);
+	enum counter counter = reasons[drop.reason].counter;
+
+	if (counter == CTR_NONE)
+		return;
+	port_accrue(accrual, drop.port, counter, packets);
+	if (drop.port->is_opa &&
+	    (counter == CTR_XMIT_DISCARDS || counter_info[counter].parent == CTR_XMIT_DISCARDS))
+		port_accrue(accrual, drop.port, CTR_VL_XMIT_DISCARDS + drop.vl, packets);
 	if (drop.reason == DROP_DAMAGED)
 		count_damage(accrual, drop.port, packets);
+}
+
+void drop_count_packet(struct fabric *fabric, struct drop drop, const struct packet *packet)
+{
+	/* hfi1 drops these without a count or a word. */
+	if (drop.port->is_opa && drop.reason == DROP_BAD_QKEY)
+		return;
+	if (drop.port->is_opa && reasons[drop.reason].counter != CTR_NONE)
+		opa_latch(fabric, drop.port, reasons[drop.reason].counter,
+		          (struct latched_error){ packet->slid, packet->dlid, packet->pkey });
+	drop_count(&(struct accrual){ fabric, false, fabric_time_ns(fabric) }, drop, 1);
 }
 
 const char *drop_explain(enum drop_reason reason)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/counter.h"
+#include "wire/packet.h"
 
 /* Identifier, the counter that it moves at the port where it happens, and words for a trace. */
 /* clang-format off */
@@ -25,10 +26,14 @@
 	X(INBOUND_PKEY,   RCV_CONSTRAINT,         "the switch lets no such P_Key in") \
 	X(OUTBOUND_PKEY,  XMIT_CONSTRAINT,        "the switch lets no such P_Key out") \
 	X(BAD_PKEY,       PKEY_VIOLATIONS,        "the P_Key matches none of the port's") \
-X(BAD_QKEY,       QKEY_VIOLATIONS,        "the Q_Key is not the queue pair's") \
+	X(BAD_QKEY,       QKEY_VIOLATIONS,        "the Q_Key is not the queue pair's") \
 	X(STALLED,        HEAD_OF_QUEUE_DISCARDS, "the receiver has stopped reading") \
 	X(BAD_M_KEY,      NONE,                   "the M_Key is wrong") \
 	X(BAD_CC_KEY,     NONE,                   "the CC_Key is wrong") \
+	X(NOT_MANAGER,    RCV_CONSTRAINT,         "it lacks the management P_Key") \
+	X(UNKNOWN_PKEY,   NONE,                   "the port has no slot for its P_Key") \
+	X(WRONG_SC,       NONE,                   "only SMPs may travel on SC 15") \
+	X(PERMISSIVE,     NONE,                   "only a directed SMP may have a permissive LID") \
 	X(MALFORMED,      NONE,                   "the base version or class is wrong for its QP")
 
 enum drop_reason {
@@ -42,8 +47,11 @@ enum drop_reason {
 struct drop {
 	enum drop_reason reason;
 	struct port *port;
+	uint8_t vl;
 };
 
 /* Moves the counters that hardware would. For the writer. */
 void drop_count(const struct accrual *accrual, struct drop drop, double packets);
+/* The same for one packet, of which an Omni-Path port may keep a note. */
+void drop_count_packet(struct fabric *fabric, struct drop drop, const struct packet *packet);
 const char *drop_explain(enum drop_reason reason);

@@ -49,16 +49,22 @@ bool walk_receive(struct walk *walk, const struct packet *packet)
 {
 	walk->pkey_index = 0;
 	walk->gid_index = 0;
+	walk->sl = packet_is_smp(packet) ? packet->sl
+	                                 : port_sl_for(walk->fabric, walk->port, walk->tag);
 	if (packet_is_smp(packet) != (packet->destination_qp == QP_SMI))
 		return walk_drop(walk, walk->port, DROP_WRONG_QP);
 	if (packet_is_smp(packet))
-		return true;
+		return !packet->is_opa || walk_receive_opa_mad(walk, packet);
 	if (lid_is_multicast(packet->dlid) != (packet->destination_qp == QP_MULTICAST))
 		return walk_drop(walk, walk->port, DROP_WRONG_QP);
 	if (lid_is_multicast(packet->dlid)
 	            ? !packet->has_grh || !gid_is_multicast(packet->grh.destination)
 	            : packet->has_grh && !find_gid(walk, packet->grh.destination))
 		return walk_drop(walk, walk->port, DROP_WRONG_GID);
+	if (packet->is_opa && packet->destination_qp == QP_GSI)
+		return walk_receive_opa_mad(walk, packet);
+	if (packet->is_opa && !walk->looped && packet->slid == LID_PERMISSIVE)
+		return walk_drop(walk, walk->port, DROP_PERMISSIVE);
 	if (!find_pkey(walk, packet->pkey))
 		return walk_drop(walk, walk->port, DROP_BAD_PKEY);
 	return true;

@@ -24,16 +24,16 @@ static bool switch_admits(const struct fabric *fabric, const struct port *port, 
 static bool may_send_data(struct walk *walk, const struct packet *packet, struct port *out,
                           unsigned input)
 {
-	unsigned vl = port_vl(walk->fabric, out, input, packet->sl);
+	unsigned vl = walk->vl = port_vl(walk->fabric, out, input, &walk->tag);
 
 	if (out->state != PORT_ACTIVE)
 		return walk_drop(walk, out,
 		                 out->state == PORT_DOWN ? DROP_LINK_DOWN : DROP_NOT_ACTIVE);
 	if (out->enforce_outbound && !switch_admits(walk->fabric, out, packet->pkey, false))
 		return walk_drop(walk, out, DROP_OUTBOUND_PKEY);
-	if (vl >= vl_range_count(out->operational_vls))
+	if (vl >= port_data_vls(walk->fabric, out))
 		return walk_drop(walk, out, DROP_NO_VL);
-	if (packet->length > mtu_bytes(out->neighbor_mtu))
+	if (packet->length > mtu_bytes(port_mtu(walk->fabric, out, vl)))
 		return walk_drop(walk, out, DROP_TOO_LONG);
 	return true;
 }
@@ -110,8 +110,11 @@ bool walk_routed(struct walk *walk, const struct packet *packet)
 	struct port *out = walk->port;
 	unsigned input = 0;
 
-	walk->ingress = walk->port;
-	if (end_port_has_lid(port_end(fabric, walk->port), packet->dlid))
+	walk_embark(walk, packet);
+	walk->looped =
+		end_port_has_lid(port_end(fabric, walk->port), packet->dlid) ||
+		(packet->is_opa && packet->source_qp == QP_GSI && packet->dlid == LID_PERMISSIVE);
+	if (walk->looped)
 		return true;
 
 	if (node_is_switch(node))
@@ -163,6 +166,7 @@ static void spread_over(struct walk *walk, struct spread *spread, struct port *o
 {
 	const struct node *node = node_at(walk->fabric, out->peer == NONE ? NONE : out->peer_node);
 	uint32_t group = spread->packet->dlid - LID_MULTICAST;
+	uint8_t tag;
 
 	walk->trail.count = 0;
 	if (!spread->links_left || depth > WALK_MAX_SWITCHES
@@ -178,11 +182,14 @@ static void spread_over(struct walk *walk, struct spread *spread, struct port *o
 		return;
 	}
 	spread->visit(spread->context, walk, MULTICAST_PASSED);
-	for_each_port_of(port, walk->fabric, node)
+	tag = walk->tag;
+	for_each_port_of(port, walk->fabric, node) {
+		walk->tag = tag;
 		if (port->number != out->peer_number &&
 		    multicast_table_get(walk->fabric, node, group, port->number / 16) &
 		            BIT(port->number % 16))
 			spread_over(walk, spread, port, out->peer_number, depth + 1);
+	}
 }
 
 /* An adapter gives its own queue pairs a copy too. */
@@ -192,6 +199,7 @@ void walk_multicast(struct walk *walk, const struct packet *packet, multicast_vi
 	struct spread spread = { packet, visit, context, 2 * walk->fabric->size.links };
 	struct port *source = walk->port;
 
+	walk_embark(walk, packet);
 	arrive(walk, &spread, source);
 	spread_over(walk, &spread, source, 0, 0);
 }

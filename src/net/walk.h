@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "model/lanes.h"
 #include "net/drop.h"
 #include "wire/frame.h"
 
@@ -19,9 +20,13 @@ struct walk {
 	/* Decides what a lossy cable damages. Without it every packet passes, and that is noted. */
 	struct random *chance;
 	bool met_loss;
+	bool looped;     /* the packet never left its port */
+	uint8_t vl, tag; /* on the link that it is to cross; see model/lanes.h */
+	uint32_t first_tally;
+
 	/* What the receiving port made of the headers. */
 	uint16_t pkey_index;
-	uint8_t gid_index;
+	uint8_t gid_index, sl;
 	struct drop drop;
 	struct trail trail;
 };
@@ -33,13 +38,27 @@ static inline void walk_start(struct walk *walk, const struct fabric *fabric, st
 	walk->lingering = NULL;
 	walk->chance = NULL;
 	walk->met_loss = false;
+	walk->vl = 0;
+	walk->first_tally = 0;
 	walk->trail.count = 0;
 }
 
 static inline bool walk_drop(struct walk *walk, struct port *port, enum drop_reason reason)
 {
-	walk->drop = (struct drop){ reason, port };
+	walk->drop = (struct drop){ reason, port, walk->vl };
 	return false;
+}
+
+/* For the two walkers: the packet sets out from `walk->port`. */
+static inline void walk_embark(struct walk *walk, const struct packet *packet)
+{
+	bool is_smp = packet_is_smp(packet);
+
+	walk->ingress = walk->port;
+	walk->looped = false;
+	walk->vl = is_smp ? VL_MANAGEMENT : 0;
+	walk->tag = is_smp ? SC_MANAGEMENT : port_tag_for(walk->fabric, walk->port, packet->sl);
+	walk->first_tally = is_smp && packet->is_opa ? MANAGEMENT_TALLIES(walk->fabric->size) : 0;
 }
 
 /*
@@ -80,6 +99,8 @@ static inline void walk_show(const struct walk *walk, unsigned first_hop, const 
 /* The checks that an end port makes on every datagram that reaches it. */
 bool walk_receive(struct walk *walk, const struct packet *packet);
 
+/* What an Omni-Path port asks in their place of a MAD. */
+bool walk_receive_opa_mad(struct walk *walk, const struct packet *packet);
 bool walk_survives(struct walk *walk);
 
 /* For the two walkers: sends the packet over the link of `out`, to `walk->ingress`. */
@@ -92,7 +113,8 @@ static inline bool walk_cross(struct walk *walk, struct port *out, uint32_t word
 	                       peer != walk->lingering)))
 		return walk_drop(walk, out, DROP_LINK_DOWN);
 	trail->hops[trail->count++] =
-		(struct hop){ out->channel, port_index(walk->fabric, out), words };
+		(struct hop){ walk->first_tally + out->channel, port_index(walk->fabric, out),
+		              words, walk->vl, walk->tag };
 	walk->ingress = peer;
 	return likely(!out->is_lossy) || walk_survives(walk);
 }
@@ -102,8 +124,9 @@ static inline void walk_tally_port0(struct walk *walk, bool received, uint32_t w
 {
 	struct trail *trail = &walk->trail;
 
-	trail->hops[trail->count++] = (struct hop){ walk->port->channel ^ received,
-		                                    port_index(walk->fabric, walk->port), words };
+	trail->hops[trail->count++] =
+		(struct hop){ walk->first_tally + (walk->port->channel ^ received),
+		              port_index(walk->fabric, walk->port), words };
 }
 
 enum directed_start {

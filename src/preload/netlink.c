@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "preload/descriptor.h"
+#include "preload/fm_sockets.h"
 #include "preload/libc.h"
 
 /* Far from those of the real machine. */
@@ -51,7 +52,10 @@ WRAPPER int socket(int domain, int type, int protocol)
 
 WRAPPER int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
 {
-	return is_netlink(fd) ? 0 : REAL(bind)(fd, address, size);
+	struct sockaddr_un room;
+	const struct sockaddr *real = fm_socket_address(address.__sockaddr__, &size, &room);
+
+	return is_netlink(fd) ? 0 : REAL(bind)(fd, real, size);
 }
 
 /* The server copies a request's own number into its replies, so any will do. */

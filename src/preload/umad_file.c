@@ -67,7 +67,7 @@ static bool answer_here(struct fabric *fabric, struct umad_area *area,
 
 	if (!ring_is_empty(&area->requests) || area->backlog)
 		return false;
-	record = ring_reserve(&area->answers, &area->answer_storage, HEADER_SIZE + MAD_IB_SIZE);
+	record = ring_reserve(&area->answers, &area->answer_storage, HEADER_SIZE + MAD_MAX_SIZE);
 	length = record ? umad_answer(fabric, &fabric->ports[area->port], write, record->data) : 0;
 	if (!length)
 		return false;
@@ -177,16 +177,17 @@ static ssize_t copy_out(int fd, const struct umad_area *area, const struct ring_
 	size_t present = record_size - HEADER_SIZE;
 	size_t length = header->status ? present : header->length;
 	size_t skip = header_size(area);
+	size_t segment = mad_max_size(record->data + HEADER_SIZE);
 	uint32_t total = skip + length;
 	ssize_t failure = 0;
 
-	if (size < skip + MIN(length, MAD_IB_SIZE))
+	if (size < skip + MIN(length, segment))
 		return -EINVAL;
-	if (likely(skip == HEADER_SIZE && present == MAD_IB_SIZE)) {
+	if (likely(skip == HEADER_SIZE && length == MAD_IB_SIZE)) {
 		memcpy(buffer, record->data, HEADER_SIZE + MAD_IB_SIZE);
 	} else {
 		memcpy(buffer, header, skip);
-		memcpy(buffer + skip, header + 1, size < total ? MAD_IB_SIZE : present);
+		memcpy(buffer + skip, header + 1, size < total ? MIN(segment, present) : present);
 	}
 	if (!header->status)
 		memcpy(buffer + offsetof(struct ib_user_mad_hdr, length), &total, sizeof(total));

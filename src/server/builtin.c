@@ -1,11 +1,29 @@
 /* The built-in manager, and what stands in for one on Ethernet, as the server's kinds. */
+#include "base/text.h"
 #include "manager/ethernet.h"
 #include "manager/manager.h"
 #include "server/server.h"
 
+static bool parse_first_lid(const char *argument, uint64_t *lid)
+{
+	return take_text(&argument, "--first-lid=") && parse_number(argument, 1, LID_16B_MAX, lid);
+}
+
+static bool check_argument(const char *argument, struct error *error)
+{
+	return parse_first_lid(argument, &(uint64_t){ 0 }) ||
+	       error_set(error,
+	                 "the built-in manager takes only --sm-arg=--first-lid=LID, not \"%s\"",
+	                 argument);
+}
+
 static void start(struct server *server)
 {
-	server->manager = manager_start(&server->service, server->error);
+	uint64_t first_lid = 1;
+
+	for (size_t i = 0; i < server->options->manager_argument_count; i++)
+		parse_first_lid(server->options->manager_arguments[i], &first_lid);
+	server->manager = manager_start(&server->service, first_lid, server->error);
 	if (server->manager)
 		server_ready(server);
 	else
@@ -31,6 +49,7 @@ const struct manager_kind builtin_manager = {
 	.stop = stop,
 	.step_aside = stop,
 	.describe = describe,
+	.check_argument = check_argument,
 };
 
 static void start_ethernet(struct server *server)

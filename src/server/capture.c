@@ -11,7 +11,6 @@
 #include <zlib.h>
 
 #include "base/clock.h"
-#include "model/tables.h"
 #include "net/address.h"
 #include "server/connection.h"
 #include "wire/smp.h"
@@ -23,8 +22,13 @@
 #define LINK_ETHERNET      1
 #define LINK_ERF           197
 #define ERF_INFINIBAND     21
+#define ERF_OPA_SNOOP      28
+#define ERF_OPA_9B         29
 #define ERF_VARYING_LENGTH 4
 #define ERF_HEADER_BYTES   16
+
+#define SNOOP_HEADER_BYTES 16
+#define SNOOP_IS_BYPASS    BIT(28)
 
 #define VCRC_POLYNOMIAL 0xd008 /* 0x100b, with its bits in the order of sending */
 
@@ -89,14 +93,52 @@ static void rewind_route(uint8_t *smp, unsigned link)
 		*route.hop_pointer = route.returning ? route.hop_count + 1 - link : link;
 }
 
+/*
+ * Wireshark knows 16B packets only inside the header of the driver's own captures, which for one
+ * that leaves is 8 bytes of zeros and a control word. Returns where that starts.
+ */
+static uint8_t *wrap_16b(uint8_t *wire, unsigned *size)
+{
+	wire[(*size)++] = 0; /* the tail */
+	put_little(memset(wire - SNOOP_HEADER_BYTES, 0, 8) + 8, 8,
+	           SNOOP_IS_BYPASS | (*size + 8) / 4);
+	*size += SNOOP_HEADER_BYTES;
+	return wire - SNOOP_HEADER_BYTES;
+}
+
+/* Returns where the record starts. */
+static uint8_t *wrap_in_erf(const struct packet *packet, struct timespec now, uint8_t *wire,
+                            unsigned *size)
+{
+	unsigned type = packet_is_16b(packet) ? ERF_OPA_SNOOP
+	                : packet->is_opa      ? ERF_OPA_9B
+	                                      : ERF_INFINIBAND;
+	uint8_t *header;
+
+	if (type == ERF_OPA_SNOOP)
+		wire = wrap_16b(wire, size);
+	if (type == ERF_INFINIBAND) {
+		put_little(wire + *size, 2, variant_crc(wire, *size));
+		*size += 2;
+	}
+	header = wire - ERF_HEADER_BYTES;
+	put_little(header, 8,
+	           (uint64_t)now.tv_sec << 32 | ((uint64_t)now.tv_nsec << 32) / NS_PER_S);
+	bytes_put(header + 8, 2, type << 8 | ERF_VARYING_LENGTH);
+	bytes_put(header + 10, 6, (uint64_t)(ERF_HEADER_BYTES + *size) << 32 | *size);
+	*size += ERF_HEADER_BYTES;
+	return header;
+}
+
 static void write_record(struct capture *capture, const struct frame *frame, unsigned vl,
                          unsigned link)
 {
 	struct evbuffer *output = bufferevent_get_output(capture->stream);
-	uint8_t record[ERF_HEADER_BYTES + FRAME_MAX_BYTES], *wire = record + ERF_HEADER_BYTES;
+	uint8_t record[ERF_HEADER_BYTES + SNOOP_HEADER_BYTES + FRAME_MAX_BYTES];
+	uint8_t *wire = record + ERF_HEADER_BYTES + SNOOP_HEADER_BYTES;
 	const struct packet *packet = &frame->packet;
 	struct frame_parts parts = frame_encode(frame, vl, wire);
-	unsigned size = parts.icrc + 4;
+	unsigned size = parts.icrc + CRC_BYTES;
 	struct timespec now;
 
 	if (evbuffer_get_length(output) > BACKLOG_MAX) {
@@ -104,19 +146,11 @@ static void write_record(struct capture *capture, const struct frame *frame, uns
 		return;
 	}
 	if (packet_is_smp(packet) && mad_is_directed(packet->payload))
-		rewind_route(wire + parts.icrc - packet->length, link);
-	put_little(wire + parts.icrc, 4, invariant_crc(wire, parts, packet->is_ethernet));
+		rewind_route(wire + parts.payload, link);
+	put_little(wire + parts.icrc, CRC_BYTES, invariant_crc(wire, parts, packet->is_ethernet));
 	clock_gettime(CLOCK_REALTIME, &now);
-	if (!packet->is_ethernet) {
-		put_little(wire + size, 2, variant_crc(wire, size));
-		size += 2;
-		put_little(record, 8,
-		           (uint64_t)now.tv_sec << 32 | ((uint64_t)now.tv_nsec << 32) / NS_PER_S);
-		bytes_put(record + 8, 2, ERF_INFINIBAND << 8 | ERF_VARYING_LENGTH);
-		bytes_put(record + 10, 6, (uint64_t)(ERF_HEADER_BYTES + size) << 32 | size);
-		wire = record;
-		size += ERF_HEADER_BYTES;
-	}
+	if (!packet->is_ethernet)
+		wire = wrap_in_erf(packet, now, wire, &size);
 	evbuffer_add(output, (uint32_t[]){ now.tv_sec, now.tv_nsec, size, size }, 16);
 	evbuffer_add(output, wire, size);
 }
@@ -130,7 +164,7 @@ static void witness(struct tap *tap, const struct walk *walk, unsigned first,
 	struct capture *capture;
 
 	LL_FOREACH(server->captures, capture) {
-		unsigned input = 0, link = 0;
+		unsigned link = 0;
 
 		for (unsigned i = first; i < walk->trail.count; i++) {
 			const struct port *port = &fabric->ports[walk->trail.hops[i].port];
@@ -142,15 +176,12 @@ static void witness(struct tap *tap, const struct walk *walk, unsigned first,
 			                            port_peer(fabric, port) == capture->port
 			                  : !lid_is_multicast(frame->packet.dlid) ||
 			                            !port_is_external(fabric, port)) {
-				write_record(
-					capture, frame,
-					packet_is_smp(&frame->packet)
-						? VL_MANAGEMENT
-						: port_vl(fabric, port, input, frame->packet.sl),
-					link);
+				write_record(capture, frame,
+				             port->is_opa ? walk->trail.hops[i].tag
+				                          : walk->trail.hops[i].vl,
+				             link);
 				break;
 			}
-			input = port->peer_number;
 		}
 	}
 }

@@ -13,12 +13,13 @@
 #define REQUEST_MAX_BYTES (1 << 20)
 
 const struct operation *const operations[] = {
-	&status_operation,        &host_operation,          &link_down_operation,
-	&link_up_operation,       &link_lossy_operation,    &counter_get_operation,
-	&counter_set_operation,   &counter_add_operation,   &node_system_guid_operation,
-	&traffic_start_operation, &traffic_list_operation,  &traffic_stop_operation,
-	&clock_pause_operation,   &clock_resume_operation,  &clock_advance_operation,
-	&sample_start_operation,  &sample_result_operation, NULL,
+	&status_operation,          &host_operation,          &link_down_operation,
+	&link_up_operation,         &link_degrade_operation,  &link_lossy_operation,
+	&link_management_operation, &standby_operation,       &counter_get_operation,
+	&counter_set_operation,     &counter_add_operation,   &node_system_guid_operation,
+	&traffic_start_operation,   &traffic_list_operation,  &traffic_stop_operation,
+	&clock_pause_operation,     &clock_resume_operation,  &clock_advance_operation,
+	&sample_start_operation,    &sample_result_operation, NULL,
 };
 
 const struct operation *operation_by_name(const char *name)

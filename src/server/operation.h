@@ -91,7 +91,8 @@ void print_padded(FILE *out, const json_t *text, int width);
 
 extern const struct operation status_operation, host_operation;
 extern const struct operation link_down_operation, link_up_operation, link_lossy_operation;
-extern const struct operation node_system_guid_operation;
+extern const struct operation link_degrade_operation, link_management_operation;
+extern const struct operation node_system_guid_operation, standby_operation;
 extern const struct operation counter_get_operation, counter_set_operation, counter_add_operation;
 extern const struct operation traffic_start_operation, traffic_list_operation,
 	traffic_stop_operation;

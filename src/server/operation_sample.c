@@ -3,6 +3,7 @@
 
 #include "model/extras.h"
 #include "model/lookup.h"
+#include "net/address.h"
 #include "server/operation.h"
 #include "wire/pma.h"
 
@@ -42,6 +43,8 @@ static bool ask(struct invocation *invocation, const struct port *port, uint8_t 
 
 	if (!host)
 		return false;
+	if (port->is_opa || port_is_ethernet(invocation->fabric, port))
+		return error_set(invocation->error, "only InfiniBand devices have a sampler");
 	mad_init(exchange.mad, CLASS_PERFORMANCE, PMA_CLASS_VERSION, method, attribute, 0);
 	layout->encode(value, exchange.mad + PMA_DATA_OFFSET);
 	for (unsigned attempt = 0; attempt < ATTEMPTS && !exchange.is_answered; attempt++) {

@@ -27,7 +27,7 @@ static bool parse_mtu(const char *text, uint8_t *mtu)
 {
 	uint64_t bytes;
 
-	for (*mtu = MTU_256; *mtu <= MTU_4096 && parse_number(text, 0, UINT64_MAX, &bytes); ++*mtu)
+	for (*mtu = MTU_256; *mtu <= MTU_10240 && parse_number(text, 0, UINT64_MAX, &bytes); ++*mtu)
 		if (mtu_bytes(*mtu) == bytes)
 			return true;
 	return false;
@@ -59,8 +59,12 @@ static bool read_settings(struct invocation *invocation, struct flow_settings *s
 	if ((text = argument(invocation, "transport")) &&
 	    !parse_transport(text, &settings->transport))
 		return argument_refuse(invocation, "transport", "rc, uc, ud or xrc");
-	if ((text = argument(invocation, "mtu")) && !parse_mtu(text, &settings->mtu))
-		return argument_refuse(invocation, "mtu", "256, 512, 1024, 2048 or 4096");
+	if ((text = argument(invocation, "mtu")) &&
+	    !(parse_mtu(text, &settings->mtu) &&
+	      (settings->mtu <= MTU_4096 || fabric_is_opa(invocation->fabric))))
+		return argument_refuse(
+			invocation, "mtu",
+			"256, 512, 1024, 2048 or 4096, or on Omni-Path 8192 or 10240");
 	settings->bytes_per_s = bits_per_s / 8;
 	settings->sl = sl;
 	settings->pkey = pkey;

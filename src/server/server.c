@@ -18,7 +18,7 @@ static const struct manager_kind no_manager = { .name = "none", .start = server_
 const struct manager_kind *manager_by_name(const char *name)
 {
 	static const struct manager_kind *const kinds[] = { &builtin_manager, &opensm_manager,
-		                                            &no_manager };
+		                                            &opafm_manager, &no_manager };
 
 	for (unsigned i = 0; i < ARRAY_SIZE(kinds); i++)
 		if (!strcmp(kinds[i]->name, name))

@@ -12,6 +12,7 @@
 struct server;
 struct connection;
 struct umad_client;
+struct manager_program;
 
 struct manager_status {
 	const char *state;
@@ -28,7 +29,10 @@ struct manager_kind {
 	void (*stop)(struct server *server);
 	void (*step_aside)(struct server *server); /* a program has opened issm */
 	void (*describe)(const struct server *server, struct manager_status *status);
-	bool takes_arguments;
+	/* Optional: judges one of --sm-arg. Without it or a program, none is taken. */
+	bool (*check_argument)(const char *argument, struct error *error);
+	const struct manager_program *program; /* of a real one */
+	bool is_for_opa;
 };
 
 struct server_options {
@@ -81,4 +85,4 @@ void server_fail(struct server *server);
 
 /* NULL for an unknown name. */
 const struct manager_kind *manager_by_name(const char *name);
-extern const struct manager_kind builtin_manager, opensm_manager, ethernet_manager;
+extern const struct manager_kind builtin_manager, opensm_manager, opafm_manager, ethernet_manager;

@@ -53,7 +53,7 @@ static void mark_idle(struct umad_client *client)
 static bool push(struct umad_area *area, const struct ib_user_mad_hdr *header, const uint8_t *mad,
                  size_t length, uint32_t serial)
 {
-	uint32_t size = length > UMAD_RECORD_MAX_MAD ? MAD_IB_SIZE : length;
+	uint32_t size = length > UMAD_RECORD_MAX_MAD ? MAD_MAX_SIZE : length;
 	struct ring_record *record =
 		ring_reserve(&area->arrivals, &area->arrival_storage, HEADER_SIZE + size);
 

@@ -5,13 +5,6 @@
 #include "server/verbs_client.h"
 #include "verbs/protocol.h"
 
-static void count_drop(struct server *server, struct drop drop, const struct packet *packet)
-{
-	drop_count(&(struct accrual){ server->fabric, false, fabric_time_ns(server->fabric) }, drop,
-	           1);
-	traps_report_drop(server->service.traps, drop, packet);
-}
-
 struct multicast {
 	struct server *server;
 	const struct frame *frame;
@@ -32,10 +25,16 @@ static void follow_multicast(void *context, struct walk *walk, enum multicast_st
 		port_count(fabric, port, CTR_SL_XMIT_WORDS + packet->sl, walk->trail.hops->words);
 		port_count(fabric, peer, CTR_RCV_MULTICAST, 1);
 		port_count(fabric, peer, CTR_SL_RCV_WORDS + packet->sl, walk->trail.hops->words);
+		if (port->is_opa) {
+			const struct hop *hop = walk->trail.hops;
+
+			port_count(fabric, port, CTR_VL_XMIT_WORDS + hop->vl, hop->words);
+			port_count(fabric, peer, CTR_VL_RCV_WORDS + hop->vl, hop->words);
+		}
 		walk_show(walk, 0, multicast->frame);
 	}
 	if (step == MULTICAST_DROPPED)
-		count_drop(multicast->server, walk->drop, packet);
+		mad_service_drop(&multicast->server->service, walk->drop, packet);
 	else if (step == MULTICAST_ARRIVED)
 		verbs_clients_deliver(multicast->server, walk, multicast->frame);
 }
@@ -47,7 +46,8 @@ static void relay(struct server *server, struct port *from, struct frame *frame)
 	if (frame->transport != TRANSPORT_UD)
 		return;
 	if (!lid_is_multicast(frame->packet.dlid)) {
-		if (frame->packet.length == MAD_IB_SIZE)
+		if (from->is_opa ? frame->packet.length >= MAD_HEADER_SIZE
+		                 : frame->packet.length == MAD_IB_SIZE)
 			mad_service_send(&server->service, from, &frame->packet);
 		return;
 	}
@@ -88,17 +88,21 @@ static void act(struct server *server, struct port *port, struct report *report)
 		                          .transport = report->frame.transport };
 
 	if (report->kind == REPORT_DROP && report->drop_reason < DROP_REASON_COUNT)
-		count_drop(server, (struct drop){ report->drop_reason, port }, packet);
+		mad_service_drop(&server->service,
+		                 (struct drop){ report->drop_reason, port, report->vl % 16 },
+		                 packet);
 	if (report->kind == REPORT_CAPTURE)
 		show(fabric, port, &report->frame);
 	if (report->kind == REPORT_RELAY)
 		relay(server, port, &report->frame);
-	if (report->kind == REPORT_MARK)
+	if (report->kind == REPORT_MARK) {
 		log_event(fabric, port, event, port->number);
+		port_count(fabric, port, CTR_VL_MARKS + port_first_vl(fabric, port, packet->sl), 1);
+	}
 	if (report->kind == REPORT_MARKED)
-		port_count(fabric, port, CTR_SL_RCV_FECN + packet->sl, 1);
+		port_count(fabric, port, notification_counter(fabric, port, packet->sl, false), 1);
 	if (report->kind == REPORT_SLOWED || report->kind == REPORT_THROTTLED)
-		port_count(fabric, port, CTR_SL_RCV_BECN + packet->sl, 1);
+		port_count(fabric, port, notification_counter(fabric, port, packet->sl, true), 1);
 	if (report->kind == REPORT_THROTTLED)
 		log_event(fabric, port,
 		          (struct congestion_event){ .slid = packet->dlid,
@@ -128,6 +132,7 @@ void verbs_report(struct server *server, const struct node *node, const void *bo
 	packet->length = size - sizeof(report);
 	packet->sl &= 0xf;
 	packet->is_ethernet = node_profile(node)->traits & TRAIT_ETHERNET;
+	packet->is_opa = node_profile(node)->traits & TRAIT_OPA;
 	tidy(&packet->has_grh);
 	tidy(&report.frame.is_solicited);
 	tidy(&report.frame.wants_ack);

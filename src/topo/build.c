@@ -1,5 +1,6 @@
 /* Writing a checked draft into a new image, as the fabric is just after power-on. */
 #include "base/text.h"
+#include "model/opa.h"
 #include "model/tables.h"
 #include "topo/check.h"
 #include "topo/hosts.h"
@@ -11,7 +12,7 @@
 static struct rate node_best_rate(const struct draft *draft, const struct plan *plan,
                                   const struct draft_node *node)
 {
-	unsigned speeds = BIT(SPEED_SDR);
+	unsigned speeds = BIT(draft->is_opa ? SPEED_25G : SPEED_SDR);
 
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		const struct draft_cable *cable =
@@ -63,7 +64,7 @@ static uint16_t capabilities2_for(const struct profile *profile, enum speed spee
 	uint16_t mask = profile->capabilities2;
 
 	if (!(profile->capabilities & CAP_MASK2))
-		return 0;
+		return profile->traits & TRAIT_OPA ? mask : 0;
 	if (speed >= SPEED_HDR)
 		mask |= CAP2_SPEED_HDR | CAP2_WIDTH_2X;
 	if (speed >= SPEED_NDR)
@@ -109,7 +110,8 @@ static struct port *add_port(struct builder *builder, const struct node *node, u
 		.widths_enabled = rate_supported_widths(best),
 		.speeds_supported = rate_supported_speeds(best),
 		.speeds_enabled = rate_supported_speeds(best),
-		.rate = { best.width, SPEED_SDR },
+		.rate = { best.width, builder->draft->is_opa ? best.speed : SPEED_SDR },
+		.is_opa = builder->draft->is_opa,
 		.state = PORT_DOWN,
 		.phys_state = PHYS_POLLING,
 		.link_down_default = PHYS_POLLING,
@@ -154,15 +156,18 @@ static void connect_port(struct builder *builder, struct port *port, const struc
 }
 
 /* Vendors number an adapter's port GUIDs upwards, so one known port tells the others. */
-static uint64_t port_guid_base(const struct builder *builder, const struct draft_node *source)
+static uint64_t idle_port_guid(const struct builder *builder, const struct draft_node *source,
+                               unsigned idle)
 {
+	if (builder->draft->is_opa)
+		return opa_port_guid(source->guid, idle);
 	for (unsigned number = 1; number <= source->port_count; number++) {
 		uint32_t slot = builder->plan->ends[source->port0 + number];
 
 		if (slot)
-			return plan_end(builder->draft, slot, false)->guid - number;
+			return plan_end(builder->draft, slot, false)->guid - number + idle;
 	}
-	return source->guid;
+	return source->guid + idle;
 }
 
 static void add_ports(struct builder *builder, const struct node *node,
@@ -177,7 +182,7 @@ static void add_ports(struct builder *builder, const struct node *node,
 			add_end_port(builder, node, source->port0_guid, source->lid, source->lmc);
 		port0 = add_port(builder, node, 0, end_port, best);
 		port_start_up(port0, best, take_channels(builder));
-		port0->state = node->enhanced_port0 ? PORT_INIT : PORT_ACTIVE;
+		port0->state = node->enhanced_port0 || port0->is_opa ? PORT_INIT : PORT_ACTIVE;
 	}
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		uint32_t slot = builder->plan->ends[node->port0 + number];
@@ -189,8 +194,10 @@ static void add_ports(struct builder *builder, const struct node *node,
 			end_port = add_end_port(builder, node, near->guid, near->lid, near->lmc);
 		else if (!node_is_switch(node))
 			end_port = add_end_port(builder, node,
-			                        port_guid_base(builder, source) + number, 0, 0);
+			                        idle_port_guid(builder, source, number), 0, 0);
 		port = add_port(builder, node, number, end_port, rate);
+		if (source->is_unmanaged && port->is_opa)
+			opa_port_edit(builder->fabric, port)->is_unmanaged = true;
 		if (slot)
 			connect_port(builder, port, plan_end(builder->draft, slot, true), rate);
 	}
@@ -280,8 +287,8 @@ static bool build(struct draft *draft, struct plan *plan, struct fabric *fabric)
 
 bool draft_build(struct draft *draft, struct fabric *fabric)
 {
-	struct plan plan;
-	bool ok = draft_check(draft, &plan) && build(draft, &plan, fabric);
+	struct plan plan = { 0 };
+	bool ok = draft_convert(draft) && draft_check(draft, &plan) && build(draft, &plan, fabric);
 
 	free(plan.ends);
 	return ok;

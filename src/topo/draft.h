@@ -30,6 +30,7 @@ struct draft_node {
 	uint8_t lmc, type;
 	uint8_t port_count, highest_port;
 	bool enhanced_port0;
+	bool is_unmanaged; /* an Omni-Path adapter that may manage nothing */
 	bool declared, described, has_system_guid;
 	struct place place; /* of its declaration; until then, of its first mention */
 	struct place description_place, lid_place;
@@ -72,6 +73,7 @@ struct draft {
 	ARRAY(struct draft_cable) cables;
 	size_t bytes_read;
 	unsigned warnings;
+	bool is_opa; /* first whether the source is, then whether the fabric will be */
 };
 
 void draft_init(struct draft *draft, const struct topo_options *options, struct error *error);
@@ -138,6 +140,15 @@ bool draft_add_cable(struct draft *draft, const struct draft_cable *cable);
 
 /* A node's name for messages. */
 const char *draft_node_name(const struct draft_node *node);
+
+/* Omni-Path's manager insists that a port's GUID is its node's, but for these two bits. */
+static inline uint64_t opa_port_guid(uint64_t node_guid, unsigned number)
+{
+	return (node_guid & ~(UINT64_C(3) << 30)) + ((uint64_t)(number - 1) << 30);
+}
+
+/* convert.c: settles the kind of fabric, and fits ids and rates to it and to --device. */
+bool draft_convert(struct draft *draft);
 
 /* Checks the whole, and makes the image. */
 bool draft_build(struct draft *draft, struct fabric *fabric);

@@ -95,11 +95,12 @@ static bool take_key(struct generator *generator, const struct shape *shape, con
 
 	if (take_text(cursor, "speed="))
 		return (take_speed(cursor, &generator->rate.speed) && at_part_end(*cursor)) ||
-		       generator_fail(generator,
-		                      "speed is SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR or XDR");
+		       generator_fail(generator, "speed is SDR, DDR, QDR, FDR10, FDR, EDR, HDR, "
+		                                 "NDR or XDR; on Omni-Path, 25G or 12.5G");
 	if (take_text(cursor, "width="))
 		return (take_width_value(cursor, &generator->rate.width) && at_part_end(*cursor)) ||
-		       generator_fail(generator, "width is 1x, 2x, 4x, 8x or 12x");
+		       generator_fail(generator,
+		                      "width is 1x, 2x, 4x, 8x or 12x; on Omni-Path, 1x to 4x");
 
 	for (unsigned key = 0; key < KEY_COUNT; key++) {
 		/* Four letters of a key are enough. */
@@ -140,11 +141,14 @@ bool generate(struct draft *draft, const char *specification)
 		if (!take_key(&generator, shape, &rest))
 			return false;
 	}
+	if (generator.profile->traits & TRAIT_OPA &&
+	    (!speed_is_opa(generator.rate.speed) || generator.rate.width > WIDTH_4X))
+		return generator_fail(&generator, "Omni-Path links are 1x to 4x, at 25G or 12.5G");
 	if (generator.rate.speed > generator.profile->top_speed)
 		return generator_fail(&generator, "%s adapters go no faster than %s",
 		                      generator.profile->name,
 		                      speed_name(generator.profile->top_speed));
-	generator.radix = generator.keys[KEY_RADIX] ? generator.keys[KEY_RADIX] : DEFAULT_RADIX;
+	generator.radix = generator.keys[KEY_RADIX] ?: generator.profile->default_radix ?: DEFAULT_RADIX;
 	return shape->build(&generator);
 }
 

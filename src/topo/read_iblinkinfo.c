@@ -82,7 +82,7 @@ static bool read_near(struct listing *listing, const char *line, const char *lin
 /* A lane's signalling rate in Gb/s. */
 static bool take_rate(const char **cursor, struct rate *rate)
 {
-	static const char *const names[SPEED_COUNT] = {
+	static const char *const names[] = {
 		"2.5 ",    "5.0 ",    "10.0 ",  "10.0 Gbps (FDR10)", "14.0625 ", "25.78125 ",
 		"53.125 ", "106.25 ", "212.5 ",
 	};
@@ -90,7 +90,7 @@ static bool take_rate(const char **cursor, struct rate *rate)
 	take_blanks(cursor);
 	if (!take_width(cursor, &rate->width))
 		return false;
-	for (rate->speed = SPEED_COUNT; rate->speed--;)
+	for (rate->speed = ARRAY_SIZE(names); rate->speed--;)
 		if (take_token(cursor, names[rate->speed]))
 			return true;
 	return false;

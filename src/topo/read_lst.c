@@ -66,7 +66,7 @@ static bool take_rate(const char *text, struct rate *rate)
 	if (take_speed(&speed, &rate->speed))
 		return true;
 	mbps = strtod(speed, NULL) * 1000;
-	for (rate->speed = 0; rate->speed < SPEED_COUNT; rate->speed++)
+	for (rate->speed = 0; rate->speed <= SPEED_XDR; rate->speed++)
 		if (speed_nominal_mbps(rate->speed) == mbps)
 			return true;
 	return false;

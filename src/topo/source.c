@@ -62,6 +62,7 @@ static bool decode_utf16(struct source *source)
 	free(source->buffer);
 	source->buffer = source->next = text;
 	source->end = end;
+	source->was_utf16 = true;
 	return ok || source_fail(source, "starts as UTF-16 but is not; save it as UTF-8");
 }
 

@@ -7,6 +7,7 @@ struct source {
 	struct draft *draft;
 	struct place place; /* of the line last taken */
 	char *next, *end;
+	bool was_utf16;
 	char *buffer; /* owned, or NULL */
 };
 
@@ -33,4 +34,5 @@ struct reader {
 	bool (*read)(struct source *source);
 };
 
-extern const struct reader ibnetdiscover_reader, ports_reader, iblinkinfo_reader, lst_reader;
+extern const struct reader ibnetdiscover_reader, ports_reader, iblinkinfo_reader, lst_reader,
+	opa_xml_reader;

@@ -10,7 +10,7 @@
 #define VOTING_LINES      8192
 
 static const struct reader *const readers[] = { &ibnetdiscover_reader, &ports_reader,
-	                                        &iblinkinfo_reader, &lst_reader };
+	                                        &iblinkinfo_reader, &lst_reader, &opa_xml_reader };
 
 /* How much of a file is in one reader's format. A line that none knows goes with the one before. */
 struct vote {
@@ -61,7 +61,7 @@ static bool read_source(struct source *source)
 		return readers[winner - votes]->read(source);
 	source->place.line = 1;
 	return source_fail(source, "no nodes: expected what ibnetdiscover or iblinkinfo prints, a "
-	                           ".lst file, or a file for ibsim");
+	                           ".lst file, opareport's XML, or a file for ibsim");
 }
 
 static void warn_of_islands(struct draft *draft, const struct fabric *fabric)

@@ -12,8 +12,8 @@
 #define WIDTH_MIN     520.0
 
 static const char *const colours[SPEED_COUNT] = {
-	"#7f7f7f", "#8c564b", "#a8a820", "#e377c2", "#9467bd",
-	"#17a2b8", "#1f66c4", "#2c9a3c", "#e8710a",
+	"#7f7f7f", "#8c564b", "#a8a820", "#e377c2", "#9467bd", "#17a2b8",
+	"#1f66c4", "#2c9a3c", "#e8710a", "#6d8b9c", "#0b5f7a",
 };
 
 /* At most `limit` characters, whole ones. */

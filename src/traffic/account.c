@@ -2,6 +2,7 @@
 
 #include "model/congestion.h"
 #include "model/extras.h"
+#include "model/waiting.h"
 #include "net/hns.h"
 #include "traffic/control.h"
 #include "traffic/paths.h"
@@ -11,6 +12,11 @@
 #define MESSAGE_BYTES 65536
 
 #define FIRST_FLOW_QP 0x100
+
+static unsigned word_bytes(const struct network *network)
+{
+	return port_word_bytes(network->fabric->ports);
+}
 
 static void accrue_at_ends(const struct accrual *accrual, const struct flow *flow, bool at_sender,
                            enum counter counter, double total)
@@ -28,7 +34,7 @@ static void accrue_data(const struct accrual *accrual, const struct network *net
                         struct flow *flow, double bytes, double packets, unsigned padding)
 {
 	const struct stream *stream = &network->streams.items[flow->stream];
-	double words = (bytes + padding + packets * stream->header_bytes) / 4;
+	double words = (bytes + padding + packets * stream->header_bytes) / word_bytes(network);
 
 	for_each_leg(leg, network, stream, stream->leg_count) {
 		const struct channel *channel = leg_channel(network, leg);
@@ -70,7 +76,7 @@ void account_last_bytes(struct network *network, struct flow *flow, double bytes
 
 	accrue_data(&(struct accrual){ network->fabric, false, now_ns }, network, flow, each,
 	            (each + (tail ? stream->payload_bytes - tail : 0)) / stream->payload_bytes,
-	            -tail % 4);
+	            -tail % word_bytes(network));
 }
 
 static double ticks_per_s(const struct fabric *fabric, const struct port *port)
@@ -84,13 +90,18 @@ static void accrue_waiting(const struct accrual *accrual, const struct network *
 {
 	double idle = 1 - channel_link_load(network, channel) / channel->line;
 	unsigned waiting = 0;
+	double ticks;
 
 	if (!channel_is_victim(channel))
 		return;
 	for_each_sibling(other, network, channel)
 		waiting += other->is_backlogged && channel_is_victim(other);
-	port_accrue(accrual, channel->port, CTR_VL_XMIT_WAIT + channel->vl,
-	            idle / MAX(waiting, 1) * ticks_per_s(network->fabric, channel->port));
+	ticks = idle / MAX(waiting, 1) * ticks_per_s(network->fabric, channel->port);
+	if (port_waits_in_cycles(network->fabric, channel->port))
+		port_accrue(accrual, channel->port, CTR_VL_WAIT_CYCLES + channel->vl,
+		            ticks / FLITS_PER_CYCLE);
+	else
+		port_accrue(accrual, channel->port, CTR_VL_XMIT_WAIT + channel->vl, ticks);
 }
 
 /* Every port after the one that marks receives FECNs, and every port on the way back BECNs. */
@@ -99,7 +110,9 @@ static void accrue_notifications(const struct accrual *accrual, const struct net
 {
 	struct fabric *fabric = network->fabric;
 	const struct flow *flow = stream->flow;
-	unsigned sl = flow->settings.sl;
+	const struct port *sender = flow->members ? *flow->members : flow->from;
+	enum counter forward = notification_counter(fabric, sender, flow->settings.sl, false);
+	enum counter backward = notification_counter(fabric, sender, flow->settings.sl, true);
 	bool is_marked = false;
 	struct walk walk;
 
@@ -112,24 +125,22 @@ static void accrue_notifications(const struct accrual *accrual, const struct net
 		return;
 	}
 	if (flow->members) {
-		accrue_at_ends(accrual, flow, false, CTR_SL_RCV_FECN + sl,
-		               marks.per_s * stream->routed);
-		accrue_at_ends(accrual, flow, true, CTR_SL_RCV_BECN + sl,
-		               marks.per_s * stream->routed);
+		accrue_at_ends(accrual, flow, false, forward, marks.per_s * stream->routed);
+		accrue_at_ends(accrual, flow, true, backward, marks.per_s * stream->routed);
 		return;
 	}
 	for_each_leg(leg, network, stream, stream->leg_count) {
 		is_marked |= leg_channel(network, leg) == marks.at;
 		if (is_marked)
 			port_accrue(accrual, port_peer(fabric, leg_channel(network, leg)->port),
-			            CTR_SL_RCV_FECN + sl, marks.per_s);
+			            forward, marks.per_s);
 	}
 	flow_walk(fabric, &flow->settings, flow->to, flow->from, &walk);
 	for (unsigned i = 0; i < walk.trail.count; i++)
 		if (fabric->ports[walk.trail.hops[i].port].number)
 			port_accrue(accrual,
 			            port_peer(fabric, &fabric->ports[walk.trail.hops[i].port]),
-			            CTR_SL_RCV_BECN + sl, marks.per_s * stream->routed);
+			            backward, marks.per_s * stream->routed);
 }
 
 static void log_event(const struct accrual *accrual, const struct flow *flow, struct port *at,
@@ -162,6 +173,9 @@ static void accrue_marks(const struct accrual *accrual, const struct network *ne
 	extras->congested_vls |= BIT(marks.at->vl);
 	extras->congested = MAX(extras->congested, (float)marks.congested);
 	accrue_notifications(accrual, network, stream, marks);
+	if (marks.at->port->is_opa)
+		port_accrue(accrual, marks.at->port, CTR_VL_MARKS + marks.at->vl,
+		            marks.per_s * stream->routed);
 	port_accrue(accrual, marks.at->port, CTR_VL_CONGESTED_TIME + marks.at->vl,
 	            marks.congested * stream->rate / marks.at->load *
 	                    ticks_per_s(network->fabric, marks.at->port));

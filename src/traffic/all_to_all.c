@@ -29,20 +29,12 @@ static bool are_alike(const struct fabric *fabric, const struct port *a, const s
 {
 	const struct port *a_in = port_peer(fabric, a), *b_in = port_peer(fabric, b);
 
-	if (!is_plain(fabric, a) || !is_plain(fabric, b) || a->peer_node != b->peer_node ||
-	    a_in->state != b_in->state || a->neighbor_mtu != b->neighbor_mtu ||
-	    a->operational_vls != b->operational_vls ||
-	    sl_to_vl_map(fabric, a, 0) != sl_to_vl_map(fabric, b, 0) ||
-	    a_in->enforce_inbound != b_in->enforce_inbound ||
-	    memcmp(vl_arbitration(fabric, a), vl_arbitration(fabric, b),
-	           sizeof(struct vl_arbitration)) != 0 ||
-	    !same_pkeys(fabric, a, b) || !same_pkeys(fabric, a_in, b_in))
-		return false;
-	for_each_port_of(out, fabric, port_node(fabric, a_in))
-		if (sl_to_vl_map(fabric, out, a->peer_number) !=
-		    sl_to_vl_map(fabric, out, b->peer_number))
-			return false;
-	return true;
+	return is_plain(fabric, a) && is_plain(fabric, b) && a->peer_node == b->peer_node &&
+	       a_in->state == b_in->state && a_in->enforce_inbound == b_in->enforce_inbound &&
+	       !memcmp(vl_arbitration(fabric, a), vl_arbitration(fabric, b),
+	               sizeof(struct vl_arbitration)) &&
+	       same_pkeys(fabric, a, b) && same_pkeys(fabric, a_in, b_in) &&
+	       lanes_are_alike(fabric, a, b);
 }
 
 static uint32_t group_size(const struct fabric *fabric, struct port *const *first,
@@ -94,7 +86,7 @@ static bool add_for_group(struct network *network, struct port *from, const stru
 	struct port *out =
 		walk.trail.count > 1 ? &network->fabric->ports[walk.trail.hops[1].port] : NULL;
 	uint32_t channel = out && out->number && !out->is_lossy
-	                           ? path_channel(network, out, from->peer_number)
+	                           ? network_channel(network, out, walk.trail.hops[1].vl)
 	                           : NONE;
 
 	if (channel == NONE || !network->channels.items[channel].has_weight)
@@ -102,9 +94,11 @@ static bool add_for_group(struct network *network, struct port *from, const stru
 	exits[out->number].channel = channel;
 	exits[out->number].weight += weight;
 	stream->payload_bytes =
-		MIN(stream->payload_bytes, mtu_bytes(MIN(from->neighbor_mtu, out->neighbor_mtu)));
+		MIN(stream->payload_bytes,
+	            mtu_bytes(MIN(port_mtu(network->fabric, from, walk.trail.hops[0].vl),
+	                          port_mtu(network->fabric, out, walk.trail.hops[1].vl))));
 	path_add_hops(network, &walk, arrived, 2,
-	              (struct progress){ weight * size, weight * size, channel, out->peer_number });
+	              (struct progress){ weight * size, weight * size, channel });
 	return true;
 }
 
@@ -115,7 +109,7 @@ static void add_group(struct network *network, struct port **group, uint32_t siz
 	double weight = (double)stride / (flow->senders - 1);
 	struct exit exits[NODE_MAX_PORTS + 1] = { 0 };
 	bool may_share =
-		size > 1 && channel_at(network, path_channel(network, *group, 0))->has_weight;
+		size > 1 && channel_at(network, path_first_channel(network, *group))->has_weight;
 
 	for (struct port **to = flow->members + first; to < flow->members + flow->senders;
 	     to += stride)
@@ -126,7 +120,7 @@ static void add_group(struct network *network, struct port **group, uint32_t siz
 					path_add(network, *from, *to, weight);
 	for (struct port **from = group; from < group + size; from++) {
 		for (const struct exit *exit = exits; exit <= exits + NODE_MAX_PORTS; exit++) {
-			uint32_t own = exit->weight > 0 ? path_channel(network, *from, 0) : NONE;
+			uint32_t own = exit->weight > 0 ? path_first_channel(network, *from) : NONE;
 
 			if (own != NONE) {
 				network_leg(network, NONE, own, exit->weight);
@@ -144,7 +138,7 @@ void all_to_all_add(struct network *network, const struct flow *flow)
 
 	for (struct port **from = flow->members; from < end; from++)
 		if ((*from)->state == PORT_ACTIVE)
-			network_leg(network, NONE, path_channel(network, *from, 0), 0);
+			network_leg(network, NONE, path_first_channel(network, *from), 0);
 	for (struct port **group = flow->members; group < end; group += size) {
 		size = group_size(network->fabric, group, end);
 		if ((*group)->state != PORT_ACTIVE) {

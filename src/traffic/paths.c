@@ -39,6 +39,7 @@ bool flow_walk(const struct fabric *fabric, const struct flow_settings *settings
 		.pkey = choose_pkey(fabric, from, to, settings->pkey),
 		.sl = settings->sl,
 		.is_ethernet = fabric_is_ethernet(fabric),
+		.is_opa = from->is_opa,
 	};
 
 	walk_start(walk, fabric, from);
@@ -65,11 +66,11 @@ static void count_damage(struct network *network, const struct port *port, struc
 	}
 }
 
-uint32_t path_channel(struct network *network, struct port *port, unsigned input)
+uint32_t path_first_channel(struct network *network, struct port *sender)
 {
 	return network_channel(
-		network, port,
-		port_vl(network->fabric, port, input, network_last(network)->flow->settings.sl));
+		network, sender,
+		port_first_vl(network->fabric, sender, network_last(network)->flow->settings.sl));
 }
 
 void path_add_hops(struct network *network, const struct walk *walk, bool arrived, unsigned first,
@@ -80,20 +81,21 @@ void path_add_hops(struct network *network, const struct walk *walk, bool arrive
 	for (const struct hop *hop = walk->trail.hops + first;
 	     hop < walk->trail.hops + walk->trail.count; hop++) {
 		struct port *port = &network->fabric->ports[hop->port];
-		uint32_t channel = port->number ? path_channel(network, port, at.input) : NONE;
+		uint32_t channel = port->number ? network_channel(network, port, hop->vl) : NONE;
 
 		if (channel == NONE)
 			break;
 		if (!network->channels.items[channel].has_weight) {
-			network_loss(network, (struct drop){ DROP_NO_WEIGHT, port }, at.weight);
+			network_loss(network, (struct drop){ DROP_NO_WEIGHT, port, hop->vl },
+			             at.weight);
 			return;
 		}
 		network_leg(network, at.channel, channel, at.weight);
-		stream->payload_bytes = MIN(stream->payload_bytes, mtu_bytes(port->neighbor_mtu));
+		stream->payload_bytes = MIN(stream->payload_bytes,
+		                            mtu_bytes(port_mtu(network->fabric, port, hop->vl)));
 		if (unlikely(port->is_lossy || at.intact < at.weight))
 			count_damage(network, port, &at);
 		at.channel = channel;
-		at.input = port->peer_number;
 	}
 	if (arrived) {
 		stream->routed += at.weight;
@@ -109,20 +111,26 @@ void path_add(struct network *network, struct port *from, const struct port *to,
 	bool arrived =
 		flow_walk(network->fabric, &network_last(network)->flow->settings, from, to, &walk);
 
-	path_add_hops(network, &walk, arrived, 0, (struct progress){ weight, weight, NONE, 0 });
+	path_add_hops(network, &walk, arrived, 0, (struct progress){ weight, weight, NONE });
 }
 
 /* From the LRH through the ICRC, for a packet in the middle of a long message. */
-static unsigned header_bytes(const struct fabric *fabric, enum transport transport)
+static unsigned header_bytes(const struct fabric *fabric, const struct flow *flow)
 {
-	unsigned link = fabric_is_ethernet(fabric)
-	                        ? ETHERNET_BYTES + CRC_BYTES + IPV4_BYTES + UDP_BYTES
-	                        : LRH_BYTES;
+	const struct port *from = flow->members ? flow->members[0] : flow->from;
+	const struct port *to = flow->members ? flow->members[1] : flow->to;
+	unsigned transport = flow->settings.transport, link = LRH_BYTES;
 
-	return link + BTH_BYTES + CRC_BYTES +
-	       (transport == TRANSPORT_UD    ? DETH_BYTES
-	        : transport == TRANSPORT_XRC ? XRCETH_BYTES
-	                                     : 0);
+	if (fabric_is_ethernet(fabric))
+		link = ETHERNET_BYTES + CRC_BYTES + IPV4_BYTES + UDP_BYTES;
+	else if (lid_is_extended(port_end(fabric, from)->lid) ||
+	         lid_is_extended(port_end(fabric, to)->lid))
+		link = LRH_16B_BYTES + TAIL_16B_BYTES;
+	link += BTH_BYTES + CRC_BYTES +
+	        (transport == TRANSPORT_UD    ? DETH_BYTES
+	         : transport == TRANSPORT_XRC ? XRCETH_BYTES
+	                                      : 0);
+	return from->is_opa ? ROUND_UP(link, FLIT_BYTES) : link;
 }
 
 static void set_demand(struct network *network, struct stream *stream)
@@ -165,8 +173,10 @@ void network_add(struct network *network, struct flow *flow)
 		.flow = flow,
 		.first_leg = network->legs.count,
 		.first_loss = network->losses.count,
-		.payload_bytes = mtu_bytes(flow->settings.mtu ?: MTU_4096),
-		.header_bytes = header_bytes(network->fabric, flow->settings.transport),
+		.payload_bytes = mtu_bytes(flow->settings.mtu
+		                                   ?: fabric_is_opa(network->fabric) ? MTU_10240
+		                                                                     : MTU_4096),
+		.header_bytes = header_bytes(network->fabric, flow),
 		.throttled_at = NONE,
 	};
 	flow->stream = network->streams.count - 1;

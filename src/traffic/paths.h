@@ -13,11 +13,9 @@ bool flow_walk(const struct fabric *fabric, const struct flow_settings *settings
 struct progress {
 	double weight, intact;
 	uint32_t channel;
-	unsigned input;
 };
 
-/* The channel that its packets take out of `port`, having come in by port `input`. */
-uint32_t path_channel(struct network *network, struct port *port, unsigned input);
+uint32_t path_first_channel(struct network *network, struct port *sender);
 /* Adds the walk's hops from `first` on, and its end. */
 void path_add_hops(struct network *network, const struct walk *walk, bool arrived, unsigned first,
                    struct progress at);

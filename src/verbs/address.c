@@ -29,21 +29,17 @@ void address_apply(const struct context *context, const struct ib_uverbs_qp_dest
                    const struct port *port, struct packet *packet)
 {
 	packet->slid = port_source_lid(port_end(context->fabric, port), address->src_path_bits);
-	packet->dlid = lid_from_ib(address->dlid);
 	packet->sl = address->sl;
 	packet->has_grh = address->is_global;
-	if (!packet->has_grh)
-		return;
-	packet->grh = (struct grh){
-		.source = port_gid(context->fabric, port, address->sgid_index),
-		.destination = gid_get(address->dgid),
-		.flow_label = address->flow_label,
-		.traffic_class = address->traffic_class,
-		.hop_limit = address->hop_limit,
-	};
-	packet->is_ethernet = port_is_ethernet(context->fabric, port);
-	if (packet->is_ethernet)
-		packet->dlid = ethernet_resolve(packet->grh.destination);
+	if (packet->has_grh)
+		packet->grh = (struct grh){
+			.source = port_gid(context->fabric, port, address->sgid_index),
+			.destination = gid_get(address->dgid),
+			.flow_label = address->flow_label,
+			.traffic_class = address->traffic_class,
+			.hop_limit = address->hop_limit,
+		};
+	packet_address(context->fabric, port, address->dlid, packet);
 }
 
 int verbs_create_ah(struct context *context, const struct ib_uverbs_create_ah *request,

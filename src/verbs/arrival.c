@@ -1,6 +1,7 @@
 /* Finding the queue pair for a packet, checking its keys, and receiving datagrams. */
 #include <utlist.h>
 
+#include "net/address.h"
 #include "net/receive.h"
 #include "verbs/peer.h"
 
@@ -37,8 +38,12 @@ static void take_datagram(struct context *context, struct qp *qp, const struct f
 /* A connection listens to its peer alone. */
 static bool is_from_peer(const struct qp *qp, const struct packet *packet)
 {
-	if (packet->is_ethernet)
-		return gid_equal(packet->grh.source, gid_get(qp->settings.dest.dgid));
+	struct gid peer = gid_get(qp->settings.dest.dgid);
+
+	if (packet->is_ethernet ||
+	    (packet->is_opa && qp->settings.dest.is_global && gid_holds_lid(peer)))
+		return packet->is_opa ? packet->slid == (uint32_t)peer.guid
+		                      : gid_equal(packet->grh.source, peer);
 	return packet->slid == lid_from_ib(qp->settings.dest.dlid);
 }
 
@@ -96,6 +101,10 @@ void arrival_take(struct context *context, const void *bytes, size_t size)
 	packet->sl &= 0xf;
 	if (!node_has_port(context->node, delivery.port_number))
 		return;
+	if (unlikely(packet->is_opa))
+		packet_restore_grh(context->fabric,
+		                   node_port(context->fabric, context->node, delivery.port_number),
+		                   packet);
 	if (packet->destination_qp != QP_MULTICAST) {
 		take(context, context->qp_by_index[packet->destination_qp % LIMIT_QPS], &delivery);
 		return;

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "agent/rate_codes.h"
+#include "model/link.h"
 #include "model/tables.h"
 #include "net/address.h"
 #include "verbs/command.h"
@@ -77,8 +78,8 @@ int verbs_query_port(struct context *context, const struct ib_uverbs_query_port 
 		.qkey_viol_cntr = MIN(port_counter(fabric, port, CTR_QKEY_VIOLATIONS), UINT16_MAX),
 		.gid_tbl_len = profile->guid_cap,
 		.pkey_tbl_len = profile->pkey_cap,
-		.lid = port_visible_lid(fabric, port),
-		.sm_lid = end->sm_lid,
+		.lid = lid_is_extended(end->lid) ? 0 : port_visible_lid(fabric, port),
+		.sm_lid = lid_is_extended(end->sm_lid) ? 0 : end->sm_lid,
 		.state = port->state,
 		.max_mtu = MTU_4096,
 		.active_mtu = port->neighbor_mtu,
@@ -86,11 +87,11 @@ int verbs_query_port(struct context *context, const struct ib_uverbs_query_port 
 		.max_vl_num = profile->vl_cap,
 		.sm_sl = end->sm_sl,
 		.subnet_timeout = end->subnet_timeout,
-		.active_width = widths_encode(BIT(port->rate.width)),
-		.active_speed =
-			BIT(MIN(port->rate.speed, SPEED_NDR)), /* the field has no room for XDR */
+		.active_width = widths_encode(BIT(rate_as_ib(port->rate).width)),
+		.active_speed = BIT(MIN(rate_as_ib(port->rate).speed,
+		                        SPEED_NDR)), /* the field has no room for XDR */
 
-		.phys_state = port->phys_state,
+		.phys_state = port_visible_phys_state(port),
 		.link_layer = IBV_LINK_LAYER_INFINIBAND,
 	};
 	if (port_is_ethernet(fabric, port)) {

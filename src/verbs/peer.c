@@ -84,7 +84,7 @@ void report_drop(struct context *context, struct drop drop, const struct frame *
 {
 	send_report(context,
 	            (struct report){ *frame, port_index(context->fabric, drop.port), REPORT_DROP,
-	                             drop.reason },
+	                             drop.reason, drop.vl },
 	            NULL);
 }
 
@@ -225,6 +225,7 @@ static void hand_over(struct context *context, struct peer *peer, struct ring_re
 	if (context->unpublished != peer)
 		peer_publish(context);
 	*delivery = (struct delivery){ *frame, walk->port->number, walk->gid_index };
+	delivery->frame.packet.sl = walk->sl;
 	if (span)
 		span_read(span, (uint8_t *)(delivery + 1));
 	ring_stage(&peer->staged, record, sizeof(*delivery) + frame->packet.length);

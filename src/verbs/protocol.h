@@ -28,7 +28,7 @@ enum report_kind {
 struct report {
 	struct frame frame;
 	uint32_t port;
-	uint8_t kind, drop_reason;
+	uint8_t kind, drop_reason, vl;
 };
 
 /* Names the context that a pipe should lead to. */

@@ -9,7 +9,6 @@
 void throttle_mark(struct context *context, const struct trail *trail, struct frame *frame)
 {
 	const struct fabric *fabric = context->fabric;
-	unsigned input = 0;
 
 	if (frame->transport == TRANSPORT_CNP || frame->kind & (FRAME_ACK | FRAME_ATOMIC_ACK))
 		return;
@@ -17,15 +16,15 @@ void throttle_mark(struct context *context, const struct trail *trail, struct fr
 		const struct port *port = &fabric->ports[hop->port];
 		const struct port_extras *extras = port_extras(fabric, port);
 
-		if (extras->congested_vls & BIT(port_vl(fabric, port, input, frame->packet.sl)) &&
+		if (extras->congested_vls & BIT(hop->vl) &&
 		    random_fraction(&context->random) <
-		            extras->congested *
-		                    congestion_marks(fabric, port, 4 * hop->words, false)) {
+		            extras->congested * congestion_marks(fabric, port,
+		                                                 port_word_bytes(port) * hop->words,
+		                                                 false)) {
 			frame->is_marked = true;
 			report(context, REPORT_MARK, port, frame);
 			return;
 		}
-		input = port->peer_number;
 	}
 }
 
@@ -98,6 +97,7 @@ void throttle_pace(struct context *context, struct qp *qp, const struct packet *
 	share = congestion_throttle(settings, qp->throttle.index);
 	if (share < 1)
 		qp->requester.resume_ns =
-			now_ns + (uint64_t)(4.0 * packet_counted_words(packet) * NS_PER_S / share /
+			now_ns + (uint64_t)((double)port_word_bytes(qp_port(context, qp)) *
+		                            packet_counted_words(packet) * NS_PER_S / share /
 		                            rate_bytes_per_s(qp_port(context, qp)->rate));
 }

@@ -3,7 +3,8 @@
 
 #include "wire/layout.h"
 
-#define CLASS_RESPONSE_TIME 18 /* 4.096 us times two to this power: about a second */
+#define OPA_CLASS_PORT_INFO_SIZE 80 /* it starts as InfiniBand's does */
+#define CLASS_RESPONSE_TIME      18 /* 4.096 us times two to this power: about a second */
 
 /* Our agents neither redirect nor send traps of their class, so those fields stay zero. */
 struct class_port_info {

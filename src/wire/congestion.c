@@ -4,6 +4,8 @@
 #define F(member, at, width) FIELD(struct cc_info, member, at, width)
 LAYOUT(ib_cc_info, struct cc_info, 4,
 	F(capabilities, 0, 16), F(table_blocks, 16, 8));
+LAYOUT(opa_cc_info, struct cc_info, 4,
+	F(capabilities, 0, 16), F(table_blocks, 16, 8), F(log_length, 24, 8));
 #undef F
 
 #define F(member, at, width) FIELD(struct cc_key_info, member, at, width)
@@ -32,6 +34,8 @@ LAYOUT(ib_cc_port_setting, struct cc_port_setting, 4,
 #define F(member, at, width) FIELD(struct cc_sl_setting, member, at, width)
 LAYOUT(ib_cc_sl_setting, struct cc_sl_setting, 8,
 	F(timer, 0, 16), F(increase, 16, 8), F(trigger, 24, 8), F(min, 32, 8));
+LAYOUT(opa_cc_sl_setting, struct cc_sl_setting, 6,
+	F(increase, 0, 8), F(timer, 16, 16), F(trigger, 32, 8), F(min, 40, 8));
 #undef F
 
 #define F(member, at, width) FIELD(struct cc_log, member, at, width)
@@ -39,6 +43,8 @@ LAYOUT(ib_cc_switch_log, struct cc_log, 40,
 	F(type, 0, 8), F(count, 16, 16), F(now, 32, 32), F(port_map, 64, 256));
 LAYOUT(ib_cc_adapter_log, struct cc_log, 12,
 	F(type, 0, 8), F(count, 16, 16), F(sl_map, 32, 16), F(now, 64, 32));
+LAYOUT(opa_cc_adapter_log, struct cc_log, 12,
+	F(type, 0, 8), F(count, 16, 16), F(now, 32, 32), F(sl_map, 64, 32));
 #undef F
 
 /* An adapter's event is as ibccquery reads it; OpenSM's header has another order. */
@@ -48,3 +54,8 @@ LAYOUT(ib_cc_switch_event, struct cc_event, 12,
 LAYOUT(ib_cc_adapter_event, struct cc_event, 16,
 	F(local_qp, 0, 24), F(sl, 24, 4), F(transport, 28, 4), F(remote_qp, 32, 24),
 	F(slid, 64, 16), F(dlid, 80, 16), F(time, 96, 32));
+LAYOUT(opa_cc_switch_event, struct cc_event, 16,
+	F(slid, 0, 32), F(dlid, 32, 32), F(sl, 64, 5), F(time, 96, 32));
+LAYOUT(opa_cc_adapter_event, struct cc_event, 16,
+	F(local_qp, 0, 24), F(remote_qp, 24, 24), F(sl, 48, 5), F(transport, 53, 3),
+	F(dlid, 64, 32), F(time, 96, 32));

@@ -22,7 +22,7 @@ enum cc_attribute {
 
 struct cc_info {
 	uint16_t capabilities;
-	uint8_t table_blocks;
+	uint8_t table_blocks, log_length;
 };
 
 struct cc_key_info {
@@ -52,7 +52,7 @@ struct cc_port_setting {
 	uint8_t is_valid, is_for_starvation, threshold, packet_size;
 };
 
-/* Sixteen follow PortControl and ControlMap. */
+/* One for each SL follows PortControl and ControlMap. */
 struct cc_sl_setting {
 	uint16_t timer;
 	uint8_t increase, trigger, min;
@@ -60,17 +60,18 @@ struct cc_sl_setting {
 
 /* The start of a log, and one of the events that follow it. */
 struct cc_log {
-	uint32_t now;
-	uint16_t count, sl_map;
+	uint32_t now, sl_map;
+	uint16_t count;
 	uint8_t type, port_map[32];
 };
 
 struct cc_event {
-	uint32_t time, local_qp, remote_qp;
-	uint16_t slid, dlid;
+	uint32_t time, local_qp, remote_qp, slid, dlid;
 	uint8_t sl, transport;
 };
 
 extern const struct layout ib_cc_info, ib_cc_key_info, ib_cc_switch_setting, ib_cc_port_setting,
 	ib_cc_sl_setting, ib_cc_switch_log, ib_cc_adapter_log, ib_cc_switch_event,
 	ib_cc_adapter_event;
+extern const struct layout opa_cc_info, opa_cc_sl_setting, opa_cc_adapter_log, opa_cc_switch_event,
+	opa_cc_adapter_event;

@@ -1,6 +1,9 @@
-/* The headers of InfiniBand and of RoCE v2. */
+/*
+ * The headers of InfiniBand, which are also those of Omni-Path's 9B packets, of 16B and of RoCE v2.
+ */
 #include "wire/frame.h"
 
+#include <endian.h>
 #include <netinet/in.h>
 #include <string.h>
 
@@ -9,6 +12,10 @@
 #define ROCE_CNP_BYTES    16
 #define NEXT_IS_TRANSPORT 0x1b
 #define ROCE_UDP_PORT     4791
+#define L2_16B            2
+#define L4_MANAGEMENT     0x08
+#define L4_LOCAL          0x09
+#define L4_GLOBAL         0x0a
 #define ECN_CAPABLE       2
 #define ECN_MARKED        3
 
@@ -148,22 +155,58 @@ void frame_encode_network(const struct frame *frame, uint8_t header[GRH_BYTES])
 	gid_put(header + 24, grh->destination);
 }
 
+/* Four little-endian words, with the top four bits of each LID apart from the rest. */
+static unsigned put_16b_header(const struct frame *frame, unsigned sc, uint8_t *wire)
+{
+	const struct packet *packet = &frame->packet;
+	uint32_t slid = packet->slid & 0xffffff;
+	uint32_t dlid = lid_is_multicast(packet->dlid)
+	                        ? packet->dlid >> 8 | (packet->dlid & 0xfffff)
+	                        : packet->dlid & 0xffffff;
+	uint32_t next = packet_is_management(packet) ? L4_MANAGEMENT
+	                : packet->has_grh            ? L4_GLOBAL
+	                                             : L4_LOCAL;
+	uint32_t becn = frame->transport == TRANSPORT_CNP;
+	uint32_t words[] = {
+		htole32(becn << 31 | packet_counted_words(packet) << 20 | (slid & 0xfffff)),
+		htole32(L2_16B << 29 | frame->is_marked << 28 | sc << 20 | (dlid & 0xfffff)),
+		htole32((uint32_t)packet->pkey << 16 | (dlid >> 20 & 0xf) << 12 | slid >> 20 << 8 |
+		        next),
+		0,
+	};
+
+	memcpy(wire, words, sizeof(words));
+	return sizeof(words);
+}
+
 static unsigned put_link_header(const struct frame *frame, unsigned vl, uint8_t *wire)
 {
 	const struct packet *packet = &frame->packet;
 	unsigned at = 0;
 
+	if (packet_is_16b(packet))
+		return put_16b_header(frame, vl, wire);
 	if (packet->is_ethernet) {
 		put(wire, &at, 6, mac_of(packet->dlid));
 		put(wire, &at, 6, mac_of(packet->slid));
 		put(wire, &at, 2, is_ipv4(packet) ? 0x0800 : 0x86dd);
 		return at;
 	}
-	put(wire, &at, 2, vl << 12 | (packet->sl & 0xf) << 4 | (packet->has_grh ? 3 : 2));
+	put(wire, &at, 2, (vl & 0xf) << 12 | (packet->sl & 0xf) << 4 | (packet->has_grh ? 3 : 2));
 	put(wire, &at, 2, lid_to_ib(packet->dlid));
 	put(wire, &at, 2, (LRH_BYTES + GRH_BYTES * packet->has_grh + transport_bytes(frame)) / 4);
 	put(wire, &at, 2, lid_to_ib(packet->slid));
 	return at;
+}
+
+/* What 16B's own header has is left out of its BTH. */
+static void adapt_to_16b(const struct frame *frame, unsigned padding, uint8_t *bth)
+{
+	bool is_notification = frame->transport == TRANSPORT_CNP;
+
+	bth[1] = frame->is_solicited << 7 | padding << 4 | is_notification;
+	bytes_put(bth + 2, 2, 0);
+	bth[4] = !is_notification << 7; /* migrated */
 }
 
 static void put_base_header(const struct frame *frame, uint8_t *wire)
@@ -204,10 +247,22 @@ struct frame_parts frame_encode(const struct frame *frame, unsigned vl,
 		put(wire, &at, 4, (UDP_BYTES + transport_bytes(frame)) << 16);
 	}
 	parts.transport = at;
-	put_base_header(frame, wire + at);
-	at += BTH_BYTES;
-	at += put_extensions(frame, wire + at);
+	if (packet_is_16b(packet) && packet_is_management(packet)) {
+		put(wire, &at, 4, packet->destination_qp & PSN_MASK);
+		put(wire, &at, 4, packet->source_qp & PSN_MASK);
+	} else {
+		put_base_header(frame, wire + at);
+		at += BTH_BYTES;
+		at += put_extensions(frame, wire + at);
+	}
+	parts.payload = at;
 	memcpy(wire + at, packet->payload, packet->length);
 	parts.icrc = at + ROUND_UP(packet->length, 4);
+	if (packet_is_16b(packet)) {
+		parts.icrc = packet_counted_words(packet) * FLIT_BYTES - CRC_BYTES - TAIL_16B_BYTES;
+		if (!packet_is_management(packet))
+			adapt_to_16b(frame, parts.icrc - at - packet->length,
+			             wire + parts.transport);
+	}
 	return parts;
 }

@@ -82,9 +82,9 @@ void frame_encode_network(const struct frame *frame, uint8_t header[GRH_BYTES]);
 
 /* Where the parts of an encoded packet start. */
 struct frame_parts {
-	unsigned network, transport, icrc;
+	unsigned network, transport, payload, icrc;
 };
 
-/* Writes the packet as it is on a link of `vl`, up to its checksums. */
+/* Writes the packet as it is on a link of `vl`, or on Omni-Path that SC, up to its checksums. */
 struct frame_parts frame_encode(const struct frame *frame, unsigned vl,
                                 uint8_t wire[FRAME_MAX_BYTES]);

@@ -6,6 +6,7 @@
 /* The wire formats. An attribute has a layout in each dialect that knows it. */
 enum dialect {
 	DIALECT_IB,
+	DIALECT_OPA,
 	DIALECT_COUNT,
 };
 
@@ -81,13 +82,13 @@ static ALWAYS_INLINE void field_decode(const struct field *field, const uint8_t 
 	static const struct field id##_fields[] = { __VA_ARGS__ };                      \
 	static void id##_encode(const void *restrict value, uint8_t *restrict wire)     \
 	{                                                                               \
-		_Pragma("GCC unroll 64")                                                \
+		_Pragma("GCC unroll 80")                                                \
 		for (unsigned i = 0; i < ARRAY_SIZE(id##_fields); i++)                  \
 			field_encode(&id##_fields[i], value, wire);                     \
 	}                                                                               \
 	static void id##_decode(const uint8_t *restrict wire, void *restrict value)     \
 	{                                                                               \
-		_Pragma("GCC unroll 64")                                                \
+		_Pragma("GCC unroll 80")                                                \
 		for (unsigned i = 0; i < ARRAY_SIZE(id##_fields); i++)                  \
 			field_decode(&id##_fields[i], wire, value);                     \
 	}                                                                               \

@@ -8,6 +8,7 @@
 #define MAD_MAX_SIZE    2048 /* Omni-Path's */
 
 #define MAD_IB_BASE_VERSION 1
+#define MAD_OPA_VERSION     0x80 /* of the base, and of each class */
 
 /* Bytes of the header. */
 enum {
@@ -54,6 +55,17 @@ enum mad_status {
 
 #define ATTR_CLASS_PORT_INFO 0x0001
 #define ATTR_NOTICE          0x0002
+
+static inline bool mad_is_opa(const uint8_t *mad)
+{
+	return mad[MAD_BASE_VERSION] == MAD_OPA_VERSION;
+}
+
+/* The most that one packet of it may hold. Only Omni-Path's are ever shorter. */
+static inline unsigned mad_max_size(const uint8_t *mad)
+{
+	return mad_is_opa(mad) ? MAD_MAX_SIZE : MAD_IB_SIZE;
+}
 
 static inline uint16_t mad_status(const uint8_t *mad)
 {
@@ -117,12 +129,12 @@ static inline bool mad_is_get_or_set(const uint8_t *mad)
 	return mad[MAD_METHOD] == METHOD_GET || mad[MAD_METHOD] == METHOD_SET;
 }
 
-/* Makes an InfiniBand MAD that is all zeros but for these. */
+/* Makes the start of a MAD, all zeros but for these. Its dialect follows from `version`. */
 static inline void mad_init(uint8_t *mad, uint8_t class, uint8_t version, uint8_t method,
                             uint16_t attribute, uint32_t modifier)
 {
 	memset(mad, 0, MAD_IB_SIZE);
-	mad[MAD_BASE_VERSION] = MAD_IB_BASE_VERSION;
+	mad[MAD_BASE_VERSION] = version == MAD_OPA_VERSION ? version : MAD_IB_BASE_VERSION;
 	mad[MAD_CLASS] = class;
 	mad[MAD_CLASS_VERSION] = version;
 	mad[MAD_METHOD] = method;

@@ -15,6 +15,7 @@ enum trap_number {
 	TRAP_BAD_PKEY = 257,
 	TRAP_BAD_QKEY = 258,
 	TRAP_BAD_PKEY_AT_SWITCH = 259,
+	TRAP_LINK_WIDTH = 2048, /* Omni-Path alone */
 };
 
 enum notice_type {
@@ -54,4 +55,4 @@ extern const struct layout ib_notice, ib_notice_128, ib_notice_129, ib_notice_14
 	ib_notice_256, ib_notice_257, ib_notice_259;
 
 /* Writes the header and the details of `notice->trap` over zeros. */
-void notice_encode(const struct notice *notice, uint8_t *wire);
+void notice_encode(const struct notice *notice, enum dialect dialect, uint8_t *wire);

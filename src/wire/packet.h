@@ -6,6 +6,7 @@
 
 /* LIDs have 32 bits everywhere but on the wire. */
 #define LID_UNICAST_MAX 0xbfff
+#define LID_16B_MAX     0xefffff /* for unicast, where LIDs have 24 bits */
 #define LID_MULTICAST   UINT32_C(0xf0000000)
 #define LID_PERMISSIVE  UINT32_MAX
 
@@ -31,6 +32,12 @@ static inline bool lid_is_multicast(uint32_t lid)
 	return lid >= LID_MULTICAST && lid != LID_PERMISSIVE;
 }
 
+/* One that only Omni-Path's 16B packets can carry. */
+static inline bool lid_is_extended(uint32_t lid)
+{
+	return lid > LID_UNICAST_MAX && lid < LID_MULTICAST;
+}
+
 /* On Ethernet a LID stands for this address, from a locally administered range. */
 static inline uint64_t mac_of(uint32_t lid)
 {
@@ -44,6 +51,10 @@ static inline uint64_t mac_of(uint32_t lid)
 
 enum {
 	LRH_BYTES = 8,
+	LRH_16B_BYTES = 16,
+	MANAGEMENT_16B_BYTES = 8, /* in place of the BTH and DETH */
+	TAIL_16B_BYTES = 1,
+	FLIT_BYTES = 8,
 	GRH_BYTES = 40,
 	ETHERNET_BYTES = 14,
 	IPV4_BYTES = 20,
@@ -73,6 +84,14 @@ static inline bool gid_is_ipv4(struct gid gid)
 	return !gid.prefix && gid.guid >> 32 == 0xffff;
 }
 
+/* Programs pass an extended LID as a GID with this in its lower half. */
+#define GID_HOLDS_LID UINT64_C(0x00066a0000000000)
+
+static inline bool gid_holds_lid(struct gid gid)
+{
+	return gid.guid >> 40 == GID_HOLDS_LID >> 40;
+}
+
 static inline struct gid gid_get(const uint8_t *bytes)
 {
 	return (struct gid){ bytes_get(bytes, 8), bytes_get(bytes + 8, 8) };
@@ -99,7 +118,7 @@ struct packet {
 	uint16_t pkey;
 	uint8_t sl;
 	int8_t extra_bytes; /* of headers, beyond those of a plain datagram on InfiniBand */
-	bool has_grh, is_ethernet;
+	bool has_grh, is_ethernet, is_opa;
 	struct grh grh;
 };
 
@@ -115,10 +134,28 @@ static inline uint16_t packet_source_port(const struct packet *packet)
 	return 0xc000 | (random_mix((uint64_t)packet->source_qp * packet->destination_qp) & 0x3fff);
 }
 
-/* What a port's data counters see of it: from the LRH through the ICRC. */
+static inline bool packet_is_16b(const struct packet *packet)
+{
+	return lid_is_extended(packet->slid) || lid_is_extended(packet->dlid);
+}
+
+static inline bool packet_is_management(const struct packet *packet)
+{
+	return packet->source_qp <= QP_GSI || packet->destination_qp <= QP_GSI;
+}
+
+/* What a port's data counters see of it, from the LRH through the ICRC, in their words. */
 static inline uint32_t packet_counted_words(const struct packet *packet)
 {
-	return DIV_ROUND_UP(LRH_BYTES + (packet->has_grh ? GRH_BYTES : 0) + BTH_BYTES + DETH_BYTES +
-	                            packet->extra_bytes + packet->length + CRC_BYTES,
-	                    4);
+	uint32_t bytes = LRH_BYTES + (packet->has_grh ? GRH_BYTES : 0) + BTH_BYTES + DETH_BYTES +
+	                 packet->extra_bytes + packet->length + CRC_BYTES;
+
+	if (likely(!packet->is_opa))
+		return DIV_ROUND_UP(bytes, 4);
+	if (packet_is_16b(packet))
+		bytes += LRH_16B_BYTES - LRH_BYTES + TAIL_16B_BYTES -
+		         (packet_is_management(packet)
+		                  ? BTH_BYTES + DETH_BYTES - MANAGEMENT_16B_BYTES
+		                  : 0);
+	return DIV_ROUND_UP(bytes, FLIT_BYTES);
 }

@@ -3,6 +3,27 @@
 
 #include "wire/layout.h"
 
+/* The top bits of a LID that mark multicast, and the next that marks a collective. */
+#define OPA_MULTICAST_MASK  4
+#define OPA_COLLECTIVE_MASK 1
+
+/* What only Omni-Path's has. */
+struct opa_port_info {
+	uint64_t neighbor_guid, preemption;
+	uint32_t flow_control_mask, trap_qp, sa_qp, error_actions;
+	uint16_t downgrade_supported, downgrade_enabled, downgrade_sending, downgrade_receiving;
+	uint16_t link_modes, mode, formats_supported, formats, interleave;
+	uint16_t high_limit, preempting_limit, pkey_8b, pkey_10b;
+	uint16_t buffer_space, vl15_credits;
+	uint8_t is_beaconing, is_configured, neighbor_is_normal, offline_reason;
+	uint8_t port_type, multicast_mask, collective_mask;
+	uint8_t init_reason, down_reason, neighbor_down_reason;
+	uint8_t crc_supported, crc_modes, crc_active;
+	uint8_t credit_rate, buffer_unit, replay_depth, wire_depth;
+	uint8_t neighbor_port, neighbor_is_switch, may_manage;
+	uint8_t mtus[16], queue_limits[32]; /* the first has two VLs in a byte */
+};
+
 struct port_info {
 	uint64_t m_key, gid_prefix;
 	uint32_t lid, sm_lid, capabilities, round_trip_latency;
@@ -20,6 +41,7 @@ struct port_info {
 	uint8_t enforce_inbound, enforce_outbound, filter_raw_inbound, filter_raw_outbound;
 	uint8_t guid_cap, client_reregister, multicast_trap_suppression;
 	uint8_t subnet_timeout, response_time, phy_error_threshold, overrun_threshold;
+	struct opa_port_info opa;
 };
 
 /* Forward error correction, by speed. */
@@ -35,3 +57,4 @@ struct mellanox_port_info {
 };
 
 extern const struct layout ib_port_info, ib_port_info_extended, ib_mellanox_port_info;
+extern const struct layout opa_port_info, opa_port_state_info;

@@ -46,6 +46,12 @@ LAYOUT(ib_sm_info, struct sm_info, 21,
 	F(priority, 160,  4),
 	F(state,    164,  4));
 
+LAYOUT(opa_sm_info, struct sm_info, 26,
+	F(guid,       0, 64),
+	F(activity, 128, 32),
+	F(priority, 192,  4),
+	F(state,    204,  4));
+
 static const uint32_t rate_mbps[] = {
 	[2] = 2500, 10000, 30000, 5000, 20000, 40000, 60000, 80000, 120000,
 	[11] = 14000, 56000, 112000, 168000, 25000, 100000, 200000, 300000,

@@ -17,8 +17,14 @@ enum sa_method {
 enum sa_attribute {
 	SA_ATTR_NODE = 0x0011,
 	SA_ATTR_PORT_INFO = 0x0012,
+	SA_ATTR_SWITCH_INFO = 0x0014,
+	SA_ATTR_SM_INFO = 0x0018,
+	SA_ATTR_LINK = 0x0020,
 	SA_ATTR_PATH = 0x0035,
 	SA_ATTR_MEMBER = 0x0038,
+	SA_ATTR_CABLE_INFO = 0x0088,
+	SA_ATTR_VIRTUAL_FABRIC = 0x0089,
+	SA_ATTR_FABRIC_INFO = 0x008d,
 };
 
 /* These share a MAD's status with `enum mad_status`. */
@@ -114,7 +120,7 @@ struct sm_info {
 	uint8_t priority, state;
 };
 
-extern const struct layout ib_path_record, ib_member_record, ib_sm_info;
+extern const struct layout ib_path_record, ib_member_record, ib_sm_info, opa_sm_info;
 
 /* Rates have codes in the order of their invention. This gives the fastest within `mbps`. */
 unsigned sa_rate_code(unsigned mbps);

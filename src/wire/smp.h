@@ -3,10 +3,12 @@
 
 #include "wire/packet.h"
 
-#define SMP_CLASS_VERSION 1
-#define SMP_DATA_OFFSET   64
-#define SMP_DATA_SIZE     64
-#define SMP_MAX_HOPS      63
+#define SMP_CLASS_VERSION        1
+#define SMP_DATA_OFFSET          64
+#define SMP_DATA_SIZE            64
+#define OPA_SMP_DATA_OFFSET      32
+#define OPA_DIRECTED_DATA_OFFSET 176
+#define SMP_MAX_HOPS             63
 
 #define SMP_RETURNING 0x8000 /* the direction bit, in the status */
 
@@ -22,7 +24,25 @@ enum sm_attribute {
 	SM_ATTR_LINEAR_TABLE = 0x0019,
 	SM_ATTR_MULTICAST_TABLE = 0x001b,
 	SM_ATTR_SM_INFO = 0x0020,
+	SM_ATTR_LED_INFO = 0x0031,
+	SM_ATTR_CABLE_INFO = 0x0032,
 	SM_ATTR_PORT_INFO_EXTENDED = 0x0033,
+	/* Omni-Path's own. It also has SL to SC where SL to VL was. */
+	SM_ATTR_AGGREGATE = 0x0080,
+	SM_ATTR_SC_TO_SC = 0x0081,
+	SM_ATTR_SC_TO_SL = 0x0082,
+	SM_ATTR_SC_TO_VL = 0x0084,
+	SM_ATTR_SC_TO_NEIGHBOR_VL = 0x0085,
+	SM_ATTR_PORT_STATE = 0x0087,
+	SM_ATTR_BUFFER_CONTROL = 0x008a,
+	SM_ATTR_CONGESTION_INFO = 0x008b,
+	SM_ATTR_SWITCH_CONGESTION_LOG = 0x008c,
+	SM_ATTR_SWITCH_CONGESTION = 0x008d,
+	SM_ATTR_SWITCH_PORT_CONGESTION = 0x008e,
+	SM_ATTR_ADAPTER_CONGESTION_LOG = 0x008f,
+	SM_ATTR_ADAPTER_CONGESTION = 0x0090,
+	SM_ATTR_CONGESTION_TABLE = 0x0091,
+	/* Vendors'. */
 	SM_ATTR_MELLANOX_PORT_INFO = 0xff90,
 	SM_ATTR_QIB_PACKET_GAP = 0xffa0,
 };
@@ -43,17 +63,25 @@ static inline bool mad_is_directed(const uint8_t *mad)
 	return mad[MAD_CLASS] == CLASS_SM_DIRECTED;
 }
 
+static inline unsigned smp_data_offset(const uint8_t *smp)
+{
+	if (!mad_is_opa(smp))
+		return SMP_DATA_OFFSET;
+	return mad_is_directed(smp) ? OPA_DIRECTED_DATA_OFFSET : OPA_SMP_DATA_OFFSET;
+}
+
 static inline struct directed_route smp_route(uint8_t *smp)
 {
 	bool returning = mad_status(smp) & SMP_RETURNING;
-	uint32_t dr_slid = lid_from_ib(bits_get(smp, 256, 16));
-	uint32_t dr_dlid = lid_from_ib(bits_get(smp, 272, 16));
+	bool is_opa = mad_is_opa(smp);
+	uint32_t dr_slid = is_opa ? bits_get(smp, 256, 32) : lid_from_ib(bits_get(smp, 256, 16));
+	uint32_t dr_dlid = is_opa ? bits_get(smp, 288, 32) : lid_from_ib(bits_get(smp, 272, 16));
 
 	return (struct directed_route){
 		.hop_pointer = smp + 6,
 		.hop_count = smp[7],
-		.initial_path = smp + 128,
-		.return_path = smp + 192,
+		.initial_path = smp + (is_opa ? 40 : 128),
+		.return_path = smp + (is_opa ? 104 : 192),
 		.from_lid = returning ? dr_dlid : dr_slid,
 		.to_lid = returning ? dr_slid : dr_dlid,
 		.returning = returning,

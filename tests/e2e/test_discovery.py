@@ -144,8 +144,10 @@ def test_21_ibping(managed):
 
 def test_22_ibsysstat(managed):
     managed.start("ibsysstat -S", "h14")
-    eventually(lambda: managed.attempt("ibsysstat -t 50 20 ping").returncode == 0)
-    assert managed.run("ibsysstat 20 host").startswith(managed.run("hostname").strip())
+    name = managed.run("hostname").strip()
+    # Until the server listens the kernel answers "unsupported", which the tool takes for success.
+    eventually(lambda: managed.attempt("ibsysstat -t 50 20 host").stdout.startswith(name))
+    assert "succeeded" in managed.run("ibsysstat 20 ping")
 
 
 def test_23_vendstat(managed):

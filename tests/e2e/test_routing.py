@@ -141,7 +141,7 @@ def test_too_many_lids_are_refused(tmp_path):
     (tmp_path / "greedy").write_text("".join(
         f'Ca 1 "a{number}"\n[1] "b{number}"[1] # lid 0 lmc 7\nCa 1 "b{number}"\n'
         for number in range(400)))
-    assert "49151 LIDs" in fauxfab(["up", tmp_path / "greedy"], 1).stderr
+    assert "from 0x1 to 0xbfff" in fauxfab(["up", tmp_path / "greedy"], 1).stderr
 
 
 def test_the_largest_fabric():

@@ -45,7 +45,8 @@ def dumps(tmp_path_factory):
     (folder / "net").write_text(QUIRKS.read_text().replace("NDR", "HDR"))
     with Fabric("net", "--sm opensm --sm-arg=-D0x43", cwd=folder) as fabric:
         found = {tool: fabric.run(tool) for tool in TOOLS}
-        found["opensm"] = Path(fabric.json("status")["folder"], "opensm-subnet.lst").read_text()
+        log = Path(fabric.json("status")["sm_log"])
+        found["opensm"] = log.with_name("opensm-subnet.lst").read_text()
         fabric.run("ibdiagnet -skip ipoib -o .")
         return dict(found, ibdiagnet=(folder / "ibdiagnet.lst").read_text(),
                     original=(folder / "net").read_text())

@@ -68,7 +68,7 @@ struct rig *rig_start_active(const char *topology, const char *device)
 {
 	struct rig *rig = rig_start(topology, device);
 
-	rig->manager = manager_start(&rig->service, &(struct error){ "" });
+	rig->manager = manager_start(&rig->service, 1, &(struct error){ "" });
 	assert(rig->manager);
 	return rig;
 }

@@ -1,0 +1,120 @@
+/* What an Omni-Path port has beyond an InfiniBand one. It reads as at power-on until written. */
+#pragma once
+
+#include "model/counter_list.h"
+#include "model/fabric.h"
+
+#define OPA_MAP_SIZE  32 /* there are so many SLs, SCs and VLs */
+#define OPA_DATA_VLS  8
+#define SC_MANAGEMENT 15
+
+#define PKEY_LIMITED_MANAGER 0x7fff
+#define PKEY_FULL_MANAGER    0xffff
+#define PKEY_APPLICATIONS    0x8001 /* what managers put in the first slot */
+#define PKEY_MANAGER_SLOT    2
+
+/* In the codes of PortInfo. */
+enum down_reason {
+	DOWN_UNKNOWN = 33,
+	DOWN_NEIGHBOR_UNKNOWN = 36,
+	DOWN_FM_BOUNCE = 39,
+	DOWN_WIDTH_POLICY = 41,
+	DOWN_SMA_DISABLED = 61,
+};
+
+#define INIT_REASON_LINK_UP 1
+
+/* The kinds of error that a port remembers the first of, in the order of ErrorInfo. */
+enum latch {
+	LATCH_RECEIVE,
+	LATCH_OVERRUN,
+	LATCH_XMIT_CONSTRAINT,
+	LATCH_RCV_CONSTRAINT,
+	LATCH_RELAY,
+	LATCH_UNCORRECTABLE,
+	LATCH_CONFIGURATION,
+	LATCH_COUNT,
+};
+
+struct latched_error {
+	uint32_t slid, dlid;
+	uint16_t pkey;
+	uint8_t code;
+	bool is_set;
+};
+
+struct lane_map {
+	uint8_t to[OPA_MAP_SIZE];
+};
+
+enum lane_map_id {
+	MAP_SL_TO_SC,
+	MAP_SC_TO_SL,
+	MAP_SC_TO_VL,
+	MAP_SC_TO_NEIGHBOR_VL,
+	MAP_COUNT,
+};
+
+struct buffer_control {
+	uint16_t shared_by_all;
+	struct {
+		uint16_t dedicated, shared;
+	} of_vl[16];
+};
+
+struct opa_port {
+	struct lane_map maps[MAP_COUNT];
+	struct table_ref sc_to_sc; /* on a switch: a map for each port that packets come in by */
+	uint8_t mtu[16];           /* by VL */
+	uint8_t data_vls;
+
+	bool is_configured, is_beaconing;
+	bool is_unmanaged; /* an adapter whose switch port lets it manage nothing */
+	uint8_t init_reason, down_reason, neighbor_down_reason;
+	uint8_t downgrade_widths;      /* those at which the link may go on after losing lanes */
+	uint8_t lanes_lost;            /* since it trained */
+	uint8_t lanes_at_last_reading; /* see model/waiting.h */
+	struct latched_error latches[LATCH_COUNT];
+
+	/* A manager expects to read these back. Nothing else looks at them. */
+	struct buffer_control buffers;
+	uint64_t preemption;
+	uint32_t attached_lid, flow_control_mask, trap_qp, sa_qp, error_actions;
+	uint16_t mode, interleave, preempting_limit, pkey_8b, pkey_10b, formats;
+	uint8_t crc_modes, credit_rate, queue_limits[OPA_MAP_SIZE];
+};
+
+extern const struct opa_port opa_port_initial;
+
+static inline const struct opa_port *opa_port(const struct fabric *fabric, const struct port *port)
+{
+	return arena_find(fabric, port->opa) ?: &opa_port_initial;
+}
+
+struct opa_port *opa_port_edit(struct fabric *fabric, struct port *port);
+/* The most arena that this takes for one port. */
+uint64_t opa_port_room(unsigned inputs);
+
+/* How a switch changes the SC of what comes in by port `input` and leaves by `output`. */
+static inline const struct lane_map *sc_to_sc(const struct fabric *fabric,
+                                              const struct port *output, unsigned input)
+{
+	const struct lane_map *maps = arena_find(fabric, opa_port(fabric, output)->sc_to_sc);
+
+	return maps ? &maps[input] : &opa_port_initial.maps[MAP_SL_TO_SC];
+}
+
+void sc_to_sc_set(struct fabric *fabric, struct port *output, unsigned input,
+                  const struct lane_map *map);
+
+/* Whether the far end lets this adapter hold the full management key. */
+bool opa_may_manage(const struct fabric *fabric, const struct port *port);
+
+/* For the link state machine. The first reason stays until a manager clears it. */
+void opa_note_down_reason(struct fabric *fabric, struct port *port, enum down_reason reason);
+void opa_link_fell(struct fabric *fabric, struct port *port);
+void opa_link_rose(struct fabric *fabric, struct port *port);
+
+/* Remembers an error that moves `counter`, if it is of a kind that is kept and the first. */
+void opa_latch(struct fabric *fabric, struct port *port, enum counter counter,
+               struct latched_error error);

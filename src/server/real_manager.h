@@ -1,0 +1,34 @@
+/* Running a real subnet manager on an emulated host, with files of its own. */
+#pragma once
+
+#include "server/server.h"
+
+struct real_manager {
+	struct port *port;
+	char *folder; /* private, for all its files */
+	char *log, *output;
+	bool is_standby;
+	pid_t pid; /* 0 once it has ended */
+};
+
+struct manager_program {
+	const char *title, *package;
+	/*
+	 * In the child: writes its configuration, and returns its arguments with the user's.
+	 */
+	char **(*prepare)(const struct server *server, const struct real_manager *manager);
+	/*
+	 * Optional: makes a request that succeeds once its last service is up, if it will start
+	 * one.
+	 */
+	bool (*make_last_probe)(const struct server *server, uint8_t *mad);
+};
+
+/* These are for a `struct manager_kind` that has a `program`. */
+void real_manager_start(struct server *server);
+void real_manager_stop(struct server *server);
+void real_manager_describe(const struct server *server, struct manager_status *status);
+
+/* Starts one more, of lower priority. NULL with the error set if it cannot. */
+const struct real_manager *real_manager_add(struct server *server, const struct host *host,
+                                            struct error *error);
