@@ -1,4 +1,4 @@
-pkg_check_modules(UMAD REQUIRED IMPORTED_TARGET libibumad libibmad libibnetdisc)
+pkg_check_modules(UMAD REQUIRED IMPORTED_TARGET libibumad)
 
 add_executable(gets gets.c)
 target_link_libraries(gets PRIVATE PkgConfig::UMAD)

@@ -1,5 +1,6 @@
 """Measures fauxfab beside ibsim in one run, with the same files, tools and options."""
 import argparse
+import json
 import socket
 import subprocess
 import tempfile
@@ -37,9 +38,9 @@ def load(start: Start, topology: Path) -> Iterator[Sample]:
         yield "Peak memory at start", "MB", emulator.peak_mb()
 
 
-def get_rates(emulator: Emulator) -> Iterator[Sample]:
+def get_rates(emulator: Emulator, dialect: str = "ib") -> Iterator[Sample]:
     for _ in range(3):
-        rates = emulator.output([str(BUILD / "bench/gets"), "0.5", *GETS]).split()
+        rates = emulator.output([str(BUILD / "bench/gets"), "0.5", dialect, *GETS]).split()
         for name, rate in zip(GETS.values(), rates):
             yield f"Gets, {name}", "/s", float(rate)
 
@@ -141,7 +142,31 @@ def show_verbs(folder: Path) -> None:
           f"{write_gbps / tcp_gbps:.1f}x |", flush=True)
 
 
-ALONE = {"traffic": show_traffic, "verbs": show_verbs}
+def cpu_seconds(pid: int) -> float:
+    return sum(int(path.read_text().split()[0])
+               for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def show_opa(folder: Path) -> None:
+    """Nothing else emulates Omni-Path, so the peer here is our own InfiniBand."""
+    rates = []
+    for device, dialect in (("mlx5", "ib"), ("hfi1", "opa")):
+        with fauxfab(write_topology(folder, 11664), "builtin", f"--device={device}") as emulator:
+            samples = list(get_rates(emulator, dialect))
+        rates.append({name: median(value for each, _, value in samples if each == name)
+                      for name, _, _ in samples})
+    for name, theirs in rates[0].items():
+        print(f"| {name}, Omni-Path beside InfiniBand | 11,664 | {show(theirs, '/s')} | "
+              f"{show(rates[1][name], '/s')} | {rates[1][name] / theirs:.2f}x |", flush=True)
+    with fauxfab(write_topology(folder, 1152), "opafm", "--device=hfi1",
+                 "--sm-arg=Pm/Start=0") as emulator:
+        status = json.loads(subprocess.check_output([FAUXFAB, "status", "--json", NAME]))
+        ours, theirs = cpu_seconds(emulator.server.pid), cpu_seconds(status["sm_pid"])
+    print(f"| The server's CPU time in opa-fm's first sweep | 1,152 | {show(theirs, 's')} | "
+          f"{show(ours, 's')} | {ours / (ours + theirs):.0%} of both |", flush=True)
+
+
+ALONE = {"traffic": show_traffic, "verbs": show_verbs, "opa": show_opa}
 
 
 def main() -> None:

@@ -62,9 +62,9 @@ class Emulator:
         return seconds
 
 
-def fauxfab(topology: Path, manager: str = "none") -> Emulator:
-    return Emulator([FAUXFAB, "up", str(topology), "--sm", manager, "--foreground", NAME], "ready",
-                    [FAUXFAB, "exec", NAME, "--host=host1", "--"], topology.parent)
+def fauxfab(topology: Path, manager: str = "none", *options: str) -> Emulator:
+    return Emulator([FAUXFAB, "up", str(topology), "--sm", manager, "--foreground", NAME, *options],
+                    "ready", [FAUXFAB, "exec", NAME, "--host=host1", "--"], topology.parent)
 
 
 def ibsim(topology: Path) -> Emulator:

@@ -25,6 +25,8 @@ foreach(source ${unit_tests})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY . INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+find_path(OPAMGT_HEADERS iba/stl_sm_types.h PATH_SUFFIXES opamgt REQUIRED)
+target_include_directories(test_opamgt SYSTEM PRIVATE ${OPAMGT_HEADERS})
 target_compile_definitions(test_layout PRIVATE "ALL_LAYOUTS=${layouts}")
 
 if(FAUXFAB_FUZZ)

@@ -52,11 +52,16 @@ static const char *const settings[] = {
 	"Sm/MinRespTimeout=250",
 	"Sm/MasterPingInterval=1",
 	"Sm/Multicast/MulticastGroup/Create=1",
+	"Sm/DynamicPacketLifetime/Hops01=67ms",
 	"Fe/Start=0",
 	"Pm/Start=1",
 	"Pm/MinRespTimeout=250",
 	"Pm/SweepInterval=2",
 	"Pm/ImageUpdateInterval=1",
+	/* Left out, these are taken for the largest that it allows. */
+	"Pm/MaxClients=3",
+	"Pm/FreezeFrameImages=5",
+	"Pm/TotalImages=10",
 };
 
 /* As in "Sm/Lmc=2": the elements around a value. */

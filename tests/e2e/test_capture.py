@@ -32,7 +32,7 @@ def capturing(fabric, *options):
 def decoded(fabric, *names):
     lines = subprocess.run(
         ["tshark", "-n", "-r", "file", "-Tfields", "-o", "ip.check_checksum:TRUE",
-         *(f"-e{name if name.startswith(('ip.', 'frame')) else 'infiniband.' + name}"
+         *(f"-e{name if name.startswith(('ip.', 'frame', 'opa')) else 'infiniband.' + name}"
            for name in names)], cwd=fabric.cwd, check=True, capture_output=True, text=True).stdout
     return [tuple(int(word, 0) if word else None for word in line.split("\t"))
             for line in lines.splitlines()]

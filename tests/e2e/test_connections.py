@@ -11,7 +11,7 @@ from pyverbs.srq import SRQ, SrqAttr, SrqInitAttr
 
 from harness import eventually, guest_command, numbers
 from test_congestion import CONTROL
-from verbs import (RC, SIZE, TRIPLET, UC, End, cli, connected, counter, noise, on_both_kinds,
+from verbs import (RC, SIZE, TRIPLET, UC, End, cli, connected, counter, noise, on_every_kind,
                    on_solo)
 
 SEND, WRITE, READ = e.IBV_WR_SEND, e.IBV_WR_RDMA_WRITE, e.IBV_WR_RDMA_READ
@@ -37,13 +37,13 @@ def exchange(ours, theirs, lengths):
             assert ours.status() == 0 and ours.mr.read(length, 0) == noise(length)
 
 
-@on_both_kinds
+@on_every_kind
 def test_random_payloads_arrive_whole():
     for kind in (RC, UC):
         exchange(*connected(kind), LENGTHS)
 
 
-@on_both_kinds
+@on_every_kind
 def test_loss_is_made_good_and_atomics_happen_once():
     ours, theirs = connected()
     cli("link lossy right:1 3")
@@ -68,7 +68,7 @@ def test_an_unreliable_message_with_a_gap_is_given_up():
     assert theirs.completion().byte_len == 5
 
 
-@on_both_kinds
+@on_every_kind
 def test_every_remote_access_is_checked():
     for opcode in (WRITE, READ):
         for wrong in ({"rkey": 0x4200}, {"at": SIZE - 99}, {"at": -1}, {"access": 0}):
@@ -127,7 +127,7 @@ def test_a_shared_queue_tells_when_it_runs_low():
     assert theirs.event() == e.IBV_EVENT_QP_LAST_WQE_REACHED
 
 
-@on_both_kinds
+@on_every_kind
 def test_a_reroute_is_survived_and_a_pulled_cable_is_not():
     ours, theirs = connected(timeout=16)
     cli("link down left:3")

@@ -7,7 +7,7 @@ import pyverbs.enums as e
 from pyverbs.addr import GID
 
 from harness import eventually, guest_command
-from verbs import QKEY, TRIPLET, UD, End, cli, counter, noise, on_both_kinds, on_solo
+from verbs import QKEY, TRIPLET, UD, End, cli, counter, noise, on_every_kind, on_solo
 
 BROADCAST = "ff12:401b:ffff:0000:0000:0000:ffff:ffff"
 
@@ -31,7 +31,7 @@ def ask(end, lid, mad):
     return end.mr.read(256, 8192 + 40)
 
 
-@on_both_kinds
+@on_every_kind
 def test_payloads_headers_and_immediate_data():
     sender, receiver = End(0, UD), End(1, UD)
     for length in (0, 1, 255, 4096):
@@ -77,7 +77,7 @@ def test_only_a_solicited_packet_wakes_one_who_asked_for_that():
     assert receiver.completion().byte_len == 43
 
 
-@on_both_kinds
+@on_solo("", "--device hns")
 def test_what_does_not_fit_is_dropped():
     sender, receiver = End(0, UD), End(1, UD)
     sender.send_to(receiver, b"early")

@@ -63,11 +63,11 @@ class Umad:
     def unregister(self, agent):
         fcntl.ioctl(self.fd, UNREGISTER_AGENT, struct.pack("I", agent))
 
-    def send(self, agent, payload, lid=0xffff, timeout_ms=5000, retries=0):
+    def send(self, agent, payload, lid=0xffff, timeout_ms=5000, retries=0, pkey_index=0):
         qp = payload[1] not in (SM, DIRECTED)
         os.write(self.fd, HEADER.pack(agent, 0, timeout_ms, retries, 0, int(qp).to_bytes(4, "big"),
-                                      bytes(4), lid.to_bytes(2, "big"), *bytes(6), bytes(16), 0, 0)
-                 + payload)
+                                      bytes(4), lid.to_bytes(2, "big"), *bytes(6), bytes(16), 0,
+                                      pkey_index) + payload)
 
     def receive(self, size=256):
         record = os.read(self.fd, HEADER.size + size)

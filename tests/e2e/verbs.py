@@ -36,7 +36,7 @@ def on_solo(*options):
     return decorate
 
 
-on_both_kinds = on_solo("", "--device hns")
+on_every_kind = on_solo("", "--device hns", "--device hfi1")
 
 
 def cli(command):

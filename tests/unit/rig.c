@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <stdio.h>
 
+#include "model/opa.h"
 #include "topo/topo.h"
 
 static uint64_t time_ns;
@@ -24,6 +25,7 @@ static void keep_last(struct mad_file *file, const struct ib_user_mad_hdr *heade
 
 	probe->header = *header;
 	probe->length = length;
+	memset(probe->mad, 0, sizeof(probe->mad));
 	memcpy(probe->mad, mad, MIN(length, sizeof(probe->mad)));
 	probe->count++;
 }
@@ -61,6 +63,7 @@ struct rig *rig_start(const char *topology, const char *device)
 	sampling_init(&rig->sampling, &rig->timeline);
 	traffic_init(&rig->traffic, &rig->timeline, 1);
 	probe_open(&rig->probe, rig, rig->fabric.ports);
+	rig->pkey_index = fabric_is_opa(&rig->fabric) ? PKEY_MANAGER_SLOT : 0;
 	return rig;
 }
 
@@ -106,47 +109,61 @@ struct port *rig_port(struct rig *rig, const char *name)
 	return port;
 }
 
-int rig_ask(struct rig *rig, uint32_t lid, uint8_t *mad)
+bool rig_tell(struct rig *rig, uint32_t lid, const uint8_t *mad, unsigned timeout_ms)
 {
-	static uint32_t last_tid;
 	unsigned qp = class_is_smp(mad[MAD_CLASS]) ? QP_SMI : QP_GSI;
 	struct umad_write write = {
 		.header = { .id = qp,
-		            .timeout_ms = 1,
+		            .timeout_ms = timeout_ms,
 		            .qpn = htobe32(qp),
-		            .lid = htobe16(lid_to_ib(lid)) },
+		            .lid = htobe16(lid_to_ib(lid)),
+		            .grh_present = lid_is_extended(lid),
+		            .pkey_index = rig->pkey_index },
 		.mad = mad,
-		.length = MAD_IB_SIZE,
+		.length = mad_max_size(mad),
 	};
+
+	gid_put(write.header.gid, (struct gid){ 0, GID_HOLDS_LID | lid });
+	if (mad_file_write(&rig->probe.file, &write))
+		return false;
+	mad_service_flush(&rig->service);
+	return true;
+}
+
+int rig_ask(struct rig *rig, uint32_t lid, uint8_t *mad)
+{
+	static uint32_t last_tid;
 	unsigned before = rig->probe.count;
 
 	mad_set_tid(mad, ++last_tid);
-	if (mad_file_write(&rig->probe.file, &write))
+	if (!rig_tell(rig, lid, mad, 1))
 		return NO_REPLY;
-	mad_service_flush(&rig->service);
 	if (rig->probe.count == before) {
 		rig_advance(rig, NS_PER_MS);
 		return NO_REPLY;
 	}
-	memcpy(mad, rig->probe.mad, MAD_IB_SIZE);
+	memcpy(mad, rig->probe.mad, mad_max_size(mad));
 	return mad_status(mad) & ~SMP_RETURNING;
 }
 
 int rig_smp(struct rig *rig, const char *path, uint8_t method, uint16_t attribute,
             uint32_t modifier, uint8_t *data)
 {
-	uint8_t smp[MAD_IB_SIZE];
+	bool is_opa = fabric_is_opa(&rig->fabric);
+	unsigned size = is_opa ? MAD_MAX_SIZE - OPA_DIRECTED_DATA_OFFSET : SMP_DATA_SIZE;
+	uint8_t smp[MAD_MAX_SIZE] = { 0 };
 	int status;
 
-	mad_init(smp, CLASS_SM_DIRECTED, SMP_CLASS_VERSION, method, attribute, modifier);
+	mad_init(smp, CLASS_SM_DIRECTED, is_opa ? MAD_OPA_VERSION : SMP_CLASS_VERSION, method,
+	         attribute, modifier);
 	bits_put(smp, 192, 64, rig->m_key);
-	bits_put(smp, 256, 32, UINT32_MAX);
-	for (; *path; path++)
-		smp[128 + ++smp[7]] = *path;
-	if (method == METHOD_SET)
-		memcpy(smp + SMP_DATA_OFFSET, data, SMP_DATA_SIZE);
+	bits_put(smp, 256, is_opa ? 64 : 32, UINT64_MAX);
+	for (uint8_t *hop = smp + (smp_route(smp).initial_path - smp); *path; smp[7]++)
+		*++hop = *path++;
+	if (method == METHOD_SET || attribute == SM_ATTR_AGGREGATE)
+		memcpy(smp + smp_data_offset(smp), data, size);
 	status = rig_ask(rig, LID_PERMISSIVE, smp);
-	memcpy(data, smp + SMP_DATA_OFFSET, SMP_DATA_SIZE);
+	memcpy(data, smp + smp_data_offset(smp), size);
 	return status;
 }
 

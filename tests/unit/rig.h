@@ -17,7 +17,7 @@
 struct probe {
 	struct mad_file file;
 	struct ib_user_mad_hdr header;
-	uint8_t mad[MAD_IB_SIZE];
+	uint8_t mad[MAD_MAX_SIZE];
 	size_t length;
 	unsigned count;
 };
@@ -32,6 +32,7 @@ struct rig {
 	struct manager *manager;
 	struct probe probe; /* on the first port; agent 0 is for SMPs and agent 1 for the rest */
 	uint64_t m_key;     /* that its SMPs carry */
+	uint16_t pkey_index;
 };
 
 /* A generator, or the text of a file; `device` may be NULL. There is one rig at a time. */
@@ -44,11 +45,14 @@ void rig_advance(struct rig *rig, uint64_t ns);
 struct port *rig_port(struct rig *rig, const char *name);
 void probe_open(struct probe *probe, struct rig *rig, struct port *port);
 
+/* Sends a MAD as it is, of its dialect's full size. */
+bool rig_tell(struct rig *rig, uint32_t lid, const uint8_t *mad, unsigned timeout_ms);
+
 /* Sends a MAD, and replaces it with its response. Returns the status, or NO_REPLY. */
 #define NO_REPLY (-1)
 int rig_ask(struct rig *rig, uint32_t lid, uint8_t *mad);
 
-/* The same for the 64 bytes of an SMP. `path` has a byte for each hop, as in "\1\5". */
+/* The same for all the data of an SMP. `path` has a byte for each hop, as in "\1\5". */
 int rig_smp(struct rig *rig, const char *path, uint8_t method, uint16_t attribute,
             uint32_t modifier, uint8_t *data);
 
