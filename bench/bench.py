@@ -23,11 +23,12 @@ GETS = {"directed:1": "directed, 1 in flight", "lid:1": "by LID, 1 in flight",
         "directed:64": "directed, 64 in flight", "lid:64": "by LID, 64 in flight"}
 
 
-def write_topology(folder: Path, hosts: int) -> Path:
-    path = folder / f"fattree{hosts}.ibnd"
+def write_topology(folder: Path, hosts: int, device: str = "mlx5") -> Path:
+    path = folder / f"{device}-{hosts}.ibnd"
+    radix = 48 if device == "hfi1" else 36 if hosts <= 11664 else 64
     if not path.exists():
         path.write_bytes(subprocess.check_output(
-            [FAUXFAB, "topo", f"fattree:{hosts},radix={36 if hosts <= 11664 else 64}",
+            [FAUXFAB, "topo", f"fattree:{hosts},radix={radix}", f"--device={device}",
              "--to=ibnetdiscover"]))
     return path
 
@@ -158,8 +159,7 @@ def show_opa(folder: Path) -> None:
     for name, theirs in rates[0].items():
         print(f"| {name}, Omni-Path beside InfiniBand | 11,664 | {show(theirs, '/s')} | "
               f"{show(rates[1][name], '/s')} | {rates[1][name] / theirs:.2f}x |", flush=True)
-    with fauxfab(write_topology(folder, 1152), "opafm", "--device=hfi1",
-                 "--sm-arg=Pm/Start=0") as emulator:
+    with fauxfab(write_topology(folder, 1152, "hfi1"), "opafm", "--sm-arg=Pm/Start=0") as emulator:
         status = json.loads(subprocess.check_output([FAUXFAB, "status", "--json", NAME]))
         ours, theirs = cpu_seconds(emulator.server.pid), cpu_seconds(status["sm_pid"])
     print(f"| The server's CPU time in opa-fm's first sweep | 1,152 | {show(theirs, 's')} | "

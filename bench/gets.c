@@ -50,7 +50,7 @@ static void prepare(struct run *run, uint16_t attribute, uint8_t port)
 	if (run->directed)
 		bits_put(smp, 256, run->format->directed_lid_bits, UINT64_MAX);
 	run->path = smp + (smp_route(smp).initial_path - smp);
-	run->length = is_opa ? (int)smp_data_offset(smp) : MAD_IB_SIZE;
+	run->length = is_opa ? (int)smp_data_offset(smp) + 8 : MAD_IB_SIZE;
 	umad_set_addr(run->request, UINT16_MAX, 0, 0, 0);
 	umad_set_pkey(run->request, run->format->pkey_index);
 }

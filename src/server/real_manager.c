@@ -15,7 +15,9 @@
 #include "server/guest.h"
 #include "wire/sa.h"
 
+/* Checks grow rarer, as long as that delays a start by no more than this share. */
 #define CHECK_PERIOD_NS (2 * NS_PER_MS)
+#define CHECK_SHARE     50
 /* It has given up if for this long it has used next to no processor time. */
 #define STALL_NS     (20 * NS_PER_S)
 #define STALL_CPU_NS (STALL_NS / 50)
@@ -39,7 +41,7 @@ struct managers {
 	struct islands islands;
 	uint32_t first_inactive; /* all ports before it are done */
 	struct mad_file probe;
-	uint64_t quiet_since_ns, cpu_then_ns;
+	uint64_t started_ns, quiet_since_ns, cpu_then_ns;
 	uint64_t sa_answered_ns; /* 0 until then */
 	bool is_ready, has_answered;
 };
@@ -233,6 +235,7 @@ static void check(struct timer *timer)
 	uint8_t mad[MAD_IB_SIZE];
 	struct managers *managers = container_of(timer, struct managers, check);
 	struct server *server = managers->server;
+	uint64_t now_ns;
 
 	if (managers->sa_answered_ns) {
 		check_last_service(managers);
@@ -254,7 +257,9 @@ static void check(struct timer *timer)
 	         METHOD_GET, ATTR_CLASS_PORT_INFO, 0);
 	if (all_active(managers))
 		probe(managers, mad);
-	timer_start(&server->service.timers, timer, monotonic_ns() + CHECK_PERIOD_NS);
+	now_ns = monotonic_ns();
+	timer_start(&server->service.timers, timer,
+	            now_ns + MAX(CHECK_PERIOD_NS, (now_ns - managers->started_ns) / CHECK_SHARE));
 }
 
 static void explain_early_end(struct managers *managers, int status)
@@ -302,6 +307,7 @@ void real_manager_start(struct server *server)
 		.child_ended = evsignal_new(server->events, SIGCHLD, on_child_ended, managers),
 		.check.expired = check,
 		.probe.deliver = on_probe_answer,
+		.started_ns = monotonic_ns(),
 		.quiet_since_ns = monotonic_ns(),
 	};
 	event_add(managers->child_ended, NULL);

@@ -12,7 +12,8 @@ static const uint8_t classes[] = { CLASS_SM,          CLASS_SM_DIRECTED, CLASS_S
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	static const char *const devices[] = { "mlx5", "qib", "hfi1", "hfi1-a0" };
-	struct rig *rig = rig_start_active("fattree:4,radix=4", devices[size % ARRAY_SIZE(devices)]);
+	struct rig *rig =
+		rig_start_active("fattree:4,radix=4", devices[size % ARRAY_SIZE(devices)]);
 
 	rig_send(rig, "host1", "host3", (struct flow_settings){ 0 });
 	rig_send(rig, "host2", "host3", (struct flow_settings){ .sl = 1, .bytes = 1 << 30 });

@@ -46,7 +46,7 @@ static struct port_info get(const char *path, uint32_t modifier)
 /* Changes some fields, as a manager does, and gives the status. */
 #define CHANGE(path, modifier, ...)                                                                \
 	({                                                                                         \
-		struct port_info want = get(path, (modifier) & 0xff);                              \
+		struct port_info want = get(path, (modifier)&0xff);                                \
 		want.state = want.phys_state = 0;                                                  \
 		__VA_ARGS__;                                                                       \
 		opa_port_info.encode(&want, data);                                                 \
@@ -133,7 +133,8 @@ static void bad_lids_are_refused(void **state)
 
 	assert_int_equal(CHANGE(HOST2, 0, want.lid = BIT(24)), MAD_INVALID_FIELD);
 	assert_int_equal(CHANGE(HOST2, 0, want.lid = 0xf00001), MAD_INVALID_FIELD);
-	assert_int_equal(CHANGE(HOST2, 0, want.lid = 0, want.opa.high_limit = 9), MAD_INVALID_FIELD);
+	assert_int_equal(CHANGE(HOST2, 0, want.lid = 0, want.opa.high_limit = 9),
+	                 MAD_INVALID_FIELD);
 	assert_int_equal(get(HOST2, 0).lid, lid);
 	assert_int_equal(get(HOST2, 0).opa.high_limit, 9);
 }
@@ -208,7 +209,8 @@ static void lanes_are_mapped_only_in_init(void **is_active)
 		assert_int_equal(data[3], *is_active ? 3 : 5);
 		assert_int_equal(sma(HOST2, METHOD_GET, id, 2 * ONE), MAD_INVALID_FIELD);
 	}
-	assert_int_equal(sma(HOST2, METHOD_SET, SM_ATTR_SC_TO_VL, ONE | BIT(12)), MAD_INVALID_FIELD);
+	assert_int_equal(sma(HOST2, METHOD_SET, SM_ATTR_SC_TO_VL, ONE | BIT(12)),
+	                 MAD_INVALID_FIELD);
 }
 
 static void buffers_and_arbitration(void **state)
@@ -301,7 +303,8 @@ static void waiting_goes_by_the_width_at_the_last_reading(void **state)
 	link_lose_lanes(&rig->fabric, host2, WIDTH_2X);
 	for (unsigned reading = 0; reading < 2; reading++) {
 		port_count(&rig->fabric, host2, CTR_WAIT_CYCLES, 100);
-		assert_int_equal(pma(lid_of(host2), METHOD_GET, PMA_ATTR_PORT_STATUS, 1, 0), MAD_OK);
+		assert_int_equal(pma(lid_of(host2), METHOD_GET, PMA_ATTR_PORT_STATUS, 1, 0),
+		                 MAD_OK);
 		assert_int_equal(bytes_get(wait, 8), reading ? 200 + 400 : 200);
 	}
 }
@@ -377,10 +380,10 @@ static void traps_reach_a_long_lid_until_repressed(void **state)
 	unsigned before;
 
 	rig->manager = manager_start(&rig->service, 0x10000, &(struct error){ "" });
-	mad_file_register(&probe->file, &(struct ib_user_mad_reg_req2){
-						.mgmt_class = CLASS_SM,
-						.mgmt_class_version = MAD_OPA_VERSION,
-						.method_mask = { BIT(METHOD_TRAP) } });
+	mad_file_register(&probe->file,
+	                  &(struct ib_user_mad_reg_req2){ .mgmt_class = CLASS_SM,
+	                                                  .mgmt_class_version = MAD_OPA_VERSION,
+	                                                  .method_mask = { BIT(METHOD_TRAP) } });
 	port_end(&rig->fabric, host1)->capabilities |= CAP_IS_SM;
 	assert_int_equal(CHANGE(HOST2, 0, want.sm_lid = lid_of(host1), want.subnet_timeout = 16),
 	                 MAD_OK);

@@ -347,24 +347,15 @@ static void trap_259(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(node_info),
-		cmocka_unit_test(switch_info),
-		cmocka_unit_test(port_info),
-		cmocka_unit_test(port_state_info),
-		cmocka_unit_test(sm_info),
-		cmocka_unit_test(congestion_info),
-		cmocka_unit_test(sl_setting),
-		cmocka_unit_test(switch_setting),
-		cmocka_unit_test(adapter_log),
-		cmocka_unit_test(adapter_event),
-		cmocka_unit_test(switch_event),
-		cmocka_unit_test(notice),
-		cmocka_unit_test(trap_128),
-		cmocka_unit_test(trap_144),
-		cmocka_unit_test(trap_145),
-		cmocka_unit_test(trap_256),
-		cmocka_unit_test(trap_257),
-		cmocka_unit_test(trap_259),
+		cmocka_unit_test(node_info),    cmocka_unit_test(switch_info),
+		cmocka_unit_test(port_info),    cmocka_unit_test(port_state_info),
+		cmocka_unit_test(sm_info),      cmocka_unit_test(congestion_info),
+		cmocka_unit_test(sl_setting),   cmocka_unit_test(switch_setting),
+		cmocka_unit_test(adapter_log),  cmocka_unit_test(adapter_event),
+		cmocka_unit_test(switch_event), cmocka_unit_test(notice),
+		cmocka_unit_test(trap_128),     cmocka_unit_test(trap_144),
+		cmocka_unit_test(trap_145),     cmocka_unit_test(trap_256),
+		cmocka_unit_test(trap_257),     cmocka_unit_test(trap_259),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
