@@ -32,6 +32,8 @@ include_directories(src)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET expat jansson libelf libevent_core libmnl libseccomp zlib)
+pkg_check_modules(CLI_LIBS REQUIRED IMPORTED_TARGET libevent_extra yaml-0.1)
+find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
 find_path(UTHASH_INCLUDE uthash.h REQUIRED)
 # For its constants and one struct; nothing links the library.
 find_path(VERBS_INCLUDE infiniband/verbs.h REQUIRED)
@@ -48,6 +50,7 @@ sources_in(cli_sources cli)
 sources_in(preload_sources preload)
 
 set(preload_folder lib/fauxfab)
+set(web_folder share/fauxfab/web)
 
 # The core runs in every program too, so it needs libc alone.
 add_library(core STATIC ${core_sources})
@@ -56,8 +59,14 @@ target_link_libraries(server PUBLIC core PkgConfig::LIBS m)
 target_compile_definitions(server PRIVATE PRELOAD_PATH="${preload_folder}/libfauxfab-preload.so")
 
 add_executable(fauxfab ${cli_sources})
-target_link_libraries(fauxfab PRIVATE server)
-target_compile_definitions(fauxfab PRIVATE FAUXFAB_VERSION="${PROJECT_VERSION}")
+target_link_libraries(fauxfab PRIVATE server PkgConfig::CLI_LIBS)
+target_compile_definitions(fauxfab PRIVATE FAUXFAB_VERSION="${PROJECT_VERSION}" WEB_PATH="${web_folder}")
+
+file(GLOB web_files CONFIGURE_DEPENDS web/*)
+foreach(file ${web_files} ${CHART_JS})
+  get_filename_component(name ${file} NAME)
+  configure_file(${file} ${web_folder}/${name} COPYONLY)
+endforeach()
 
 set(preload_core core)
 if(FAUXFAB_SANITIZE)
@@ -82,6 +91,8 @@ set_target_properties(fauxfab-preload PROPERTIES
 
 install(TARGETS fauxfab RUNTIME DESTINATION bin)
 install(TARGETS fauxfab-preload LIBRARY DESTINATION ${preload_folder})
+install(DIRECTORY ${PROJECT_BINARY_DIR}/${web_folder}/ DESTINATION ${web_folder})
+install(DIRECTORY examples DESTINATION share/fauxfab)
 
 if(FAUXFAB_TESTS)
   enable_testing()

@@ -16,6 +16,8 @@
 
 #define ERROR_INFO_SIZE 72
 
+#define PACKETS_PER_S 1e6 /* about what a busy link has, to judge errors against */
+
 #define ZERO_BY_VL (CTR_NONE + 1) /* each VL has the field, and nothing moves it */
 
 struct counter_row {
@@ -77,7 +79,8 @@ static unsigned record_size(const struct view *view, uint32_t vls)
 /* From 5 for a sound link down to 1; 0 for none. */
 static unsigned link_quality(const struct fabric *fabric, const struct port *port)
 {
-	double loss = port->is_lossy ? port_extras(fabric, port)->loss : 0;
+	const struct port_extras *extras = port_extras(fabric, port);
+	double loss = extras->loss + extras->errors_per_s / PACKETS_PER_S;
 
 	if (port->state == PORT_DOWN)
 		return 0;

@@ -15,8 +15,9 @@ enum verdict {
 
 static bool neighbor_is_normal(const struct fabric *fabric, const struct port *port)
 {
-	return port->state != PORT_DOWN &&
-	       (!port->number || port_peer(fabric, port)->state >= PORT_ARMED);
+	const struct port *peer = port_peer(fabric, port);
+
+	return port->state != PORT_DOWN && (!peer || peer->state >= PORT_ARMED);
 }
 
 static bool is_configured(const struct fabric *fabric, const struct port *port)

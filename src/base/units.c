@@ -99,6 +99,25 @@ bool parse_duration(const char *text, uint64_t *ns)
 	return true;
 }
 
+bool parse_frequency(const char *text, double *per_s)
+{
+	uint64_t period_ns = NS_PER_S;
+	long double value;
+	char period[32];
+
+	if (!take_amount(&text, &value))
+		return false;
+	if (take_text(&text, "/")) {
+		snprintf(period, sizeof(period), "%s%s", is_digit(*text) ? "" : "1", text);
+		if (!parse_duration(period, &period_ns) || !period_ns)
+			return false;
+	} else if (*text) {
+		return false;
+	}
+	*per_s = (double)(value * NS_PER_S / period_ns);
+	return true;
+}
+
 bool parse_percent(const char *text, double *fraction)
 {
 	long double value;

@@ -9,6 +9,8 @@ bool parse_bits_per_s(const char *text, double *rate);
 bool parse_bytes(const char *text, uint64_t *bytes);
 /* With ns, us, ms, s, m or min, h or d; several may follow each other, as in 1h30m. */
 bool parse_duration(const char *text, uint64_t *ns);
+/* 100/s, 5/min or 3/h; a bare number is for each second. */
+bool parse_frequency(const char *text, double *per_s);
 /* From 0 to 100, with or without "%". Gives a fraction of 1. */
 bool parse_percent(const char *text, double *fraction);
 

@@ -22,6 +22,7 @@ static const struct option_spec options[OPTION_COUNT] = {
 	[OPTION_SM] = { "sm", "MANAGER", "builtin (default), opensm, opafm or none" },
 	[OPTION_SM_ARG] = { "sm-arg", "ARG", "an argument for the manager; repeat it for more" },
 	[OPTION_SEED] = { "seed", "N", "the seed of all that is random (default: 0)" },
+	[OPTION_WITH_ROCE] = { "with-roce", NULL, "give each host an Ethernet adapter too" },
 	[OPTION_FOREGROUND] = { "foreground", NULL, "serve in this process until it is stopped" },
 	[OPTION_HOST] = { "host", "HOST", "the emulated host (default: the first host)" },
 	[OPTION_SUPERVISE] = { "supervise", NULL,
@@ -47,7 +48,7 @@ static const struct option_spec *option_in(const struct command *command, unsign
 	return own && own->name ? own : NULL;
 }
 
-static int print_help(const struct command *command)
+int print_help(const struct command *command)
 {
 	printf("Usage: fauxfab %s %s%s[OPTIONS]%s\n\n%s.\n\nOptions:\n", command->name,
 	       command->operands, *command->operands ? " " : "",
@@ -55,9 +56,11 @@ static int print_help(const struct command *command)
 	for (unsigned slot = 0; slot < SLOTS; slot++) {
 		const struct option_spec *option = option_in(command, slot);
 
+		if (option && option->letter)
+			printf("  -%c, ", option->letter);
 		if (option)
-			printf("  --%s %-*s %s\n", option->name, 16 - (int)strlen(option->name),
-			       option->value ?: "", option->help);
+			printf("%s--%s %-*s %s\n", option->letter ? "" : "      ", option->name,
+			       16 - (int)strlen(option->name), option->value ?: "", option->help);
 	}
 	printf("\nExample:\n  fauxfab %s\n", command->example);
 	return EXIT_SUCCESS;
@@ -108,7 +111,8 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
 
 	*arguments = (struct arguments){ .command = command };
 	list_options(command, list, mode + strlen(mode));
-	for (int at = optind; (code = getopt_long(argc, argv, mode, list, NULL)) != -1;
+	optind = 0;
+	for (int at = 1; (code = getopt_long(argc, argv, mode, list, NULL)) != -1;
 	     at = optind) {
 		for (int slot = 0; slot < SLOTS; slot++)
 			if (option_in(command, slot) && option_in(command, slot)->letter == code)
@@ -144,7 +148,7 @@ void arguments_free(struct arguments *arguments)
 
 const char *fabric_name(const struct arguments *arguments)
 {
-	const char *inherited = getenv(ENV_NAME);
+	const char *inherited = getenv(ENV_NAME) ?: getenv(ENV_IBSIM_NAME);
 
 	return arguments->options[OPTION_NAME]
 	               ?: inherited && *inherited ? inherited

@@ -12,6 +12,8 @@
 #include "cli/cli.h"
 #include "server/guest.h"
 
+static sigset_t mask_before;
+
 static void relayed_signals(sigset_t *signals)
 {
 	sigfillset(signals);
@@ -22,17 +24,17 @@ static void relayed_signals(sigset_t *signals)
 pid_t child_start(void)
 {
 	pid_t parent = getpid(), child;
-	sigset_t signals, before;
+	sigset_t signals;
 
 	signal(SIGCHLD, SIG_DFL);
 	relayed_signals(&signals);
-	sigprocmask(SIG_BLOCK, &signals, &before);
+	sigprocmask(SIG_BLOCK, &signals, &mask_before);
 	child = fork();
 	if (child < 0)
 		say("cannot start the command: %s", strerror(errno));
 	if (child)
 		return child;
-	sigprocmask(SIG_SETMASK, &before, NULL);
+	sigprocmask(SIG_SETMASK, &mask_before, NULL);
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
 		_exit(EXIT_CANNOT_START);
 	return 0;
@@ -73,6 +75,7 @@ int child_wait(pid_t child, struct supervisor *supervisor)
 			kill(child, (int)signal.ssi_signo);
 	}
 	close(fds[0].fd);
+	sigprocmask(SIG_SETMASK, &mask_before, NULL);
 	return status;
 }
 

@@ -15,6 +15,7 @@ enum option_id {
 	OPTION_SM,
 	OPTION_SM_ARG,
 	OPTION_SEED,
+	OPTION_WITH_ROCE,
 	OPTION_FOREGROUND,
 	OPTION_HOST,
 	OPTION_SUPERVISE,
@@ -23,7 +24,7 @@ enum option_id {
 	OPTION_COUNT,
 };
 
-#define FABRIC_OPTIONS (BIT(OPTION_DEVICE) | BIT(OPTION_SM) | BIT(OPTION_SM_ARG) | BIT(OPTION_SEED))
+#define FABRIC_OPTIONS (BIT(OPTION_DEVICE) | BIT(OPTION_SM) | BIT(OPTION_SM_ARG) | BIT(OPTION_SEED) | BIT(OPTION_WITH_ROCE))
 
 struct command;
 
@@ -47,23 +48,40 @@ struct command {
 };
 
 extern const struct command run_command, up_command, exec_command, down_command, list_command,
-	topo_command, sample_command, sysfs_command, capture_command;
+	topo_command, sample_command, sysfs_command, capture_command, play_command, wait_command, web_command, ibsim_command;
+
+/* commands.c */
+const struct command *commands_all(void);
+#define for_each_command(it) for (const struct command *it = commands_all(); (it)->name; (it)++)
+/* Whether it is the first of two words. */
+bool is_command_group(const char *word);
+/* With a `group`, only the commands that start with that word. */
+void print_commands(FILE *out, const char *group);
+/* Moves on to the last word of its name, as arguments_parse() wants. Says why if there is none. */
+const struct command *command_find(int *count, char ***words);
 
 /* arguments.c. Returns -1 to go on, or the status to exit with. */
 int arguments_parse(struct arguments *arguments, const struct command *command, int argc,
                     char **argv);
 void arguments_free(struct arguments *arguments);
-/* --name, $FAUXFAB_NAME or "default". */
+int print_help(const struct command *command);
+/* --name, $FAUXFAB_NAME, $IBSIM_SOCKNAME or "default". */
 const char *fabric_name(const struct arguments *arguments);
 
 /* report.c: these print to standard error, and return `status` or EXIT_USAGE. */
 void say(const char *format, ...) PRINTF(1, 2);
 int fail(int status, const struct error *error);
 int fail_usage(const struct command *command, const char *format, ...) PRINTF(2, 3);
-void print_json(const json_t *value);
+void print_json(FILE *out, const json_t *value);
+/* From now on messages are about this line of a file. Line 0 ends that. */
+void report_from(const char *path, size_t line);
 
 /* operation.c: runs a command that is an entry of the table of operations. */
 struct command operation_command(const struct operation *operation, char *operands, size_t size);
+json_t *operation_arguments(const struct operation *operation, const struct arguments *arguments);
+/* Returns whether it is bad news. */
+bool operation_show(const struct operation *operation, const struct arguments *arguments,
+                    const json_t *result, FILE *out);
 /* Has the server run one with the command's operands and own options. Returns the exit status. */
 int operation_ask(const struct arguments *arguments, const struct operation *operation,
                   json_t **result);
@@ -88,11 +106,34 @@ bool start_here(struct start *start, struct error *error);
  */
 pid_t start_child(struct start *start, int *lifeline, struct error *error);
 
+/* private_fabric.c */
+struct private_fabric {
+	struct start start;
+	char own_name[32];
+	pid_t server;
+	int lifeline;
+};
+
+/* These return 0, or say why not and return the status to exit with. `adjust` may be NULL. */
+int private_fabric_load(struct private_fabric *fabric, const struct arguments *arguments,
+                        void (*adjust)(struct start *start));
+int private_fabric_start(struct private_fabric *fabric);
+void private_fabric_stop(struct private_fabric *fabric);
+
+/* wait.c */
+#define SETTLE_TIMEOUT_NS (60 * NS_PER_S)
+bool wait_until_settled(const char *name, uint64_t timeout_ns, struct error *error);
+/* Sleeps a little, unless the time is up. */
+bool pause_before_retry(uint64_t begun_ns, uint64_t timeout_ns);
+void sleep_ns(uint64_t ns);
+
 /*
  * exec.c: becomes the program, or the user's shell. Returns the status to exit with if it cannot.
  */
 int become_program(const struct arguments *arguments, const char *name, uint32_t host);
-/* The index of --host, or of the default. */
+/* The index of a host, or for NULL of the default. */
+bool machine_index(const char *fabric, const char *host, uint32_t *index, struct error *error);
+/* That of --host, else of $SIM_HOST. */
 bool find_host(const struct arguments *arguments, uint32_t *index, struct error *error);
 
 /* child.c */

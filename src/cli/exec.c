@@ -6,11 +6,14 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/cli.h"
 #include "ipc/environment.h"
 #include "ipc/message.h"
 #include "server/guest.h"
 #include "server/program.h"
+
+#define SIMULATOR_PATIENCE_NS (10 * NS_PER_S)
 
 /* From here on this process makes no call that takes a path until the supervisor has the filter. */
 static int hand_filter_over(int socket, const char *root)
@@ -106,17 +109,37 @@ int become_program(const struct arguments *arguments, const char *name, uint32_t
 	return status ?: fail(guest_exec(program, &error), &error);
 }
 
-bool find_host(const struct arguments *arguments, uint32_t *index, struct error *error)
+bool machine_index(const char *fabric, const char *host, uint32_t *index, struct error *error)
 {
-	const char *host = arguments->options[OPTION_HOST];
 	json_t *request = json_pack("{s:o*}", "host", host ? json_text(host) : NULL);
 	json_t *result;
 
-	if (operation_call(fabric_name(arguments), host_operation.name, request, &result, error))
+	if (operation_call(fabric, host_operation.name, request, &result, error))
 		return false;
 	*index = json_integer_value(result);
 	json_decref(result);
 	return true;
+}
+
+bool find_host(const struct arguments *arguments, uint32_t *index, struct error *error)
+{
+	const char *inherited = getenv(ENV_IBSIM_HOST);
+
+	return machine_index(fabric_name(arguments),
+	                     arguments->options[OPTION_HOST] ?: inherited && *inherited ? inherited : NULL,
+	                     index, error);
+}
+
+/* Scripts start ibsim in the background, and count on its programs to wait for it. */
+static void await_simulator(const char *name)
+{
+	uint64_t begun_ns = monotonic_ns();
+	int socket;
+
+	while ((socket = folder_connect(name, &(struct error){ "" })) < 0)
+		if (!pause_before_retry(begun_ns, SIMULATOR_PATIENCE_NS))
+			return;
+	close(socket);
 }
 
 static int exec(const struct arguments *arguments)
@@ -124,6 +147,12 @@ static int exec(const struct arguments *arguments)
 	struct error error;
 	uint32_t host;
 
+	if (getenv(ENV_IBSIM_HOST) || getenv(ENV_IBSIM_NAME))
+		await_simulator(fabric_name(arguments));
+	if (getenv("IBSIM_SERVER_NAME")) {
+		say("IBSIM_SERVER_NAME is set, but there is no remote mode");
+		return EXIT_CANNOT_START;
+	}
 	if (!find_host(arguments, &host, &error))
 		return fail(EXIT_CANNOT_START, &error);
 	return become_program(arguments, fabric_name(arguments), host);

@@ -37,7 +37,7 @@ static int list(const struct arguments *arguments)
 
 	folders_sweep(add_status, fabrics);
 	if (arguments->options[OPTION_JSON])
-		print_json(fabrics);
+		print_json(stdout, fabrics);
 	else
 		print_table(fabrics);
 	json_decref(fabrics);

@@ -6,12 +6,9 @@
 
 #include "cli/cli.h"
 
-int operation_ask(const struct arguments *arguments, const struct operation *operation,
-                  json_t **result)
+json_t *operation_arguments(const struct operation *operation, const struct arguments *arguments)
 {
 	json_t *values = json_object();
-	enum operation_outcome outcome;
-	struct error error;
 
 	for (size_t i = 0; i < arguments->operands.count; i++)
 		json_object_set_new(values, operation->parameters[i].name,
@@ -20,7 +17,25 @@ int operation_ask(const struct arguments *arguments, const struct operation *ope
 		if (arguments->own[i])
 			json_object_set_new(values, arguments->command->own_options[i].name,
 			                    json_text(arguments->own[i]));
-	outcome = operation_call(fabric_name(arguments), operation->name, values, result, &error);
+	return values;
+}
+
+bool operation_show(const struct operation *operation, const struct arguments *arguments,
+                    const json_t *result, FILE *out)
+{
+	if (arguments->options[OPTION_JSON])
+		print_json(out, result);
+	else if (operation->print)
+		operation->print(out, result);
+	return operation->is_bad_news && operation->is_bad_news(result);
+}
+
+int operation_ask(const struct arguments *arguments, const struct operation *operation,
+                  json_t **result)
+{
+	struct error error;
+	enum operation_outcome outcome = operation_call(fabric_name(arguments), operation->name, operation_arguments(operation, arguments), result, &error);
+
 	if (outcome == OPERATION_MISUSED)
 		return fail_usage(arguments->command, "%s", error.message);
 	return outcome == OPERATION_FAILED ? fail(EXIT_FAILURE, &error) : EXIT_SUCCESS;
@@ -34,12 +49,9 @@ static int run_operation(const struct arguments *arguments)
 
 	if (status)
 		return status;
-	if (arguments->options[OPTION_JSON])
-		print_json(result);
-	else if (operation->print)
-		operation->print(stdout, result);
+	status = operation_show(operation, arguments, result, stdout);
 	json_decref(result);
-	return EXIT_SUCCESS;
+	return status;
 }
 
 struct command operation_command(const struct operation *operation, char *operands, size_t size)

@@ -4,10 +4,21 @@
 
 #include "cli/cli.h"
 
+static const char *current_path;
+static size_t current_line;
+
+void report_from(const char *path, size_t line)
+{
+	current_path = path;
+	current_line = line;
+}
+
 static PRINTF(1, 0) void say_v(const char *format, va_list arguments)
 {
 	struct error line = { "" };
 
+	if (current_line)
+		error_set(&line, "%s:%zu: ", current_path, current_line);
 	error_append_v(&line, format, arguments);
 	/* Messages quote files, which must not be able to steer the terminal. */
 	for (char *c = line.message; *c; c++)
@@ -43,8 +54,8 @@ int fail_usage(const struct command *command, const char *format, ...)
 	return EXIT_USAGE;
 }
 
-void print_json(const json_t *value)
+void print_json(FILE *out, const json_t *value)
 {
-	json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-	putchar('\n');
+	json_dumpf(value, out, JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+	fputc('\n', out);
 }

@@ -66,7 +66,7 @@ static int sample(const struct arguments *arguments)
 		return status;
 	status = await_result(arguments, started);
 	if (!status && arguments->options[OPTION_JSON])
-		print_json(started);
+		print_json(stdout, started);
 	else if (!status)
 		print_sample(started);
 	json_decref(started);

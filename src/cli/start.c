@@ -34,6 +34,7 @@ int topology_parse(struct topo_options *options, const struct arguments *argumen
 	*options = (struct topo_options){
 		.profile = device ? profile_by_name(device) : PROFILE_FROM_IDS,
 		.may_include = true,
+		.with_roce = arguments->options[OPTION_WITH_ROCE],
 		.warn = warn,
 	};
 	if (device && options->profile < 0)
@@ -87,7 +88,7 @@ int start_parse(struct start *start, const struct arguments *arguments)
 		return 0;
 	if (start->server.manager->program)
 		return fail_usage(arguments->command, "RoCE has no subnet manager; leave out --sm");
-	start->server.manager = &ethernet_manager;
+	start->server.manager = &no_manager;
 	return 0;
 }
 

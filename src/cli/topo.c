@@ -36,7 +36,7 @@ static void summarise(const struct fabric *fabric, bool as_json)
 	json_t *summary = summary_json(&counts);
 
 	if (as_json)
-		print_json(summary);
+		print_json(stdout, summary);
 	else
 		print_summary(summary);
 	json_decref(summary);

@@ -80,7 +80,7 @@ int mad_file_register(struct mad_file *file, const struct ib_user_mad_reg_req2 *
 		id++;
 	if (id == UMAD_MAX_AGENTS)
 		return -ENOMEM;
-	if (request->qpn == QP_SMI && fabric_is_ethernet(service->fabric))
+	if (request->qpn == QP_SMI && port_is_ethernet(service->fabric, file->port))
 		return -EPROTONOSUPPORT;
 	if (!claim_is_valid(request) || claim_is_taken(file, request))
 		return -EINVAL;

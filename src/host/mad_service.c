@@ -8,9 +8,13 @@
 #include "wire/rmpp.h"
 #include "wire/smp.h"
 
+#define LATE_MAX 16384 /* more are lost, as in a firmware's full queue */
+
 struct queued_packet {
 	struct queued_packet *prev, *next;
 	struct port *from;
+	struct mad_service *service;
+	struct timer delay;
 	struct packet packet;
 	uint8_t payload[];
 };
@@ -24,8 +28,34 @@ void mad_service_init(struct mad_service *service, struct fabric *fabric)
 	service->traps = traps_new(service);
 }
 
+static void release(struct timer *timer)
+{
+	struct queued_packet *queued = container_of(timer, struct queued_packet, delay);
+	struct mad_service *service = queued->service;
+
+	timer_stop(&service->timers, timer);
+	DL_DELETE(service->late, queued);
+	service->late_count--;
+	DL_APPEND(service->queue, queued);
+}
+
+static void hold_back(struct mad_service *service, struct queued_packet *queued, uint64_t delay_ns)
+{
+	if (service->late_count == LATE_MAX) {
+		free(queued);
+		return;
+	}
+	queued->service = service;
+	queued->delay = (struct timer){ release };
+	timer_start(&service->timers, &queued->delay, service->fabric->now_ns() + delay_ns);
+	DL_APPEND(service->late, queued);
+	service->late_count++;
+}
+
 void mad_service_free(struct mad_service *service)
 {
+	while (service->late)
+		release(&service->late->delay);
 	mad_service_flush(service);
 	traps_free(service->traps);
 	timer_queue_free(&service->timers);
@@ -37,12 +67,18 @@ void mad_service_send(struct mad_service *service, struct port *from, const stru
 	/* With room for any response. */
 	size_t room = packet->is_opa ? MAX(MAD_MAX_SIZE, packet->length) : packet->length;
 	struct queued_packet *queued = resize(NULL, 1, sizeof(*queued) + room);
+	uint64_t delay_ns = service->fabric->image->has_node_faults
+	                            ? port_node(service->fabric, from)->faults.delay_ns
+	                            : 0;
 
 	queued->from = from;
 	queued->packet = *packet;
 	queued->packet.payload = memcpy(queued->payload, packet->payload, packet->length);
 	memset(queued->payload + packet->length, 0, room - packet->length);
-	DL_APPEND(service->queue, queued);
+	if (delay_ns && mad_is_response(packet->payload))
+		hold_back(service, queued, delay_ns);
+	else
+		DL_APPEND(service->queue, queued);
 }
 
 void mad_service_drop(struct mad_service *service, struct drop drop, const struct packet *packet)
@@ -65,6 +101,8 @@ static enum carry_result carry(struct mad_service *service, struct port *from,
 		mad_service_drop(service, walk->drop, packet);
 	fabric_write_end(fabric);
 	trail_commit(fabric, &walk->trail);
+	if (result == CARRY_LATE)
+		mad_service_send(service, walk->port, packet);
 
 	if (result == CARRY_ARRIVED && class_is_smp(packet->payload[MAD_CLASS]) &&
 	    packet->payload[MAD_METHOD] == METHOD_TRAP_REPRESS) {

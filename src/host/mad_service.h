@@ -22,6 +22,8 @@ struct mad_service {
 	struct mad_agent **agents_at; /* by end port: those that take requests */
 	uint32_t last_tid_high;
 	struct queued_packet *queue;
+	struct queued_packet *late; /* responses that slow nodes hold back */
+	uint32_t late_count;
 	/* Optional: takes a MAD that has come for a program's own queue pair. */
 	void (*pass_on)(struct mad_service *service, const struct walk *walk,
 	                const struct packet *packet);

@@ -1,5 +1,7 @@
 /* Where the files of sysfs are: finding one by its path, and listing them all. */
+#include <errno.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -39,6 +41,8 @@ bool sysfs_owns(const char *path)
 
 int sysfs_read(const struct sysfs_file *file, char text[SYSFS_VALUE_MAX])
 {
+	if (sysfs_is_gone(file))
+		return -ENODEV;
 	for (unsigned attempt = 0;; attempt++) {
 		uint32_t begun = fabric_read_begin(file->fabric);
 		int length = file->attribute->show(file, text);
@@ -101,10 +105,11 @@ static bool find_in_device(const struct host *host, const char *path, struct sys
 		if (!take_text(&rest, node->device_name) || *rest != '/')
 			continue;
 		file->node = node;
-		file->port = node_port(file->fabric, node, 1);
+		file->port = node_port(file->fabric, node, node_first_port_number(node));
 		if (!take_text(&rest, "/ports/"))
 			return find_attribute(sysfs_device_attributes, rest, file);
-		if (!take_decimal(&rest, &number) || !node_has_port(node, number))
+		if (!take_decimal(&rest, &number) || !node_has_port(node, number) ||
+		    (number && node_is_switch(node)))
 			return false;
 		file->port = node_port(file->fabric, node, number);
 		return find_attribute(sysfs_port_attributes, rest, file);
@@ -122,17 +127,15 @@ static bool take_mad_device(const struct host *host, const char **path, struct s
 			return false;
 	if (!take_decimal(path, &number))
 		return false;
-	if (device->kind == SYSFS_ISSM && fabric_is_ethernet(file->fabric))
-		return false;
 	file->kind = device->kind;
 	file->index = device->first_minor + number;
 	for_each_adapter_of(node, file->fabric, host) {
-		if (number < node->port_count) {
+		for_each_end_port_of(port, file->fabric, node) {
 			file->node = node;
-			file->port = node_port(file->fabric, node, number + 1);
-			return true;
+			file->port = port;
+			if (!number--)
+				return device->kind != SYSFS_ISSM || !node_is_ethernet(node);
 		}
-		number -= node->port_count;
 	}
 	return false;
 }
@@ -149,15 +152,13 @@ static bool take_verbs_device(const struct host *host, const char **path, struct
 		file->node = node;
 		file->port = node_port(file->fabric, node, 1);
 		if (!number--)
-			return true;
+			return !node_is_switch(node);
 	}
 	return false;
 }
 
-bool sysfs_find(const struct fabric *fabric, const struct host *host, const char *path,
-                struct sysfs_file *file)
+static bool find(const struct host *host, const char *path, struct sysfs_file *file)
 {
-	*file = (struct sysfs_file){ .fabric = fabric };
 	if (take_text(&path, SYSFS_DEVICES "/"))
 		return find_in_device(host, path, file);
 	if (take_text(&path, DEVICE_NODES "/uverbs"))
@@ -169,6 +170,13 @@ bool sysfs_find(const struct fabric *fabric, const struct host *host, const char
 	return find_attribute(sysfs_mad_class_attributes, path, file) ||
 	       (take_text(&path, "/") && take_mad_device(host, &path, file) &&
 	        find_attribute(sysfs_mad_device_attributes, path, file));
+}
+
+bool sysfs_find(const struct fabric *fabric, const struct host *host, const char *path,
+                struct sysfs_file *file)
+{
+	*file = (struct sysfs_file){ .fabric = fabric };
+	return find(host, path, file) && !sysfs_is_gone(file);
 }
 
 struct tour {
@@ -233,7 +241,7 @@ static void tour_port(struct tour *tour, struct port *port, unsigned mad_number)
 	                sysfs_port_attributes);
 	for (const struct mad_device *device = mad_devices;
 	     device < mad_devices + ARRAY_SIZE(mad_devices); device++) {
-		if (device->kind == SYSFS_ISSM && fabric_is_ethernet(tour->file.fabric))
+		if (device->kind == SYSFS_ISSM && node_is_ethernet(tour->file.node))
 			continue;
 		tour->file.index = device->first_minor + mad_number;
 		stop_at(tour, 0, device->kind, DEVICE_NODES "/%s%u", device->name, mad_number);
@@ -278,14 +286,16 @@ int sysfs_walk(const struct fabric *fabric, const struct host *host, sysfs_visit
 	                sysfs_verbs_class_attributes);
 	for_each_adapter_of(node, fabric, host) {
 		tour.file.node = node;
-		tour.file.port = node_port(fabric, node, 1);
+		tour.file.port = node_port(fabric, node, node_first_port_number(node));
 		tour_attributes(
 			&tour,
 			stop_at(&tour, 0, SYSFS_FOLDER, SYSFS_DEVICES "/%s", node->device_name),
 			sysfs_device_attributes);
-		tour_verbs(&tour, verbs_number++);
-		tour_pci(&tour, sysfs_pci_address(fabric, node).text);
-		for_each_port_of(port, fabric, node)
+		if (!node_is_switch(node)) {
+			tour_verbs(&tour, verbs_number++);
+			tour_pci(&tour, sysfs_pci_address(fabric, node).text);
+		}
+		for_each_end_port_of(port, fabric, node)
 			tour_port(&tour, port, mad_number++);
 	}
 	return tour.result;

@@ -39,6 +39,12 @@ struct sysfs_file {
 	unsigned index; /* in a table or among the counters; for a device node, its minor number */
 };
 
+/* Its adapter is off, so it does not exist for now. The others keep their numbers. */
+static inline bool sysfs_is_gone(const struct sysfs_file *file)
+{
+	return file->node && file->node->faults.is_off;
+}
+
 /* The network interface of an Ethernet port, named by its place on the bus as udev would. */
 struct interface_name {
 	char text[16];
@@ -63,7 +69,7 @@ bool sysfs_find(const struct fabric *fabric, const struct host *host, const char
 /* Writes the file's present contents. Returns their length, or the -errno that reading it gives. */
 int sysfs_read(const struct sysfs_file *file, char text[SYSFS_VALUE_MAX]);
 
-/* Calls `visit` for every folder and file, parents first, until it returns other than 0. */
+/* Calls `visit` for every folder and file, parents first and gone ones too, until it returns other than 0. */
 typedef int sysfs_visitor(void *context, const char *path, const struct sysfs_file *file);
 int sysfs_walk(const struct fabric *fabric, const struct host *host, sysfs_visitor *visit,
                void *context);

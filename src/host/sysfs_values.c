@@ -9,6 +9,8 @@
 #include "model/counter.h"
 #include "model/lanes.h"
 #include "model/link.h"
+#include "wire/mad.h"
+#include "model/link.h"
 #include "model/tables.h"
 #include "net/address.h"
 
@@ -76,14 +78,19 @@ static int show_board_id(const struct sysfs_file *file, char *text)
 	return SHOW("%s\n", node_chip(file->node)->board_id);
 }
 
+static bool is_adapter(const struct sysfs_file *file)
+{
+	return !node_is_switch(file->node);
+}
+
 static bool is_opa(const struct sysfs_file *file)
 {
-	return file->port->is_opa;
+	return is_adapter(file) && file->port->is_opa;
 }
 
 static bool is_not_opa(const struct sysfs_file *file)
 {
-	return !is_opa(file);
+	return is_adapter(file) && !file->port->is_opa;
 }
 
 static int show_board_version(const struct sysfs_file *file, char *text)
@@ -157,7 +164,7 @@ static int show_rate(const struct sysfs_file *file, char *text)
 
 static int show_link_layer(const struct sysfs_file *file, char *text)
 {
-	return SHOW(fabric_is_ethernet(file->fabric) ? "Ethernet\n" : "InfiniBand\n");
+	return SHOW(node_is_ethernet(file->node) ? "Ethernet\n" : "InfiniBand\n");
 }
 
 static unsigned gid_entries(const struct sysfs_file *file)
@@ -176,13 +183,13 @@ static int show_gid_type(const struct sysfs_file *file, char *text)
 {
 	if (!port_gid(file->fabric, file->port, file->index).guid)
 		return -EINVAL;
-	return SHOW(fabric_is_ethernet(file->fabric) ? "RoCE v2\n" : "IB/RoCE v1\n");
+	return SHOW(node_is_ethernet(file->node) ? "RoCE v2\n" : "IB/RoCE v1\n");
 }
 
 /* Only a RoCE GID belongs to a network interface. */
 static int show_gid_interface(const struct sysfs_file *file, char *text)
 {
-	if (!fabric_is_ethernet(file->fabric) ||
+	if (!node_is_ethernet(file->node) ||
 	    !port_gid(file->fabric, file->port, file->index).guid)
 		return -EINVAL;
 	return SHOW("%s\n", sysfs_interface(file->fabric, file->port).text);
@@ -201,7 +208,7 @@ static int show_pkey(const struct sysfs_file *file, char *text)
 static unsigned counter_entries(const struct sysfs_file *file)
 {
 	/* The kernel gets these from the performance agent. */
-	return fabric_is_ethernet(file->fabric) ? 0 : CTR_COUNT;
+	return node_is_ethernet(file->node) ? 0 : CTR_COUNT;
 }
 
 static const char *counter_file(const struct sysfs_file *file, unsigned index)
@@ -227,6 +234,12 @@ static const char *driver_counter_file(const struct sysfs_file *file, unsigned i
 	               : NULL;
 }
 
+static bool lacks_agent(const struct node_faults *faults)
+{
+	return faults->unanswered == 1 && !faults->only_attribute &&
+	       (!faults->only_class || faults->only_class == CLASS_PERFORMANCE);
+}
+
 /* A driver's counters wrap, and the agent's stick. */
 static int show_counter(const struct sysfs_file *file, char *text)
 {
@@ -234,6 +247,8 @@ static int show_counter(const struct sysfs_file *file, char *text)
 
 	if (file->index == CTR_COUNT)
 		return SHOW("%u\n", LIFESPAN_MS);
+	if (!counter_info[file->index].driver_trait && lacks_agent(&file->node->faults))
+		return SHOW("N/A (no PMA)\n");
 	port_read_ib_counters(file->fabric, file->port, NULL, values);
 	value = values[file->index];
 	most = bits_max(counter_info[file->index].file_width);
@@ -309,9 +324,9 @@ const struct sysfs_attribute sysfs_device_attributes[] = {
 	ONLY("nctxts",          show_contexts, is_opa),
 	ONLY("nfreectxts",      show_contexts, is_opa),
 	VALUE("hw_rev",         show_revision),
-	VALUE("board_id",       show_board_id),
+	ONLY("board_id",        show_board_id, is_adapter),
 	{ .name = "node_desc", .show = show_description, .kind = SYSFS_DESCRIPTION },
-	LINK("device",          sysfs_show_pci_link),
+	{ .name = "device", .show = sysfs_show_pci_link, .kind = SYSFS_LINK, .exists = is_adapter },
 	FOLDER("ports"),
 	{ 0 },
 };

@@ -45,10 +45,15 @@ void timeline_run(struct timeline *timeline)
 	const struct fabric *fabric = timeline->fabric;
 	uint64_t begun_ns = fabric->now_ns(), until_ns = fabric_free_time_ns(fabric), next_ns;
 
+	/* An event may run the real timers, and the alarm is one of them. */
+	if (timeline->is_running)
+		return;
+	timeline->is_running = true;
 	while ((next_ns = timer_queue_next_ns(&timeline->events)) <= until_ns) {
 		set_next_event(timeline, next_ns);
 		timer_queue_run(&timeline->events, next_ns);
 	}
+	timeline->is_running = false;
 	if (next_ns != fabric->image->clock.next_event_ns)
 		set_next_event(timeline, next_ns);
 	timeline->rest_until_ns = fabric->now_ns() + REST_FACTOR * (fabric->now_ns() - begun_ns);

@@ -13,6 +13,7 @@ struct timeline {
 	struct timer_queue *real_timers;
 	struct timer alarm;
 	uint64_t rest_until_ns;
+	bool is_running;
 };
 
 void timeline_init(struct timeline *timeline, struct fabric *fabric,

@@ -75,15 +75,34 @@ static void stay(struct walk *walk, struct packet *packet)
 		walk_receive_opa_mad(walk, packet);
 }
 
+static bool is_ignored(const struct node_faults *faults, const uint8_t *mad)
+{
+	return faults->unanswered > 0 && !mad_is_response(mad) &&
+	       (!faults->only_class || faults->only_class == (mad_is_directed(mad) ? CLASS_SM : mad[MAD_CLASS])) &&
+	       (!faults->only_attribute || faults->only_attribute == mad_attribute(mad));
+}
+
 enum carry_result mad_carry(struct fabric *fabric, struct walk *walk, struct packet *packet,
                             bool is_local)
 {
+	const struct node_faults *faults = NULL;
+
 	if (is_local)
 		stay(walk, packet);
 	else if (!travel(walk, packet))
 		return CARRY_DROPPED;
 	if (unlikely(packet->destination_qp > QP_GSI || packet->is_ethernet))
 		return CARRY_ARRIVED;
+	if (unlikely(fabric->image->has_node_faults)) {
+		faults = &port_node(fabric, walk->port)->faults;
+		if (!fabric->is_writer && (faults->delay_ns || is_ignored(faults, packet->payload)))
+			return CARRY_NEEDS_WRITER;
+		if (is_ignored(faults, packet->payload) &&
+		    random_fraction(&fabric->random) < faults->unanswered) {
+			walk_drop(walk, walk->port, DROP_UNANSWERED);
+			return CARRY_DROPPED;
+		}
+	}
 
 	switch (agent_receive(fabric, walk, packet)) {
 	case AGENT_DECLINED:
@@ -100,5 +119,7 @@ enum carry_result mad_carry(struct fabric *fabric, struct walk *walk, struct pac
 	if (is_local)
 		return CARRY_ARRIVED;
 	packet_turn(walk, packet);
+	if (unlikely(faults && faults->delay_ns))
+		return CARRY_LATE;
 	return travel(walk, packet) ? CARRY_ARRIVED : CARRY_DROPPED;
 }

@@ -8,6 +8,7 @@ enum carry_result {
 	CARRY_CONSUMED, /* a device took it */
 	CARRY_DROPPED,  /* see `walk->drop` */
 	CARRY_NEEDS_WRITER, /* a reader cannot do this one */
+	CARRY_LATE,         /* `packet` is the response of a slow device, and is yet to be sent */
 };
 
 /*

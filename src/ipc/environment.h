@@ -12,3 +12,7 @@
 /* The modification time of a host's folders, by which the preload knows that it is inside one. */
 #define HOST_FOLDER_MARK_S  1000000000
 #define HOST_FOLDER_MARK_NS 0xfab
+
+/* ibsim's names for the fabric and the host. */
+#define ENV_IBSIM_NAME "IBSIM_SOCKNAME"
+#define ENV_IBSIM_HOST "SIM_HOST"

@@ -50,15 +50,18 @@ static void learn_distances(struct fabric *fabric)
 		uint32_t lids[NODE_MAX_PORTS], count = 0;
 
 		for_each_port_of(port, fabric, leaf)
-			if (port->peer != NONE && !port_is_trunk(fabric, port))
+			if (port->peer != NONE && !port_is_external(fabric, port_peer(fabric, port)))
 				lids[count++] = port_end(fabric, port_peer(fabric, port))->lid;
-		if (!count)
+		if (!count || !node_is_ethernet(leaf))
 			continue;
 		memset(distances, NO_ROUTE, fabric->size.nodes);
 		measure_from(fabric, leaf, queue, distances);
 		for_each_switch(node, fabric) {
-			uint8_t *table = linear_table_edit(fabric, node, top + 1);
+			uint8_t *table;
 
+			if (!node_is_ethernet(node))
+				continue;
+			table = linear_table_edit(fabric, node, top + 1);
 			node->linear.top = top;
 			for (uint32_t i = 0; i < count; i++)
 				table[lids[i]] = distances[node_index(fabric, node)];
@@ -76,7 +79,7 @@ static void sweep(struct timer *timer)
 	if (ethernet->needs_routes)
 		learn_distances(ethernet->fabric);
 	ethernet->needs_routes = false;
-	activate_ports(ethernet->fabric);
+	activate_ports(ethernet->fabric, true);
 	fabric_write_end(ethernet->fabric);
 }
 
@@ -84,10 +87,11 @@ static void notify(struct observer *observer, struct port *port, enum port_event
 {
 	struct ethernet *ethernet = container_of(observer, struct ethernet, observer);
 
-	if (event != EVENT_LINK_UP && event != EVENT_LINK_DOWN)
+	if ((event != EVENT_LINK_UP && event != EVENT_LINK_DOWN && event != EVENT_CABLE_CHANGE) ||
+	    !port_is_ethernet(ethernet->fabric, port))
 		return;
-	ethernet->needs_routes |=
-		port_is_external(ethernet->fabric, port) && port_is_trunk(ethernet->fabric, port);
+	ethernet->needs_routes |= event == EVENT_CABLE_CHANGE ||
+		(port_is_external(ethernet->fabric, port) && port_is_trunk(ethernet->fabric, port));
 	timer_start(ethernet->timers, &ethernet->sweep, 0);
 }
 
@@ -126,9 +130,9 @@ struct ethernet *ethernet_start(struct fabric *fabric, struct timer_queue *timer
 	*ethernet = (struct ethernet){ fabric, timers, .observer.notify = notify,
 		                       .sweep.expired = sweep, .needs_routes = true };
 	for_each_node(node, fabric)
-		for (unsigned number = node_first_port_number(node);
-		     number <= (node_is_switch(node) ? 0 : node->port_count); number++)
-			configure(fabric, node_port(fabric, node, number), shared);
+		for_each_end_port_of(port, fabric, node)
+			if (node_is_ethernet(node))
+				configure(fabric, port, shared);
 	sweep(&ethernet->sweep);
 	fabric_observe(fabric, &ethernet->observer);
 	return ethernet;

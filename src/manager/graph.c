@@ -18,7 +18,7 @@ static uint32_t trunk_count(const struct fabric *fabric, const struct node *node
 
 static void add_vertex(struct graph *graph, uint32_t node)
 {
-	if (graph->vertex_of[node] != NONE)
+	if (graph->vertex_of[node] != NONE || node_is_ethernet(&graph->fabric->nodes[node]))
 		return;
 	graph->vertex_of[node] = graph->count;
 	graph->vertices[graph->count++] =
@@ -108,7 +108,7 @@ void graph_init(struct graph *graph, struct fabric *fabric)
 		.fabric = fabric,
 		.vertices = NEW(struct vertex, switches),
 		.vertex_of = NEW(uint32_t, fabric->size.nodes),
-		.edges = NEW(struct edge, 2 * (size_t)fabric->size.links),
+		.edges = NEW(struct edge, 2 * ((size_t)fabric->size.links + SPARE_LINKS)),
 	};
 	memset(graph->vertex_of, 0xff, sizeof(uint32_t) * fabric->size.nodes);
 	tiers_find(fabric, &tiers);
@@ -118,12 +118,13 @@ void graph_init(struct graph *graph, struct fabric *fabric)
 		add_island(graph, tiers.rising[i]);
 
 	next_edge = graph->edges;
-	for (uint32_t i = 0; i < switches; i++) {
+	for (uint32_t i = 0; i < graph->count; i++) {
 		graph->vertices[i].edges = next_edge;
 		add_edges(graph, &graph->vertices[i], seen);
 		next_edge += graph->vertices[i].edge_count;
 	}
 	for (uint32_t i = 0; i < switches; i++)
+		if (graph->vertex_of[tiers.rising[i]] != NONE)
 		pass_divider_up(graph, &tiers, &graph->vertices[graph->vertex_of[tiers.rising[i]]]);
 	tiers_free(&tiers);
 	free(seen);

@@ -24,7 +24,7 @@ struct manager {
 	/* What the next sweep has to do. */
 	struct observer observer;
 	struct timer sweep;
-	bool lids_changed;
+	bool cables_changed, lids_changed;
 	bool needs_routes;
 };
 
@@ -39,5 +39,5 @@ void groups_init(struct manager *manager);
 void groups_update(struct manager *manager);
 void groups_free(struct manager *manager);
 
-/* Takes every port whose link is up to Active. */
-void activate_ports(struct fabric *fabric);
+/* Takes every port of one kind whose link is up to Active. */
+void activate_ports(struct fabric *fabric, bool of_ethernet);

@@ -5,7 +5,8 @@
 
 static bool needs_lid(const struct fabric *fabric, const struct port *port)
 {
-	return !port->number || (port->peer != NONE && !port_is_external(fabric, port));
+	return (!port->number || (port->peer != NONE && !port_is_external(fabric, port))) &&
+	       !port_is_ethernet(fabric, port);
 }
 
 static bool claim(struct lids *lids, struct port *port, uint32_t lid, unsigned lmc)
@@ -23,11 +24,27 @@ static bool claim(struct lids *lids, struct port *port, uint32_t lid, unsigned l
 	return true;
 }
 
+/* A device that was off gets back what it had. */
+static void remind(const struct lids *lids, struct fabric *fabric)
+{
+	for (uint32_t lid = 1; lid <= lids->top; lid++) {
+		struct port *port = lids->owners[lid];
+		unsigned lmc = 0;
+
+		if (!port || port_end(fabric, port)->lid)
+			continue;
+		while (lids_owner(lids, lid + BIT(lmc)) == port)
+			lmc++;
+		port_set_lid(fabric, port, lid, lmc);
+	}
+}
+
 bool lids_assign(struct lids *lids, struct fabric *fabric)
 {
 	/* The lowest LID that may be free, for each size of range. */
 	uint32_t next[LMC_MAX + 1] = { 0 };
 
+	remind(lids, fabric);
 	lids_free(lids);
 	lids->owners = NEW(struct port *, lids->last + 1);
 	lids->top = 0;

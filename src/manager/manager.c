@@ -6,16 +6,18 @@
 #include "model/tiers.h"
 #include "net/walk.h"
 
-void activate_ports(struct fabric *fabric)
+void activate_ports(struct fabric *fabric, bool of_ethernet)
 {
 	for_each_port(port, fabric) {
+		if (port->state == PORT_ACTIVE || port_is_ethernet(fabric, port) != of_ethernet)
+			continue;
 		if (port->state == PORT_INIT)
 			port_advance(fabric, port, PORT_ARMED);
 		if (port->state == PORT_ARMED)
 			port_advance(fabric, port, PORT_ACTIVE);
 	}
 	for_each_switch(node, fabric)
-		node->port_state_change = false;
+		node->port_state_change &= node_is_ethernet(node) != of_ethernet;
 }
 
 /*
@@ -42,8 +44,8 @@ static bool readdress(struct manager *manager)
 	bool ok = lids_assign(&manager->lids, manager->fabric);
 
 	/* A LID that was given up must not keep its routes. */
-	for_each_switch(node, manager->fabric)
-		node->linear.size = 0;
+	for (uint32_t i = 0; i < manager->graph.count; i++)
+		manager->graph.vertices[i].node->linear.size = 0;
 	free(manager->is_usual);
 	manager->is_usual = NULL;
 	return ok;
@@ -57,6 +59,10 @@ static bool sweep(struct manager *manager, struct error *error)
 	/* It has no need to hear of its own doings. */
 	fabric_unobserve(fabric, &manager->observer);
 	fabric_write_begin(fabric);
+	if (manager->cables_changed) {
+		graph_free(&manager->graph);
+		graph_init(&manager->graph, fabric);
+	}
 	if (manager->lids_changed && !readdress(manager))
 		ok = error_set(
 			error,
@@ -74,8 +80,8 @@ static bool sweep(struct manager *manager, struct error *error)
 	groups_update(manager);
 	if (fabric_is_opa(fabric))
 		configure_opa_ports(fabric);
-	activate_ports(fabric);
-	manager->lids_changed = manager->needs_routes = false;
+	activate_ports(fabric, false);
+	manager->cables_changed = manager->lids_changed = manager->needs_routes = false;
 	fabric_write_end(fabric);
 	fabric_observe(fabric, &manager->observer);
 	return ok;
@@ -90,7 +96,9 @@ static void sweep_due(struct timer *timer)
 static void notify(struct observer *observer, struct port *port, enum port_event event)
 {
 	struct manager *manager = container_of(observer, struct manager, observer);
-	if (event == EVENT_LID_CHANGE)
+
+	manager->cables_changed |= event == EVENT_CABLE_CHANGE;
+	if (event == EVENT_LID_CHANGE || event == EVENT_CABLE_CHANGE || event == EVENT_POWER)
 		manager->lids_changed = manager->needs_routes = true;
 	else if (event != EVENT_LINK_UP && event != EVENT_LINK_DOWN)
 		return;
@@ -115,10 +123,10 @@ struct manager *manager_start(struct mad_service *service, uint32_t first_lid, s
 		          .last = fabric_is_opa(service->fabric)
 		                          ? profiles[PROFILE_OPA_SWITCH].linear_cap - 1
 		                          : LID_UNICAST_MAX },
+		.cables_changed = true,
 		.lids_changed = true,
 		.needs_routes = true,
 	};
-	graph_init(&manager->graph, manager->fabric);
 	groups_init(manager);
 	if (sweep(manager, error))
 		return manager;

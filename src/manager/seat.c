@@ -116,7 +116,8 @@ static struct port **choose_seats(const struct manager *manager)
 	struct port **ports = NEW(struct port *, islands->list.count);
 
 	for (size_t i = 0; i < islands->list.count; i++)
-		if (islands->list.items[i].first->state != PORT_DOWN)
+		if (islands->list.items[i].first->state != PORT_DOWN &&
+		    !port_is_ethernet(manager->fabric, islands->list.items[i].first))
 			ports[i] = islands->list.items[i].first;
 	for (uint32_t i = manager->graph.count; i--;) {
 		struct port *port = node_port(manager->fabric, manager->graph.vertices[i].node, 0);
@@ -137,7 +138,9 @@ void seats_update(struct manager *manager)
 	LL_FOREACH_SAFE(manager->seats, seat, next) {
 		uint32_t island = island_of[seat->file.port->end_port];
 
-		if (island == NONE || wanted[island] != seat->file.port)
+		/* A switch that has been off no longer says that it has a manager. */
+		if (island == NONE || wanted[island] != seat->file.port ||
+		    !(port_end(fabric, seat->file.port)->capabilities & CAP_IS_SM))
 			seat_close(manager, seat);
 	}
 	for (size_t i = 0; i < manager->islands.list.count; i++)

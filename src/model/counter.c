@@ -122,13 +122,26 @@ void port_read_totals(const struct fabric *fabric, const struct port *port,
 			add_to(totals, cell->counter, meter_read(&cell->meter, now_ns));
 }
 
+static void apply_cells(const struct fabric *fabric, const struct port *port,
+                        uint64_t values[CTR_COUNT])
+{
+	for_each_in(const struct cell, cell, fabric, port->counters)
+		values[cell->counter] =
+			add_saturating(cell->held, values[cell->counter] - cell->seen);
+}
+
+void port_read_raw_counters(const struct fabric *fabric, const struct port *port,
+                            uint64_t values[CTR_COUNT])
+{
+	port_read_totals(fabric, port, NULL, values);
+	apply_cells(fabric, port, values);
+}
+
 void port_read_counters(const struct fabric *fabric, const struct port *port,
                         const struct trail *trail, uint64_t values[CTR_COUNT])
 {
 	port_read_totals(fabric, port, trail, values);
-	for_each_in(const struct cell, cell, fabric, port->counters)
-		values[cell->counter] =
-			add_saturating(cell->held, values[cell->counter] - cell->seen);
+	apply_cells(fabric, port, values);
 	if (unlikely(port_waits_in_cycles(fabric, port)))
 		waiting_convert(fabric, port, values);
 }
@@ -195,6 +208,22 @@ void port_hold_counter(struct fabric *fabric, struct port *port, enum counter co
 
 	cell->held = value;
 	cell->seen = totals[counter];
+}
+
+void port_hold_counters(struct fabric *fabric, struct port *port, const uint64_t values[CTR_COUNT])
+{
+	uint64_t totals[CTR_COUNT], now[CTR_COUNT];
+
+	port_read_totals(fabric, port, NULL, totals);
+	apply_cells(fabric, port, memcpy(now, totals, sizeof(now)));
+	for (unsigned counter = 0; counter < CTR_COUNT; counter++)
+		if (now[counter] != values[counter])
+			port_hold_counter(fabric, port, counter, values[counter], totals);
+}
+
+void port_clear_all_counters(struct fabric *fabric, struct port *port)
+{
+	port_hold_counters(fabric, port, (uint64_t[CTR_COUNT]){ 0 });
 }
 
 void port_set_counters(struct fabric *fabric, struct port *port, const struct trail *trail,

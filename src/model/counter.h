@@ -109,6 +109,12 @@ void port_count(struct fabric *fabric, struct port *port, enum counter counter, 
 void port_set_counters(struct fabric *fabric, struct port *port, const struct trail *trail,
                        const uint16_t *counters, unsigned count, uint64_t value);
 
+void port_clear_all_counters(struct fabric *fabric, struct port *port);
+/* To carry the counters over a change of the totals: read before it, and hold after. */
+void port_read_raw_counters(const struct fabric *fabric, const struct port *port,
+                            uint64_t values[CTR_COUNT]);
+void port_hold_counters(struct fabric *fabric, struct port *port, const uint64_t values[CTR_COUNT]);
+
 /* The bare write, given the port's totals. */
 void port_hold_counter(struct fabric *fabric, struct port *port, enum counter counter,
                        uint64_t value, const uint64_t totals[CTR_COUNT]);

@@ -4,10 +4,15 @@
 #include "model/sample.h"
 
 struct port_extras {
-	double loss; /* the share of packets that the cable damages; see `is_lossy` */
+	double loss;         /* the share of arriving packets that are damaged; see `is_lossy` */
+	double errors_per_s; /* that it receives while its link is up, whatever is sent */
 	/* What a faulty cable keeps the link from training at. */
 	uint16_t speeds_lost;
 	uint8_t widths_lost;
+	bool stays_in_init;
+	/* See model/cable.h. */
+	bool was_recabled;
+	uint32_t planned_peer;
 
 	/* The lanes that flows congest, and for what share of the time. */
 	uint16_t congested_vls;

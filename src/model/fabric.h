@@ -91,6 +91,17 @@ struct forwarding_table {
 	uint32_t size, top;
 };
 
+/* What was done to a node. All zeros is a sound one. */
+struct node_faults {
+	uint64_t true_guid; /* while it has another */
+	uint64_t delay_ns;  /* of its answers */
+	float unanswered;   /* the share of requests that it ignores */
+	/* Unless 0, it ignores only those of this class, or for this attribute. */
+	uint16_t only_attribute;
+	uint8_t only_class;
+	bool is_off;
+};
+
 struct node {
 	/* The first cache line has all that forwarding and NodeInfo read. */
 	uint64_t guid, system_guid;
@@ -107,13 +118,17 @@ struct node {
 	char device_name[DEVICE_NAME_SIZE];
 	struct table_ref id; /* what the topology called it, if that is not derived from its GUID */
 	uint32_t next_adapter; /* of its host, or NONE */
+	struct node_faults faults;
 } __attribute__((aligned(CACHE_LINE)));
 
-/* A machine on which programs run, with all its adapters. */
+/*
+ * A machine on which programs run, with all its adapters. The last ones stand for the switches' own
+ * processors, in order, and have the switch in an adapter's place.
+ */
 struct host {
 	struct table_ref name;
 	uint32_t first_adapter;
-	bool is_appliance; /* an aggregation node or a router: never the default host */
+	bool is_appliance; /* an aggregation node, router or switch: never the default host */
 };
 
 /* One direction of a link. Clients add to these, so they lie outside the image. */
@@ -137,10 +152,12 @@ struct clock {
 	bool is_paused;
 };
 
+#define SPARE_LINKS 1024 /* that may be laid beyond those of the topology */
+
 /* A pair for each link and each port 0, after one that stands for no cable. */
 static inline uint32_t fabric_channels(struct fabric_size size)
 {
-	return 2 * (1 + size.links + size.switches);
+	return 2 * (1 + size.links + SPARE_LINKS + size.switches);
 }
 
 /* Omni-Path has counters for VL 15, so its SMPs are tallied apart, this far behind the rest. */
@@ -156,6 +173,7 @@ struct image {
 	bool has_rates;              /* some counter runs with the clock */
 	bool has_congestion_control; /* some node has had a setting */
 	bool has_verbs;              /* some adapter may have tallies of its own */
+	bool has_node_faults;        /* some node has had one */
 	bool is_captured;            /* so the writer must see every packet */
 	_Atomic uint32_t server_tid; /* a robust futex: the kernel marks it when the server dies */
 	_Atomic uint32_t sequence __attribute__((aligned(CACHE_LINE))); /* odd during a write */
@@ -177,6 +195,9 @@ enum port_event {
 	EVENT_SYSTEM_GUID_CHANGE,
 	EVENT_SETTING_CHANGE, /* of anything that steers or slows packets */
 	EVENT_LANES_LOST,
+	EVENT_CABLE_CHANGE,
+	EVENT_ERROR_RATE_CHANGE,
+	EVENT_POWER,
 	EVENT_SAMPLE_START,
 	EVENT_INTEGRITY_THRESHOLD,
 	EVENT_OVERRUN_THRESHOLD,
@@ -287,12 +308,18 @@ static inline const struct profile *node_profile(const struct node *node)
 	return &profiles[node->profile];
 }
 
-/* A fabric is of one kind throughout. */
-static inline bool fabric_is_ethernet(const struct fabric *fabric)
+static inline struct node_faults *node_faults_edit(struct fabric *fabric, struct node *node)
 {
-	return node_profile(fabric->nodes)->traits & TRAIT_ETHERNET;
+	fabric->image->has_node_faults = true;
+	return &node->faults;
 }
 
+static inline bool node_is_ethernet(const struct node *node)
+{
+	return node_profile(node)->traits & TRAIT_ETHERNET;
+}
+
+/* Unlike Ethernet, it never shares a fabric with InfiniBand. */
 static inline bool fabric_is_opa(const struct fabric *fabric)
 {
 	return node_profile(fabric->nodes)->traits & TRAIT_OPA;
@@ -343,6 +370,11 @@ static inline const struct profile *port_profile(const struct fabric *fabric,
                                                  const struct port *port)
 {
 	return node_profile(port_node(fabric, port));
+}
+
+static inline bool port_is_ethernet(const struct fabric *fabric, const struct port *port)
+{
+	return node_is_ethernet(port_node(fabric, port));
 }
 
 /* The far end of the cable, plugged in or not; NULL if there is no cable. */
@@ -397,6 +429,11 @@ static inline const char *host_name(const struct fabric *fabric, const struct ho
 #define for_each_port_of(it, fabric, owner)                                                        \
 	for (struct port *it = node_port(fabric, owner, 1);                                        \
 	     (it) <= node_port(fabric, owner, (owner)->port_count); (it)++)
+
+/* The ports that have an address: an adapter's, or port 0 of a switch. */
+#define for_each_end_port_of(it, fabric, owner) \
+	for (struct port *it = node_port(fabric, owner, node_first_port_number(owner)); \
+	     (it) <= node_port(fabric, owner, node_is_switch(owner) ? 0 : (owner)->port_count); (it)++)
 
 #define for_each_adapter_of(it, fabric, host)                                                      \
 	for (struct node *it = node_at(fabric, (host)->first_adapter); (it);                       \

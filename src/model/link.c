@@ -58,15 +58,43 @@ void link_set_plugged(struct fabric *fabric, struct port *port, bool plugged)
 	}
 }
 
-void link_set_loss(struct fabric *fabric, struct port *port, double loss)
+void link_set_loss(struct fabric *fabric, struct port *port, double coming, double leaving)
 {
 	struct port *peer = port_peer(fabric, port);
 
-	if (!port->is_lossy && loss == 0)
+	if (!port->is_lossy && coming + leaving == 0)
 		return;
-	port->is_lossy = peer->is_lossy = loss > 0;
-	port_extras_edit(fabric, port)->loss = port_extras_edit(fabric, peer)->loss = loss;
+	port->is_lossy = peer->is_lossy = coming + leaving > 0;
+	port_extras_edit(fabric, peer)->loss = leaving;
+	port_extras_edit(fabric, port)->loss = coming;
 	fabric_emit(fabric, port, EVENT_SETTING_CHANGE);
+}
+
+void port_set_error_rate(struct fabric *fabric, struct port *port, double per_s)
+{
+	if (per_s == port_extras(fabric, port)->errors_per_s)
+		return;
+	port_extras_edit(fabric, port)->errors_per_s = per_s;
+	fabric_emit(fabric, port, EVENT_ERROR_RATE_CHANGE);
+}
+
+void link_hold_in_init(struct fabric *fabric, struct port *port, bool holds)
+{
+	if (holds == port_extras(fabric, port)->stays_in_init)
+		return;
+	port_extras_edit(fabric, port)->stays_in_init = holds;
+	port_extras_edit(fabric, port_peer(fabric, port))->stays_in_init = holds;
+	if (port->phys_state == PHYS_LINK_UP)
+		link_restart(fabric, port, PHYS_POLLING);
+}
+
+void link_clear_faults(struct fabric *fabric, struct port *port)
+{
+	link_set_loss(fabric, port, 0, 0);
+	port_set_error_rate(fabric, port, 0);
+	port_set_error_rate(fabric, port_peer(fabric, port), 0);
+	link_set_limits(fabric, port, 0, 0);
+	link_hold_in_init(fabric, port, false);
 }
 
 static void set_lost(struct fabric *fabric, struct port *port, unsigned widths, unsigned speeds)
@@ -103,7 +131,7 @@ void link_apply_downgrade_policy(struct fabric *fabric, struct port *port)
 
 void link_lose_lanes(struct fabric *fabric, struct port *port, enum width width)
 {
-	struct port *ends[] = { port, port_peer(fabric, port) };
+	struct port *ends[] = { port, &fabric->ports[port->peer] };
 
 	set_lost(fabric, port, ~(BIT(width + 1) - 1), port_extras(fabric, port)->speeds_lost);
 	for (unsigned i = 0; i < ARRAY_SIZE(ends); i++) {
@@ -173,6 +201,8 @@ bool port_advance(struct fabric *fabric, struct port *port, enum port_state stat
 {
 	if (port->state < PORT_INIT || state != port->state + 1U)
 		return false;
+	if (port_extras(fabric, port)->stays_in_init)
+		return true;
 	port->state = state;
 	if (state == PORT_ACTIVE)
 		fabric_emit(fabric, port, EVENT_PORT_ACTIVE);
@@ -219,6 +249,24 @@ void node_set_description(struct fabric *fabric, struct node *node, const char *
 	memcpy(node->description, text, MIN(length, DESCRIPTION_SIZE));
 	fabric_emit(fabric, node_port(fabric, node, node_first_port_number(node)),
 	            EVENT_DESCRIPTION_CHANGE);
+}
+
+void node_set_guid(struct fabric *fabric, struct node *node, uint64_t guid)
+{
+	struct node_faults *faults = node_faults_edit(fabric, node);
+	uint64_t true_guid = faults->true_guid ?: node->guid;
+
+	if (guid == node->guid)
+		return;
+	for_each_end_port_of(port, fabric, node) {
+		port_end(fabric, port)->guid += guid - node->guid;
+		fabric_emit(fabric, port, EVENT_GID_CHANGE);
+	}
+	node->guid = guid;
+	faults->true_guid = guid == true_guid ? 0 : true_guid;
+	for_each_port_of(port, fabric, node)
+		if (port->phys_state == PHYS_LINK_UP)
+			link_restart(fabric, port, PHYS_POLLING);
 }
 
 void node_set_system_guid(struct fabric *fabric, struct node *node, uint64_t guid)

@@ -38,8 +38,13 @@ void link_restart(struct fabric *fabric, struct port *port, enum phys_state phys
 /* Pulls out or puts back the port's cable, at both ends. */
 void link_set_plugged(struct fabric *fabric, struct port *port, bool plugged);
 
-/* Makes the cable damage that share of the packets in each direction. */
-void link_set_loss(struct fabric *fabric, struct port *port, double loss);
+/* Makes the cable damage these shares of the packets that come to the port, and that leave it. */
+void link_set_loss(struct fabric *fabric, struct port *port, double coming, double leaving);
+void port_set_error_rate(struct fabric *fabric, struct port *port, double per_s);
+/* Restarts a link, which then does or does not get past Init. */
+void link_hold_in_init(struct fabric *fabric, struct port *port, bool holds);
+/* Undoes all of these and the limits below. */
+void link_clear_faults(struct fabric *fabric, struct port *port);
 
 /* Makes the cable unfit for these widths and speeds, and retrains a link that is affected. */
 void link_set_limits(struct fabric *fabric, struct port *port, unsigned widths, unsigned speeds);
@@ -54,7 +59,17 @@ void link_apply_downgrade_policy(struct fabric *fabric, struct port *port);
  */
 bool link_train(struct fabric *fabric, struct port *port);
 
-/* Moves to Armed or Active. Returns false, and does nothing, unless that is the next state. */
+/* All its steps at once, so that a script's next command finds the link up. */
+static inline void link_train_fully(struct fabric *fabric, struct port *port)
+{
+	while (link_train(fabric, port))
+		;
+}
+
+/*
+ * Moves to Armed or Active. Returns false, and does nothing, unless that is the next state. A port
+ * that is held in Init seems to agree.
+ */
 bool port_advance(struct fabric *fabric, struct port *port, enum port_state state);
 
 void port_set_lid(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t lmc);
@@ -67,6 +82,8 @@ void port_set_capability(struct fabric *fabric, struct port *port, uint32_t mask
 void node_set_description(struct fabric *fabric, struct node *node, const char *text,
                           size_t length);
 
+/* Its ports' GUIDs move by as much, and its links restart. */
+void node_set_guid(struct fabric *fabric, struct node *node, uint64_t guid);
 void node_set_system_guid(struct fabric *fabric, struct node *node, uint64_t guid);
 
 static inline enum phys_state port_visible_phys_state(const struct port *port)

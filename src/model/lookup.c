@@ -249,54 +249,88 @@ struct port *lookup_port(const struct fabric *fabric, const char *name, struct e
 	return NULL;
 }
 
-static struct host *default_host(const struct fabric *fabric, struct error *error)
+static struct host *default_host(const struct fabric *fabric)
 {
 	for (uint32_t i = 0; i < fabric->size.hosts; i++)
 		if (!fabric->hosts[i].is_appliance)
 			return &fabric->hosts[i];
-	if (fabric->size.hosts)
-		return fabric->hosts;
-	error_set(error, "the fabric has no host to run programs on");
+	return fabric->hosts;
+}
+
+struct host *node_machine(const struct fabric *fabric, const struct node *node)
+{
+	struct host *host = fabric->hosts + fabric->size.hosts - fabric->size.switches;
+
+	if (!node_is_switch(node))
+		return &fabric->hosts[node->host];
+	while (host->first_adapter != node_index(fabric, node))
+		host++;
+	return host;
+}
+
+struct host *lookup_machine(const struct fabric *fabric, const char *name, struct error *error)
+{
+	struct matches matches;
+
+	if (!name)
+		return default_host(fabric);
+	matches = find_matches(fabric, name);
+	if (!matches.count)
+		explain_unknown(fabric, name, "host", error);
+	else if (!matches.one_host || (matches.count > 1 && matches.listed[0]->host == NONE))
+		explain_ambiguous(fabric, name, &matches, error);
+	else
+		return node_machine(fabric, matches.listed[0]);
 	return NULL;
 }
 
 struct host *lookup_host(const struct fabric *fabric, const char *name, struct error *error)
 {
-	struct matches matches;
+	struct host *host = lookup_machine(fabric, name, error);
 
-	if (!name)
-		return default_host(fabric, error);
-	matches = find_matches(fabric, name);
-	if (!matches.count)
-		explain_unknown(fabric, name, "host", error);
-	else if (!matches.one_host)
-		explain_ambiguous(fabric, name, &matches, error);
-	else if (matches.listed[0]->host == NONE)
-		error_set(error, "\"%s\" is a switch, not a host", name);
-	else
-		return &fabric->hosts[matches.listed[0]->host];
+	if (!host || !name || !node_is_switch(&fabric->nodes[host->first_adapter]))
+		return host;
+	error_set(error, "\"%s\" is a switch, not a host", name);
 	return NULL;
+}
+
+struct host *lookup_whole_host(const struct fabric *fabric, const char *name)
+{
+	struct matches matches = find_matches(fabric, name);
+	uint32_t host = matches.count && matches.one_host ? matches.listed[0]->host : NONE;
+
+	return host != NONE && !strcmp(host_name(fabric, &fabric->hosts[host]), name)
+	               ? &fabric->hosts[host]
+	               : NULL;
 }
 
 struct port *host_default_port(const struct fabric *fabric, const struct host *host)
 {
 	for_each_adapter_of(node, fabric, host)
-		for_each_port_of(port, fabric, node)
+		for_each_end_port_of(port, fabric, node)
 			if (port->phys_state == PHYS_LINK_UP)
 				return port;
 	return node_port(fabric, &fabric->nodes[host->first_adapter], 1);
 }
 
+struct port *lookup_any_port(const struct fabric *fabric, const char *name, struct error *error)
+{
+	const struct host *host = lookup_whole_host(fabric, name);
+	struct matches matches;
+
+	if (host)
+		return host_default_port(fabric, host);
+	matches = find_matches(fabric, name);
+	if (matches.count == 1 && node_is_switch(matches.listed[0]))
+		return node_port(fabric, matches.listed[0], 0);
+	return lookup_port(fabric, name, error);
+}
+
 struct port *lookup_host_port(const struct fabric *fabric, const char *name, struct error *error)
 {
-	struct matches matches = find_matches(fabric, name);
-	uint32_t host = matches.count && matches.one_host ? matches.listed[0]->host : NONE;
-	struct port *port;
+	struct port *port = lookup_any_port(fabric, name, error);
 
-	if (host != NONE && !strcmp(host_name(fabric, &fabric->hosts[host]), name))
-		return host_default_port(fabric, &fabric->hosts[host]);
-	port = lookup_port(fabric, name, error);
-	if (matches.count == 1 ? host != NONE : !port || !node_is_switch(port_node(fabric, port)))
+	if (!port || !node_is_switch(port_node(fabric, port)))
 		return port;
 	error_set(error, "\"%s\" is a switch, not a host", name);
 	return NULL;

@@ -25,7 +25,16 @@ struct port *lookup_port(const struct fabric *fabric, const char *name, struct e
 /* With no name, the first real host. */
 struct host *lookup_host(const struct fabric *fabric, const char *name, struct error *error);
 
+/* The same, or for a switch's name its own processor. */
+struct host *lookup_machine(const struct fabric *fabric, const char *name, struct error *error);
+/* A node's own host, or that of a switch's processor. */
+struct host *node_machine(const struct fabric *fabric, const struct node *node);
+/* NULL unless the name is a host's own, and not one of its adapters'. */
+struct host *lookup_whole_host(const struct fabric *fabric, const char *name);
+
 /* The port on which a program that names none would work: the first one with a link. */
 struct port *host_default_port(const struct fabric *fabric, const struct host *host);
 /* That port of a host, or any port of an adapter by its own name. */
 struct port *lookup_host_port(const struct fabric *fabric, const char *name, struct error *error);
+/* The same, or a switch's port, which is 0 unless it is named. */
+struct port *lookup_any_port(const struct fabric *fabric, const char *name, struct error *error);

@@ -41,6 +41,17 @@ struct opa_port *opa_port_edit(struct fabric *fabric, struct port *port)
 	return table_edit(fabric, &port->opa, &opa_port_initial, sizeof(opa_port_initial));
 }
 
+void opa_port_reset(struct fabric *fabric, struct port *port)
+{
+	struct opa_port *opa = opa_port_edit(fabric, port), before = *opa;
+
+	*opa = opa_port_initial;
+	opa->is_unmanaged = before.is_unmanaged;
+	opa->sc_to_sc = before.sc_to_sc;
+	for (unsigned input = 0; input <= port_node(fabric, port)->port_count; input++)
+		sc_to_sc_set(fabric, port, input, &opa_port_initial.maps[MAP_SL_TO_SC]);
+}
+
 uint64_t opa_port_room(unsigned inputs)
 {
 	return arena_room(sizeof(struct opa_port)) + arena_room(sizeof(struct lane_map) * inputs);

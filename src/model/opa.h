@@ -92,6 +92,7 @@ static inline const struct opa_port *opa_port(const struct fabric *fabric, const
 }
 
 struct opa_port *opa_port_edit(struct fabric *fabric, struct port *port);
+void opa_port_reset(struct fabric *fabric, struct port *port);
 /* The most arena that this takes for one port. */
 uint64_t opa_port_room(unsigned inputs);
 

@@ -170,3 +170,30 @@ void forwarding_tables_init(struct fabric *fabric, struct node *node)
 	node->linear.entries = arena_take(fabric, profile->linear_cap);
 	node->multicast.entries = arena_take(fabric, multicast_bytes(profile, node->port_count));
 }
+
+void forwarding_tables_reset(struct fabric *fabric, struct node *node)
+{
+	memset(multicast_entry(fabric, node, 0), 0,
+	       sizeof(uint16_t) * node->multicast.size * multicast_words(node->port_count));
+	node->linear = (struct forwarding_table){ node->linear.entries };
+	node->multicast = (struct forwarding_table){ node->multicast.entries };
+	node->life_time = node->default_port = 0;
+	node->default_multicast_primary = node->default_multicast_other = 0;
+	node->port_state_change = true;
+}
+
+void port_tables_reset(struct fabric *fabric, struct port *port)
+{
+	const struct node *node = port_node(fabric, port);
+	struct port fresh = { .operational_vls = port->operational_vls };
+
+	if (port->pkeys.unit)
+		memcpy(pkey_table_edit(fabric, port), initial_pkeys(fabric, port),
+		       sizeof(uint16_t) * pkey_table_size(fabric, port));
+	if (port->vl_arbitration.unit)
+		*vl_arbitration_edit(fabric, port) = default_arbitration;
+	if (port->is_opa || !port->sl_to_vl.unit)
+		return;
+	for (unsigned i = 0; i < sl_to_vl_inputs(node_profile(node), node->port_count); i++)
+		sl_to_vl_set(fabric, port, i, sl_to_vl_map(fabric, &fresh, 0));
+}

@@ -31,6 +31,10 @@ uint64_t tables_room(const struct profile *profile, unsigned port_count);
 /* `*table`, which starts as a copy of `initial`. */
 void *table_edit(struct fabric *fabric, struct table_ref *table, const void *initial, size_t bytes);
 
+/* These put back the defaults, in the room that the tables have. */
+void port_tables_reset(struct fabric *fabric, struct port *port);
+void forwarding_tables_reset(struct fabric *fabric, struct node *node);
+
 unsigned pkey_table_size(const struct fabric *fabric, const struct port *port);
 const uint16_t *pkey_table(const struct fabric *fabric, const struct port *port);
 uint16_t *pkey_table_edit(struct fabric *fabric, struct port *port);

@@ -7,11 +7,6 @@
 #include "model/fabric.h"
 #include "wire/packet.h"
 
-static inline bool port_is_ethernet(const struct fabric *fabric, const struct port *port)
-{
-	return port_profile(fabric, port)->traits & TRAIT_ETHERNET;
-}
-
 static inline uint32_t port_visible_lid(const struct fabric *fabric, const struct port *port)
 {
 	return port_is_ethernet(fabric, port) ? 0 : port_end(fabric, port)->lid;

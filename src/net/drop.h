@@ -34,6 +34,7 @@
 	X(UNKNOWN_PKEY,   NONE,                   "the port has no slot for its P_Key") \
 	X(WRONG_SC,       NONE,                   "only SMPs may travel on SC 15") \
 	X(PERMISSIVE,     NONE,                   "only a directed SMP may have a permissive LID") \
+	X(UNANSWERED,     NONE,                   "the node does not answer") \
 	X(MALFORMED,      NONE,                   "the base version or class is wrong for its QP")
 
 enum drop_reason {

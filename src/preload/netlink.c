@@ -91,10 +91,10 @@ WRAPPER unsigned if_nametoindex(const char *name)
 	const struct session *session = sysfs_may_be_interface(name) ? session_get() : NULL;
 	unsigned index = FIRST_INTERFACE_INDEX;
 
-	if (session && fabric_is_ethernet(&session->fabric)) {
+	if (session) {
 		for_each_adapter_of(node, &session->fabric, session->host) {
 			for_each_port_of(port, &session->fabric, node) {
-				if (!strcmp(name, sysfs_interface(&session->fabric, port).text))
+				if (node_is_ethernet(node) && !strcmp(name, sysfs_interface(&session->fabric, port).text))
 					return index;
 				index++;
 			}

@@ -1,6 +1,5 @@
-/* The built-in manager, and what stands in for one on Ethernet, as the server's kinds. */
+/* The built-in manager, as one of the server's kinds. */
 #include "base/text.h"
-#include "manager/ethernet.h"
 #include "manager/manager.h"
 #include "server/server.h"
 
@@ -50,21 +49,4 @@ const struct manager_kind builtin_manager = {
 	.step_aside = stop,
 	.describe = describe,
 	.check_argument = check_argument,
-};
-
-static void start_ethernet(struct server *server)
-{
-	server->manager = ethernet_start(server->fabric, &server->service.timers);
-	server_ready(server);
-}
-
-static void stop_ethernet(struct server *server)
-{
-	ethernet_stop(server->manager);
-}
-
-const struct manager_kind ethernet_manager = {
-	.name = "none",
-	.start = start_ethernet,
-	.stop = stop_ethernet,
 };

@@ -33,6 +33,7 @@
 #define VCRC_POLYNOMIAL 0xd008 /* 0x100b, with its bits in the order of sending */
 
 struct capture {
+	bool is_ethernet; /* a file holds one kind */
 	struct capture *next;
 	struct connection *connection;
 	struct bufferevent *stream;
@@ -141,6 +142,8 @@ static void write_record(struct capture *capture, const struct frame *frame, uns
 	unsigned size = parts.icrc + CRC_BYTES;
 	struct timespec now;
 
+	if (packet->is_ethernet != capture->is_ethernet)
+		return;
 	if (evbuffer_get_length(output) > BACKLOG_MAX) {
 		capture->lost++;
 		return;
@@ -234,13 +237,14 @@ void capture_open(struct connection *connection, uint32_t port)
 {
 	struct server *server = connection->server;
 	struct fabric *fabric = server->fabric;
+	bool is_ethernet = port_is_ethernet(fabric, &fabric->ports[port < fabric->size.ports ? port : 0]);
 	const struct {
 		uint32_t magic;
 		uint16_t major, minor;
 		uint32_t unused[2], most_bytes, link;
 	} header = {
 		PCAP_MAGIC_NS, 2,          4,
-		{ 0 },         UINT16_MAX, fabric_is_ethernet(fabric) ? LINK_ETHERNET : LINK_ERF
+		{ 0 },         UINT16_MAX, is_ethernet ? LINK_ETHERNET : LINK_ERF
 	};
 	struct capture *capture;
 	int ends[2];
@@ -256,6 +260,7 @@ void capture_open(struct connection *connection, uint32_t port)
 		.connection = connection,
 		.stream = bufferevent_socket_new(server->events, ends[0], BEV_OPT_CLOSE_ON_FREE),
 		.port = port == NONE ? NULL : &fabric->ports[port],
+		.is_ethernet = is_ethernet,
 	};
 	bufferevent_set_max_single_write(capture->stream, BACKLOG_MAX);
 	bufferevent_write(capture->stream, &header, sizeof(header));

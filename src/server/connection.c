@@ -39,6 +39,15 @@ void connections_close_all(struct server *server)
 		connection_close(connection);
 }
 
+void connections_close_at(struct server *server, const struct node *node)
+{
+	struct connection *connection, *next;
+
+	DL_FOREACH_SAFE(server->connections, connection, next)
+		if (connection->port && port_node(server->fabric, connection->port) == node)
+			connection_close(connection);
+}
+
 void connections_reap(struct connection *asker)
 {
 	struct connection *connection, *next;
@@ -68,7 +77,8 @@ static void open_device(struct connection *connection, const struct message *cal
 	struct fabric *fabric = connection->server->fabric;
 	uint32_t port = call->value;
 
-	if (port >= fabric->size.ports || port_is_external(fabric, &fabric->ports[port])) {
+	if (port >= fabric->size.ports || port_is_external(fabric, &fabric->ports[port]) ||
+	    port_node(fabric, &fabric->ports[port])->faults.is_off) {
 		answer(connection->fd, -ENODEV, -1);
 		return;
 	}

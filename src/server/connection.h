@@ -23,6 +23,8 @@ struct connection {
 
 void connections_accept(evutil_socket_t socket, short what, void *server);
 void connections_close_all(struct server *server);
+/* Those of all open files of one device. */
+void connections_close_at(struct server *server, const struct node *node);
 void connection_close(struct connection *connection);
 
 /*
@@ -46,3 +48,5 @@ void description_open(struct connection *connection);
  * host_folder.c: writes a host's sysfs and device nodes, unless that is done. Returns 0 or -errno.
  */
 int host_folder_write(struct server *server, uint32_t host);
+/* After one of its adapters has come or gone. */
+void host_folder_update(struct server *server, uint32_t host);

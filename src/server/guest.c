@@ -26,8 +26,7 @@ static void list_add(const char *variable, const char *item)
 	free(wanted);
 }
 
-/* `relative` to the folder above this program's own; NULL if it does not exist. */
-static char *installed_path(const char *relative)
+char *installed_path(const char *relative)
 {
 	char *program = realpath("/proc/self/exe", NULL);
 	char *path = program ? format("%s/../%s", dirname(program), relative) : NULL;

@@ -20,3 +20,6 @@ int guest_exec(char *const argv[], struct error *error);
 
 /* Bars this process and all its descendants from real RDMA devices, for good. */
 bool confine(struct error *error);
+
+/* `relative` to the folder above this program's own; NULL if it does not exist. To be freed. */
+char *installed_path(const char *relative);

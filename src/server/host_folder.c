@@ -19,7 +19,7 @@ static int mark_folder(void *context, const char *path, const struct sysfs_file 
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
 		                          { HOST_FOLDER_MARK_S, HOST_FOLDER_MARK_NS } };
 
-	return file->kind == SYSFS_FOLDER && utimensat(*(int *)context, path + 1, times, 0) ? -errno
+	return file->kind == SYSFS_FOLDER && !sysfs_is_gone(file) && utimensat(*(int *)context, path + 1, times, 0) ? -errno
 	                                                                                    : 0;
 }
 
@@ -45,4 +45,12 @@ int host_folder_write(struct server *server, uint32_t host)
 	close(root);
 	server->has_host_folder[host] = !failure;
 	return failure;
+}
+
+void host_folder_update(struct server *server, uint32_t host)
+{
+	if (server->has_host_folder[host]) {
+		server->has_host_folder[host] = false;
+		host_folder_write(server, host);
+	}
 }

@@ -36,7 +36,7 @@ static void describe_device(struct nlmsghdr *reply, const struct subject *subjec
 	PUT(64, NODE_GUID, node->guid);
 	PUT(64, SYS_IMAGE_GUID, node->system_guid);
 	PUT(8, DEV_NODE_TYPE, node->type);
-	PUT_TEXT(DEV_PROTOCOL, fabric_is_ethernet(subject->fabric) ? "roce" : "ib");
+	PUT_TEXT(DEV_PROTOCOL, node_is_ethernet(subject->node) ? "roce" : "ib");
 }
 
 static void describe_port(struct nlmsghdr *reply, const struct subject *subject)
@@ -44,7 +44,7 @@ static void describe_port(struct nlmsghdr *reply, const struct subject *subject)
 	const struct end_port *end = port_end(subject->fabric, subject->port);
 
 	PUT(32, PORT_INDEX, subject->port->number);
-	if (!fabric_is_ethernet(subject->fabric)) {
+	if (!node_is_ethernet(subject->node)) {
 		PUT(64, CAP_FLAGS, end->capabilities);
 		PUT(64, SUBNET_PREFIX, end->gid_prefix);
 		PUT(32, LID, end->lid);
@@ -186,7 +186,7 @@ static int reply_about_each(const struct request *request)
 		subject.node = node;
 		for_each_port_of(port, subject.fabric, node) {
 			subject.port = port;
-			if (!is_meant ||
+			if (!is_meant || node->faults.is_off || node_is_switch(node) ||
 			    (request->handler->scope == OF_DEVICE
 			             ? port->number > 1
 			             : !request->is_dump && port->number != request->port_number))

@@ -12,15 +12,9 @@
 
 #define REQUEST_MAX_BYTES (1 << 20)
 
-const struct operation *const operations[] = {
-	&status_operation,          &host_operation,          &link_down_operation,
-	&link_up_operation,         &link_degrade_operation,  &link_lossy_operation,
-	&link_management_operation, &standby_operation,       &counter_get_operation,
-	&counter_set_operation,     &counter_add_operation,   &node_system_guid_operation,
-	&traffic_start_operation,   &traffic_list_operation,  &traffic_stop_operation,
-	&clock_pause_operation,     &clock_resume_operation,  &clock_advance_operation,
-	&sample_start_operation,    &sample_result_operation, NULL,
-};
+#define X(id) &id##_operation,
+const struct operation *const operations[] = { OPERATIONS(X) NULL };
+#undef X
 
 const struct operation *operation_by_name(const char *name)
 {
@@ -79,6 +73,12 @@ bool argument_duration(struct invocation *invocation, const char *name, uint64_t
 	                       "a number with a unit, such as 10s, 250ms or 1h30m");
 }
 
+bool argument_percent(struct invocation *invocation, const char *name, double *fraction)
+{
+	return parse_percent(argument(invocation, name), fraction) ||
+	       argument_refuse(invocation, name, "a number from 0 to 100");
+}
+
 struct port *argument_port(struct invocation *invocation, const char *name)
 {
 	return lookup_port(invocation->fabric, argument(invocation, name), invocation->error);
@@ -96,10 +96,46 @@ static void settle(struct server *server)
 	mad_service_run(&server->service);
 }
 
+static char *spell(const struct invocation *invocation, const struct operation *operation)
+{
+	struct error line = { "" };
+
+	error_append(&line, "%s", operation->name);
+	for (const struct parameter *parameter = operation->parameters; parameter->name; parameter++)
+		if (argument(invocation, parameter->name))
+			error_append(&line, " %s", argument(invocation, parameter->name));
+	for (const struct option_spec *option = operation->options; option->name; option++)
+		if (argument(invocation, option->name))
+			error_append(&line, " --%s%s%s", option->name, option->value ? " " : "",
+			             argument(invocation, option->name));
+	return format("%s", line.message);
+}
+
+/* It sees all that came before, and what it sets off at once is over when it returns. */
+static json_t *perform(struct invocation *invocation, const struct operation *operation)
+{
+	struct journal *journal = &invocation->server->journal;
+	json_t *result;
+	uint64_t before;
+
+	settle(invocation->server);
+	if (operation->only_looks || invocation->is_rehearsal)
+		return operation->run(invocation);
+	before = journal->count;
+	if (operation->summary)
+		journal_note_command(journal, spell(invocation, operation));
+	fabric_write_begin(invocation->fabric);
+	result = operation->run(invocation);
+	fabric_write_end(invocation->fabric);
+	if (!result)
+		journal->count = before;
+	settle(invocation->server);
+	return result;
+}
+
 static json_t *run(struct invocation *invocation, const char *name)
 {
 	const struct operation *operation = name ? operation_by_name(name) : NULL;
-	json_t *result;
 
 	if (!operation) {
 		error_set(invocation->error,
@@ -114,13 +150,8 @@ static json_t *run(struct invocation *invocation, const char *name)
 			return NULL;
 		}
 	}
-	/* It sees all that came before, and what it sets off at once is over when it returns. */
-	settle(invocation->server);
-	fabric_write_begin(invocation->fabric);
-	result = operation->run(invocation);
-	fabric_write_end(invocation->fabric);
-	settle(invocation->server);
-	return result;
+	invocation->is_rehearsal = argument(invocation, ARGUMENT_REHEARSE);
+	return perform(invocation, operation) ?: *invocation->error->message ? NULL : json_null();
 }
 
 /* Takes `value`. Returns a descriptor or -errno. */
@@ -152,7 +183,7 @@ static json_t *json_from_descriptor(int fd, int64_t max_bytes)
 void operation_serve(struct server *server, int request_fd, int socket)
 {
 	json_t *request = json_from_descriptor(request_fd, REQUEST_MAX_BYTES);
-	struct error error;
+	struct error error = { "" };
 	struct invocation invocation = { server, server->fabric,
 		                         json_object_get(request, "arguments"), &error, false };
 	json_t *result = run(&invocation, json_string_value(json_object_get(request, "operation")));

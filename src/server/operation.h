@@ -10,7 +10,7 @@
 #include "topo/json.h"
 
 #define OPERATION_MAX_PARAMETERS 4
-#define OPERATION_MAX_OPTIONS    12
+#define OPERATION_MAX_OPTIONS    17
 
 enum parameter_kind {
 	PARAMETER_REQUIRED,
@@ -37,6 +37,7 @@ struct invocation {
 	const json_t *arguments;
 	struct error *error;
 	bool is_usage_error; /* an argument was malformed, whatever the fabric */
+	bool is_rehearsal;   /* only the arguments are judged; see may_act() */
 };
 
 struct operation {
@@ -45,10 +46,13 @@ struct operation {
 	const char *example;
 	struct parameter parameters[OPERATION_MAX_PARAMETERS];
 	struct option_spec options[OPERATION_MAX_OPTIONS];
+	bool only_looks;
 	/* In the server. Returns a new reference, or NULL with the error set. */
 	json_t *(*run)(struct invocation *invocation);
 	/* In the front end: the result as text. NULL prints nothing. */
 	void (*print)(FILE *out, const json_t *result);
+	/* Optional: whether the result makes the command fail, though it is shown. */
+	bool (*is_bad_news)(const json_t *result);
 };
 
 /* Ends with NULL. */
@@ -71,13 +75,23 @@ enum operation_outcome {
 enum operation_outcome operation_call(const char *fabric_name, const char *name, json_t *arguments,
                                       json_t **result, struct error *error);
 
+/* Among the arguments, this asks for a rehearsal. */
+#define ARGUMENT_REHEARSE "?"
+
 /* For operations. */
+
+/* Stands between an operation's reading of its arguments, which went `ok`, and its first effect. */
+static inline bool may_act(const struct invocation *invocation, bool ok)
+{
+	return ok && !invocation->is_rehearsal;
+}
 
 /* NULL if it was not given. */
 const char *argument(const struct invocation *invocation, const char *name);
 /* These set the error when they fail. */
 bool argument_duration(struct invocation *invocation, const char *name, uint64_t *ns);
 bool argument_number(struct invocation *invocation, const char *name, uint64_t *value);
+bool argument_percent(struct invocation *invocation, const char *name, double *fraction);
 struct port *argument_port(struct invocation *invocation, const char *name);
 struct node *argument_node(struct invocation *invocation, const char *name);
 
@@ -89,13 +103,25 @@ void print_value(FILE *out, const json_t *value);
 /* Text, and spaces to fill `width`, or at least one. */
 void print_padded(FILE *out, const json_t *text, int width);
 
-extern const struct operation status_operation, host_operation;
-extern const struct operation link_down_operation, link_up_operation, link_lossy_operation;
-extern const struct operation link_degrade_operation, link_management_operation;
-extern const struct operation node_system_guid_operation, standby_operation;
-extern const struct operation counter_get_operation, counter_set_operation, counter_add_operation;
-extern const struct operation traffic_start_operation, traffic_list_operation,
-	traffic_stop_operation;
-extern const struct operation clock_pause_operation, clock_resume_operation,
-	clock_advance_operation;
-extern const struct operation sample_start_operation, sample_result_operation;
+/* operation_traffic.c: reads whichever of a flow's settings are given. */
+bool argument_flow_settings(struct invocation *invocation, struct flow_settings *settings);
+bool flow_ends_fit(struct invocation *invocation, const struct flow *flow);
+/* operation_counter.c: the main ones, and all that are not 0. */
+json_t *counters_json(const uint64_t values[CTR_COUNT]);
+
+/* In the order of --help. */
+/* clang-format off */
+#define OPERATIONS(X) \
+	X(status) X(events) X(trace) \
+	X(link_down) X(link_up) X(link_flap) X(link_degrade) X(link_lossy) X(link_errors) \
+	X(link_stuck) X(link_connect) X(link_loopback) X(link_management) \
+	X(node_off) X(node_on) X(node_mute) X(node_slow) X(node_guid) X(node_system_guid) X(node_lid) \
+	X(mend) X(standby) X(counter_get) X(counter_set) X(counter_add) \
+	X(traffic_start) X(traffic_list) X(traffic_stop) \
+	X(clock_pause) X(clock_resume) X(clock_advance) \
+	X(clock) X(host) X(pick) X(settled) X(map) X(loads) X(port) X(clients) X(sample_start) X(sample_result)
+/* clang-format on */
+
+#define X(id) extern const struct operation id##_operation;
+OPERATIONS(X)
+#undef X

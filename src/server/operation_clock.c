@@ -3,12 +3,20 @@
 
 static json_t *describe_clock(const struct fabric *fabric)
 {
-	return json_pack("{s:f, s:b}", "time_s", (double)fabric_free_time_ns(fabric) / NS_PER_S,
+	return json_pack("{s:f, s:I, s:b}", "time_s", (double)fabric_free_time_ns(fabric) / NS_PER_S, "time_ns", (json_int_t)fabric_free_time_ns(fabric),
 	                 "paused", fabric->image->clock.is_paused);
 }
 
+static json_t *run_clock(struct invocation *invocation)
+{
+	return describe_clock(invocation->fabric);
+}
+
+const struct operation clock_operation = { .name = "clock", .only_looks = true, .run = run_clock };
+
 static json_t *run_pause(struct invocation *invocation)
 {
+	if (may_act(invocation, true))
 	timeline_set_paused(&invocation->server->timeline, true);
 	return describe_clock(invocation->fabric);
 }
@@ -22,6 +30,7 @@ const struct operation clock_pause_operation = {
 
 static json_t *run_resume(struct invocation *invocation)
 {
+	if (may_act(invocation, true))
 	timeline_set_paused(&invocation->server->timeline, false);
 	return describe_clock(invocation->fabric);
 }
@@ -37,7 +46,7 @@ static json_t *run_advance(struct invocation *invocation)
 {
 	uint64_t ns;
 
-	if (!argument_duration(invocation, "time", &ns))
+	if (!may_act(invocation, argument_duration(invocation, "time", &ns)))
 		return NULL;
 	if (fabric_free_time_ns(invocation->fabric) + ns > TIMELINE_END_NS) {
 		error_set(invocation->error, "the clock goes no further than 100 years");

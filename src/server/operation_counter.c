@@ -35,24 +35,29 @@ static int argument_counter(struct invocation *invocation)
 	return counter;
 }
 
+json_t *counters_json(const uint64_t values[CTR_COUNT])
+{
+	json_t *result = json_object();
+
+	for (unsigned i = 0; i < CTR_COUNT; i++)
+		if (i < CTR_FIRST_OPTIONAL || values[i])
+			json_object_set_new(result, counter_name(i).text, json_count(values[i]));
+	return result;
+}
+
 static json_t *run_get(struct invocation *invocation)
 {
 	const struct port *port = argument_port(invocation, "port");
 	const char *name = argument(invocation, "counter");
 	int counter = port && name ? argument_counter(invocation) : 0;
 	uint64_t values[CTR_COUNT];
-	json_t *result;
 
 	if (!port || counter < 0)
 		return NULL;
 	port_read_counters(invocation->fabric, port, NULL, values);
 	if (name)
 		return json_pack("{s:o}", name, json_count(values[counter]));
-	result = json_object();
-	for (unsigned i = 0; i < CTR_COUNT; i++)
-		if (i < CTR_FIRST_OPTIONAL || values[i])
-			json_object_set_new(result, counter_name(i).text, json_count(values[i]));
-	return result;
+	return counters_json(values);
 }
 
 static void print_counters(FILE *out, const json_t *result)
@@ -73,6 +78,7 @@ const struct operation counter_get_operation = {
 	.summary = "Print one of a port's counters, or the main ones and all that are not 0",
 	.example = "counter get leaf1:3 LinkDownedCounter",
 	.parameters = { { "port", PARAMETER_REQUIRED }, { "counter", PARAMETER_OPTIONAL } },
+	.only_looks = true,
 	.run = run_get,
 	.print = print_counters,
 };
@@ -85,7 +91,7 @@ static json_t *change(struct invocation *invocation, bool adding)
 	                            : NULL;
 	int counter = port ? argument_counter(invocation) : -1;
 
-	if (counter < 0)
+	if (!may_act(invocation, counter >= 0))
 		return NULL;
 	if (adding)
 		port_count(invocation->fabric, port, counter, value);

@@ -1,16 +1,27 @@
-/* Operations on cables and nodes. */
+/* Operations on cables. */
 #include "base/text.h"
 #include "base/units.h"
+#include "model/cable.h"
+#include "model/extras.h"
 #include "model/link.h"
 #include "model/lookup.h"
 #include "model/opa.h"
+#include "server/faults.h"
+#include "server/flap.h"
 #include "server/operation.h"
 
+#define ERRORS_MAX_PER_S   1e9
+#define FLAP_MIN_PERIOD_NS (100 * NS_PER_MS)
+#define FLAP_PERIOD_NS     (5 * NS_PER_S)
+
+/* NULL in a rehearsal too, since the cable may come later. */
 static struct port *argument_cable(struct invocation *invocation)
 {
 	struct port *port = argument_port(invocation, "port");
 
-	if (!port || port->peer != NONE)
+	if (!may_act(invocation, port))
+		return NULL;
+	if (port->peer != NONE)
 		return port;
 	error_set(invocation->error, "%s has no cable", port_label(invocation->fabric, port).text);
 	return NULL;
@@ -30,6 +41,7 @@ static json_t *run_link_down(struct invocation *invocation)
 
 	if (!port)
 		return NULL;
+	flap_stop(invocation->server, port);
 	link_set_plugged(invocation->fabric, port, false);
 	return describe_link(invocation->fabric, port);
 }
@@ -42,11 +54,9 @@ const struct operation link_down_operation = {
 	.run = run_link_down,
 };
 
-/* At once, so that a script's next command finds the link up. */
 static json_t *train(struct fabric *fabric, struct port *port)
 {
-	while (link_train(fabric, port))
-		;
+	link_train_fully(fabric, port);
 	return describe_link(fabric, port);
 }
 
@@ -56,10 +66,8 @@ static json_t *run_link_up(struct invocation *invocation)
 
 	if (!port)
 		return NULL;
-	link_set_loss(invocation->fabric, port, 0);
-	link_set_limits(invocation->fabric, port, 0, 0);
-	link_set_plugged(invocation->fabric, port, true);
-	return train(invocation->fabric, port);
+	mend_link(invocation->server, port);
+	return describe_link(invocation->fabric, port);
 }
 
 const struct operation link_up_operation = {
@@ -74,14 +82,14 @@ static json_t *run_link_lossy(struct invocation *invocation)
 {
 	double loss;
 	struct port *port =
-		parse_percent(argument(invocation, "percent"), &loss) ||
-				argument_refuse(invocation, "percent", "a number from 0 to 100")
-			? argument_cable(invocation)
-			: NULL;
+		argument_percent(invocation, "percent", &loss) ? argument_cable(invocation) : NULL;
 
 	if (!port)
 		return NULL;
-	link_set_loss(invocation->fabric, port, loss);
+	link_set_loss(invocation->fabric, port, loss,
+	              argument(invocation, "one-way")
+	                      ? port_extras(invocation->fabric, &invocation->fabric->ports[port->peer])->loss
+	                      : loss);
 	return describe_link(invocation->fabric, port);
 }
 
@@ -90,11 +98,148 @@ const struct operation link_lossy_operation = {
 	.summary = "Make a cable damage a share of the packets in each direction",
 	.example = "link lossy leaf3:19 0.5",
 	.parameters = { { "port", PARAMETER_REQUIRED }, { "percent", PARAMETER_REQUIRED } },
+	.options = { { "one-way", NULL, "only those that come to this port" } },
 	.run = run_link_lossy,
 };
 
-static bool read_limit(struct invocation *invocation, const struct port *port, struct rate *most)
+static json_t *run_link_errors(struct invocation *invocation)
 {
+	double per_s = 0;
+	struct port *port =
+		(parse_frequency(argument(invocation, "rate"), &per_s) && per_s <= ERRORS_MAX_PER_S) ||
+				argument_refuse(invocation, "rate", "like 100/s, 5/min or 3/h, up to 10^9/s")
+			? argument_cable(invocation)
+			: NULL;
+
+	if (!port)
+		return NULL;
+	port_set_error_rate(invocation->fabric, port, per_s);
+	return describe_link(invocation->fabric, port);
+}
+
+const struct operation link_errors_operation = {
+	.name = "link errors",
+	.summary = "Make a port's symbol and receive errors grow at a rate",
+	.example = "link errors leaf3:19 5/min",
+	.parameters = { { "port", PARAMETER_REQUIRED }, { "rate", PARAMETER_REQUIRED } },
+	.run = run_link_errors,
+};
+
+static bool read_rhythm(struct invocation *invocation, struct rhythm *rhythm)
+{
+	*rhythm = (struct rhythm){ FLAP_PERIOD_NS };
+	if (argument(invocation, "every") && !argument_duration(invocation, "every", &rhythm->period_ns))
+		return false;
+	rhythm->down_ns = rhythm->period_ns / 5;
+	if ((argument(invocation, "down") && !argument_duration(invocation, "down", &rhythm->down_ns)) ||
+	    (argument(invocation, "count") && !argument_number(invocation, "count", &rhythm->count)))
+		return false;
+	return (rhythm->period_ns >= FLAP_MIN_PERIOD_NS && rhythm->period_ns < TIMELINE_END_NS &&
+	        rhythm->down_ns < rhythm->period_ns) ||
+	       invocation_misused(invocation, "--every must be at least 100ms, and longer than --down");
+}
+
+static json_t *run_link_flap(struct invocation *invocation)
+{
+	struct rhythm rhythm;
+	struct port *port = read_rhythm(invocation, &rhythm) ? argument_cable(invocation) : NULL;
+
+	if (!port)
+		return NULL;
+	flap_start(invocation->server, port, rhythm);
+	return describe_link(invocation->fabric, port);
+}
+
+const struct operation link_flap_operation = {
+	.name = "link flap",
+	.summary = "Make a link go down and come back, again and again",
+	.example = "link flap leaf3:19 --every 10s --down 2s --count 6",
+	.parameters = { { "port", PARAMETER_REQUIRED } },
+	.options = {
+		{ "every", "TIME", "from one fall to the next (default: 5s)" },
+		{ "down", "TIME", "for which it stays down (default: a fifth of that)" },
+		{ "count", "N", "stop after so many (default: never)" },
+	},
+	.run = run_link_flap,
+};
+
+static json_t *run_link_stuck(struct invocation *invocation)
+{
+	const char *state = argument(invocation, "polling|init");
+	bool in_init = !strcasecmp(state, "init");
+	struct port *port = in_init || !strcasecmp(state, "polling") ||
+	                                    invocation_misused(invocation, "say polling or init")
+	                            ? argument_cable(invocation)
+	                            : NULL;
+
+	if (!port)
+		return NULL;
+	link_hold_in_init(invocation->fabric, port, in_init);
+	link_set_limits(invocation->fabric, port, in_init ? 0 : UINT8_MAX, 0);
+	return train(invocation->fabric, port);
+}
+
+const struct operation link_stuck_operation = {
+	.name = "link stuck",
+	.summary = "Keep a link in Polling, or in Init, whatever a manager does",
+	.example = "link stuck host7 init",
+	.parameters = { { "port", PARAMETER_REQUIRED }, { "polling|init", PARAMETER_REQUIRED } },
+	.run = run_link_stuck,
+};
+
+static json_t *lay(struct invocation *invocation, struct port *a, struct port *b)
+{
+	struct fabric *fabric = invocation->fabric;
+
+	if (!a->number || !b->number)
+		error_set(invocation->error, "port 0 is inside its switch, and takes no cable");
+	else if (port_is_ethernet(fabric, a) != port_is_ethernet(fabric, b))
+		error_set(invocation->error, "one of these ports is Ethernet, and the other is not");
+	if (!may_act(invocation, !*invocation->error->message))
+		return NULL;
+	flap_stop(invocation->server, a);
+	flap_stop(invocation->server, b);
+	if (cable_lay(fabric, a, b))
+		return train(fabric, a);
+	error_set(invocation->error, "a fabric takes at most %d cables more than its topology has",
+	          SPARE_LINKS);
+	return NULL;
+}
+
+static json_t *run_link_connect(struct invocation *invocation)
+{
+	struct port *a = argument_port(invocation, "port");
+	struct port *b = a ? argument_port(invocation, "other") : NULL;
+
+	return b ? lay(invocation, a, b) : NULL;
+}
+
+const struct operation link_connect_operation = {
+	.name = "link connect",
+	.summary = "Add a cable, or move one: any that these ports have is taken out",
+	.example = "link connect host7 leaf2:8",
+	.parameters = { { "port", PARAMETER_REQUIRED }, { "other", PARAMETER_REQUIRED } },
+	.run = run_link_connect,
+};
+
+static json_t *run_link_loopback(struct invocation *invocation)
+{
+	struct port *port = argument_port(invocation, "port");
+
+	return port ? lay(invocation, port, port) : NULL;
+}
+
+const struct operation link_loopback_operation = {
+	.name = "link loopback",
+	.summary = "Put a loopback plug in a port, in place of any cable",
+	.example = "link loopback leaf2:8",
+	.parameters = { { "port", PARAMETER_REQUIRED } },
+	.run = run_link_loopback,
+};
+
+static bool read_limit(struct invocation *invocation, struct rate *most)
+{
+	bool is_opa = fabric_is_opa(invocation->fabric);
 	const char *width = argument(invocation, "width"), *speed = argument(invocation, "speed");
 	uint64_t lanes;
 
@@ -106,19 +251,19 @@ static bool read_limit(struct invocation *invocation, const struct port *port, s
 	                       : take_width(&width, &most->width) && !*width))
 		return argument_refuse(invocation, "width", "1x, 2x, 3x, 4x, 8x or 12x");
 	if (speed && !(take_speed(&speed, &most->speed) && !*speed &&
-	               speed_is_opa(most->speed) == port->is_opa))
+	               speed_is_opa(most->speed) == is_opa))
 		return argument_refuse(invocation, "speed",
-		                       port->is_opa ? "12.5G or 25G" : "from SDR to XDR");
+		                       is_opa ? "12.5G or 25G" : "from SDR to XDR");
 	return true;
 }
 
 static json_t *run_link_degrade(struct invocation *invocation)
 {
 	struct fabric *fabric = invocation->fabric;
-	struct port *port = argument_cable(invocation);
 	struct rate most;
+	struct port *port = read_limit(invocation, &most) ? argument_cable(invocation) : NULL;
 
-	if (!port || !read_limit(invocation, port, &most))
+	if (!port)
 		return NULL;
 	if (!argument(invocation, "live")) {
 		link_set_limits(fabric, port, (uint8_t) ~(BIT(most.width + 1) - 1),
@@ -177,23 +322,4 @@ const struct operation link_management_operation = {
 	.example = "link management host2 off",
 	.parameters = { { "port", PARAMETER_REQUIRED }, { "on|off", PARAMETER_REQUIRED } },
 	.run = run_link_management,
-};
-
-static json_t *run_system_guid(struct invocation *invocation)
-{
-	struct node *node = argument_node(invocation, "node");
-	uint64_t guid;
-
-	if (!node || !argument_number(invocation, "guid", &guid))
-		return NULL;
-	node_set_system_guid(invocation->fabric, node, guid);
-	return json_pack("{s:o}", "node", json_text(node_label(invocation->fabric, node).text));
-}
-
-const struct operation node_system_guid_operation = {
-	.name = "node system-guid",
-	.summary = "Change a node's system image GUID, which raises trap 145",
-	.example = "node system-guid host2 0x0002c90300aa0000",
-	.parameters = { { "node", PARAMETER_REQUIRED }, { "guid", PARAMETER_REQUIRED } },
-	.run = run_system_guid,
 };

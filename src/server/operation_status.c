@@ -1,9 +1,18 @@
 /* Operations that only look. */
+#include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
+#include <utlist.h>
 
 #include "model/lookup.h"
+#include "server/connection.h"
+#include "server/faults.h"
 #include "server/operation.h"
 #include "topo/summary.h"
+
+#define PROBLEMS_LISTED 200
+#define PROBLEMS_SHOWN  10
+#define EVENTS_SHOWN    5
 
 static json_t *describe_manager(const struct server *server)
 {
@@ -15,6 +24,18 @@ static json_t *describe_manager(const struct server *server)
 	return json_pack("{s:s, s:s?, s:o?, s:o?}", "sm", kind->name, "sm_state", status.state,
 	                 "sm_pid", status.pid ? json_integer(status.pid) : NULL, "sm_log",
 	                 status.log ? json_text(status.log) : NULL);
+}
+
+static json_t *describe_trouble(const struct server *server)
+{
+	json_t *problems = json_array();
+	size_t count = list_problems(server, problems, PROBLEMS_LISTED), blocked = 0;
+
+	array_for_each(flow, &server->traffic.flows)
+		blocked += !flow->is_done && flow->bytes_per_s <= 0;
+	return json_pack("{s:I, s:I, s:o, s:o}", "flows_blocked", (json_int_t)blocked, "problem_count",
+	                 (json_int_t)count, "problems", problems, "events",
+	                 journal_json(&server->journal, EVENTS_SHOWN));
 }
 
 static json_t *run_status(struct invocation *invocation)
@@ -31,7 +52,42 @@ static json_t *run_status(struct invocation *invocation)
 
 	json_object_update_new(status, summary_json(&summary));
 	json_object_update_new(status, describe_manager(server));
+	json_object_update_new(status, describe_trouble(server));
 	return status;
+}
+
+static void print_events(FILE *out, const json_t *events)
+{
+	const json_t *event;
+	size_t i;
+
+	json_array_foreach(events, i, event) {
+		time_t seconds = (time_t)json_number_at(event, "unix_time");
+		char clock[16];
+
+		strftime(clock, sizeof(clock), "%T", localtime(&seconds));
+		fprintf(out, "  %s  ", clock);
+		print_value(out, json_object_get(event, "text"));
+		fputc('\n', out);
+	}
+}
+
+static void print_trouble(FILE *out, const json_t *status)
+{
+	const json_t *problems = json_object_get(status, "problems");
+	size_t count = json_integer_value(json_object_get(status, "problem_count"));
+
+	fprintf(out, count ? "\nProblems   %zu\n" : "Problems   none\n", count);
+	for (size_t i = 0; i < MIN(count, PROBLEMS_SHOWN); i++) {
+		fputs("  ", out);
+		print_value(out, json_object_get(json_array_get(problems, i), "text"));
+		fputc('\n', out);
+	}
+	if (count > PROBLEMS_SHOWN)
+		fprintf(out, "  and %zu more\n", count - PROBLEMS_SHOWN);
+	if (json_array_size(json_object_get(status, "events")))
+		fputs("\nLatest events\n", out);
+	print_events(out, json_object_get(status, "events"));
 }
 
 static void print_status(FILE *out, const json_t *status)
@@ -52,6 +108,7 @@ static void print_status(FILE *out, const json_t *status)
 		{ "links_active", "  Active" },
 		{ "links_down", "  Down" },
 		{ "flows", "Flows" },
+		{ "flows_blocked", "  blocked" },
 		{ "clock", "Clock" },
 	};
 
@@ -64,20 +121,69 @@ static void print_status(FILE *out, const json_t *status)
 		print_value(out, value);
 		fputc('\n', out);
 	}
+	print_trouble(out, status);
 }
 
 const struct operation status_operation = {
 	.name = "status",
-	.summary = "Show a fabric's size, manager and links",
+	.summary = "Show a fabric's size and manager, what is wrong, and the latest events",
 	.example = "status --json",
+	.only_looks = true,
 	.run = run_status,
 	.print = print_status,
 };
 
+static json_t *run_events(struct invocation *invocation)
+{
+	uint64_t count = UINT64_MAX;
+
+	if (argument(invocation, "count") && !argument_number(invocation, "count", &count))
+		return NULL;
+	return journal_json(&invocation->server->journal, count);
+}
+
+const struct operation events_operation = {
+	.name = "events",
+	.summary = "List the latest commands and changes of links, up to 1,000",
+	.example = "events 20",
+	.parameters = { { "count", PARAMETER_OPTIONAL } },
+	.only_looks = true,
+	.run = run_events,
+	.print = print_events,
+};
+
+static json_t *run_clients(struct invocation *invocation)
+{
+	struct connection *connection, *next;
+	json_t *list = json_array();
+	uint64_t dropped = UINT64_MAX;
+
+	if (argument(invocation, "drop"))
+		argument_number(invocation, "drop", &dropped);
+	DL_FOREACH_SAFE(invocation->server->connections, connection, next) {
+		struct ucred peer = { 0 };
+
+		if (!connection->umad)
+			continue;
+		getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+		json_array_append_new(list, json_pack("{s:i, s:o}", "pid", peer.pid, "port",
+		                                      json_text(port_label(invocation->fabric, connection->port).text)));
+		if (json_array_size(list) - 1 == dropped)
+			connection_close(connection);
+	}
+	return list;
+}
+
+/* The open umad files. With `drop` it closes the one at that place in the list. */
+const struct operation clients_operation = { .name = "clients", .run = run_clients };
+
 static json_t *run_host(struct invocation *invocation)
 {
-	const struct host *host =
-		lookup_host(invocation->fabric, argument(invocation, "host"), invocation->error);
+	const struct fabric *fabric = invocation->fabric;
+	const char *name = argument(invocation, "host");
+	const struct host *host = !name && invocation->server->options->starts_on_first_node
+	                                  ? node_machine(fabric, fabric->nodes)
+	                                  : lookup_machine(fabric, name, invocation->error);
 
 	return host ? json_integer(host - invocation->fabric->hosts) : NULL;
 }
@@ -85,5 +191,6 @@ static json_t *run_host(struct invocation *invocation)
 const struct operation host_operation = {
 	.name = "host",
 	.parameters = { { "host", PARAMETER_OPTIONAL } },
+	.only_looks = true,
 	.run = run_host,
 };

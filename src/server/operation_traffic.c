@@ -33,7 +33,7 @@ static bool parse_mtu(const char *text, uint8_t *mtu)
 	return false;
 }
 
-static bool read_settings(struct invocation *invocation, struct flow_settings *settings)
+bool argument_flow_settings(struct invocation *invocation, struct flow_settings *settings)
 {
 	uint64_t sl = 0, pkey = 0;
 	double bits_per_s = 0;
@@ -71,6 +71,13 @@ static bool read_settings(struct invocation *invocation, struct flow_settings *s
 	return true;
 }
 
+bool flow_ends_fit(struct invocation *invocation, const struct flow *flow)
+{
+	return port_is_ethernet(invocation->fabric, flow->from) ==
+	               port_is_ethernet(invocation->fabric, flow->to) ||
+	       error_set(invocation->error, "one end is Ethernet, and the other is not");
+}
+
 static bool start_one(struct invocation *invocation, struct flow_settings settings)
 {
 	struct flow flow = { .senders = 1, .settings = settings };
@@ -89,7 +96,7 @@ static bool start_one(struct invocation *invocation, struct flow_settings settin
 		return error_set(invocation->error,
 		                 "a flow needs two different ports, and both of these are %s",
 		                 port_label(invocation->fabric, flow.to).text);
-	return flow.to && traffic_start(&invocation->server->traffic, &flow, 1, invocation->error);
+	return may_act(invocation, flow.to && flow_ends_fit(invocation, &flow)) && traffic_start(&invocation->server->traffic, &flow, 1, invocation->error);
 }
 
 struct chosen {
@@ -159,7 +166,7 @@ static bool start_pattern(struct invocation *invocation, struct flow_settings se
 			"a pattern takes --hosts in place of --from, and only an incast has --to");
 	chosen.has = NEW(bool, fabric->size.hosts);
 	ok = (!target || choose(fabric, &chosen, lookup_host(fabric, target, invocation->error))) &&
-	     choose_hosts(invocation, &chosen) &&
+	     may_act(invocation, choose_hosts(invocation, &chosen)) &&
 	     pattern_start(&invocation->server->traffic, pattern, chosen.list.items,
 	                   chosen.list.count, target ? adapter_named(fabric, target) : NULL,
 	                   settings, invocation->error);
@@ -174,7 +181,7 @@ static json_t *run_start(struct invocation *invocation)
 	uint32_t first = traffic->last_id + 1;
 	struct flow_settings settings = { 0 };
 
-	if (!read_settings(invocation, &settings) ||
+	if (!argument_flow_settings(invocation, &settings) ||
 	    !(argument(invocation, "pattern") ? start_pattern : start_one)(invocation, settings))
 		return NULL;
 	return json_pack("{s:I, s:I}", "id", (json_int_t)first, "last_id",
@@ -214,19 +221,13 @@ const struct operation traffic_start_operation = {
 
 static json_t *describe_problem(const struct fabric *fabric, const struct flow *flow)
 {
-	char *text;
-	json_t *problem;
-
 	if (!flow->drop.port)
 		return flow->meets_credit_loop && !flow->is_done
 		               ? json_string(
 					 "its routes lead into a credit loop, which could deadlock")
 		               : json_null();
-	text = format("dropped at %s: %s", port_label(fabric, flow->drop.port).text,
+	return json_format("dropped at %s: %s", port_label(fabric, flow->drop.port).text,
 	              drop_explain(flow->drop.reason));
-	problem = json_text(text);
-	free(text);
-	return problem;
 }
 
 static json_t *describe_end(const struct fabric *fabric, const struct flow *flow,
@@ -246,9 +247,14 @@ static json_t *run_list(struct invocation *invocation)
 {
 	const struct fabric *fabric = invocation->fabric;
 	uint64_t now_ns = fabric_time_ns(fabric);
-	json_t *list = json_array();
+	uint64_t most = UINT64_MAX;
+	json_t *list;
 
+	if (argument(invocation, "most") && !argument_number(invocation, "most", &most))
+		return NULL;
+	list = json_array();
 	array_for_each(flow, &invocation->server->traffic.flows)
+	if (json_array_size(list) < most)
 		json_array_append_new(list,
 		                      json_pack("{s:I, s:o, s:o, s:I, s:o, s:i, s:s, s:s, s:o}",
 		                                "id", (json_int_t)flow->id, "from",
@@ -296,6 +302,8 @@ const struct operation traffic_list_operation = {
 	.name = "traffic list",
 	.summary = "List the flows, with what each achieves and what is in its way",
 	.example = "traffic list --json",
+	.options = { { "most", "N", "list no more than the first so many" } },
+	.only_looks = true,
 	.run = run_list,
 	.print = print_flows,
 };
@@ -313,6 +321,8 @@ static json_t *run_stop(struct invocation *invocation)
 		argument_refuse(invocation, "id", "a number, a range such as 3-18, or \"all\"");
 		return NULL;
 	}
+	if (!may_act(invocation, true))
+		return NULL;
 	count = traffic_stop(&invocation->server->traffic, first, last);
 	if (count || is_all)
 		return json_pack("{s:I}", "stopped", (json_int_t)count);

@@ -345,6 +345,15 @@ void real_manager_stop(struct server *server)
 	free(managers);
 }
 
+void real_manager_lose_node(struct server *server, const struct node *node)
+{
+	struct managers *managers = server->manager;
+
+	array_for_each(manager, &managers->list)
+		if ((*manager)->pid && port_node(server->fabric, (*manager)->port) == node)
+			kill((*manager)->pid, SIGKILL);
+}
+
 /* Of the first that still runs. */
 void real_manager_describe(const struct server *server, struct manager_status *status)
 {

@@ -27,6 +27,7 @@ struct manager_program {
 /* These are for a `struct manager_kind` that has a `program`. */
 void real_manager_start(struct server *server);
 void real_manager_stop(struct server *server);
+void real_manager_lose_node(struct server *server, const struct node *node);
 void real_manager_describe(const struct server *server, struct manager_status *status);
 
 /* Starts one more, of lower priority. NULL with the error set if it cannot. */

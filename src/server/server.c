@@ -7,13 +7,15 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "manager/ethernet.h"
 #include "server/connection.h"
+#include "server/flap.h"
 #include "server/umad_client.h"
 #include "server/verbs_client.h"
 
 static const int stop_signals[] = { SIGTERM, SIGINT, SIGHUP };
 
-static const struct manager_kind no_manager = { .name = "none", .start = server_ready };
+const struct manager_kind no_manager = { .name = "none", .start = server_ready };
 
 const struct manager_kind *manager_by_name(const char *name)
 {
@@ -28,6 +30,7 @@ const struct manager_kind *manager_by_name(const char *name)
 
 void server_ready(struct server *server)
 {
+	journal_open(&server->journal, server->fabric);
 	if (!server->options->on_ready(server->options) && server->starter)
 		event_del(server->starter);
 }
@@ -116,9 +119,16 @@ static void serve(struct server *server, int socket)
 	traffic_init(&server->traffic, &server->timeline, options->seed);
 	server->fabric->random = (struct random){ ~options->seed };
 
+	/* Ethernet's nodes are all, or the last. */
+	if (node_is_ethernet(&server->fabric->nodes[server->fabric->size.nodes - 1]))
+		server->ethernet = ethernet_start(server->fabric, &server->service.timers);
 	options->manager->start(server);
 	allow_many_descriptors();
 	loop(server);
+	journal_close(&server->journal);
+	flaps_stop_all(server);
+	if (server->ethernet)
+		ethernet_stop(server->ethernet);
 	if (options->manager->stop)
 		options->manager->stop(server);
 

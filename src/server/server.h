@@ -7,6 +7,7 @@
 #include "host/sampling.h"
 #include "host/training.h"
 #include "server/folder.h"
+#include "server/journal.h"
 #include "traffic/traffic.h"
 
 struct server;
@@ -28,6 +29,7 @@ struct manager_kind {
 	/* These are optional. */
 	void (*stop)(struct server *server);
 	void (*step_aside)(struct server *server); /* a program has opened issm */
+	void (*lose_node)(struct server *server, const struct node *node); /* it was switched off */
 	void (*describe)(const struct server *server, struct manager_status *status);
 	/* Optional: judges one of --sm-arg. Without it or a program, none is taken. */
 	bool (*check_argument)(const char *argument, struct error *error);
@@ -42,6 +44,7 @@ struct server_options {
 	char **manager_arguments;
 	size_t manager_argument_count;
 	uint64_t seed;
+	bool starts_on_first_node; /* of programs that name no host, even if it is a switch */
 	/* The server stops when the other end of this socket is closed. -1 for none. */
 	int starter_fd;
 	/* Called once, when the fabric is ready. Returns whether to go on watching `starter_fd`. */
@@ -58,6 +61,9 @@ struct server {
 	struct sampling sampling;
 	struct traffic traffic;
 	void *manager; /* its own state */
+	struct ethernet *ethernet;
+	struct flap *flaps;
+	struct journal journal;
 
 	struct event_base *events;
 	struct event *listener, *alarm, *starter;
@@ -85,4 +91,4 @@ void server_fail(struct server *server);
 
 /* NULL for an unknown name. */
 const struct manager_kind *manager_by_name(const char *name);
-extern const struct manager_kind builtin_manager, opensm_manager, opafm_manager, ethernet_manager;
+extern const struct manager_kind builtin_manager, opensm_manager, opafm_manager, no_manager;

@@ -1,5 +1,7 @@
 #include "server/sysfs_folder.h"
 
+#include "server/folder.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,6 +11,7 @@
 #include "base/text.h"
 
 #define MODE_FOLDER 0755
+#define GONE        1 /* in place of a hash */
 #define SCRATCH     ".fauxfab-next"
 
 struct writer {
@@ -62,22 +65,34 @@ static bool link_to_last(struct writer *writer, const char *path, const char *te
 	return false;
 }
 
-static int write_entry(void *context, const char *path, const struct sysfs_file *file)
+static int put_entry(struct writer *writer, const char *path, const struct sysfs_file *file,
+                     const char *text)
 {
-	struct writer *writer = context;
 	int root = writer->folder->root, failure = 0;
-	char text[SYSFS_VALUE_MAX];
 
-	if (!take_entry(writer, &path, file, text))
-		return 0;
-	*array_push(&writer->folder->written) = hash(text);
-	if (file->kind == SYSFS_FOLDER)
+	if (sysfs_is_gone(file)) {
+		char *whole = format("/proc/self/fd/%d/%s", root, path);
+
+		remove_tree(whole);
+		free(whole);
+	} else if (file->kind == SYSFS_FOLDER)
 		failure = mkdirat(root, path, MODE_FOLDER) ? -errno : 0;
 	else if (file->kind == SYSFS_LINK)
 		failure = symlinkat(text, root, path) ? -errno : 0;
 	else if (file->kind != SYSFS_VALUE || !link_to_last(writer, path, text))
 		failure = write_file(root, path, file->kind, text);
 	return failure == -EEXIST ? 0 : failure;
+}
+
+static int write_entry(void *context, const char *path, const struct sysfs_file *file)
+{
+	struct writer *writer = context;
+	char text[SYSFS_VALUE_MAX];
+
+	if (!take_entry(writer, &path, file, text))
+		return 0;
+	*array_push(&writer->folder->written) = sysfs_is_gone(file) ? GONE : hash(text);
+	return put_entry(writer, path, file, text);
 }
 
 int sysfs_folder_write(struct sysfs_folder *folder)
@@ -91,14 +106,17 @@ static int refresh_entry(void *context, const char *path, const struct sysfs_fil
 	struct writer *writer = context;
 	int root = writer->folder->root, failure;
 	char text[SYSFS_VALUE_MAX];
-	uint64_t *written;
+	uint64_t *written, before;
 
 	if (!take_entry(writer, &path, file, text))
 		return 0;
 	written = &writer->folder->written.items[writer->values++];
-	if (*written == hash(text))
+	before = *written;
+	*written = sysfs_is_gone(file) ? GONE : hash(text);
+	if (*written == before)
 		return 0;
-	*written = hash(text);
+	if (*written == GONE || before == GONE)
+		return put_entry(writer, path, file, text);
 	unlinkat(root, SCRATCH, 0);
 	failure = write_file(root, SCRATCH, file->kind, text);
 	return failure ?: renameat(root, SCRATCH, root, path) ? -errno : 0;

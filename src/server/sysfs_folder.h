@@ -13,7 +13,7 @@ struct sysfs_folder {
 	ARRAY(uint64_t) written; /* a hash of each value */
 };
 
-/* Leaves what is already there. */
+/* Leaves what is already there, unless its adapter is off. */
 int sysfs_folder_write(struct sysfs_folder *folder);
 /* Replaces each file whose value has changed, so that no reader sees half of one. */
 int sysfs_folder_refresh(struct sysfs_folder *folder);

@@ -131,7 +131,7 @@ void verbs_report(struct server *server, const struct node *node, const void *bo
 	packet->payload = (uint8_t *)body + sizeof(report);
 	packet->length = size - sizeof(report);
 	packet->sl &= 0xf;
-	packet->is_ethernet = node_profile(node)->traits & TRAIT_ETHERNET;
+	packet->is_ethernet = node_is_ethernet(node);
 	packet->is_opa = node_profile(node)->traits & TRAIT_OPA;
 	tidy(&packet->has_grh);
 	tidy(&report.frame.is_solicited);

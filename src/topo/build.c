@@ -1,12 +1,11 @@
 /* Writing a checked draft into a new image, as the fabric is just after power-on. */
 #include "base/text.h"
 #include "model/opa.h"
+#include "model/counter.h"
+#include "model/power.h"
 #include "model/tables.h"
 #include "topo/check.h"
 #include "topo/hosts.h"
-
-#define SUBNET_TIMEOUT_INITIAL  18 /* about a second */
-#define ERROR_THRESHOLD_INITIAL 8
 
 /* The best that any of its links runs at; an uncabled port is taken to be capable of that too. */
 static struct rate node_best_rate(const struct draft *draft, const struct plan *plan,
@@ -26,7 +25,7 @@ static struct rate node_best_rate(const struct draft *draft, const struct plan *
 static enum profile_id choose_profile(const struct draft *draft, const struct draft_node *node,
                                       struct rate best)
 {
-	int chosen = draft->options->profile;
+	int chosen = node->is_ethernet ? PROFILE_HNS : draft->options->profile;
 
 	if (chosen != PROFILE_FROM_IDS && profiles[chosen].traits & TRAIT_ETHERNET)
 		return node->type == NODE_SWITCH ? profiles[chosen].switch_profile : chosen;
@@ -46,7 +45,7 @@ static void limit_speeds(struct draft *draft)
 		return;
 	profile = &profiles[draft->options->profile];
 	array_for_each(cable, &draft->cables) {
-		if (cable->speeds > BIT(profile->top_speed) &&
+		if (cable->speeds > BIT(profile->top_speed) && !cable->ends[0].node->is_ethernet &&
 		    (cable->ends[0].node->type == NODE_ADAPTER ||
 		     cable->ends[1].node->type == NODE_ADAPTER)) {
 			cable->speeds = BIT(profile->top_speed);
@@ -84,15 +83,13 @@ struct builder {
 static uint32_t add_end_port(struct builder *builder, const struct node *node, uint64_t guid,
                              uint32_t lid, uint8_t lmc)
 {
-	builder->fabric->end_ports[builder->next_end_port] = (struct end_port){
-		.guid = guid,
-		.gid_prefix = GID_PREFIX_DEFAULT,
-		.lid = lid,
-		.lmc = lmc,
-		.capabilities = node_profile(node)->capabilities,
-		.capabilities2 = capabilities2_for(node_profile(node), node->top_speed),
-		.subnet_timeout = SUBNET_TIMEOUT_INITIAL,
-	};
+	struct end_port *end = &builder->fabric->end_ports[builder->next_end_port];
+
+	*end = (struct end_port){ .guid = guid,
+		.capabilities2 = capabilities2_for(node_profile(node), node->top_speed) };
+	end_port_reset(node, end);
+	end->lid = lid;
+	end->lmc = lmc;
 	return builder->next_end_port++;
 }
 
@@ -107,19 +104,11 @@ static struct port *add_port(struct builder *builder, const struct node *node, u
 		.peer = NONE,
 		.end_port = end_port,
 		.widths_supported = rate_supported_widths(best),
-		.widths_enabled = rate_supported_widths(best),
 		.speeds_supported = rate_supported_speeds(best),
-		.speeds_enabled = rate_supported_speeds(best),
 		.rate = { best.width, builder->draft->is_opa ? best.speed : SPEED_SDR },
 		.is_opa = builder->draft->is_opa,
-		.state = PORT_DOWN,
-		.phys_state = PHYS_POLLING,
-		.link_down_default = PHYS_POLLING,
-		.neighbor_mtu = MTU_4096,
-		.operational_vls = node_profile(node)->vl_cap,
-		.phy_error_threshold = ERROR_THRESHOLD_INITIAL,
-		.overrun_threshold = ERROR_THRESHOLD_INITIAL,
 	};
+	port_reset_settings(node, port);
 	return port;
 }
 
@@ -181,8 +170,8 @@ static void add_ports(struct builder *builder, const struct node *node,
 		end_port =
 			add_end_port(builder, node, source->port0_guid, source->lid, source->lmc);
 		port0 = add_port(builder, node, 0, end_port, best);
-		port_start_up(port0, best, take_channels(builder));
-		port0->state = node->enhanced_port0 || port0->is_opa ? PORT_INIT : PORT_ACTIVE;
+		port0->rate = best;
+		port0->channel = take_channels(builder);
 	}
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		uint32_t slot = builder->plan->ends[node->port0 + number];
@@ -247,7 +236,7 @@ static void add_node(struct builder *builder, const struct draft_node *source)
 
 static uint64_t arena_needed(const struct draft *draft, const struct plan *plan)
 {
-	uint64_t bytes = 0;
+	uint64_t bytes = counters_room() * 2 * SPARE_LINKS;
 
 	array_for_each(entry, &draft->declared) {
 		const struct draft_node *node = *entry;
@@ -269,7 +258,7 @@ static bool build(struct draft *draft, struct plan *plan, struct fabric *fabric)
 
 	limit_speeds(draft);
 	hosts_group(draft, &grouping);
-	plan->size.hosts = grouping.host_count;
+	plan->size.hosts = grouping.host_count + plan->size.switches;
 	plan->size.arena_bytes = arena_needed(draft, plan);
 	failure = fabric_create(fabric, plan->size);
 	if (!failure) {
@@ -288,7 +277,7 @@ static bool build(struct draft *draft, struct plan *plan, struct fabric *fabric)
 bool draft_build(struct draft *draft, struct fabric *fabric)
 {
 	struct plan plan = { 0 };
-	bool ok = draft_convert(draft) && draft_check(draft, &plan) && build(draft, &plan, fabric);
+	bool ok = draft_convert(draft) && (!draft->options->with_roce || draft_add_side_network(draft)) && draft_check(draft, &plan) && build(draft, &plan, fabric);
 
 	free(plan.ends);
 	return ok;

@@ -212,7 +212,7 @@ static bool claim_guid(struct draft *draft, struct claims *guids, const char *ki
 	if (!new.value)
 		return draft_fail(draft, new.place, "\"%s\" has a %s GUID of 0",
 		                  draft_node_name(new.node), kind);
-	if (earlier)
+	if (earlier && !draft->options->may_repeat_guids)
 		return draft_fail(draft, new.place,
 		                  "duplicate %s GUID %#" PRIx64 ": \"%s\" here and \"%s\" at %s",
 		                  kind, new.value, draft_node_name(new.node),

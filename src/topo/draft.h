@@ -30,6 +30,7 @@ struct draft_node {
 	uint8_t lmc, type;
 	uint8_t port_count, highest_port;
 	bool enhanced_port0;
+	bool is_ethernet;  /* whatever the rest is */
 	bool is_unmanaged; /* an Omni-Path adapter that may manage nothing */
 	bool declared, described, has_system_guid;
 	struct place place; /* of its declaration; until then, of its first mention */
@@ -150,5 +151,7 @@ static inline uint64_t opa_port_guid(uint64_t node_guid, unsigned number)
 /* convert.c: settles the kind of fabric, and fits ids and rates to it and to --device. */
 bool draft_convert(struct draft *draft);
 
+/* side_network.c */
+bool draft_add_side_network(struct draft *draft);
 /* Checks the whole, and makes the image. */
 bool draft_build(struct draft *draft, struct fabric *fabric);

@@ -14,6 +14,7 @@ struct member {
 	/* From the description. With no host name, `name_length` is 0. */
 	uint8_t name_length, driver_length;
 	uint16_t number;
+	bool is_sociable;
 	const char *driver;
 
 	uint32_t host;
@@ -84,7 +85,7 @@ static bool same_device(const struct member *a, const struct member *b)
 }
 
 /* Two machines can have one name, as "localhost" often has; a repeated device gives that away. */
-static bool join(struct member *leader, struct member *member)
+static bool join(struct member *leader, struct member *member, bool comes_last)
 {
 	struct member **link = &leader->lowest;
 
@@ -93,7 +94,7 @@ static bool join(struct member *leader, struct member *member)
 			return false;
 	if (leader->count == HOST_MAX_ADAPTERS)
 		return false;
-	while (*link && (*link)->number <= member->number)
+	while (*link && ((*link)->number <= member->number || comes_last))
 		link = &(*link)->next;
 	member->next = *link;
 	*link = member;
@@ -110,32 +111,39 @@ void hosts_group(const struct draft *draft, struct grouping *grouping)
 	*grouping = (struct grouping){ .members = NEW(struct member, draft->declared.count) };
 	array_for_each(entry, &draft->declared) {
 		const struct draft_node *node = *entry;
-		struct member *member = &grouping->members[node->index];
+		struct member *member = &grouping->members[entry - draft->declared.items];
 		struct member *leader = NULL;
-		bool sociable;
 
 		if (node->type == NODE_SWITCH)
 			continue;
-		sociable =
-			parse_description(node->description, member) && node->type == NODE_ADAPTER;
-		if (sociable)
+		member->is_sociable =
+			parse_description(node->description, member) && node->type == NODE_ADAPTER && !draft->options->keeps_adapters_apart;
+		if (member->is_sociable)
 			HASH_FIND(hh, by_name, node->description, member->name_length, leader);
-		if (leader && join(leader, member))
+		if (leader && join(leader, member, node->is_ethernet))
 			continue;
 		if (leader)
 			HASH_DEL(by_name, leader);
-		if (sociable)
+		if (member->is_sociable)
 			HASH_ADD_KEYPTR(hh, by_name, node->description, member->name_length,
 			                member);
 		member->host = grouping->host_count++;
-		join(member, member);
+		join(member, member, false);
 	}
 	HASH_CLEAR(hh, by_name);
 }
 
+int hosts_shared_name(const struct grouping *grouping, size_t node)
+{
+	const struct member *member = &grouping->members[node];
+
+	return member->is_sociable && member == member->leader ? member->name_length : 0;
+}
+
 static void name_device(const struct draft *draft, const struct member *member, struct node *node)
 {
-	bool keeps_name = member->driver && draft->options->profile == PROFILE_FROM_IDS;
+	bool keeps_name = member->driver && (draft->options->profile == PROFILE_FROM_IDS ||
+	 (draft->options->with_roce && node_is_ethernet(node)));
 	const char *driver = keeps_name ? member->driver : node_profile(node)->driver;
 	int length = keeps_name ? member->driver_length : (int)strlen(driver);
 	unsigned number = member->number;
@@ -168,11 +176,18 @@ static void store_host(const struct grouping *grouping, const struct member *lea
 
 void hosts_store(const struct draft *draft, const struct grouping *grouping, struct fabric *fabric)
 {
+	struct host *next_switch = fabric->hosts + grouping->host_count;
+
 	for_each_node(node, fabric) {
 		const struct member *member = &grouping->members[node_index(fabric, node)];
 
-		if (node_is_switch(node))
+		if (node_is_switch(node)) {
+			strcpy(node->device_name, "switch0");
+			*next_switch++ = (struct host){
+				arena_store_text(fabric, node_label(fabric, node).text),
+				node_index(fabric, node), true };
 			continue;
+		}
 		node->host = member->host;
 		node->next_adapter = member->next ? member->next - grouping->members : NONE;
 		name_device(draft, member, node);

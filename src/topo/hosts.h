@@ -14,6 +14,8 @@ struct grouping {
 };
 
 void hosts_group(const struct draft *draft, struct grouping *grouping);
+/* The length of the name, if that node is the first of a host that others can join; else 0. */
+int hosts_shared_name(const struct grouping *grouping, size_t node);
 /* Fills in the hosts of an image that has its nodes, and names each adapter's device. */
 void hosts_store(const struct draft *draft, const struct grouping *grouping, struct fabric *fabric);
 void hosts_free(struct grouping *grouping);

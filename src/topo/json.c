@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/error.h"
 #include "base/memory.h"
 
 json_t *json_text(const char *text)
@@ -19,6 +20,17 @@ json_t *json_text(const char *text)
 	string = json_string(plain);
 	free(plain);
 	return string;
+}
+
+json_t *json_format(const char *text, ...)
+{
+	struct error line = { "" };
+	va_list arguments;
+
+	va_start(arguments, text);
+	error_append_v(&line, text, arguments);
+	va_end(arguments);
+	return json_text(line.message);
 }
 
 json_t *json_count(uint64_t value)

@@ -2,11 +2,19 @@
 #pragma once
 
 #include <jansson.h>
+
+#include "base/error.h"
 #include <stdint.h>
 
 /* Descriptions and paths may hold any bytes, and JSON only UTF-8: the others become "?". */
 json_t *json_text(const char *text);
+json_t *json_format(const char *text, ...) PRINTF(1, 2);
 /* A number where JSON's integers reach, and a string of digits above. */
 json_t *json_count(uint64_t value);
 double json_count_value(const json_t *count);
 json_t *json_guid(uint64_t guid);
+
+static inline double json_number_at(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}

@@ -497,8 +497,14 @@ static bool read_setting(struct state *state, const char *line)
 		return read_module(state, line);
 	if (take_text(&line, "include"))
 		return read_include(state, line);
-	if (take_text(&line, "do") && is_blank(*line))
-		source_warn(state->source, "ibsim's console commands are not run");
+	if (take_text(&line, "do") && is_blank(*line)) {
+		const struct topo_options *options = state->source->draft->options;
+
+		if (options->take_command)
+			options->take_command(options->context, line);
+		else
+			source_warn(state->source, "only `fauxfab ibsim` runs console commands");
+	}
 	return true;
 }
 

@@ -2,7 +2,7 @@
 
 struct summary fabric_summary(const struct fabric *fabric)
 {
-	struct summary summary = { .switches = fabric->size.switches, .links = fabric->size.links };
+	struct summary summary = { .switches = fabric->size.switches };
 
 	for (uint32_t i = 0; i < fabric->size.hosts; i++)
 		summary.hosts += !fabric->hosts[i].is_appliance;
@@ -15,6 +15,7 @@ struct summary fabric_summary(const struct fabric *fabric)
 
 		if (!peer || peer < port)
 			continue;
+		summary.links++;
 		if (port->state == PORT_DOWN)
 			summary.links_down++;
 		else

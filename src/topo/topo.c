@@ -80,7 +80,7 @@ static void warn_of_islands(struct draft *draft, const struct fabric *fabric)
 	}
 	if (islands.list.count > ISLANDS_NAMED_MAX)
 		error_append(&list, " and more");
-	if (islands.list.count > 1)
+	if (islands.list.count > 1U + draft->options->with_roce)
 		draft->options->warn(draft->options->context, list.message);
 	islands_free(&islands);
 }

@@ -9,6 +9,11 @@
 struct topo_options {
 	int profile;      /* of every adapter, or PROFILE_FROM_IDS */
 	bool may_include; /* whether a file may name others to read */
+	bool with_roce;   /* each host gets an Ethernet adapter too */
+	bool may_repeat_guids;
+	bool keeps_adapters_apart; /* each is a host of its own */
+	/* Optional: takes a `do` line of ibsim's. */
+	void (*take_command)(void *context, const char *line);
 	void (*warn)(void *context, const char *message);
 	void *context;
 };

@@ -46,7 +46,7 @@ static void accrue_data(const struct accrual *accrual, const struct network *net
 		drop_count(accrual, network->losses.items[i].drop,
 		           packets * network->losses.items[i].weight);
 
-	if (fabric_is_ethernet(network->fabric)) {
+	if (port_is_ethernet(network->fabric, flow_sender(flow))) {
 		accrue_at_ends(accrual, flow, true,
 		               hns_packet_counter(flow->settings.transport, false),
 		               packets * flow->senders);
@@ -110,13 +110,13 @@ static void accrue_notifications(const struct accrual *accrual, const struct net
 {
 	struct fabric *fabric = network->fabric;
 	const struct flow *flow = stream->flow;
-	const struct port *sender = flow->members ? *flow->members : flow->from;
+	const struct port *sender = flow_sender(flow);
 	enum counter forward = notification_counter(fabric, sender, flow->settings.sl, false);
 	enum counter backward = notification_counter(fabric, sender, flow->settings.sl, true);
 	bool is_marked = false;
 	struct walk walk;
 
-	if (fabric_is_ethernet(fabric)) {
+	if (port_is_ethernet(fabric, sender)) {
 		accrue_at_ends(accrual, flow, false, CTR_HNS_ECN_DOORBELLS,
 		               marks.per_s * stream->routed);
 		accrue_at_ends(accrual, flow, false, CTR_HNS_XMIT_CNP,
@@ -148,7 +148,7 @@ static void log_event(const struct accrual *accrual, const struct flow *flow, st
 {
 	struct fabric *fabric = accrual->fabric;
 	struct congestion_event event = {
-		.slid = port_end(fabric, flow->members ? flow->members[0] : flow->from)->lid,
+		.slid = port_end(fabric, flow_sender(flow))->lid,
 		.dlid = port_end(fabric, flow->members ? flow->members[1] : flow->to)->lid,
 		.qp = FIRST_FLOW_QP + flow->id,
 		.sl = flow->settings.sl,
@@ -181,7 +181,7 @@ static void accrue_marks(const struct accrual *accrual, const struct network *ne
 	                    ticks_per_s(network->fabric, marks.at->port));
 	log_event(accrual, flow, marks.at->port, marks.at->port->number, marks.per_s);
 	if (marks.is_logged)
-		log_event(accrual, flow, flow->members ? *flow->members : flow->from,
+		log_event(accrual, flow, flow_sender(flow),
 		          flow->settings.sl, marks.per_s);
 }
 
@@ -233,4 +233,19 @@ void account_rates(struct network *network, uint64_t now_ns)
 	array_for_each(channel, &network->channels)
 		if (channel->is_backlogged)
 			accrue_waiting(&accrual, network, channel);
+}
+
+bool account_noise(struct fabric *fabric, uint64_t now_ns)
+{
+	bool has_any = false;
+
+	for_each_port(port, fabric) {
+		double per_s = port_extras(fabric, port)->errors_per_s;
+
+		has_any |= per_s > 0;
+		if (per_s > 0 && port->state != PORT_DOWN)
+			drop_count(&(struct accrual){ fabric, true, now_ns },
+			           (struct drop){ DROP_DAMAGED, port }, per_s);
+	}
+	return has_any;
 }

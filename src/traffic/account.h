@@ -11,3 +11,5 @@ void account_rates(struct network *network, uint64_t now_ns);
  * short packet.
  */
 void account_last_bytes(struct network *network, struct flow *flow, double bytes, uint64_t now_ns);
+/* After that: the errors that come at a rate of their own. Returns whether any port has one. */
+bool account_noise(struct fabric *fabric, uint64_t now_ns);

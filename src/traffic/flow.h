@@ -16,6 +16,7 @@ struct flow_settings {
 	uint64_t bytes, duration_ns;
 	uint16_t pkey;
 	uint8_t sl, transport, mtu;
+	uint8_t path_bits; /* which of the receiver's LIDs */
 };
 
 struct flow {
@@ -37,6 +38,12 @@ struct flow {
 	struct drop drop;   /* the first place where packets are lost; no port if none are */
 	bool meets_credit_loop;
 };
+
+/* Or one of them. */
+static inline struct port *flow_sender(const struct flow *flow)
+{
+	return flow->members ? *flow->members : flow->from;
+}
 
 static inline uint64_t flow_bytes_delivered(const struct flow *flow, uint64_t now_ns)
 {

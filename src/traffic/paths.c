@@ -33,12 +33,12 @@ bool flow_walk(const struct fabric *fabric, const struct flow_settings *settings
 	struct packet packet = {
 		.length = settings->mtu ? mtu_bytes(settings->mtu) : 0,
 		.slid = port_end(fabric, from)->lid,
-		.dlid = port_end(fabric, to)->lid,
+		.dlid = port_end(fabric, to)->lid + settings->path_bits,
 		.source_qp = FLOW_QP,
 		.destination_qp = FLOW_QP,
 		.pkey = choose_pkey(fabric, from, to, settings->pkey),
 		.sl = settings->sl,
-		.is_ethernet = fabric_is_ethernet(fabric),
+		.is_ethernet = port_is_ethernet(fabric, from),
 		.is_opa = from->is_opa,
 	};
 
@@ -59,7 +59,7 @@ static void count_damage(struct network *network, const struct port *port, struc
 		network_loss(network, (struct drop){ DROP_DAMAGED_EARLIER, peer },
 		             at->weight - at->intact);
 	if (port->is_lossy) {
-		double damaged = at->intact * port_extras(network->fabric, port)->loss;
+		double damaged = at->intact * port_extras(network->fabric, peer)->loss;
 
 		network_loss(network, (struct drop){ DROP_DAMAGED, peer }, damaged);
 		at->intact -= damaged;
@@ -117,11 +117,11 @@ void path_add(struct network *network, struct port *from, const struct port *to,
 /* From the LRH through the ICRC, for a packet in the middle of a long message. */
 static unsigned header_bytes(const struct fabric *fabric, const struct flow *flow)
 {
-	const struct port *from = flow->members ? flow->members[0] : flow->from;
+	const struct port *from = flow_sender(flow);
 	const struct port *to = flow->members ? flow->members[1] : flow->to;
 	unsigned transport = flow->settings.transport, link = LRH_BYTES;
 
-	if (fabric_is_ethernet(fabric))
+	if (port_is_ethernet(fabric, from))
 		link = ETHERNET_BYTES + CRC_BYTES + IPV4_BYTES + UDP_BYTES;
 	else if (lid_is_extended(port_end(fabric, from)->lid) ||
 	         lid_is_extended(port_end(fabric, to)->lid))
@@ -145,7 +145,7 @@ static void set_demand(struct network *network, struct stream *stream)
 	stream->demand =
 		stream->source_legs
 			? leg_channel(network, &network->legs.items[stream->first_leg])->line
-			: rate_bytes_per_s((flow->members ? *flow->members : flow->from)->rate);
+			: rate_bytes_per_s(flow_sender(flow)->rate);
 	if (wanted > 0)
 		stream->demand = MIN(stream->demand, wanted);
 }

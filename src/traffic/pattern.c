@@ -103,11 +103,12 @@ bool pattern_has_target(const struct pattern *pattern)
 	return pattern->add == add_incast;
 }
 
+/* Patterns keep to one kind of network, the first node's. */
 static struct port *rail_port(const struct fabric *fabric, const struct host *host, unsigned rail)
 {
 	for_each_adapter_of(node, fabric, host)
 		for_each_port_of(port, fabric, node)
-			if (port->peer != NONE && !rail--)
+			if (port->peer != NONE && node_is_ethernet(node) == node_is_ethernet(fabric->nodes) && !rail--)
 				return port;
 	return NULL;
 }

@@ -278,3 +278,21 @@ void solve(struct network *network)
 	make_feasible(network);
 	find_backlogs(network);
 }
+
+struct port_load port_load(const struct network *network, const struct port *port)
+{
+	const struct channel *first =
+		network->channels.count
+			? channel_at(network, network->at_port[port_index(network->fabric, port)].channel)
+			: NULL;
+	struct port_load load = { 0 };
+
+	if (!first)
+		return load;
+	load.bytes_per_s = channel_link_load(network, first);
+	load.busy = MIN(load.bytes_per_s / first->line, 1);
+	for_each_sibling(channel, network, first)
+		if (channel->is_backlogged && channel_is_victim(channel))
+			load.waiting = 1 - load.busy;
+	return load;
+}

@@ -18,3 +18,10 @@ static inline bool channel_is_victim(const struct channel *channel)
 {
 	return channel->allowance < AT_BOUND * channel->capacity;
 }
+
+/* What flows make of one direction of a link. The last two are shares of the time. */
+struct port_load {
+	double bytes_per_s, busy, waiting;
+};
+
+struct port_load port_load(const struct network *network, const struct port *port);

@@ -93,6 +93,7 @@ static void solve_again(struct timer *timer)
 
 	fabric_write_begin(fabric);
 	account_rates(&traffic->network, now_ns);
+	traffic->has_noise = traffic->has_noise && account_noise(fabric, now_ns);
 	fabric_write_end(fabric);
 	array_for_each(flow, &traffic->flows) {
 		if (flow->is_done)
@@ -109,8 +110,9 @@ static void notify(struct observer *observer, struct port *port, enum port_event
 	struct traffic *traffic = container_of(observer, struct traffic, observer);
 
 	(void)port;
-	if (traffic->network.streams.count &&
-	    (event == EVENT_SETTING_CHANGE || event == EVENT_LINK_DOWN || event == EVENT_LINK_UP ||
+	traffic->has_noise |= event == EVENT_ERROR_RATE_CHANGE;
+	if ((traffic->network.streams.count || traffic->has_noise) &&
+	    (event == EVENT_ERROR_RATE_CHANGE || event == EVENT_CABLE_CHANGE || event == EVENT_SETTING_CHANGE || event == EVENT_LINK_DOWN || event == EVENT_LINK_UP ||
 	     event == EVENT_PORT_ACTIVE || event == EVENT_LID_CHANGE))
 		note_change(traffic);
 }

@@ -15,6 +15,7 @@ struct traffic {
 	struct random random;
 	ARRAY(struct flow) flows; /* by id */
 	uint32_t last_id;
+	bool has_noise; /* some port may have errors at a rate of their own */
 	struct network network;
 };
 

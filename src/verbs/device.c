@@ -51,7 +51,7 @@ int verbs_query_device(struct context *context, const struct ib_uverbs_query_dev
 		.local_ca_ack_delay = ACK_DELAY,
 		.phys_port_cnt = node->port_count,
 	};
-	if (node_profile(node)->traits & TRAIT_ETHERNET)
+	if (node_is_ethernet(node))
 		return 0;
 	response->max_mcast_grp = LIMIT_GROUPS;
 	response->max_mcast_qp_attach = LIMIT_QPS;

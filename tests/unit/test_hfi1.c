@@ -203,7 +203,7 @@ static void lanes_are_mapped_only_in_init(void **is_active)
 {
 	int expected = *is_active ? MAD_INVALID_FIELD : MAD_OK;
 
-	for (uint16_t id = SM_ATTR_SC_TO_VL; id <= SM_ATTR_SC_TO_NEIGHBOR_VL; id++) {
+	for (int id = SM_ATTR_SC_TO_VL; id <= SM_ATTR_SC_TO_NEIGHBOR_VL; id++) {
 		data[3] = 5;
 		assert_int_equal(sma(HOST2, METHOD_SET, id, ONE), expected);
 		assert_int_equal(data[3], *is_active ? 3 : 5);

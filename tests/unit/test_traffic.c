@@ -162,7 +162,7 @@ static void count_all_to_all(const char *shape, bool is_one_flow, double *packet
 		                          .transport = TRANSPORT_UD };
 
 	link_set_plugged(&rig->fabric, rig_port(rig, "host5"), false);
-	link_set_loss(&rig->fabric, rig_port(rig, "host8"), 0.5);
+	link_set_loss(&rig->fabric, rig_port(rig, "host8"), 0.5, 0.5);
 	for (unsigned from = 0; from < HOSTS; from++) {
 		hosts[from] = &rig->fabric.hosts[from];
 		for (unsigned to = 0; !is_one_flow && to < HOSTS; to++)

@@ -1,0 +1,32 @@
+# Random faults, five at a time, under OpenSM and traffic. The same seed gives the same faults.
+version: 1
+fabric: fattree:32,radix=8 --sm opensm --sm-arg=--timeout=20
+seed: 1
+steps:
+  - traffic start --pattern permutation
+  - repeat: 10
+    steps:
+      - repeat: 5
+        pick: {cable: link, other: link, box: switch, victim: [host2, host9, host17, host30]}
+        one-of:
+          - link down $cable
+          - link flap $cable --every 100ms
+          - link degrade $cable --width 1x
+          - link lossy $cable 5
+          - link errors $cable 1000/s
+          - link stuck $cable polling
+          - link stuck $cable init
+          - link connect $cable $other
+          - link loopback $cable
+          - node off $box
+          - node off $victim
+          - node mute $victim
+          - node mute $box --only PortInfo --percent 50
+          - node slow $box 5ms
+          - node guid $victim host5
+      - wait: 20ms         # so that the manager meets them
+      - mend
+      - wait: settled
+      - do: status
+        expect: "Problems   none"
+  - run: ibtracert 1 20

@@ -1,0 +1,67 @@
+/* Waiting for the managers to deal with all that has happened. */
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "cli/cli.h"
+
+#define PAUSE_MAX_NS (100 * NS_PER_MS)
+
+void sleep_ns(uint64_t ns)
+{
+	struct timespec left = timespec_from_ns(ns);
+
+	TEMP_FAILURE_RETRY(nanosleep(&left, &left));
+}
+
+bool pause_before_retry(uint64_t begun_ns, uint64_t timeout_ns)
+{
+	uint64_t spent_ns = monotonic_ns() - begun_ns;
+
+	if (spent_ns >= timeout_ns)
+		return false;
+	sleep_ns(MIN(NS_PER_MS + spent_ns / 8, PAUSE_MAX_NS));
+	return true;
+}
+
+bool wait_until_settled(const char *name, uint64_t timeout_ns, struct error *error)
+{
+	uint64_t begun_ns = monotonic_ns();
+
+	do {
+		json_t *reason;
+
+		if (operation_call(name, settled_operation.name, json_object(), &reason, error))
+			return false;
+		if (json_is_null(reason))
+			return true;
+		error_set(error, "the fabric has not settled after %g s: %s",
+		          (double)timeout_ns / NS_PER_S, json_string_value(reason));
+		json_decref(reason);
+	} while (pause_before_retry(begun_ns, timeout_ns));
+	return false;
+}
+
+static int run_wait(const struct arguments *arguments)
+{
+	uint64_t timeout_ns = SETTLE_TIMEOUT_NS;
+	struct error error;
+
+	if (*arguments->own && !parse_duration(*arguments->own, &timeout_ns))
+		return fail_usage(arguments->command,
+		                  "--timeout is a time with a unit, such as 10s, not \"%s\"",
+		                  *arguments->own);
+	return wait_until_settled(fabric_name(arguments), timeout_ns, &error)
+	               ? EXIT_SUCCESS
+	               : fail(EXIT_FAILURE, &error);
+}
+
+const struct command wait_command = {
+	.name = "wait",
+	.operands = "",
+	.summary = "Wait until the manager has made links Active and routed around faults",
+	.example = "wait --timeout 10s",
+	.own_options = (const struct option_spec[]){ { "timeout", "TIME", "fail after so long (default: 1m)" },
+	                                             { 0 } },
+	.run = run_wait,
+};

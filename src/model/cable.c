@@ -1,0 +1,84 @@
+#include "model/cable.h"
+
+#include "base/memory.h"
+#include "model/counter.h"
+#include "model/extras.h"
+#include "model/link.h"
+
+uint32_t port_planned_peer(const struct fabric *fabric, const struct port *port)
+{
+	const struct port_extras *extras = port_extras(fabric, port);
+
+	return extras->was_recabled ? extras->planned_peer : port->peer;
+}
+
+static void set_peer(struct fabric *fabric, struct port *port, const struct port *peer,
+                     uint32_t channel)
+{
+	struct port_extras *extras = port_extras_edit(fabric, port);
+	uint64_t values[CTR_COUNT];
+
+	extras->planned_peer = port_planned_peer(fabric, port);
+	extras->was_recabled = true;
+	/* Tallies belong to the cable, and counters to the port. */
+	port_read_raw_counters(fabric, port, values);
+	if (peer) {
+		port->peer_node = peer->node;
+		port->peer_number = peer->number;
+	}
+	port->peer = peer ? port_index(fabric, peer) : NONE;
+	port->channel = channel;
+	port->unplugged = false;
+	port_hold_counters(fabric, port, values);
+	fabric_emit(fabric, port, EVENT_CABLE_CHANGE);
+}
+
+static void cable_remove(struct fabric *fabric, struct port *port)
+{
+	struct port *peer = port_peer(fabric, port);
+
+	if (!peer)
+		return;
+	link_set_plugged(fabric, port, false);
+	link_clear_faults(fabric, port);
+	set_peer(fabric, port, NULL, 0);
+	set_peer(fabric, peer, NULL, 0);
+}
+
+/* The first of a pair that no cable has, or 0. */
+static uint32_t free_channel(const struct fabric *fabric)
+{
+	uint32_t count = fabric_channels(fabric->size), found = 2;
+	bool *is_taken = NEW(bool, count / 2);
+
+	for_each_port(port, fabric)
+		is_taken[port->channel / 2] = true;
+	while (found < count && is_taken[found / 2])
+		found += 2;
+	free(is_taken);
+	return found % count;
+}
+
+bool cable_lay(struct fabric *fabric, struct port *a, struct port *b)
+{
+	uint32_t channel = (a->channel ?: b->channel ?: free_channel(fabric)) & ~1U;
+
+	if (!channel)
+		return false;
+	cable_remove(fabric, a);
+	cable_remove(fabric, b);
+	set_peer(fabric, b, a, channel + 1);
+	set_peer(fabric, a, b, channel);
+	link_set_plugged(fabric, a, true);
+	return true;
+}
+
+void cables_restore(struct fabric *fabric)
+{
+	for_each_port(port, fabric)
+		if (port->peer != port_planned_peer(fabric, port))
+			cable_remove(fabric, port);
+	for_each_port(port, fabric)
+		if (port->peer != port_planned_peer(fabric, port))
+			cable_lay(fabric, port, &fabric->ports[port_planned_peer(fabric, port)]);
+}

@@ -1,0 +1,103 @@
+/* Whether the managers have dealt with all that has happened. It is read off the tables. */
+#include "model/extras.h"
+#include "model/islands.h"
+#include "model/lookup.h"
+#include "model/tables.h"
+#include "server/operation.h"
+
+struct survey {
+	const struct fabric *fabric;
+	struct islands islands;
+	bool *has_manager;               /* by island */
+	ARRAY(const struct port *) live; /* end ports that should be reachable */
+};
+
+static uint32_t island_of(const struct survey *survey, const struct port *port)
+{
+	return survey->islands.of_end_port[port->end_port];
+}
+
+static bool is_mute(const struct fabric *fabric, const struct port *port)
+{
+	const struct node_faults *faults = &port_node(fabric, port)->faults;
+
+	return faults->unanswered == 1 && (!faults->only_class || faults->only_class == CLASS_SM);
+}
+
+/* Whether a manager can be expected to make it Active. */
+static bool is_in_care(const struct survey *survey, const struct port *port)
+{
+	const struct fabric *fabric = survey->fabric;
+
+	return port->state != PORT_DOWN && survey->has_manager[island_of(survey, port)] &&
+	       !port_extras(fabric, port)->stays_in_init && !is_mute(fabric, port) &&
+	       port_peer(fabric, port) != port &&
+	       (!port->number || !is_mute(fabric, port_peer(fabric, port)));
+}
+
+static json_t *find_idle_port(struct survey *survey)
+{
+	const struct fabric *fabric = survey->fabric;
+
+	for_each_port(port, fabric) {
+		if (port->phys_state == PHYS_TRAINING)
+			return json_format("%s is training", port_label(fabric, port).text);
+		if (!is_in_care(survey, port))
+			continue;
+		if (port->state != PORT_ACTIVE)
+			return json_format("%s is not Active", port_label(fabric, port).text);
+		if (!port_is_external(fabric, port))
+			*array_push(&survey->live) = port;
+	}
+	return NULL;
+}
+
+static json_t *find_stale_switch(const struct survey *survey, const struct node *node)
+{
+	const struct fabric *fabric = survey->fabric;
+	const struct port *port0 = node_port(fabric, node, 0);
+
+	if (!is_in_care(survey, port0))
+		return NULL;
+	if (node->port_state_change)
+		return json_format("no manager has seen the change at %s", node_label(fabric, node).text);
+	array_for_each(target, &survey->live) {
+		uint32_t lid = port_end(fabric, *target)->lid;
+		unsigned out = linear_table_get(fabric, node, lid);
+
+		/* Some routing engines leave out the routes between switches. */
+		if (island_of(survey, *target) == island_of(survey, port0) &&
+		    (out <= node->port_count && port0[out].state == PORT_DOWN))
+			return json_format("%s still routes LID %u to port %u, which is down",
+			                   node_label(fabric, node).text, lid, out);
+	}
+	return NULL;
+}
+
+static json_t *run_settled(struct invocation *invocation)
+{
+	const struct fabric *fabric = invocation->fabric;
+	struct survey survey = { fabric };
+	json_t *reason;
+
+	islands_find(fabric, &survey.islands);
+	survey.has_manager = NEW(bool, survey.islands.list.count);
+	for_each_port(port, fabric)
+		if (port->state != PORT_DOWN && port_end(fabric, port)->capabilities & CAP_IS_SM)
+			survey.has_manager[island_of(&survey, port)] = true;
+	reason = invocation->server->training.ports.count ? json_string("a link is training")
+	                                                  : find_idle_port(&survey);
+	for_each_switch(node, fabric)
+		reason = reason ?: find_stale_switch(&survey, node);
+	free(survey.live.items);
+	free(survey.has_manager);
+	islands_free(&survey.islands);
+	return reason ?: json_null();
+}
+
+/* Gives null, or the first reason why not. */
+const struct operation settled_operation = {
+	.name = "settled",
+	.only_looks = true,
+	.run = run_settled,
+};
