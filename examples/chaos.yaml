@@ -1,6 +1,6 @@
 # Random faults, five at a time, under OpenSM and traffic. The same seed gives the same faults.
 version: 1
-fabric: fattree:32,radix=8 --sm opensm --sm-arg=--timeout=20
+fabric: fattree:32,radix=8 --sm opensm --sm-arg=-F --sm-arg=chaos.conf
 seed: 1
 steps:
   - traffic start --pattern permutation

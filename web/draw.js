@@ -20,9 +20,12 @@ import { shortName } from './layout.js';
 // While the map moves it draws no more lines than this, the worst first.
 const LINES_IN_MOTION = 300;
 
-/** @type {(box: Box, side: number) => [number, number]} */
-const edgeOf = (box, side) => [box.x - side * Math.sin(box.angle) * box.height / 2,
-  box.y + side * Math.cos(box.angle) * box.height / 2];
+/** @type {(box: Box, side: number, offset?: number) => [number, number]} */
+function edgeOf(box, side, offset = 0) {
+  const [right, below] = [0.85 * offset * box.width, side * box.height / 2];
+  const [sin, cos] = [Math.sin(box.angle), Math.cos(box.angle)];
+  return [box.x + right * cos - below * sin, box.y + right * sin + below * cos];
+}
 
 /** @type {(pen: Pen, scene: Scene, link: Link) => void} */
 function traceLink(pen, scene, link) {
@@ -35,8 +38,8 @@ function traceLink(pen, scene, link) {
     return;
   }
   const isLevel = scene.fabric.isRing || a.y === b.y;
-  const from = edgeOf(a, isLevel || a.y > b.y ? -1 : 1);
-  const to = edgeOf(b, isLevel || b.y > a.y ? -1 : 1);
+  const from = edgeOf(a, isLevel || a.y > b.y ? -1 : 1, link.ends[0].offset);
+  const to = edgeOf(b, isLevel || b.y > a.y ? -1 : 1, link.ends[1].offset);
   pen.moveTo(...from);
   if (!isLevel) {
     pen.lineTo(...to);
@@ -76,7 +79,7 @@ function drawBundles(pen, scene, bundles, strength) {
   let above = byLevel.reduce((sum, links) => sum + links.length, 0);
   byLevel.forEach((links, level) => {
     // The more lines are this bad or worse, the fainter each, so that the worst stand out.
-    const alpha = Math.min(1, (level ? 7 : 11) / Math.sqrt(above));
+    const alpha = Math.min(1, (level ? 7 : 13) / Math.sqrt(above));
     above -= links.length;
     pen.globalAlpha = level > STEPS ? Math.max(alpha, 0.5) : alpha * strength;
     pen.strokeStyle = colourOf(level, scene.mode);
@@ -91,11 +94,12 @@ function drawBundles(pen, scene, bundles, strength) {
 /** @type {(pen: Pen, box: Box, colour: string) => void} */
 function drawLabel(pen, box, colour) {
   const length = Math.max(box.width, box.height) - 8;
-  let text = shortName(box.node);
+  const name = shortName(box.node);
+  let text = name;
   if (Math.min(box.width, box.height) < 11 || length < 30) return;
   if (box.height > box.width) pen.rotate((Math.sin(box.angle) < 0 ? 1 : -1) * Math.PI / 2);
   for (let keep = Math.min(text.length, 40); keep > 2 && pen.measureText(text).width > length; keep--) {
-    text = `…${shortName(box.node).slice(1 - keep)}`;
+    text = name.includes(' ') ? `${name.slice(0, keep - 1)}…` : `…${name.slice(1 - keep)}`;
   }
   pen.fillStyle = colour;
   pen.fillText(text, 0, 0.5);
@@ -132,7 +136,7 @@ function drawBoxes(pen, scene) {
   pen.lineWidth = 2;
   for (const [link, box] of scene.layout.cells) {
     const level = box.node.isFaulty ? DOWN_LEVEL : levelOf(link, scene.mode);
-    drawBox(pen, scene, box, level ? colours[level] : '#222e48', level > 2 ? '#0d1320' : '#c3cee2',
+    drawBox(pen, scene, box, level ? colours[level] : '#222e48', level > 2 ? '#0d1320' : '#dde5f2',
       lit.has(box.node) ? '#fff' : '');
   }
   for (const [node, box] of scene.layout.nodes) {

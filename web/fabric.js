@@ -12,9 +12,11 @@
  * @property {Link[]} folded Those to the adapters that it stands for.
  */
 
+/** @typedef {{node: FabricNode, port: number, offset?: number}} End The offset is along its box. */
+
 /**
  * @typedef {object} Link
- * @property {{node: FabricNode, port: number}[]} ends
+ * @property {End[]} ends
  * @property {number} state The lesser of its ports'.
  * @property {number} load In per cent, in the busier direction.
  * @property {number} waiting
@@ -26,7 +28,7 @@
  * @typedef {object} Fabric
  * @property {FabricNode[]} nodes
  * @property {Map<number, Link>} links
- * @property {Link[][]} bundles The links between two shown nodes.
+ * @property {Link[][]} bundles Each is one line between two shown nodes.
  * @property {boolean} isRing
  * @property {number} cablings
  * @property {boolean} hasLoads
@@ -34,6 +36,8 @@
 
 export const DOWN = 1;
 export const ACTIVE = 4;
+
+const UNBUNDLED_LINKS = 600;
 
 /**
  * @param {string} operation
@@ -47,10 +51,10 @@ export async function ask(operation, query = {}) {
   return response.json();
 }
 
-/** @type {(link: Link, node: FabricNode) => {node: FabricNode, port: number}} */
+/** @type {(link: Link, node: FabricNode) => End} */
 export const nearEnd = (link, node) => link.ends[link.ends[0].node === node ? 0 : 1];
 
-/** @type {(link: Link, node: FabricNode) => {node: FabricNode, port: number}} */
+/** @type {(link: Link, node: FabricNode) => End} */
 export const farEnd = (link, node) => link.ends[link.ends[0].node === node ? 1 : 0];
 
 /** @type {(node: FabricNode, port: number) => Link | undefined} */
@@ -63,16 +67,20 @@ export const linkAt = (node, port) => node.links.find(link => nearEnd(link, node
 function fold(fabric) {
   /** @type {Map<string, Link[]>} */
   const bundles = new Map();
+  const isSmall = fabric.links.size <= UNBUNDLED_LINKS;
   for (const node of fabric.nodes) {
     node.links.sort((a, b) => nearEnd(a, node).port - nearEnd(b, node).port);
     if (!node.isSwitch && node.links.some(link => farEnd(link, node).node.isSwitch)) node.spot = null;
   }
   for (const node of fabric.nodes) {
     node.folded = node.links.filter(link => !farEnd(link, node).node.spot);
+    node.links.filter(link => farEnd(link, node).node.spot).forEach((link, i, all) => {
+      nearEnd(link, node).offset = (i + 0.5) / all.length - 0.5;
+    });
   }
   for (const link of fabric.links.values()) {
     if (!link.ends.every(end => end.node.spot)) continue;
-    const key = link.ends.map(end => end.node.index).join();
+    const key = link.ends.map(end => [end.node.index, isSmall ? end.port : 0]).join();
     bundles.set(key, [...bundles.get(key) || [], link]);
   }
   fabric.bundles = [...bundles.values()];

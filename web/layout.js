@@ -46,9 +46,9 @@ function placeCells(layout, box, room, depth, most) {
   let across = Math.min(room, 170);
   let down = Math.min(depth / most, LINE + 4);
   if (across < 64 || down < 14) {
-    const side = Math.min(Math.sqrt(room * depth / most), 18);
+    const side = Math.min(Math.sqrt(room * depth / most), 26);
     columns = Math.max(1, Math.min(Math.round(room / side), most));
-    across = Math.min(room / columns, 18);
+    across = Math.min(room / columns, 26);
     down = Math.min(depth / Math.ceil(most / columns), Math.max(across, 9));
   }
   const [sin, cos] = [Math.sin(box.angle), Math.cos(box.angle)];
@@ -89,17 +89,20 @@ function placeRows(layout, shown, view) {
     const room = slot - Math.min(slot * 0.2, 24);
     return { slot, room, ...boxSize(room, labelWidth(row)) };
   });
-  const gap = Math.max(free - depth - sizes.reduce((sum, size) => sum + size.height, 0), 0) /
-    (rows.length > 1 ? rows.length - 1 : 2);
-  let top = TOP + (rows.length > 1 ? 0 : gap);
+  const spare = Math.max(free - depth - sizes.reduce((sum, size) => sum + size.height, 0), 0);
+  // A stray switch or two above a large fabric get little room.
+  const weights = rows.slice(0, -1).map(row => Math.min(row.length / (shown.length / 30), 1) + 0.2);
+  const total = weights.reduce((sum, weight) => sum + weight, 0);
+  let top = TOP + (rows.length > 1 ? 0 : spare / 2);
   rows.forEach((row, level) => {
     const { slot, room, width, height } = sizes[level];
     const most = mostFolded(row);
+    const gap = spare * (weights[level] / total || 0);
     row.sort((a, b) => spotOf(a)[0] - spotOf(b)[0]).forEach((node, i) => {
       const x = MARGIN + view.x + (i + 0.5) * slot;
       const box = { node, x, y: top + height / 2, width, height, angle: 0 };
       layout.nodes.set(node, box);
-      placeCells(layout, box, room, row === fullest ? depth : Math.min(gap / 4, 40), most);
+      placeCells(layout, box, room, row === fullest ? depth : Math.min(gap / 4, 5 * most, 40), most);
     });
     top += height + gap + (row === fullest ? depth : 0);
   });

@@ -101,7 +101,7 @@ export class FabricMap {
    */
   reveal(node) {
     const { view, fabric } = this.scene;
-    if (this.mostZoom() > 8) view.zoom = Math.max(view.zoom, this.mostZoom() / 14);
+    if (this.mostZoom() > 24) view.zoom = Math.max(view.zoom, this.mostZoom() / 14);
     const box = boxOf(layOut(fabric, view), node);
     if (box) this.move(1, view.width / 2 - box.x, view.height / 2 - box.y);
   }

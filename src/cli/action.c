@@ -38,7 +38,8 @@ static enum attempt try_operation(const struct player *player, char **words, int
 
 	if (!operation) {
 		if (command)
-			say("a scenario cannot do \"%s\"; see the keys run, wait and fabric", command->name);
+			say("a scenario cannot do \"%s\"; see the keys run, wait and fabric",
+			    command->name);
 		return ATTEMPT_IMPOSSIBLE;
 	}
 	if (arguments_parse(&arguments, command, count, words) < 0) {
@@ -63,7 +64,8 @@ static enum attempt try_program(const struct player *player, const char *text, u
                                 const struct variable *variables, FILE *out, struct error *error)
 {
 	char *program[] = { "/bin/sh", "-ec", (char *)text, NULL }, buffer[BUFSIZ];
-	FILE *held = out == stdout ? NULL : fdopen(memfd_create("fauxfab-output", MFD_CLOEXEC), "w+");
+	FILE *held =
+		out == stdout ? NULL : fdopen(memfd_create("fauxfab-output", MFD_CLOEXEC), "w+");
 	int status;
 	pid_t child;
 
@@ -73,7 +75,8 @@ static enum attempt try_program(const struct player *player, const char *text, u
 		for (int fd = STDOUT_FILENO; held && fd <= STDERR_FILENO; fd++)
 			dup2(fileno(held), fd);
 		export_variables(variables);
-		_exit(become_program(&(struct arguments){ .program = program }, player->fabric_name, host));
+		_exit(become_program(&(struct arguments){ .program = program }, player->fabric_name,
+		                     host));
 	}
 	status = child_wait(child, NULL);
 	if (held) {
@@ -85,7 +88,9 @@ static enum attempt try_program(const struct player *player, const char *text, u
 	/* The user's, who means the whole scenario. */
 	if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGINT || WTERMSIG(status) == SIGTERM))
 		child_end_as(status);
-	error_set(error, WIFEXITED(status) ? "the command exited with %d" : "the command died of signal %d",
+	error_set(error,
+	          WIFEXITED(status) ? "the command exited with %d"
+	                            : "the command died of signal %d",
 	          WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
 	return status ? ATTEMPT_FAILED : ATTEMPT_WORKED;
 }

@@ -112,8 +112,7 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
 	*arguments = (struct arguments){ .command = command };
 	list_options(command, list, mode + strlen(mode));
 	optind = 0;
-	for (int at = 1; (code = getopt_long(argc, argv, mode, list, NULL)) != -1;
-	     at = optind) {
+	for (int at = 1; (code = getopt_long(argc, argv, mode, list, NULL)) != -1; at = optind) {
 		for (int slot = 0; slot < SLOTS; slot++)
 			if (option_in(command, slot) && option_in(command, slot)->letter == code)
 				code = GETOPT_OWN + slot;

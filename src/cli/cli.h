@@ -24,7 +24,9 @@ enum option_id {
 	OPTION_COUNT,
 };
 
-#define FABRIC_OPTIONS (BIT(OPTION_DEVICE) | BIT(OPTION_SM) | BIT(OPTION_SM_ARG) | BIT(OPTION_SEED) | BIT(OPTION_WITH_ROCE))
+#define FABRIC_OPTIONS                                                                             \
+	(BIT(OPTION_DEVICE) | BIT(OPTION_SM) | BIT(OPTION_SM_ARG) | BIT(OPTION_SEED) |             \
+	 BIT(OPTION_WITH_ROCE))
 
 struct command;
 
@@ -48,7 +50,8 @@ struct command {
 };
 
 extern const struct command run_command, up_command, exec_command, down_command, list_command,
-	topo_command, sample_command, sysfs_command, capture_command, play_command, wait_command, web_command, ibsim_command;
+	topo_command, sample_command, sysfs_command, capture_command, play_command, wait_command,
+	web_command, ibsim_command;
 
 /* commands.c */
 const struct command *commands_all(void);

@@ -8,8 +8,8 @@
 const struct command *commands_all(void)
 {
 	static const struct command *const own[] = {
-		&run_command,  &up_command,  &exec_command,  &down_command,   &list_command,
-		&topo_command, &play_command, &wait_command, &web_command,    &ibsim_command,
+		&run_command,    &up_command,    &exec_command,    &down_command, &list_command,
+		&topo_command,   &play_command,  &wait_command,    &web_command,  &ibsim_command,
 		&sample_command, &sysfs_command, &capture_command,
 	};
 	static char operands[COMMANDS_MAX][OPERANDS_SIZE];
@@ -49,11 +49,13 @@ void print_commands(FILE *out, const char *group)
 {
 	fprintf(out, "Usage: fauxfab COMMAND [OPTIONS]\n\n%sCommands:\n",
 	        group ? ""
-	              : "Emulates an InfiniBand, Omni-Path or RoCE fabric, with no hardware and no root.\n\n");
+	              : "Emulates an InfiniBand, Omni-Path or RoCE fabric, with no hardware and no "
+	                "root.\n\n");
 	for_each_command(command)
 		if (!group || after_word(command, group))
-			fprintf(out, "  %s %-*s %s\n", command->name, 32 - (int)strlen(command->name),
-			        command->operands, command->summary);
+			fprintf(out, "  %s %-*s %s\n", command->name,
+			        32 - (int)strlen(command->name), command->operands,
+			        command->summary);
 	fputs("\n`fauxfab COMMAND --help` shows a command's options and an example.\n", out);
 }
 
@@ -65,12 +67,14 @@ static void explain_unknown(const char *word, const char *second)
 		if (text_distance(word, command->name) < text_distance(word, nearest->name))
 			nearest = command;
 	if (is_command_group(word)) {
-		say(*second ? "%s has no command \"%s\"" : "%s needs one more word%s", word, second);
+		say(*second ? "%s has no command \"%s\"" : "%s needs one more word%s", word,
+		    second);
 		print_commands(stderr, word);
 	} else if (*word == '-') {
 		fail_usage(NULL, "the command comes first, and options such as %s after it", word);
 	} else {
-		fail_usage(NULL, "no command is called \"%s\"; the nearest is \"%s\"", word, nearest->name);
+		fail_usage(NULL, "no command is called \"%s\"; the nearest is \"%s\"", word,
+		           nearest->name);
 	}
 }
 

@@ -44,8 +44,8 @@ static bool call(struct order *order, const struct operation *operation, json_t 
 {
 	json_t *unused;
 
-	if (operation_call(order->console->fabric_name, operation->name, arguments, result ?: &unused,
-	                   order->error))
+	if (operation_call(order->console->fabric_name, operation->name, arguments,
+	                   result ?: &unused, order->error))
 		return false;
 	if (!result)
 		json_decref(unused);
@@ -91,18 +91,21 @@ static bool do_link(struct order *order)
 {
 	for (unsigned i = 0; i < ARRAY_SIZE(order->targets); i++)
 		if (port_or_first(order, i)->peer != NONE && !port_or_first(order, i)->unplugged)
-			return error_set(order->error, "%s has a link already",
-			                 port_label(order->console->fabric, port_or_first(order, i)).text);
+			return error_set(
+				order->error, "%s has a link already",
+				port_label(order->console->fabric, port_or_first(order, i)).text);
 	return call(order, &link_connect_operation,
-	            json_pack("{s:o, s:o}", "port", name_of(order, port_or_first(order, 0)), "other",
-	                      name_of(order, port_or_first(order, 1))),
+	            json_pack("{s:o, s:o}", "port", name_of(order, port_or_first(order, 0)),
+	                      "other", name_of(order, port_or_first(order, 1))),
 	            NULL);
 }
 
 static bool set_lid(struct order *order, const struct port *port, json_t *lid, json_t *lmc)
 {
-	return call(order, &node_lid_operation,
-	            json_pack("{s:o, s:o, s:o}", "node", name_of(order, port), "lid", lid, "lmc", lmc), NULL);
+	return call(
+		order, &node_lid_operation,
+		json_pack("{s:o, s:o, s:o}", "node", name_of(order, port), "lid", lid, "lmc", lmc),
+		NULL);
 }
 
 static bool do_baselid(struct order *order)
@@ -123,7 +126,8 @@ static bool do_clear(struct order *order)
 static bool do_guid(struct order *order)
 {
 	return call(order, &node_guid_operation,
-	            json_pack("{s:o, s:o}", "node", node_name(order), "guid|node", word(order, 0)), NULL);
+	            json_pack("{s:o, s:o}", "node", node_name(order), "guid|node", word(order, 0)),
+	            NULL);
 }
 
 static bool do_error(struct order *order)
@@ -137,8 +141,9 @@ static bool do_error(struct order *order)
 	                    "only", only),
 	          NULL))
 		return false;
-	return only || call_on_cables(order, &link_lossy_operation,
-	                              json_pack("{s:o, s:s}", "percent", word(order, 0), "one-way", ""));
+	return only ||
+	       call_on_cables(order, &link_lossy_operation,
+	                      json_pack("{s:o, s:s}", "percent", word(order, 0), "one-way", ""));
 }
 
 static bool do_performance_set(struct order *order)
@@ -156,13 +161,13 @@ static bool do_performance_set(struct order *order)
 		memmove(suffix + strlen("Wait"), suffix + strlen("WaitCounters"),
 		        strlen(suffix + strlen("WaitCounters")) + 1);
 	if (!call(order, &counter_set_operation,
-	          json_pack("{s:o, s:o, s:o}", "port", name_of(order, port), "counter", json_text(name),
-	                    "value", json_text(value)),
+	          json_pack("{s:o, s:o, s:o}", "port", name_of(order, port), "counter",
+	                    json_text(name), "value", json_text(value)),
 	          NULL))
 		return false;
 	fprintf(order->console->out, "%s[%u] %s has been set to %s\n",
-	        node_id(order->console->fabric, order->targets->node).text, port->number, order->words[0],
-	        value);
+	        node_id(order->console->fabric, order->targets->node).text, port->number,
+	        order->words[0], value);
 	return true;
 }
 
@@ -209,7 +214,8 @@ static bool do_disconnect(struct order *order)
 static bool do_verbose(struct order *order)
 {
 	parse_number(order->words[0], 0, UINT32_MAX, &order->console->verbosity);
-	fprintf(order->console->out, "simulator verbose level is %u\n", (unsigned)order->console->verbosity);
+	fprintf(order->console->out, "simulator verbose level is %u\n",
+	        (unsigned)order->console->verbosity);
 	return true;
 }
 
@@ -299,7 +305,8 @@ static bool run_verb(struct order *order, const struct verb *verb, const char *r
 	while (targets < ARRAY_SIZE(order->targets) && take_token(&rest, "\""))
 		if (!take_target(order, &rest, &order->targets[targets++]))
 			return false;
-	for (int used; words < WORDS_MAX && sscanf(rest, "%95s%n", order->words[words], &used) == 1; words++)
+	for (int used; words < WORDS_MAX && sscanf(rest, "%95s%n", order->words[words], &used) == 1;
+	     words++)
 		rest += used;
 	if (targets < verb->targets || words < verb->words)
 		return error_set(order->error, "usage: %s %s", verb->name, verb->usage);

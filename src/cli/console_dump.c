@@ -47,12 +47,14 @@ void console_dump(const struct console *console, const struct node *only)
 	for_each_node(node, fabric) {
 		if (only && node != only)
 			continue;
-		fprintf(console->out, "\n%s %u \"%s\"\tnodeguid %" PRIx64 "\tsysimgguid %" PRIx64 "\n",
+		fprintf(console->out,
+		        "\n%s %u \"%s\"\tnodeguid %" PRIx64 "\tsysimgguid %" PRIx64 "\n",
 		        types[node->type], node->port_count, node_id(fabric, node).text, node->guid,
 		        node->system_guid);
 		if (node_is_switch(node))
 			dump_switch(console->out, fabric, node);
-		for (unsigned number = node_first_port_number(node); number <= node->port_count; number++)
+		for (unsigned number = node_first_port_number(node); number <= node->port_count;
+		     number++)
 			dump_port(console->out, fabric, node_port(fabric, node, number));
 	}
 	fprintf(console->out, "#  dumped %u nodes\n", only ? 1 : fabric->size.nodes);

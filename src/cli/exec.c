@@ -126,7 +126,9 @@ bool find_host(const struct arguments *arguments, uint32_t *index, struct error 
 	const char *inherited = getenv(ENV_IBSIM_HOST);
 
 	return machine_index(fabric_name(arguments),
-	                     arguments->options[OPTION_HOST] ?: inherited && *inherited ? inherited : NULL,
+	                     arguments->options[OPTION_HOST]
+	                             ?: inherited && *inherited ? inherited
+	                                                        : NULL,
 	                     index, error);
 }
 

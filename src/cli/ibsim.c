@@ -110,9 +110,10 @@ static int ibsim(const struct arguments *arguments)
 	if (own[OWN_USAGE])
 		return print_help(arguments->command);
 	if (own[OWN_REMOTE] || own[OWN_LISTEN])
-		return fail_usage(arguments->command,
-		                  "there is no remote mode, which would let anyone on the network in; "
-		                  "run programs on this machine, as with `ssh MACHINE fauxfab exec`");
+		return fail_usage(
+			arguments->command,
+			"there is no remote mode, which would let anyone on the network in; "
+			"run programs on this machine, as with `ssh MACHINE fauxfab exec`");
 	if (!arguments->operands.count)
 		return fail_usage(arguments->command, "ibsim needs a TOPOLOGY");
 	simulator.console.out = own[OWN_FILE] ? fopen(own[OWN_FILE], "we") : stdout;

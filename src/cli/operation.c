@@ -34,7 +34,9 @@ int operation_ask(const struct arguments *arguments, const struct operation *ope
                   json_t **result)
 {
 	struct error error;
-	enum operation_outcome outcome = operation_call(fabric_name(arguments), operation->name, operation_arguments(operation, arguments), result, &error);
+	enum operation_outcome outcome =
+		operation_call(fabric_name(arguments), operation->name,
+	                       operation_arguments(operation, arguments), result, &error);
 
 	if (outcome == OPERATION_MISUSED)
 		return fail_usage(arguments->command, "%s", error.message);

@@ -57,10 +57,12 @@ static int perform_privately(const struct scenario *scenario, const struct argum
 	report_from(scenario->path, scenario->fabric_line);
 	if (!words_read(&words, line, true, NULL, &error)) {
 		fail(0, &error);
-	} else if (arguments_parse(&wanted, &up_command, (int)words.list.count, words.list.items) < 0) {
+	} else if (arguments_parse(&wanted, &up_command, (int)words.list.count, words.list.items) <
+	           0) {
 		wanted.options[OPTION_SEED] = scenario->seed ?: wanted.options[OPTION_SEED];
 		overrule(&wanted, arguments, topology);
-		status = private_fabric_load(&fabric, &wanted, NULL) ?: private_fabric_start(&fabric);
+		status = private_fabric_load(&fabric, &wanted, NULL)
+		                 ?: private_fabric_start(&fabric);
 	}
 	report_from(NULL, 0);
 	if (!status) {

@@ -47,7 +47,8 @@ static bool wait_until(const struct player *player, uint64_t since_ns, uint64_t 
 		return true;
 	}
 	if (!ask(player, clock_advance_operation.name,
-	         json_pack("{s:o}", "time", json_sprintf("%" PRIu64 "ns", end_ns - now_ns)), &result))
+	         json_pack("{s:o}", "time", json_sprintf("%" PRIu64 "ns", end_ns - now_ns)),
+	         &result))
 		return false;
 	json_decref(result);
 	return true;
@@ -65,7 +66,8 @@ static void announce(const struct player *player, const struct step *step,
 		return;
 	ms = (now_ns - player->begun_ns) / NS_PER_MS;
 	printf("[%02" PRIu64 ":%02u:%02u.%03u] %s", ms / 3600000, (unsigned)(ms / 60000 % 60),
-	       (unsigned)(ms / 1000 % 60), (unsigned)(ms % 1000), step->action == ACTION_RUN ? "$ " : "");
+	       (unsigned)(ms / 1000 % 60), (unsigned)(ms % 1000),
+	       step->action == ACTION_RUN ? "$ " : "");
 	text = json_text(words_read(&words, step->text, false, variables, &(struct error){ "" })
 	                         ? *words.list.items
 	                         : step->text);
@@ -116,8 +118,9 @@ static bool act(const struct player *player, const struct step *step,
 		do {
 			free(output);
 			output = NULL;
-			attempt = judge(player, step, variables, step->expect ? *expected.list.items : NULL,
-			                &output, &error);
+			attempt =
+				judge(player, step, variables,
+			              step->expect ? *expected.list.items : NULL, &output, &error);
 		} while (attempt == ATTEMPT_FAILED && step->within_ns != NO_TIME &&
 		         pause_before_retry(begun_ns, step->within_ns));
 	}
@@ -140,7 +143,8 @@ static bool play_inner(struct player *player, const struct step *step,
 	if (!player->is_rehearsal && !read_clock(player, &now_ns, &(bool){ false }))
 		return false;
 	if (step->action == ACTION_ONE_OF && !player->is_rehearsal)
-		return play(player, &step->steps.items[random_below(&player->random, step->steps.count)],
+		return play(player,
+		            &step->steps.items[random_below(&player->random, step->steps.count)],
 		            variables, now_ns);
 	array_for_each(inner, &step->steps)
 		if (!play(player, inner, variables, now_ns))
@@ -148,7 +152,8 @@ static bool play_inner(struct player *player, const struct step *step,
 	return true;
 }
 
-static bool perform(struct player *player, const struct step *step, const struct variable *variables)
+static bool perform(struct player *player, const struct step *step,
+                    const struct variable *variables)
 {
 	struct error error;
 
@@ -161,7 +166,8 @@ static bool perform(struct player *player, const struct step *step, const struct
 	case ACTION_SETTLE:
 		return player->is_rehearsal ||
 		       wait_until_settled(player->fabric_name,
-		                          step->within_ns == NO_TIME ? SETTLE_TIMEOUT_NS : step->within_ns,
+		                          step->within_ns == NO_TIME ? SETTLE_TIMEOUT_NS
+		                                                     : step->within_ns,
 		                          &error) ||
 		       fail(false, &error);
 	default:
@@ -183,10 +189,12 @@ static json_t *choose(struct player *player, const struct pick *pick,
 	json_t *value = NULL;
 
 	if (!pick->kind)
-		return json_text(pick->choices.items[(player->is_rehearsal ? round : random_next(&player->random)) %
-		                                     pick->choices.count]);
-	for (unsigned i = 0; i < PICK_ATTEMPTS && (!value || is_taken(variables, json_string_value(value)));
-	     i++) {
+		return json_text(
+			pick->choices.items[(player->is_rehearsal ? round
+		                                                  : random_next(&player->random)) %
+		                            pick->choices.count]);
+	for (unsigned i = 0;
+	     i < PICK_ATTEMPTS && (!value || is_taken(variables, json_string_value(value))); i++) {
 		json_decref(value);
 		if (!ask(player, pick_operation.name,
 		         json_pack("{s:o, s:o}", "kind", json_text(pick->kind), "chance",
@@ -207,10 +215,10 @@ static bool pick_and_perform(struct player *player, const struct step *step, siz
 	if (index == step->picks.count)
 		return perform(player, step, outer);
 	value = choose(player, &step->picks.items[index], outer, round);
-	ok = value &&
-	     pick_and_perform(player, step, index + 1,
-	                      &(struct variable){ step->picks.items[index].name, json_string_value(value), outer },
-	                      round);
+	ok = value && pick_and_perform(player, step, index + 1,
+	                               &(struct variable){ step->picks.items[index].name,
+	                                                   json_string_value(value), outer },
+	                               round);
 	json_decref(value);
 	return ok;
 }
@@ -228,7 +236,8 @@ static uint64_t rounds_to_rehearse(const struct step *step)
 static bool play(struct player *player, const struct step *step, const struct variable *variables,
                  uint64_t since_ns)
 {
-	uint64_t rounds = player->is_rehearsal ? rounds_to_rehearse(step) : step->repeat, first_ns = 0;
+	uint64_t rounds = player->is_rehearsal ? rounds_to_rehearse(step) : step->repeat,
+		 first_ns = 0;
 
 	report_from(player->scenario->path, step->line);
 	if (step->at_ns != NO_TIME && !wait_until(player, since_ns, step->at_ns))
@@ -238,10 +247,12 @@ static bool play(struct player *player, const struct step *step, const struct va
 	for (uint64_t round = 0; round < rounds; round++) {
 		report_from(player->scenario->path, step->line);
 		if (player->is_rehearsal && ++player->rehearsed > REHEARSED_MAX) {
-			say("the choices in these lists have more than %d combinations", REHEARSED_MAX);
+			say("the choices in these lists have more than %d combinations",
+			    REHEARSED_MAX);
 			return false;
 		}
-		if (step->every_ns && round && !wait_until(player, first_ns, round * step->every_ns))
+		if (step->every_ns && round &&
+		    !wait_until(player, first_ns, round * step->every_ns))
 			return false;
 		if (!pick_and_perform(player, step, 0, variables, round))
 			return false;

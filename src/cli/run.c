@@ -23,7 +23,8 @@ static int run(const struct arguments *arguments)
 	program = child_start();
 	if (!program) {
 		close(fabric.lifeline);
-		_exit(become_program(arguments, fabric.start.server.name, host - fabric.start.fabric.hosts));
+		_exit(become_program(arguments, fabric.start.server.name,
+		                     host - fabric.start.fabric.hosts));
 	}
 	status = child_wait(program, NULL);
 	private_fabric_stop(&fabric);

@@ -10,8 +10,9 @@
 #define MAX_STEPS 100000 /* with each use of an anchor counted */
 #define MAX_DEPTH 40
 
-#define TOP_KEYS  "version, fabric, seed or steps"
-#define STEP_KEYS "do, run, wait, steps, one-of, at, pick, repeat, every, host, expect, fails or within"
+#define TOP_KEYS "version, fabric, seed or steps"
+#define STEP_KEYS                                                                                  \
+	"do, run, wait, steps, one-of, at, pick, repeat, every, host, expect, fails or within"
 
 struct reader {
 	struct scenario *scenario;
@@ -48,8 +49,8 @@ static bool read_text(struct reader *reader, struct entry entry, const char **te
 {
 	*text = entry.value->type == YAML_SCALAR_NODE ? (const char *)entry.value->data.scalar.value
 	                                              : "";
-	return **text || refuse(reader, entry.mark, "%s needs a text; quote one that has \": \" in it",
-	                        entry.key);
+	return **text || refuse(reader, entry.mark,
+	                        "%s needs a text; quote one that has \": \" in it", entry.key);
 }
 
 static bool read_time(struct reader *reader, struct entry entry, uint64_t *ns)
@@ -59,8 +60,9 @@ static bool read_time(struct reader *reader, struct entry entry, uint64_t *ns)
 	*ns = 0;
 	return read_text(reader, entry, &text) &&
 	       (!strcmp(text, "0") || parse_duration(text, ns) ||
-	        refuse(reader, entry.mark, "%s is %sa time with a unit, such as 10s or 1h30m, not \"%s\"",
-	               entry.key, strcmp(entry.key, "wait") ? "" : "\"settled\" or ", text));
+	        refuse(reader, entry.mark,
+	               "%s is %sa time with a unit, such as 10s or 1h30m, not \"%s\"", entry.key,
+	               strcmp(entry.key, "wait") ? "" : "\"settled\" or ", text));
 }
 
 static bool read_number(struct reader *reader, struct entry entry, uint64_t *number)
@@ -99,10 +101,12 @@ static bool read_mapping(struct reader *reader, const yaml_node_t *node, entry_r
 		if (!read_text(reader, (struct entry){ "a key", key, key->start_mark }, &entry.key))
 			return false;
 		for (const yaml_node_pair_t *other = first; other < pair; other++)
-			if (!strcmp(entry.key, (char *)node_at(reader, other->key)->data.scalar.value))
-				return refuse(reader, entry.mark,
-				              "%s stands twice; does a \"-\" lack before this step?",
-				              entry.key);
+			if (!strcmp(entry.key,
+			            (char *)node_at(reader, other->key)->data.scalar.value))
+				return refuse(
+					reader, entry.mark,
+					"%s stands twice; does a \"-\" lack before this step?",
+					entry.key);
 		if (!read(reader, entry, step))
 			return false;
 	}
@@ -131,7 +135,8 @@ static bool read_pick(struct reader *reader, struct entry entry, struct step *st
 		return read_text(reader, entry, &pick->kind);
 	for_each_item(item, entry.value)
 		if (!count_step(reader, entry.mark) ||
-		    !read_text(reader, (struct entry){ entry.key, node_at(reader, *item), entry.mark },
+		    !read_text(reader,
+		               (struct entry){ entry.key, node_at(reader, *item), entry.mark },
 		               array_push(&pick->choices)))
 			return false;
 	return pick->choices.count || refuse(reader, entry.mark, "%s has no choices", entry.key);
@@ -145,7 +150,8 @@ static bool read_steps(struct reader *reader, struct entry entry, struct step *p
 
 	if (entry.value->type != YAML_SEQUENCE_NODE ||
 	    entry.value->data.sequence.items.start == entry.value->data.sequence.items.top)
-		return refuse(reader, entry.mark, "%s is a list, with \"- \" before each step", entry.key);
+		return refuse(reader, entry.mark, "%s is a list, with \"- \" before each step",
+		              entry.key);
 	if (++reader->depth > MAX_DEPTH)
 		return refuse(reader, entry.mark, "steps hold themselves, or nest too deeply");
 	for_each_item(item, entry.value) {
@@ -155,7 +161,8 @@ static bool read_steps(struct reader *reader, struct entry entry, struct step *p
 		if (!read_step(reader, node, step))
 			return false;
 		if (step->at_ns < last_at_ns && parent->action == ACTION_STEPS)
-			return refuse(reader, node->start_mark, "this is at an earlier time than a step before it");
+			return refuse(reader, node->start_mark,
+			              "this is at an earlier time than a step before it");
 		last_at_ns = step->at_ns == NO_TIME ? last_at_ns : step->at_ns;
 	}
 	reader->depth--;
@@ -166,7 +173,8 @@ static bool read_action(struct reader *reader, struct entry entry, enum action a
                         struct step *step)
 {
 	if (step->action)
-		return refuse(reader, entry.mark, "a step does one thing; put \"- \" before %s", entry.key);
+		return refuse(reader, entry.mark, "a step does one thing; put \"- \" before %s",
+		              entry.key);
 	step->action = action;
 	if (action >= ACTION_STEPS)
 		return read_steps(reader, entry, step);
@@ -204,17 +212,21 @@ static bool read_step_entry(struct reader *reader, struct entry entry, struct st
 	if (!strcmp(entry.key, "fails"))
 		return read_flag(reader, entry, &step->should_fail);
 	if (strcmp(entry.key, "pick") != 0)
-		return refuse(reader, entry.mark, "a step has no key \"%s\"; it takes " STEP_KEYS, entry.key);
+		return refuse(reader, entry.mark, "a step has no key \"%s\"; it takes " STEP_KEYS,
+		              entry.key);
 	return entry.value->type == YAML_MAPPING_NODE
 	               ? read_mapping(reader, entry.value, read_pick, step)
-	               : refuse(reader, entry.mark, "pick gives names to kinds, as in {cable: trunk}");
+	               : refuse(reader, entry.mark,
+	                        "pick gives names to kinds, as in {cable: trunk}");
 }
 
 static bool read_step(struct reader *reader, const yaml_node_t *node, struct step *step)
 {
 	yaml_mark_t mark = node->start_mark;
 
-	*step = (struct step){ .line = mark.line + 1, .at_ns = NO_TIME, .within_ns = NO_TIME, .repeat = 1 };
+	*step = (struct step){
+		.line = mark.line + 1, .at_ns = NO_TIME, .within_ns = NO_TIME, .repeat = 1
+	};
 	if (!count_step(reader, mark))
 		return false;
 	if (node->type != YAML_MAPPING_NODE)
@@ -241,14 +253,17 @@ static bool read_top_entry(struct reader *reader, struct entry entry, struct ste
 	if (!strcmp(entry.key, "steps"))
 		return read_steps(reader, entry, all);
 	if (!strcmp(entry.key, "seed"))
-		return read_number(reader, entry, &number) && read_text(reader, entry, &scenario->seed);
+		return read_number(reader, entry, &number) &&
+		       read_text(reader, entry, &scenario->seed);
 	if (!strcmp(entry.key, "version"))
 		return read_number(reader, entry, &number) &&
 		       (number == SCENARIO_VERSION ||
-		        refuse(reader, entry.mark, "this fauxfab reads scenarios of version %d only",
+		        refuse(reader, entry.mark,
+		               "this fauxfab reads scenarios of version %d only",
 		               SCENARIO_VERSION));
 	if (strcmp(entry.key, "fabric") != 0)
-		return refuse(reader, entry.mark, "a scenario has no key \"%s\"; it takes " TOP_KEYS, entry.key);
+		return refuse(reader, entry.mark,
+		              "a scenario has no key \"%s\"; it takes " TOP_KEYS, entry.key);
 	scenario->fabric_line = entry.mark.line + 1;
 	return read_text(reader, entry, &scenario->fabric);
 }
@@ -259,10 +274,12 @@ static bool refuse_syntax(struct reader *reader, const yaml_parser_t *parser, co
 
 	for (size_t i = 0; parser->error == YAML_READER_ERROR && i < parser->problem_offset; i++)
 		mark.line += text[i] == '\n';
-	return refuse(reader, mark, "%s %s%s", parser->problem ?: "no memory", parser->context ?: "in the YAML",
-	              parser->error == YAML_READER_ERROR         ? "; save it as UTF-8"
-	              : parser->buffer.pointer && *parser->buffer.pointer == '\t' ? "; indent with spaces, not tabs"
-	                                                                          : "");
+	return refuse(reader, mark, "%s %s%s", parser->problem ?: "no memory",
+	              parser->context ?: "in the YAML",
+	              parser->error == YAML_READER_ERROR ? "; save it as UTF-8"
+	              : parser->buffer.pointer && *parser->buffer.pointer == '\t'
+	                      ? "; indent with spaces, not tabs"
+	                      : "");
 }
 
 /* libyaml slows down with depth and anchors, and loads just the first of several documents. */
@@ -285,9 +302,11 @@ static bool check_shape(struct reader *reader, yaml_parser_t *parser, const char
 		           type != YAML_MAPPING_END_EVENT && event.data.scalar.anchor;
 		yaml_event_delete(&event);
 		if (depth > MAX_DEPTH || anchors > MAX_STEPS / 100)
-			return refuse(reader, mark, "more than %d levels, or %d anchors", MAX_DEPTH, MAX_STEPS / 100);
+			return refuse(reader, mark, "more than %d levels, or %d anchors", MAX_DEPTH,
+			              MAX_STEPS / 100);
 		if (documents > 1)
-			return refuse(reader, mark, "a file holds one scenario, and a second starts here");
+			return refuse(reader, mark,
+			              "a file holds one scenario, and a second starts here");
 	}
 	return true;
 }
@@ -315,7 +334,8 @@ bool scenario_parse(struct scenario *scenario, const char *name, const char *tex
 	struct reader reader = { scenario, error };
 	const yaml_node_t *root;
 
-	*scenario = (struct scenario){ name, .all = { ACTION_STEPS, .at_ns = NO_TIME, .repeat = 1 } };
+	*scenario =
+		(struct scenario){ name, .all = { ACTION_STEPS, .at_ns = NO_TIME, .repeat = 1 } };
 	if (size > MAX_BYTES)
 		return error_set(error, "%s: a scenario has at most %d MiB", name, MAX_BYTES >> 20);
 	if (!parse(&reader, text, size))
@@ -327,7 +347,8 @@ bool scenario_parse(struct scenario *scenario, const char *name, const char *tex
 	if (root && root->type == YAML_MAPPING_NODE &&
 	    !read_mapping(&reader, root, read_top_entry, &scenario->all))
 		return false;
-	return scenario->all.steps.count || refuse(&reader, (yaml_mark_t){ 0 }, "a scenario needs steps");
+	return scenario->all.steps.count ||
+	       refuse(&reader, (yaml_mark_t){ 0 }, "a scenario needs steps");
 }
 
 bool scenario_load(struct scenario *scenario, const char *path, struct error *error)

@@ -21,7 +21,7 @@ enum action {
 
 struct pick {
 	const char *name;
-	const char *kind;            /* or else: */
+	const char *kind; /* or else: */
 	ARRAY(const char *) choices;
 };
 
@@ -48,5 +48,5 @@ struct scenario {
 /* `path` may be "-". The scenario must be freed whatever these return. */
 bool scenario_load(struct scenario *scenario, const char *path, struct error *error);
 bool scenario_parse(struct scenario *scenario, const char *name, const char *text, size_t size,
-struct error *error);
+                    struct error *error);
 void scenario_free(struct scenario *scenario);

@@ -61,7 +61,8 @@ const struct command wait_command = {
 	.operands = "",
 	.summary = "Wait until the manager has made links Active and routed around faults",
 	.example = "wait --timeout 10s",
-	.own_options = (const struct option_spec[]){ { "timeout", "TIME", "fail after so long (default: 1m)" },
-	                                             { 0 } },
+	.own_options =
+		(const struct option_spec[]){
+			{ "timeout", "TIME", "fail after so long (default: 1m)" }, { 0 } },
 	.run = run_wait,
 };

@@ -29,7 +29,8 @@ static void reply(struct evhttp_request *request, int code, const char *type)
 	struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
 
 	evhttp_add_header(headers, "Content-Type", type);
-	evhttp_add_header(headers, "Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'");
+	evhttp_add_header(headers, "Content-Security-Policy",
+	                  "default-src 'self'; frame-ancestors 'none'");
 	evhttp_add_header(headers, "Cross-Origin-Resource-Policy", "same-origin");
 	evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
 	evhttp_add_header(headers, "Cache-Control", "no-store");
@@ -50,10 +51,12 @@ static void serve_file(const struct site *site, struct evhttp_request *request, 
 		                                { ".svg", "image/svg+xml" } };
 
 	for (unsigned i = 0; i < ARRAY_SIZE(types) && !strchr(name, '/'); i++) {
-		int fd = strcmp(strrchr(name, '.') ?: "", types[i][0]) ? -1
-		                                                       : openat(site->folder, name, O_RDONLY | O_CLOEXEC);
+		int fd = strcmp(strrchr(name, '.') ?: "", types[i][0])
+		                 ? -1
+		                 : openat(site->folder, name, O_RDONLY | O_CLOEXEC);
 
-		if (fd >= 0 && !evbuffer_add_file(evhttp_request_get_output_buffer(request), fd, 0, -1)) {
+		if (fd >= 0 &&
+		    !evbuffer_add_file(evhttp_request_get_output_buffer(request), fd, 0, -1)) {
 			reply(request, HTTP_OK, types[i][1]);
 			return;
 		}
@@ -67,7 +70,8 @@ static json_t *query_arguments(struct evhttp_request *request)
 	struct evkeyvalq query;
 	struct evkeyval *entry;
 
-	evhttp_parse_query_str(evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request)) ?: "", &query);
+	evhttp_parse_query_str(evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request)) ?: "",
+	                       &query);
 	TAILQ_FOREACH(entry, &query, next)
 		json_object_set_new(arguments, entry->key, json_text(entry->value));
 	evhttp_clear_headers(&query);
@@ -79,7 +83,8 @@ static int add_to_buffer(const char *text, size_t size, void *buffer)
 	return evbuffer_add(buffer, text, size);
 }
 
-static void serve_operation(const struct site *site, struct evhttp_request *request, const char *path)
+static void serve_operation(const struct site *site, struct evhttp_request *request,
+                            const char *path)
 {
 	char *name = evhttp_uridecode(path, false, NULL);
 	const struct operation *operation = operation_by_name(name);
@@ -88,7 +93,8 @@ static void serve_operation(const struct site *site, struct evhttp_request *requ
 
 	if (!operation || !operation->only_looks) {
 		refuse(request, HTTP_FORBIDDEN, "the map only looks");
-	} else if (operation_call(site->fabric_name, name, query_arguments(request), &result, &error)) {
+	} else if (operation_call(site->fabric_name, name, query_arguments(request), &result,
+	                          &error)) {
 		refuse(request, HTTP_BADREQUEST, error.message);
 	} else {
 		json_dump_callback(result, add_to_buffer, evhttp_request_get_output_buffer(request),
@@ -103,8 +109,10 @@ static void serve_operation(const struct site *site, struct evhttp_request *requ
 static bool is_own_host(const char *header)
 {
 	return header &&
-	       (take_text(&header, ADDRESS) || take_text(&header, "localhost") || take_text(&header, "[::1]")) &&
-	       (!*header || (take_text(&header, ":") && parse_number(header, 0, UINT16_MAX, &(uint64_t){ 0 })));
+	       (take_text(&header, ADDRESS) || take_text(&header, "localhost") ||
+	        take_text(&header, "[::1]")) &&
+	       (!*header ||
+	        (take_text(&header, ":") && parse_number(header, 0, UINT16_MAX, &(uint64_t){ 0 })));
 }
 
 static void serve(struct evhttp_request *request, void *site)
@@ -145,7 +153,8 @@ static int listen_and_serve(struct site *site, uint16_t port, int fabric_socket)
 		event_base_once(events, fabric_socket, EV_READ, on_fabric_end, events, NULL);
 		event_base_dispatch(events);
 	} else {
-		say("cannot listen on port %u: %s; --port 0 takes any free one", port, strerror(errno));
+		say("cannot listen on port %u: %s; --port 0 takes any free one", port,
+		    strerror(errno));
 	}
 	evhttp_free(http);
 	event_base_free(events);
@@ -161,7 +170,8 @@ static int web(const struct arguments *arguments)
 	int socket;
 
 	if (!parse_number(*arguments->own ?: DEFAULT_PORT, 0, UINT16_MAX, &port))
-		return fail_usage(arguments->command, "--port is from 0 to 65535, not \"%s\"", *arguments->own);
+		return fail_usage(arguments->command, "--port is from 0 to 65535, not \"%s\"",
+		                  *arguments->own);
 	socket = folder_connect(site.fabric_name, &error);
 	if (socket < 0)
 		return fail(EXIT_FAILURE, &error);
@@ -181,6 +191,7 @@ const struct command web_command = {
 	.example = "web --port 8080",
 	.own_options =
 		(const struct option_spec[]){
-			{ "port", "PORT", "0 for any free one (default: " DEFAULT_PORT ")" }, { 0 } },
+			{ "port", "PORT", "0 for any free one (default: " DEFAULT_PORT ")" },
+			{ 0 } },
 	.run = web,
 };

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdio.h>
 
 #include "base/text.h"
 #include "host/sysfs_attribute.h"

@@ -69,7 +69,10 @@ bool sysfs_find(const struct fabric *fabric, const struct host *host, const char
 /* Writes the file's present contents. Returns their length, or the -errno that reading it gives. */
 int sysfs_read(const struct sysfs_file *file, char text[SYSFS_VALUE_MAX]);
 
-/* Calls `visit` for every folder and file, parents first and gone ones too, until it returns other than 0. */
+/*
+ * Calls `visit` for every folder and file, parents first and gone ones too, until it returns other
+ * than 0.
+ */
 typedef int sysfs_visitor(void *context, const char *path, const struct sysfs_file *file);
 int sysfs_walk(const struct fabric *fabric, const struct host *host, sysfs_visitor *visit,
                void *context);

@@ -9,10 +9,9 @@
 #include "model/counter.h"
 #include "model/lanes.h"
 #include "model/link.h"
-#include "wire/mad.h"
-#include "model/link.h"
 #include "model/tables.h"
 #include "net/address.h"
+#include "wire/mad.h"
 
 #define UMAD_ABI_VERSION 5
 #define LIFESPAN_MS      10
@@ -189,8 +188,7 @@ static int show_gid_type(const struct sysfs_file *file, char *text)
 /* Only a RoCE GID belongs to a network interface. */
 static int show_gid_interface(const struct sysfs_file *file, char *text)
 {
-	if (!node_is_ethernet(file->node) ||
-	    !port_gid(file->fabric, file->port, file->index).guid)
+	if (!node_is_ethernet(file->node) || !port_gid(file->fabric, file->port, file->index).guid)
 		return -EINVAL;
 	return SHOW("%s\n", sysfs_interface(file->fabric, file->port).text);
 }

@@ -78,7 +78,8 @@ static void stay(struct walk *walk, struct packet *packet)
 static bool is_ignored(const struct node_faults *faults, const uint8_t *mad)
 {
 	return faults->unanswered > 0 && !mad_is_response(mad) &&
-	       (!faults->only_class || faults->only_class == (mad_is_directed(mad) ? CLASS_SM : mad[MAD_CLASS])) &&
+	       (!faults->only_class ||
+	        faults->only_class == (mad_is_directed(mad) ? CLASS_SM : mad[MAD_CLASS])) &&
 	       (!faults->only_attribute || faults->only_attribute == mad_attribute(mad));
 }
 

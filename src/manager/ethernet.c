@@ -50,7 +50,8 @@ static void learn_distances(struct fabric *fabric)
 		uint32_t lids[NODE_MAX_PORTS], count = 0;
 
 		for_each_port_of(port, fabric, leaf)
-			if (port->peer != NONE && !port_is_external(fabric, port_peer(fabric, port)))
+			if (port->peer != NONE &&
+			    !port_is_external(fabric, port_peer(fabric, port)))
 				lids[count++] = port_end(fabric, port_peer(fabric, port))->lid;
 		if (!count || !node_is_ethernet(leaf))
 			continue;
@@ -90,7 +91,8 @@ static void notify(struct observer *observer, struct port *port, enum port_event
 	if ((event != EVENT_LINK_UP && event != EVENT_LINK_DOWN && event != EVENT_CABLE_CHANGE) ||
 	    !port_is_ethernet(ethernet->fabric, port))
 		return;
-	ethernet->needs_routes |= event == EVENT_CABLE_CHANGE ||
+	ethernet->needs_routes |=
+		event == EVENT_CABLE_CHANGE ||
 		(port_is_external(ethernet->fabric, port) && port_is_trunk(ethernet->fabric, port));
 	timer_start(ethernet->timers, &ethernet->sweep, 0);
 }

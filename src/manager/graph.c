@@ -125,7 +125,8 @@ void graph_init(struct graph *graph, struct fabric *fabric)
 	}
 	for (uint32_t i = 0; i < switches; i++)
 		if (graph->vertex_of[tiers.rising[i]] != NONE)
-		pass_divider_up(graph, &tiers, &graph->vertices[graph->vertex_of[tiers.rising[i]]]);
+			pass_divider_up(graph, &tiers,
+			                &graph->vertices[graph->vertex_of[tiers.rising[i]]]);
 	tiers_free(&tiers);
 	free(seen);
 }

@@ -431,9 +431,10 @@ static inline const char *host_name(const struct fabric *fabric, const struct ho
 	     (it) <= node_port(fabric, owner, (owner)->port_count); (it)++)
 
 /* The ports that have an address: an adapter's, or port 0 of a switch. */
-#define for_each_end_port_of(it, fabric, owner) \
-	for (struct port *it = node_port(fabric, owner, node_first_port_number(owner)); \
-	     (it) <= node_port(fabric, owner, node_is_switch(owner) ? 0 : (owner)->port_count); (it)++)
+#define for_each_end_port_of(it, fabric, owner)                                                    \
+	for (struct port *it = node_port(fabric, owner, node_first_port_number(owner));            \
+	     (it) <= node_port(fabric, owner, node_is_switch(owner) ? 0 : (owner)->port_count);    \
+	     (it)++)
 
 #define for_each_adapter_of(it, fabric, host)                                                      \
 	for (struct node *it = node_at(fabric, (host)->first_adapter); (it);                       \

@@ -94,7 +94,8 @@ WRAPPER unsigned if_nametoindex(const char *name)
 	if (session) {
 		for_each_adapter_of(node, &session->fabric, session->host) {
 			for_each_port_of(port, &session->fabric, node) {
-				if (node_is_ethernet(node) && !strcmp(name, sysfs_interface(&session->fabric, port).text))
+				if (node_is_ethernet(node) &&
+				    !strcmp(name, sysfs_interface(&session->fabric, port).text))
 					return index;
 				index++;
 			}

@@ -237,14 +237,14 @@ void capture_open(struct connection *connection, uint32_t port)
 {
 	struct server *server = connection->server;
 	struct fabric *fabric = server->fabric;
-	bool is_ethernet = port_is_ethernet(fabric, &fabric->ports[port < fabric->size.ports ? port : 0]);
+	bool is_ethernet =
+		port_is_ethernet(fabric, &fabric->ports[port < fabric->size.ports ? port : 0]);
 	const struct {
 		uint32_t magic;
 		uint16_t major, minor;
 		uint32_t unused[2], most_bytes, link;
 	} header = {
-		PCAP_MAGIC_NS, 2,          4,
-		{ 0 },         UINT16_MAX, is_ethernet ? LINK_ETHERNET : LINK_ERF
+		PCAP_MAGIC_NS, 2, 4, { 0 }, UINT16_MAX, is_ethernet ? LINK_ETHERNET : LINK_ERF
 	};
 	struct capture *capture;
 	int ends[2];

@@ -45,7 +45,9 @@ void mend_node(struct server *server, struct node *node)
 	server_set_power(server, node, true);
 	node->faults = (struct node_faults){ 0 };
 	for_each_port_of(port, fabric, node) {
-		/* As after a restart of its firmware. Nothing else would make a manager look again. */
+		/*
+		 * As after a restart of its firmware. Nothing else would make a manager look again.
+		 */
 		if (was_deaf && port->state != PORT_DOWN)
 			link_restart(fabric, port, PHYS_POLLING);
 		link_train_fully(fabric, port);
@@ -113,9 +115,11 @@ static void describe_link(const struct server *server, const struct port *port,
 	if (port->is_lossy)
 		error_append(text, ", damages %g%% of packets", 100 * MAX(own->loss, far->loss));
 	if (own->errors_per_s + far->errors_per_s > 0)
-		error_append(text, ", has %.3g errors a second", own->errors_per_s + far->errors_per_s);
+		error_append(text, ", has %.3g errors a second",
+		             own->errors_per_s + far->errors_per_s);
 	if (port_planned_peer(fabric, port) != port->peer)
-		error_append(text, port == peer ? ", is a loopback plug" : ", is not in the topology");
+		error_append(text,
+		             port == peer ? ", is a loopback plug" : ", is not in the topology");
 }
 
 struct problems {
@@ -134,7 +138,8 @@ static void add(struct problems *problems, const struct fabric *fabric, const st
 		                  port ? port->number : 0, "text",
 		                  peer && peer != port
 		                          ? json_format("%s - %s%s", port_label(fabric, port).text,
-		                                        port_label(fabric, peer).text, text->message + 1)
+		                                        port_label(fabric, peer).text,
+		                                        text->message + 1)
 		                          : json_format("%s%s",
 		                                        port ? port_label(fabric, port).text
 		                                             : node_label(fabric, node).text,

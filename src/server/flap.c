@@ -49,8 +49,9 @@ static void turn(struct timer *timer)
 		flap_free(server, flap);
 	else
 		timeline_start(&server->timeline, timer,
-		               timer->deadline_ns + (comes_back ? rhythm->period_ns - rhythm->down_ns
-		                                                : rhythm->down_ns));
+		               timer->deadline_ns + (comes_back
+		                                             ? rhythm->period_ns - rhythm->down_ns
+		                                             : rhythm->down_ns));
 	/* However fast the clock is moved, the built-in manager sees each change. */
 	mad_service_run(&server->service);
 }

@@ -19,8 +19,10 @@ static int mark_folder(void *context, const char *path, const struct sysfs_file 
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
 		                          { HOST_FOLDER_MARK_S, HOST_FOLDER_MARK_NS } };
 
-	return file->kind == SYSFS_FOLDER && !sysfs_is_gone(file) && utimensat(*(int *)context, path + 1, times, 0) ? -errno
-	                                                                                    : 0;
+	return file->kind == SYSFS_FOLDER && !sysfs_is_gone(file) &&
+	                       utimensat(*(int *)context, path + 1, times, 0)
+	               ? -errno
+	               : 0;
 }
 
 int host_folder_write(struct server *server, uint32_t host)

@@ -32,11 +32,13 @@ static void notify(struct observer *observer, struct port *port, enum port_event
 
 	journal->cablings += event == EVENT_CABLE_CHANGE;
 	if (event == EVENT_CAPABILITY_CHANGE)
-		add(journal, (struct journal_entry){
-				     .port = index,
-				     .event = event,
-				     .is_manager = port_end(fabric, port)->capabilities & CAP_IS_SM });
-	else if ((event == EVENT_LINK_UP || event == EVENT_LINK_DOWN || event == EVENT_PORT_ACTIVE) &&
+		add(journal,
+		    (struct journal_entry){ .port = index,
+		                            .event = event,
+		                            .is_manager = port_end(fabric, port)->capabilities &
+		                                          CAP_IS_SM });
+	else if ((event == EVENT_LINK_UP || event == EVENT_LINK_DOWN ||
+	          event == EVENT_PORT_ACTIVE) &&
 	         speaks_for_link(fabric, port, event))
 		add(journal, (struct journal_entry){ .port = MIN(index, port->peer),
 		                                     .peer = MAX(index, port->peer),
@@ -81,8 +83,8 @@ static json_t *entry_json(const struct fabric *fabric, const struct journal_entr
 	if (entry->command)
 		text = json_text(entry->command);
 	else if (entry->event == EVENT_CAPABILITY_CHANGE)
-		text = json_format("a manager has %s at %s", entry->is_manager ? "started" : "stopped",
-		                   port.text);
+		text = json_format("a manager has %s at %s",
+		                   entry->is_manager ? "started" : "stopped", port.text);
 	else
 		text = json_format("%s - %s is %s", port.text,
 		                   port_label(fabric, &fabric->ports[entry->peer]).text, kind);
@@ -97,7 +99,7 @@ json_t *journal_json(const struct journal *journal, uint64_t most)
 
 	for (uint64_t i = journal->count - MIN(journal->count, MIN(most, JOURNAL_SIZE - 1));
 	     i < journal->count; i++)
-		json_array_append_new(
-			list, entry_json(journal->fabric, &journal->entries[i % JOURNAL_SIZE], i + 1));
+		json_array_append_new(list, entry_json(journal->fabric,
+		                                       &journal->entries[i % JOURNAL_SIZE], i + 1));
 	return list;
 }

@@ -101,7 +101,8 @@ static char *spell(const struct invocation *invocation, const struct operation *
 	struct error line = { "" };
 
 	error_append(&line, "%s", operation->name);
-	for (const struct parameter *parameter = operation->parameters; parameter->name; parameter++)
+	for (const struct parameter *parameter = operation->parameters; parameter->name;
+	     parameter++)
 		if (argument(invocation, parameter->name))
 			error_append(&line, " %s", argument(invocation, parameter->name));
 	for (const struct option_spec *option = operation->options; option->name; option++)

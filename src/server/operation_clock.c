@@ -3,8 +3,10 @@
 
 static json_t *describe_clock(const struct fabric *fabric)
 {
-	return json_pack("{s:f, s:I, s:b}", "time_s", (double)fabric_free_time_ns(fabric) / NS_PER_S, "time_ns", (json_int_t)fabric_free_time_ns(fabric),
-	                 "paused", fabric->image->clock.is_paused);
+	return json_pack("{s:f, s:I, s:b}", "time_s",
+	                 (double)fabric_free_time_ns(fabric) / NS_PER_S, "time_ns",
+	                 (json_int_t)fabric_free_time_ns(fabric), "paused",
+	                 fabric->image->clock.is_paused);
 }
 
 static json_t *run_clock(struct invocation *invocation)
@@ -17,7 +19,7 @@ const struct operation clock_operation = { .name = "clock", .only_looks = true, 
 static json_t *run_pause(struct invocation *invocation)
 {
 	if (may_act(invocation, true))
-	timeline_set_paused(&invocation->server->timeline, true);
+		timeline_set_paused(&invocation->server->timeline, true);
 	return describe_clock(invocation->fabric);
 }
 
@@ -31,7 +33,7 @@ const struct operation clock_pause_operation = {
 static json_t *run_resume(struct invocation *invocation)
 {
 	if (may_act(invocation, true))
-	timeline_set_paused(&invocation->server->timeline, false);
+		timeline_set_paused(&invocation->server->timeline, false);
 	return describe_clock(invocation->fabric);
 }
 

@@ -86,10 +86,12 @@ static json_t *run_link_lossy(struct invocation *invocation)
 
 	if (!port)
 		return NULL;
-	link_set_loss(invocation->fabric, port, loss,
-	              argument(invocation, "one-way")
-	                      ? port_extras(invocation->fabric, &invocation->fabric->ports[port->peer])->loss
-	                      : loss);
+	link_set_loss(
+		invocation->fabric, port, loss,
+		argument(invocation, "one-way")
+			? port_extras(invocation->fabric, &invocation->fabric->ports[port->peer])
+				  ->loss
+			: loss);
 	return describe_link(invocation->fabric, port);
 }
 
@@ -106,8 +108,10 @@ static json_t *run_link_errors(struct invocation *invocation)
 {
 	double per_s = 0;
 	struct port *port =
-		(parse_frequency(argument(invocation, "rate"), &per_s) && per_s <= ERRORS_MAX_PER_S) ||
-				argument_refuse(invocation, "rate", "like 100/s, 5/min or 3/h, up to 10^9/s")
+		(parse_frequency(argument(invocation, "rate"), &per_s) &&
+	         per_s <= ERRORS_MAX_PER_S) ||
+				argument_refuse(invocation, "rate",
+	                                        "like 100/s, 5/min or 3/h, up to 10^9/s")
 			? argument_cable(invocation)
 			: NULL;
 
@@ -128,15 +132,19 @@ const struct operation link_errors_operation = {
 static bool read_rhythm(struct invocation *invocation, struct rhythm *rhythm)
 {
 	*rhythm = (struct rhythm){ FLAP_PERIOD_NS };
-	if (argument(invocation, "every") && !argument_duration(invocation, "every", &rhythm->period_ns))
+	if (argument(invocation, "every") &&
+	    !argument_duration(invocation, "every", &rhythm->period_ns))
 		return false;
 	rhythm->down_ns = rhythm->period_ns / 5;
-	if ((argument(invocation, "down") && !argument_duration(invocation, "down", &rhythm->down_ns)) ||
-	    (argument(invocation, "count") && !argument_number(invocation, "count", &rhythm->count)))
+	if ((argument(invocation, "down") &&
+	     !argument_duration(invocation, "down", &rhythm->down_ns)) ||
+	    (argument(invocation, "count") &&
+	     !argument_number(invocation, "count", &rhythm->count)))
 		return false;
 	return (rhythm->period_ns >= FLAP_MIN_PERIOD_NS && rhythm->period_ns < TIMELINE_END_NS &&
 	        rhythm->down_ns < rhythm->period_ns) ||
-	       invocation_misused(invocation, "--every must be at least 100ms, and longer than --down");
+	       invocation_misused(invocation,
+	                          "--every must be at least 100ms, and longer than --down");
 }
 
 static json_t *run_link_flap(struct invocation *invocation)
@@ -194,7 +202,8 @@ static json_t *lay(struct invocation *invocation, struct port *a, struct port *b
 	if (!a->number || !b->number)
 		error_set(invocation->error, "port 0 is inside its switch, and takes no cable");
 	else if (port_is_ethernet(fabric, a) != port_is_ethernet(fabric, b))
-		error_set(invocation->error, "one of these ports is Ethernet, and the other is not");
+		error_set(invocation->error,
+		          "one of these ports is Ethernet, and the other is not");
 	if (!may_act(invocation, !*invocation->error->message))
 		return NULL;
 	flap_stop(invocation->server, a);
@@ -250,8 +259,8 @@ static bool read_limit(struct invocation *invocation, struct rate *most)
 	                       ? width_from_lanes(lanes, &most->width)
 	                       : take_width(&width, &most->width) && !*width))
 		return argument_refuse(invocation, "width", "1x, 2x, 3x, 4x, 8x or 12x");
-	if (speed && !(take_speed(&speed, &most->speed) && !*speed &&
-	               speed_is_opa(most->speed) == is_opa))
+	if (speed &&
+	    !(take_speed(&speed, &most->speed) && !*speed && speed_is_opa(most->speed) == is_opa))
 		return argument_refuse(invocation, "speed",
 		                       is_opa ? "12.5G or 25G" : "from SDR to XDR");
 	return true;

@@ -14,7 +14,9 @@ static json_t *run_standby(struct invocation *invocation)
 		          "a standby needs a fabric with --sm opensm or --sm opafm");
 		return NULL;
 	}
-	manager = may_act(invocation, host) ? real_manager_add(invocation->server, host, invocation->error) : NULL;
+	manager = may_act(invocation, host)
+	                  ? real_manager_add(invocation->server, host, invocation->error)
+	                  : NULL;
 	return manager ? json_pack("{s:i, s:o}", "pid", manager->pid, "log",
 	                           json_text(manager->log))
 	               : NULL;

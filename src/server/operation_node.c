@@ -28,7 +28,8 @@ static json_t *change_nodes(struct invocation *invocation, node_change *change,
 
 	if (!may_act(invocation, first))
 		return NULL;
-	for (struct node *node = first; node; node = host ? node_at(fabric, node->next_adapter) : NULL)
+	for (struct node *node = first; node;
+	     node = host ? node_at(fabric, node->next_adapter) : NULL)
 		change(invocation->server, node, &how);
 	return describe_node(fabric, first);
 }
@@ -213,7 +214,8 @@ const struct operation node_system_guid_operation = {
 static json_t *run_lid(struct invocation *invocation)
 {
 	struct fabric *fabric = invocation->fabric;
-	struct port *port = lookup_any_port(fabric, argument(invocation, "node"), invocation->error);
+	struct port *port =
+		lookup_any_port(fabric, argument(invocation, "node"), invocation->error);
 	const char *lmc_text = argument(invocation, "lmc");
 	uint64_t lid = 0, lmc = port ? port_end(fabric, port)->lmc : 0;
 

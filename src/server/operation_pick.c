@@ -31,7 +31,8 @@ static bool is_of_kind(const struct fabric *fabric, const struct tiers *tiers,
 
 	switch (kind) {
 	case HOST:
-		return port->number == 1 && node->host != NONE && !fabric->hosts[node->host].is_appliance &&
+		return port->number == 1 && node->host != NONE &&
+		       !fabric->hosts[node->host].is_appliance &&
 		       fabric->hosts[node->host].first_adapter == port->node;
 	case SWITCH:
 		return !port->number;
@@ -86,7 +87,8 @@ static json_t *run_pick(struct invocation *invocation)
 	if (found.count)
 		name = name_of(fabric, found.items[chance % found.count], kind);
 	else
-		error_set(invocation->error, "the fabric has no %s to pick", argument(invocation, "kind"));
+		error_set(invocation->error, "the fabric has no %s to pick",
+		          argument(invocation, "kind"));
 	tiers_free(&tiers);
 	free(found.items);
 	return name;

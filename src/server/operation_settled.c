@@ -60,7 +60,8 @@ static json_t *find_stale_switch(const struct survey *survey, const struct node 
 	if (!is_in_care(survey, port0))
 		return NULL;
 	if (node->port_state_change)
-		return json_format("no manager has seen the change at %s", node_label(fabric, node).text);
+		return json_format("no manager has seen the change at %s",
+		                   node_label(fabric, node).text);
 	array_for_each(target, &survey->live) {
 		uint32_t lid = port_end(fabric, *target)->lid;
 		unsigned out = linear_table_get(fabric, node, lid);

@@ -33,8 +33,8 @@ static json_t *describe_trouble(const struct server *server)
 
 	array_for_each(flow, &server->traffic.flows)
 		blocked += !flow->is_done && flow->bytes_per_s <= 0;
-	return json_pack("{s:I, s:I, s:o, s:o}", "flows_blocked", (json_int_t)blocked, "problem_count",
-	                 (json_int_t)count, "problems", problems, "events",
+	return json_pack("{s:I, s:I, s:o, s:o}", "flows_blocked", (json_int_t)blocked,
+	                 "problem_count", (json_int_t)count, "problems", problems, "events",
 	                 journal_json(&server->journal, EVENTS_SHOWN));
 }
 
@@ -165,9 +165,13 @@ static json_t *run_clients(struct invocation *invocation)
 
 		if (!connection->umad)
 			continue;
-		getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
-		json_array_append_new(list, json_pack("{s:i, s:o}", "pid", peer.pid, "port",
-		                                      json_text(port_label(invocation->fabric, connection->port).text)));
+		getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &peer,
+		           &(socklen_t){ sizeof(peer) });
+		json_array_append_new(
+			list,
+			json_pack(
+				"{s:i, s:o}", "pid", peer.pid, "port",
+				json_text(port_label(invocation->fabric, connection->port).text)));
 		if (json_array_size(list) - 1 == dropped)
 			connection_close(connection);
 	}

@@ -20,7 +20,8 @@ static struct port *find_end(struct invocation *invocation, const char *name, ui
 		return named ? port_addressed(fabric, named) : NULL;
 	for_each_port(port, fabric) {
 		*path_bits = lid - port_end(fabric, port)->lid;
-		if (end_port_has_lid(port_end(fabric, port), lid) && !port_is_ethernet(fabric, port))
+		if (end_port_has_lid(port_end(fabric, port), lid) &&
+		    !port_is_ethernet(fabric, port))
 			return port;
 	}
 	error_set(invocation->error, "no port has LID %s", argument(invocation, name));
@@ -36,9 +37,9 @@ static json_t *describe_hop(const struct network *network, const struct hop *hop
 	return json_pack("{s:o, s:o, s:i, s:i, s:i, s:s, s:I, s:f, s:f, s:f}", "from",
 	                 json_text(port_label(fabric, port).text), "to",
 	                 json_text(port_label(fabric, peer).text), "node", port->node, "port",
-	                 port->number, "vl", hop->vl, "rate", rate_name(port->rate).text, "load_bps",
-	                 (json_int_t)llround(8 * load.bytes_per_s), "load", load.busy, "waiting",
-	                 load.waiting, "loss", port_extras(fabric, peer)->loss);
+	                 port->number, "vl", hop->vl, "rate", rate_name(port->rate).text,
+	                 "load_bps", (json_int_t)llround(8 * load.bytes_per_s), "load", load.busy,
+	                 "waiting", load.waiting, "loss", port_extras(fabric, peer)->loss);
 }
 
 /* A loop is shown once. */
@@ -63,8 +64,9 @@ static json_t *trace(const struct network *network, const struct flow *flow)
 	for (unsigned i = 0; i < walk.trail.count && !has_come_before(&walk.trail, i); i++)
 		if (fabric->ports[walk.trail.hops[i].port].number)
 			json_array_append_new(hops, describe_hop(network, &walk.trail.hops[i]));
-	return json_pack("{s:o, s:o, s:o, s:o}", "from", json_text(port_label(fabric, flow->from).text),
-	                 "to", json_text(port_label(fabric, flow->to).text), "hops", hops, "drop", drop);
+	return json_pack("{s:o, s:o, s:o, s:o}", "from",
+	                 json_text(port_label(fabric, flow->from).text), "to",
+	                 json_text(port_label(fabric, flow->to).text), "hops", hops, "drop", drop);
 }
 
 static json_t *trace_flow(struct invocation *invocation)
@@ -103,19 +105,22 @@ static json_t *run_trace(struct invocation *invocation)
 
 static void print_trace(FILE *out, const json_t *result)
 {
-	const json_t *hops = json_object_get(result, "hops"), *drop = json_object_get(result, "drop");
+	const json_t *hops = json_object_get(result, "hops"),
+		     *drop = json_object_get(result, "drop");
 	const json_t *hop;
 	size_t i;
 
 	if (json_array_size(hops))
-		fprintf(out, "%3s  %-23s %-23s %2s  %-8s %s\n", "HOP", "FROM", "TO", "VL", "LINK", "LOAD");
+		fprintf(out, "%3s  %-23s %-23s %2s  %-8s %s\n", "HOP", "FROM", "TO", "VL", "LINK",
+		        "LOAD");
 	json_array_foreach(hops, i, hop) {
 		fprintf(out, "%3zu  ", i + 1);
 		print_padded(out, json_object_get(hop, "from"), 24);
 		print_padded(out, json_object_get(hop, "to"), 24);
 		fprintf(out, "%2.0f  ", json_number_at(hop, "vl"));
 		print_padded(out, json_object_get(hop, "rate"), 9);
-		fprintf(out, "%s (%.0f%%)", format_quantity(json_number_at(hop, "load_bps"), "b/s").text,
+		fprintf(out, "%s (%.0f%%)",
+		        format_quantity(json_number_at(hop, "load_bps"), "b/s").text,
 		        100 * json_number_at(hop, "load"));
 		if (json_number_at(hop, "waiting") > 0)
 			fprintf(out, ", waits %.0f%%", 100 * json_number_at(hop, "waiting"));
@@ -124,7 +129,8 @@ static void print_trace(FILE *out, const json_t *result)
 		fputc('\n', out);
 	}
 	fputs(json_is_null(drop) ? "arrives at " : "dropped at ", out);
-	print_value(out, json_is_null(drop) ? json_object_get(result, "to") : json_object_get(drop, "port"));
+	print_value(out, json_is_null(drop) ? json_object_get(result, "to")
+	                                    : json_object_get(drop, "port"));
 	if (!json_is_null(drop))
 		fprintf(out, ": %s", json_string_value(json_object_get(drop, "reason")));
 	fputc('\n', out);

@@ -96,7 +96,8 @@ static bool start_one(struct invocation *invocation, struct flow_settings settin
 		return error_set(invocation->error,
 		                 "a flow needs two different ports, and both of these are %s",
 		                 port_label(invocation->fabric, flow.to).text);
-	return may_act(invocation, flow.to && flow_ends_fit(invocation, &flow)) && traffic_start(&invocation->server->traffic, &flow, 1, invocation->error);
+	return may_act(invocation, flow.to && flow_ends_fit(invocation, &flow)) &&
+	       traffic_start(&invocation->server->traffic, &flow, 1, invocation->error);
 }
 
 struct chosen {
@@ -227,7 +228,7 @@ static json_t *describe_problem(const struct fabric *fabric, const struct flow *
 					 "its routes lead into a credit loop, which could deadlock")
 		               : json_null();
 	return json_format("dropped at %s: %s", port_label(fabric, flow->drop.port).text,
-	              drop_explain(flow->drop.reason));
+	                   drop_explain(flow->drop.reason));
 }
 
 static json_t *describe_end(const struct fabric *fabric, const struct flow *flow,
@@ -254,20 +255,20 @@ static json_t *run_list(struct invocation *invocation)
 		return NULL;
 	list = json_array();
 	array_for_each(flow, &invocation->server->traffic.flows)
-	if (json_array_size(list) < most)
-		json_array_append_new(list,
-		                      json_pack("{s:I, s:o, s:o, s:I, s:o, s:i, s:s, s:s, s:o}",
-		                                "id", (json_int_t)flow->id, "from",
-		                                describe_end(fabric, flow, flow->from), "to",
-		                                describe_end(fabric, flow, flow->to), "rate_bps",
-		                                (json_int_t)llround(flow->bytes_per_s * 8), "bytes",
-		                                json_count(flow_bytes_delivered(flow, now_ns)),
-		                                "sl", flow->settings.sl, "transport",
-		                                transports[flow->settings.transport], "state",
-		                                flow->is_done           ? "done"
-		                                : flow->bytes_per_s > 0 ? "running"
-		                                                        : "blocked",
-		                                "problem", describe_problem(fabric, flow)));
+		if (json_array_size(list) < most)
+			json_array_append_new(
+				list, json_pack("{s:I, s:o, s:o, s:I, s:o, s:i, s:s, s:s, s:o}",
+			                        "id", (json_int_t)flow->id, "from",
+			                        describe_end(fabric, flow, flow->from), "to",
+			                        describe_end(fabric, flow, flow->to), "rate_bps",
+			                        (json_int_t)llround(flow->bytes_per_s * 8), "bytes",
+			                        json_count(flow_bytes_delivered(flow, now_ns)),
+			                        "sl", flow->settings.sl, "transport",
+			                        transports[flow->settings.transport], "state",
+			                        flow->is_done           ? "done"
+			                        : flow->bytes_per_s > 0 ? "running"
+			                                                : "blocked",
+			                        "problem", describe_problem(fabric, flow)));
 	return list;
 }
 

@@ -161,6 +161,11 @@ static void on_close(struct connection *connection)
 {
 	struct verbs_client *client = connection->verbs;
 
+	/* One that has joined notices by itself. */
+	if (!client->has_joined)
+		send(client->events,
+		     &(struct ib_uverbs_async_event_desc){ 0, IBV_EVENT_DEVICE_FATAL },
+		     sizeof(struct ib_uverbs_async_event_desc), MSG_DONTWAIT | MSG_NOSIGNAL);
 	DL_DELETE(connection->server->verbs_at[connection->port->node].list, client);
 	close(client->events);
 	free(client);

@@ -1,7 +1,7 @@
 /* Writing a checked draft into a new image, as the fabric is just after power-on. */
 #include "base/text.h"
-#include "model/opa.h"
 #include "model/counter.h"
+#include "model/opa.h"
 #include "model/power.h"
 #include "model/tables.h"
 #include "topo/check.h"
@@ -86,7 +86,8 @@ static uint32_t add_end_port(struct builder *builder, const struct node *node, u
 	struct end_port *end = &builder->fabric->end_ports[builder->next_end_port];
 
 	*end = (struct end_port){ .guid = guid,
-		.capabilities2 = capabilities2_for(node_profile(node), node->top_speed) };
+		                  .capabilities2 =
+		                          capabilities2_for(node_profile(node), node->top_speed) };
 	end_port_reset(node, end);
 	end->lid = lid;
 	end->lmc = lmc;
@@ -277,7 +278,9 @@ static bool build(struct draft *draft, struct plan *plan, struct fabric *fabric)
 bool draft_build(struct draft *draft, struct fabric *fabric)
 {
 	struct plan plan = { 0 };
-	bool ok = draft_convert(draft) && (!draft->options->with_roce || draft_add_side_network(draft)) && draft_check(draft, &plan) && build(draft, &plan, fabric);
+	bool ok = draft_convert(draft) &&
+	          (!draft->options->with_roce || draft_add_side_network(draft)) &&
+	          draft_check(draft, &plan) && build(draft, &plan, fabric);
 
 	free(plan.ends);
 	return ok;

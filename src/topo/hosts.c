@@ -116,8 +116,9 @@ void hosts_group(const struct draft *draft, struct grouping *grouping)
 
 		if (node->type == NODE_SWITCH)
 			continue;
-		member->is_sociable =
-			parse_description(node->description, member) && node->type == NODE_ADAPTER && !draft->options->keeps_adapters_apart;
+		member->is_sociable = parse_description(node->description, member) &&
+		                      node->type == NODE_ADAPTER &&
+		                      !draft->options->keeps_adapters_apart;
 		if (member->is_sociable)
 			HASH_FIND(hh, by_name, node->description, member->name_length, leader);
 		if (leader && join(leader, member, node->is_ethernet))
@@ -143,7 +144,7 @@ int hosts_shared_name(const struct grouping *grouping, size_t node)
 static void name_device(const struct draft *draft, const struct member *member, struct node *node)
 {
 	bool keeps_name = member->driver && (draft->options->profile == PROFILE_FROM_IDS ||
-	 (draft->options->with_roce && node_is_ethernet(node)));
+	                                     (draft->options->with_roce && node_is_ethernet(node)));
 	const char *driver = keeps_name ? member->driver : node_profile(node)->driver;
 	int length = keeps_name ? member->driver_length : (int)strlen(driver);
 	unsigned number = member->number;
@@ -183,9 +184,10 @@ void hosts_store(const struct draft *draft, const struct grouping *grouping, str
 
 		if (node_is_switch(node)) {
 			strcpy(node->device_name, "switch0");
-			*next_switch++ = (struct host){
-				arena_store_text(fabric, node_label(fabric, node).text),
-				node_index(fabric, node), true };
+			*next_switch++ =
+				(struct host){ arena_store_text(fabric,
+				                                node_label(fabric, node).text),
+				               node_index(fabric, node), true };
 			continue;
 		}
 		node->host = member->host;

@@ -4,8 +4,8 @@
 
 #include "topo/hosts.h"
 
-#define LEAF_HOSTS   200 /* so that one spine takes as many hosts as there can be */
-#define GUID_BASE    UINT64_C(0x02fab00000000000) /* locally administered */
+#define LEAF_HOSTS 200 /* so that one spine takes as many hosts as there can be */
+#define GUID_BASE  UINT64_C(0x02fab00000000000) /* locally administered */
 
 static struct draft_node *add_node(struct draft *draft, enum node_type type, unsigned port_count)
 {
@@ -48,7 +48,7 @@ bool draft_add_side_network(struct draft *draft)
 			connect(draft, leaf, LEAF_HOSTS + 1, spine, 1);
 		}
 		if (hosts % LEAF_HOSTS == 0) {
-			leaf = add_node(draft, NODE_SWITCH, 0);
+			leaf = add_node(draft, NODE_SWITCH, LEAF_HOSTS + 1);
 			sprintf(leaf->description, "ethernet%u", hosts / LEAF_HOSTS + 1);
 			if (spine)
 				connect(draft, leaf, LEAF_HOSTS + 1, spine, hosts / LEAF_HOSTS + 1);

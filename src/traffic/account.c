@@ -181,8 +181,7 @@ static void accrue_marks(const struct accrual *accrual, const struct network *ne
 	                    ticks_per_s(network->fabric, marks.at->port));
 	log_event(accrual, flow, marks.at->port, marks.at->port->number, marks.per_s);
 	if (marks.is_logged)
-		log_event(accrual, flow, flow_sender(flow),
-		          flow->settings.sl, marks.per_s);
+		log_event(accrual, flow, flow_sender(flow), flow->settings.sl, marks.per_s);
 }
 
 static void end_congestion(struct fabric *fabric, uint64_t now_ns)

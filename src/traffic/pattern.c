@@ -108,7 +108,8 @@ static struct port *rail_port(const struct fabric *fabric, const struct host *ho
 {
 	for_each_adapter_of(node, fabric, host)
 		for_each_port_of(port, fabric, node)
-			if (port->peer != NONE && node_is_ethernet(node) == node_is_ethernet(fabric->nodes) && !rail--)
+			if (port->peer != NONE &&
+			    node_is_ethernet(node) == node_is_ethernet(fabric->nodes) && !rail--)
 				return port;
 	return NULL;
 }

@@ -283,7 +283,8 @@ struct port_load port_load(const struct network *network, const struct port *por
 {
 	const struct channel *first =
 		network->channels.count
-			? channel_at(network, network->at_port[port_index(network->fabric, port)].channel)
+			? channel_at(network,
+	                             network->at_port[port_index(network->fabric, port)].channel)
 			: NULL;
 	struct port_load load = { 0 };
 

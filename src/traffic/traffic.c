@@ -112,7 +112,8 @@ static void notify(struct observer *observer, struct port *port, enum port_event
 	(void)port;
 	traffic->has_noise |= event == EVENT_ERROR_RATE_CHANGE;
 	if ((traffic->network.streams.count || traffic->has_noise) &&
-	    (event == EVENT_ERROR_RATE_CHANGE || event == EVENT_CABLE_CHANGE || event == EVENT_SETTING_CHANGE || event == EVENT_LINK_DOWN || event == EVENT_LINK_UP ||
+	    (event == EVENT_ERROR_RATE_CHANGE || event == EVENT_CABLE_CHANGE ||
+	     event == EVENT_SETTING_CHANGE || event == EVENT_LINK_DOWN || event == EVENT_LINK_UP ||
 	     event == EVENT_PORT_ACTIVE || event == EVENT_LID_CHANGE))
 		note_change(traffic);
 }

@@ -179,34 +179,33 @@ def test_a_stuck_port(ib, state, shown):
 
 def test_an_adapter_vanishes_under_programs(up, tmp_path):
     fabric = up("rail:4,rails=2", "--sm opensm", "host3")
-    watcher = fabric.start("stdbuf -oL ibv_asyncwatch -d mlx5_0")
+    watcher = fabric.start("timeout 30 stdbuf -oL ibv_asyncwatch -d mlx5_0")
     server = fabric.start("ibping -S -C mlx5_0")
-    with subprocess.Popen([FAUXFAB, "sysfs", "--name", fabric.name, "--host=host3", "sys"],
-                          cwd=tmp_path, stderr=subprocess.PIPE) as keeper:
-        fabric.children.append(keeper)
-        keeper.stderr.readline()
-        watcher.stdout.readline()
-        eventually(lambda: any("umad" in line for line in open(f"/proc/{server.pid}/maps")
-                               if "memfd" in line))
-        fabric.cli(["node", "off", "host3 mlx5_0"])
-        assert any("DEVICE_FATAL" in line for line in watcher.stdout)
-        server.wait(20)
-        assert fabric.run("ibstat -l") == "mlx5_1\n"
-        assert "mlx5_0" not in fabric.run("ibv_devices") + fabric.run("rdma dev")
-        assert fabric.run("ls /dev/infiniband").split() == ["issm1", "umad1", "uverbs1"]
-        eventually(lambda: not Path(tmp_path, "sys/class/infiniband/mlx5_0").exists())
-        settle(fabric, ["node", "on", "host3 mlx5_0"])
-        assert fabric.query("ibstat mlx5_0")["State"] == "Active"
-        state = Path(tmp_path, "sys/class/infiniband/mlx5_0/ports/1/state")
-        eventually(lambda: state.exists() and "ACTIVE" in state.read_text())
-        keeper.kill()
+    keeper = subprocess.Popen([FAUXFAB, "sysfs", "--name", fabric.name, "--host=host3", "sys"],
+                              cwd=tmp_path, stderr=subprocess.PIPE)
+    fabric.children.append(keeper)
+    keeper.stderr.readline()
+    watcher.stdout.readline()
+    eventually(lambda: any("umad" in line for line in open(f"/proc/{server.pid}/maps")
+                           if "memfd" in line))
+    fabric.cli(["node", "off", "host3 mlx5_0"])
+    assert any("DEVICE_FATAL" in line for line in watcher.stdout)
+    server.wait(20)
+    assert fabric.run("ibstat -l") == "mlx5_1\n"
+    assert "mlx5_0" not in fabric.run("ibv_devices") + fabric.run("rdma dev")
+    assert fabric.run("ls /dev/infiniband").split() == ["issm1", "umad1", "uverbs1"]
+    eventually(lambda: not Path(tmp_path, "sys/class/infiniband/mlx5_0").exists())
+    settle(fabric, ["node", "on", "host3 mlx5_0"])
+    assert fabric.query("ibstat mlx5_0")["State"] == "Active"
+    state = Path(tmp_path, "sys/class/infiniband/mlx5_0/ports/1/state")
+    eventually(lambda: state.exists() and "ACTIVE" in state.read_text())
 
 
 def test_a_duplicate_guid(ib):
     guid = ib.query("ibstat", "host2")["Node GUID"]
     ib.cli("node guid host6 host2")
     assert ib.query("smpquery -D nodeinfo 0,1,5,3,2")["Guid"] == guid
-    eventually(lambda: "duplicated GUID" in ib.sm_log())
+    eventually(lambda: "duplicated node GUID" in ib.sm_log())
     recovers(ib, "node on host6")
 
 
@@ -245,7 +244,7 @@ def opa():
 
 @pytest.mark.parametrize("fault, host, tool, sign", [
     ("link connect host6 leaf3:1", "host6", "opaportinfo", "NeighborPortNum: 1"),
-    ("link stuck host6 polling", "host6", "opainfo", "Down (Polling)"),
+    ("link stuck host6 polling", "host6", "opainfo", "PhysicalState: Polling"),
     ("link stuck host6 init", "host6", "opainfo", "Init (LinkUp)"),
     ("link degrade host6 --width 2x", "host6", "opainfo", "LinkWidth Act: 2"),
     ("link errors host6 1000/s", "host6", "opainfo", "Link Quality: 2"),
@@ -253,7 +252,7 @@ def opa():
     ("link loopback spine1:8", "host1", "opasmaquery -o desc 1 5 8", "spine1"),
     ("node off spine1", "host1", "opareport -q -o links", "18 Links in Fabric"),
     ("node off host6", "host1", "opareport -q -o lids", "16 LID(s) in Fabric"),
-    ("node mute host6", "host1", "opasmaquery -o desc 1 5 3 2", "Fail"),
+    ("node mute host6", "host1", "opasmaquery -o desc 1 5 3 2", "FTIMEOUT"),
     ("node slow host6 100ms", "host1", "opasmaquery -o desc 1 5 3 2", "host6"),
     ("node guid host6 host2", "host6", "opainfo", "0x0011750300100010"),
 ])
