@@ -118,7 +118,7 @@ function drawBox(pen, scene, box, fill, ink, outline) {
   pen.translate(x, y);
   pen.rotate(box.angle);
   pen.beginPath();
-  pen.roundRect(-width / 2, -height / 2, width, height, Math.min(width / 5, height / 5, 5));
+  /** @type {any} */ (pen).roundRect(-width / 2, -height / 2, width, height, Math.min(width, height, 25) / 5);
   pen.fill();
   pen.strokeStyle = outline || fill;
   if (outline) pen.stroke();

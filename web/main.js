@@ -33,7 +33,7 @@ function choose(node, port = 0) {
   showNode().catch(report);
 }
 
-/** @type {(node: number, port?: number) => void} */
+/** @type {(node: number, port: number) => void} */
 function goTo(node, port) {
   choose(node, port);
   map.reveal(map.scene.fabric.nodes[node]);
@@ -149,7 +149,7 @@ function showMatches() {
     choose: () => {
       search.value = '';
       showMatches();
-      goTo(node.index);
+      goTo(node.index, 0);
     },
   }));
   fillList('matches', text && !rows.length ? [{ text: 'No node has that name' }] : rows);

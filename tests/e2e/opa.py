@@ -7,7 +7,8 @@ QUICK = "--device hfi1 --sm opafm --sm-arg Pm/Start=0"
 def lids(fabric, host=None):
     """Each node's LID, by its description."""
     return {name: int(lid, 16) for lid, name in re.findall(
-        r"^(0x\w+)\S* +0x\w{16} +\d+ (?:FI|SW) (.*)$", fabric.run("opareport -q -o lids", host), re.M)}
+        r"^(0x\w+)\S* +0x\w{16} +\d+ (?:FI|SW) (.*)$",
+        fabric.run("opareport -q -o lids", host), re.M)}
 
 
 def counts(text):

@@ -72,7 +72,8 @@ def mark_on_both_switches():
     for path in (b"\1", b"\1\3"):
         smp = struct.pack(">4B3xBQH2xI8x8s", 0x80, DIRECTED, 0x80, SET, len(path), len(path), 0x8d,
                           0, b"\xff" * 8) + (b"\0" + path).ljust(136, b"\0")
-        assert not file.ask(agent, smp + b"\xff" * 36 + bytes(32) + b"\xf0", pkey_index=2).mad_status
+        setting = b"\xff" * 36 + bytes(32) + b"\xf0"
+        assert not file.ask(agent, smp + setting, pkey_index=2).mad_status
 
 
 def test_marks_come_back_as_notifications(fabric):

@@ -82,7 +82,8 @@ def test_each_kind_of_pick(play):
 
 
 def test_picked_names_stay_text(play, tmp_path):
-    (tmp_path / "net").write_text("""Switch 2 "s" # "it's $(touch x); `a b`"\n[1] "h"\nCa 1 "h"\n""")
+    (tmp_path / "net").write_text(
+        """Switch 2 "s" # "it's $(touch x); `a b`"\n[1] "h"\nCa 1 "h"\n""")
     log = play("""
         - pick: {box: switch}
           steps: [node off $box, {run: 'echo "=$box"', expect: =$box}]
@@ -133,7 +134,8 @@ def test_a_check_changes_nothing(up, tmp_path):
     (tmp_path / "all.yaml").write_text(f"steps:{text}")
     fabric.cli("play all.yaml --check")
     status = fabric.json("status")
-    assert [status[key] for key in ("problems", "events", "flows", "clock")] == [[], [], 0, "running"]
+    assert not any(status[key] for key in ("problems", "events", "flows"))
+    assert status["clock"] == "running"
 
 
 def test_files_as_people_save_them(play):

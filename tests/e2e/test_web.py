@@ -16,7 +16,8 @@ RED, YELLOW = (255, 107, 107), (255, 224, 102)
 @pytest.fixture(scope="module")
 def browser():
     options = webdriver.ChromeOptions()
-    for argument in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1400,900",
+    for argument in ("--headless", "--no-sandbox", "--disable-dev-shm-usage",
+                     "--window-size=1400,900",
                      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"):
         options.add_argument(argument)
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
