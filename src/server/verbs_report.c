@@ -112,12 +112,6 @@ static void act(struct server *server, struct port *port, struct report *report)
 		          packet->sl);
 }
 
-/* Any byte may stand where a truth value belongs. */
-static void tidy(bool *flag)
-{
-	*flag = *(uint8_t *)flag;
-}
-
 void verbs_report(struct server *server, const struct node *node, const void *body, size_t size)
 {
 	struct fabric *fabric = server->fabric;
@@ -130,13 +124,9 @@ void verbs_report(struct server *server, const struct node *node, const void *bo
 	memcpy(&report, body, sizeof(report));
 	packet->payload = (uint8_t *)body + sizeof(report);
 	packet->length = size - sizeof(report);
-	packet->sl &= 0xf;
+	frame_tidy(&report.frame);
 	packet->is_ethernet = node_is_ethernet(node);
 	packet->is_opa = node_profile(node)->traits & TRAIT_OPA;
-	tidy(&packet->has_grh);
-	tidy(&report.frame.is_solicited);
-	tidy(&report.frame.wants_ack);
-	tidy(&report.frame.is_marked);
 	frame_measure(&report.frame);
 	is_sent = report.kind == REPORT_CAPTURE || report.kind == REPORT_RELAY;
 	if (report.port >= fabric->size.ports || packet->source_qp <= QP_GSI ||

@@ -98,7 +98,7 @@ void arrival_take(struct context *context, const void *bytes, size_t size)
 	memcpy(&delivery, bytes, sizeof(delivery));
 	packet->payload = (uint8_t *)bytes + sizeof(delivery);
 	packet->length = size - sizeof(delivery);
-	packet->sl &= 0xf;
+	frame_tidy(&delivery.frame);
 	if (!node_has_port(context->node, delivery.port_number))
 		return;
 	if (unlikely(packet->is_opa))

@@ -8,6 +8,24 @@
 #define QP_INDEX_BITS 14
 #define CONTEXT_SLOTS (QP_MULTICAST >> QP_INDEX_BITS)
 
+/* Any byte may stand where a truth value belongs. */
+static inline void flag_tidy(bool *flag)
+{
+	*flag = *(uint8_t *)flag;
+}
+
+/* For a copy of a frame that another program wrote. */
+static inline void frame_tidy(struct frame *frame)
+{
+	frame->packet.sl &= 0xf;
+	flag_tidy(&frame->packet.has_grh);
+	flag_tidy(&frame->packet.is_ethernet);
+	flag_tidy(&frame->packet.is_opa);
+	flag_tidy(&frame->is_solicited);
+	flag_tidy(&frame->wants_ack);
+	flag_tidy(&frame->is_marked);
+}
+
 /* A packet that has reached a port. Its payload follows. */
 struct delivery {
 	struct frame frame;
