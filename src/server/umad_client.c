@@ -148,6 +148,9 @@ static void take_requests(struct umad_client *client, unsigned most)
 	uint8_t copy[RING_RECORD_MAX];
 	uint32_t size;
 
+	/* The tail might never meet such a head, and the server would spin for good. */
+	if (area->requests.head - area->requests.tail > RING_BYTES)
+		area->requests.tail = area->requests.head;
 	for (; most && (record = ring_peek(&area->requests, &area->request_storage, &size));
 	     most--) {
 		take_write(client, memcpy(copy, record->data, size), size, false);
