@@ -146,6 +146,9 @@ static unsigned take_fetch(struct context *context, struct qp *qp, const struct 
 	                &reply.memory, 0, reply.memory.length, &span))
 		return SYNDROME_ACCESS;
 	if (reply.is_atomic) {
+		/* A zero-based region may start anywhere, and some processors trap on that. */
+		if ((uintptr_t)span.parts->iov_base % 8)
+			return SYNDROME_INVALID_REQUEST;
 		reply.result = apply_atomic(frame, span.parts->iov_base);
 		responder->atomics[responder->atomic_count++ % LIMIT_FETCHES] = reply;
 	}
