@@ -89,10 +89,32 @@ target_link_options(fauxfab-preload PRIVATE LINKER:-z,defs,-Bsymbolic-functions,
 set_target_properties(fauxfab-preload PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${preload_folder})
 
+add_custom_command(OUTPUT fauxfab.1 DEPENDS fauxfab man/fauxfab.1.in man/generate VERBATIM
+  COMMAND ${PROJECT_SOURCE_DIR}/man/generate $<TARGET_FILE:fauxfab> fauxfab.1)
+add_custom_target(manual ALL DEPENDS fauxfab.1)
+
 install(TARGETS fauxfab RUNTIME DESTINATION bin)
 install(TARGETS fauxfab-preload LIBRARY DESTINATION ${preload_folder})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/${web_folder}/ DESTINATION ${web_folder})
 install(DIRECTORY examples DESTINATION share/fauxfab)
+install(DIRECTORY docs DESTINATION share/doc/fauxfab)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/fauxfab)
+install(FILES ${PROJECT_BINARY_DIR}/fauxfab.1 DESTINATION share/man/man1)
+install(FILES man/completion.bash DESTINATION share/bash-completion/completions RENAME fauxfab)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The fauxfab authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "emulator of InfiniBand, Omni-Path and RoCE fabrics")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+  "Unmodified subnet managers, diagnostics, exporters and verbs programs run\non it with no hardware and no root.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION net)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "infiniband-diags, ibverbs-providers")
+# Not OpenSM: installing it starts a service, which would manage a real fabric.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ibverbs-utils, opa-basic-tools")
+include(CPack)
 
 if(FAUXFAB_TESTS)
   enable_testing()

@@ -29,4 +29,5 @@ steps:
       - wait: settled
       - do: status
         expect: "Problems   none"
-  - run: ibtracert 1 20
+      - {do: status, expect: "blocked  0", within: 10s}
+  - {run: ibhosts | wc -l, expect: "32"}

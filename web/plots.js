@@ -2,7 +2,8 @@
 import { bitRate, byId } from './page.js';
 
 /** @typedef {{time_s: number, bits_out: number, bits_in: number, waited_s: number, errors: number}} Reading */
-/** @typedef {{label: string, colour: string, of: keyof Reading, tick: (value: number) => string, axis?: string}} Series */
+/** @typedef {(value: number) => string} Tick */
+/** @typedef {{label: string, colour: string, of: keyof Reading, tick: Tick, axis?: string}} Series */
 
 const POINTS = 60;
 const FAINT = '#8b9ab5';

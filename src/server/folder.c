@@ -38,7 +38,7 @@ bool fabric_name_check(const char *name, struct error *error)
 /* With no link in it, since the preload compares it with what the kernel says. */
 static char *base_path(void)
 {
-	const char *candidates[] = { getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR") };
+	const char *candidates[] = { getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR"), "/tmp", "/dev/shm" };
 
 	for (unsigned i = 0; i < ARRAY_SIZE(candidates); i++) {
 		struct stat status;
@@ -51,7 +51,7 @@ static char *base_path(void)
 		if (path)
 			return path;
 	}
-	return realpath("/tmp", NULL) ?: format("/tmp");
+	return format("/tmp");
 }
 
 static char *entry_name(const char *name)

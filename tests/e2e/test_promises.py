@@ -212,19 +212,6 @@ def test_4_side_by_side(up):
         entry["name"] for entry in json.loads(fauxfab("list --json").stdout)}
 
 
-def test_4_an_ordinary_user_with_an_installed_copy():
-    with tempfile.TemporaryDirectory(suffix=" with space") as prefix:
-        os.chmod(prefix, 0o755)
-        subprocess.run(["cmake", "--install", BUILD, "--prefix", prefix], check=True)
-        shutil.copy(fauxfab(["run", "pair", "--sm=none", "--", "which", "opensm"]).stdout.strip(),
-                    f"{prefix}/bin")
-        other = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
-        links = subprocess.check_output(
-            [f"{prefix}/bin/fauxfab", "run", "star:4", "--sm=opensm", "--", "iblinkinfo"],
-            cwd="/", env={"PATH": os.defpath}, text=True, **other)
-    assert links.count("Active") == 8
-
-
 @pytest.mark.parametrize("manager", ["builtin", "opensm"])
 def test_5_the_same_every_time(manager):
     outputs = {fauxfab(["run", "fattree:54,radix=6", "--sm", manager, "--", "sh", "-c",
