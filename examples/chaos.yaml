@@ -29,5 +29,6 @@ steps:
       - wait: settled
       - do: status
         expect: "Problems   none"
-      - {do: status, expect: "blocked  0", within: 10s}
+      # OpenSM shuns a port that has sent many traps, until it has been quiet for 10 s.
+      - {do: status, expect: "blocked  0", within: 30s}
   - {run: ibhosts | wc -l, expect: "32"}

@@ -28,6 +28,7 @@ struct request {
 	enum dialect dialect;
 	uint32_t modifier;
 	bool is_set;
+	bool asked_to_reregister; /* which hfi1 repeats in its answer */
 	/* A handler's say in what happens next. */
 	enum agent_verdict verdict;
 };

@@ -110,6 +110,7 @@ static enum mad_status port_info_get(struct request *request, void *value)
 		info->lid = opa->attached_lid;
 	else
 		port_info_report_address(request, port, info);
+	info->client_reregister = request->asked_to_reregister;
 	info->local_port = request->walk->ingress->number;
 	info->enforce_inbound = port->enforce_inbound || !node_is_switch(request->node);
 	info->enforce_outbound = port->enforce_outbound;
@@ -217,7 +218,8 @@ static enum mad_status port_info_set(struct request *request, const void *value)
 	keep_settings(opa, &want->opa);
 	if (node_is_switch(request->node))
 		keep_switch_settings(port, opa, want);
-	if (has_address && want->client_reregister)
+	request->asked_to_reregister = has_address && want->client_reregister;
+	if (request->asked_to_reregister)
 		fabric_emit(fabric, port, EVENT_CLIENT_REREGISTER);
 	ok &= opa_request_state(request, port, want);
 	if (opa->downgrade_widths != downgrade_before && port->state != PORT_DOWN) {

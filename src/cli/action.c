@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/player.h"
 #include "server/guest.h"
 
@@ -60,15 +61,18 @@ static void export_variables(const struct variable *variable)
 	}
 }
 
-static enum attempt try_program(const struct player *player, const char *text, uint32_t host,
+static enum attempt try_program(const struct player *player, const struct step *step, uint32_t host,
                                 const struct variable *variables, FILE *out, struct error *error)
 {
-	char *program[] = { "/bin/sh", "-ec", (char *)text, NULL }, buffer[BUFSIZ];
+	char seconds[32], buffer[BUFSIZ];
+	char *bounded[] = { "timeout", "-k1", seconds, "/bin/sh", "-ec", (char *)step->text, NULL };
+	char **program = step->within_ns == NO_TIME ? bounded + 3 : bounded;
 	FILE *held =
 		out == stdout ? NULL : fdopen(memfd_create("fauxfab-output", MFD_CLOEXEC), "w+");
 	int status;
 	pid_t child;
 
+	snprintf(seconds, sizeof(seconds), "%.3f", MAX((double)step->within_ns / NS_PER_S, 1));
 	fflush(NULL);
 	child = child_start();
 	if (!child) {
@@ -115,7 +119,7 @@ enum attempt action_try(const struct player *player, const struct step *step,
 	} else {
 		attempt = player->is_rehearsal
 		                  ? ATTEMPT_WORKED
-		                  : try_program(player, step->text, host, variables, out, error);
+		                  : try_program(player, step, host, variables, out, error);
 	}
 	words_free(&words);
 	return attempt;

@@ -125,6 +125,8 @@ static bool do_clear(struct order *order)
 
 static bool do_guid(struct order *order)
 {
+	if (order->targets->port)
+		return error_set(order->error, "a port's GUID follows its node's");
 	return call(order, &node_guid_operation,
 	            json_pack("{s:o, s:o}", "node", node_name(order), "guid|node", word(order, 0)),
 	            NULL);
@@ -135,7 +137,7 @@ static bool do_error(struct order *order)
 	json_t *only = strtoul(order->words[1], NULL, 0) ? word(order, 1) : NULL;
 
 	/* A rate of 0 ends both kinds. */
-	if ((only || !strcmp(order->words[0], "0")) &&
+	if ((only || strtod(order->words[0], NULL) == 0) &&
 	    !call(order, &node_mute_operation,
 	          json_pack("{s:o, s:o, s:o*}", "node", node_name(order), "percent", word(order, 0),
 	                    "only", only),

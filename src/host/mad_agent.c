@@ -98,6 +98,7 @@ int mad_file_register(struct mad_file *file, const struct ib_user_mad_reg_req2 *
 	file->senders[id] = (struct umad_agent){
 		.tid_high = agent->tid_high,
 		.qp = request->qpn,
+		.has_rmpp = request->rmpp_version,
 		.kernel_rmpp = request->rmpp_version && !(request->flags & IB_USER_MAD_USER_RMPP),
 	};
 	return (int)id;

@@ -180,7 +180,7 @@ static int show_gid(const struct sysfs_file *file, char *text)
 
 static int show_gid_type(const struct sysfs_file *file, char *text)
 {
-	if (!port_gid(file->fabric, file->port, file->index).guid)
+	if (gid_equal(port_gid(file->fabric, file->port, file->index), (struct gid){ 0 }))
 		return -EINVAL;
 	return SHOW(node_is_ethernet(file->node) ? "RoCE v2\n" : "IB/RoCE v1\n");
 }

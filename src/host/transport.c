@@ -2,6 +2,7 @@
 
 #include "agent/agent.h"
 #include "model/tables.h"
+#include "net/opa_mad.h"
 #include "net/receive.h"
 #include "wire/smp.h"
 
@@ -117,6 +118,8 @@ enum carry_result mad_carry(struct fabric *fabric, struct walk *walk, struct pac
 	case AGENT_REPLIED:
 		break;
 	}
+	if (is_local && packet->is_opa && mad_is_opa(packet->payload))
+		walk->pkey_index = MAX(opa_pkey_slot(fabric, walk->port, PKEY_LIMITED_MANAGER), 0);
 	if (is_local)
 		return CARRY_ARRIVED;
 	packet_turn(walk, packet);

@@ -25,7 +25,7 @@ struct repeating_trap {
 
 struct trap_source {
 	struct repeating_trap *repeating;
-	uint64_t quiet_until_ns;
+	uint64_t quiet_until_ns, integrity_quiet_until_ns;
 	uint32_t last_tid;
 };
 
@@ -107,14 +107,17 @@ static void raise_trap(struct traps *traps, struct port *port, struct notice *no
 	const struct fabric *fabric = traps->service->fabric;
 	struct trap_source *source = &traps->sources[port->end_port];
 	bool repeats = port->is_opa || node_is_switch(port_node(fabric, port));
+	uint64_t *quiet_until_ns =
+		!repeats || notice->type == NOTICE_SECURITY ? &source->quiet_until_ns
+		: notice->trap == TRAP_LINK_INTEGRITY       ? &source->integrity_quiet_until_ns
+							    : NULL;
 
 	if (!can_send(fabric, port))
 		return;
-	if (!repeats || notice->type == NOTICE_SECURITY) {
-		if (fabric->now_ns() < source->quiet_until_ns)
+	if (quiet_until_ns) {
+		if (fabric->now_ns() < *quiet_until_ns)
 			return;
-		source->quiet_until_ns =
-			fabric->now_ns() + subnet_timeout_ns(port_end(fabric, port));
+		*quiet_until_ns = fabric->now_ns() + subnet_timeout_ns(port_end(fabric, port));
 	}
 	if (repeats)
 		start_repeating(traps, port, notice, ++source->last_tid);

@@ -46,7 +46,8 @@ int umad_check(const struct fabric *fabric, const struct port *port,
 	write->is_local = false;
 	write->is_opa = port->is_opa && mad_is_opa(write->mad);
 	write->is_segmented = write->agent.kernel_rmpp && rmpp_is_active(write->mad);
-	if (write->length < rmpp_data_offset(write->mad[MAD_CLASS]))
+	if (write->length < rmpp_data_offset(write->mad[MAD_CLASS]) ||
+	    (write->agent.has_rmpp && !rmpp_data_offset(write->mad[MAD_CLASS])))
 		return -EINVAL;
 	if (write->is_segmented)
 		return write->length > UMAD_MAX_MESSAGE ? -ENOMEM : 0;

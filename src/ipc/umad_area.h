@@ -23,7 +23,7 @@
 struct umad_agent {
 	uint32_t tid_high; /* 0 while the slot is free */
 	uint8_t qp;
-	bool kernel_rmpp;
+	bool kernel_rmpp, has_rmpp; /* the second also if the program does it */
 };
 
 struct umad_area {

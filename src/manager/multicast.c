@@ -196,6 +196,14 @@ static struct member *member_of(const struct group *group, const struct port *po
 	return NULL;
 }
 
+const struct member_record *group_record(const struct manager *manager, struct gid gid,
+                                         const struct port *member)
+{
+	const struct group *group = group_by_gid(manager, gid);
+
+	return group && (!member || member_of(group, member)) ? &group->record : NULL;
+}
+
 static void add_record(struct query *query, const struct group *group, const struct member *member)
 {
 	struct member_record record = group->record;
@@ -220,6 +228,12 @@ static bool group_meets(const struct query *query, const struct group *group,
 	       mtu.code == has->mtu.code &&
 	       query_select(query, MEMBER_RATE, wanted->rate, true, &rate) &&
 	       rate.code == has->rate.code &&
+	       (!(query->components & MEMBER_SL) || wanted->sl == has->sl) &&
+	       (!(query->components & MEMBER_TRAFFIC_CLASS) ||
+	        wanted->traffic_class == has->traffic_class) &&
+	       (!(query->components & MEMBER_FLOW_LABEL) ||
+	        wanted->flow_label == has->flow_label) &&
+	       (!(query->components & MEMBER_HOP_LIMIT) || wanted->hop_limit == has->hop_limit) &&
 	       (!(query->components & MEMBER_QKEY) || wanted->qkey == has->qkey) &&
 	       (!(query->components & MEMBER_PKEY) ||
 	        pkey_base(wanted->pkey) == pkey_base(has->pkey));
@@ -258,7 +272,9 @@ static unsigned create(struct query *query, const struct port *port, struct memb
 		return SA_TOO_FEW_COMPONENTS;
 	record.mtu.code = port->neighbor_mtu;
 	record.rate.code = sa_rate_code(rate_nominal_mbps(port->rate));
-	record.life = (struct selected){ SELECT_EXACTLY, PACKET_LIFE };
+	if ((query->components & MEMBER_LIFE) != MEMBER_LIFE ||
+	    wanted.life.selector != SELECT_EXACTLY)
+		record.life = (struct selected){ SELECT_EXACTLY, PACKET_LIFE };
 	if (!(query->components & MEMBER_SCOPE))
 		record.scope = SCOPE_LINK_LOCAL;
 	if (!(wanted.join_state & (JOIN_FULL | JOIN_FULL_SENDER)) ||
@@ -324,7 +340,7 @@ unsigned sa_leave(struct query *query)
 		return status;
 	group = group_by_gid(query->manager, wanted.group);
 	member = group ? member_of(group, port) : NULL;
-	if (!member || !(member->join_state & wanted.join_state))
+	if (!member || wanted.join_state & ~member->join_state)
 		return SA_INVALID_REQUEST;
 	member->join_state &= ~wanted.join_state;
 	add_record(query, group, member);

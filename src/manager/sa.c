@@ -6,9 +6,9 @@
 #include "wire/class_info.h"
 #include "wire/rmpp.h"
 
-/* Multicast, matching on bits of a port's capabilities, and rates past QDR. */
+/* Multicast with full senders, matching on bits of a port's capabilities, 2x, and rates to HDR. */
 #define SA_CAPABILITIES  0x2200
-#define SA_CAPABILITIES2 0x0080
+#define SA_CAPABILITIES2 0xb080
 
 #define COMPONENT_LID BIT(0)
 

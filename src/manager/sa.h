@@ -48,6 +48,9 @@ extern const struct service opa_services[];
 unsigned sa_get_class_port_info(struct query *query);
 unsigned sa_get_paths(struct query *query);
 unsigned sa_get_members(struct query *query);
+/* NULL if there is no such group, or if `member` is not NULL and not in it. */
+const struct member_record *group_record(const struct manager *manager, struct gid gid,
+                                         const struct port *member);
 unsigned sa_join(struct query *query);
 unsigned sa_leave(struct query *query);
 

@@ -6,6 +6,8 @@
 
 #define ANY_QP 2
 
+#define PREFERENCE_SHARED 2
+
 /* The LIDs that one end of a query stands for. */
 struct ends {
 	uint32_t first, last;
@@ -20,10 +22,12 @@ static unsigned find_ends(const struct query *query, bool has_lid, uint32_t lid,
 	*ends = (struct ends){ 1, query->manager->lids.top, false };
 	if (has_gid) {
 		port = query_port_by_gid(query, gid);
-		if (!port)
-			return SA_INVALID_GID;
+		if (!port) {
+			ends->last = 0;
+			return MAD_OK;
+		}
 		if (has_lid && port != query_port_by_lid(query, lid))
-			return SA_NO_RECORDS;
+			return SA_INVALID_REQUEST;
 		ends->first = ends->last = port_end(query->manager->fabric, port)->lid;
 	}
 	if (has_lid)
@@ -64,12 +68,12 @@ static bool measure(const struct fabric *fabric, struct port *source, struct pat
 	}
 	path->mtu.code = mtu;
 	path->rate.code = sa_rate_code(mbps);
-	path->life.code = PACKET_LIFE;
+	path->life.code = walk.looped ? 0 : PACKET_LIFE;
 	return true;
 }
 
 static void add_path(struct query *query, const struct path_record *wanted, uint32_t slid,
-                     uint32_t dlid)
+                     uint32_t dlid, uint8_t preference)
 {
 	const struct fabric *fabric = query->manager->fabric;
 	struct port *source = query_port_by_lid(query, slid);
@@ -82,6 +86,7 @@ static void add_path(struct query *query, const struct path_record *wanted, uint
 		.dlid = dlid,
 		.traffic_class = wanted->traffic_class,
 		.reversible = true,
+		.preference = preference,
 		.pkey = query->components & PATH_PKEY ? wanted->pkey
 		                                      : pkey_table(fabric, source)[0],
 		.sl = query->components & PATH_SL ? wanted->sl : 0,
@@ -94,16 +99,61 @@ static void add_path(struct query *query, const struct path_record *wanted, uint
 		ib_path_record.encode(&path, query_add(query));
 }
 
-/* With LMC there is a path to each of the destination's LIDs. */
-static unsigned path_count(const struct query *query, const struct path_record *wanted,
-                           const struct ends *to, const struct port *port)
+static bool has_enough(const struct query *query)
 {
-	unsigned count = BIT(port_end(query->manager->fabric, port)->lmc);
+	return query->mad[MAD_METHOD] == METHOD_GET && query->length > SA_DATA_OFFSET;
+}
 
-	if (to->is_exact || query->mad[MAD_METHOD] == METHOD_GET)
-		return 1;
-	return query->components & PATH_COUNT && wanted->path_count ? MIN(count, wanted->path_count)
-	                                                            : count;
+static unsigned lid_count(const struct query *query, const struct ends *ends, uint32_t lid)
+{
+	return ends->is_exact
+	               ? 1
+	               : BIT(port_end(query->manager->fabric, query_port_by_lid(query, lid))->lmc);
+}
+
+/* With LMC the paths that share no LID come first, and then the rest as second best. */
+static void add_paths(struct query *query, const struct path_record *wanted, struct ends from,
+                      struct ends to)
+{
+	unsigned sources = lid_count(query, &from, from.first),
+		 targets = lid_count(query, &to, to.first);
+	unsigned left = query->mad[MAD_METHOD] == METHOD_GET                   ? 1
+	                : query->components & PATH_COUNT && wanted->path_count ? wanted->path_count
+	                                                                       : UINT32_MAX;
+
+	for (unsigned i = 0; left && i < MIN(sources, targets); i++, left--)
+		add_path(query, wanted, from.first + i, to.first + i, 0);
+	for (unsigned i = 0; left && i < sources * targets; i++) {
+		if (i / targets != i % targets) {
+			add_path(query, wanted, from.first + i / targets, to.first + i % targets,
+			         PREFERENCE_SHARED);
+			left--;
+		}
+	}
+}
+
+static void add_group_path(struct query *query, const struct path_record *wanted,
+                           const struct ends *from)
+{
+	bool has_source = query->components & (PATH_SLID | PATH_SGID);
+	const struct port *source = has_source ? query_port_by_lid(query, from->first) : NULL;
+	const struct member_record *group =
+		group_record(query->manager, wanted->destination, source);
+	struct path_record path = *wanted;
+
+	if (!group || (has_source && !source))
+		return;
+	path.dlid = group->mlid;
+	path.path_count = 1;
+	path.pkey = group->pkey;
+	path.sl = group->sl;
+	path.traffic_class = group->traffic_class;
+	path.flow_label = group->flow_label;
+	path.hop_limit = group->hop_limit;
+	path.mtu = group->mtu;
+	path.rate = group->rate;
+	path.life = group->life;
+	ib_path_record.encode(&path, query_add(query));
 }
 
 static uint64_t count_ends(const struct query *query, const struct ends *ends)
@@ -129,18 +179,20 @@ unsigned sa_get_paths(struct query *query)
 	                              components & PATH_DGID, wanted.destination, &to);
 	if (status)
 		return status;
-	if (count_ends(query, &from) * count_ends(query, &to) >
-	    SA_MAX_RESPONSE / query->record_size)
-		return SA_NO_RESOURCES;
-	for (uint32_t slid = from.first; slid <= from.last; slid++) {
-		for (uint32_t dlid = to.first; dlid <= to.last && end_at(query, &from, slid);
-		     dlid++) {
-			const struct port *port = end_at(query, &to, dlid);
-
-			for (unsigned bits = 0;
-			     port && bits < path_count(query, &wanted, &to, port); bits++)
-				add_path(query, &wanted, slid, dlid + bits);
-		}
+	if (components & PATH_DGID && gid_is_multicast(wanted.destination)) {
+		add_group_path(query, &wanted, &from);
+		return MAD_OK;
 	}
+	if (query->mad[MAD_METHOD] != METHOD_GET &&
+	    count_ends(query, &from) * count_ends(query, &to) >
+	            SA_MAX_RESPONSE / query->record_size)
+		return SA_NO_RESOURCES;
+	for (uint32_t slid = from.first; slid <= from.last && !has_enough(query); slid++)
+		for (uint32_t dlid = to.first;
+		     dlid <= to.last && end_at(query, &from, slid) && !has_enough(query); dlid++)
+			if (end_at(query, &to, dlid))
+				add_paths(query, &wanted,
+				          (struct ends){ slid, slid, from.is_exact },
+				          (struct ends){ dlid, dlid, to.is_exact });
 	return MAD_OK;
 }

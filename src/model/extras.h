@@ -9,7 +9,11 @@ struct port_extras {
 	/* What a faulty cable keeps the link from training at. */
 	uint16_t speeds_lost;
 	uint8_t widths_lost;
-	bool stays_in_init;
+	uint8_t stuck_in; /* PORT_DOWN for Polling, PORT_INIT, or 0 */
+	/* While the user has given an end port another. */
+	bool has_false_lid;
+	uint8_t true_lmc;
+	uint32_t true_lid;
 	/* See model/cable.h. */
 	bool was_recabled;
 	uint32_t planned_peer;

@@ -78,13 +78,13 @@ void port_set_error_rate(struct fabric *fabric, struct port *port, double per_s)
 	fabric_emit(fabric, port, EVENT_ERROR_RATE_CHANGE);
 }
 
-void link_hold_in_init(struct fabric *fabric, struct port *port, bool holds)
+void link_set_stuck(struct fabric *fabric, struct port *port, unsigned state)
 {
-	if (holds == port_extras(fabric, port)->stays_in_init)
+	if (state == port_extras(fabric, port)->stuck_in)
 		return;
-	port_extras_edit(fabric, port)->stays_in_init = holds;
-	port_extras_edit(fabric, port_peer(fabric, port))->stays_in_init = holds;
-	if (port->phys_state == PHYS_LINK_UP)
+	port_extras_edit(fabric, port)->stuck_in = state;
+	port_extras_edit(fabric, port_peer(fabric, port))->stuck_in = state;
+	if (port->phys_state == PHYS_LINK_UP || port->phys_state == PHYS_TRAINING)
 		link_restart(fabric, port, PHYS_POLLING);
 }
 
@@ -94,7 +94,7 @@ void link_clear_faults(struct fabric *fabric, struct port *port)
 	port_set_error_rate(fabric, port, 0);
 	port_set_error_rate(fabric, port_peer(fabric, port), 0);
 	link_set_limits(fabric, port, 0, 0);
-	link_hold_in_init(fabric, port, false);
+	link_set_stuck(fabric, port, 0);
 }
 
 static void set_lost(struct fabric *fabric, struct port *port, unsigned widths, unsigned speeds)
@@ -170,7 +170,7 @@ bool link_train(struct fabric *fabric, struct port *port)
 	unsigned widths, speeds;
 	struct rate rate;
 
-	if (!peer || port->unplugged)
+	if (!peer || port->unplugged || port_extras(fabric, port)->stuck_in == PORT_DOWN)
 		return false;
 	if (hears(port, peer) || hears(peer, port)) {
 		port->phys_state = peer->phys_state = PHYS_TRAINING;
@@ -201,7 +201,7 @@ bool port_advance(struct fabric *fabric, struct port *port, enum port_state stat
 {
 	if (port->state < PORT_INIT || state != port->state + 1U)
 		return false;
-	if (port_extras(fabric, port)->stays_in_init)
+	if (port_extras(fabric, port)->stuck_in)
 		return true;
 	port->state = state;
 	if (state == PORT_ACTIVE)

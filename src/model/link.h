@@ -41,8 +41,8 @@ void link_set_plugged(struct fabric *fabric, struct port *port, bool plugged);
 /* Makes the cable damage these shares of the packets that come to the port, and that leave it. */
 void link_set_loss(struct fabric *fabric, struct port *port, double coming, double leaving);
 void port_set_error_rate(struct fabric *fabric, struct port *port, double per_s);
-/* Restarts a link, which then does or does not get past Init. */
-void link_hold_in_init(struct fabric *fabric, struct port *port, bool holds);
+/* Restarts a link, which then gets no further than that state; with 0, all the way. */
+void link_set_stuck(struct fabric *fabric, struct port *port, unsigned state);
 /* Undoes all of these and the limits below. */
 void link_clear_faults(struct fabric *fabric, struct port *port);
 

@@ -30,7 +30,7 @@ struct label node_id(const struct fabric *fabric, const struct node *node)
 		snprintf(label.text, sizeof(label.text), "%s", (char *)arena_at(fabric, node->id));
 	else
 		snprintf(label.text, sizeof(label.text), "%c-%016" PRIx64,
-		         node_type_letter(node->type), node->guid);
+		         node_type_letter(node->type), node->faults.true_guid ?: node->guid);
 	return label;
 }
 
@@ -115,10 +115,11 @@ static bool node_matches(const struct fabric *fabric, const struct node *node,
 {
 	size_t length = 0;
 	const char *name = managed_switch_name(node->description, &length);
+	/* One that was given another GUID still answers to its own. */
+	uint64_t guid = query->guid + node->guid - (node->faults.true_guid ?: node->guid);
 
-	if (query->guid &&
-	    (node->guid == query->guid || port_with_guid(fabric, node, query->guid) ||
-	     port_end(fabric, node_port(fabric, node, 1))->guid == query->guid))
+	if (query->guid && (node->guid == guid || port_with_guid(fabric, node, guid) ||
+	                    port_end(fabric, node_port(fabric, node, 1))->guid == guid))
 		return true;
 	return query_equals(query, name, length) ||
 	       query_equals(query, node->description, trimmed_length(node->description)) ||
@@ -194,7 +195,10 @@ struct node *lookup_node(const struct fabric *fabric, const char *name, struct e
 {
 	struct matches matches = find_matches(fabric, name);
 
-	if (matches.count == 1)
+	/* A host's name means its one adapter, even beside the Ethernet one that it was given. */
+	if (matches.count == 1 ||
+	    (matches.count == 2 && matches.one_host &&
+	     node_is_ethernet(matches.listed[1]) > node_is_ethernet(matches.listed[0])))
 		return matches.listed[0];
 	if (matches.count)
 		explain_ambiguous(fabric, name, &matches, error);

@@ -19,6 +19,7 @@
 	X(NO_WEIGHT,      HEAD_OF_QUEUE_DISCARDS, "the VL has no weight in arbitration") \
 	X(TOO_LONG,       MTU_DISCARDS,           "the packet is longer than the link's MTU") \
 	X(WRONG_LID,      MALFORMED_ERRORS,       "the port does not have the LID") \
+	X(SHARED_LID,     NONE,                   "this port has the receiver's LID too") \
 	X(WRONG_GID,      NONE,                   "the port does not have the GID") \
 	X(WRONG_QP,       NONE,                   "the port has no such queue pair") \
 	X(BAD_PATH,       NONE,                   "the directed route is invalid") \

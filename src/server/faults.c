@@ -19,11 +19,11 @@ void server_set_power(struct server *server, struct node *node, bool on)
 	node_set_power(fabric, node, on);
 	for_each_port_of(port, fabric, node)
 		link_train_fully(fabric, port);
-	if (!on && manager->lose_node)
-		manager->lose_node(server, node);
 	if (!on)
 		connections_close_at(server, node);
 	host_folder_update(server, node_machine(fabric, node) - fabric->hosts);
+	if (manager->follow_power)
+		manager->follow_power(server, node);
 }
 
 void mend_link(struct server *server, struct port *port)
@@ -38,8 +38,17 @@ void mend_link(struct server *server, struct port *port)
 void mend_node(struct server *server, struct node *node)
 {
 	struct fabric *fabric = server->fabric;
-	bool was_deaf = node->faults.unanswered > 0 || node->faults.delay_ns;
+	bool needs_restart = node->faults.unanswered > 0 || node->faults.delay_ns;
 
+	for_each_end_port_of(port, fabric, node) {
+		const struct port_extras *extras = port_extras(fabric, port);
+
+		if (!extras->has_false_lid)
+			continue;
+		port_set_lid(fabric, port, extras->true_lid, extras->true_lmc);
+		port_extras_edit(fabric, port)->has_false_lid = false;
+		needs_restart = true;
+	}
 	if (node->faults.true_guid)
 		node_set_guid(fabric, node, node->faults.true_guid);
 	server_set_power(server, node, true);
@@ -48,7 +57,7 @@ void mend_node(struct server *server, struct node *node)
 		/*
 		 * As after a restart of its firmware. Nothing else would make a manager look again.
 		 */
-		if (was_deaf && port->state != PORT_DOWN)
+		if (needs_restart && port->state != PORT_DOWN)
 			link_restart(fabric, port, PHYS_POLLING);
 		link_train_fully(fabric, port);
 	}
@@ -160,6 +169,10 @@ size_t list_problems(const struct server *server, json_t *list, size_t most)
 	for_each_port(port, fabric) {
 		const struct port *peer = port_peer(fabric, port);
 
+		if (port_extras(fabric, port)->has_false_lid) {
+			error_append(&text, ", has a LID that no manager gave it");
+			add(&problems, fabric, port_node(fabric, port), port, NULL, &text);
+		}
 		if (peer && peer >= port)
 			describe_link(server, port, peer, &text);
 		else if (!peer && port_planned_peer(fabric, port) != NONE)

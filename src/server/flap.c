@@ -88,3 +88,12 @@ void flaps_stop_all(struct server *server)
 	HASH_ITER(hh, server->flaps, flap, next)
 		flap_free(server, flap);
 }
+
+uint64_t flaps_within(const struct server *server, uint64_t ns)
+{
+	uint64_t count = 0;
+
+	for (const struct flap *flap = server->flaps; flap; flap = flap->hh.next)
+		count += MIN(ns / flap->rhythm.period_ns, flap->rhythm.count ?: UINT64_MAX);
+	return count;
+}

@@ -15,3 +15,5 @@ void flap_stop(struct server *server, const struct port *port);
 bool link_is_flapping(const struct server *server, const struct port *port);
 
 void flaps_stop_all(struct server *server);
+/* About how often links will fall in that time. */
+uint64_t flaps_within(const struct server *server, uint64_t ns);

@@ -38,7 +38,8 @@ bool fabric_name_check(const char *name, struct error *error)
 /* With no link in it, since the preload compares it with what the kernel says. */
 static char *base_path(void)
 {
-	const char *candidates[] = { getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR"), "/tmp", "/dev/shm" };
+	const char *candidates[] = { getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR"), "/tmp",
+		                     "/dev/shm" };
 
 	for (unsigned i = 0; i < ARRAY_SIZE(candidates); i++) {
 		struct stat status;

@@ -3,10 +3,13 @@
 #include <errno.h>
 #include <libgen.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "ipc/environment.h"
+
+#define SYSFS_ROOM_BYTES (1 << 20)
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
@@ -76,6 +79,16 @@ static void extend_path(void)
 	free(unpacked);
 }
 
+/* The server writes the host's sysfs only when a program looks, too late for a message. */
+static bool has_room(const char *folder, struct error *error)
+{
+	struct statvfs room;
+
+	return statvfs(folder, &room) || !room.f_blocks ||
+	       room.f_bavail * room.f_frsize >= SYSFS_ROOM_BYTES ||
+	       error_set(error, "%s: %s; free some, or set TMPDIR", folder, strerror(ENOSPC));
+}
+
 bool guest_prepare(const struct guest *guest, struct error *error)
 {
 	char *host = format("%u", guest->host);
@@ -85,7 +98,7 @@ bool guest_prepare(const struct guest *guest, struct error *error)
 	setenv(ENV_HOST, host, true);
 	free(host);
 	extend_path();
-	return add_preload(error) && confine(error);
+	return has_room(guest->folder, error) && add_preload(error) && confine(error);
 }
 
 int guest_exec(char *const argv[], struct error *error)

@@ -163,7 +163,7 @@ const struct manager_kind opafm_manager = {
 	.name = "opafm",
 	.start = real_manager_start,
 	.stop = real_manager_stop,
-	.lose_node = real_manager_lose_node,
+	.follow_power = real_manager_follow_power,
 	.describe = real_manager_describe,
 	.program = &(const struct manager_program){ "The fabric manager", "opa-fm", prepare,
 	                                            ask_for_image },

@@ -47,7 +47,7 @@ const struct manager_kind opensm_manager = {
 	.name = "opensm",
 	.start = real_manager_start,
 	.stop = real_manager_stop,
-	.lose_node = real_manager_lose_node,
+	.follow_power = real_manager_follow_power,
 	.describe = real_manager_describe,
 	.program = &(const struct manager_program){ "OpenSM", "opensm", prepare },
 };

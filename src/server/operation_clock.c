@@ -1,5 +1,8 @@
 /* The clock of traffic and samples. */
+#include "server/flap.h"
 #include "server/operation.h"
+
+#define FLAPS_MAX 100000 /* in one step, during which the server does nothing else */
 
 static json_t *describe_clock(const struct fabric *fabric)
 {
@@ -52,6 +55,11 @@ static json_t *run_advance(struct invocation *invocation)
 		return NULL;
 	if (fabric_free_time_ns(invocation->fabric) + ns > TIMELINE_END_NS) {
 		error_set(invocation->error, "the clock goes no further than 100 years");
+		return NULL;
+	}
+	if (flaps_within(invocation->server, ns) > FLAPS_MAX) {
+		error_set(invocation->error,
+		          "links would flap more than %d times; go in smaller steps", FLAPS_MAX);
 		return NULL;
 	}
 	timeline_advance(&invocation->server->timeline, ns);

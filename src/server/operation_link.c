@@ -182,8 +182,11 @@ static json_t *run_link_stuck(struct invocation *invocation)
 
 	if (!port)
 		return NULL;
-	link_hold_in_init(invocation->fabric, port, in_init);
-	link_set_limits(invocation->fabric, port, in_init ? 0 : UINT8_MAX, 0);
+	if (in_init && port_is_ethernet(invocation->fabric, port)) {
+		error_set(invocation->error, "an Ethernet link has no Init");
+		return NULL;
+	}
+	link_set_stuck(invocation->fabric, port, in_init ? PORT_INIT : PORT_DOWN);
 	return train(invocation->fabric, port);
 }
 
@@ -275,8 +278,14 @@ static json_t *run_link_degrade(struct invocation *invocation)
 	if (!port)
 		return NULL;
 	if (!argument(invocation, "live")) {
-		link_set_limits(fabric, port, (uint8_t) ~(BIT(most.width + 1) - 1),
-		                (uint16_t) ~(BIT(most.speed + 1) - 1));
+		const struct port_extras *has = port_extras(fabric, port);
+
+		link_set_limits(fabric, port,
+		                argument(invocation, "width") ? (uint8_t) ~(BIT(most.width + 1) - 1)
+		                                              : has->widths_lost,
+		                argument(invocation, "speed")
+		                        ? (uint16_t) ~(BIT(most.speed + 1) - 1)
+		                        : has->speeds_lost);
 	} else if (port->is_opa && port->state != PORT_DOWN && most.width < port->rate.width &&
 	           !argument(invocation, "speed")) {
 		link_lose_lanes(fabric, port, most.width);

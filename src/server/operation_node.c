@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/extras.h"
 #include "model/link.h"
 #include "model/lookup.h"
 #include "server/faults.h"
@@ -211,6 +212,20 @@ const struct operation node_system_guid_operation = {
 	.run = run_system_guid,
 };
 
+static void falsify_lid(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t lmc)
+{
+	struct port_extras *extras = port_extras_edit(fabric, port);
+
+	if (!extras->has_false_lid) {
+		extras->true_lid = port_end(fabric, port)->lid;
+		extras->true_lmc = port_end(fabric, port)->lmc;
+	}
+	extras->has_false_lid = true;
+	port_set_lid(fabric, port, lid, lmc);
+	if (!lid)
+		port_set_manager(fabric, port, 0, 0);
+}
+
 static json_t *run_lid(struct invocation *invocation)
 {
 	struct fabric *fabric = invocation->fabric;
@@ -227,9 +242,7 @@ static json_t *run_lid(struct invocation *invocation)
 	    !may_act(invocation, !port_is_ethernet(fabric, port) ||
 	                                 error_set(invocation->error, "Ethernet has no LIDs")))
 		return NULL;
-	port_set_lid(fabric, port_addressed(fabric, port), lid, lmc);
-	if (!lid)
-		port_set_manager(fabric, port_addressed(fabric, port), 0, 0);
+	falsify_lid(fabric, port_addressed(fabric, port), lid, lmc);
 	return describe_node(fabric, port_node(fabric, port));
 }
 

@@ -82,7 +82,8 @@ static json_t *run_pick(struct invocation *invocation)
 		return NULL;
 	tiers_find(fabric, &tiers);
 	for_each_port(port, fabric)
-		if (is_of_kind(fabric, &tiers, port, kind))
+		if (port_is_ethernet(fabric, port) == node_is_ethernet(fabric->nodes) &&
+		    is_of_kind(fabric, &tiers, port, kind))
 			*array_push(&found) = port;
 	if (found.count)
 		name = name_of(fabric, found.items[chance % found.count], kind);

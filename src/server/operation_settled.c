@@ -4,6 +4,7 @@
 #include "model/lookup.h"
 #include "model/tables.h"
 #include "server/operation.h"
+#include "topo/summary.h"
 
 struct survey {
 	const struct fabric *fabric;
@@ -30,7 +31,7 @@ static bool is_in_care(const struct survey *survey, const struct port *port)
 	const struct fabric *fabric = survey->fabric;
 
 	return port->state != PORT_DOWN && survey->has_manager[island_of(survey, port)] &&
-	       !port_extras(fabric, port)->stays_in_init && !is_mute(fabric, port) &&
+	       !port_extras(fabric, port)->stuck_in && !is_mute(fabric, port) &&
 	       port_peer(fabric, port) != port &&
 	       (!port->number || !is_mute(fabric, port_peer(fabric, port)));
 }
@@ -66,12 +67,33 @@ static json_t *find_stale_switch(const struct survey *survey, const struct node 
 		uint32_t lid = port_end(fabric, *target)->lid;
 		unsigned out = linear_table_get(fabric, node, lid);
 
-		/* Some routing engines leave out the routes between switches. */
+		/* Routing engines may leave out other routes than the last hop. */
+		if ((*target)->number && (*target)->peer_node == port0->node &&
+		    out != (*target)->peer_number)
+			return json_format("%s has no route to %s", node_label(fabric, node).text,
+			                   port_label(fabric, *target).text);
 		if (island_of(survey, *target) == island_of(survey, port0) &&
-		    (out <= node->port_count && port0[out].state == PORT_DOWN))
+		    out <= node->port_count && port0[out].state == PORT_DOWN)
 			return json_format("%s still routes LID %u to port %u, which is down",
 			                   node_label(fabric, node).text, lid, out);
 	}
+	return NULL;
+}
+
+static json_t *find_busy_server(const struct server *server)
+{
+	struct summary summary = fabric_summary(server->fabric);
+	struct manager_status manager = { 0 };
+
+	if (server->options->manager->program)
+		server->options->manager->describe(server, &manager);
+	if (server->training.ports.count)
+		return json_string("a link is training");
+	if (manager.is_starting)
+		return json_string("a manager is starting");
+	if (manager.state && !manager.pid &&
+	    summary.links_active + summary.links_down < summary.links)
+		return json_string("no manager is running; `fauxfab standby HOST` starts one");
 	return NULL;
 }
 
@@ -86,8 +108,7 @@ static json_t *run_settled(struct invocation *invocation)
 	for_each_port(port, fabric)
 		if (port->state != PORT_DOWN && port_end(fabric, port)->capabilities & CAP_IS_SM)
 			survey.has_manager[island_of(&survey, port)] = true;
-	reason = invocation->server->training.ports.count ? json_string("a link is training")
-	                                                  : find_idle_port(&survey);
+	reason = find_busy_server(invocation->server) ?: find_idle_port(&survey);
 	for_each_switch(node, fabric)
 		reason = reason ?: find_stale_switch(&survey, node);
 	free(survey.live.items);

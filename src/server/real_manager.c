@@ -78,13 +78,30 @@ static _Noreturn void become_manager(const struct managers *managers,
 	_exit(status);
 }
 
+static bool spawn(const struct managers *managers, struct real_manager *manager)
+{
+	pid_t server_pid = getpid(), pid = fork();
+
+	if (!pid)
+		become_manager(managers, manager, server_pid);
+	manager->pid = MAX(pid, 0);
+	return manager->pid;
+}
+
+/* It has nothing to save: its files go with the fabric. */
+static void end_at_once(struct real_manager *manager)
+{
+	kill(manager->pid, SIGKILL);
+	waitpid(manager->pid, NULL, 0);
+	manager->pid = 0;
+}
+
 const struct real_manager *real_manager_add(struct server *server, const struct host *host,
                                             struct error *error)
 {
 	struct managers *managers = server->manager;
 	struct port *port = host_default_port(server->fabric, host);
 	const char *name = server->options->manager->name;
-	pid_t server_pid = getpid();
 	struct real_manager *manager;
 
 	if (port->state == PORT_DOWN || port_end(server->fabric, port)->capabilities & CAP_IS_SM) {
@@ -99,12 +116,8 @@ const struct real_manager *real_manager_add(struct server *server, const struct 
 	manager->folder = format("%s/manager%zu", server->folder->path, managers->list.count);
 	manager->log = format("%s/%s.log", manager->folder, name);
 	manager->output = format("%s/%s.out", manager->folder, name);
-	manager->pid = mkdir(manager->folder, S_IRWXU) ? -1 : fork();
-	if (!manager->pid)
-		become_manager(managers, manager, server_pid);
-	if (manager->pid > 0)
+	if (!mkdir(manager->folder, S_IRWXU) && spawn(managers, manager))
 		return manager;
-	manager->pid = 0;
 	error_set(error, "cannot start %s: %s", name, strerror(errno));
 	return NULL;
 }
@@ -322,16 +335,13 @@ void real_manager_start(struct server *server)
 	timer_start(&server->service.timers, &managers->check, monotonic_ns() + CHECK_PERIOD_NS);
 }
 
-/* They have nothing to save: their files go with the fabric. */
 void real_manager_stop(struct server *server)
 {
 	struct managers *managers = server->manager;
 
 	array_for_each(manager, &managers->list) {
-		if ((*manager)->pid) {
-			kill((*manager)->pid, SIGKILL);
-			waitpid((*manager)->pid, NULL, 0);
-		}
+		if ((*manager)->pid)
+			end_at_once(*manager);
 		free((*manager)->folder);
 		free((*manager)->log);
 		free((*manager)->output);
@@ -345,13 +355,21 @@ void real_manager_stop(struct server *server)
 	free(managers);
 }
 
-void real_manager_lose_node(struct server *server, const struct node *node)
+void real_manager_follow_power(struct server *server, const struct node *node)
 {
 	struct managers *managers = server->manager;
 
-	array_for_each(manager, &managers->list)
-		if ((*manager)->pid && port_node(server->fabric, (*manager)->port) == node)
-			kill((*manager)->pid, SIGKILL);
+	array_for_each(entry, &managers->list) {
+		struct real_manager *manager = *entry;
+
+		if (port_node(server->fabric, manager->port) != node)
+			continue;
+		if (manager->has_lost_power)
+			spawn(managers, manager);
+		manager->has_lost_power = node->faults.is_off && manager->pid;
+		if (manager->has_lost_power)
+			end_at_once(manager);
+	}
 }
 
 /* Of the first that still runs. */
@@ -369,4 +387,8 @@ void real_manager_describe(const struct server *server, struct manager_status *s
 		.log = shown->log,
 		.pid = shown->pid,
 	};
+	array_for_each(manager, &managers->list)
+		status->is_starting |=
+			(*manager)->pid && (*manager)->port->state != PORT_DOWN &&
+			!(port_end(server->fabric, (*manager)->port)->capabilities & CAP_IS_SM);
 }

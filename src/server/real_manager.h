@@ -7,7 +7,7 @@ struct real_manager {
 	struct port *port;
 	char *folder; /* private, for all its files */
 	char *log, *output;
-	bool is_standby;
+	bool is_standby, has_lost_power;
 	pid_t pid; /* 0 once it has ended */
 };
 
@@ -27,7 +27,7 @@ struct manager_program {
 /* These are for a `struct manager_kind` that has a `program`. */
 void real_manager_start(struct server *server);
 void real_manager_stop(struct server *server);
-void real_manager_lose_node(struct server *server, const struct node *node);
+void real_manager_follow_power(struct server *server, const struct node *node);
 void real_manager_describe(const struct server *server, struct manager_status *status);
 
 /* Starts one more, of lower priority. NULL with the error set if it cannot. */

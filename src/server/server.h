@@ -17,8 +17,9 @@ struct manager_program;
 
 struct manager_status {
 	const char *state;
-	const char *log; /* or NULL */
-	pid_t pid;       /* or 0 */
+	const char *log;  /* or NULL */
+	pid_t pid;        /* or 0 */
+	bool is_starting; /* one has a link, and has not yet said that it is a manager */
 };
 
 /* What --sm chooses. */
@@ -29,7 +30,7 @@ struct manager_kind {
 	/* These are optional. */
 	void (*stop)(struct server *server);
 	void (*step_aside)(struct server *server); /* a program has opened issm */
-	void (*lose_node)(struct server *server, const struct node *node); /* it was switched off */
+	void (*follow_power)(struct server *server, const struct node *node);
 	void (*describe)(const struct server *server, struct manager_status *status);
 	/* Optional: judges one of --sm-arg. Without it or a program, none is taken. */
 	bool (*check_argument)(const char *argument, struct error *error);

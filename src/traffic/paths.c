@@ -47,7 +47,7 @@ bool flow_walk(const struct fabric *fabric, const struct flow_settings *settings
 		return walk_drop(walk, from, DROP_NO_PKEY);
 	if (!walk_routed(walk, &packet) || !walk_receive(walk, &packet))
 		return false;
-	return walk->port == to || walk_drop(walk, walk->port, DROP_WRONG_QP);
+	return walk->port == to || walk_drop(walk, walk->port, DROP_SHARED_LID);
 }
 
 /* A switch has passed a packet on before it can see the damage, and marks it for the next. */

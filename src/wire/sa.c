@@ -18,7 +18,8 @@ LAYOUT(ib_path_record, struct path_record, 64,
 	F(sl,                 428,  4),
 	F(mtu.selector,       432,  2), F(mtu.code,  434, 6),
 	F(rate.selector,      440,  2), F(rate.code, 442, 6),
-	F(life.selector,      448,  2), F(life.code, 450, 6));
+	F(life.selector,      448,  2), F(life.code, 450, 6),
+	F(preference,    456,  8));
 #undef F
 
 #define F(member, at, width) FIELD(struct member_record, member, at, width)

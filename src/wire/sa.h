@@ -65,7 +65,7 @@ struct path_record {
 	struct gid destination, source;
 	uint32_t dlid, slid, flow_label;
 	uint16_t pkey, qos_class;
-	uint8_t hop_limit, traffic_class, reversible, path_count, sl;
+	uint8_t hop_limit, traffic_class, reversible, path_count, sl, preference;
 	struct selected mtu, rate, life;
 };
 
@@ -101,6 +101,7 @@ enum member_component {
 	MEMBER_LIFE = 3 << 10,
 	MEMBER_SL = BIT(12),
 	MEMBER_FLOW_LABEL = BIT(13),
+	MEMBER_HOP_LIMIT = BIT(14),
 	MEMBER_SCOPE = BIT(15),
 	MEMBER_JOIN_STATE = BIT(16),
 };

@@ -7,7 +7,7 @@ import pytest
 
 from harness import DATA, MATRIX, eventually, fields, guest_command
 from topology import facts
-from umad import GET, SA, SET, client, mad
+from umad import GET, PERFORMANCE, SA, SET, client, mad
 
 
 @pytest.fixture
@@ -20,14 +20,35 @@ def fabric(up):
     "--src-to-dst 5:99", "--sgid-to-dgid fe80::10:3-fe80::10:19",
     "-p --slid 5 --mtu 4 --rate 7 --dlid 19", "-p --slid 5",
     "-p --slid 5 --dlid 19 --pkey 0x8001", "-g", "MCMR --mlid 0xc001",
+    "PR --dgid ff12:401b:ffff::ffff:ffff", "PR --dgid ff12:401b:ffff::7",
+    "PR --slid 5 --dgid fe80::9", "PR --slid 5 --sgid fe80::10:19", "PR --slid 5 --dlid 5",
 ])
 def test_the_sa_answers_as_opensm_does(matrix, fabric, query):
     def records(of):
         done = of.attempt(f"saquery {query}")
         text = re.sub(r"\t+(pkt_life|port_num|mtu|rate)\..*\n" if query == "-p --slid 5" else
-                      r"\t+(pkt_life|port_num)\..*\n", "", done.stdout)
+                      r"\t+port_num\..*\n", "", done.stdout)
         return done.returncode, sorted(re.split(r"(?m)^(?=\S| +\d)", text))
     assert records(fabric) == records(matrix)
+
+
+def test_paths_with_lmc_are_opensms(up, tmp_path):
+    (tmp_path / "net").write_text('Switch 8 "s" # lid 1\n' + "".join(
+        f'Ca 1 "h{port}"\n[1] "s"[{port}] # lid {4 * port} lmc 1\n' for port in (1, 2)))
+    answers = [re.findall(r"(?:lid|preference)\.+(\w+)", up("net", manager).run(
+        "saquery --sgid-to-dgid fe80::10:1-fe80::10:3"))
+        for manager in ("", "--sm opensm --sm-arg=--lmc=1")]
+    assert answers[0] == answers[1] and len(answers[0]) == 12
+
+
+def test_a_class_without_rmpp_needs_an_agent_without(fabric):
+    fabric.run(guest_command(send_performance_get_as_sa))
+
+
+def send_performance_get_as_sa():
+    file, agent = client(SA, version=2, rmpp=1)
+    with pytest.raises(OSError, match="Invalid"):
+        file.send(agent, mad(PERFORMANCE, GET, 1), 5)
 
 
 def test_port_records(fabric):

@@ -129,6 +129,28 @@ def test_a_standby_takes_over_from_a_host_that_is_off(configured):
     recovers(fabric, "node on host1")
 
 
+def test_a_manager_comes_back_with_its_host(ib):
+    ib.cli("node off host1")
+    ib.cli("link connect host6 leaf2:2")
+    assert "no manager is running" in ib.cli("wait --timeout 0.1s", status=1).stderr
+    recovers(ib, "mend")
+
+
+def test_a_duplicate_lid(ib):
+    ib.cli(f"node lid host2 {ib.lid('host3')}")
+    assert "host3" in ib.run(f"smpquery nodedesc {ib.lid('host2')}") and "LID" in problems(ib)
+    assert "receiver's LID too" in ib.cli("trace host1 host2", status=1).stdout
+    recovers(ib, "mend")
+
+
+def test_faults_of_one_link_add_up(paused):
+    for fault in ("degrade h03 --width 1x", "degrade h03 --speed SDR", "stuck h03 init"):
+        paused.cli(f"link {fault}")
+    assert "is in Init, runs at only 1xSDR" in problems(paused)
+    paused.cli("link flap h04")
+    assert "smaller steps" in paused.cli("clock advance 365d", status=1).stderr
+
+
 def test_a_node_that_answers_nothing(ib):
     lid = ib.lid("host6")
     ib.cli("node mute host6")
@@ -206,7 +228,7 @@ def test_a_duplicate_guid(ib):
     ib.cli("node guid host6 host2")
     assert ib.query("smpquery -D nodeinfo 0,1,5,3,2")["Guid"] == guid
     eventually(lambda: "duplicated node GUID" in ib.sm_log())
-    recovers(ib, "node on host6")
+    recovers(ib, "node on H-0002c90300100030")
 
 
 def test_a_loopback_plug(ib):
@@ -225,6 +247,7 @@ def test_ethernet_beside_infiniband(up):
     for device, gid in (("hns_0", "-g 1"), ("mlx5_0", "")):
         pingpong(fabric, f"-d {device} {gid}")
     assert "ethernet-spine" in fabric.cli(["trace", "host2 hns_0", "host250 hns_0"]).stdout
+    assert "mlx5_0" in fabric.json("link down host4")["port"]
     assert "Ethernet" in fabric.cli(["trace", "host2 hns_0", "host3"], status=1).stderr
 
 

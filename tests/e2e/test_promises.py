@@ -7,18 +7,16 @@ import os
 import random
 import resource
 import select
-import shutil
 import signal
 import socket
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
 import umad
-from harness import (BUILD, FAUXFAB, MATRIX, eventually, fauxfab, guest_command, is_running,
+from harness import (FAUXFAB, MATRIX, eventually, fauxfab, guest_command, is_running,
                      on_host)
 from umad import DIRECTED, GET, NODE_DESCRIPTION, NODE_INFO, PERFORMANCE, SET, SM, client, mad
 

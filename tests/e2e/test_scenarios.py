@@ -94,6 +94,7 @@ def test_picked_names_stay_text(play, tmp_path):
 @pytest.mark.parametrize("step, message", [
     ("run: ibstat nothing", "exited with"), ("{run: echo a, expect: b}", 'lacks "b"'),
     ("{run: 'true', fails: true}", "should have failed"), ("trace host1 host2", "trace failed"),
+    ("{run: sleep 100, within: 1s}", "exited with 124"),
     ("{run: 'false', within: 50ms}", "exited with 1"), ("traffic stop 9", "no flow 9"),
 ])
 def test_a_failing_step_ends_it(play, tmp_path, step, message):

@@ -27,7 +27,8 @@ def between(fabric, command):
     """Runs a server on host16 and its client on host1, and returns what the client prints."""
     port = free_port()
     server = fabric.start(f"{command} -p {port}", "host16")
-    eventually(lambda: re.search(f":{port:04X} \\S+ 0A", Path("/proc/net/tcp").read_text()))
+    eventually(lambda: any(re.search(f":{port:04X} \\S+ 0A", table.read_text())
+                           for table in Path("/proc/net").glob("tcp*")))
     output = fabric.run(f"{command} -p {port} 127.0.0.1", "host1")
     output += server.communicate(timeout=60)[0]
     assert server.returncode == 0 and "Warning" not in output, output

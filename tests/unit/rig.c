@@ -5,6 +5,7 @@
 
 #include "model/opa.h"
 #include "topo/topo.h"
+#include "wire/rmpp.h"
 
 static uint64_t time_ns;
 
@@ -35,8 +36,9 @@ void probe_open(struct probe *probe, struct rig *rig, struct port *port)
 	*probe = (struct probe){ .file.deliver = keep_last };
 	mad_file_open(&probe->file, &rig->service, port);
 	mad_file_register(&probe->file, &(struct ib_user_mad_reg_req2){ .qpn = QP_SMI });
-	mad_file_register(&probe->file,
-	                  &(struct ib_user_mad_reg_req2){ .qpn = QP_GSI, .rmpp_version = 1 });
+	for (uint8_t version = 0; version <= RMPP_VERSION_1; version++)
+		mad_file_register(&probe->file, &(struct ib_user_mad_reg_req2){
+							.qpn = QP_GSI, .rmpp_version = version });
 }
 
 struct rig *rig_start(const char *topology, const char *device)
@@ -113,7 +115,7 @@ bool rig_tell(struct rig *rig, uint32_t lid, const uint8_t *mad, unsigned timeou
 {
 	unsigned qp = class_is_smp(mad[MAD_CLASS]) ? QP_SMI : QP_GSI;
 	struct umad_write write = {
-		.header = { .id = qp,
+		.header = { .id = qp + !!rmpp_data_offset(mad[MAD_CLASS]),
 		            .timeout_ms = timeout_ms,
 		            .qpn = htobe32(qp),
 		            .lid = htobe16(lid_to_ib(lid)),

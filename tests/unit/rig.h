@@ -30,8 +30,9 @@ struct rig {
 	struct sampling sampling;
 	struct traffic traffic;
 	struct manager *manager;
-	struct probe probe; /* on the first port; agent 0 is for SMPs and agent 1 for the rest */
-	uint64_t m_key;     /* that its SMPs carry */
+	struct probe
+		probe;  /* on the first port; agent 0 is for SMPs, 2 for RMPP and 1 for the rest */
+	uint64_t m_key; /* that its SMPs carry */
 	uint16_t pkey_index;
 };
 

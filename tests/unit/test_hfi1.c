@@ -127,6 +127,14 @@ static void the_m_key_is_hidden(void **state)
 	assert_int_equal(get(HOST2, 0).m_key_violations, 0);
 }
 
+static void answers_have_the_drivers_marks(void **state)
+{
+	assert_int_equal(CHANGE(SELF, 0, want.client_reregister = true), MAD_OK);
+	assert_true(bits_get(data, 376, 1));
+	assert_false(get(SELF, 0).client_reregister);
+	assert_int_equal(rig->probe.header.pkey_index, LIMITED);
+}
+
 static void bad_lids_are_refused(void **state)
 {
 	uint32_t lid = lid_of(host2);
@@ -409,6 +417,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_INIT(port_info_is_for_one_port),
 		ACTIVE(the_m_key_is_hidden),
+		ACTIVE(answers_have_the_drivers_marks),
 		ACTIVE(bad_lids_are_refused),
 		IN_INIT(widths_and_speeds),
 		IN_INIT(states_move_one_step_at_a_time),
