@@ -36,6 +36,13 @@ static bool is_in_care(const struct survey *survey, const struct port *port)
 	       (!port->number || !is_mute(fabric, port_peer(fabric, port)));
 }
 
+/* Routing engines may leave out any other. */
+static bool lacks_last_hop(const struct fabric *fabric, const struct port *port)
+{
+	return port->number && node_is_switch(&fabric->nodes[port->peer_node]) &&
+	       linear_table_get(fabric, &fabric->nodes[port->peer_node], port_end(fabric, port)->lid) != port->peer_number;
+}
+
 static json_t *find_idle_port(struct survey *survey)
 {
 	const struct fabric *fabric = survey->fabric;
@@ -47,10 +54,21 @@ static json_t *find_idle_port(struct survey *survey)
 			continue;
 		if (port->state != PORT_ACTIVE)
 			return json_format("%s is not Active", port_label(fabric, port).text);
-		if (!port_is_external(fabric, port))
-			*array_push(&survey->live) = port;
+		if (port_is_external(fabric, port))
+			continue;
+		if (lacks_last_hop(fabric, port))
+			return json_format("its switch has no route to %s", port_label(fabric, port).text);
+		*array_push(&survey->live) = port;
 	}
 	return NULL;
+}
+
+static bool has_lost_a_link(const struct fabric *fabric, const struct node *node)
+{
+	for_each_port_of(port, fabric, node)
+		if (port->state == PORT_DOWN && (port->peer != NONE || port_extras(fabric, port)->was_recabled))
+			return true;
+	return false;
 }
 
 static json_t *find_stale_switch(const struct survey *survey, const struct node *node)
@@ -63,15 +81,12 @@ static json_t *find_stale_switch(const struct survey *survey, const struct node 
 	if (node->port_state_change)
 		return json_format("no manager has seen the change at %s",
 		                   node_label(fabric, node).text);
+	if (!has_lost_a_link(fabric, node))
+		return NULL;
 	array_for_each(target, &survey->live) {
 		uint32_t lid = port_end(fabric, *target)->lid;
 		unsigned out = linear_table_get(fabric, node, lid);
 
-		/* Routing engines may leave out other routes than the last hop. */
-		if ((*target)->number && (*target)->peer_node == port0->node &&
-		    out != (*target)->peer_number)
-			return json_format("%s has no route to %s", node_label(fabric, node).text,
-			                   port_label(fabric, *target).text);
 		if (island_of(survey, *target) == island_of(survey, port0) &&
 		    out <= node->port_count && port0[out].state == PORT_DOWN)
 			return json_format("%s still routes LID %u to port %u, which is down",
