@@ -2,10 +2,12 @@
  * The Omni-Path manager's control sockets have fixed paths, where it would replace those of a real
  * one. Each emulated host gets its own instead, which also lets opafmcmd work without root.
  */
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -66,9 +68,13 @@ WRAPPER int chmod(const char *path, mode_t mode)
 	return REAL(chmod)(moved(path, &(struct sockaddr_un){ 0 }), mode);
 }
 
+/* AddressSanitizer calls this as it starts, before its own strcmp() works. */
 WRAPPER int mkdir(const char *path, mode_t mode)
 {
-	return strcmp(path, FM_FOLDER) != 0 ? REAL(mkdir)(path, mode) : 0;
+	for (size_t i = 0; i < sizeof(FM_FOLDER); i++)
+		if (path[i] != FM_FOLDER[i])
+			return (int)syscall(SYS_mkdirat, AT_FDCWD, path, mode);
+	return 0;
 }
 
 WRAPPER int mkstemp(char *pattern)

@@ -40,7 +40,8 @@ static bool is_in_care(const struct survey *survey, const struct port *port)
 static bool lacks_last_hop(const struct fabric *fabric, const struct port *port)
 {
 	return port->number && node_is_switch(&fabric->nodes[port->peer_node]) &&
-	       linear_table_get(fabric, &fabric->nodes[port->peer_node], port_end(fabric, port)->lid) != port->peer_number;
+	       linear_table_get(fabric, &fabric->nodes[port->peer_node],
+	                        port_end(fabric, port)->lid) != port->peer_number;
 }
 
 static json_t *find_idle_port(struct survey *survey)
@@ -57,7 +58,8 @@ static json_t *find_idle_port(struct survey *survey)
 		if (port_is_external(fabric, port))
 			continue;
 		if (lacks_last_hop(fabric, port))
-			return json_format("its switch has no route to %s", port_label(fabric, port).text);
+			return json_format("its switch has no route to %s",
+			                   port_label(fabric, port).text);
 		*array_push(&survey->live) = port;
 	}
 	return NULL;
@@ -66,7 +68,8 @@ static json_t *find_idle_port(struct survey *survey)
 static bool has_lost_a_link(const struct fabric *fabric, const struct node *node)
 {
 	for_each_port_of(port, fabric, node)
-		if (port->state == PORT_DOWN && (port->peer != NONE || port_extras(fabric, port)->was_recabled))
+		if (port->state == PORT_DOWN &&
+		    (port->peer != NONE || port_extras(fabric, port)->was_recabled))
 			return true;
 	return false;
 }

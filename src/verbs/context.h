@@ -46,8 +46,8 @@ struct object {
 };
 
 /* A socket from which the program reads records that each start with a user handle. */
-struct channel {
-	struct channel *next;
+struct event_channel {
+	struct event_channel *next;
 	int reader, writer; /* the first is the program's */
 	unsigned users, record_size;
 	uint8_t *waiting; /* for room in the socket */
@@ -57,7 +57,7 @@ struct channel {
 struct cq {
 	struct object object;
 	struct queue queue;
-	struct channel *channel;
+	struct event_channel *channel;
 	uint32_t notifications;
 	enum {
 		CQ_QUIET,
@@ -101,7 +101,7 @@ struct context {
 	uint32_t handle_count, first_free;
 	struct qp *qps, **qp_by_index;
 	uint32_t last_qp_index;
-	struct channel events, *channels;
+	struct event_channel events, *channels;
 
 	struct peer *targets, *sources;
 	struct peer *unpublished; /* the target that has staged packets, if any */
@@ -164,12 +164,12 @@ void span_write(const struct span *span, const uint8_t *bytes);
 void event_post(struct context *context, struct object *object, enum ibv_event_type type);
 /* Takes back the unread events of an object. Returns how many the program has read. */
 uint32_t events_withdraw(struct context *context, struct object *object);
-void channel_post(struct context *context, struct channel *channel, const void *record);
+void channel_post(struct context *context, struct event_channel *channel, const void *record);
 /* Returns how many records it took back. */
-uint32_t channel_withdraw(struct channel *channel, uint64_t user_handle);
+uint32_t channel_withdraw(struct event_channel *channel, uint64_t user_handle);
 /* Tries again with the records that found no room. */
 void channels_flush(struct context *context);
-void channel_close(struct channel *channel);
+void channel_close(struct event_channel *channel);
 
 /* cq.c */
 void cq_post(struct context *context, struct cq *cq, const struct ib_uverbs_wc *completion,

@@ -17,7 +17,7 @@ static void release(struct context *context, struct object *object)
 int verbs_create_cq(struct context *context, const struct ib_uverbs_create_cq *request,
                     struct ib_uverbs_create_cq_resp *response)
 {
-	struct channel *channel;
+	struct event_channel *channel;
 	struct cq *cq;
 	int failure;
 

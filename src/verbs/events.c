@@ -11,7 +11,7 @@
 
 #define RETRY_NS NS_PER_MS
 
-static void hold(struct channel *channel, size_t at, const void *record)
+static void hold(struct event_channel *channel, size_t at, const void *record)
 {
 	uint8_t *waiting = realloc(channel->waiting, channel->waiting_bytes + channel->record_size);
 
@@ -23,7 +23,7 @@ static void hold(struct channel *channel, size_t at, const void *record)
 	channel->waiting_bytes += channel->record_size;
 }
 
-static bool flush(struct channel *channel)
+static bool flush(struct event_channel *channel)
 {
 	size_t sent = 0;
 
@@ -41,7 +41,7 @@ static bool flush(struct channel *channel)
 void channels_flush(struct context *context)
 {
 	bool any = flush(&context->events);
-	struct channel *channel;
+	struct event_channel *channel;
 
 	LL_FOREACH(context->channels, channel)
 		any |= flush(channel);
@@ -49,14 +49,14 @@ void channels_flush(struct context *context)
 		engine_wake_at(context, monotonic_ns() + RETRY_NS);
 }
 
-void channel_post(struct context *context, struct channel *channel, const void *record)
+void channel_post(struct context *context, struct event_channel *channel, const void *record)
 {
 	hold(channel, channel->waiting_bytes, record);
 	if (flush(channel))
 		channels_flush(context);
 }
 
-uint32_t channel_withdraw(struct channel *channel, uint64_t user_handle)
+uint32_t channel_withdraw(struct event_channel *channel, uint64_t user_handle)
 {
 	struct ib_uverbs_async_event_desc record;
 	size_t size = channel->record_size, kept = 0, withdrawn;
@@ -75,7 +75,7 @@ uint32_t channel_withdraw(struct channel *channel, uint64_t user_handle)
 	return withdrawn;
 }
 
-void channel_close(struct channel *channel)
+void channel_close(struct event_channel *channel)
 {
 	if (channel->writer >= 0)
 		close(channel->writer);
@@ -101,7 +101,7 @@ uint32_t events_withdraw(struct context *context, struct object *object)
 /* A program destroys a channel just by closing it. */
 static void sweep(struct context *context)
 {
-	for (struct channel **link = &context->channels, *channel; (channel = *link);) {
+	for (struct event_channel **link = &context->channels, *channel; (channel = *link);) {
 		if (channel->users || poll(&(struct pollfd){ .fd = channel->writer }, 1, 0) <= 0) {
 			link = &channel->next;
 			continue;
@@ -116,7 +116,7 @@ int verbs_create_comp_channel(struct context *context,
                               const struct ib_uverbs_create_comp_channel *request,
                               struct ib_uverbs_create_comp_channel_resp *response)
 {
-	struct channel *channel = malloc(sizeof(*channel));
+	struct event_channel *channel = malloc(sizeof(*channel));
 	int ends[2];
 
 	(void)request;
@@ -125,9 +125,10 @@ int verbs_create_comp_channel(struct context *context,
 		free(channel);
 		return channel ? -EMFILE : -ENOMEM;
 	}
-	*channel = (struct channel){ .reader = ends[0],
-		                     .writer = ends[1],
-		                     .record_size = sizeof(struct ib_uverbs_comp_event_desc) };
+	*channel =
+		(struct event_channel){ .reader = ends[0],
+		                        .writer = ends[1],
+		                        .record_size = sizeof(struct ib_uverbs_comp_event_desc) };
 	LL_PREPEND(context->channels, channel);
 	response->fd = channel->reader;
 	return 0;

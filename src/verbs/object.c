@@ -81,7 +81,7 @@ struct context *context_open(const struct fabric *fabric, const struct node *nod
 
 void context_close(struct context *context)
 {
-	struct channel *channel, *next;
+	struct event_channel *channel, *next;
 
 	engine_stop(context);
 	for (enum object_kind kind = 0; kind < OBJECT_KINDS; kind++)

@@ -216,7 +216,8 @@ static void exercise(const struct fabric *fabric, const struct port *port, struc
 
 	close(context->bell);
 	context->bell = -1;
-	for (const struct channel *channel = context->channels; channel; channel = channel->next)
+	for (const struct event_channel *channel = context->channels; channel;
+	     channel = channel->next)
 		close(channel->reader);
 	context_close(context);
 	close(events[0]);

@@ -1,0 +1,110 @@
+/* Readers take no lock. While a writer changes all it can, none may see half a change, or crash. */
+#include "unit/rig.h"
+
+#include <cmocka.h>
+#include <pthread.h>
+
+#include "model/cable.h"
+#include "model/link.h"
+#include "model/power.h"
+#include "wire/node_info.h"
+
+#define READERS 2
+#define ANSWERS 20000 /* that each must get, before the writer stops */
+
+static struct rig *rig;
+static _Atomic unsigned finished, torn;
+
+/* The writer keeps all bytes of a description equal. */
+static void *read_descriptions(void *argument)
+{
+	struct random random = { (uintptr_t)argument };
+	uint8_t request[MAD_IB_SIZE], answer[sizeof(struct ib_user_mad_hdr) + MAD_MAX_SIZE];
+	const uint8_t *mad = answer + sizeof(struct ib_user_mad_hdr);
+	bool is_opa = fabric_is_opa(&rig->fabric);
+	struct fabric view;
+
+	fabric_attach(&view, rig->fabric.image_fd, rig->fabric.tally_fd);
+	for (unsigned answers = 0; answers < ANSWERS;) {
+		bool asks_port = random_below(&random, 2);
+		struct umad_write write = {
+			.header = { .timeout_ms = 1,
+			            .lid = htobe16(1 + random_below(&random, view.size.end_ports)),
+			            .pkey_index = rig->pkey_index },
+			.mad = request,
+			.length = sizeof(request),
+		};
+
+		mad_init(request, CLASS_SM, is_opa ? MAD_OPA_VERSION : SMP_CLASS_VERSION,
+		         METHOD_GET, asks_port ? SM_ATTR_PORT_INFO : SM_ATTR_NODE_DESCRIPTION,
+		         asks_port ? is_opa << 24 | 1 : 0);
+		if (umad_check(&view, view.ports, rig->probe.file.senders, &write) ||
+		    !umad_answer(&view, view.ports, &write, answer) || asks_port)
+			continue;
+		answers++;
+		torn += memcmp(mad + smp_data_offset(mad), mad + smp_data_offset(mad) + 1,
+		               DESCRIPTION_SIZE - 1) != 0;
+	}
+	fabric_close(&view);
+	finished++;
+	return NULL;
+}
+
+static void describe(struct node *node, char letter)
+{
+	char text[DESCRIPTION_SIZE];
+
+	node_set_description(&rig->fabric, node, memset(text, letter, sizeof(text)), sizeof(text));
+}
+
+static void change_something(struct fabric *fabric, struct random *random)
+{
+	struct node *node = &fabric->nodes[1 + random_below(random, fabric->size.nodes - 1)];
+	struct node *other = &fabric->nodes[1 + random_below(random, fabric->size.nodes - 1)];
+	unsigned choice = random_below(random, 256);
+
+	describe(node, (char)('a' + choice % 26));
+	if (choice == 0)
+		cable_lay(fabric, node_port(fabric, node, 1), node_port(fabric, other, 1));
+	if (choice == 1)
+		cables_restore(fabric);
+	if (choice == 2) {
+		node_set_power(fabric, node, false);
+		node_set_power(fabric, node, true);
+	}
+	for_each_port(port, fabric)
+		link_train_fully(fabric, port);
+}
+
+static void nothing_is_torn(void **device)
+{
+	struct random random = { 1 };
+	pthread_t threads[READERS];
+
+	rig = rig_start_active("fattree:8,radix=4", *device);
+	for_each_node(node, &rig->fabric)
+		describe(node, 'a');
+	finished = 0;
+	for (pthread_t *thread = threads; thread < threads + READERS; thread++)
+		pthread_create(thread, NULL, read_descriptions, thread);
+	while (finished < READERS) {
+		fabric_write_begin(&rig->fabric);
+		change_something(&rig->fabric, &random);
+		fabric_write_end(&rig->fabric);
+		rig_advance(rig, NS_PER_MS);
+	}
+	for (unsigned i = 0; i < READERS; i++)
+		pthread_join(threads[i], NULL);
+	rig_stop(rig);
+	assert_int_equal(torn, 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_prestate(nothing_is_torn, "mlx5"),
+		cmocka_unit_test_prestate(nothing_is_torn, "hfi1"),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
