@@ -18,7 +18,7 @@ static _Atomic unsigned finished, torn;
 /* The writer keeps all bytes of a description equal. */
 static void *read_descriptions(void *argument)
 {
-	struct random random = { (uintptr_t)argument };
+	struct random random = *(struct random *)argument;
 	uint8_t request[MAD_IB_SIZE], answer[sizeof(struct ib_user_mad_hdr) + MAD_MAX_SIZE];
 	const uint8_t *mad = answer + sizeof(struct ib_user_mad_hdr);
 	bool is_opa = fabric_is_opa(&rig->fabric);
@@ -78,15 +78,15 @@ static void change_something(struct fabric *fabric, struct random *random)
 
 static void nothing_is_torn(void **device)
 {
-	struct random random = { 1 };
+	struct random random = { 1 }, seeds[READERS] = { { 2 }, { 3 } };
 	pthread_t threads[READERS];
 
 	rig = rig_start_active("fattree:8,radix=4", *device);
 	for_each_node(node, &rig->fabric)
 		describe(node, 'a');
 	finished = 0;
-	for (pthread_t *thread = threads; thread < threads + READERS; thread++)
-		pthread_create(thread, NULL, read_descriptions, thread);
+	for (unsigned i = 0; i < READERS; i++)
+		pthread_create(&threads[i], NULL, read_descriptions, &seeds[i]);
 	while (finished < READERS) {
 		fabric_write_begin(&rig->fabric);
 		change_something(&rig->fabric, &random);
