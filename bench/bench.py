@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator
 
-from emulators import BUILD, FAUXFAB, NAME, Emulator, fauxfab, ibsim
+from emulators import BUILD, FAUXFAB, NAME, Emulator, fauxfab, ibsim, timed
 
 # What was measured, its unit and its value.
 Sample = tuple[str, str, float]
@@ -166,7 +166,31 @@ def show_opa(folder: Path) -> None:
           f"{show(ours, 's')} | {ours / (ours + theirs):.0%} of both |", flush=True)
 
 
-ALONE = {"traffic": show_traffic, "verbs": show_verbs, "opa": show_opa}
+SHAPES = ["fattree:16,radix=8", "torus:16x16x16", f"fattree:{LARGEST},radix=64"]
+COMMANDS = ["exec -- true", "exec -- ibstat", "status", "trace host1 host16", "link down host2",
+            "wait", "node off host3", "link connect host4 host5", "mend", "exec -- saquery NR",
+            "traffic start --pattern permutation", "traffic list", "play --check day.yaml"]
+
+
+def show_commands(folder: Path) -> None:
+    """A table of its own, since nothing else has these."""
+    (folder / "day.yaml").write_text("- {pick: {x: trunk}, do: link down $x}\n" * 10)
+    rows: dict[str, list[float]] = defaultdict(list)
+    for shape in SHAPES:
+        for name, words in {"run SHAPE -- true": ["run", shape, "--", "true"],
+                            "topo SHAPE --to json": ["topo", shape, "--to=json"]}.items():
+            rows[name].append(median(timed([FAUXFAB, *words], folder) for _ in range(5)))
+        with fauxfab(Path(shape), "builtin"):
+            for command in COMMANDS:
+                rows[command].append(timed([FAUXFAB, *command.split()], folder,
+                                           FAUXFAB_NAME=NAME.partition("=")[2]))
+    print(f"\n| `fauxfab` | {' | '.join(SHAPES)} |\n|---|--:|--:|--:|")
+    for name, times in rows.items():
+        print(f"| `{name}` | {' | '.join(show(seconds, 's') for seconds in times)} |")
+
+
+ALONE = {"traffic": show_traffic, "verbs": show_verbs, "opa": show_opa,
+         "commands": show_commands}
 
 
 def main() -> None:

@@ -26,7 +26,9 @@ steps:
           - node guid $victim host5
       - wait: 20ms         # so that the manager meets them
       - mend
-      - wait: settled
+      # OpenSM 3.3.23 may crash when cables move during a sweep. Then another starts in its place.
+      - run: fauxfab standby host1 >/dev/null 2>&1 || true; fauxfab wait --timeout 5s
+        within: 1min
       - do: status
         expect: "Problems   none"
       # OpenSM shuns a port that has sent many traps, until it has been quiet for 10 s.

@@ -61,10 +61,14 @@ function strokeLinks(pen, scene, links) {
   }
 }
 
-/** @type {(scene: Scene, link: Link) => boolean} */
-function isInSight(scene, link) {
-  const [a, b] = link.ends.map(end => (scene.layout.nodes.get(end.node) || { x: 0 }).x);
-  return Math.max(a, b) >= 0 && Math.min(a, b) <= scene.view.width;
+/**
+ * Idle links that only pass through would hide the rest.
+ * @type {(scene: Scene, link: Link, level: number) => boolean}
+ */
+function isInSight(scene, link, level) {
+  const ends = link.ends.map(end => (scene.layout.nodes.get(end.node) || { x: 0 }).x);
+  return level ? Math.max(...ends) >= 0 && Math.min(...ends) <= scene.view.width
+    : ends.some(x => x >= 0 && x <= scene.view.width);
 }
 
 /** @type {(pen: Pen, scene: Scene, bundles: Link[][], strength: number) => void} */
@@ -72,8 +76,9 @@ function drawBundles(pen, scene, bundles, strength) {
   /** @type {Link[][]} */
   const byLevel = Array.from({ length: DOWN_LEVEL + 1 }, () => []);
   let left = scene.isMoving ? LINES_IN_MOTION : Infinity;
-  for (const bundle of bundles.filter(each => isInSight(scene, each[0]))) {
-    byLevel[Math.max(...bundle.map(link => levelOf(link, scene.mode)))].push(bundle[0]);
+  for (const bundle of bundles) {
+    const level = Math.max(...bundle.map(link => levelOf(link, scene.mode)));
+    if (isInSight(scene, bundle[0], level)) byLevel[level].push(bundle[0]);
   }
   for (const links of [...byLevel].reverse()) left -= (links.length = Math.min(links.length, left));
   let above = byLevel.reduce((sum, links) => sum + links.length, 0);

@@ -12,9 +12,6 @@
 #define PCI_BUS       "/sys/bus/pci/devices"
 #define DEVICE_NODES  "/dev/infiniband"
 
-/* If the server stops in the middle of a write, a torn value is better than a hang. */
-#define READ_ATTEMPTS 10000
-
 /* Each port of a host has one of each, numbered across its adapters. */
 static const struct mad_device {
 	const char *name;
@@ -40,15 +37,15 @@ bool sysfs_owns(const char *path)
 
 int sysfs_read(const struct sysfs_file *file, char text[SYSFS_VALUE_MAX])
 {
-	if (sysfs_is_gone(file))
-		return -ENODEV;
-	for (unsigned attempt = 0;; attempt++) {
-		uint32_t begun = fabric_read_begin(file->fabric);
-		int length = file->attribute->show(file, text);
+	unsigned attempts = 0;
+	uint32_t begun;
+	int length;
 
-		if (fabric_read_valid(file->fabric, begun) || attempt == READ_ATTEMPTS)
-			return length;
-	}
+	do {
+		begun = fabric_read_begin(file->fabric);
+		length = sysfs_is_gone(file) ? -ENODEV : file->attribute->show(file, text);
+	} while (fabric_read_again(file->fabric, begun, &attempts));
+	return length;
 }
 
 static bool find_entry(const struct sysfs_attribute *table, const char *name,

@@ -36,8 +36,7 @@ int umad_check(const struct fabric *fabric, const struct port *port,
 	if (write->length < RMPP_HEADER_END || header->id >= UMAD_MAX_AGENTS)
 		return -EINVAL;
 	write->agent = agents[header->id];
-	if (!write->agent.tid_high ||
-	    unlikely(fabric->image->has_node_faults && port_node(fabric, port)->faults.is_off))
+	if (!write->agent.tid_high)
 		return -EIO;
 	if (header->grh_present ? !port_gid(fabric, port, header->gid_index).guid
 	                        : port_is_ethernet(fabric, port))

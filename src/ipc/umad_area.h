@@ -30,6 +30,7 @@ struct umad_area {
 	/* Written by the server. */
 	uint64_t fabric_id;
 	uint32_t port;
+	_Atomic bool is_revoked; /* its device is gone */
 	struct umad_agent agents[UMAD_MAX_AGENTS];
 	_Atomic bool backlog; /* arrivals wait in the server for room in their ring */
 

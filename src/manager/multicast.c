@@ -287,28 +287,31 @@ static unsigned create(struct query *query, const struct port *port, struct memb
 	return *group ? MAD_OK : SA_NO_RESOURCES;
 }
 
-static unsigned read_request(struct query *query, struct member_record *wanted, struct port **port)
+typedef unsigned member_change(struct query *query, struct member_record wanted, struct port *port,
+                               struct group *group);
+
+static unsigned change_membership(struct query *query, member_change *change)
 {
-	ib_member_record.decode(query->wanted, wanted);
+	struct member_record wanted = { 0 };
+	struct port *port;
+
+	ib_member_record.decode(query->wanted, &wanted);
 	if ((query->components & NEEDED_TO_JOIN) != NEEDED_TO_JOIN)
 		return SA_TOO_FEW_COMPONENTS;
 	if (!(query->components & MEMBER_GROUP))
-		wanted->group = (struct gid){ 0 };
-	*port = query_port_by_gid(query, wanted->port);
-	return !*port ? SA_INVALID_GID : wanted->join_state ? MAD_OK : SA_INVALID_REQUEST;
+		wanted.group = (struct gid){ 0 };
+	port = query_port_by_gid(query, wanted.port);
+	if (!port || !wanted.join_state)
+		return port ? SA_INVALID_REQUEST : SA_INVALID_GID;
+	return change(query, wanted, port, group_by_gid(query->manager, wanted.group));
 }
 
-unsigned sa_join(struct query *query)
+static unsigned join(struct query *query, struct member_record wanted, struct port *port,
+                     struct group *group)
 {
-	struct member_record wanted = { 0 };
+	unsigned status = MAD_OK;
 	struct member *member;
-	struct group *group;
-	struct port *port;
-	unsigned status = read_request(query, &wanted, &port);
 
-	if (status)
-		return status;
-	group = group_by_gid(query->manager, wanted.group);
 	if (!group)
 		status = create(query, port, wanted, &group);
 	else if (!group_meets(query, group, &wanted) ||
@@ -328,22 +331,25 @@ unsigned sa_join(struct query *query)
 	return MAD_OK;
 }
 
-unsigned sa_leave(struct query *query)
+static unsigned leave(struct query *query, struct member_record wanted, struct port *port,
+                      struct group *group)
 {
-	struct member_record wanted = { 0 };
-	struct member *member;
-	struct group *group;
-	struct port *port;
-	unsigned status = read_request(query, &wanted, &port);
+	struct member *member = group ? member_of(group, port) : NULL;
 
-	if (status)
-		return status;
-	group = group_by_gid(query->manager, wanted.group);
-	member = group ? member_of(group, port) : NULL;
 	if (!member || wanted.join_state & ~member->join_state)
 		return SA_INVALID_REQUEST;
 	member->join_state &= ~wanted.join_state;
 	add_record(query, group, member);
 	group_settle(query->manager, group);
 	return MAD_OK;
+}
+
+unsigned sa_join(struct query *query)
+{
+	return change_membership(query, join);
+}
+
+unsigned sa_leave(struct query *query)
+{
+	return change_membership(query, leave);
 }

@@ -17,6 +17,8 @@ static_assert(sizeof(struct end_port) == CACHE_LINE, "an end port is one cache l
 static_assert(offsetof(struct node, description) <= CACHE_LINE, "a node's hot part is one line");
 
 /* Programs outlive upgrades, so a preload must notice an image that another build made. */
+#define READ_ATTEMPTS 2000 /* which last two seconds */
+
 #define IMAGE_VERSION 4
 #define IMAGE_MAGIC                                                                                \
 	(UINT64_C(0xfab) << 52 | (uint64_t)IMAGE_VERSION << 40 | sizeof(struct node) << 24 |       \
@@ -196,4 +198,14 @@ struct table_ref arena_store_text(struct fabric *fabric, const char *text)
 
 	memcpy(arena_at(fabric, table), text, size);
 	return table;
+}
+
+bool fabric_read_again(const struct fabric *fabric, uint32_t begun, unsigned *attempts)
+{
+	if (likely(fabric_read_valid(fabric, begun)) || fabric->is_writer ||
+	    ++*attempts == READ_ATTEMPTS)
+		return false;
+	if (begun & 1)
+		usleep(*attempts);
+	return true;
 }

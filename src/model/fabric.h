@@ -272,6 +272,9 @@ static inline bool fabric_read_valid(const struct fabric *fabric, uint32_t begun
 	       atomic_load_explicit(&fabric->image->sequence, memory_order_relaxed) == begun;
 }
 
+/* Whether a read that began so has to be done again. It gives up if the server stops in a write. */
+bool fabric_read_again(const struct fabric *fabric, uint32_t begun, unsigned *attempts);
+
 #define ARENA_UNIT      16
 #define ARENA_MAX_BYTES ((uint64_t)UINT32_MAX * ARENA_UNIT)
 

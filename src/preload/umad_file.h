@@ -11,7 +11,8 @@ int umad_file_ioctl(int fd, unsigned long request, void *argument);
 /* NULL once the fabric is gone. */
 static inline struct umad_area *umad_file_area(int fd)
 {
-	if (descriptors[fd].kind != FD_UMAD || !fabric_is_served(&session_get()->fabric))
+	if (descriptors[fd].kind != FD_UMAD || !fabric_is_served(&session_get()->fabric) ||
+	    descriptors[fd].area->is_revoked)
 		return NULL;
 	return descriptors[fd].area;
 }

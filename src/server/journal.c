@@ -11,7 +11,7 @@ static void add(struct journal *journal, struct journal_entry entry)
 
 	clock_gettime(CLOCK_REALTIME, &entry.real_time);
 	entry.time_ns = fabric_time_ns(journal->fabric);
-	free(slot->command);
+	free(slot->text);
 	*slot = entry;
 }
 
@@ -57,22 +57,22 @@ void journal_close(struct journal *journal)
 		return;
 	fabric_unobserve(journal->fabric, &journal->observer);
 	for (uint64_t i = 0; i <= MIN(journal->count, JOURNAL_SIZE - 1); i++)
-		free(journal->entries[i].command);
+		free(journal->entries[i].text);
 	free(journal->entries);
 }
 
-void journal_note_command(struct journal *journal, char *command)
+void journal_note(struct journal *journal, const char *kind, char *text)
 {
 	if (journal->entries)
-		add(journal, (struct journal_entry){ .command = command });
+		add(journal, (struct journal_entry){ .kind = kind, .text = text });
 	else
-		free(command);
+		free(text);
 }
 
 static json_t *entry_json(const struct fabric *fabric, const struct journal_entry *entry,
                           uint64_t number)
 {
-	const char *kind = entry->command                            ? "command"
+	const char *kind = entry->text                               ? entry->kind
 	                   : entry->event == EVENT_CAPABILITY_CHANGE ? "manager"
 	                   : entry->event == EVENT_LINK_DOWN         ? "down"
 	                   : entry->event == EVENT_LINK_UP           ? "up"
@@ -80,8 +80,8 @@ static json_t *entry_json(const struct fabric *fabric, const struct journal_entr
 	struct label port = port_label(fabric, &fabric->ports[entry->port]);
 	json_t *text;
 
-	if (entry->command)
-		text = json_text(entry->command);
+	if (entry->text)
+		text = json_text(entry->text);
 	else if (entry->event == EVENT_CAPABILITY_CHANGE)
 		text = json_format("a manager has %s at %s",
 		                   entry->is_manager ? "started" : "stopped", port.text);

@@ -11,7 +11,8 @@
 struct journal_entry {
 	struct timespec real_time;
 	uint64_t time_ns; /* of the fabric's clock */
-	char *command;    /* or else: */
+	const char *kind;
+	char *text; /* or else: */
 	uint32_t port, peer;
 	enum port_event event;
 	bool is_manager;
@@ -29,8 +30,8 @@ struct journal {
 void journal_open(struct journal *journal, struct fabric *fabric);
 void journal_close(struct journal *journal);
 
-/* Takes `command`. */
-void journal_note_command(struct journal *journal, char *command);
+/* Takes `text`. */
+void journal_note(struct journal *journal, const char *kind, char *text);
 
 /* The last `most` entries, oldest first. */
 json_t *journal_json(const struct journal *journal, uint64_t most);

@@ -124,7 +124,7 @@ static json_t *perform(struct invocation *invocation, const struct operation *op
 		return operation->run(invocation);
 	before = journal->count;
 	if (operation->summary)
-		journal_note_command(journal, spell(invocation, operation));
+		journal_note(journal, "command", spell(invocation, operation));
 	fabric_write_begin(invocation->fabric);
 	result = operation->run(invocation);
 	fabric_write_end(invocation->fabric);

@@ -103,8 +103,11 @@ const struct real_manager *real_manager_add(struct server *server, const struct 
 	struct port *port = host_default_port(server->fabric, host);
 	const char *name = server->options->manager->name;
 	struct real_manager *manager;
+	bool is_taken = port_end(server->fabric, port)->capabilities & CAP_IS_SM;
 
-	if (port->state == PORT_DOWN || port_end(server->fabric, port)->capabilities & CAP_IS_SM) {
+	array_for_each(other, &managers->list)
+		is_taken |= (*other)->pid && (*other)->port == port;
+	if (port->state == PORT_DOWN || is_taken) {
 		error_set(error, "%s would run on \"%s\", which has %s", program_of(server)->title,
 		          host_name(server->fabric, host),
 		          port->state == PORT_DOWN ? "no cable" : "a manager already");
@@ -304,6 +307,11 @@ static void on_child_ended(evutil_socket_t signal, short what, void *context)
 		if (!(*manager)->pid || waitpid((*manager)->pid, &status, WNOHANG) <= 0)
 			continue;
 		(*manager)->pid = 0;
+		journal_note(&managers->server->journal, "manager",
+		             format(WIFEXITED(status) ? "%s exited with status %d"
+		                                      : "%s died of signal %d",
+		                    managers->server->options->manager->name,
+		                    WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status)));
 		if (!managers->is_ready && !(*manager)->is_standby)
 			explain_early_end(managers, status);
 	}

@@ -298,6 +298,7 @@ static void on_close(struct connection *connection)
 		held_free(client, &client->backlog, client->backlog);
 	while (client->unfetched)
 		held_free(client, &client->unfetched, client->unfetched);
+	client->area->is_revoked = true;
 	umad_area_wake(client->area);
 	munmap(client->area, sizeof(*client->area));
 	close(client->area_fd);

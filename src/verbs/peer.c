@@ -13,7 +13,6 @@
 /* A receiver that reads nothing for this long loses what is not sent reliably, as in a switch. */
 #define STALL_LIMIT_NS (500 * NS_PER_MS)
 
-#define READ_ATTEMPTS   1000
 #define CLAIM_MIN_BYTES 1024
 #define CLAIM_AHEAD     4 /* packets */
 #define BATCH_BYTES     65536
@@ -122,22 +121,20 @@ bool peer_is_behind(struct context *context, const struct qp *qp)
 	return peer && (int32_t)(qp->last_position - peer->pipe->ring.tail) > 0;
 }
 
-/* If the server stops in the middle of a write, a walk through a torn image beats a hang. */
 static bool travel(struct context *context, struct port *port, const struct packet *packet,
                    struct walk *walk)
 {
-	for (unsigned attempt = 0;; attempt++) {
-		uint32_t begun = fabric_read_begin(context->fabric);
-		bool arrived;
+	unsigned attempts = 0;
+	uint32_t begun;
+	bool arrived;
 
+	do {
+		begun = fabric_read_begin(context->fabric);
 		walk_start(walk, context->fabric, port);
 		walk->chance = &context->random;
 		arrived = walk_routed(walk, packet) && walk_receive(walk, packet);
-		if (fabric_read_valid(context->fabric, begun) || attempt == READ_ATTEMPTS)
-			return arrived;
-		if (begun & 1)
-			usleep(attempt);
-	}
+	} while (fabric_read_again(context->fabric, begun, &attempts));
+	return arrived;
 }
 
 /* NULL if there is no room, and then the receiver will ring when there is. */

@@ -22,11 +22,6 @@ static inline uint16_t lid_to_ib(uint32_t lid)
 	return (uint16_t)(lid < LID_MULTICAST ? lid : lid | (LID_UNICAST_MAX + 1));
 }
 
-static inline bool lid_is_unicast(uint32_t lid)
-{
-	return lid && lid < LID_MULTICAST;
-}
-
 static inline bool lid_is_multicast(uint32_t lid)
 {
 	return lid >= LID_MULTICAST && lid != LID_PERMISSIVE;

@@ -202,17 +202,18 @@ def test_a_stuck_port(ib, state, shown):
 def test_an_adapter_vanishes_under_programs(up, tmp_path):
     fabric = up("rail:4,rails=2", "--sm opensm", "host3")
     watcher = fabric.start("timeout 30 stdbuf -oL ibv_asyncwatch -d mlx5_0")
-    server = fabric.start("ibping -S -C mlx5_0")
+    servers = [fabric.start(command) for command in ("ibping -S -C mlx5_0",
+                                                     "cat /dev/infiniband/umad0")]
     keeper = subprocess.Popen([FAUXFAB, "sysfs", "--name", fabric.name, "--host=host3", "sys"],
                               cwd=tmp_path, stderr=subprocess.PIPE)
     fabric.children.append(keeper)
     keeper.stderr.readline()
     watcher.stdout.readline()
-    eventually(lambda: any("umad" in line for line in open(f"/proc/{server.pid}/maps")
-                           if "memfd" in line))
+    eventually(lambda: all("fauxfab-umad" in Path(f"/proc/{server.pid}/maps").read_text()
+                           for server in servers))
     fabric.cli(["node", "off", "host3 mlx5_0"])
     assert any("DEVICE_FATAL" in line for line in watcher.stdout)
-    server.wait(20)
+    assert [server.wait(20) for server in servers][1] == 1
     assert fabric.run("ibstat -l") == "mlx5_1\n"
     assert "mlx5_0" not in fabric.run("ibv_devices") + fabric.run("rdma dev")
     assert fabric.run("ls /dev/infiniband").split() == ["issm1", "umad1", "uverbs1"]

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import FAUXFAB, Fabric, eventually, is_running
+from harness import FAUXFAB, Fabric, eventually
 from opa import QUICK, counts, lids, says, sweeps
 
 
@@ -47,7 +47,7 @@ def test_a_standby_takes_over(up):
                             "State: Standby Name: host8"), 60)
     master = fabric.json("status")["sm_pid"]
     os.kill(master, signal.SIGKILL)
-    eventually(lambda: not is_running(master))
+    eventually(lambda: "opafm died of signal 9" in fabric.cli("events").stdout)
     eventually(lambda: f"SM LID: {before['host8 hfi1_0']:#010x}" in fabric.run("opainfo"), 60)
     assert eventually(lambda: fabric.attempt("opareport -q -o lids").returncode == 0)
     assert lids(fabric) == before
