@@ -44,7 +44,8 @@ bool words_read(struct words *words, const char *line, bool splits,
 	*words = (struct words){ 0 };
 	out = open_memstream(&words->storage, &size);
 	while (ok && *line) {
-		char c = *line++;
+		/* A pasted command may have no-break spaces. */
+		char c = (char)(splits && !quote && take_text(&line, "\xc2\xa0") ? ' ' : *line++);
 		bool is_gap = splits && !quote && isspace((uint8_t)c);
 
 		if (is_gap && in_word)

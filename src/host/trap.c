@@ -107,14 +107,13 @@ static void raise_trap(struct traps *traps, struct port *port, struct notice *no
 	const struct fabric *fabric = traps->service->fabric;
 	struct trap_source *source = &traps->sources[port->end_port];
 	bool repeats = port->is_opa || node_is_switch(port_node(fabric, port));
+	bool is_integrity = repeats && notice->trap == TRAP_LINK_INTEGRITY;
 	uint64_t *quiet_until_ns =
-		!repeats || notice->type == NOTICE_SECURITY ? &source->quiet_until_ns
-		: notice->trap == TRAP_LINK_INTEGRITY       ? &source->integrity_quiet_until_ns
-							    : NULL;
+		is_integrity ? &source->integrity_quiet_until_ns : &source->quiet_until_ns;
 
 	if (!can_send(fabric, port))
 		return;
-	if (quiet_until_ns) {
+	if (!repeats || is_integrity || notice->type == NOTICE_SECURITY) {
 		if (fabric->now_ns() < *quiet_until_ns)
 			return;
 		*quiet_until_ns = fabric->now_ns() + subnet_timeout_ns(port_end(fabric, port));

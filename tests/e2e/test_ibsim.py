@@ -98,7 +98,7 @@ def test_it_serves_on_after_its_input_ends(script):
         (until grep -qs Client said; do echo Attached; sleep 0.05; done; echo X 0) |
             fauxfab ibsim -s -f said net &
         SIM_HOST=Hca1 ibsim-run cat /dev/infiniband/umad0 || cat said
-        ibsim-run ibnetdiscover | grep Hca2
+        ibsim-run ibnetdiscover | grep mlx5_1
         fauxfab down
         wait""")
 

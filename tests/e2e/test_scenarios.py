@@ -143,6 +143,7 @@ def test_files_as_people_save_them(play):
     text = "version: 1\nfabric: star:2\nsteps:\n  - {run: echo é, expect: é}\n"
     for encoding in ("utf-8-sig", "utf-16"):
         play(text.replace("\n", "\r\n"), encoding=encoding)
+    play("- link\xa0down\xa0host1", "star:2")
     assert ":4: " in play(text, status=2, encoding="latin-1").stderr
     assert "not tabs" in play(text.replace("  ", "\t"), status=2).stderr
     assert "version 1 only" in play(text.replace("1", "2"), status=2).stderr
