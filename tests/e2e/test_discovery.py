@@ -127,7 +127,8 @@ def test_20_ibdiagpath(matrix):
     report = matrix.run("ibdiagpath -d 1,5,7,1 -o .")
     assert [int(lid, 16) for lid in re.findall(r"To: +lid=(\w+)", report)] == [2, 7, 4, 19]
 
-    (matrix.cwd / "lft.tcl").write_text("ibis_opts configure -log_file ibis.log; ibis_init\nibis_set_port 0x0000000000100003\n"
+    (matrix.cwd / "lft.tcl").write_text("ibis_opts configure -log_file ibis.log\n"
+                                        "ibis_init\nibis_set_port 0x0000000000100003\n"
                                         "smLftBlockMad getByDr {1} 0\n"
                                         "puts [smLftBlockMad dump]\nexit\n")
     label, *ports = matrix.run("ibis lft.tcl").split()

@@ -46,7 +46,8 @@ def test_an_installed_copy(how):
 
 
 def in_a_container(mounts, command):
-    return subprocess.run(["unshare", "-rm", "sh", "-ec", f'{mounts}; exec "$0" {command}', FAUXFAB],
+    script = f'{mounts}; exec "$0" {command}'
+    return subprocess.run(["unshare", "-rm", "sh", "-ec", script, FAUXFAB],
                           env={"PATH": os.defpath}, capture_output=True, text=True, timeout=60)
 
 
