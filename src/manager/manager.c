@@ -98,9 +98,9 @@ static void notify(struct observer *observer, struct port *port, enum port_event
 	struct manager *manager = container_of(observer, struct manager, observer);
 
 	manager->cables_changed |= event == EVENT_CABLE_CHANGE;
-	if (event == EVENT_LID_CHANGE || event == EVENT_CABLE_CHANGE || event == EVENT_POWER)
+	if (event == EVENT_LID_CHANGE || event == EVENT_CABLE_CHANGE)
 		manager->lids_changed = manager->needs_routes = true;
-	else if (event != EVENT_LINK_UP && event != EVENT_LINK_DOWN)
+	else if (event != EVENT_LINK_UP && event != EVENT_LINK_DOWN && event != EVENT_POWER)
 		return;
 	/*
 	 * A host keeps its routes while its link is down, so packets for it are lost right there.
