@@ -72,6 +72,20 @@ static bool measure(const struct fabric *fabric, struct port *source, struct pat
 	return true;
 }
 
+/* Omni-Path's tools name the partition, and send with the membership that the record gives. */
+static uint16_t path_pkey(const struct query *query, const struct port *source, uint16_t wanted)
+{
+	const struct fabric *fabric = query->manager->fabric;
+	const uint16_t *table = pkey_table(fabric, source);
+
+	if (!(query->components & PATH_PKEY))
+		return *table;
+	for (unsigned i = 0; source->is_opa && i < pkey_table_size(fabric, source); i++)
+		if (table[i] == (wanted | PKEY_FULL_MEMBER))
+			return table[i];
+	return wanted;
+}
+
 static void add_path(struct query *query, const struct path_record *wanted, uint32_t slid,
                      uint32_t dlid, uint8_t preference)
 {
@@ -87,8 +101,7 @@ static void add_path(struct query *query, const struct path_record *wanted, uint
 		.traffic_class = wanted->traffic_class,
 		.reversible = true,
 		.preference = preference,
-		.pkey = query->components & PATH_PKEY ? wanted->pkey
-		                                      : pkey_table(fabric, source)[0],
+		.pkey = path_pkey(query, source, wanted->pkey),
 		.sl = query->components & PATH_SL ? wanted->sl : 0,
 	};
 

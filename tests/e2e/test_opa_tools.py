@@ -139,6 +139,12 @@ def test_counters_are_read_and_cleared(opa):
     assert (errors["Rcv Errors"], errors["FM Config Errors"]) == (0, 7)
 
 
+def test_errors_are_reported_without_a_performance_manager(opa):
+    for port in ("host18", "leaf3:2"):
+        opa.cli(f"counter set {port} RcvErrors 77")
+    assert opa.run("opareport -q -M -o errors").count("RcvErrors: 77 Exceeds") == 2
+
+
 @pytest.mark.parametrize("device, port_wait", [("hfi1", 2000), ("hfi1-a0", 1000)])
 def test_wait_cycles_become_flit_times(up, device, port_wait):
     fabric = up("fattree:4", f"--device {device}", "host2")
