@@ -2,16 +2,14 @@
 #include "agent/opa.h"
 #include "model/link.h"
 
-#define PORT_TYPE_QSFP     4
-#define LINK_MODES_OPA     0x1084 /* supported, enabled and active */
-#define FORMATS_9B_AND_16B 0xa
-#define CRC_14_BITS        1
-#define CRC_14_AND_16_BITS 3
-#define BUFFER_UNIT_64     3
-#define VL15_CREDITS       0x110
-#define REPLAY_DEPTH       0x80
-#define WIRE_DEPTH         0x0d
-#define MODE_KEPT_BY_HFI1  BIT(6)
+#define PORT_TYPE_QSFP    4
+#define LINK_MODES_OPA    0x1084 /* supported, enabled and active */
+#define CRC_14_BITS       1
+#define BUFFER_UNIT_64    3
+#define VL15_CREDITS      0x110
+#define REPLAY_DEPTH      0x80
+#define WIRE_DEPTH        0x0d
+#define MODE_KEPT_BY_HFI1 BIT(6)
 
 #define LID_LIMIT BIT(24)
 

@@ -157,7 +157,7 @@ static void count_port(struct query *query, struct port *port)
 
 	if (!port_is_external(fabric, port))
 		count(query, port->number ? ADAPTERS : SWITCHES);
-	if (!peer || peer < port)
+	if (!port_starts_cable(fabric, port))
 		return;
 	is_trunk = port_is_external(fabric, port) && port_is_external(fabric, peer);
 	if (port_node(fabric, port)->system_guid == port_node(fabric, peer)->system_guid)

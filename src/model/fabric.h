@@ -388,6 +388,12 @@ static inline struct port *port_peer(const struct fabric *fabric, const struct p
 	return peer == NONE ? NULL : &fabric->ports[peer];
 }
 
+/* True at one end of each cable. */
+static inline bool port_starts_cable(const struct fabric *fabric, const struct port *port)
+{
+	return port->peer != NONE && port->peer >= port_index(fabric, port);
+}
+
 static inline struct end_port *port_end(const struct fabric *fabric, const struct port *port)
 {
 	return &fabric->end_ports[port->end_port];

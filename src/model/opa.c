@@ -5,9 +5,7 @@
 #include "model/counter.h"
 #include "model/tables.h"
 
-#define CRC_MODES_14_AND_16 3
-#define FORMATS_9B_AND_16B  0xa
-#define INTERLEAVE_MODE_1   0x1400 /* supported and enabled, with no nesting */
+#define INTERLEAVE_MODE_1 0x1400 /* supported and enabled, with no nesting */
 
 /* The codes of a relay error. */
 enum {
@@ -32,7 +30,7 @@ const struct opa_port opa_port_initial = {
 	.sa_qp = 1,
 	.interleave = INTERLEAVE_MODE_1,
 	.formats = FORMATS_9B_AND_16B,
-	.crc_modes = CRC_MODES_14_AND_16,
+	.crc_modes = CRC_14_AND_16_BITS,
 };
 /* clang-format on */
 

@@ -8,6 +8,9 @@
 #define OPA_DATA_VLS  8
 #define SC_MANAGEMENT 15
 
+#define FORMATS_9B_AND_16B 0xa
+#define CRC_14_AND_16_BITS 3
+
 #define PKEY_LIMITED_MANAGER 0x7fff
 #define PKEY_FULL_MANAGER    0xffff
 #define PKEY_APPLICATIONS    0x8001 /* what managers put in the first slot */

@@ -173,7 +173,7 @@ size_t list_problems(const struct server *server, json_t *list, size_t most)
 			error_append(&text, ", has a LID that no manager gave it");
 			add(&problems, fabric, port_node(fabric, port), port, NULL, &text);
 		}
-		if (peer && peer >= port)
+		if (port_starts_cable(fabric, port))
 			describe_link(server, port, peer, &text);
 		else if (!peer && port_planned_peer(fabric, port) != NONE)
 			error_append(&text, ", has lost its cable");

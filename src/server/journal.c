@@ -21,7 +21,9 @@ static bool speaks_for_link(const struct fabric *fabric, const struct port *port
 {
 	const struct port *peer = port_peer(fabric, port);
 
-	return peer && (event == EVENT_PORT_ACTIVE ? peer->state == PORT_ACTIVE : peer >= port);
+	if (event == EVENT_PORT_ACTIVE)
+		return peer && peer->state == PORT_ACTIVE;
+	return port_starts_cable(fabric, port);
 }
 
 static void notify(struct observer *observer, struct port *port, enum port_event event)

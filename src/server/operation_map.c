@@ -11,7 +11,7 @@
 
 #define for_each_link(it, fabric)                                                                  \
 	for_each_port(it, fabric)                                                                  \
-		if ((it)->peer != NONE && (it)->peer >= port_index(fabric, it))
+		if (port_starts_cable(fabric, it))
 
 static json_t *run_map(struct invocation *invocation)
 {

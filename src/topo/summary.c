@@ -13,7 +13,7 @@ struct summary fabric_summary(const struct fabric *fabric)
 	for_each_port(port, fabric) {
 		const struct port *peer = port_peer(fabric, port);
 
-		if (!peer || peer < port)
+		if (!port_starts_cable(fabric, port))
 			continue;
 		summary.links++;
 		if (port->state == PORT_DOWN)

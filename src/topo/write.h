@@ -12,9 +12,3 @@ void write_svg(FILE *out, const struct fabric *fabric);
 
 /* A node's label as valid UTF-8 with no control characters, for a picture. */
 struct label picture_label(const struct fabric *fabric, const struct node *node);
-
-/* True at one end of each cable. */
-static inline bool port_starts_cable(const struct fabric *fabric, const struct port *port)
-{
-	return port->peer != NONE && port->peer >= port_index(fabric, port);
-}
