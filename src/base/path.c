@@ -1,6 +1,6 @@
 #include "base/path.h"
 
-#include <string.h>
+#include "base/text.h"
 
 static bool append_parts(char *buffer, size_t size, size_t *used, const char *path)
 {
@@ -30,4 +30,18 @@ bool path_normalise(char *buffer, size_t size, const char *folder, const char *p
 		buffer[used++] = '/';
 	buffer[used] = '\0';
 	return true;
+}
+
+size_t path_link_length(const char *path)
+{
+	const char *rest = path;
+
+	if (take_text(&rest, "/proc/"))
+		rest = strchrnul(rest, '/');
+	else if (!take_text(&rest, "/dev"))
+		return 0;
+	if (take_text(&rest, "/cwd") ||
+	    (take_text(&rest, "/fd/") && take_decimal(&rest, &(uint64_t){ 0 })))
+		return !*rest || *rest == '/' ? rest - path : 0;
+	return 0;
 }

@@ -122,11 +122,10 @@ void umad_describe(const struct walk *walk, struct packet *packet, struct ib_use
 }
 
 uint32_t umad_answer(struct fabric *fabric, struct port *port, const struct umad_write *write,
-                     uint8_t *answer)
+                     struct walk *walk, uint8_t *answer)
 {
 	struct ib_user_mad_hdr *header = (struct ib_user_mad_hdr *)answer;
 	struct packet packet;
-	struct walk walk;
 
 	/* Without a timeout no response is expected, and the kernel would drop it. */
 	if (write->mad[MAD_METHOD] != METHOD_GET || write->is_segmented ||
@@ -142,15 +141,15 @@ uint32_t umad_answer(struct fabric *fabric, struct port *port, const struct umad
 		packet.payload = answer + sizeof(*header);
 		packet.length = umad_stamp(write, packet.payload);
 		umad_address(fabric, port, write->agent.qp, &write->header, &packet);
-		walk_start(&walk, fabric, port);
-		result = mad_carry(fabric, &walk, &packet, write->is_local);
-		if (result != CARRY_ARRIVED || walk.met_loss || walk.port != port ||
+		walk_start(walk, fabric, port);
+		result = mad_carry(fabric, walk, &packet, write->is_local);
+		if (result != CARRY_ARRIVED || walk->met_loss || walk->port != port ||
 		    !mad_is_response(packet.payload))
 			return 0;
-		umad_describe(&walk, &packet, header);
+		umad_describe(walk, &packet, header);
 		header->id = write->header.id;
 		if (fabric_read_valid(fabric, begun)) {
-			trail_commit(fabric, &walk.trail);
+			trail_commit(fabric, &walk->trail);
 			return packet.length;
 		}
 	}

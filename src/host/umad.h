@@ -43,4 +43,4 @@ void umad_describe(const struct walk *walk, struct packet *packet, struct ib_use
  * tallied, `answer` has a header and a MAD, and the MAD's length is returned; otherwise 0.
  */
 uint32_t umad_answer(struct fabric *fabric, struct port *port, const struct umad_write *write,
-                     uint8_t *answer);
+                     struct walk *walk, uint8_t *answer);

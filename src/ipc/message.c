@@ -67,6 +67,14 @@ int socket_listen(int folder_fd)
 	return socket_open(folder_fd, true);
 }
 
+bool socket_leads_to_server(int fd)
+{
+	struct sockaddr_un peer = { 0 };
+
+	return !getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) - 1 }) &&
+	       peer.sun_family == AF_UNIX && strstr(peer.sun_path, "/" SOCKET_NAME);
+}
+
 int message_send(int fd, const struct message *message)
 {
 	struct iovec parts[] = { { (void *)message, HEADER_SIZE },

@@ -59,6 +59,8 @@ struct message {
  */
 int socket_connect(const char *folder);
 int socket_listen(int folder_fd);
+/* Whether a socket is, or once was, connected to the server of some fabric. */
+bool socket_leads_to_server(int fd);
 
 /* Never waits. */
 int message_send(int fd, const struct message *message);

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "host/value_file.h"
@@ -21,7 +22,6 @@
 struct descriptor descriptors[DESCRIPTOR_LIMIT];
 
 static _Atomic int highest_known = -1;
-static pthread_once_t owner_once = PTHREAD_ONCE_INIT;
 static pid_t owner;
 
 static void note_owner(void)
@@ -29,10 +29,37 @@ static void note_owner(void)
 	owner = getpid();
 }
 
-static void follow_forks(void)
+/* It is done early, because an open() in a signal handler could not. */
+__attribute__((constructor)) static void follow_forks(void)
 {
 	note_owner();
 	pthread_atfork(NULL, NULL, note_owner);
+}
+
+static void *map_zeros(void *at, size_t size)
+{
+	return mmap(at, size, PROT_READ | PROT_WRITE,
+	            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at ? MAP_FIXED : 0), -1, 0);
+}
+
+/*
+ * A child of vfork shares this table but not the descriptors, so it leaves the entries that its
+ * parent could not simply find again.
+ */
+bool descriptor_forget(int fd)
+{
+	enum descriptor_kind kind = descriptor_noted_kind(fd);
+
+	if ((unsigned)fd >= DESCRIPTOR_LIMIT ||
+	    (kind != FD_UNKNOWN && kind != FD_FOREIGN && kind != FD_VALUE && getpid() != owner))
+		return false;
+	if (kind != FD_UNKNOWN)
+		descriptors[fd].kind = FD_UNKNOWN;
+	if (kind == FD_UMAD)
+		map_zeros(&descriptors[fd].umad->area, sizeof(struct umad_area));
+	if (kind == FD_VERBS)
+		verbs_file_release(fd, fd_ref_get(&descriptors[fd].file) == fd);
+	return true;
 }
 
 void descriptor_remember(int fd, enum descriptor_kind kind)
@@ -40,16 +67,10 @@ void descriptor_remember(int fd, enum descriptor_kind kind)
 	int highest = highest_known;
 
 	if (kind != FD_FOREIGN)
-		pthread_once(&owner_once, follow_forks);
+		descriptors[fd].file = fd_ref_of(fd);
 	while (highest < fd && !atomic_compare_exchange_weak(&highest_known, &highest, fd))
 		;
 	descriptors[fd].kind = kind;
-}
-
-static void *map_zeros(void *at)
-{
-	return mmap(at, sizeof(struct umad_area), PROT_READ | PROT_WRITE,
-	            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at ? MAP_FIXED : 0), -1, 0);
 }
 
 /* Takes `area_fd`. */
@@ -58,15 +79,15 @@ static bool map_area(int fd, int area_fd)
 	struct descriptor *descriptor = &descriptors[fd];
 	bool mapped;
 
-	if (!descriptor->area) {
-		struct umad_area *fresh = map_zeros(NULL), *none = NULL;
+	if (!descriptor->umad) {
+		struct umad_memory *fresh = map_zeros(NULL, sizeof(*fresh)), *none = NULL;
 
 		if (fresh != MAP_FAILED &&
-		    !atomic_compare_exchange_strong(&descriptor->area, &none, fresh))
+		    !atomic_compare_exchange_strong(&descriptor->umad, &none, fresh))
 			munmap(fresh, sizeof(*fresh));
 	}
-	mapped = descriptor->area &&
-	         mmap(descriptor->area, sizeof(struct umad_area), PROT_READ | PROT_WRITE,
+	mapped = descriptor->umad &&
+	         mmap(&descriptor->umad->area, sizeof(struct umad_area), PROT_READ | PROT_WRITE,
 	              MAP_SHARED | MAP_FIXED, area_fd, 0) != MAP_FAILED;
 	close(area_fd);
 	return mapped;
@@ -80,38 +101,54 @@ static enum descriptor_kind adopt(int fd)
 	if (!session || call_later(fd, &(struct message){ .call = CALL_ADOPT }, &area_fd, 1) < 0 ||
 	    !map_area(fd, area_fd))
 		return FD_DEAD;
-	return descriptors[fd].area->fabric_id == session->fabric.image->id ? FD_UMAD : FD_DEAD;
+	return descriptors[fd].umad->area.fabric_id == session->fabric.image->id ? FD_UMAD
+	                                                                         : FD_DEAD;
 }
 
-enum descriptor_kind descriptor_probe(int fd)
+/* A program may have given its own socket the same low-water setting. */
+static enum descriptor_kind probe_socket(int fd)
 {
+	int mark = 0;
+
+	getsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &mark, &(socklen_t){ sizeof(mark) });
+	if ((mark != MARK_UMAD && mark != MARK_HELD) || !socket_leads_to_server(fd))
+		return FD_FOREIGN;
+	return mark == MARK_UMAD ? adopt(fd) : FD_HELD;
+}
+
+static enum descriptor_kind probe(int fd)
+{
+	UNNOTICED;
 	enum descriptor_kind kind = FD_FOREIGN;
-	socklen_t size = sizeof(int);
-	int saved = errno, mark = 0;
 	struct stat status;
 
-	if (!fstat(fd, &status)) {
-		if (S_ISSOCK(status.st_mode))
-			getsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &mark, &size);
-		if (mark == MARK_UMAD)
-			kind = adopt(fd);
-		else if (mark == MARK_HELD)
-			kind = FD_HELD;
-		else if (S_ISREG(status.st_mode) && !status.st_nlink && reread_adopt(fd))
-			kind = FD_VALUE;
-		descriptor_remember(fd, kind);
-	}
-	errno = saved;
+	if (!descriptor_forget(fd) || syscall(SYS_fstat, fd, &status))
+		return FD_FOREIGN;
+	if (S_ISSOCK(status.st_mode))
+		kind = probe_socket(fd);
+	else if (S_ISREG(status.st_mode) && !status.st_nlink && reread_adopt(fd))
+		kind = FD_VALUE;
+	descriptor_remember(fd, kind);
 	return kind;
+}
+
+enum descriptor_kind descriptor_check(int fd)
+{
+	enum descriptor_kind kind = descriptor_noted_kind(fd);
+
+	if (kind == FD_FOREIGN || (kind != FD_UNKNOWN && fd_ref_get(&descriptors[fd].file) == fd))
+		return kind;
+	return probe(fd);
 }
 
 int descriptor_open(enum call call, const struct port *port, int flags)
 {
-	bool is_umad = call == CALL_OPEN_UMAD;
-	int mark = is_umad ? MARK_UMAD : MARK_HELD;
+	bool has_area = call == CALL_OPEN_UMAD;
+	int mark = has_area ? MARK_UMAD : MARK_HELD;
 	int area_fd = -1;
 	int fd = session_connect(call, (int32_t)port_index(&session_get()->fabric, port), &area_fd,
-	                         is_umad);
+	                         has_area);
+	UNNOTICED;
 
 	if (fd < 0)
 		return fd == -EPIPE || fd == -ECONNREFUSED ? -ENODEV : fd;
@@ -120,7 +157,8 @@ int descriptor_open(enum call call, const struct port *port, int flags)
 		close(fd);
 		return -EMFILE;
 	}
-	if (is_umad && !map_area(fd, area_fd)) {
+	descriptor_forget(fd);
+	if (has_area && !map_area(fd, area_fd)) {
 		close(fd);
 		return -ENOMEM;
 	}
@@ -129,15 +167,17 @@ int descriptor_open(enum call call, const struct port *port, int flags)
 		fcntl(fd, F_SETFL, O_NONBLOCK);
 	if (!(flags & O_CLOEXEC))
 		fcntl(fd, F_SETFD, 0);
-	descriptor_remember(fd, is_umad ? FD_UMAD : FD_HELD);
+	descriptor_remember(fd, has_area ? FD_UMAD : FD_HELD);
 	return fd;
 }
 
 int descriptor_open_value(const struct sysfs_file *file, const char *path, int flags)
 {
+	UNNOTICED;
 	int fd = value_file_open(file, path, flags);
 
 	if (fd >= 0 && fd < DESCRIPTOR_LIMIT) {
+		descriptor_forget(fd);
 		reread_note(fd, file);
 		descriptor_remember(fd, FD_VALUE);
 	}
@@ -145,29 +185,19 @@ int descriptor_open_value(const struct sysfs_file *file, const char *path, int f
 }
 
 /* Call it before the number can be reused. Returns whether to session_sync() once it is closed. */
-static bool forget(int fd)
+static bool closing(int fd)
 {
-	enum descriptor_kind kind = descriptor_known_kind(fd);
+	bool is_held = descriptor_noted_kind(fd) == FD_HELD;
 
-	/*
-	 * A child of vfork shares this table, but not the descriptors. Other kinds are found again.
-	 */
-	if (kind == FD_UNKNOWN || (kind != FD_FOREIGN && kind != FD_VALUE && getpid() != owner))
-		return false;
-	descriptors[fd].kind = FD_UNKNOWN;
-	if (kind == FD_UMAD)
-		map_zeros(descriptors[fd].area);
-	if (kind == FD_VERBS)
-		verbs_file_release(fd);
-	return kind == FD_HELD;
+	return descriptor_forget(fd) && is_held;
 }
 
-static bool forget_range(unsigned first, unsigned last)
+static bool closing_range(unsigned first, unsigned last)
 {
 	bool held = false;
 
 	for (int64_t fd = first; fd <= last && fd <= highest_known; fd++)
-		held |= forget((int)fd);
+		held |= closing((int)fd);
 	return held;
 }
 
@@ -181,7 +211,7 @@ static int closed(bool was_held, int result)
 
 WRAPPER int close(int fd)
 {
-	bool held = forget(fd);
+	bool held = closing(fd);
 
 	return closed(held, REAL(close)(fd));
 }
@@ -189,7 +219,7 @@ WRAPPER int close(int fd)
 WRAPPER int fclose(FILE *stream)
 {
 	int saved = errno;
-	bool held = forget(fileno(stream));
+	bool held = closing(fileno(stream));
 
 	errno = saved;
 	return closed(held, REAL(fclose)(stream));
@@ -197,14 +227,14 @@ WRAPPER int fclose(FILE *stream)
 
 WRAPPER int close_range(unsigned first, unsigned last, int flags)
 {
-	bool held = !(flags & CLOSE_RANGE_CLOEXEC) && forget_range(first, last);
+	bool held = !(flags & CLOSE_RANGE_CLOEXEC) && closing_range(first, last);
 
 	return closed(held, REAL(close_range)(first, last, flags));
 }
 
 WRAPPER void closefrom(int first)
 {
-	bool held = forget_range(MAX(first, 0), UINT_MAX);
+	bool held = closing_range(MAX(first, 0), UINT_MAX);
 
 	REAL(closefrom)(first);
 	closed(held, 0);
@@ -214,17 +244,24 @@ static int duplicated(int original, int duplicate)
 {
 	if (duplicate < 0 || duplicate == original)
 		return duplicate;
-	forget(duplicate);
+	descriptor_forget(duplicate);
 	/*
 	 * A shell writes through stdio and then dups over the copy, so that one would never be
 	 * probed.
 	 */
-	if (descriptor_known_kind(original) == FD_HELD)
-		descriptor_kind(duplicate);
-	if (descriptor_known_kind(original) == FD_VERBS && duplicate < DESCRIPTOR_LIMIT &&
-	    getpid() == owner)
+	if (descriptor_noted_kind(original) == FD_HELD)
+		descriptor_check(duplicate);
+	if (descriptor_noted_kind(original) == FD_VERBS && descriptor_is(original, FD_VERBS) &&
+	    duplicate < DESCRIPTOR_LIMIT && getpid() == owner)
 		verbs_file_copy(original, duplicate);
 	return duplicate;
+}
+
+/* A dup2() that is going to fail closes nothing. */
+static bool replacing(int fd, int target)
+{
+	return fd != target && descriptor_noted_kind(target) > FD_FOREIGN &&
+	       REAL(fcntl)(fd, F_GETFD) >= 0 && closing(target);
 }
 
 WRAPPER int dup(int fd)
@@ -234,14 +271,14 @@ WRAPPER int dup(int fd)
 
 WRAPPER int dup2(int fd, int target)
 {
-	bool held = fd != target && forget(target);
+	bool held = replacing(fd, target);
 
 	return closed(held, duplicated(fd, REAL(dup2)(fd, target)));
 }
 
 WRAPPER int dup3(int fd, int target, int flags)
 {
-	bool held = fd != target && forget(target);
+	bool held = replacing(fd, target);
 
 	return closed(held, duplicated(fd, REAL(dup3)(fd, target, flags)));
 }

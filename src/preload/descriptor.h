@@ -1,14 +1,21 @@
 /*
- * Which of the process's descriptors are ours. The table is only a cache: a socket of ours carries
- * a mark, so one that comes from dup, exec or another process is recognised at its first use.
+ * Which of the process's descriptors are ours. A program can close one and get its number again
+ * without our seeing either, so the table only says where to look: before anything is done to a
+ * descriptor, the kernel is asked whether it is still the same file.
+ *
+ * A socket of ours carries a mark, so one that comes from dup, exec or another process is
+ * recognised at its first use.
  */
 #pragma once
 
+#include "base/fd_ref.h"
 #include "host/sysfs.h"
 #include "ipc/umad_area.h"
+#include "net/walk.h"
 #include "preload/session.h"
 
 #define DESCRIPTOR_LIMIT 65536
+#define LARGEST_PAGE     65536
 
 enum descriptor_kind {
 	FD_UNKNOWN,
@@ -22,42 +29,46 @@ enum descriptor_kind {
 	FD_NETLINK,
 };
 
+/*
+ * Once it is there, it stays mapped for good; closing only puts zeros in the area's place. So a
+ * thread that is still inside a call needs no reference, and cannot crash.
+ */
+struct umad_memory {
+	struct walk walk; /* too large for a small stack; the area's send lock guards it */
+	struct umad_area area __attribute__((aligned(LARGEST_PAGE)));
+};
+
 struct descriptor {
 	_Atomic enum descriptor_kind kind;
-	/*
-	 * Once set, it stays mapped for good; closing only puts zeros in its place. So a thread
-	 * that is still inside a call needs no reference, and cannot crash.
-	 */
-	struct umad_area *_Atomic area;
+	struct umad_memory *_Atomic umad;
+	struct fd_ref file;
 };
 
 extern struct descriptor descriptors[DESCRIPTOR_LIMIT];
 
-enum descriptor_kind descriptor_probe(int fd);
+/* What the number was when it was last seen. */
+static inline enum descriptor_kind descriptor_noted_kind(int fd)
+{
+	return (unsigned)fd < DESCRIPTOR_LIMIT ? descriptors[fd].kind : FD_FOREIGN;
+}
+
+/* What it is now. Keeps errno. */
+enum descriptor_kind descriptor_check(int fd);
+
+static inline bool descriptor_is(int fd, enum descriptor_kind kind)
+{
+	enum descriptor_kind noted = descriptor_noted_kind(fd);
+
+	return (noted == kind || noted == FD_UNKNOWN) && descriptor_check(fd) == kind;
+}
+
+/*
+ * For a number that is about to be closed, or that stands for a new file. Returns false if the
+ * table has no place for it.
+ */
+bool descriptor_forget(int fd);
+/* The number must have been forgotten. */
 void descriptor_remember(int fd, enum descriptor_kind kind);
-
-static inline enum descriptor_kind descriptor_kind(int fd)
-{
-	enum descriptor_kind kind;
-
-	if ((unsigned)fd >= DESCRIPTOR_LIMIT)
-		return FD_FOREIGN;
-	kind = descriptors[fd].kind;
-	return likely(kind) ? kind : descriptor_probe(fd);
-}
-
-/* Without a look at one that is not known. */
-static inline enum descriptor_kind descriptor_known_kind(int fd)
-{
-	return (unsigned)fd < DESCRIPTOR_LIMIT ? descriptors[fd].kind : FD_UNKNOWN;
-}
-
-static inline bool descriptor_is_umad(int fd)
-{
-	enum descriptor_kind kind = descriptor_kind(fd);
-
-	return kind == FD_UMAD || kind == FD_DEAD;
-}
 
 /* Connects to the server for a file of `port`, with the flags of open(). Returns it, or -errno. */
 int descriptor_open(enum call call, const struct port *port, int flags);

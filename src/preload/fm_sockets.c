@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -18,7 +16,7 @@
 
 #define FM_FOLDER "/var/lib/opa-fm"
 
-static const char *moved(const char *path, struct sockaddr_un *room)
+const char *fm_socket_path(const char *path, struct sockaddr_un *room)
 {
 	const char *name = path;
 
@@ -35,16 +33,23 @@ static const char *moved(const char *path, struct sockaddr_un *room)
 	return room->sun_path;
 }
 
+const char *socket_address_path(const struct sockaddr *address, socklen_t size,
+                                char path[SOCKET_PATH_ROOM])
+{
+	memset(path, 0, SOCKET_PATH_ROOM);
+	if (address && size > sizeof(sa_family_t) && size <= sizeof(struct sockaddr_un) &&
+	    address->sa_family == AF_UNIX)
+		memcpy(path, ((const struct sockaddr_un *)address)->sun_path,
+		       size - sizeof(sa_family_t));
+	return path;
+}
+
 const struct sockaddr *fm_socket_address(const struct sockaddr *address, socklen_t *size,
                                          struct sockaddr_un *room)
 {
-	char path[sizeof(room->sun_path) + 1] = "";
+	char path[SOCKET_PATH_ROOM];
 
-	if (!address || *size <= sizeof(sa_family_t) || *size > sizeof(*room) ||
-	    address->sa_family != AF_UNIX)
-		return address;
-	memcpy(path, ((const struct sockaddr_un *)address)->sun_path, *size - sizeof(sa_family_t));
-	if (moved(path, room) == path)
+	if (fm_socket_path(socket_address_path(address, *size, path), room) == path)
 		return address;
 	*size = SUN_LEN(room);
 	return (struct sockaddr *)room;
@@ -58,31 +63,17 @@ WRAPPER int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
 	return REAL(connect)(fd, real, size);
 }
 
-WRAPPER int unlink(const char *path)
+bool is_fm_folder(const char *path)
 {
-	return REAL(unlink)(moved(path, &(struct sockaddr_un){ 0 }));
-}
-
-WRAPPER int chmod(const char *path, mode_t mode)
-{
-	return REAL(chmod)(moved(path, &(struct sockaddr_un){ 0 }), mode);
-}
-
-/* AddressSanitizer calls this as it starts, before its own strcmp() works. */
-WRAPPER int mkdir(const char *path, mode_t mode)
-{
-	for (size_t i = 0; i < sizeof(FM_FOLDER); i++)
-		if (path[i] != FM_FOLDER[i])
-			return (int)syscall(SYS_mkdirat, AT_FDCWD, path, mode);
-	return 0;
+	return !strcmp(path, FM_FOLDER);
 }
 
 WRAPPER int mkstemp(char *pattern)
 {
 	const size_t varying = strlen("XXXXXX");
 	struct sockaddr_un room;
-	char *real = (char *)moved(pattern, &room);
-	int fd = REAL(mkstemp)(real);
+	char *real = (char *)fm_socket_path(pattern, &room);
+	int fd = mkostemps(real, 0, 0);
 
 	if (fd >= 0 && real != pattern)
 		memcpy(strchr(pattern, '\0') - varying, strchr(real, '\0') - varying, varying);

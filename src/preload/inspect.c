@@ -33,7 +33,7 @@ WRAPPER int fstat(int fd, struct stat *status)
 {
 	int result = REAL(fstat)(fd, status);
 
-	if (!result && descriptor_known_kind(fd) == FD_VERBS)
+	if (!result && is_verbs(fd, NULL))
 		make_device_node(status, verbs_file_minor(fd));
 	return result;
 }
@@ -41,9 +41,8 @@ ALSO(fstat64, fstat);
 
 WRAPPER int fstatat(int folder_fd, const char *path, struct stat *status, int flags)
 {
-	struct redirect redirect;
-	int result =
-		REAL(fstatat)(folder_fd, path_redirect(&redirect, folder_fd, path), status, flags);
+	REDIRECT redirect = path_redirect(folder_fd, path);
+	int result = REAL(fstatat)(folder_fd, redirect.path, status, flags);
 	unsigned minor;
 
 	/*
@@ -59,9 +58,8 @@ ALSO(fstatat64, fstatat);
 
 WRAPPER int statx(int folder_fd, const char *path, int flags, unsigned mask, struct statx *status)
 {
-	struct redirect redirect;
-	int result = REAL(statx)(folder_fd, path_redirect(&redirect, folder_fd, path), flags, mask,
-	                         status);
+	REDIRECT redirect = path_redirect(folder_fd, path);
+	int result = REAL(statx)(folder_fd, redirect.path, flags, mask, status);
 
 	if (!result && redirect.inside)
 		status->stx_nlink = 1;
@@ -113,64 +111,88 @@ ALSO(__lxstat64, __lxstat);
 
 WRAPPER int statfs(const char *path, struct statfs *status)
 {
-	return REAL(statfs)(REDIRECTED(AT_FDCWD, path), status);
+	REDIRECT to = path_redirect(AT_FDCWD, path);
+
+	return REAL(statfs)(to.path, status);
 }
 ALSO(statfs64, statfs);
 
 WRAPPER int access(const char *path, int mode)
 {
-	return REAL(access)(REDIRECTED(AT_FDCWD, path), mode);
+	REDIRECT to = path_redirect(AT_FDCWD, path);
+
+	return REAL(access)(to.path, mode);
 }
 
 WRAPPER int euidaccess(const char *path, int mode)
 {
-	return REAL(euidaccess)(REDIRECTED(AT_FDCWD, path), mode);
+	REDIRECT to = path_redirect(AT_FDCWD, path);
+
+	return REAL(euidaccess)(to.path, mode);
 }
 ALSO(eaccess, euidaccess);
 
 WRAPPER int faccessat(int folder_fd, const char *path, int mode, int flags)
 {
-	return REAL(faccessat)(folder_fd, REDIRECTED(folder_fd, path), mode, flags);
+	REDIRECT to = path_redirect(folder_fd, path);
+
+	return REAL(faccessat)(folder_fd, to.path, mode, flags);
 }
 
 WRAPPER ssize_t readlink(const char *path, char *target, size_t size)
 {
-	return REAL(readlink)(REDIRECTED(AT_FDCWD, path), target, size);
+	REDIRECT to = path_redirect(AT_FDCWD, path);
+
+	return REAL(readlink)(to.path, target, size);
 }
 
 WRAPPER ssize_t readlinkat(int folder_fd, const char *path, char *target, size_t size)
 {
-	return REAL(readlinkat)(folder_fd, REDIRECTED(folder_fd, path), target, size);
+	REDIRECT to = path_redirect(folder_fd, path);
+
+	return REAL(readlinkat)(folder_fd, to.path, target, size);
 }
 
 WRAPPER ssize_t __readlink_chk(const char *path, char *target, size_t size, size_t room)
 {
-	return REAL(__readlink_chk)(REDIRECTED(AT_FDCWD, path), target, size, room);
+	REDIRECT to = path_redirect(AT_FDCWD, path);
+
+	return REAL(__readlink_chk)(to.path, target, size, room);
 }
 
 WRAPPER ssize_t getxattr(const char *path, const char *name, void *value, size_t size)
 {
-	return REAL(getxattr)(REDIRECTED(AT_FDCWD, path), name, value, size);
+	REDIRECT to = path_redirect(AT_FDCWD, path);
+
+	return REAL(getxattr)(to.path, name, value, size);
 }
 
 WRAPPER ssize_t lgetxattr(const char *path, const char *name, void *value, size_t size)
 {
-	return REAL(lgetxattr)(REDIRECTED(AT_FDCWD, path), name, value, size);
+	REDIRECT to = path_redirect(AT_FDCWD, path);
+
+	return REAL(lgetxattr)(to.path, name, value, size);
 }
 
 WRAPPER ssize_t listxattr(const char *path, char *names, size_t size)
 {
-	return REAL(listxattr)(REDIRECTED(AT_FDCWD, path), names, size);
+	REDIRECT to = path_redirect(AT_FDCWD, path);
+
+	return REAL(listxattr)(to.path, names, size);
 }
 
 WRAPPER ssize_t llistxattr(const char *path, char *names, size_t size)
 {
-	return REAL(llistxattr)(REDIRECTED(AT_FDCWD, path), names, size);
+	REDIRECT to = path_redirect(AT_FDCWD, path);
+
+	return REAL(llistxattr)(to.path, names, size);
 }
 
 WRAPPER int chdir(const char *path)
 {
-	return REAL(chdir)(REDIRECTED(AT_FDCWD, path));
+	REDIRECT to = path_redirect(AT_FDCWD, path);
+
+	return REAL(chdir)(to.path);
 }
 
 WRAPPER char *getcwd(char *buffer, size_t size)
@@ -185,12 +207,16 @@ WRAPPER char *__getcwd_chk(char *buffer, size_t size, size_t room)
 
 WRAPPER char *realpath(const char *path, char *resolved)
 {
-	return path_restore(REAL(realpath)(REDIRECTED(AT_FDCWD, path), resolved));
+	REDIRECT to = path_redirect(AT_FDCWD, path);
+
+	return path_restore(REAL(realpath)(to.path, resolved));
 }
 
 WRAPPER char *__realpath_chk(const char *path, char *resolved, size_t room)
 {
-	return path_restore(REAL(__realpath_chk)(REDIRECTED(AT_FDCWD, path), resolved, room));
+	REDIRECT to = path_redirect(AT_FDCWD, path);
+
+	return path_restore(REAL(__realpath_chk)(to.path, resolved, room));
 }
 
 WRAPPER char *canonicalize_file_name(const char *path)

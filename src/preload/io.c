@@ -24,12 +24,13 @@ static bool signals_restart(void)
 	return true;
 }
 
-WRAPPER ssize_t read(int fd, void *buffer, size_t size)
+static ssize_t read_for(const void *caller, int fd, void *buffer, size_t size)
 {
 	ssize_t result;
 
-	if (!descriptor_is_umad(fd))
+	if (!is_umad(fd, caller))
 		return REAL(read)(reread_here(fd), buffer, size);
+	pthread_testcancel();
 	while ((result = umad_file_read(fd, buffer, size)) == -EAGAIN &&
 	       !(fcntl(fd, F_GETFL) & O_NONBLOCK))
 		if (wait_poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, WAIT_FOREVER,
@@ -39,18 +40,30 @@ WRAPPER ssize_t read(int fd, void *buffer, size_t size)
 	return libc_result(result);
 }
 
+WRAPPER ssize_t read(int fd, void *buffer, size_t size)
+{
+	return read_for(CALLER, fd, buffer, size);
+}
+
 WRAPPER ssize_t __read_chk(int fd, void *buffer, size_t size, size_t room)
 {
-	return size > room ? REAL(__read_chk)(fd, buffer, size, room) : read(fd, buffer, size);
+	return size > room ? REAL(__read_chk)(fd, buffer, size, room)
+	                   : read_for(CALLER, fd, buffer, size);
+}
+
+static ssize_t write_for(const void *caller, int fd, const void *buffer, size_t size)
+{
+	if (is_verbs(fd, caller))
+		return libc_result(verbs_file_write(fd, buffer, size));
+	if (!is_umad(fd, caller))
+		return REAL(write)(fd, buffer, size);
+	pthread_testcancel();
+	return libc_result(umad_file_write(fd, buffer, size));
 }
 
 WRAPPER ssize_t write(int fd, const void *buffer, size_t size)
 {
-	if (descriptor_known_kind(fd) == FD_VERBS)
-		return libc_result(verbs_file_write(fd, buffer, size));
-	if (!descriptor_is_umad(fd))
-		return REAL(write)(fd, buffer, size);
-	return libc_result(umad_file_write(fd, buffer, size));
+	return write_for(CALLER, fd, buffer, size);
 }
 
 /* The kernel makes a call of each part, and stops at the first that fails or falls short. */
@@ -59,8 +72,8 @@ static ssize_t each_part(int fd, const struct iovec *parts, int count, bool writ
 	ssize_t total = 0;
 
 	for (const struct iovec *part = parts; part < parts + count; part++) {
-		ssize_t done = writing ? write(fd, part->iov_base, part->iov_len)
-		                       : read(fd, part->iov_base, part->iov_len);
+		ssize_t done = writing ? write_for(NULL, fd, part->iov_base, part->iov_len)
+		                       : read_for(NULL, fd, part->iov_base, part->iov_len);
 
 		if (done < 0)
 			return total ? total : -1;
@@ -73,14 +86,14 @@ static ssize_t each_part(int fd, const struct iovec *parts, int count, bool writ
 
 WRAPPER ssize_t readv(int fd, const struct iovec *parts, int count)
 {
-	return descriptor_is_umad(fd) ? each_part(fd, parts, count, false)
-	                              : REAL(readv)(reread_here(fd), parts, count);
+	return is_umad(fd, NULL) ? each_part(fd, parts, count, false)
+	                         : REAL(readv)(reread_here(fd), parts, count);
 }
 
 WRAPPER ssize_t writev(int fd, const struct iovec *parts, int count)
 {
-	return descriptor_is_umad(fd) ? each_part(fd, parts, count, true)
-	                              : REAL(writev)(fd, parts, count);
+	return is_umad(fd, NULL) ? each_part(fd, parts, count, true)
+	                         : REAL(writev)(fd, parts, count);
 }
 
 WRAPPER int ioctl(int fd, unsigned long request, ...)
@@ -92,9 +105,10 @@ WRAPPER int ioctl(int fd, unsigned long request, ...)
 	argument = va_arg(arguments, void *);
 	va_end(arguments);
 	/* As from a kernel that takes commands only by write. */
-	if (_IOC_TYPE(request) == RDMA_IOCTL_MAGIC && descriptor_known_kind(fd) == FD_VERBS)
+	if (_IOC_TYPE(request) == RDMA_IOCTL_MAGIC && is_verbs(fd, NULL))
 		return (int)libc_result(-ENOTTY);
-	if (_IOC_TYPE(request) != RDMA_IOCTL_MAGIC || !descriptor_is_umad(fd))
+	if (_IOC_TYPE(request) != RDMA_IOCTL_MAGIC || !is_umad(fd, NULL))
 		return REAL(ioctl)(fd, request, argument);
+	library_recognise(&libibumad, "libibumad.so", CALLER);
 	return (int)libc_result(umad_file_ioctl(fd, (uint32_t)request, argument));
 }

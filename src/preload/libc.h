@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/types.h>
 
@@ -21,22 +22,50 @@ static_assert(sizeof(long) == 8, "the functions that end in 64 are taken to equa
 #define copy(function) used
 #endif
 
-/* The next definition of a function, looked up at its first use. */
+struct real_function {
+	void *_Atomic address;
+	const char *name;
+};
+
+/* The next definition of a function. The linker gathers these, so that all are looked up early. */
 #define REAL(function)                                                                             \
 	({                                                                                         \
-		static void *_Atomic next_;                                                        \
-		void *real_ = atomic_load_explicit(&next_, memory_order_relaxed);                  \
-		(__typeof__(&(function)))(real_ ? real_ : libc_find(&next_, #function));           \
+		static struct real_function next_                                                  \
+			__attribute__((section("real_functions"))) = { .name = #function };        \
+		void *real_ = atomic_load_explicit(&next_.address, memory_order_relaxed);          \
+		(__typeof__(&(function)))(real_ ? real_ : libc_find(&next_));                      \
 	})
 
-static inline __attribute__((cold)) void *libc_find(void *_Atomic *cache, const char *name)
-{
-	int saved = errno;
+/* False until this library's constructors have run. */
+extern bool libc_is_ready;
 
-	*cache = dlsym(RTLD_NEXT, name);
-	errno = saved;
-	return *cache;
+__attribute__((cold)) void *libc_find(struct real_function *function);
+
+struct thread_state {
+	int error, cancel_state;
+};
+
+static inline struct thread_state thread_state_save(void)
+{
+	struct thread_state state = { errno };
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state.cancel_state);
+	return state;
 }
+
+static inline void thread_state_restore(const struct thread_state *state)
+{
+	pthread_setcancelstate(state->cancel_state, NULL);
+	errno = state->error;
+}
+
+/*
+ * Makes the rest of a block our own business: errno is put back at its end, and the thread is not
+ * cancelled in it, where it may hold a lock or be halfway through a call to the server.
+ */
+#define UNNOTICED                                                                                  \
+	__attribute__((cleanup(thread_state_restore), unused)) struct thread_state state_ =        \
+		thread_state_save()
 
 /* Turns our "0 or -errno" into libc's convention. */
 static inline ssize_t libc_result(ssize_t result)

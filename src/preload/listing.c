@@ -50,14 +50,14 @@ static void entries_free(struct dirent **entries, int count)
 static int scan_mixed(const char *path, struct dirent ***entries)
 {
 	struct dirent **ours = NULL, **all;
-	char inside[PATH_MAX];
+	char *inside;
 	int count = REAL(scandir)(path, entries, is_theirs, NULL);
 	int our_count;
 
-	if (count < 0 || !session_get())
+	if (count < 0 || !session_get() || asprintf(&inside, "%s%s", session_root(), path) < 0)
 		return count;
-	snprintf(inside, sizeof(inside), "%s%s", session_root(), path);
 	our_count = REAL(scandir)(inside, &ours, is_ours, versionsort);
+	free(inside);
 	all = our_count > 0 ? reallocarray(*entries, count + our_count, sizeof(struct dirent *))
 	                    : NULL;
 	if (!all) {
@@ -112,8 +112,8 @@ static void listing_add(DIR *folder, struct dirent **entries, int count)
 
 WRAPPER DIR *opendir(const char *path)
 {
-	struct redirect redirect;
-	DIR *folder = REAL(opendir)(path_redirect(&redirect, AT_FDCWD, path));
+	REDIRECT redirect = path_redirect(AT_FDCWD, path);
+	DIR *folder = REAL(opendir)(redirect.path);
 	struct dirent **entries = NULL;
 	int saved = errno;
 	int count = folder ? scan_special(&redirect, &entries) : -1;
@@ -159,10 +159,9 @@ WRAPPER int closedir(DIR *folder)
 WRAPPER int scandirat(int folder_fd, const char *path, struct dirent ***entries,
                       entry_filter *filter, entry_order *order)
 {
-	struct redirect redirect;
+	REDIRECT redirect = path_redirect(folder_fd, path);
 
-	path = path_redirect(&redirect, folder_fd, path);
-	return REAL(scandirat)(folder_fd, path, entries, filter,
+	return REAL(scandirat)(folder_fd, redirect.path, entries, filter,
 	                       order || !redirect.inside ? order : versionsort);
 }
 ALSO(scandirat64, scandirat);

@@ -12,13 +12,14 @@
 #include "preload/descriptor.h"
 #include "preload/fm_sockets.h"
 #include "preload/libc.h"
+#include "preload/path.h"
 
 /* Far from those of the real machine. */
 #define FIRST_INTERFACE_INDEX 0xfab00
 
 static bool is_netlink(int fd)
 {
-	return descriptor_known_kind(fd) == FD_NETLINK;
+	return descriptor_noted_kind(fd) == FD_NETLINK && descriptor_is(fd, FD_NETLINK);
 }
 
 static void give_address(void *name, socklen_t room, socklen_t *size, uint32_t pid)
@@ -40,14 +41,25 @@ WRAPPER int socket(int domain, int type, int protocol)
 	fd = session ? session_connect(CALL_OPEN_NETLINK,
 	                               (int32_t)(session->host - session->fabric.hosts), NULL, 0)
 	             : -1;
-	if (fd >= DESCRIPTOR_LIMIT)
+	if (fd < 0)
+		return (int)libc_result(session ? session_fail(-EPROTONOSUPPORT)
+		                                : -EPROTONOSUPPORT);
+	if (!descriptor_forget(fd)) {
 		close(fd);
-	if (fd < 0 || fd >= DESCRIPTOR_LIMIT)
-		return (int)libc_result(-EPROTONOSUPPORT);
+		return (int)libc_result(-EMFILE);
+	}
 	if (type & SOCK_NONBLOCK)
 		fcntl(fd, F_SETFL, O_NONBLOCK);
 	descriptor_remember(fd, FD_NETLINK);
 	return fd;
+}
+
+static bool is_named_in_sysfs(const struct sockaddr *address, socklen_t size)
+{
+	char path[SOCKET_PATH_ROOM];
+	REDIRECT to = path_redirect_change(AT_FDCWD, socket_address_path(address, size, path));
+
+	return to.inside;
 }
 
 WRAPPER int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
@@ -55,7 +67,10 @@ WRAPPER int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
 	struct sockaddr_un room;
 	const struct sockaddr *real = fm_socket_address(address.__sockaddr__, &size, &room);
 
-	return is_netlink(fd) ? 0 : REAL(bind)(fd, real, size);
+	if (is_netlink(fd))
+		return 0;
+	return is_named_in_sysfs(real, size) ? (int)libc_result(-EACCES)
+	                                     : REAL(bind)(fd, real, size);
 }
 
 /* The server copies a request's own number into its replies, so any will do. */
@@ -72,18 +87,32 @@ WRAPPER int setsockopt(int fd, int level, int name, const void *value, socklen_t
 	return is_netlink(fd) ? 0 : REAL(setsockopt)(fd, level, name, value, size);
 }
 
+/* A descriptor that arrives may be ours, at a number that was last seen as another's. */
+static ssize_t forget_received(struct msghdr *message, ssize_t size)
+{
+	for (struct cmsghdr *part = size < 0 ? NULL : CMSG_FIRSTHDR(message); part;
+	     part = CMSG_NXTHDR(message, part)) {
+		const int *fds = (const int *)CMSG_DATA(part);
+
+		if (part->cmsg_level == SOL_SOCKET && part->cmsg_type == SCM_RIGHTS)
+			for (size_t i = 0; i < (part->cmsg_len - CMSG_LEN(0)) / sizeof(int); i++)
+				descriptor_forget(fds[i]);
+	}
+	return size;
+}
+
 WRAPPER ssize_t recvmsg(int fd, struct msghdr *message, int flags)
 {
 	socklen_t room;
 	ssize_t size;
 
 	if (!is_netlink(fd))
-		return REAL(recvmsg)(fd, message, flags);
+		return forget_received(message, REAL(recvmsg)(fd, message, flags));
 	room = message->msg_namelen;
 	size = REAL(recvmsg)(fd, message, flags);
 	if (size > 0 && message->msg_name)
 		give_address(message->msg_name, room, &message->msg_namelen, 0);
-	return size ?: libc_result(-EIO);
+	return size ?: libc_result(session_fail(-EIO));
 }
 
 WRAPPER unsigned if_nametoindex(const char *name)

@@ -5,56 +5,68 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/sysfs_access.h"
 #include "preload/descriptor.h"
 #include "preload/libc.h"
 #include "preload/path.h"
 #include "preload/verbs_file.h"
 
-static int open_real(const char *path, int flags)
+static int open_plain(const char *path, int flags)
 {
 	int fd = REAL(openat)(AT_FDCWD, path, flags);
 
-	return fd < 0 ? -errno : fd;
+	if (fd < 0)
+		return -errno;
+	descriptor_forget(fd);
+	return fd;
 }
 
+static int open_emulated(const struct sysfs_file *file, const char *path, int flags)
+{
+	if (!fabric_is_served(file->fabric))
+		return session_fail(-ENODEV);
+	if (file->kind == SYSFS_UMAD)
+		return descriptor_open(CALL_OPEN_UMAD, file->port, flags);
+	if (file->kind == SYSFS_UVERBS)
+		return verbs_file_open(file);
+	if (file->kind == SYSFS_ISSM)
+		return descriptor_open(flags & O_NONBLOCK ? CALL_TRY_ISSM : CALL_OPEN_ISSM,
+		                       file->port, flags);
+	return flags & O_ACCMODE ? descriptor_open(CALL_OPEN_DESCRIPTION, file->port, flags)
+	                         : descriptor_open_value(file, path, flags);
+}
+
+/* Returns what open() does. */
 static int open_inside(const struct redirect *redirect, int flags)
 {
-	bool writing = (flags & O_ACCMODE) != O_RDONLY;
-	int alias = verbs_file_alias(redirect->inside);
+	int saved = errno, result;
 	struct sysfs_file file;
+	bool is_emulated;
 
-	if (alias >= 0)
-		return alias;
-	if (flags & (O_PATH | O_DIRECTORY) || !path_find(redirect, &file))
-		return writing || flags & O_CREAT ? -EACCES : open_real(redirect->path, flags);
-	if (!fabric_is_served(file.fabric))
-		return -ENODEV;
-	if (file.kind == SYSFS_UMAD)
-		return descriptor_open(CALL_OPEN_UMAD, file.port, flags);
-	if (file.kind == SYSFS_UVERBS)
-		return verbs_file_open(&file);
-	if (file.kind == SYSFS_ISSM)
-		return descriptor_open(flags & O_NONBLOCK ? CALL_TRY_ISSM : CALL_OPEN_ISSM,
-		                       file.port, flags);
-	if (!writing)
-		return descriptor_open_value(&file, redirect->inside, flags);
-	return file.kind == SYSFS_DESCRIPTION
-	               ? descriptor_open(CALL_OPEN_DESCRIPTION, file.port, flags)
-	               : -EACCES;
+	pthread_testcancel();
+	result = verbs_file_alias(redirect->inside);
+	if (result >= 0)
+		return result;
+	is_emulated = !(flags & (O_PATH | O_DIRECTORY)) && path_find(redirect, &file);
+	result = sysfs_judge_open(redirect->path, is_emulated ? &file : NULL, flags & INT_MAX);
+	if (result >= 0)
+		result = is_emulated ? open_emulated(&file, redirect->inside, result)
+		                     : open_plain(redirect->path, result);
+	errno = saved;
+	return (int)libc_result(result);
+}
+
+static struct redirect redirect_open(int folder_fd, const char *path, int flags)
+{
+	return open_would_change(flags) ? path_redirect_change(folder_fd, path)
+	                                : path_redirect(folder_fd, path);
 }
 
 static int open_any(int folder_fd, const char *path, int flags, mode_t mode)
 {
-	struct redirect redirect;
-	int saved, result;
+	REDIRECT to = redirect_open(folder_fd, path, flags);
 
-	path = path_redirect(&redirect, folder_fd, path);
-	if (!redirect.inside)
-		return REAL(openat)(folder_fd, path, flags, mode);
-	saved = errno;
-	result = open_inside(&redirect, flags);
-	errno = saved;
-	return (int)libc_result(result);
+	return to.inside ? open_inside(&to, flags) : REAL(openat)(folder_fd, to.path, flags, mode);
 }
 
 static mode_t mode_argument(int flags, va_list arguments)
@@ -108,19 +120,19 @@ static int stream_flags(const char *mode)
 {
 	int access = strchr(mode, '+') ? O_RDWR : *mode == 'r' ? O_RDONLY : O_WRONLY;
 
-	return access | (*mode == 'r' ? 0 : O_CREAT) | (strchr(mode, 'e') ? O_CLOEXEC : 0);
+	return access | (*mode == 'r' ? 0 : O_CREAT) | (strchr(mode, 'x') ? O_EXCL : 0) |
+	       (strchr(mode, 'e') ? O_CLOEXEC : 0);
 }
 
 WRAPPER FILE *fopen(const char *path, const char *mode)
 {
-	struct redirect redirect;
+	REDIRECT to = redirect_open(AT_FDCWD, path, stream_flags(mode));
 	FILE *stream;
 	int fd;
 
-	path = path_redirect(&redirect, AT_FDCWD, path);
-	if (!redirect.inside)
-		return REAL(fopen)(path, mode);
-	fd = (int)libc_result(open_inside(&redirect, stream_flags(mode)));
+	if (!to.inside)
+		return REAL(fopen)(to.path, mode);
+	fd = open_inside(&to, stream_flags(mode));
 	stream = fd < 0 ? NULL : fdopen(fd, mode);
 	if (!stream && fd >= 0)
 		close(fd);
@@ -130,13 +142,14 @@ ALSO(fopen64, fopen);
 
 WRAPPER FILE *freopen(const char *path, const char *mode, FILE *stream)
 {
-	struct redirect redirect;
-	int fd;
+	REDIRECT to = redirect_open(AT_FDCWD, path, stream_flags(mode));
+	int saved = errno, fd;
 
-	path = path_redirect(&redirect, AT_FDCWD, path);
-	if (!redirect.inside)
-		return REAL(freopen)(path, mode, stream);
-	fd = (int)libc_result(open_inside(&redirect, stream_flags(mode)));
+	descriptor_forget(fileno(stream));
+	errno = saved;
+	if (!to.inside)
+		return REAL(freopen)(to.path, mode, stream);
+	fd = open_inside(&to, stream_flags(mode));
 	if (fd < 0)
 		return NULL;
 	/* libc sets the stream up on a stand-in, and our file then takes its descriptor. */

@@ -37,19 +37,22 @@ bool reread_adopt(int fd)
 
 int reread_at(int fd, off_t offset)
 {
-	int saved = errno;
+	if (!offset && descriptor_is(fd, FD_VALUE) && fabric_is_served(values[fd].fabric)) {
+		UNNOTICED;
 
-	if (!offset && descriptor_kind(fd) == FD_VALUE && fabric_is_served(values[fd].fabric))
 		value_file_refresh(fd, &values[fd]);
-	errno = saved;
+	}
 	return fd;
 }
 
 int reread_here(int fd)
 {
-	if (descriptor_kind(fd) != FD_VALUE || monotonic_ns() < opened_ns[fd] + FRESH_NS)
-		return fd;
-	return reread_at(fd, REAL(lseek)(fd, 0, SEEK_CUR));
+	bool is_fresh =
+		descriptor_noted_kind(fd) == FD_VALUE && monotonic_ns() < opened_ns[fd] + FRESH_NS;
+
+	return is_fresh || !descriptor_is(fd, FD_VALUE)
+	               ? fd
+	               : reread_at(fd, REAL(lseek)(fd, 0, SEEK_CUR));
 }
 
 WRAPPER ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
@@ -89,7 +92,7 @@ static FILE *reread_stream(FILE *stream, off_t offset)
 {
 	int saved = errno, fd = fileno(stream);
 
-	if (!offset && descriptor_kind(fd) == FD_VALUE) {
+	if (!offset && descriptor_is(fd, FD_VALUE)) {
 		fflush(stream);
 		reread_at(fd, 0);
 	}

@@ -6,12 +6,19 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "host/attach.h"
 #include "ipc/environment.h"
+#include "preload/libc.h"
+#include "preload/scratch.h"
 
 /* Without a fabric, RDMA paths lead into a folder that cannot exist. */
 #define NOWHERE "/proc/self/fauxfab"
+
+/* So many failures come at once, and after those one in each period. */
+#define FAILURE_BURST     32
+#define FAILURE_PERIOD_NS (200 * NS_PER_MS)
 
 static pthread_once_t environment_once = PTHREAD_ONCE_INIT;
 static char folder[PATH_MAX / 2] = NOWHERE;
@@ -43,57 +50,88 @@ const char *session_root(void)
 	return root;
 }
 
+const char *session_folder(void)
+{
+	remember_environment();
+	return folder;
+}
+
+static void abandon(void *fd)
+{
+	close(*(int *)fd);
+}
+
+/* The wait for issm may be long, so it alone can be cancelled. */
+static int call_cancellably(int fd, const struct message *message, int cancel_state)
+{
+	int answer;
+
+	pthread_cleanup_push(abandon, &fd);
+	pthread_setcancelstate(cancel_state, NULL);
+	answer = call_first(fd, message, NULL, 0);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	pthread_cleanup_pop(false);
+	return answer;
+}
+
 int session_call(enum call call, int32_t value, int *fds, unsigned fd_count, int *answer)
 {
+	UNNOTICED;
+	struct message message = { .call = call, .value = value };
 	int fd = socket_connect(folder);
 
 	if (fd < 0)
 		return fd;
-	*answer = call_first(fd, &(struct message){ .call = call, .value = value }, fds, fd_count);
+	*answer = call == CALL_OPEN_ISSM ? call_cancellably(fd, &message, state_.cancel_state)
+	                                 : call_first(fd, &message, fds, fd_count);
 	if (*answer >= 0)
 		return fd;
 	close(fd);
 	return *answer;
 }
 
-static struct session *attach(void)
+/* Threads that race each attach, so that there is no lock for a fork to inherit. */
+static __attribute__((noinline)) void attach(void)
 {
-	struct session *session = malloc(sizeof(*session));
+	UNNOTICED;
+	struct session *session = scratch_take(), *none = NULL;
 
-	remember_environment();
-	if (!session || host_attach(&session->fabric, folder, host_index)) {
-		free(session);
-		return NULL;
+	if (session && !host_attach(&session->fabric, session_folder(), host_index)) {
+		session->host = &session->fabric.hosts[host_index];
+		if (atomic_compare_exchange_strong(&current, &none, session))
+			return;
+		fabric_close(&session->fabric);
 	}
-	session->host = &session->fabric.hosts[host_index];
-	return session;
+	scratch_give_back(session);
 }
 
-/* Threads that race each attach, so that there is no lock for a fork to inherit. */
 struct session *session_get(void)
 {
-	struct session *session = current;
-	struct session *winner = NULL;
-	int saved;
-
-	if (likely(session))
-		return session;
-	saved = errno;
-	session = attach();
-	if (session && !atomic_compare_exchange_strong(&current, &winner, session)) {
-		fabric_close(&session->fabric);
-		free(session);
-	}
-	errno = saved;
+	if (unlikely(!current))
+		attach();
 	return current;
 }
 
 void session_sync(void)
 {
-	int saved = errno;
+	UNNOTICED;
 	int fd = session_connect(CALL_SYNC, 0, NULL, 0);
 
 	if (fd >= 0)
 		close(fd);
+}
+
+int session_fail(int result)
+{
+	static _Atomic uint64_t paid_until_ns;
+	uint64_t now_ns = monotonic_ns(), due_ns = MAX(paid_until_ns, now_ns) + FAILURE_PERIOD_NS;
+	int saved = errno;
+
+	if (due_ns > now_ns + FAILURE_BURST * FAILURE_PERIOD_NS) {
+		due_ns = now_ns + (FAILURE_BURST + 1) * FAILURE_PERIOD_NS;
+		nanosleep(&(struct timespec){ .tv_nsec = FAILURE_PERIOD_NS }, NULL);
+	}
+	paid_until_ns = due_ns;
 	errno = saved;
+	return result;
 }

@@ -14,6 +14,8 @@ struct session {
 /* NULL if there is no fabric. One whose server has since died is still returned. Keeps errno. */
 struct session *session_get(void);
 
+/* The private folder of the fabric. */
+const char *session_folder(void);
 /* The real folder that stands for "/" in the host's paths. It need not exist. */
 const char *session_root(void);
 
@@ -27,3 +29,9 @@ static inline int session_connect(enum call call, int32_t value, int *fds, unsig
 
 /* Waits until the server has seen everything that this process has closed. Keeps errno. */
 void session_sync(void);
+
+/*
+ * Returns the `result` of a call on a fabric or device that is gone. After many of those it pauses
+ * first, since a program that logs each and tries again would fill the disk. Keeps errno.
+ */
+int session_fail(int result);

@@ -8,9 +8,12 @@
 
 #include "base/shared.h"
 #include "host/umad.h"
+#include "preload/libc.h"
 #include "wire/rmpp.h"
 
 #define HEADER_SIZE sizeof(struct ib_user_mad_hdr)
+
+struct library libibumad;
 
 static void lock(pthread_mutex_t *mutex)
 {
@@ -24,51 +27,61 @@ static size_t header_size(const struct umad_area *area)
 	return area->has_pkey_index ? HEADER_SIZE : sizeof(struct ib_user_mad_hdr_old);
 }
 
-static void alert_server(int fd, struct umad_area *area)
+/* The socket itself is touched only through this, whoever has called. */
+static int socket_of(int fd)
 {
-	if (area->server_asleep && atomic_exchange(&area->server_asleep, false))
-		doorbell_ring(fd);
+	return fd_ref_get(&descriptors[fd].file);
 }
 
-/* Not a cancellation point: a caller may hold a lock, and the answer must not be lost. */
+static void alert_server(int fd, struct umad_area *area)
+{
+	if (area->server_asleep && atomic_exchange(&area->server_asleep, false)) {
+		UNNOTICED;
+
+		doorbell_ring(socket_of(fd));
+	}
+}
+
 static int call_server(int fd, const struct message *message, int *fds, unsigned fd_count)
 {
-	int saved = errno;
-	int state, result;
+	UNNOTICED;
+	int result = call_later(socket_of(fd), message, fds, fd_count);
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-	result = call_later(fd, message, fds, fd_count);
-	pthread_setcancelstate(state, NULL);
-	errno = saved;
 	return result == -EPIPE || result == -ECONNRESET ? -EIO : result;
+}
+
+void umad_file_flush(int fd)
+{
+	call_server(fd, &(struct message){ .call = CALL_FLUSH }, NULL, 0);
 }
 
 void umad_file_quiet(int fd, struct umad_area *area)
 {
-	int saved = errno;
-	char bell;
+	if (area->rung && !umad_area_has_message(area)) {
+		UNNOTICED;
 
-	if (!area->rung || umad_area_has_message(area))
-		return;
-	if (recv(fd, &bell, 1, MSG_DONTWAIT) > 0) {
+		if (recv(socket_of(fd), &(char){ 0 }, 1, MSG_DONTWAIT) <= 0)
+			return;
 		area->rung = false;
 		if (umad_area_needs_ringing(area))
 			alert_server(fd, area);
 	}
-	errno = saved;
 }
 
 /* Only when the server has dealt with all that went before, so that order is kept. */
-static bool answer_here(struct fabric *fabric, struct umad_area *area,
+static bool answer_here(struct fabric *fabric, struct umad_memory *memory,
                         const struct umad_write *write)
 {
+	struct umad_area *area = &memory->area;
 	struct ring_record *record;
 	uint32_t length;
 
 	if (!ring_is_empty(&area->requests) || area->backlog)
 		return false;
 	record = ring_reserve(&area->answers, &area->answer_storage, HEADER_SIZE + MAD_MAX_SIZE);
-	length = record ? umad_answer(fabric, &fabric->ports[area->port], write, record->data) : 0;
+	length = record ? umad_answer(fabric, &fabric->ports[area->port], write, &memory->walk,
+	                              record->data)
+	                : 0;
 	if (!length)
 		return false;
 	record->tag = area->arrivals.head;
@@ -100,6 +113,7 @@ static bool hand_over(struct umad_area *area, const struct umad_write *write)
 
 static int write_and_wait(int fd, const struct umad_write *write)
 {
+	UNNOTICED;
 	uint8_t *record = malloc(HEADER_SIZE + write->length);
 	struct message message = { .call = CALL_WRITE, .fd_count = 1 };
 	int result;
@@ -126,7 +140,7 @@ ssize_t umad_file_write(int fd, const void *buffer, size_t size)
 	int failure;
 
 	if (!area)
-		return -EIO;
+		return session_fail(-EIO);
 	fabric = &session_get()->fabric;
 	skip = header_size(area);
 	if (size < skip + RMPP_HEADER_END)
@@ -142,7 +156,7 @@ ssize_t umad_file_write(int fd, const void *buffer, size_t size)
 
 	lock(&area->send_lock);
 	if (!*umad_area_bucket(area, mad_tid(write.mad))) {
-		answered = answer_here(fabric, area, &write);
+		answered = answer_here(fabric, descriptors[fd].umad, &write);
 		handed_over = !answered && hand_over(area, &write);
 	}
 	pthread_mutex_unlock(&area->send_lock);
@@ -159,6 +173,7 @@ ssize_t umad_file_write(int fd, const void *buffer, size_t size)
 /* A message too long for the ring has left only its first segment there. */
 static ssize_t fetch(int fd, uint32_t serial, uint8_t *mad, size_t length)
 {
+	UNNOTICED;
 	int whole;
 	int failure = call_server(
 		fd, &(struct message){ .call = CALL_FETCH, .value = (int32_t)serial }, &whole, 1);
@@ -224,7 +239,7 @@ ssize_t umad_file_read(int fd, void *buffer, size_t size)
 	struct ring *ring;
 
 	if (!area)
-		return -EIO;
+		return session_fail(-EIO);
 	if (size < header_size(area))
 		return -EINVAL;
 	lock(&area->receive_lock);
@@ -292,7 +307,7 @@ int umad_file_ioctl(int fd, unsigned long request, void *argument)
 	struct umad_area *area = umad_file_area(fd);
 
 	if (!area)
-		return -EPIPE;
+		return session_fail(-EPIPE);
 	if (request == IB_USER_MAD_ENABLE_PKEY) {
 		if (area->has_registered)
 			return -EINVAL;

@@ -2,20 +2,43 @@
 #pragma once
 
 #include "preload/descriptor.h"
+#include "preload/library.h"
+
+extern struct library libibumad;
 
 ssize_t umad_file_write(int fd, const void *buffer, size_t size);
 /* Never waits: an empty file gives -EAGAIN. */
 ssize_t umad_file_read(int fd, void *buffer, size_t size);
 int umad_file_ioctl(int fd, unsigned long request, void *argument);
 
-/* NULL once the fabric is gone. */
+/* For the rest of a call that has asked is_umad(). */
+static inline bool was_umad(int fd)
+{
+	enum descriptor_kind kind = descriptor_noted_kind(fd);
+
+	return kind == FD_UMAD || kind == FD_DEAD;
+}
+
+static inline bool is_umad(int fd, const void *caller)
+{
+	enum descriptor_kind kind = descriptor_noted_kind(fd);
+
+	if (kind == FD_UNKNOWN || kind == FD_DEAD ||
+	    (kind == FD_UMAD && !library_holds(&libibumad, caller)))
+		kind = descriptor_check(fd);
+	return kind == FD_UMAD || kind == FD_DEAD;
+}
+
+/* NULL once the fabric or the device is gone. */
 static inline struct umad_area *umad_file_area(int fd)
 {
-	if (descriptors[fd].kind != FD_UMAD || !fabric_is_served(&session_get()->fabric) ||
-	    descriptors[fd].area->is_revoked)
+	if (descriptor_noted_kind(fd) != FD_UMAD || !fabric_is_served(&session_get()->fabric) ||
+	    descriptors[fd].umad->area.is_revoked)
 		return NULL;
-	return descriptors[fd].area;
+	return &descriptors[fd].umad->area;
 }
 
 /* Takes the server's doorbell out of the descriptor, unless a message is waiting. */
 void umad_file_quiet(int fd, struct umad_area *area);
+/* Returns once the descriptor shows what is waiting. */
+void umad_file_flush(int fd);

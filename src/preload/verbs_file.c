@@ -20,6 +20,8 @@ static struct verbs_file {
 	int (*poll_cq)(struct ibv_cq *cq, int most, struct ibv_wc *completions);
 } files[DESCRIPTOR_LIMIT];
 
+struct library provider;
+
 static int highest;
 static _Thread_local bool is_discovering __attribute__((tls_model("initial-exec")));
 
@@ -56,13 +58,14 @@ static int open_context(const struct sysfs_file *file, int fd, struct context **
 int verbs_file_open(const struct sysfs_file *file)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	UNNOTICED;
 	int fd = memfd_create("fauxfab-uverbs", MFD_CLOEXEC);
 	struct context *context;
 	int failure;
 
 	if (fd < 0)
 		return -errno;
-	failure = fd < DESCRIPTOR_LIMIT ? open_context(file, fd, &context) : -EMFILE;
+	failure = descriptor_forget(fd) ? open_context(file, fd, &context) : -EMFILE;
 	if (failure) {
 		close(fd);
 		return failure;
@@ -74,30 +77,28 @@ int verbs_file_open(const struct sysfs_file *file)
 	return fd;
 }
 
-ssize_t verbs_file_write(int fd, const void *bytes, size_t size)
+static ssize_t run_command(struct context *context, const void *bytes, size_t size)
 {
-	int saved = errno, state;
-	ssize_t result;
+	UNNOTICED;
 
-	if (!files[fd].context)
-		return -EACCES;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-	result = context_command(files[fd].context, bytes, size);
-	pthread_setcancelstate(state, NULL);
-	errno = saved;
-	return result;
+	return context_command(context, bytes, size);
 }
 
-void verbs_file_release(int fd)
+ssize_t verbs_file_write(int fd, const void *bytes, size_t size)
 {
+	ssize_t result = files[fd].context ? run_command(files[fd].context, bytes, size) : -EACCES;
+
+	return result == -EIO ? session_fail(-EIO) : result;
+}
+
+void verbs_file_release(int fd, bool is_open)
+{
+	UNNOTICED;
 	struct context *context = files[fd].context;
-	int state;
 
 	files[fd].context = NULL;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-	if (context)
+	if (context && is_open)
 		context_close(context);
-	pthread_setcancelstate(state, NULL);
 }
 
 void verbs_file_copy(int original, int duplicate)
@@ -111,22 +112,25 @@ unsigned verbs_file_minor(int fd)
 	return files[fd].minor;
 }
 
-static int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completions)
+static bool do_adapters_work(struct verbs_file *file)
 {
-	struct verbs_file *file = &files[cq->context->cmd_fd];
-	int count = file->poll_cq(cq, most, completions), saved = errno, state;
-	bool has_worked;
+	UNNOTICED;
+	bool has_worked = context_poll(file->context);
 
-	if (count || !file->context)
-		return count;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-	has_worked = context_poll(file->context);
-	pthread_setcancelstate(state, NULL);
 	file->empty_polls = has_worked ? 0 : file->empty_polls + 1;
 	if (file->empty_polls % EMPTY_POLLS_PER_YIELD == EMPTY_POLLS_PER_YIELD - 1)
 		sched_yield();
-	errno = saved;
-	return has_worked ? file->poll_cq(cq, most, completions) : 0;
+	return has_worked;
+}
+
+static int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completions)
+{
+	struct verbs_file *file = &files[cq->context->cmd_fd];
+	int count = file->poll_cq(cq, most, completions);
+
+	if (count || !file->context)
+		return count;
+	return do_adapters_work(file) ? file->poll_cq(cq, most, completions) : 0;
 }
 
 /* Not REAL(), which misses a library that was loaded for a plug-in alone. */
@@ -168,9 +172,24 @@ WRAPPER struct ibv_context *ibv_open_device(struct ibv_device *device)
 	__typeof__(&ibv_open_device) real = verbs_function(__func__);
 	struct ibv_context *opened = real ? real(device) : NULL;
 
-	if (opened && descriptor_known_kind(opened->cmd_fd) == FD_VERBS) {
+	if (opened && is_verbs(opened->cmd_fd, NULL)) {
+		library_recognise(&provider, "librxe", (void *)opened->ops.poll_cq);
 		files[opened->cmd_fd].poll_cq = opened->ops.poll_cq;
 		opened->ops.poll_cq = poll_cq;
 	}
 	return opened;
+}
+
+/* Its descriptor is a plain socket, which is at its end for good once the device is gone. */
+WRAPPER int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+{
+	__typeof__(&ibv_get_async_event) real = verbs_function(__func__);
+	int saved = errno, result;
+
+	errno = 0;
+	result = real ? real(context, event) : -1;
+	if (result && !errno)
+		return (int)libc_result(session_fail(-EIO));
+	errno = errno ?: saved;
+	return result;
 }

@@ -3,13 +3,26 @@
 
 #include <sys/types.h>
 
-#include "host/sysfs.h"
+#include "preload/descriptor.h"
+#include "preload/library.h"
+
+/* rdma-core's rxe provider, which writes to the device for each work request. */
+extern struct library provider;
+
+static inline bool is_verbs(int fd, const void *caller)
+{
+	return descriptor_noted_kind(fd) == FD_VERBS &&
+	       (library_holds(&provider, caller) || descriptor_is(fd, FD_VERBS));
+}
 
 /* Returns the descriptor or -errno. */
 int verbs_file_open(const struct sysfs_file *file);
 ssize_t verbs_file_write(int fd, const void *bytes, size_t size);
-/* Ends the context, before the descriptor is closed. */
-void verbs_file_release(int fd);
+/*
+ * Ends the context, if the descriptor `is_open` and about to be closed. One that was closed unseen
+ * leaves its context to run on, as its mapped queues would in the kernel.
+ */
+void verbs_file_release(int fd, bool is_open);
 /* A duplicate looks like the device, but takes no commands. */
 void verbs_file_copy(int original, int duplicate);
 unsigned verbs_file_minor(int fd);

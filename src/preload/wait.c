@@ -1,5 +1,5 @@
 /*
- * poll, select and epoll. A message that is waiting costs no system call. A reader with nothing
+ * poll and epoll. A message that is waiting costs no system call. A reader with nothing
  * else to wait for naps on a futex, which a thread of its own process can wake without the server;
  * after that, and for everyone else, the server keeps the descriptor itself readable.
  */
@@ -7,13 +7,12 @@
 
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/select.h>
 
 #include "base/clock.h"
 #include "preload/libc.h"
 #include "preload/umad_file.h"
 
-/* Also the longest that a napper takes to notice a cancellation or the server's death. */
+/* Also the longest that a napper takes to notice the server's death. */
 #define NAP_NS (10 * NS_PER_MS)
 
 #define READABLE (POLLIN | POLLRDNORM)
@@ -31,7 +30,7 @@ static short umad_events(const struct pollfd *entry)
 static bool any_umad_ready(const struct pollfd *fds, nfds_t count)
 {
 	for (nfds_t i = 0; i < count; i++)
-		if (descriptor_is_umad(fds[i].fd) && umad_events(&fds[i]))
+		if (was_umad(fds[i].fd) && umad_events(&fds[i]))
 			return true;
 	return false;
 }
@@ -44,8 +43,7 @@ struct watch {
 static void watch_change(const struct watch *watch, int change)
 {
 	for (const struct pollfd *entry = watch->fds; entry < watch->fds + watch->count; entry++) {
-		struct umad_area *area =
-			descriptor_is_umad(entry->fd) ? umad_file_area(entry->fd) : NULL;
+		struct umad_area *area = umad_file_area(entry->fd);
 
 		if (area && (change > 0 || area->watchers)) {
 			area->watchers += change;
@@ -82,7 +80,7 @@ static int correct(struct pollfd *fds, nfds_t count)
 	int ready = 0;
 
 	for (struct pollfd *entry = fds; entry < fds + count; entry++) {
-		if (descriptor_is_umad(entry->fd) && !(entry->revents & POLLNVAL))
+		if (was_umad(entry->fd) && !(entry->revents & POLLNVAL))
 			entry->revents =
 				(short)(entry->revents & (POLLHUP | POLLERR) ? POLLERR
 			                                                     : umad_events(entry));
@@ -91,14 +89,18 @@ static int correct(struct pollfd *fds, nfds_t count)
 	return ready;
 }
 
-static uint64_t time_left(uint64_t deadline_ns)
+/*
+ * A cancellation must end the thread right here, as in libc's poll(). Otherwise its signal would
+ * show as EINTR, and OpenSM would be cancelled while it logs that, with the log's lock held.
+ */
+static int nap_cancellably(struct umad_area *area, uint64_t limit_ns)
 {
-	uint64_t now_ns;
+	int type, result;
 
-	if (deadline_ns == WAIT_FOREVER)
-		return WAIT_FOREVER;
-	now_ns = monotonic_ns();
-	return deadline_ns - MIN(now_ns, deadline_ns);
+	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type); /* NOLINT(cert-pos47-c) */
+	result = umad_area_nap(area, limit_ns);
+	pthread_setcanceltype(type, NULL);
+	return result;
 }
 
 /* Returns 1 or -1 if the wait is over, 0 if it is time to sleep properly. */
@@ -107,7 +109,7 @@ static int nap(struct pollfd *entry, uint64_t deadline_ns)
 	struct umad_area *area;
 
 	while ((area = umad_file_area(entry->fd))) {
-		int result = umad_area_nap(area, MIN(time_left(deadline_ns), NAP_NS));
+		int result = nap_cancellably(area, MIN(time_left(deadline_ns), NAP_NS));
 
 		entry->revents = umad_events(entry);
 		if (entry->revents)
@@ -118,7 +120,7 @@ static int nap(struct pollfd *entry, uint64_t deadline_ns)
 	return 0;
 }
 
-int wait_poll(struct pollfd *fds, nfds_t count, uint64_t timeout_ns, const sigset_t *mask)
+static int await_events(struct pollfd *fds, nfds_t count, uint64_t timeout_ns, const sigset_t *mask)
 {
 	uint64_t deadline_ns = WAIT_FOREVER;
 	int ready;
@@ -143,17 +145,30 @@ int wait_poll(struct pollfd *fds, nfds_t count, uint64_t timeout_ns, const sigse
 	return ready;
 }
 
-static bool has_umad(const struct pollfd *fds, nfds_t count)
+/* Whether all that a wait has found is that devices are gone. */
+static bool has_only_losses(const struct pollfd *fds, nfds_t count)
 {
 	for (nfds_t i = 0; i < count; i++)
-		if (descriptor_is_umad(fds[i].fd))
-			return true;
-	return false;
+		if (fds[i].revents && (fds[i].revents != POLLERR || !was_umad(fds[i].fd)))
+			return false;
+	return true;
 }
 
-static uint64_t timeout_of(const struct timespec *timeout)
+int wait_poll(struct pollfd *fds, nfds_t count, uint64_t timeout_ns, const sigset_t *mask)
 {
-	return timeout && timeout->tv_sec < INT32_MAX ? timespec_to_ns(*timeout) : WAIT_FOREVER;
+	int ready = await_events(fds, count, timeout_ns, mask);
+
+	return ready > 0 && has_only_losses(fds, count) ? session_fail(ready) : ready;
+}
+
+/* It asks about each, so that was_umad() holds for the rest of the call. */
+static bool has_umad(const struct pollfd *fds, nfds_t count, const void *caller)
+{
+	bool has_any = false;
+
+	for (nfds_t i = 0; i < count; i++)
+		has_any |= is_umad(fds[i].fd, caller);
+	return has_any;
 }
 
 /* glibc declares the array write-only, which it is not. */
@@ -161,17 +176,22 @@ static uint64_t timeout_of(const struct timespec *timeout)
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif
-WRAPPER int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
+static int poll_for(const void *caller, struct pollfd *fds, nfds_t count, int timeout_ms)
 {
-	if (!has_umad(fds, count))
+	if (!has_umad(fds, count, caller))
 		return REAL(poll)(fds, count, timeout_ms);
 	return wait_poll(fds, count, timeout_ms < 0 ? WAIT_FOREVER : timeout_ms * NS_PER_MS, NULL);
+}
+
+WRAPPER int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
+{
+	return poll_for(CALLER, fds, count, timeout_ms);
 }
 
 WRAPPER int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                   const sigset_t *mask)
 {
-	if (!has_umad(fds, count))
+	if (!has_umad(fds, count, NULL))
 		return REAL(ppoll)(fds, count, timeout, mask);
 	return wait_poll(fds, count, timeout_of(timeout), mask);
 }
@@ -181,7 +201,7 @@ WRAPPER int __poll_chk(struct pollfd *fds, nfds_t count, int timeout_ms, size_t 
 {
 	if (count > room / sizeof(*fds))
 		return REAL(__poll_chk)(fds, count, timeout_ms, room);
-	return poll(fds, count, timeout_ms);
+	return poll_for(CALLER, fds, count, timeout_ms);
 }
 
 WRAPPER int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
@@ -192,98 +212,17 @@ WRAPPER int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec 
 	return ppoll(fds, count, timeout, mask);
 }
 
-#define SELECT_SETS 3
-
-static const short select_asks[SELECT_SETS] = { POLLIN, POLLOUT, POLLPRI };
-static const short select_hears[SELECT_SETS] = { POLLIN | POLLHUP | POLLERR, POLLOUT | POLLERR,
-	                                         POLLPRI };
-
-/* Fills `fds`, and returns how many it needs. Beyond FD_SETSIZE it is left to the kernel. */
-static nfds_t select_to_poll(int limit, fd_set *sets[SELECT_SETS], struct pollfd fds[FD_SETSIZE])
-{
-	nfds_t count = 0;
-
-	for (int fd = 0; limit <= FD_SETSIZE && fd < limit; fd++) {
-		int events = 0;
-
-		for (unsigned set = 0; set < SELECT_SETS; set++)
-			if (sets[set] && FD_ISSET(fd, sets[set]))
-				events |= select_asks[set];
-		if (events)
-			fds[count++] = (struct pollfd){ .fd = fd, .events = (short)events };
-	}
-	return count;
-}
-
-static int select_by_poll(struct pollfd *fds, nfds_t count, fd_set *sets[SELECT_SETS],
-                          uint64_t timeout_ns, const sigset_t *mask)
-{
-	int ready = 0;
-
-	if (wait_poll(fds, count, timeout_ns, mask) < 0)
-		return -1;
-	for (const struct pollfd *entry = fds; entry < fds + count; entry++) {
-		if (entry->revents & POLLNVAL)
-			return (int)libc_result(-EBADF);
-		for (unsigned set = 0; set < SELECT_SETS; set++) {
-			if (!(entry->events & select_asks[set]))
-				continue;
-			if (entry->revents & select_hears[set])
-				ready++;
-			else
-				FD_CLR(entry->fd, sets[set]);
-		}
-	}
-	return ready;
-}
-
-WRAPPER int select(int limit, fd_set *readers, fd_set *writers, fd_set *others,
-                   struct timeval *timeout)
-{
-	fd_set *sets[SELECT_SETS] = { readers, writers, others };
-	struct pollfd fds[FD_SETSIZE];
-	nfds_t count = select_to_poll(limit, sets, fds);
-	uint64_t timeout_ns, deadline_ns;
-	int ready;
-
-	if (!has_umad(fds, count))
-		return REAL(select)(limit, readers, writers, others, timeout);
-	if (!timeout || timeout->tv_sec >= INT32_MAX)
-		return select_by_poll(fds, count, sets, WAIT_FOREVER, NULL);
-
-	/* Linux tells how much of the time is left. */
-	timeout_ns = timeout->tv_sec * NS_PER_S + timeout->tv_usec * NS_PER_US;
-	deadline_ns = monotonic_ns() + timeout_ns;
-	ready = select_by_poll(fds, count, sets, timeout_ns, NULL);
-	timeout_ns = time_left(deadline_ns);
-	*timeout = (struct timeval){ (time_t)(timeout_ns / NS_PER_S),
-		                     (long)(timeout_ns % NS_PER_S / NS_PER_US) };
-	return ready;
-}
-
-WRAPPER int pselect(int limit, fd_set *readers, fd_set *writers, fd_set *others,
-                    const struct timespec *timeout, const sigset_t *mask)
-{
-	fd_set *sets[SELECT_SETS] = { readers, writers, others };
-	struct pollfd fds[FD_SETSIZE];
-	nfds_t count = select_to_poll(limit, sets, fds);
-
-	if (!has_umad(fds, count))
-		return REAL(pselect)(limit, readers, writers, others, timeout, mask);
-	return select_by_poll(fds, count, sets, timeout_of(timeout), mask);
-}
-
 /* An epoll set may sleep at any time, so it counts as a watcher for as long as it has the file. */
 WRAPPER int epoll_ctl(int set, int operation, int fd, struct epoll_event *event)
 {
 	int result = REAL(epoll_ctl)(set, operation, fd, event);
 	struct watch watch = { &(struct pollfd){ .fd = fd }, 1 };
 
-	if (result || operation == EPOLL_CTL_MOD || !descriptor_is_umad(fd))
+	if (result || operation == EPOLL_CTL_MOD || !is_umad(fd, NULL))
 		return result;
 	watch_change(&watch, operation == EPOLL_CTL_ADD ? +1 : -1);
 	if (operation == EPOLL_CTL_ADD && umad_file_area(fd) &&
 	    umad_area_has_message(umad_file_area(fd)))
-		call_later(fd, &(struct message){ .call = CALL_FLUSH }, NULL, 0);
+		umad_file_flush(fd);
 	return 0;
 }

@@ -3,9 +3,24 @@
 #include <poll.h>
 #include <signal.h>
 
-#include "base/util.h"
+#include "base/clock.h"
 
 #define WAIT_FOREVER UINT64_MAX
 
-/* ppoll() for a set that has umad files in it. */
+static inline uint64_t timeout_of(const struct timespec *timeout)
+{
+	return timeout && timeout->tv_sec < INT32_MAX ? timespec_to_ns(*timeout) : WAIT_FOREVER;
+}
+
+static inline uint64_t time_left(uint64_t deadline_ns)
+{
+	uint64_t now_ns;
+
+	if (deadline_ns == WAIT_FOREVER)
+		return WAIT_FOREVER;
+	now_ns = monotonic_ns();
+	return deadline_ns - MIN(now_ns, deadline_ns);
+}
+
+/* ppoll() for a set that has umad files in it. is_umad() must have been asked about each. */
 int wait_poll(struct pollfd *fds, nfds_t count, uint64_t timeout_ns, const sigset_t *mask);

@@ -5,7 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/landlock.h>
+#include <glob.h>
 #include <linux/netlink.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 #include <seccomp.h>
@@ -18,12 +18,24 @@
 
 #include "server/guest.h"
 
-#define FILE_ACCESS (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE)
-/*
- * Moving a file to another folder. From its second version on, Landlock refuses that unless told.
- */
-#define ACCESS_REFER         (UINT64_C(1) << 13)
+/* Landlock's interface, which the kernel's headers lack before 5.13. */
+#define CALL_CREATE_RULESET 444
+#define CALL_ADD_RULE       445
+#define CALL_RESTRICT_SELF  446
+#define ASK_FOR_VERSION     1
+#define RULE_PATH_BENEATH   1
+#define FILE_ACCESS         (BIT(1) | BIT(2)) /* writing and reading */
+/* Moving a file to another folder. Version 1 always refuses that, and later ones unless told. */
+#define ACCESS_REFER         BIT(13)
 #define ACCESS_REFER_VERSION 2
+
+struct path_rule {
+	uint64_t access;
+	int32_t fd;
+} __attribute__((packed));
+
+/* Neither the preload nor the supervisor of an outer fabric takes these for emulated paths. */
+#define REAL_ROOT "/proc/self/root"
 
 /* A program may switch to these, and a filter that does not know them would kill it. */
 static const uint32_t other_architectures[] = {
@@ -72,16 +84,15 @@ static int allow_entry(int rules, uint64_t access, int folder_fd, const struct d
 	/* The raw call, since this program may itself run under the preload. */
 	int fd =
 		(int)syscall(SYS_openat, folder_fd, entry->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	struct landlock_path_beneath_attr rule = { .parent_fd = fd };
+	struct path_rule rule = { .fd = fd };
 	struct stat status;
 	int failure = 0;
 
 	if (fd < 0)
 		return 0;
 	if (!fstat(fd, &status) && !S_ISLNK(status.st_mode)) {
-		rule.allowed_access = S_ISDIR(status.st_mode) ? access : FILE_ACCESS;
-		if (syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) &&
-		    errno != EBADFD)
+		rule.access = S_ISDIR(status.st_mode) ? access : FILE_ACCESS;
+		if (syscall(CALL_ADD_RULE, rules, RULE_PATH_BENEATH, &rule, 0) && errno != EBADFD)
 			failure = -errno;
 	}
 	close(fd);
@@ -105,31 +116,37 @@ static int allow_all_but(int rules, uint64_t access, const char *path, const cha
 	return failure;
 }
 
+/* The class is there without a device too, as soon as the kernel's RDMA core is loaded. */
+static bool machine_has_rdma(void)
+{
+	glob_t devices;
+	bool has_any = !access(REAL_ROOT "/dev/infiniband", F_OK);
+
+	has_any |= !glob(REAL_ROOT "/sys/class/infiniband/*", GLOB_NOSORT, NULL, &devices);
+	globfree(&devices);
+	return has_any;
+}
+
 /*
- * Landlock can only allow, so everything else in / and /dev is named. That also bars files made
- * later directly in those two, which only root would notice; root is spared where there is no RDMA.
+ * Landlock can only allow, so everything else in / and /dev is named. It takes away more than that
+ * (see docs/promises.md), so it is used only where there is something to protect.
  */
 static int bar_device_nodes(void)
 {
 	long version =
-		syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-	struct landlock_ruleset_attr handled = {
-		FILE_ACCESS | (version >= ACCESS_REFER_VERSION ? ACCESS_REFER : 0)
-	};
-	bool has_rdma = !syscall(SYS_faccessat, AT_FDCWD, "/dev/infiniband", F_OK) ||
-	                !syscall(SYS_faccessat, AT_FDCWD, "/sys/class/infiniband", F_OK);
+		machine_has_rdma() ? syscall(CALL_CREATE_RULESET, NULL, 0, ASK_FOR_VERSION) : 0;
+	uint64_t handled = FILE_ACCESS | (version >= ACCESS_REFER_VERSION ? ACCESS_REFER : 0);
 	int rules, failure;
 
-	if (version < 1 || (!has_rdma && !access("/", W_OK)))
+	if (version < 1)
 		return 0;
-	rules = (int)syscall(SYS_landlock_create_ruleset, &handled,
-	                     sizeof(handled.handled_access_fs), 0);
+	rules = (int)syscall(CALL_CREATE_RULESET, &handled, sizeof(handled), 0);
 	if (rules < 0)
 		return -errno;
-	failure = allow_all_but(rules, handled.handled_access_fs, "/", "dev");
+	failure = allow_all_but(rules, handled, "/", "dev");
 	if (!failure)
-		failure = allow_all_but(rules, handled.handled_access_fs, "/dev", "infiniband");
-	if (!failure && syscall(SYS_landlock_restrict_self, rules, 0))
+		failure = allow_all_but(rules, handled, "/dev", "infiniband");
+	if (!failure && syscall(CALL_RESTRICT_SELF, rules, 0))
 		failure = -errno;
 	close(rules);
 	return failure;

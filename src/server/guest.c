@@ -98,6 +98,8 @@ bool guest_prepare(const struct guest *guest, struct error *error)
 	setenv(ENV_HOST, host, true);
 	free(host);
 	extend_path();
+	/* A program's own default options would hide those of the preload. */
+	list_add("ASAN_OPTIONS", ASAN_ALLOW_PRELOAD);
 	return has_room(guest->folder, error) && add_preload(error) && confine(error);
 }
 

@@ -14,15 +14,23 @@
 
 #define MODE_FOLDER 0755
 
-static int mark_folder(void *context, const char *path, const struct sysfs_file *file)
+struct marking {
+	const struct host *host;
+	int root;
+};
+
+/* Marks what a program can get a real descriptor of: neither a link, nor a file that is emulated.
+ */
+static int mark_entry(void *context, const char *path, const struct sysfs_file *file)
 {
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
 		                          { HOST_FOLDER_MARK_S, HOST_FOLDER_MARK_NS } };
+	const struct marking *marking = context;
 
-	return file->kind == SYSFS_FOLDER && !sysfs_is_gone(file) &&
-	                       utimensat(*(int *)context, path + 1, times, 0)
-	               ? -errno
-	               : 0;
+	if (!sysfs_owns(path) || sysfs_is_gone(file) || file->kind == SYSFS_LINK ||
+	    sysfs_find(file->fabric, marking->host, path, &(struct sysfs_file){ 0 }))
+		return 0;
+	return utimensat(marking->root, path + 1, times, 0) ? -errno : 0;
 }
 
 int host_folder_write(struct server *server, uint32_t host)
@@ -43,7 +51,8 @@ int host_folder_write(struct server *server, uint32_t host)
 	failure = sysfs_folder_write(&folder);
 	free(folder.written.items);
 	if (!failure)
-		failure = sysfs_walk(fabric, &fabric->hosts[host], mark_folder, &root);
+		failure = sysfs_walk(fabric, &fabric->hosts[host], mark_entry,
+		                     &(struct marking){ folder.host, root });
 	close(root);
 	server->has_host_folder[host] = !failure;
 	return failure;

@@ -13,6 +13,9 @@
 
 #define REPLY_MAX_BYTES 4096
 
+/* The kernel's headers lack it before 5.13. */
+#define ATTRIBUTE_COPY_ON_FORK 93
+
 #define PUT(bits, attribute, value) mnl_attr_put_u##bits(reply, RDMA_NLDEV_ATTR_##attribute, value)
 #define PUT_TEXT(attribute, text)   mnl_attr_put_strz(reply, RDMA_NLDEV_ATTR_##attribute, text)
 
@@ -95,7 +98,7 @@ static void describe_system(struct nlmsghdr *reply, const struct subject *subjec
 {
 	(void)subject;
 	mnl_attr_put_u8(reply, RDMA_NLDEV_SYS_ATTR_NETNS_MODE, true);
-	mnl_attr_put_u8(reply, RDMA_NLDEV_SYS_ATTR_COPY_ON_FORK, true);
+	mnl_attr_put_u8(reply, ATTRIBUTE_COPY_ON_FORK, true);
 }
 
 static const struct handler {

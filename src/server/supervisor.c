@@ -16,19 +16,27 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "host/attach.h"
+#include "host/sysfs_access.h"
 #include "host/value_file.h"
 #include "ipc/environment.h"
+#include "server/changing_calls.h"
 
 #define PASS_ON  INT64_MIN       /* the kernel is to make the call as it is */
 #define ANSWERED (INT64_MIN + 1) /* by handing over a descriptor */
 #define PAGE_MIN 4096
 #define NO_FLAGS (-1)
 
+/* The kernel's headers lack it before 5.14. */
+#ifndef SECCOMP_ADDFD_FLAG_SEND
+#define SECCOMP_ADDFD_FLAG_SEND BIT(1)
+#endif
+
 struct call {
 	struct supervisor *supervisor;
 	struct seccomp_notif notice;
 	const __u64 *rest; /* the arguments after the path */
 	int flags;
+	bool would_change;
 	const char *seen; /* the path as the program means it */
 	char real[PATH_MAX];
 };
@@ -52,24 +60,45 @@ static bool copy_path_in(const struct call *call, uint64_t address, char path[PA
 	ssize_t size =
 		process_vm_readv((pid_t)call->notice.pid, &ours, 1, theirs, ARRAY_SIZE(theirs), 0);
 
-	return size > 0 && *path && memchr(path, '\0', size);
+	return size > 0 && memchr(path, '\0', size);
 }
 
 struct proc_link {
 	char path[48];
 };
 
+static void read_link(struct proc_link link, char target[PATH_MAX])
+{
+	ssize_t length = readlink(link.path, target, PATH_MAX - 1);
+
+	target[MAX(length, 0)] = '\0';
+}
+
 /* Returns where the program's descriptor, or working folder, leads. */
 static struct proc_link follow(const struct call *call, int fd, char target[PATH_MAX])
 {
 	struct proc_link link;
-	ssize_t length;
 
 	snprintf(link.path, sizeof(link.path), fd == AT_FDCWD ? "/proc/%u/cwd" : "/proc/%u/fd/%d",
 	         call->notice.pid, fd);
-	length = readlink(link.path, target, PATH_MAX - 1);
-	target[MAX(length, 0)] = '\0';
+	read_link(link, target);
 	return link;
+}
+
+/* The same for the link in /proc with which a path starts. "self" there is the program, not us. */
+static void follow_named(const struct call *call, const char *path, size_t length,
+                         char target[PATH_MAX])
+{
+	const char *rest = path;
+	struct proc_link link;
+
+	if (take_text(&rest, "/proc/self") || take_text(&rest, "/proc/thread-self") ||
+	    take_text(&rest, "/dev"))
+		snprintf(link.path, sizeof(link.path), "/proc/%u%.*s", call->notice.pid,
+		         (int)(path + length - rest), rest);
+	else
+		snprintf(link.path, sizeof(link.path), "%.*s", (int)length, path);
+	read_link(link, target);
 }
 
 static struct supervisor *view_of(struct supervisor *first, const char *root)
@@ -111,7 +140,7 @@ static bool choose_host(struct call *call)
 		const char *root = entry;
 
 		if (take_text(&root, ENV_SUPERVISED "=")) {
-			if (strcmp(root, call->supervisor->root) != 0)
+			if (call->supervisor && strcmp(root, call->supervisor->root) != 0)
 				call->supervisor = view_of(call->supervisor, root);
 			break;
 		}
@@ -122,26 +151,29 @@ static bool choose_host(struct call *call)
 	return call->supervisor;
 }
 
-/* Returns whether the path is ours. */
+/* Returns whether the path is ours. A change may name its file by `folder_fd` alone. */
 static bool resolve(struct call *call, int folder_fd, uint64_t address)
 {
-	char path[PATH_MAX], target[PATH_MAX] = "";
-	const char *folder = target;
-	size_t root_length;
+	char path[PATH_MAX] = "", start[PATH_MAX] = "";
+	size_t link_length, root_length;
 
-	if (!copy_path_in(call, address, path))
+	if ((address && !copy_path_in(call, address, path)) ||
+	    (!*path && (!call->would_change || folder_fd == AT_FDCWD)))
 		return false;
-	if (*path != '/')
-		follow(call, folder_fd, target);
-	if (!sysfs_may_own(path) && !strstr(target, "/" HOST_FOLDER_PREFIX))
+	link_length = call->would_change ? path_link_length(path) : 0;
+	if (link_length)
+		follow_named(call, path, link_length, start);
+	else if (*path != '/')
+		follow(call, folder_fd, start);
+	if (!sysfs_may_own(path) && !strstr(start, "/" HOST_FOLDER_PREFIX))
 		return false;
 	if (!choose_host(call))
 		return false;
-	take_text(&folder, call->supervisor->root);
 	root_length = strlen(call->supervisor->root);
 	call->seen = mempcpy(call->real, call->supervisor->root, root_length);
-	return path_normalise(call->real + root_length, sizeof(call->real) - root_length, folder,
-	                      path) &&
+	return path_normalise(call->real + root_length, sizeof(call->real) - root_length,
+	                      sysfs_path_of(call->supervisor->folder, start) ?: start,
+	                      path + link_length) &&
 	       sysfs_owns(call->seen);
 }
 
@@ -149,15 +181,19 @@ static int open_ours(const struct call *call, int flags)
 {
 	struct supervisor *supervisor = call->supervisor;
 	struct sysfs_file file;
+	bool is_emulated = !(flags & (O_PATH | O_DIRECTORY)) &&
+	                   sysfs_find(&supervisor->fabric, supervisor->host, call->seen, &file);
 	int fd;
 
-	if ((flags & O_ACCMODE) != O_RDONLY || flags & O_CREAT)
-		return -EACCES;
+	flags = sysfs_judge_open(call->real, is_emulated ? &file : NULL, flags & INT_MAX);
+	if (flags < 0)
+		return flags;
 	if (!fabric_is_served(&supervisor->fabric))
 		return -ENODEV;
-	if (!(flags & (O_PATH | O_DIRECTORY)) &&
-	    sysfs_find(&supervisor->fabric, supervisor->host, call->seen, &file))
-		return file.attribute ? value_file_open(&file, call->seen, O_CLOEXEC) : -EACCES;
+	if (is_emulated)
+		return file.attribute && !(flags & O_ACCMODE)
+		               ? value_file_open(&file, call->seen, O_CLOEXEC)
+		               : -EACCES;
 	/* The kernel hands over no descriptor that is a mere path. */
 	fd = open(call->real, (flags & (O_DIRECTORY | O_NOFOLLOW)) | O_RDONLY | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
@@ -283,6 +319,8 @@ int supervisor_filter(void)
 		failure = seccomp_rule_add(filter, SCMP_ACT_NOTIFY, handler->number,
 		                           handler->starts_with == DESCRIPTOR,
 		                           SCMP_CMP(handler->argument, SCMP_CMP_EQ, 0));
+	for (unsigned i = 0; !failure && i < changing_call_count; i++)
+		failure = seccomp_rule_add(filter, SCMP_ACT_NOTIFY, changing_calls[i].number, 0);
 	failure = failure ?: seccomp_load(filter);
 	/* The filter is not released, which would close the descriptor. */
 	return failure ?: seccomp_notify_fd(filter);
@@ -295,6 +333,7 @@ int supervisor_init(struct supervisor *supervisor, const char *folder, uint32_t 
 	if (failure)
 		return failure;
 	supervisor->host = &supervisor->fabric.hosts[host];
+	supervisor->folder = format("%s", folder);
 	supervisor->root = format("%s/" HOST_FOLDER_PREFIX "%u", folder, host);
 	return 0;
 }
@@ -309,9 +348,29 @@ static int64_t serve(struct call *call, const struct handler *handler)
 	call->rest = arguments + has_folder + 1;
 	call->flags =
 		handler->argument == NO_FLAGS ? handler->flags : (int)arguments[handler->argument];
+	call->would_change = handler->serve == serve_open && open_would_change((int)call->rest[0]);
 	return resolve(call, has_folder ? (int)arguments[0] : AT_FDCWD, arguments[has_folder])
 	               ? handler->serve(call)
 	               : PASS_ON;
+}
+
+static bool resolve_arguments(struct call *call, struct file_arguments file)
+{
+	const __u64 *arguments = call->notice.data.args;
+
+	call->would_change = true;
+	return resolve(call, file.folder ? (int)arguments[file.folder - 1] : AT_FDCWD,
+	               file.path ? arguments[file.path - 1] : 0);
+}
+
+static int64_t serve_change(struct call *call, const struct changing_call *changing)
+{
+	bool other_is_ours = changing->other.path && resolve_arguments(call, changing->other);
+	bool is_ours = resolve_arguments(call, changing->file);
+
+	if (changing->other.path && is_ours != other_is_ours)
+		return -EXDEV;
+	return is_ours ? sysfs_refuse(call->real, changing->change) : PASS_ON;
 }
 
 void supervisor_serve(struct supervisor *supervisor)
@@ -326,6 +385,9 @@ void supervisor_serve(struct supervisor *supervisor)
 	     handler++)
 		if (handler->number == call.notice.data.nr)
 			result = serve(&call, handler);
+	for (unsigned i = 0; i < changing_call_count; i++)
+		if (changing_calls[i].number == call.notice.data.nr)
+			result = serve_change(&call, &changing_calls[i]);
 	if (result == ANSWERED)
 		return;
 	response.id = call.notice.id;

@@ -13,7 +13,7 @@ struct supervisor {
 	int listener;
 	struct fabric fabric;
 	const struct host *host;
-	char *root;              /* the host's real folder */
+	char *folder, *root;     /* the fabric's, and the host's in it */
 	struct supervisor *next; /* for the hosts that programs under it have moved to */
 };
 

@@ -70,7 +70,7 @@ int verbs_create_ah(struct context *context, const struct ib_uverbs_create_ah *r
 		return -ENOMEM;
 	ah->address = address;
 	response->ah_handle = ah->object.handle;
-	DRIVER_DATA(struct rxe_create_ah_resp, response)->ah_num = ah->object.handle;
+	DRIVER_DATA(struct ah_driver_response, response)->number = ah->object.handle;
 	return 0;
 }
 

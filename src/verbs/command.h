@@ -16,7 +16,7 @@
 	ASKS(QUERY_PORT,          query_port,          0) \
 	ASKS(ALLOC_PD,            alloc_pd,            0) \
 	TELLS(DEALLOC_PD,         dealloc_pd,          0) \
-	ASKS(CREATE_AH,           create_ah,           sizeof(struct rxe_create_ah_resp)) \
+	ASKS(CREATE_AH,           create_ah,           sizeof(struct ah_driver_response)) \
 	TELLS(DESTROY_AH,         destroy_ah,          0) \
 	ASKS(REG_MR,              reg_mr,              0) \
 	TELLS(DEREG_MR,           dereg_mr,            0) \

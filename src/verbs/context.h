@@ -7,7 +7,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/fd_ref.h"
 #include "base/timer.h"
+#include "net/walk.h"
 #include "verbs/protocol.h"
 #include "verbs/queue.h"
 #include "verbs/verbs.h"
@@ -48,7 +50,7 @@ struct object {
 /* A socket from which the program reads records that each start with a user handle. */
 struct event_channel {
 	struct event_channel *next;
-	int reader, writer; /* the first is the program's */
+	struct fd_ref reader, writer; /* the first is the program's */
 	unsigned users, record_size;
 	uint8_t *waiting; /* for room in the socket */
 	size_t waiting_bytes;
@@ -92,7 +94,7 @@ struct context {
 	const struct fabric *fabric;
 	const struct node *node;
 	unsigned slot;
-	int server, file;
+	struct fd_ref server, file;
 	uint64_t file_size;
 	bool is_started; /* the program has been given `events.reader` */
 	struct random random;
@@ -112,10 +114,12 @@ struct context {
 
 	/* The thread that works while the program does not poll. */
 	pthread_t thread;
-	int bell; /* -1 until it runs */
-	bool is_closing, is_lost, is_napping;
+	struct fd_ref bell, ringer; /* the two ends of a socket that wakes it */
+	bool has_thread, is_closing, is_lost, is_napping;
 	bool was_polled, was_written, is_waited_for; /* since it last woke */
 	uint64_t wake_ns; /* until when it sleeps; it is rung for anything earlier */
+
+	struct walk walk; /* of the packet being sent; it is too large for a small stack */
 };
 
 static inline size_t receive_request_size(unsigned segments)

@@ -21,11 +21,11 @@ int verbs_create_cq(struct context *context, const struct ib_uverbs_create_cq *r
 	struct cq *cq;
 	int failure;
 
-	LL_SEARCH_SCALAR(context->channels, channel, reader, request->comp_channel);
+	LL_SEARCH_SCALAR(context->channels, channel, reader.number, request->comp_channel);
 	if (!request->cqe || request->cqe > LIMIT_COMPLETIONS ||
 	    request->comp_vector >= completion_vectors())
 		return -EINVAL;
-	if (request->comp_channel >= 0 && !channel)
+	if (request->comp_channel >= 0 && (!channel || fd_ref_get(&channel->reader) < 0))
 		return -EBADF;
 	cq = object_new(context, OBJECT_CQ, sizeof(*cq), NULL);
 	if (!cq)

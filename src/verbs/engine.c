@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -15,6 +14,8 @@
 #include "verbs/peer.h"
 
 #define NAP_NS NS_PER_MS
+/* The longest sleep, so that the thread can be ended even if the program has closed its bell. */
+#define SLEEP_NS NS_PER_S
 /* After a burst the next is likely, and waking costs more than this. */
 #define LINGER_NS     (30 * NS_PER_US)
 #define BURST_PACKETS 4
@@ -23,10 +24,10 @@
 void engine_wake_at(struct context *context, uint64_t deadline_ns)
 {
 	context->deadline_ns = MIN(context->deadline_ns, deadline_ns);
-	if (context->bell < 0 || deadline_ns >= context->wake_ns)
+	if (!context->has_thread || deadline_ns >= context->wake_ns)
 		return;
 	context->wake_ns = 0;
-	eventfd_write(context->bell, 1);
+	doorbell_ring(fd_ref_get(&context->ringer));
 }
 
 void engine_take_over(struct context *context)
@@ -79,7 +80,7 @@ static unsigned drain(struct context *context, struct peer *source)
 		return 0;
 	atomic_thread_fence(memory_order_seq_cst);
 	if (pipe->wants_room && atomic_exchange(&pipe->wants_room, false))
-		doorbell_ring(source->socket);
+		doorbell_ring(fd_ref_get(&source->socket));
 	return count;
 }
 
@@ -136,6 +137,8 @@ static void lose_device(struct context *context)
 {
 	struct qp *qp;
 
+	if (context->is_lost)
+		return;
 	context->is_lost = true;
 	event_post(context, NULL, IBV_EVENT_DEVICE_FATAL);
 	DL_FOREACH(context->qps, qp)
@@ -148,7 +151,8 @@ static void hear_server(struct context *context)
 	struct message message;
 	int failure;
 
-	while (!(failure = message_receive(context->server, &message, body, MSG_DONTWAIT))) {
+	while (!(failure = message_receive(fd_ref_get(&context->server), &message, body,
+	                                   MSG_DONTWAIT))) {
 		struct peer *source = message.fd_count == 2 ? peer_new(message.fds) : NULL;
 
 		if (source)
@@ -158,17 +162,26 @@ static void hear_server(struct context *context)
 		if (message.call == CALL_DELIVER)
 			arrival_take(context, body, message.body_size);
 	}
-	if (failure == -EPIPE)
+	if (failure == -EPIPE || failure == -EBADF)
 		lose_device(context);
 }
 
-/* Takes its rings. Returns whether the other end is gone. */
-static bool has_left(const struct peer *peer)
+/* Takes its rings. Returns whether either end is gone. */
+static bool is_broken(const struct fd_ref *socket)
 {
 	char rings[64];
-	ssize_t size = recv(peer->socket, rings, sizeof(rings), MSG_DONTWAIT);
+	ssize_t size = recv(fd_ref_get(socket), rings, sizeof(rings), MSG_DONTWAIT);
 
 	return !size || (size < 0 && errno != EAGAIN);
+}
+
+/* Without its bell the thread cannot do an adapter's work. */
+static void hear_bell(struct context *context)
+{
+	if (!is_broken(&context->bell))
+		return;
+	fd_ref_close(&context->bell);
+	lose_device(context);
 }
 
 struct watches {
@@ -201,12 +214,12 @@ static bool prepare_to_sleep(struct context *context, struct watches *watches)
 	bool is_idle = true;
 
 	watches->count = 0;
-	watch(watches, context->bell, NULL);
-	watch(watches, context->is_lost ? -1 : context->server, NULL);
+	watch(watches, context->bell.number, NULL);
+	watch(watches, context->is_lost ? -1 : context->server.number, NULL);
 	for (peer = context->targets; peer; peer = peer->hh.next)
-		watch(watches, peer->socket, peer);
+		watch(watches, peer->socket.number, peer);
 	LL_FOREACH(context->sources, peer) {
-		watch(watches, peer->socket, peer);
+		watch(watches, peer->socket.number, peer);
 		peer->pipe->wants_packets = !context->is_napping;
 		is_idle &= context->is_napping || ring_is_empty(&peer->pipe->ring);
 	}
@@ -231,25 +244,25 @@ static void sleep_and_listen(struct context *context, struct watches *watches, b
 {
 	bool may_sleep = prepare_to_sleep(context, watches) && !is_busy;
 	uint64_t now_ns = monotonic_ns();
-	uint64_t wake_ns = context->is_napping ? now_ns + NAP_NS : context->deadline_ns;
+	uint64_t wake_ns = context->is_napping ? now_ns + NAP_NS
+	                                       : MIN(context->deadline_ns, now_ns + SLEEP_NS);
 	struct timespec wait = timespec_from_ns(may_sleep ? MAX(wake_ns, now_ns) - now_ns : 0);
 
 	/* A program that polls meets the deadlines itself. */
 	context->wake_ns = context->is_napping ? 1 : wake_ns;
 	pthread_mutex_unlock(&context->lock);
-	ppoll(watches->fds, watches->count, may_sleep && wake_ns == TIMER_NEVER ? NULL : &wait,
-	      NULL);
+	ppoll(watches->fds, watches->count, &wait, NULL);
 	pthread_mutex_lock(&context->lock);
 	context->wake_ns = 0;
 
 	for (size_t i = 0; i < watches->count; i++) {
 		if (!watches->fds[i].revents)
 			continue;
-		if (watches->fds[i].fd == context->bell)
-			eventfd_read(context->bell, &(eventfd_t){ 0 });
+		if (!i)
+			hear_bell(context);
 		else if (!watches->peers[i])
 			hear_server(context);
-		else if (has_left(watches->peers[i]))
+		else if (is_broken(&watches->peers[i]->socket))
 			forget(context, watches->peers[i]);
 	}
 }
@@ -300,41 +313,57 @@ static void *run(void *argument)
 	return NULL;
 }
 
+/* Tells the server that the context takes packets, and gets the end on which to post events. */
+static bool join(struct context *context)
+{
+	int writer;
+
+	if (call_later(fd_ref_get(&context->server), &(struct message){ CALL_JOIN }, &writer, 1))
+		return false;
+	context->events.writer = fd_ref_of(writer);
+	return true;
+}
+
+static void bell_close(struct context *context)
+{
+	fd_ref_close(&context->bell);
+	fd_ref_close(&context->ringer);
+}
+
 int engine_start(struct context *context)
 {
 	pthread_attr_t attributes;
+	int ends[2], failure;
 	sigset_t all;
-	int failure;
 
-	if (context->bell >= 0)
+	if (context->has_thread)
 		return 0;
-	if (context->events.writer < 0 &&
-	    call_later(context->server, &(struct message){ CALL_JOIN }, &context->events.writer, 1))
+	if (!context->events.writer.inode && !join(context))
 		return -EIO;
-	context->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (context->bell < 0)
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return -errno;
+	context->bell = fd_ref_of(ends[0]);
+	context->ringer = fd_ref_of(ends[1]);
 	sigfillset(&all);
 	pthread_attr_init(&attributes);
 	pthread_attr_setsigmask_np(&attributes, &all);
 	failure = pthread_create(&context->thread, &attributes, run, context);
 	pthread_attr_destroy(&attributes);
-	if (failure) {
-		close(context->bell);
-		context->bell = -1;
-	}
+	context->has_thread = !failure;
+	if (failure)
+		bell_close(context);
 	return -failure;
 }
 
 void engine_stop(struct context *context)
 {
-	if (context->bell < 0)
+	if (!context->has_thread)
 		return;
 	pthread_mutex_lock(&context->lock);
 	context->is_closing = true;
-	eventfd_write(context->bell, 1);
+	doorbell_ring(fd_ref_get(&context->ringer));
 	pthread_mutex_unlock(&context->lock);
 	pthread_join(context->thread, NULL);
-	close(context->bell);
-	context->bell = -1;
+	context->has_thread = false;
+	bell_close(context);
 }

@@ -28,7 +28,7 @@ static bool flush(struct event_channel *channel)
 	size_t sent = 0;
 
 	while (sent < channel->waiting_bytes &&
-	       (send(channel->writer, channel->waiting + sent, channel->record_size,
+	       (send(fd_ref_get(&channel->writer), channel->waiting + sent, channel->record_size,
 	             MSG_DONTWAIT | MSG_NOSIGNAL) >= 0 ||
 	        errno != EAGAIN))
 		sent += channel->record_size;
@@ -61,7 +61,8 @@ uint32_t channel_withdraw(struct event_channel *channel, uint64_t user_handle)
 	struct ib_uverbs_async_event_desc record;
 	size_t size = channel->record_size, kept = 0, withdrawn;
 
-	for (size_t at = 0; recv(channel->reader, &record, size, MSG_DONTWAIT) > 0; at += size)
+	for (size_t at = 0; recv(fd_ref_get(&channel->reader), &record, size, MSG_DONTWAIT) > 0;
+	     at += size)
 		hold(channel, MIN(at, channel->waiting_bytes), &record);
 	for (size_t at = 0; at < channel->waiting_bytes; at += size) {
 		if (!memcmp(channel->waiting + at, &user_handle, sizeof(user_handle)))
@@ -77,8 +78,7 @@ uint32_t channel_withdraw(struct event_channel *channel, uint64_t user_handle)
 
 void channel_close(struct event_channel *channel)
 {
-	if (channel->writer >= 0)
-		close(channel->writer);
+	fd_ref_close(&channel->writer);
 	free(channel->waiting);
 }
 
@@ -102,7 +102,8 @@ uint32_t events_withdraw(struct context *context, struct object *object)
 static void sweep(struct context *context)
 {
 	for (struct event_channel **link = &context->channels, *channel; (channel = *link);) {
-		if (channel->users || poll(&(struct pollfd){ .fd = channel->writer }, 1, 0) <= 0) {
+		if (channel->users ||
+		    poll(&(struct pollfd){ .fd = channel->writer.number }, 1, 0) <= 0) {
 			link = &channel->next;
 			continue;
 		}
@@ -126,10 +127,10 @@ int verbs_create_comp_channel(struct context *context,
 		return channel ? -EMFILE : -ENOMEM;
 	}
 	*channel =
-		(struct event_channel){ .reader = ends[0],
-		                        .writer = ends[1],
+		(struct event_channel){ .reader = fd_ref_of(ends[0]),
+		                        .writer = fd_ref_of(ends[1]),
 		                        .record_size = sizeof(struct ib_uverbs_comp_event_desc) };
 	LL_PREPEND(context->channels, channel);
-	response->fd = channel->reader;
+	response->fd = ends[0];
 	return 0;
 }

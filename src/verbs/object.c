@@ -67,14 +67,12 @@ struct context *context_open(const struct fabric *fabric, const struct node *nod
 			.fabric = fabric,
 			.node = node,
 			.slot = slot,
-			.server = server,
-			.file = file,
+			.server = fd_ref_of(server),
+			.file = fd_ref_of(file),
 			.random = { random_mix(node->guid) + slot },
-			.events = { .reader = events,
-			            .writer = -1,
+			.events = { .reader = fd_ref_of(events),
 			            .record_size = sizeof(struct ib_uverbs_async_event_desc) },
 			.deadline_ns = TIMER_NEVER,
-			.bell = -1,
 		};
 	return context;
 }
@@ -93,9 +91,9 @@ void context_close(struct context *context)
 	}
 	channel_close(&context->events);
 	if (!context->is_started)
-		close(context->events.reader);
+		fd_ref_close(&context->events.reader);
 	peers_close(context);
-	close(context->server);
+	fd_ref_close(&context->server);
 	free(context->qp_by_index);
 	free(context->handles);
 	free(context);
@@ -103,7 +101,7 @@ void context_close(struct context *context)
 
 void context_abandon(struct context *context)
 {
-	close(context->server);
+	fd_ref_close(&context->server);
 }
 
 int verbs_get_context(struct context *context, const struct ib_uverbs_get_context *request,
@@ -111,7 +109,7 @@ int verbs_get_context(struct context *context, const struct ib_uverbs_get_contex
 {
 	(void)request;
 	context->is_started = true;
-	response->async_fd = context->events.reader;
+	response->async_fd = context->events.reader.number;
 	response->num_comp_vectors = completion_vectors();
 	return 0;
 }

@@ -25,7 +25,7 @@ struct peer *peer_new(const int fds[2])
 	if (peer)
 		memset(peer, 0, sizeof(*peer));
 	if (peer && !shared_map(fds[0], SHARED_WRITE, (void **)&peer->pipe, &size)) {
-		peer->socket = fds[1];
+		peer->socket = fd_ref_of(fds[1]);
 	} else {
 		close(fds[1]);
 		free(peer);
@@ -38,7 +38,7 @@ struct peer *peer_new(const int fds[2])
 void peer_free(struct peer *peer)
 {
 	munmap(peer->pipe, sizeof(*peer->pipe));
-	close(peer->socket);
+	fd_ref_close(&peer->socket);
 	free(peer);
 }
 
@@ -65,7 +65,7 @@ static void send_report(struct context *context, struct report header, const str
 	body.header = header;
 	if (span)
 		span_read(span, body.payload);
-	message_post(context->server,
+	message_post(fd_ref_get(&context->server),
 	             &(struct message){ .call = CALL_REPORT,
 	                                .body = &body,
 	                                .body_size = sizeof(header) +
@@ -102,7 +102,7 @@ static struct peer *connect_to(struct context *context, struct context_address a
 	struct peer *peer;
 	int fds[2];
 
-	if (call_later(context->server, &call, fds, ARRAY_SIZE(fds)) < 0)
+	if (call_later(fd_ref_get(&context->server), &call, fds, ARRAY_SIZE(fds)) < 0)
 		return NULL;
 	peer = peer_new(fds);
 	if (!peer)
@@ -186,7 +186,7 @@ void peer_publish(struct context *context)
 	context->staged_bytes = 0;
 	peer->pipe->ring.head = peer->staged.head;
 	if (peer->pipe->wants_packets && atomic_exchange(&peer->pipe->wants_packets, false))
-		doorbell_ring(peer->socket);
+		doorbell_ring(fd_ref_get(&peer->socket));
 }
 
 static bool is_stalled(struct context *context, struct peer *peer)
@@ -249,7 +249,7 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 	struct port *port = qp_port(context, qp);
 	struct ring_record *record = NULL;
 	struct peer *peer = NULL;
-	struct walk walk;
+	struct walk *walk = &context->walk;
 	bool arrived;
 
 	frame_measure(frame);
@@ -259,10 +259,10 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 		            span);
 		return true;
 	}
-	arrived = travel(context, port, packet, &walk);
+	arrived = travel(context, port, packet, walk);
 	if (arrived) {
 		qp->last_target =
-			(struct context_address){ walk.port->node,
+			(struct context_address){ walk->port->node,
 			                          packet->destination_qp >> QP_INDEX_BITS };
 		peer = find_target(context, qp->last_target)
 		               ?: connect_to(context, qp->last_target);
@@ -272,26 +272,26 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 		if (!record && (frame->transport == TRANSPORT_RC || !is_stalled(context, peer)))
 			return false;
 		if (!record)
-			arrived = walk_drop(&walk, port_peer(fabric, walk.port) ?: port,
+			arrived = walk_drop(walk, port_peer(fabric, walk->port) ?: port,
 			                    DROP_STALLED);
 	}
 
 	if (unlikely(fabric->image->has_congestion_control))
-		throttle_mark(context, &walk.trail, frame);
+		throttle_mark(context, &walk->trail, frame);
 	if (unlikely(fabric->image->is_captured))
 		send_report(context,
 		            (struct report){ *frame, port_index(fabric, port), REPORT_CAPTURE },
 		            span);
 	count_packet(fabric, port, frame, false);
 	if (arrived)
-		count_packet(fabric, walk.port, frame, true);
+		count_packet(fabric, walk->port, frame, true);
 	else
-		report_drop(context, walk.drop, frame);
+		report_drop(context, walk->drop, frame);
 	if (record) {
-		hand_over(context, peer, record, &walk, frame, span);
+		hand_over(context, peer, record, walk, frame, span);
 		qp->last_position = peer->staged.head;
 	} else {
-		trail_commit(fabric, &walk.trail);
+		trail_commit(fabric, &walk->trail);
 	}
 	return true;
 }

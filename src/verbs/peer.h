@@ -14,7 +14,7 @@ struct peer {
 	UT_hash_handle hh;
 	struct peer *next;
 	struct pipe *pipe;
-	int socket;
+	struct fd_ref socket;
 	/* When it was first found full with its tail here, or 0. */
 	uint64_t stalled_ns;
 	uint32_t stalled_tail;

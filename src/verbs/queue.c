@@ -8,16 +8,17 @@ int queue_create(struct context *context, struct queue *queue, uint32_t entries,
 {
 	uint32_t slots = BIT(top_bit(MAX(entries, 1)) + 1), shift = top_bit(size - 1) + 1;
 	size_t bytes = ROUND_UP(sizeof(*queue->shared) + ((size_t)slots << shift), getpagesize());
-	struct rxe_queue_buf *shared;
+	int file = fd_ref_get(&context->file);
+	struct queue_header *shared;
 
-	if (ftruncate(context->file, (off_t)(context->file_size + bytes)))
+	if (ftruncate(file, (off_t)(context->file_size + bytes)))
 		return -errno;
-	shared = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, context->file,
+	shared = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file,
 	              (off_t)context->file_size);
 	if (shared == MAP_FAILED)
 		return -errno;
-	shared->log2_elem_size = shift;
-	shared->index_mask = slots - 1;
+	shared->entry_shift = shift;
+	shared->mask = slots - 1;
 	*queue = (struct queue){ shared, { context->file_size, bytes }, slots - 1, shift };
 	context->file_size += bytes;
 	return 0;
@@ -54,7 +55,6 @@ bool queue_push(struct queue *queue, const void *entry, size_t size)
 	if (queue_after(queue, head) == queue_tail(queue))
 		return false;
 	memcpy(queue_at(queue, head), entry, size);
-	__atomic_store_n(&queue->shared->producer_index, queue_after(queue, head),
-	                 __ATOMIC_RELEASE);
+	__atomic_store_n(&queue->shared->head, queue_after(queue, head), __ATOMIC_RELEASE);
 	return true;
 }

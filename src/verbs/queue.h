@@ -1,16 +1,13 @@
 /* A ring of work requests or completions, which the provider maps too. */
 #pragma once
 
-#include <netinet/in.h>
-#include <rdma/rdma_user_rxe.h>
-
-#include "base/util.h"
+#include "verbs/provider.h"
 
 struct context;
 
 /* One slot always stays empty, so `mask` is also how many it holds. */
 struct queue {
-	struct rxe_queue_buf *shared;
+	struct queue_header *shared;
 	struct mminfo place;
 	uint32_t mask, shift;
 };
@@ -24,12 +21,12 @@ void queue_destroy(struct queue *queue);
 
 static inline uint32_t queue_head(const struct queue *queue)
 {
-	return __atomic_load_n(&queue->shared->producer_index, __ATOMIC_ACQUIRE) & queue->mask;
+	return __atomic_load_n(&queue->shared->head, __ATOMIC_ACQUIRE) & queue->mask;
 }
 
 static inline uint32_t queue_tail(const struct queue *queue)
 {
-	return __atomic_load_n(&queue->shared->consumer_index, __ATOMIC_ACQUIRE) & queue->mask;
+	return __atomic_load_n(&queue->shared->tail, __ATOMIC_ACQUIRE) & queue->mask;
 }
 
 static inline uint32_t queue_after(const struct queue *queue, uint32_t index)
@@ -44,7 +41,7 @@ static inline uint32_t queue_count(const struct queue *queue)
 
 static inline void *queue_at(const struct queue *queue, uint32_t index)
 {
-	return queue->shared->data + ((size_t)index << queue->shift);
+	return queue->shared->entries + ((size_t)index << queue->shift);
 }
 
 /* NULL if it is empty. */
@@ -55,7 +52,7 @@ static inline void *queue_oldest(const struct queue *queue)
 
 static inline void queue_pop(struct queue *queue)
 {
-	__atomic_store_n(&queue->shared->consumer_index, queue_after(queue, queue_tail(queue)),
+	__atomic_store_n(&queue->shared->tail, queue_after(queue, queue_tail(queue)),
 	                 __ATOMIC_RELEASE);
 }
 

@@ -97,7 +97,7 @@ static bool is_inline(const struct rxe_send_wqe *request)
 
 static const struct ah *handle_of(const struct context *context, const struct rxe_send_wqe *request)
 {
-	return object_find(context, OBJECT_AH, request->wr.wr.ud.ah_num);
+	return object_find(context, OBJECT_AH, request_ah_number(request));
 }
 
 static unsigned packet_bytes(const struct qp *qp)

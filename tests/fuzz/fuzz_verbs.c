@@ -3,7 +3,6 @@
  * has no server, no thread and no real clock, so that an input always has the same course.
  */
 #include <assert.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -206,7 +205,7 @@ static void exercise(const struct fabric *fabric, const struct port *port, struc
 		abort();
 	context = context_open(fabric, port_node(fabric, port), -1, SLOT, events[0], file);
 	context->events.writer = events[1];
-	context->bell = eventfd(0, EFD_NONBLOCK); /* so it takes its thread for started */
+	context->has_thread = true; /* so that it starts none */
 	introduce_to_itself(context, (struct context_address){ port->node, SLOT });
 	for (unsigned i = 0; commands[i].number != IB_USER_VERBS_CMD_QUERY_DEVICE; i++)
 		if (run(context, &commands[i], &(struct input){ 0 }) < 0)
@@ -214,8 +213,7 @@ static void exercise(const struct fabric *fabric, const struct port *port, struc
 	for (unsigned step = 0; input->size && step < MAX_STEPS; step++)
 		take_step(context, input);
 
-	close(context->bell);
-	context->bell = -1;
+	context->has_thread = false;
 	for (const struct event_channel *channel = context->channels; channel;
 	     channel = channel->next)
 		close(channel->reader);

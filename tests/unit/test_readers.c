@@ -23,6 +23,7 @@ static void *read_descriptions(void *argument)
 	const uint8_t *mad = answer + sizeof(struct ib_user_mad_hdr);
 	bool is_opa = fabric_is_opa(&rig->fabric);
 	struct fabric view;
+	struct walk walk;
 
 	fabric_attach(&view, rig->fabric.image_fd, rig->fabric.tally_fd);
 	for (unsigned answers = 0; answers < ANSWERS;) {
@@ -39,7 +40,7 @@ static void *read_descriptions(void *argument)
 		         METHOD_GET, asks_port ? SM_ATTR_PORT_INFO : SM_ATTR_NODE_DESCRIPTION,
 		         asks_port ? is_opa << 24 | 1 : 0);
 		if (umad_check(&view, view.ports, rig->probe.file.senders, &write) ||
-		    !umad_answer(&view, view.ports, &write, answer) || asks_port)
+		    !umad_answer(&view, view.ports, &write, &walk, answer) || asks_port)
 			continue;
 		answers++;
 		torn += memcmp(mad + smp_data_offset(mad), mad + smp_data_offset(mad) + 1,

@@ -95,7 +95,7 @@ static void a_reader_answers_as_the_writer_does(void **state)
 		smp[7] = strlen((char *)smp + 129);
 		assert_int_equal(umad_check(&reader, reader.ports, rig->probe.file.senders, &write),
 		                 0);
-		answered = umad_answer(&reader, reader.ports, &write, answer);
+		answered = umad_answer(&reader, reader.ports, &write, &(struct walk){ 0 }, answer);
 		assert_int_equal(rig_ask(rig, LID_PERMISSIVE, smp) != NO_REPLY, answered);
 		mad_set_tid(smp, mad_tid(answer + sizeof(write.header)));
 		if (answered)

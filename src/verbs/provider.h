@@ -1,0 +1,32 @@
+/* What rdma-core's rxe provider expects, with the parts that headers before Linux 5.16 lack. */
+#pragma once
+
+#include <netinet/in.h>
+#include <rdma/rdma_user_rxe.h>
+#include <string.h>
+
+#include "base/util.h"
+
+struct queue_header {
+	uint32_t entry_shift, mask;
+	uint32_t head __attribute__((aligned(128)));
+	uint32_t tail __attribute__((aligned(128)));
+	uint8_t entries[] __attribute__((aligned(128)));
+};
+
+struct ah_driver_response {
+	uint32_t number, unused;
+};
+
+/* A datagram's request names its address handle in the word after the one with the P_Key's index.
+ */
+static inline uint32_t request_ah_number(const struct rxe_send_wqe *request)
+{
+	uint32_t number;
+
+	memcpy(&number,
+	       (const uint8_t *)request + offsetof(struct rxe_send_wqe, wr.wr.ud.pkey_index) +
+	               sizeof(number),
+	       sizeof(number));
+	return number;
+}
