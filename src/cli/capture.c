@@ -55,28 +55,42 @@ static int copy(int control, int stream, int signals, FILE *out)
 	}
 }
 
-static int capture_to(const char *path, int control, int stream)
+/* Returns a descriptor that is readable once the user has asked for the end. */
+static int hold_signals(void)
 {
-	FILE *out = strcmp(path, "-") != 0 ? fopen(path, "we") : stdout;
-	int failure = out ? 0 : -errno;
-	struct message last;
 	sigset_t signals;
 
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
+	/* A blocked signal comes even if it is ignored, as this one is under nohup. */
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+		sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signalfd(-1, &signals, SFD_CLOEXEC);
+}
+
+static int capture_to(const char *path, int control, int stream)
+{
+	FILE *out = strcmp(path, "-") != 0 ? fopen(path, "we") : stdout;
+	int failure = out ? 0 : -errno, signals = hold_signals(), lost = 0, rest;
+
 	if (out) {
 		say("capturing until interrupted, or until the fabric stops");
-		failure = copy(control, stream, signalfd(-1, &signals, SFD_CLOEXEC), out);
+		failure = copy(control, stream, signals, out);
 	}
+	if (!failure && (lost = call_await(control, CALL_CAPTURE, &rest, 1)) >= 0)
+		failure = copy(control, rest, -1, out);
 	if (out && out != stdout && fclose(out))
 		failure = -errno;
 	if (failure)
 		say("cannot write %s: %s", path, strerror(-failure));
-	else if (!message_receive(control, &last, NULL, 0) && (failure = last.value))
-		say("%d packets came faster than they could be written, and are missing", failure);
-	return failure ? EXIT_FAILURE : EXIT_SUCCESS;
+	else if (lost < 0)
+		say("the last packets may be missing: %s",
+		    lost == -EPIPE ? "the fabric's server has died" : strerror(-lost));
+	else if (lost)
+		say("%d packets came faster than they could be written, and are missing", lost);
+	return failure || lost ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static int capture(const struct arguments *arguments)

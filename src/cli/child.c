@@ -43,11 +43,16 @@ pid_t child_start(void)
 /* Returns whether it has ended. A shell must see it stop when its user suspends it. */
 static bool follow(pid_t child, int *status)
 {
-	if (waitpid(child, status, WNOHANG | WUNTRACED) <= 0)
-		return false;
-	if (WIFSTOPPED(*status) && WSTOPSIG(*status) == SIGTSTP)
-		raise(SIGSTOP);
-	return !WIFSTOPPED(*status);
+	pid_t changed;
+
+	/* The others are orphans that we have adopted. */
+	while ((changed = waitpid(-1, status, WNOHANG | WUNTRACED)) > 0) {
+		if (changed == child && !WIFSTOPPED(*status))
+			return true;
+		if (changed == child && WSTOPSIG(*status) == SIGTSTP)
+			raise(SIGSTOP);
+	}
+	return false;
 }
 
 int child_wait(pid_t child, struct supervisor *supervisor)

@@ -35,6 +35,7 @@ struct arguments {
 	const char *options[OPTION_COUNT];      /* NULL if not given, "" for a flag */
 	const char *own[OPERATION_MAX_OPTIONS]; /* the same for the command's own */
 	ARRAY(char *) sm_arguments;
+	const char *sm_folder; /* from which their paths start; NULL for the working folder */
 	ARRAY(char *) operands;
 	char **program; /* what follows "--"; NULL if nothing does */
 };
@@ -121,6 +122,7 @@ struct private_fabric {
 int private_fabric_load(struct private_fabric *fabric, const struct arguments *arguments,
                         void (*adjust)(struct start *start));
 int private_fabric_start(struct private_fabric *fabric);
+/* It also ends whatever its programs have left running. */
 void private_fabric_stop(struct private_fabric *fabric);
 
 /* wait.c */
@@ -147,3 +149,10 @@ pid_t child_start(void);
 int child_wait(pid_t child, struct supervisor *supervisor);
 /* Dies of the same signal, or returns the same exit status. */
 int child_end_as(int status);
+
+/* descendants.c */
+
+/* Call it before anything is started. From then on orphans become children of this process. */
+void descendants_adopt(void);
+/* Ends all that is left of them. */
+void descendants_end(void);

@@ -168,7 +168,7 @@ static bool do_performance_set(struct order *order)
 	          NULL))
 		return false;
 	fprintf(order->console->out, "%s[%u] %s has been set to %s\n",
-	        node_id(order->console->fabric, order->targets->node).text, port->number,
+	        console_id(order->console->fabric, order->targets->node).text, port->number,
 	        order->words[0], value);
 	return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "model/lookup.h"
 
 struct console {
 	const char *fabric_name;
@@ -19,3 +20,5 @@ void console_take(struct console *console, const char *line);
 
 /* console_dump.c: all nodes for NULL. */
 void console_dump(const struct console *console, const struct node *only);
+/* A node's id, safe to print. */
+struct label console_id(const struct fabric *fabric, const struct node *node);

@@ -6,6 +6,14 @@
 #include "model/lookup.h"
 #include "model/tables.h"
 
+struct label console_id(const struct fabric *fabric, const struct node *node)
+{
+	struct label id = node_id(fabric, node);
+
+	text_make_printable(id.text, false);
+	return id;
+}
+
 static void dump_port(FILE *out, const struct fabric *fabric, const struct port *port)
 {
 	static const char *const states[] = { "", "Down", "Init", "Armed", "Active" };
@@ -15,7 +23,7 @@ static void dump_port(FILE *out, const struct fabric *fabric, const struct port 
 	fprintf(out, "%" PRIx64 "\t[%u]\t", end->guid, port->number);
 	if (peer || !port->number)
 		fprintf(out, "\"%s\"[%u]\t",
-		        peer ? node_id(fabric, port_node(fabric, peer)).text : "Sma Port",
+		        peer ? console_id(fabric, port_node(fabric, peer)).text : "Sma Port",
 		        peer ? peer->number : 0);
 	else
 		fputs("\t\t", out);
@@ -49,8 +57,8 @@ void console_dump(const struct console *console, const struct node *only)
 			continue;
 		fprintf(console->out,
 		        "\n%s %u \"%s\"\tnodeguid %" PRIx64 "\tsysimgguid %" PRIx64 "\n",
-		        types[node->type], node->port_count, node_id(fabric, node).text, node->guid,
-		        node->system_guid);
+		        types[node->type], node->port_count, console_id(fabric, node).text,
+		        node->guid, node->system_guid);
 		if (node_is_switch(node))
 			dump_switch(console->out, fabric, node);
 		for (unsigned number = node_first_port_number(node); number <= node->port_count;

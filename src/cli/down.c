@@ -1,47 +1,55 @@
 /*
  * Stopping a fabric takes a signal, not an operation, so that it works on a server that is stuck.
  */
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "ipc/message.h"
 
 #define GRACE_MS 10000
 
 static bool stop_server(int connection, struct error *error)
 {
-	struct ucred server = { 0 };
-	socklen_t size = sizeof(server);
+	pid_t server = socket_peer_pid(connection);
 
-	if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &server, &size) || server.pid <= 0 ||
-	    kill(server.pid, SIGTERM))
+	/* One that has just ended by itself is no failure. */
+	if (server <= 0 || (kill(server, SIGTERM) && errno != ESRCH))
 		return error_set(error,
 		                 "cannot signal the fabric's server; is it in another container?");
-	kill(server.pid, SIGCONT);
+	kill(server, SIGCONT);
 	if (!TEMP_FAILURE_RETRY(poll(&(struct pollfd){ .fd = connection }, 1, GRACE_MS)))
-		kill(server.pid, SIGKILL);
+		kill(server, SIGKILL);
 	return true;
+}
+
+/* Clearing up after a crash counts as stopping the fabric. */
+static bool clear_up(const char *name)
+{
+	char *path = folder_path(name);
+	bool was_there = folder_remove_unused(path);
+
+	free(path);
+	return was_there;
 }
 
 static int down(const struct arguments *arguments)
 {
-	char *folder = folder_path(fabric_name(arguments));
+	struct folder folder;
 	struct error error;
-	int connection = folder_connect(fabric_name(arguments), &error);
+	int connection = folder_visit(&folder, fabric_name(arguments), &error);
 	bool ok;
 
-	if (connection < 0) {
-		/* Clearing up after a crash counts as stopping it. */
-		ok = folder_remove_unused(folder, false);
-	} else {
-		ok = stop_server(connection, &error);
-		if (ok)
-			folder_remove_unused(folder, true);
-		close(connection);
-	}
-	free(folder);
+	if (connection < 0)
+		return clear_up(fabric_name(arguments)) ? EXIT_SUCCESS : fail(EXIT_FAILURE, &error);
+	ok = stop_server(connection, &error);
+	if (ok)
+		folder_clear_away(&folder);
+	else
+		folder_leave(&folder);
+	close(connection);
 	return ok ? EXIT_SUCCESS : fail(EXIT_FAILURE, &error);
 }
 

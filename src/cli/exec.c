@@ -45,14 +45,16 @@ static void let_go_of(int last_fd)
 static void serve_the_rest(struct supervisor *supervisor)
 {
 	struct pollfd entry = { supervisor->listener, POLLIN };
-	sigset_t none;
+	sigset_t held;
 
 	if (supervisor->listener < 0 || (poll(&entry, 1, 0) > 0 && entry.revents & POLLHUP) ||
 	    fork())
 		return;
 	setsid();
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	/* It ends with the last of them, which need it while they heed the same signal. */
+	sigemptyset(&held);
+	sigaddset(&held, SIGTERM);
+	sigprocmask(SIG_SETMASK, &held, NULL);
 	let_go_of(STDERR_FILENO);
 	entry.fd = supervisor->listener = dup2(supervisor->listener, STDERR_FILENO + 1);
 	closefrom(entry.fd + 1);

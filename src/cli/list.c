@@ -1,14 +1,32 @@
-#include "cli/cli.h"
-#include "server/operation.h"
+#include <unistd.h>
 
+#include "cli/cli.h"
+#include "ipc/message.h"
+
+#define PATIENCE_NS NS_PER_S
+
+static json_t *describe_silent(const char *name, const struct error *error)
+{
+	int socket = folder_connect(name, &(struct error){ "" });
+	pid_t server = socket_peer_pid(socket);
+
+	close(socket);
+	return json_pack("{s:s, s:i, s:o}", "name", name, "pid", server, "error",
+	                 json_text(error->message));
+}
+
+/* One that fails at once is starting or stopping, and is left out. */
 static void add_status(void *fabrics, const char *name)
 {
 	struct error error;
 	json_t *status;
+	enum operation_outcome outcome = operation_call_within(
+		PATIENCE_NS, name, status_operation.name, json_object(), &status, &error);
 
-	/* One that does not answer is starting or stopping. */
-	if (!operation_call(name, status_operation.name, json_object(), &status, &error))
+	if (outcome == OPERATION_DONE)
 		json_array_append_new(fabrics, status);
+	if (outcome == OPERATION_UNANSWERED)
+		json_array_append_new(fabrics, describe_silent(name, &error));
 }
 
 static void print_table(const json_t *fabrics)
@@ -23,10 +41,13 @@ static void print_table(const json_t *fabrics)
 		const char *name = "", *manager = "";
 		int pid = 0, hosts = 0, switches = 0;
 
-		json_unpack((json_t *)status, "{s:s, s:i, s:i, s:i, s:s}", "name", &name, "pid",
+		json_unpack((json_t *)status, "{s:s, s:i, s?i, s?i, s?s}", "name", &name, "pid",
 		            &pid, "hosts", &hosts, "switches", &switches, "sm", &manager);
-		printf("%-20s %8d %7d %9d  %-8s ", name, pid, hosts, switches, manager);
-		print_value(stdout, json_object_get(status, "topology"));
+		printf("%-20s %8d ", name, pid);
+		if (!json_object_get(status, "error"))
+			printf("%7d %9d  %-8s ", hosts, switches, manager);
+		print_value(stdout, json_object_get(status, "error")
+		                            ?: json_object_get(status, "topology"));
 		putchar('\n');
 	}
 }

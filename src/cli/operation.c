@@ -40,7 +40,7 @@ int operation_ask(const struct arguments *arguments, const struct operation *ope
 
 	if (outcome == OPERATION_MISUSED)
 		return fail_usage(arguments->command, "%s", error.message);
-	return outcome == OPERATION_FAILED ? fail(EXIT_FAILURE, &error) : EXIT_SUCCESS;
+	return outcome == OPERATION_DONE ? EXIT_SUCCESS : fail(EXIT_FAILURE, &error);
 }
 
 static int run_operation(const struct arguments *arguments)

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/player.h"
 #include "server/guest.h"
+#include "server/real_manager.h"
 
 enum {
 	OWN_CHECK,
@@ -27,6 +28,25 @@ static int perform(const struct scenario *scenario, const struct arguments *argu
 	if (!player_play(&rehearser))
 		return EXIT_USAGE;
 	return arguments->own[OWN_CHECK] || player_play(&player) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+struct texts {
+	ARRAY(char *) list;
+};
+
+/* The files that the scenario's own arguments name stay where they are. New texts go in `made`. */
+static void anchor_manager_files(struct arguments *fabric, struct texts *made)
+{
+	const struct manager_kind *kind = manager_by_name(fabric->options[OPTION_SM] ?: "");
+	char **arguments = fabric->sm_arguments.items;
+
+	for (size_t i = 0; kind && kind->program && i < fabric->sm_arguments.count; i++) {
+		const char *path = manager_option_value(kind->program->input_files, arguments, i);
+
+		if (path)
+			arguments[i] = *array_push(&made->list) =
+				manager_argument_anchor(arguments[i], path);
+	}
 }
 
 /* What the command line says of the fabric overrules the file. */
@@ -52,6 +72,7 @@ static int perform_privately(const struct scenario *scenario, const struct argum
 	struct private_fabric fabric;
 	int status = EXIT_USAGE;
 	struct error error;
+	struct texts anchored = { 0 };
 	struct words words;
 
 	report_from(scenario->path, scenario->fabric_line);
@@ -60,6 +81,10 @@ static int perform_privately(const struct scenario *scenario, const struct argum
 	} else if (arguments_parse(&wanted, &up_command, (int)words.list.count, words.list.items) <
 	           0) {
 		wanted.options[OPTION_SEED] = scenario->seed ?: wanted.options[OPTION_SEED];
+		if (arguments->sm_arguments.count) {
+			anchor_manager_files(&wanted, &anchored);
+			wanted.sm_folder = arguments->sm_folder;
+		}
 		overrule(&wanted, arguments, topology);
 		status = private_fabric_load(&fabric, &wanted, NULL)
 		                 ?: private_fabric_start(&fabric);
@@ -73,6 +98,9 @@ static int perform_privately(const struct scenario *scenario, const struct argum
 		private_fabric_stop(&fabric);
 	}
 	arguments_free(&wanted);
+	array_for_each(text, &anchored.list)
+		free(*text);
+	free(anchored.list.items);
 	words_free(&words);
 	free(line);
 	return status == EXIT_CANNOT_START ? EXIT_FAILURE : status;
@@ -95,6 +123,8 @@ static int play(const struct arguments *arguments)
 	char *given = arguments->operands.count > 1 ? arguments->operands.items[1] : NULL;
 	char *topology = given ? realpath(given, NULL) : NULL;
 	const char *const *options = arguments->options;
+	char *users_folder = getcwd(NULL, 0);
+	struct arguments typed = *arguments;
 	struct scenario scenario;
 	struct error error;
 	int status;
@@ -102,13 +132,16 @@ static int play(const struct arguments *arguments)
 	if (!scenario_load(&scenario, path, &error)) {
 		status = fail(EXIT_USAGE, &error);
 	} else {
+		/* Paths on the command line are from the user's folder, which we now leave. */
+		typed.sm_folder = users_folder;
 		enter_folder_of(path);
 		status = scenario.fabric || given || options[OPTION_DEVICE] || options[OPTION_SM] ||
 		                         options[OPTION_SM_ARG] || options[OPTION_WITH_ROCE]
-		                 ? perform_privately(&scenario, arguments, topology ?: given)
+		                 ? perform_privately(&scenario, &typed, topology ?: given)
 		                 : perform(&scenario, arguments, fabric_name(arguments));
 	}
 	scenario_free(&scenario);
+	free(users_folder);
 	free(topology);
 	return status;
 }

@@ -89,7 +89,7 @@ static enum attempt judge(const struct player *player, const struct step *step,
 	enum attempt attempt = action_try(player, step, variables, out, error);
 
 	if (attempt == ATTEMPT_FAILED && step->should_fail && step->action == ACTION_DO)
-		fprintf(out, "%s\n", error->message);
+		fprintf(out, "%s\n", text_make_printable(error->message, true));
 	if (out != stdout)
 		fclose(out);
 	if (attempt == ATTEMPT_IMPOSSIBLE || player->is_rehearsal)

@@ -32,6 +32,7 @@ int private_fabric_start(struct private_fabric *fabric)
 	struct error error;
 
 	signal(SIGCHLD, SIG_DFL);
+	descendants_adopt();
 	fabric->server = start_child(&fabric->start, &fabric->lifeline, &error);
 	return fabric->server < 0 ? fail(EXIT_CANNOT_START, &error) : 0;
 }
@@ -41,8 +42,12 @@ void private_fabric_stop(struct private_fabric *fabric)
 	char *folder = folder_path(fabric->start.server.name);
 
 	close(fabric->lifeline);
-	kill(fabric->server, SIGCONT);
-	waitpid(fabric->server, NULL, 0);
-	folder_remove_unused(folder, false); /* in case it was killed */
+	/* One that was killed may have been reaped, and its id given to another. */
+	if (!waitpid(fabric->server, NULL, WNOHANG)) {
+		kill(fabric->server, SIGCONT);
+		waitpid(fabric->server, NULL, 0);
+	}
+	descendants_end();
+	folder_remove_unused(folder);
 	free(folder);
 }

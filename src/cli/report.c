@@ -1,5 +1,4 @@
 /* Messages to the user. */
-#include <ctype.h>
 #include <stdio.h>
 
 #include "cli/cli.h"
@@ -21,10 +20,7 @@ static PRINTF(1, 0) void say_v(const char *format, va_list arguments)
 		error_set(&line, "%s:%zu: ", current_path, current_line);
 	error_append_v(&line, format, arguments);
 	/* Messages quote files, which must not be able to steer the terminal. */
-	for (char *c = line.message; *c; c++)
-		if (iscntrl((uint8_t)*c) && *c != '\n')
-			*c = '?';
-	fprintf(stderr, "fauxfab: %s\n", line.message);
+	fprintf(stderr, "fauxfab: %s\n", text_make_printable(line.message, true));
 }
 
 void say(const char *format, ...)
@@ -56,6 +52,6 @@ int fail_usage(const struct command *command, const char *format, ...)
 
 void print_json(FILE *out, const json_t *value)
 {
-	json_dumpf(value, out, JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+	json_write(out, value, JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 	fputc('\n', out);
 }

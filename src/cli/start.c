@@ -49,12 +49,11 @@ static int check_manager_arguments(const struct manager_kind *kind,
 {
 	struct error error;
 
-	array_for_each(argument, &arguments->sm_arguments) {
-		if (kind->check_argument && !kind->check_argument(*argument, &error))
-			return fail_usage(arguments->command, "%s", error.message);
-		if (!kind->check_argument && !kind->program)
-			return fail_usage(arguments->command, "--sm-arg needs a manager");
-	}
+	if (kind->check_arguments && !kind->check_arguments(arguments->sm_arguments.items,
+	                                                    arguments->sm_arguments.count, &error))
+		return fail_usage(arguments->command, "%s", error.message);
+	if (arguments->sm_arguments.count && !kind->check_arguments && !kind->program)
+		return fail_usage(arguments->command, "--sm-arg needs a manager");
 	return 0;
 }
 
@@ -70,6 +69,7 @@ int start_parse(struct start *start, const struct arguments *arguments)
 		.manager = manager_by_name(manager),
 		.manager_arguments = arguments->sm_arguments.items,
 		.manager_argument_count = arguments->sm_arguments.count,
+		.manager_folder = arguments->sm_folder,
 		.starter_fd = -1,
 	};
 	if (!start->server.manager)
@@ -86,8 +86,9 @@ int start_parse(struct start *start, const struct arguments *arguments)
 	if (start->topology.profile == PROFILE_FROM_IDS ||
 	    !(profiles[start->topology.profile].traits & TRAIT_ETHERNET))
 		return 0;
-	if (start->server.manager->program)
-		return fail_usage(arguments->command, "RoCE has no subnet manager; leave out --sm");
+	if (start->server.manager->program || arguments->sm_arguments.count)
+		return fail_usage(arguments->command,
+		                  "RoCE has no subnet manager; leave out --sm and --sm-arg");
 	start->server.manager = &no_manager;
 	return 0;
 }
@@ -128,8 +129,10 @@ static bool serve(struct start *start, struct error *error)
 	return ok;
 }
 
-static bool announce(const struct server_options *options)
+static bool announce(const struct server_options *options, const char *warning)
 {
+	if (*warning)
+		warn(NULL, warning);
 	say("the fabric \"%s\" is ready", options->name);
 	return false;
 }
@@ -140,19 +143,26 @@ bool start_here(struct start *start, struct error *error)
 	return claim(start, error) && serve(start, error);
 }
 
-/* An empty text means ready; any other is the reason why not. */
-static void tell_starter(int fd, const char *text)
+struct verdict {
+	bool is_ready;
+	struct error text; /* a warning or "", or else the reason why not */
+};
+
+static void tell_starter(int fd, bool is_ready, const char *text)
 {
-	send(fd, text, strlen(text) + 1, MSG_NOSIGNAL);
+	struct verdict verdict = { is_ready };
+
+	error_set(&verdict.text, "%s", text);
+	send(fd, &verdict, sizeof(verdict), MSG_NOSIGNAL);
 }
 
-static bool report_and_stay_tied(const struct server_options *options)
+static bool report_and_stay_tied(const struct server_options *options, const char *warning)
 {
-	tell_starter(options->starter_fd, "");
+	tell_starter(options->starter_fd, true, warning);
 	return true;
 }
 
-static bool report_and_let_go(const struct server_options *options)
+static bool report_and_let_go(const struct server_options *options, const char *warning)
 {
 	/*
 	 * So that no file system stays busy; only now, since the manager may have relative paths.
@@ -160,7 +170,7 @@ static bool report_and_let_go(const struct server_options *options)
 	int failure = chdir("/");
 
 	(void)failure;
-	tell_starter(options->starter_fd, "");
+	tell_starter(options->starter_fd, true, warning);
 	return false;
 }
 
@@ -200,7 +210,7 @@ static _Noreturn void be_server(struct start *start)
 	malloc_trim(0);
 	ok = serve(start, &error);
 	if (!ok)
-		tell_starter(start->server.starter_fd, error.message);
+		tell_starter(start->server.starter_fd, false, error.message);
 	_exit(ok ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
@@ -223,10 +233,14 @@ static void show_progress(const struct start *start, int fd)
 
 static bool await_ready(const struct start *start, int fd, struct error *error)
 {
+	struct verdict verdict = { false, { "the server stopped before the fabric was ready" } };
+
 	show_progress(start, fd);
-	if (TEMP_FAILURE_RETRY(recv(fd, error->message, sizeof(error->message), 0)) <= 0)
-		error_set(error, "the server stopped before the fabric was ready");
-	return !*error->message;
+	TEMP_FAILURE_RETRY(recv(fd, &verdict, sizeof(verdict), 0));
+	*error = verdict.text;
+	if (verdict.is_ready && *error->message)
+		warn(NULL, error->message);
+	return verdict.is_ready;
 }
 
 pid_t start_child(struct start *start, int *lifeline, struct error *error)
@@ -252,7 +266,7 @@ pid_t start_child(struct start *start, int *lifeline, struct error *error)
 	close(start->folder.fd);
 	if (!await_ready(start, pair[0], error)) {
 		waitpid(server, NULL, 0);
-		folder_remove_unused(start->folder.path, false);
+		folder_remove_unused(start->folder.path);
 		server = -1;
 	}
 	free(start->folder.path);

@@ -69,6 +69,16 @@ static void clear_pci_links(int root)
 		free(entries);
 }
 
+/* node_exporter 1.9 crashes on a machine that has no processor at all. */
+static void add_processor(int root)
+{
+	static const char *const folders[] = { "devices", "devices/system", "devices/system/cpu",
+		                               "devices/system/cpu/cpu0" };
+
+	for (unsigned i = 0; i < ARRAY_SIZE(folders); i++)
+		mkdirat(root, folders[i], 0755);
+}
+
 static bool claim(struct sysfs_folder *folder, const char *path, struct error *error)
 {
 	struct clearing clearing = { path };
@@ -88,6 +98,7 @@ static bool claim(struct sysfs_folder *folder, const char *path, struct error *e
 	}
 	if (clearing.may_remove)
 		clear_pci_links(folder->root);
+	add_processor(folder->root);
 	close(openat(folder->root, MARK, O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
 	return true;
 }
@@ -97,13 +108,14 @@ static int keep(struct sysfs_folder *folder, uint64_t interval_ns)
 	int failure = 0;
 
 	for (uint64_t slept_ns = 0; !failure && fabric_is_served(folder->fabric);) {
-		struct timespec nap = timespec_from_ns(MIN(interval_ns - slept_ns, NAP_MAX_NS));
+		uint64_t nap_ns = MIN(interval_ns - slept_ns, NAP_MAX_NS);
 
-		nanosleep(&nap, NULL);
-		slept_ns = (slept_ns + timespec_to_ns(nap)) % interval_ns;
+		sleep_ns(nap_ns);
+		slept_ns = (slept_ns + nap_ns) % interval_ns;
 		failure = slept_ns ? 0 : sysfs_folder_refresh(folder);
 	}
-	return failure;
+	/* The files stay, so they get what has happened since the last round. */
+	return failure ?: sysfs_folder_refresh(folder);
 }
 
 static int sysfs(const struct arguments *arguments)

@@ -1,4 +1,5 @@
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "topo/summary.h"
@@ -62,6 +63,10 @@ static int topo(const struct arguments *arguments)
 		return fail_usage(arguments->command, "--json is for the summary; give it or --to");
 	if (!topo_load(&fabric, arguments->operands.items[0], &options, &error))
 		return fail(EXIT_FAILURE, &error);
+	/* A file keeps each description as it is, so that it reads back the same. */
+	if (isatty(STDOUT_FILENO))
+		for_each_node(node, &fabric)
+			text_make_printable(node->description, false);
 	if (to)
 		format->write(stdout, &fabric);
 	else

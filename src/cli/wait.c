@@ -6,6 +6,8 @@
 #include "cli/cli.h"
 
 #define PAUSE_MAX_NS (100 * NS_PER_MS)
+/* Even the last question gets this long for its answer. */
+#define ANSWER_MIN_NS NS_PER_S
 
 void sleep_ns(uint64_t ns)
 {
@@ -29,9 +31,11 @@ bool wait_until_settled(const char *name, uint64_t timeout_ns, struct error *err
 	uint64_t begun_ns = monotonic_ns();
 
 	do {
+		uint64_t left_ns = timeout_ns - MIN(monotonic_ns() - begun_ns, timeout_ns);
 		json_t *reason;
 
-		if (operation_call(name, settled_operation.name, json_object(), &reason, error))
+		if (operation_call_within(MAX(left_ns, ANSWER_MIN_NS), name, settled_operation.name,
+		                          json_object(), &reason, error))
 			return false;
 		if (json_is_null(reason))
 			return true;

@@ -1,6 +1,7 @@
 /* The live map's server: a few files, and those operations that only look. */
 #include <errno.h>
 #include <event2/buffer.h>
+#include <event2/bufferevent.h>
 #include <event2/http.h>
 #include <event2/keyvalq_struct.h>
 #include <fcntl.h>
@@ -11,6 +12,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/peer_user.h"
 #include "server/guest.h"
 
 #define ADDRESS      "127.0.0.1"
@@ -115,11 +117,33 @@ static bool is_own_host(const char *header)
 	        (take_text(&header, ":") && parse_number(header, 0, UINT16_MAX, &(uint64_t){ 0 })));
 }
 
+/*
+ * Through `ssh -L` the connection is made by the user who has logged in. Root can read the whole
+ * fabric in any case.
+ */
+static bool is_from_owner(struct evhttp_request *request, struct error *error)
+{
+	int fd = bufferevent_getfd(
+		evhttp_connection_get_bufferevent(evhttp_request_get_connection(request)));
+	uid_t user = 0;
+	int failure = peer_user(fd, &user);
+
+	if (failure)
+		return error_set(error, "the map cannot tell who is asking: %s",
+		                 strerror(-failure));
+	return user == geteuid() || !user ||
+	       error_set(error, "the map is only for the fabric's own user");
+}
+
 static void serve(struct evhttp_request *request, void *site)
 {
 	const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)) ?: "";
+	struct error error;
 
-	if (!is_own_host(evhttp_find_header(evhttp_request_get_input_headers(request), "Host")))
+	if (!is_from_owner(request, &error))
+		refuse(request, HTTP_FORBIDDEN, error.message);
+	else if (!is_own_host(
+			 evhttp_find_header(evhttp_request_get_input_headers(request), "Host")))
 		refuse(request, HTTP_FORBIDDEN, "the map answers only as " ADDRESS " or localhost");
 	else if (take_text(&path, "/api/"))
 		serve_operation(site, request, path);

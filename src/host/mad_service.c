@@ -1,4 +1,5 @@
 /* The queue of packets in flight, and what becomes of each. */
+#include <assert.h>
 #include <errno.h>
 #include <utlist.h>
 
@@ -65,12 +66,13 @@ void mad_service_free(struct mad_service *service)
 void mad_service_send(struct mad_service *service, struct port *from, const struct packet *packet)
 {
 	/* With room for any response. */
-	size_t room = packet->is_opa ? MAX(MAD_MAX_SIZE, packet->length) : packet->length;
+	size_t room = packet->is_opa ? MAD_MAX_SIZE : packet->length;
 	struct queued_packet *queued = resize(NULL, 1, sizeof(*queued) + room);
 	uint64_t delay_ns = service->fabric->image->has_node_faults
 	                            ? port_node(service->fabric, from)->faults.delay_ns
 	                            : 0;
 
+	assert(packet->length <= room);
 	queued->from = from;
 	queued->packet = *packet;
 	queued->packet.payload = memcpy(queued->payload, packet->payload, packet->length);
@@ -99,8 +101,9 @@ static enum carry_result carry(struct mad_service *service, struct port *from,
 	result = mad_carry(fabric, walk, packet, is_local);
 	if (result == CARRY_DROPPED)
 		mad_service_drop(service, walk->drop, packet);
-	fabric_write_end(fabric);
+	/* A clear has reckoned with the trail, so no reader may see the one without the other. */
 	trail_commit(fabric, &walk->trail);
+	fabric_write_end(fabric);
 	if (result == CARRY_LATE)
 		mad_service_send(service, walk->port, packet);
 

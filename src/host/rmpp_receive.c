@@ -1,4 +1,4 @@
-/* The receiving half of RMPP. The fabric never reorders, so only the next segment is taken. */
+/* The receiving half of RMPP. */
 #include "host/mad_internal.h"
 #include "wire/rmpp.h"
 
@@ -23,6 +23,8 @@ struct rmpp_receive {
 	bool complete;
 	uint8_t *message;
 	size_t length, capacity;
+	/* Segments that follow a lost one wait here, by their numbers, until it is sent again. */
+	uint8_t *early[WINDOW_SEGMENTS];
 	UT_hash_handle hh;
 };
 
@@ -74,10 +76,30 @@ static void receive_resize(struct rmpp_receive *receive, size_t capacity)
 	receive->capacity = capacity;
 }
 
+static void keep_early(struct rmpp_receive *receive, const struct arrival *segment)
+{
+	uint8_t **slot = &receive->early[rmpp_segment(segment->mad) % WINDOW_SEGMENTS];
+
+	if (*slot)
+		return;
+	*slot = memcpy(NEW(uint8_t, MAD_MAX_SIZE), segment->mad,
+	               agent_segment_size(receive->agent, segment->mad));
+	receive->agent->file->held_bytes += MAD_MAX_SIZE;
+}
+
+static void drop_early(struct rmpp_receive *receive, uint8_t **slot)
+{
+	receive->agent->file->held_bytes -= *slot ? MAD_MAX_SIZE : 0;
+	free(*slot);
+	*slot = NULL;
+}
+
 static void receive_free(struct rmpp_receive *receive)
 {
 	struct mad_file *file = receive->agent->file;
 
+	for (unsigned i = 0; i < WINDOW_SEGMENTS; i++)
+		drop_early(receive, &receive->early[i]);
 	timer_stop(&file->service->timers, &receive->timer);
 	HASH_DEL(receive->agent->receives, receive);
 	file->held_bytes -= sizeof(*receive) + receive->capacity;
@@ -161,6 +183,30 @@ static void complete(struct rmpp_receive *receive, const struct arrival *last)
 	receive_resize(receive, 0);
 }
 
+static void take_next(struct rmpp_receive *receive, const struct arrival *segment)
+{
+	append(receive, segment);
+	if (segment->mad[RMPP_FLAGS] & RMPP_LAST) {
+		complete(receive, segment);
+	} else if (receive->received == receive->window) {
+		receive->window += WINDOW_SEGMENTS;
+		acknowledge(receive, segment);
+	}
+}
+
+/* Takes a segment that was missing, and those that have waited behind it. */
+static void close_gap(struct rmpp_receive *receive, const struct arrival *segment)
+{
+	uint8_t **slot;
+
+	take_next(receive, segment);
+	while (!receive->complete &&
+	       *(slot = &receive->early[(receive->received + 1) % WINDOW_SEGMENTS])) {
+		take_next(receive, &(struct arrival){ segment->header, *slot });
+		drop_early(receive, slot);
+	}
+}
+
 static unsigned receive_data(struct mad_agent *agent, const struct arrival *segment)
 {
 	const uint8_t *mad = segment->mad;
@@ -182,17 +228,12 @@ static unsigned receive_data(struct mad_agent *agent, const struct arrival *segm
 	if (!receive || number > receive->window)
 		return RMPP_OK;
 
-	if (receive->complete || number <= receive->acknowledged) {
+	if (receive->complete || number <= receive->acknowledged)
 		acknowledge(receive, segment);
-	} else if (number == receive->received + 1) {
-		append(receive, segment);
-		if (mad[RMPP_FLAGS] & RMPP_LAST) {
-			complete(receive, segment);
-		} else if (number == receive->window) {
-			receive->window += WINDOW_SEGMENTS;
-			acknowledge(receive, segment);
-		}
-	}
+	else if (number == receive->received + 1)
+		close_gap(receive, segment);
+	else if (number > receive->received)
+		keep_early(receive, segment);
 	return RMPP_OK;
 }
 

@@ -1,10 +1,12 @@
 /* What each file of sysfs holds, in the kernel's formats. */
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/bits.h"
+#include "base/scratch.h"
 #include "host/sysfs_attribute.h"
 #include "model/counter.h"
 #include "model/lanes.h"
@@ -238,17 +240,23 @@ static bool lacks_agent(const struct node_faults *faults)
 	       (!faults->only_class || faults->only_class == CLASS_PERFORMANCE);
 }
 
+static_assert(CTR_COUNT * sizeof(uint64_t) <= SCRATCH_BYTES, "a port's counters have room");
+
 /* A driver's counters wrap, and the agent's stick. */
 static int show_counter(const struct sysfs_file *file, char *text)
 {
-	uint64_t values[CTR_COUNT], value, most;
+	uint64_t *values, value, most;
 
 	if (file->index == CTR_COUNT)
 		return SHOW("%u\n", LIFESPAN_MS);
 	if (!counter_info[file->index].driver_trait && lacks_agent(&file->node->faults))
 		return SHOW("N/A (no PMA)\n");
+	values = scratch_take();
+	if (!values)
+		return -ENOMEM;
 	port_read_ib_counters(file->fabric, file->port, NULL, values);
 	value = values[file->index];
+	scratch_give_back(values);
 	most = bits_max(counter_info[file->index].file_width);
 	if (file->index == CTR_XMIT_WAIT &&
 	    !(node_profile(file->node)->pma_capabilities & PMA_XMIT_WAIT))

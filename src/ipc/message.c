@@ -75,6 +75,14 @@ bool socket_leads_to_server(int fd)
 	       peer.sun_family == AF_UNIX && strstr(peer.sun_path, "/" SOCKET_NAME);
 }
 
+pid_t socket_peer_pid(int fd)
+{
+	struct ucred peer = { 0 };
+
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+	return peer.pid;
+}
+
 int message_send(int fd, const struct message *message)
 {
 	struct iovec parts[] = { { (void *)message, HEADER_SIZE },
@@ -115,8 +123,11 @@ int message_receive(int fd, struct message *message, void *body, int flags)
 
 	*message = (struct message){ .body = body };
 	size = recvmsg(fd, &header, flags | MSG_CMSG_CLOEXEC);
+	/* A peer that left something unread says so once, ahead of its last messages. */
+	if (size < 0 && errno == ECONNRESET)
+		size = recvmsg(fd, &header, flags | MSG_CMSG_CLOEXEC);
 	if (size < 0)
-		return errno == ECONNRESET ? -EPIPE : -errno;
+		return -errno;
 	rights = CMSG_FIRSTHDR(&header);
 	if (rights && rights->cmsg_type == SCM_RIGHTS) {
 		message->fd_count = (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int);
@@ -150,7 +161,7 @@ int message_post(int fd, const struct message *message)
 }
 
 /* Only the wait for issm may be long, and so only that one is given up for a signal. */
-static int await_answer(int fd, uint32_t call, int *fds, unsigned fd_count)
+int call_await(int fd, enum call call, int *fds, unsigned fd_count)
 {
 	struct message answer;
 	int result;
@@ -173,7 +184,7 @@ int call_first(int fd, const struct message *message, int *fds, unsigned fd_coun
 {
 	int result = message_post(fd, message);
 
-	return result ? result : await_answer(fd, message->call, fds, fd_count);
+	return result ? result : call_await(fd, message->call, fds, fd_count);
 }
 
 int call_later(int fd, const struct message *message, int *fds, unsigned fd_count)
@@ -188,7 +199,7 @@ int call_later(int fd, const struct message *message, int *fds, unsigned fd_coun
 	result = message_post(fd, &call);
 	close(pair[1]);
 	if (!result)
-		result = await_answer(pair[0], call.call, fds, fd_count);
+		result = call_await(pair[0], call.call, fds, fd_count);
 	close(pair[0]);
 	return result;
 }

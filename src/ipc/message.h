@@ -26,7 +26,7 @@ enum call {
 	CALL_OPEN_DESCRIPTION, /* value: a port; whatever is written next describes its node */
 	CALL_OPEN_VERBS,       /* value: a port; gets its slot, and a descriptor of events */
 	CALL_OPEN_NETLINK,     /* value: a host; netlink's own messages follow */
-	CALL_CAPTURE, /* value: a port or NONE; gets a stream, and at its end the count of losses */
+	CALL_CAPTURE, /* value: a port or NONE; gets a stream, then the losses and the rest */
 	/* On a verbs connection. */
 	CALL_JOIN,    /* it now takes packets; gets the other end of its events */
 	CALL_CONNECT, /* body: a `struct context_address`; both contexts get a pipe and a socket */
@@ -61,6 +61,8 @@ int socket_connect(const char *folder);
 int socket_listen(int folder_fd);
 /* Whether a socket is, or once was, connected to the server of some fabric. */
 bool socket_leads_to_server(int fd);
+/* The process at the other end. 0 if it is hidden, as in another container. */
+pid_t socket_peer_pid(int fd);
 
 /* Never waits. */
 int message_send(int fd, const struct message *message);
@@ -81,3 +83,5 @@ void message_close_fds(struct message *message);
  */
 int call_first(int fd, const struct message *message, int *fds, unsigned fd_count);
 int call_later(int fd, const struct message *message, int *fds, unsigned fd_count);
+/* The second half of those, for a caller that has posted `call` itself. */
+int call_await(int fd, enum call call, int *fds, unsigned fd_count);

@@ -26,6 +26,9 @@ struct manager {
 	struct timer sweep;
 	bool cables_changed, lids_changed;
 	bool needs_routes;
+
+	/* What the last sweep that tried could not do. */
+	bool lacks_lids, lacks_routes;
 };
 
 /* seat.c: puts a manager's address and agents in each island, and takes away those not needed. */

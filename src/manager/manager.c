@@ -51,10 +51,9 @@ static bool readdress(struct manager *manager)
 	return ok;
 }
 
-static bool sweep(struct manager *manager, struct error *error)
+static void sweep(struct manager *manager)
 {
 	struct fabric *fabric = manager->fabric;
-	bool ok = true;
 
 	/* It has no need to hear of its own doings. */
 	fabric_unobserve(fabric, &manager->observer);
@@ -63,17 +62,13 @@ static bool sweep(struct manager *manager, struct error *error)
 		graph_free(&manager->graph);
 		graph_init(&manager->graph, fabric);
 	}
-	if (manager->lids_changed && !readdress(manager))
-		ok = error_set(
-			error,
-			"with their LMC, the ports need more LIDs than those from %#x to %#x",
-			manager->lids.first, manager->lids.last);
+	if (manager->lids_changed)
+		manager->lacks_lids = !readdress(manager);
 	order_free(&manager->order);
 	order_init(&manager->order, &manager->graph, true);
-	if (manager->needs_routes &&
-	    !route(&manager->graph, &manager->order, manager->lids.top, &manager->is_usual))
-		ok = error_set(error, "some routes would cross more than %d switches",
-		               WALK_MAX_SWITCHES);
+	if (manager->needs_routes)
+		manager->lacks_routes = !route(&manager->graph, &manager->order, manager->lids.top,
+		                               &manager->is_usual);
 	islands_free(&manager->islands);
 	islands_find(fabric, &manager->islands);
 	seats_update(manager);
@@ -84,13 +79,22 @@ static bool sweep(struct manager *manager, struct error *error)
 	manager->cables_changed = manager->lids_changed = manager->needs_routes = false;
 	fabric_write_end(fabric);
 	fabric_observe(fabric, &manager->observer);
-	return ok;
 }
 
-/* Once the fabric runs, the manager does what it can for the rest. */
+bool manager_is_coping(const struct manager *manager, struct error *error)
+{
+	if (manager->lacks_lids)
+		return error_set(
+			error,
+			"with their LMC, the ports need more LIDs than those from %#x to %#x",
+			manager->lids.first, manager->lids.last);
+	return !manager->lacks_routes ||
+	       error_set(error, "some routes would cross more than %d switches", WALK_MAX_SWITCHES);
+}
+
 static void sweep_due(struct timer *timer)
 {
-	sweep(container_of(timer, struct manager, sweep), &(struct error){ "" });
+	sweep(container_of(timer, struct manager, sweep));
 }
 
 static void notify(struct observer *observer, struct port *port, enum port_event event)
@@ -128,7 +132,8 @@ struct manager *manager_start(struct mad_service *service, uint32_t first_lid, s
 		.needs_routes = true,
 	};
 	groups_init(manager);
-	if (sweep(manager, error))
+	sweep(manager);
+	if (manager_is_coping(manager, error))
 		return manager;
 	manager_stop(manager);
 	return NULL;

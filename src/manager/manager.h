@@ -12,5 +12,8 @@ struct manager;
 /* Brings the whole fabric to Active, with LIDs from `first_lid` on, or returns NULL. */
 struct manager *manager_start(struct mad_service *service, uint32_t first_lid, struct error *error);
 
+/* Whether it has addressed and routed everything. If not, it has done what it can for the rest. */
+bool manager_is_coping(const struct manager *manager, struct error *error);
+
 /* What it has programmed stays. */
 void manager_stop(struct manager *manager);

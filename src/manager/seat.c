@@ -3,6 +3,8 @@
 
 #include "manager/sa.h"
 #include "model/link.h"
+#include "net/address.h"
+#include "net/opa_mad.h"
 #include "wire/smp.h"
 
 struct seat {
@@ -29,21 +31,38 @@ struct sm_info seat_info(const struct fabric *fabric, const struct port *seat)
 	};
 }
 
-static void take_smp(struct seat *seat, const struct ib_user_mad_hdr *from, const uint8_t *request)
+/* A repress with a wrong key would count as a violation, and the trap would come again for ever. */
+static void repress(struct seat *seat, const struct ib_user_mad_hdr *from, uint8_t mad[MAD_IB_SIZE])
 {
 	const struct fabric *fabric = seat->manager->fabric;
+	const struct port *port = seat->file.port;
+	struct gid gid = gid_get(from->gid);
+	const struct port *sender =
+		lids_owner(&seat->manager->lids, address_lid(port, false, be16toh(from->lid),
+	                                                     from->grh_present ? &gid : NULL));
+	struct ib_user_mad_hdr to = *from;
+
+	mad[MAD_METHOD] = METHOD_TRAP_REPRESS;
+	mad_set_key(mad, sender ? port_end(fabric, sender)->m_key.key : 0);
+	/* An Omni-Path trap comes with the limited P_Key, and only the full one represses it. */
+	if (port->is_opa)
+		to.pkey_index = MAX(opa_pkey_slot(fabric, port, PKEY_FULL_MANAGER), 0);
+	reply(seat, &to, mad, MAD_IB_SIZE);
+}
+
+static void take_smp(struct seat *seat, const struct ib_user_mad_hdr *from, const uint8_t *request)
+{
+	struct sm_info info = seat_info(seat->manager->fabric, seat->file.port);
 	uint8_t mad[MAD_IB_SIZE];
 
 	memcpy(mad, request, sizeof(mad));
 	if (mad[MAD_METHOD] == METHOD_TRAP) {
-		mad[MAD_METHOD] = METHOD_TRAP_REPRESS;
-	} else {
-		struct sm_info info = seat_info(fabric, seat->file.port);
-
-		(mad_is_opa(mad) ? &opa_sm_info : &ib_sm_info)
-			->encode(&info, memset(mad + smp_data_offset(mad), 0, SMP_DATA_SIZE));
-		mad_make_response(mad, mad[MAD_METHOD] == METHOD_GET ? MAD_OK : MAD_UNSUPPORTED);
+		repress(seat, from, mad);
+		return;
 	}
+	(mad_is_opa(mad) ? &opa_sm_info : &ib_sm_info)
+		->encode(&info, memset(mad + smp_data_offset(mad), 0, SMP_DATA_SIZE));
+	mad_make_response(mad, mad[MAD_METHOD] == METHOD_GET ? MAD_OK : MAD_UNSUPPORTED);
 	reply(seat, from, mad, sizeof(mad));
 }
 

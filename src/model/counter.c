@@ -77,9 +77,11 @@ static void add_tally(const struct reading *reading, uint32_t channel, bool rece
 {
 	const struct tally *tally = &reading->fabric->tallies[channel];
 	const struct trail *trail = reading->trail;
-	uint64_t packets = atomic_load_explicit(&tally->packets, memory_order_relaxed);
-	uint64_t words = packets * TALLY_USUAL_WORDS +
-	                 atomic_load_explicit(&tally->odd_words, memory_order_relaxed);
+	uint64_t usual = atomic_load_explicit(&reading->fabric->usual_packets[channel],
+	                                      memory_order_relaxed);
+	uint64_t packets = usual + atomic_load_explicit(&tally->packets, memory_order_relaxed);
+	uint64_t words = usual * TALLY_USUAL_WORDS +
+	                 atomic_load_explicit(&tally->words, memory_order_relaxed);
 
 	for (unsigned i = 0; trail && i < trail->count; i++) {
 		if (trail->hops[i].channel == channel) {

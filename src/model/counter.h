@@ -62,11 +62,14 @@ struct crossings {
 static inline void crossings_commit(const struct fabric *fabric, struct crossings crossings)
 {
 	struct tally *tally = &fabric->tallies[crossings.channel];
-	uint64_t odd_words = crossings.words - (uint64_t)crossings.packets * TALLY_USUAL_WORDS;
 
+	if (crossings.words == (uint64_t)crossings.packets * TALLY_USUAL_WORDS) {
+		atomic_fetch_add_explicit(&fabric->usual_packets[crossings.channel],
+		                          crossings.packets, memory_order_relaxed);
+		return;
+	}
 	atomic_fetch_add_explicit(&tally->packets, crossings.packets, memory_order_relaxed);
-	if (odd_words)
-		atomic_fetch_add_explicit(&tally->odd_words, odd_words, memory_order_relaxed);
+	atomic_fetch_add_explicit(&tally->words, crossings.words, memory_order_relaxed);
 }
 
 /* Tallies the trail and empties it. Any process may. */
@@ -76,7 +79,7 @@ void trail_commit(const struct fabric *fabric, struct trail *trail);
 static inline _Atomic uint64_t *adapter_tallies(const struct fabric *fabric,
                                                 const struct port *port)
 {
-	return (_Atomic uint64_t *)(fabric->tallies + LINK_TALLIES(fabric->size)) +
+	return fabric->usual_packets + LINK_TALLIES(fabric->size) +
 	       (size_t)port->end_port * DRIVER_COUNTERS;
 }
 

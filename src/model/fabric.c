@@ -19,7 +19,7 @@ static_assert(offsetof(struct node, description) <= CACHE_LINE, "a node's hot pa
 /* Programs outlive upgrades, so a preload must notice an image that another build made. */
 #define READ_ATTEMPTS 2000 /* which last two seconds */
 
-#define IMAGE_VERSION 4
+#define IMAGE_VERSION 5
 #define IMAGE_MAGIC                                                                                \
 	(UINT64_C(0xfab) << 52 | (uint64_t)IMAGE_VERSION << 40 | sizeof(struct node) << 24 |       \
 	 sizeof(struct end_port) << 12 | sizeof(struct image))
@@ -44,7 +44,7 @@ static struct extents image_extents(struct fabric_size size)
 
 static size_t tally_bytes(struct fabric_size size)
 {
-	return LINK_TALLIES(size) * sizeof(struct tally) +
+	return LINK_TALLIES(size) * (sizeof(struct tally) + sizeof(uint64_t)) +
 	       (size_t)size.end_ports * DRIVER_COUNTERS * sizeof(uint64_t);
 }
 
@@ -63,6 +63,7 @@ static void fabric_view(struct fabric *fabric, void *image, void *tallies)
 		.lanes = (struct table_ref *)(base + at.lanes),
 		.arena = base + at.arena,
 		.tallies = tallies,
+		.usual_packets = (_Atomic uint64_t *)((struct tally *)tallies + LINK_TALLIES(size)),
 		.size = size,
 		.now_ns = monotonic_ns,
 	};

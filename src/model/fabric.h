@@ -131,13 +131,15 @@ struct host {
 	bool is_appliance; /* an aggregation node, router or switch: never the default host */
 };
 
-/* One direction of a link. Clients add to these, so they lie outside the image. */
+/*
+ * One direction of a link. Clients add to these, so they lie outside the image. Each word only ever
+ * grows, so a reader that catches an addition halfway still never sees a counter fall.
+ */
 struct tally {
-	_Atomic uint64_t packets;
-	_Atomic uint64_t odd_words; /* beyond TALLY_USUAL_WORDS a packet, modulo 2^64 */
+	_Atomic uint64_t packets, words;
 };
 
-/* An InfiniBand MAD without a GRH, which thus costs one addition a hop. */
+/* Packets of the size of an InfiniBand MAD are tallied apart, at one addition a hop. */
 #define TALLY_USUAL_WORDS 72
 
 struct fabric_size {
@@ -220,6 +222,7 @@ struct fabric {
 	struct table_ref *lanes; /* by channel: what flows have sent */
 	uint8_t *arena;
 	struct tally *tallies;
+	_Atomic uint64_t *usual_packets; /* by channel too */
 	struct fabric_size size;
 	uint64_t (*now_ns)(void);
 

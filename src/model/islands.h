@@ -18,4 +18,6 @@ struct islands {
 };
 
 void islands_find(const struct fabric *fabric, struct islands *islands);
+/* The same for the cables of the topology, whatever has happened to them. No port gets NONE. */
+void subnets_find(const struct fabric *fabric, struct islands *subnets);
 void islands_free(struct islands *islands);

@@ -47,6 +47,8 @@ bool walk_receive_opa_mad(struct walk *walk, const struct packet *packet)
 	bool is_smp = packet_is_smp(packet);
 
 	walk->pkey_index = MAX(slot, 0);
+	if (packet->length > MAD_MAX_SIZE)
+		return walk_drop(walk, walk->port, DROP_MALFORMED);
 	if (walk->looped)
 		return true;
 	if (is_smp && !smp_is_allowed(walk, packet))
@@ -56,8 +58,6 @@ bool walk_receive_opa_mad(struct walk *walk, const struct packet *packet)
 		return walk_drop(walk, walk->port, DROP_PERMISSIVE);
 	if (!is_smp && walk->tag == SC_MANAGEMENT)
 		return walk_drop(walk, walk->port, DROP_WRONG_SC);
-	if (packet->length > MAD_MAX_SIZE)
-		return walk_drop(walk, walk->port, DROP_MALFORMED);
 	return (slot >= 0 && pkey_base(packet->pkey)) ||
 	       walk_drop(walk, walk->port, DROP_UNKNOWN_PKEY);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/path.h"
+#include "base/scratch.h"
 #include "host/sysfs.h"
-#include "preload/scratch.h"
 
 struct redirect {
 	const char *path; /* what to give to libc */

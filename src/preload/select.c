@@ -1,8 +1,8 @@
 /* select and pselect, which become a poll when they wait for a umad file. */
 #include <sys/select.h>
 
+#include "base/scratch.h"
 #include "preload/libc.h"
-#include "preload/scratch.h"
 #include "preload/umad_file.h"
 #include "preload/wait.h"
 

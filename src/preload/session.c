@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/scratch.h"
 #include "base/text.h"
 #include "host/attach.h"
 #include "ipc/environment.h"
 #include "preload/libc.h"
-#include "preload/scratch.h"
 
 /* Without a fabric, RDMA paths lead into a folder that cannot exist. */
 #define NOWHERE "/proc/self/fauxfab"

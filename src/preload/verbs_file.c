@@ -17,6 +17,7 @@
 static struct verbs_file {
 	struct context *context; /* NULL in a child after fork */
 	unsigned minor, empty_polls;
+	bool is_mlx5;
 	int (*poll_cq)(struct ibv_cq *cq, int most, struct ibv_wc *completions);
 } files[DESCRIPTOR_LIMIT];
 
@@ -71,7 +72,8 @@ int verbs_file_open(const struct sysfs_file *file)
 		return failure;
 	}
 	pthread_once(&once, follow_forks);
-	files[fd] = (struct verbs_file){ context, file->index };
+	files[fd] = (struct verbs_file){ context, file->index,
+		                         .is_mlx5 = file->node->profile == PROFILE_MLX5 };
 	highest = MAX(highest, fd);
 	descriptor_remember(fd, FD_VERBS);
 	return fd;
@@ -192,4 +194,19 @@ WRAPPER int ibv_get_async_event(struct ibv_context *context, struct ibv_async_ev
 		return (int)libc_result(session_fail(-EIO));
 	errno = errno ?: saved;
 	return result;
+}
+
+/* How NVIDIA's description of a device starts. The mask says which further parts are filled in. */
+struct vendor_features {
+	uint8_t version;
+	uint64_t flags, mask;
+};
+
+/* perftest 25 asks this of every ConnectX, and stops unless it is told that there are no extras. */
+WRAPPER int mlx5dv_query_device(struct ibv_context *context, struct vendor_features *features)
+{
+	if (!is_verbs(context->cmd_fd, NULL) || !files[context->cmd_fd].is_mlx5)
+		return EOPNOTSUPP;
+	*features = (struct vendor_features){ 0 };
+	return 0;
 }

@@ -8,12 +8,15 @@ static bool parse_first_lid(const char *argument, uint64_t *lid)
 	return take_text(&argument, "--first-lid=") && parse_number(argument, 1, LID_16B_MAX, lid);
 }
 
-static bool check_argument(const char *argument, struct error *error)
+static bool check_arguments(char *const *arguments, size_t count, struct error *error)
 {
-	return parse_first_lid(argument, &(uint64_t){ 0 }) ||
-	       error_set(error,
-	                 "the built-in manager takes only --sm-arg=--first-lid=LID, not \"%s\"",
-	                 argument);
+	for (size_t i = 0; i < count; i++)
+		if (!parse_first_lid(arguments[i], &(uint64_t){ 0 }))
+			return error_set(error,
+			                 "the built-in manager takes only "
+			                 "--sm-arg=--first-lid=LID, not \"%s\"",
+			                 arguments[i]);
+	return true;
 }
 
 static void start(struct server *server)
@@ -40,6 +43,8 @@ static void stop(struct server *server)
 static void describe(const struct server *server, struct manager_status *status)
 {
 	status->state = server->manager ? "running" : "stepped aside";
+	if (server->manager)
+		manager_is_coping(server->manager, &status->trouble);
 }
 
 const struct manager_kind builtin_manager = {
@@ -48,5 +53,5 @@ const struct manager_kind builtin_manager = {
 	.stop = stop,
 	.step_aside = stop,
 	.describe = describe,
-	.check_argument = check_argument,
+	.check_arguments = check_arguments,
 };

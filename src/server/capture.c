@@ -11,6 +11,7 @@
 #include <zlib.h>
 
 #include "base/clock.h"
+#include "base/shared.h"
 #include "net/address.h"
 #include "server/connection.h"
 #include "wire/smp.h"
@@ -189,48 +190,50 @@ static void witness(struct tap *tap, const struct walk *walk, unsigned first,
 	}
 }
 
-static void stop_watching(struct capture *capture)
-{
-	struct server *server = capture->connection->server;
-	struct capture *found;
-
-	LL_SEARCH_SCALAR(server->captures, found, connection, capture->connection);
-	if (found)
-		LL_DELETE(server->captures, capture);
-	server->fabric->image->is_captured = server->captures;
-	server->fabric->tap = server->captures ? &server->tap : NULL;
-}
-
 static void on_close(struct connection *connection)
 {
-	stop_watching(connection->capture);
+	struct server *server = connection->server;
+
+	LL_DELETE(server->captures, connection->capture);
+	server->fabric->image->is_captured = server->captures;
+	server->fabric->tap = server->captures ? &server->tap : NULL;
 	bufferevent_free(connection->capture->stream);
 	free(connection->capture);
 }
 
-static void on_drained(struct bufferevent *stream, void *context)
+/* What the reader has yet to take is handed over in one piece, so that nobody waits for it. */
+static void finish(struct capture *capture)
 {
-	struct connection *connection = context;
+	struct evbuffer *output = bufferevent_get_output(capture->stream);
+	int rest = shared_from_bytes("fauxfab-capture", evbuffer_pullup(output, -1),
+	                             evbuffer_get_length(output));
 
-	(void)stream;
-	answer(connection->fd, (int32_t)MIN(connection->capture->lost, INT32_MAX), -1);
-	connection_close(connection);
+	answer(capture->connection->fd, rest < 0 ? rest : (int32_t)MIN(capture->lost, INT32_MAX),
+	       rest);
+	if (rest >= 0)
+		close(rest);
+	connection_close(capture->connection);
 }
 
-/* Any message asks for the end, which comes once all is written. */
+/* Any message asks for the end. */
 static void on_readable(struct connection *connection)
 {
-	struct capture *capture = connection->capture;
-
 	if (recv(connection->fd, &(char){ 0 }, 1, MSG_DONTWAIT) <= 0) {
 		connection_close(connection);
 		return;
 	}
-	stop_watching(capture);
-	if (evbuffer_get_length(bufferevent_get_output(capture->stream)))
-		bufferevent_setcb(capture->stream, NULL, on_drained, NULL, connection);
-	else
-		on_drained(NULL, connection);
+	connections_drain(connection->server);
+	finish(connection->capture);
+}
+
+void captures_finish(struct server *server)
+{
+	struct capture *capture, *next;
+
+	if (server->captures)
+		connections_drain(server);
+	LL_FOREACH_SAFE(server->captures, capture, next)
+		finish(capture);
 }
 
 void capture_open(struct connection *connection, uint32_t port)

@@ -39,6 +39,16 @@ void connections_close_all(struct server *server)
 		connection_close(connection);
 }
 
+void connections_drain(struct server *server)
+{
+	struct connection *connection, *next;
+
+	DL_FOREACH_SAFE(server->connections, connection, next)
+		if (connection->drain)
+			connection->drain(connection);
+	mad_service_flush(&server->service);
+}
+
 void connections_close_at(struct server *server, const struct node *node)
 {
 	struct connection *connection, *next;
@@ -48,13 +58,18 @@ void connections_close_at(struct server *server, const struct node *node)
 			connection_close(connection);
 }
 
+static bool has_hung_up(const struct connection *connection)
+{
+	return poll(&(struct pollfd){ .fd = connection->fd }, 1, 0) > 0;
+}
+
 void connections_reap(struct connection *asker)
 {
 	struct connection *connection, *next;
 
 	DL_FOREACH_SAFE(asker->server->connections, connection, next)
 		if (connection != asker && connection->port == asker->port &&
-		    poll(&(struct pollfd){ .fd = connection->fd }, 1, 0) > 0)
+		    has_hung_up(connection))
 			connection_close(connection);
 }
 
@@ -102,7 +117,8 @@ static void take_first_call(struct connection *connection)
 		return;
 	switch (failure ? CALL_ANSWER : call.call) {
 	case CALL_OPERATION:
-		if (call.fd_count == 1)
+		/* A caller that has given up has told its user that nothing was done. */
+		if (call.fd_count == 1 && !has_hung_up(connection))
 			operation_serve(connection->server, call.fds[0], connection->fd);
 		break;
 	case CALL_ATTACH:

@@ -13,6 +13,8 @@ struct connection {
 	/* Set by the first call, if the connection is to last. */
 	void (*on_readable)(struct connection *connection);
 	void (*on_close)(struct connection *connection);
+	void (*drain)(
+		struct connection *connection); /* of one that sends packets; it may close it */
 	struct port *port;
 	const struct host *host;
 	struct umad_client *umad;
@@ -23,6 +25,8 @@ struct connection {
 
 void connections_accept(evutil_socket_t socket, short what, void *server);
 void connections_close_all(struct server *server);
+/* Carries all the packets that programs have sent so far. */
+void connections_drain(struct server *server);
 /* Those of all open files of one device. */
 void connections_close_at(struct server *server, const struct node *node);
 void connection_close(struct connection *connection);
@@ -39,6 +43,8 @@ void answer(int socket, int32_t value, int fd);
 /* These answer CALL_OPEN_NETLINK and CALL_CAPTURE. */
 void netlink_open(struct connection *connection, uint32_t host);
 void capture_open(struct connection *connection, uint32_t port);
+/* Ends each capture with all that has been sent. */
+void captures_finish(struct server *server);
 
 /* devices.c: what opening issm, or a node's description for writing, does. */
 void issm_open(struct connection *connection, bool wait);

@@ -160,8 +160,14 @@ size_t list_problems(const struct server *server, json_t *list, size_t most)
 {
 	const struct fabric *fabric = server->fabric;
 	struct problems problems = { list, 0, most };
+	struct manager_status manager = server_manager_status(server);
 	struct error text = { "" };
 
+	if (*manager.trouble.message && problems.count++ < most)
+		json_array_append_new(list,
+		                      json_pack("{s:i, s:i, s:o}", "node", 0, "port", 0, "text",
+		                                json_format("the manager cannot cope: %s",
+		                                            manager.trouble.message)));
 	for_each_node(node, fabric) {
 		describe_node(node, &text);
 		add(&problems, fabric, node, NULL, NULL, &text);

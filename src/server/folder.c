@@ -94,13 +94,18 @@ static int open_own(const char *path)
 	return -EPERM;
 }
 
-/* Whoever had the lock before may have removed the folder. */
-static bool lock(int fd, const char *path, bool wait)
+static bool is_at(int fd, const char *path)
 {
 	struct stat held, named;
 
-	return !TEMP_FAILURE_RETRY(flock(fd, LOCK_EX | (wait ? 0 : LOCK_NB))) &&
-	       !fstat(fd, &held) && !lstat(path, &named) && held.st_ino == named.st_ino;
+	return !fstat(fd, &held) && !lstat(path, &named) && held.st_ino == named.st_ino &&
+	       held.st_dev == named.st_dev;
+}
+
+/* Whoever had the lock before may have removed the folder. */
+static bool try_lock(int fd, const char *path)
+{
+	return !flock(fd, LOCK_EX | LOCK_NB) && is_at(fd, path);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
@@ -115,10 +120,10 @@ void remove_tree(const char *path)
 	nftw(path, remove_entry, REMOVE_MAX_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
-bool folder_remove_unused(const char *path, bool wait)
+bool folder_remove_unused(const char *path)
 {
 	int fd = open_own(path);
-	bool unused = fd >= 0 && lock(fd, path, wait);
+	bool unused = fd >= 0 && try_lock(fd, path);
 
 	if (unused)
 		remove_tree(path);
@@ -140,13 +145,13 @@ static int try_claim(const char *path)
 {
 	int fd;
 
-	folder_remove_unused(path, false);
+	folder_remove_unused(path);
 	if (mkdir(path, S_IRWXU) && errno != EEXIST)
 		return -errno;
 	fd = open_own(path);
 	if (fd < 0)
 		return fd == -ENOENT ? -EAGAIN : fd;
-	if (lock(fd, path, false) && faccessat(fd, SOCKET_NAME, F_OK, 0))
+	if (try_lock(fd, path) && faccessat(fd, SOCKET_NAME, F_OK, 0))
 		return fd;
 	close(fd);
 	return is_served(path) ? -EBUSY : -EAGAIN;
@@ -154,7 +159,7 @@ static int try_claim(const char *path)
 
 bool folder_claim(struct folder *folder, const char *name, struct error *error)
 {
-	folder->path = folder_path(name);
+	*folder = (struct folder){ folder_path(name) };
 	for (unsigned attempt = 0;
 	     (folder->fd = try_claim(folder->path)) == -EAGAIN && attempt < CLAIM_ATTEMPTS;
 	     attempt++)
@@ -177,11 +182,29 @@ bool folder_claim(struct folder *folder, const char *name, struct error *error)
 	return false;
 }
 
+bool folder_is_intact(const struct folder *folder)
+{
+	return is_at(folder->fd, folder->path) && !faccessat(folder->fd, SOCKET_NAME, F_OK, 0);
+}
+
+void folder_leave(struct folder *folder)
+{
+	if (folder->fd >= 0)
+		close(folder->fd);
+	free(folder->path);
+}
+
 void folder_release(struct folder *folder)
 {
-	remove_tree(folder->path);
-	close(folder->fd);
-	free(folder->path);
+	if (!folder->is_lost && is_at(folder->fd, folder->path))
+		remove_tree(folder->path);
+	folder_leave(folder);
+}
+
+void folder_clear_away(struct folder *folder)
+{
+	TEMP_FAILURE_RETRY(flock(folder->fd, LOCK_EX));
+	folder_release(folder);
 }
 
 static int may_be_fabric(const struct dirent *entry)
@@ -199,7 +222,7 @@ void folders_sweep(void (*visit)(void *context, const char *name), void *context
 		const char *name = entries[i]->d_name;
 		char *path = format("%s/%s", base, name);
 
-		if (take_text(&name, prefix) && !folder_remove_unused(path, false) && visit)
+		if (take_text(&name, prefix) && !folder_remove_unused(path) && visit)
 			visit(context, name);
 		free(path);
 		free(entries[i]);
@@ -209,19 +232,40 @@ void folders_sweep(void (*visit)(void *context, const char *name), void *context
 	free(base);
 }
 
-int folder_connect(const char *name, struct error *error)
+/* By the descriptor, since the path may lead to a successor's folder at any moment. */
+static int connect_inside(int folder_fd)
 {
-	char *path = folder_path(name);
-	int folder_fd = open_own(path);
-	int fd = folder_fd < 0 ? folder_fd : socket_connect(path);
+	char *path = format("/proc/self/fd/%d", folder_fd);
+	int fd = socket_connect(path);
 
+	free(path);
+	return fd;
+}
+
+int folder_visit(struct folder *folder, const char *name, struct error *error)
+{
+	int fd;
+
+	*folder = (struct folder){ folder_path(name) };
+	folder->fd = open_own(folder->path);
+	fd = folder->fd < 0 ? folder->fd : connect_inside(folder->fd);
+	if (fd >= 0)
+		return fd;
 	if (fd == -ENOENT || fd == -ECONNREFUSED)
 		error_set(error, "no fabric named \"%s\" is running; start one with `fauxfab up`",
 		          name);
-	else if (fd < 0)
-		error_set(error, "cannot reach the fabric in %s: %s", path, strerror(-fd));
-	if (folder_fd >= 0)
-		close(folder_fd);
-	free(path);
-	return MAX(fd, -1);
+	else
+		error_set(error, "cannot reach the fabric in %s: %s", folder->path, strerror(-fd));
+	folder_leave(folder);
+	return -1;
+}
+
+int folder_connect(const char *name, struct error *error)
+{
+	struct folder folder;
+	int fd = folder_visit(&folder, name, error);
+
+	if (fd >= 0)
+		folder_leave(&folder);
+	return fd;
 }

@@ -74,6 +74,22 @@ static bool is_setting(const char *text)
 	return length && text[length] == '=';
 }
 
+static const struct manager_option configuration_file[] = { { 'X' }, { 0 } };
+
+static bool check_arguments(char *const *arguments, size_t count, struct error *error)
+{
+	const char *setting = NULL, *file = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		file = manager_option_value(configuration_file, arguments, i) ?: file;
+		setting = is_setting(arguments[i]) && arguments[i] != file ? arguments[i] : setting;
+	}
+	return !setting || !file ||
+	       error_set(error,
+	                 "-X replaces the whole configuration, so %s would be lost; put it in %s",
+	                 setting, file);
+}
+
 static void write_setting(FILE *out, const char *text)
 {
 	int length = (int)strspn(text, NAME_CHARACTERS);
@@ -138,10 +154,12 @@ static char **prepare(const struct server *server, const struct real_manager *ma
 	}
 	for (size_t i = 0; i < options->manager_argument_count; i++) {
 		char *argument = options->manager_arguments[i];
+		const char *file =
+			manager_option_value(configuration_file, options->manager_arguments, i);
 
 		/* It changes its folder before it reads its file. */
-		if (!strcmp(next[-1], "-X"))
-			*next++ = realpath(argument, NULL) ?: argument;
+		if (file)
+			*next++ = manager_argument_anchor(argument, file);
 		else if (!is_setting(argument))
 			*next++ = argument;
 	}
@@ -159,13 +177,21 @@ static bool ask_for_image(const struct server *server, uint8_t *mad)
 	return true;
 }
 
+static const struct manager_program program = {
+	.title = "The fabric manager",
+	.package = "opa-fm",
+	.prepare = prepare,
+	.make_last_probe = ask_for_image,
+	.input_files = configuration_file,
+};
+
 const struct manager_kind opafm_manager = {
 	.name = "opafm",
 	.start = real_manager_start,
 	.stop = real_manager_stop,
 	.follow_power = real_manager_follow_power,
 	.describe = real_manager_describe,
-	.program = &(const struct manager_program){ "The fabric manager", "opa-fm", prepare,
-	                                            ask_for_image },
+	.program = &program,
+	.check_arguments = check_arguments,
 	.is_for_opa = true,
 };

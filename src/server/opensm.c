@@ -43,11 +43,43 @@ static char **prepare(const struct server *server, const struct real_manager *ma
 	return argv;
 }
 
+static const struct manager_option input_files[] = {
+	{ 'F', "config" },
+	{ 'P', "Pconfig" },
+	{ 'Y', "qos_policy_file" },
+	{ 'M', "lid_matrix_file" },
+	{ 'U', "lfts_file" },
+	{ 'S', "sadb_file" },
+	{ 'a', "root_guid_file" },
+	{ 'u', "cn_guid_file" },
+	{ 'G', "io_guid_file" },
+	{ 'm', "ids_guid_file" },
+	{ 'X', "guid_routing_order_file" },
+	{ 'i', "ignore_guids" },
+	{ 'w', "hop_weights_file" },
+	{ 'O', "port_search_ordering_file" },
+	{ 0, "dimn_ports_file" },
+	{ 0, "torus_config" },
+	{ 0, "prefix_routes_file" },
+	{ 0 },
+};
+
+static const struct manager_program program = {
+	.title = "OpenSM",
+	.package = "opensm",
+	.prepare = prepare,
+	.input_files = input_files,
+	.port_options = (const struct manager_option[]){ { 'g', "guid" }, { 0 } },
+	.complaints = (const char *const[]){ "Unrecognized token", "Invalid Cached Option",
+	                                     "Parsing error in field", ": PARSE ERROR",
+	                                     "Failed to setup routing engine", NULL },
+};
+
 const struct manager_kind opensm_manager = {
 	.name = "opensm",
 	.start = real_manager_start,
 	.stop = real_manager_stop,
 	.follow_power = real_manager_follow_power,
 	.describe = real_manager_describe,
-	.program = &(const struct manager_program){ "OpenSM", "opensm", prepare },
+	.program = &program,
 };

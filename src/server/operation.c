@@ -1,6 +1,5 @@
 #include "server/operation.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <unistd.h>
 
@@ -27,13 +26,15 @@ const struct operation *operation_by_name(const char *name)
 
 void print_value(FILE *out, const json_t *value)
 {
+	char *text;
+
 	if (json_is_integer(value)) {
 		fprintf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
 		return;
 	}
-	/* A description must not be able to steer the terminal. */
-	for (const char *c = json_string_value(value) ?: "-"; *c; c++)
-		fputc(iscntrl((uint8_t)*c) ? '?' : *c, out);
+	text = format("%s", json_string_value(value) ?: "-");
+	fputs(text_make_printable(text, false), out);
+	free(text);
 }
 
 void print_padded(FILE *out, const json_t *text, int width)
@@ -155,8 +156,7 @@ static json_t *run(struct invocation *invocation, const char *name)
 	return perform(invocation, operation) ?: *invocation->error->message ? NULL : json_null();
 }
 
-/* Takes `value`. Returns a descriptor or -errno. */
-static int json_to_descriptor(json_t *value)
+int json_to_descriptor(json_t *value)
 {
 	char *text = json_dumps(value, JSON_COMPACT);
 	int fd = text ? shared_from_bytes("fauxfab-operation", text, strlen(text)) : -ENOMEM;
@@ -166,7 +166,7 @@ static int json_to_descriptor(json_t *value)
 	return fd;
 }
 
-static json_t *json_from_descriptor(int fd, int64_t max_bytes)
+json_t *json_from_descriptor(int fd, int64_t max_bytes)
 {
 	int64_t size = shared_size(fd);
 	json_t *value = NULL;
@@ -197,35 +197,4 @@ void operation_serve(struct server *server, int request_fd, int socket)
 	if (fd >= 0)
 		close(fd);
 	json_decref(request);
-}
-
-enum operation_outcome operation_call(const char *fabric_name, const char *name, json_t *arguments,
-                                      json_t **result, struct error *error)
-{
-	int request_fd = json_to_descriptor(
-		json_pack("{s:s, s:o}", "operation", name, "arguments", arguments));
-	struct message call = { .call = CALL_OPERATION, .fds = { request_fd }, .fd_count = 1 };
-	int socket = folder_connect(fabric_name, error);
-	int outcome = request_fd, answer_fd = -1;
-	json_t *wrapped;
-
-	if (socket >= 0 && request_fd >= 0)
-		outcome = call_first(socket, &call, &answer_fd, 1);
-	message_close_fds(&call);
-	if (socket < 0)
-		return OPERATION_FAILED;
-	close(socket);
-	if (outcome < 0) {
-		error_set(error, "the fabric \"%s\" did not answer: %s", fabric_name,
-		          strerror(-outcome));
-		return OPERATION_FAILED;
-	}
-	wrapped = json_from_descriptor(answer_fd, INT64_MAX);
-	close(answer_fd);
-	if (outcome == OPERATION_DONE)
-		*result = json_incref(json_array_get(wrapped, 0));
-	else
-		error_set(error, "%s", json_string_value(json_array_get(wrapped, 0)) ?: "failed");
-	json_decref(wrapped);
-	return outcome;
 }

@@ -67,13 +67,27 @@ enum operation_outcome {
 	OPERATION_DONE,
 	OPERATION_FAILED,
 	OPERATION_MISUSED,
+	OPERATION_UNANSWERED,
 };
 
 /*
  * Has the named fabric's server run an operation. Takes `arguments`; `*result` is a new reference.
+ * With a `patience_ns` of 0 it waits for as long as the server is at work.
  */
-enum operation_outcome operation_call(const char *fabric_name, const char *name, json_t *arguments,
-                                      json_t **result, struct error *error);
+enum operation_outcome operation_call_within(uint64_t patience_ns, const char *fabric_name,
+                                             const char *name, json_t *arguments, json_t **result,
+                                             struct error *error);
+
+static inline enum operation_outcome operation_call(const char *fabric_name, const char *name,
+                                                    json_t *arguments, json_t **result,
+                                                    struct error *error)
+{
+	return operation_call_within(0, fabric_name, name, arguments, result, error);
+}
+
+/* Requests and results travel in descriptors. The first takes `value`, and may return -errno. */
+int json_to_descriptor(json_t *value);
+json_t *json_from_descriptor(int fd, int64_t max_bytes);
 
 /* Among the arguments, this asks for a rehearsal. */
 #define ARGUMENT_REHEARSE "?"

@@ -4,12 +4,12 @@
 #include "model/lookup.h"
 #include "model/tables.h"
 #include "server/operation.h"
-#include "topo/summary.h"
+#include "wire/smp.h"
 
 struct survey {
 	const struct fabric *fabric;
-	struct islands islands;
-	bool *has_manager;               /* by island */
+	struct islands islands, subnets;
+	bool *island_has_manager, *subnet_has_manager;
 	ARRAY(const struct port *) live; /* end ports that should be reachable */
 };
 
@@ -18,22 +18,53 @@ static uint32_t island_of(const struct survey *survey, const struct port *port)
 	return survey->islands.of_end_port[port->end_port];
 }
 
+/* Whether it ignores something without which no manager can bring its ports up. */
 static bool is_mute(const struct fabric *fabric, const struct port *port)
 {
 	const struct node_faults *faults = &port_node(fabric, port)->faults;
 
-	return faults->unanswered == 1 && (!faults->only_class || faults->only_class == CLASS_SM);
+	return faults->unanswered == 1 && (!faults->only_class || faults->only_class == CLASS_SM) &&
+	       (!faults->only_attribute || faults->only_attribute == SM_ATTR_NODE_INFO ||
+	        faults->only_attribute == SM_ATTR_PORT_INFO);
 }
 
-/* Whether a manager can be expected to make it Active. */
+/* Whether its whole subnet needs a manager and has none. The port must not be down. */
+static bool is_unmanaged(const struct survey *survey, const struct port *port)
+{
+	uint32_t subnet = survey->subnets.of_end_port[port->end_port];
+
+	return !survey->island_has_manager[island_of(survey, port)] &&
+	       !survey->subnet_has_manager[subnet] && survey->subnets.list.items[subnet].size > 1 &&
+	       !port_is_ethernet(survey->fabric, port);
+}
+
+/*
+ * Whether it takes a manager to make it Active. What a fault has cut off from a running one is
+ * excused, but a subnet that has none is not.
+ */
 static bool is_in_care(const struct survey *survey, const struct port *port)
 {
 	const struct fabric *fabric = survey->fabric;
 
-	return port->state != PORT_DOWN && survey->has_manager[island_of(survey, port)] &&
+	return port->state != PORT_DOWN &&
+	       (survey->island_has_manager[island_of(survey, port)] ||
+	        is_unmanaged(survey, port)) &&
 	       !port_extras(fabric, port)->stuck_in && !is_mute(fabric, port) &&
 	       port_peer(fabric, port) != port &&
 	       (!port->number || !is_mute(fabric, port_peer(fabric, port)));
+}
+
+/* Takes `reason`, which is about `port`. */
+static json_t *blame(const struct survey *survey, const struct port *port, json_t *reason)
+{
+	json_t *whole;
+
+	if (!is_unmanaged(survey, port))
+		return reason;
+	whole = json_format("%s, and no manager is running on its subnet",
+	                    json_string_value(reason));
+	json_decref(reason);
+	return whole;
 }
 
 /* Routing engines may leave out any other. */
@@ -54,12 +85,15 @@ static json_t *find_idle_port(struct survey *survey)
 		if (!is_in_care(survey, port))
 			continue;
 		if (port->state != PORT_ACTIVE)
-			return json_format("%s is not Active", port_label(fabric, port).text);
+			return blame(
+				survey, port,
+				json_format("%s is not Active", port_label(fabric, port).text));
 		if (port_is_external(fabric, port))
 			continue;
 		if (lacks_last_hop(fabric, port))
-			return json_format("its switch has no route to %s",
-			                   port_label(fabric, port).text);
+			return blame(survey, port,
+			             json_format("its switch has no route to %s",
+			                         port_label(fabric, port).text));
 		*array_push(&survey->live) = port;
 	}
 	return NULL;
@@ -82,8 +116,9 @@ static json_t *find_stale_switch(const struct survey *survey, const struct node 
 	if (!is_in_care(survey, port0))
 		return NULL;
 	if (node->port_state_change)
-		return json_format("no manager has seen the change at %s",
-		                   node_label(fabric, node).text);
+		return blame(survey, port0,
+		             json_format("no manager has seen the change at %s",
+		                         node_label(fabric, node).text));
 	if (!has_lost_a_link(fabric, node))
 		return NULL;
 	array_for_each(target, &survey->live) {
@@ -92,46 +127,57 @@ static json_t *find_stale_switch(const struct survey *survey, const struct node 
 
 		if (island_of(survey, *target) == island_of(survey, port0) &&
 		    out <= node->port_count && port0[out].state == PORT_DOWN)
-			return json_format("%s still routes LID %u to port %u, which is down",
-			                   node_label(fabric, node).text, lid, out);
+			return blame(survey, port0,
+			             json_format("%s still routes LID %u to port %u, which is down",
+			                         node_label(fabric, node).text, lid, out));
 	}
 	return NULL;
 }
 
 static json_t *find_busy_server(const struct server *server)
 {
-	struct summary summary = fabric_summary(server->fabric);
-	struct manager_status manager = { 0 };
+	struct manager_status manager = server_manager_status(server);
 
-	if (server->options->manager->program)
-		server->options->manager->describe(server, &manager);
 	if (server->training.ports.count)
 		return json_string("a link is training");
 	if (manager.is_starting)
 		return json_string("a manager is starting");
-	if (manager.state && !manager.pid &&
-	    summary.links_active + summary.links_down < summary.links)
-		return json_string("no manager is running; `fauxfab standby HOST` starts one");
-	return NULL;
+	return *manager.trouble.message ? json_text(manager.trouble.message) : NULL;
+}
+
+static void find_managers(struct survey *survey)
+{
+	const struct fabric *fabric = survey->fabric;
+
+	islands_find(fabric, &survey->islands);
+	subnets_find(fabric, &survey->subnets);
+	survey->island_has_manager = NEW(bool, survey->islands.list.count);
+	survey->subnet_has_manager = NEW(bool, survey->subnets.list.count);
+	for_each_port(port, fabric) {
+		if (port->state != PORT_DOWN && port_end(fabric, port)->capabilities & CAP_IS_SM) {
+			survey->island_has_manager[island_of(survey, port)] = true;
+			survey->subnet_has_manager[survey->subnets.of_end_port[port->end_port]] =
+				true;
+		}
+	}
 }
 
 static json_t *run_settled(struct invocation *invocation)
 {
-	const struct fabric *fabric = invocation->fabric;
-	struct survey survey = { fabric };
-	json_t *reason;
+	struct survey survey = { invocation->fabric };
+	json_t *reason = find_busy_server(invocation->server);
 
-	islands_find(fabric, &survey.islands);
-	survey.has_manager = NEW(bool, survey.islands.list.count);
-	for_each_port(port, fabric)
-		if (port->state != PORT_DOWN && port_end(fabric, port)->capabilities & CAP_IS_SM)
-			survey.has_manager[island_of(&survey, port)] = true;
-	reason = find_busy_server(invocation->server) ?: find_idle_port(&survey);
-	for_each_switch(node, fabric)
+	if (reason)
+		return reason;
+	find_managers(&survey);
+	reason = find_idle_port(&survey);
+	for_each_switch(node, survey.fabric)
 		reason = reason ?: find_stale_switch(&survey, node);
 	free(survey.live.items);
-	free(survey.has_manager);
+	free(survey.island_has_manager);
+	free(survey.subnet_has_manager);
 	islands_free(&survey.islands);
+	islands_free(&survey.subnets);
 	return reason ?: json_null();
 }
 

@@ -1,5 +1,4 @@
 /* Operations that only look. */
-#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -8,19 +7,19 @@
 #include "server/connection.h"
 #include "server/faults.h"
 #include "server/operation.h"
+#include "server/split.h"
 #include "topo/summary.h"
 
 #define PROBLEMS_LISTED 200
 #define PROBLEMS_SHOWN  10
 #define EVENTS_SHOWN    5
+#define NAMES_SHOWN     8
 
 static json_t *describe_manager(const struct server *server)
 {
 	const struct manager_kind *kind = server->options->manager;
-	struct manager_status status = { 0 };
+	struct manager_status status = server_manager_status(server);
 
-	if (kind->describe)
-		kind->describe(server, &status);
 	return json_pack("{s:s, s:s?, s:o?, s:o?}", "sm", kind->name, "sm_state", status.state,
 	                 "sm_pid", status.pid ? json_integer(status.pid) : NULL, "sm_log",
 	                 status.log ? json_text(status.log) : NULL);
@@ -53,6 +52,7 @@ static json_t *run_status(struct invocation *invocation)
 	json_object_update_new(status, summary_json(&summary));
 	json_object_update_new(status, describe_manager(server));
 	json_object_update_new(status, describe_trouble(server));
+	json_object_update_new(status, split_json(invocation->fabric));
 	return status;
 }
 
@@ -72,6 +72,45 @@ static void print_events(FILE *out, const json_t *events)
 	}
 }
 
+static void print_names(FILE *out, const json_t *names)
+{
+	size_t count = json_array_size(names);
+
+	for (size_t i = 0; i < MIN(count, NAMES_SHOWN); i++) {
+		fputs(i ? ", " : "", out);
+		print_value(out, json_array_get(names, i));
+	}
+	if (count > NAMES_SHOWN)
+		fprintf(out, " and %zu more", count - NAMES_SHOWN);
+	fputc('\n', out);
+}
+
+static void print_split(FILE *out, const json_t *status)
+{
+	const json_t *islands = json_object_get(status, "islands");
+	const json_t *cut_off = json_object_get(status, "hosts_cut_off");
+	size_t count = json_array_size(islands);
+
+	if (count)
+		fprintf(out, "\nThe fabric is split into %zu islands\n", count);
+	for (size_t i = 0; i < MIN(count, PROBLEMS_SHOWN); i++) {
+		const json_t *island = json_array_get(islands, i);
+		const json_t *hosts = json_object_get(island, "hosts"),
+			     *switches = json_object_get(island, "switches");
+
+		fprintf(out, "  %zu host%s%s", json_array_size(hosts),
+		        json_array_size(hosts) == 1 ? "" : "s",
+		        json_array_size(switches) ? " with " : ": ");
+		print_names(out, json_array_size(switches) ? switches : hosts);
+	}
+	if (count > PROBLEMS_SHOWN)
+		fprintf(out, "  and %zu more\n", count - PROBLEMS_SHOWN);
+	if (json_array_size(cut_off)) {
+		fputs("\nHosts cut off: ", out);
+		print_names(out, cut_off);
+	}
+}
+
 static void print_trouble(FILE *out, const json_t *status)
 {
 	const json_t *problems = json_object_get(status, "problems");
@@ -85,6 +124,7 @@ static void print_trouble(FILE *out, const json_t *status)
 	}
 	if (count > PROBLEMS_SHOWN)
 		fprintf(out, "  and %zu more\n", count - PROBLEMS_SHOWN);
+	print_split(out, status);
 	if (json_array_size(json_object_get(status, "events")))
 		fputs("\nLatest events\n", out);
 	print_events(out, json_object_get(status, "events"));
@@ -161,16 +201,12 @@ static json_t *run_clients(struct invocation *invocation)
 	if (argument(invocation, "drop"))
 		argument_number(invocation, "drop", &dropped);
 	DL_FOREACH_SAFE(invocation->server->connections, connection, next) {
-		struct ucred peer = { 0 };
-
 		if (!connection->umad)
 			continue;
-		getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &peer,
-		           &(socklen_t){ sizeof(peer) });
 		json_array_append_new(
 			list,
 			json_pack(
-				"{s:i, s:o}", "pid", peer.pid, "port",
+				"{s:i, s:o}", "pid", socket_peer_pid(connection->fd), "port",
 				json_text(port_label(invocation->fabric, connection->port).text)));
 		if (json_array_size(list) - 1 == dropped)
 			connection_close(connection);

@@ -1,6 +1,7 @@
 /* Running a real subnet manager on an emulated host, with files of its own. */
 #pragma once
 
+#include "server/manager_arguments.h"
 #include "server/server.h"
 
 struct real_manager {
@@ -9,6 +10,7 @@ struct real_manager {
 	char *log, *output;
 	bool is_standby, has_lost_power;
 	pid_t pid; /* 0 once it has ended */
+	int end_status;
 };
 
 struct manager_program {
@@ -22,6 +24,11 @@ struct manager_program {
 	 * one.
 	 */
 	bool (*make_last_probe)(const struct server *server, uint8_t *mad);
+	const struct manager_option *input_files;
+	/* Optional: the options by which its user chooses its port. */
+	const struct manager_option *port_options;
+	/* Optional, and ends with NULL: what it prints or logs of a setting that it passes over. */
+	const char *const *complaints;
 };
 
 /* These are for a `struct manager_kind` that has a `program`. */
@@ -30,6 +37,11 @@ void real_manager_stop(struct server *server);
 void real_manager_follow_power(struct server *server, const struct node *node);
 void real_manager_describe(const struct server *server, struct manager_status *status);
 
-/* Starts one more, of lower priority. NULL with the error set if it cannot. */
+/* Starts one more on a host, of lower priority. NULL with the error set if it cannot. */
 const struct real_manager *real_manager_add(struct server *server, const struct host *host,
                                             struct error *error);
+
+static inline const struct manager_program *program_of(const struct server *server)
+{
+	return server->options->manager->program;
+}

@@ -10,6 +10,7 @@
 #include "manager/ethernet.h"
 #include "server/connection.h"
 #include "server/flap.h"
+#include "server/folder_watch.h"
 #include "server/umad_client.h"
 #include "server/verbs_client.h"
 
@@ -28,11 +29,23 @@ const struct manager_kind *manager_by_name(const char *name)
 	return NULL;
 }
 
+struct manager_status server_manager_status(const struct server *server)
+{
+	struct manager_status status = { 0 };
+
+	if (server->options->manager->describe)
+		server->options->manager->describe(server, &status);
+	return status;
+}
+
 void server_ready(struct server *server)
 {
 	journal_open(&server->journal, server->fabric);
-	if (!server->options->on_ready(server->options) && server->starter)
+	if (server->options->on_ready(server->options, server->warning.message))
+		return;
+	if (server->starter)
 		event_del(server->starter);
+	folder_watch_start(server);
 }
 
 void server_fail(struct server *server)
@@ -125,6 +138,7 @@ static void serve(struct server *server, int socket)
 	options->manager->start(server);
 	allow_many_descriptors();
 	loop(server);
+	captures_finish(server);
 	journal_close(&server->journal);
 	flaps_stop_all(server);
 	if (server->ethernet)
@@ -142,6 +156,7 @@ static void serve(struct server *server, int socket)
 	mad_service_free(&server->service);
 	for (unsigned i = 0; i < ARRAY_SIZE(signals); i++)
 		event_free(signals[i]);
+	folder_watch_stop(server);
 	event_free(server->listener);
 	event_free(server->alarm);
 	if (server->starter)

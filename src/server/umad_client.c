@@ -286,12 +286,17 @@ static void on_readable(struct connection *connection)
 	message_close_fds(&call);
 }
 
+static void drain(struct connection *connection)
+{
+	take_requests(connection->umad, REQUESTS_IN_RING);
+}
+
 static void on_close(struct connection *connection)
 {
 	struct umad_client *client = connection->umad;
 
 	/* What a program wrote before it closed the file has been sent, as far as it knows. */
-	take_requests(client, REQUESTS_IN_RING);
+	drain(connection);
 	mad_file_close(&client->file);
 	mark_idle(client);
 	while (client->backlog)
@@ -329,5 +334,6 @@ void umad_client_open(struct connection *connection)
 	connection->umad = client;
 	connection->on_readable = on_readable;
 	connection->on_close = on_close;
+	connection->drain = drain;
 	answer(connection->fd, 0, fd);
 }

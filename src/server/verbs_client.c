@@ -213,7 +213,7 @@ void verbs_client_open(struct connection *connection)
 	connection->verbs = NEW(struct verbs_client, 1);
 	*connection->verbs =
 		(struct verbs_client){ .connection = connection, .slot = slot, .events = ends[1] };
-	connection->on_readable = on_readable;
+	connection->on_readable = connection->drain = on_readable;
 	connection->on_close = on_close;
 	DL_APPEND(adapter->list, connection->verbs);
 	/* As much as the system allows, for bursts of multicasts. */

@@ -43,12 +43,8 @@ static void relay(struct server *server, struct port *from, struct frame *frame)
 {
 	struct walk walk;
 
-	if (frame->transport != TRANSPORT_UD)
-		return;
 	if (!lid_is_multicast(frame->packet.dlid)) {
-		if (from->is_opa ? frame->packet.length >= MAD_HEADER_SIZE
-		                 : frame->packet.length == MAD_IB_SIZE)
-			mad_service_send(&server->service, from, &frame->packet);
+		mad_service_send(&server->service, from, &frame->packet);
 		return;
 	}
 	walk_start(&walk, server->fabric, from);
@@ -87,10 +83,9 @@ static void act(struct server *server, struct port *port, struct report *report)
 		                          .sl = packet->sl,
 		                          .transport = report->frame.transport };
 
-	if (report->kind == REPORT_DROP && report->drop_reason < DROP_REASON_COUNT)
+	if (report->kind == REPORT_DROP)
 		mad_service_drop(&server->service,
-		                 (struct drop){ report->drop_reason, port, report->vl % 16 },
-		                 packet);
+		                 (struct drop){ report->drop_reason, port, report->vl }, packet);
 	if (report->kind == REPORT_CAPTURE)
 		show(fabric, port, &report->frame);
 	if (report->kind == REPORT_RELAY)
@@ -112,25 +107,43 @@ static void act(struct server *server, struct port *port, struct report *report)
 		          packet->sl);
 }
 
+/* Makes a report of a program's bytes. All that follows relies on what is checked here. */
+static bool admit(const struct fabric *fabric, const struct node *node, const void *body,
+                  size_t size, struct report *report)
+{
+	struct packet *packet = &report->frame.packet;
+	bool is_own;
+
+	if (size < sizeof(*report) || size - sizeof(*report) > FRAME_MAX_PAYLOAD)
+		return false;
+	memcpy(report, body, sizeof(*report));
+	packet->payload = (uint8_t *)body + sizeof(*report);
+	packet->length = size - sizeof(*report);
+	frame_tidy(&report->frame);
+	packet->is_ethernet = node_is_ethernet(node);
+	packet->is_opa = node_profile(node)->traits & TRAIT_OPA;
+	frame_measure(&report->frame);
+	if (report->port >= fabric->size.ports || packet->source_qp <= QP_GSI)
+		return false;
+	is_own = port_node(fabric, &fabric->ports[report->port]) == node;
+	switch (report->kind) {
+	case REPORT_DROP:
+		return report->drop_reason < DROP_REASON_COUNT && report->vl <= VL_MANAGEMENT;
+	case REPORT_CAPTURE:
+		return is_own;
+	case REPORT_RELAY:
+		return is_own && frame_is_relayed(&report->frame);
+	default:
+		return true;
+	}
+}
+
 void verbs_report(struct server *server, const struct node *node, const void *body, size_t size)
 {
 	struct fabric *fabric = server->fabric;
 	struct report report;
-	struct packet *packet = &report.frame.packet;
-	bool is_sent;
 
-	if (size - sizeof(report) > FRAME_MAX_PAYLOAD)
-		return;
-	memcpy(&report, body, sizeof(report));
-	packet->payload = (uint8_t *)body + sizeof(report);
-	packet->length = size - sizeof(report);
-	frame_tidy(&report.frame);
-	packet->is_ethernet = node_is_ethernet(node);
-	packet->is_opa = node_profile(node)->traits & TRAIT_OPA;
-	frame_measure(&report.frame);
-	is_sent = report.kind == REPORT_CAPTURE || report.kind == REPORT_RELAY;
-	if (report.port >= fabric->size.ports || packet->source_qp <= QP_GSI ||
-	    (is_sent && port_node(fabric, &fabric->ports[report.port]) != node))
+	if (!admit(fabric, node, body, size, &report))
 		return;
 	fabric_write_begin(fabric);
 	act(server, &fabric->ports[report.port], &report);

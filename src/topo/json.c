@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/memory.h"
@@ -20,6 +21,70 @@ json_t *json_text(const char *text)
 	string = json_string(plain);
 	free(plain);
 	return string;
+}
+
+struct character {
+	uint32_t code;
+	unsigned length;
+};
+
+/* The first of valid UTF-8. */
+static struct character character_at(const char *text)
+{
+	const uint8_t *bytes = (const uint8_t *)text;
+	struct character first = { bytes[0],
+		                   bytes[0] < 0x80 ? 1 : 7 - top_bit((uint8_t)~bytes[0]) };
+
+	if (first.length > 1)
+		first.code &= 0x7f >> first.length;
+	for (unsigned i = 1; i < first.length; i++)
+		first.code = first.code << 6 | (bytes[i] & 0x3f);
+	return first;
+}
+
+/* It rules out controls, what breaks a line or turns text around, and what XML forbids. */
+static bool is_printable(uint32_t code)
+{
+	return code >= ' ' && (code < 0x7f || code > 0x9f) && (code < 0x2028 || code > 0x202e) &&
+	       (code < 0x2066 || code > 0x2069) && code != 0xfffe && code != 0xffff;
+}
+
+char *text_make_printable(char *text, bool keeps_lines)
+{
+	json_t *valid = json_text(text);
+	char *to = text;
+
+	for (const char *from = json_string_value(valid); *from;) {
+		struct character next = character_at(from);
+
+		if (is_printable(next.code) || (keeps_lines && next.code == '\n'))
+			to = mempcpy(to, from, next.length);
+		else
+			*to++ = '?';
+		from += next.length;
+	}
+	*to = '\0';
+	json_decref(valid);
+	return text;
+}
+
+/* jansson escapes either the controls of ASCII alone, or every other alphabet too. */
+void json_write(FILE *out, const json_t *value, size_t flags)
+{
+	char *text = json_dumps(value, flags);
+	const char *unwritten = text ?: "";
+
+	for (const char *at = unwritten; *at;) {
+		struct character next = character_at(at);
+
+		if (next.code != '\n' && !is_printable(next.code)) {
+			fprintf(out, "%.*s\\u%04x", (int)(at - unwritten), unwritten, next.code);
+			unwritten = at + next.length;
+		}
+		at += next.length;
+	}
+	fputs(unwritten, out);
+	free(text);
 }
 
 json_t *json_format(const char *text, ...)

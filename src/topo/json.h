@@ -18,3 +18,12 @@ static inline double json_number_at(const json_t *object, const char *key)
 {
 	return json_number_value(json_object_get(object, key));
 }
+
+/* json_dumpf(), with nothing in the text that a terminal would obey. */
+void json_write(FILE *out, const json_t *value, size_t flags);
+
+/*
+ * Puts '?' in place of whatever could steer a terminal or spoil a picture's file, and returns
+ * `text`, which is then valid UTF-8 and no longer than before.
+ */
+char *text_make_printable(char *text, bool keeps_lines);

@@ -4,12 +4,17 @@
  */
 #include <ctype.h>
 #include <expat.h>
+#include <malloc.h>
 #include <strings.h>
 
 #include "base/text.h"
 #include "topo/opa_xml.h"
 
 #define TEXT_MAX 1024
+/* A report has about ten levels and a few hundred names, and expat keeps a record of each. */
+#define DEPTH_MAX       100
+#define EXPAT_MAX_BYTES (16 << 20)
+#define CHUNK_BYTES     (256 << 10)
 
 struct parser {
 	struct source *source;
@@ -54,7 +59,11 @@ static struct place here(const struct parser *parser)
 {
 	struct place place = parser->source->place;
 
+	/* The newest expat prefers a call that older ones lack, for files larger than we take. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 	place.line += XML_GetCurrentLineNumber(parser->expat);
+#pragma GCC diagnostic pop
 	return place;
 }
 
@@ -102,7 +111,12 @@ static void on_start(void *context, const char *name, const char **attributes)
 	(void)attributes;
 	parser->length = 0;
 	parser->depth++;
-	if (xml->nodes.count + xml->ports.count + xml->links.count > TOPO_MAX_PORTS) {
+	if (parser->depth > DEPTH_MAX) {
+		parser->has_failed =
+			!draft_fail(parser->source->draft, here(parser),
+		                    "elements are nested more than %d deep", DEPTH_MAX);
+		XML_StopParser(parser->expat, false);
+	} else if (xml->nodes.count + xml->ports.count + xml->links.count > TOPO_MAX_PORTS) {
 		refuse(parser, name, "", "no more nodes, ports and links than 2,000,000");
 	} else if (parser->node_depth || parser->link_depth) {
 		start_port(parser, name);
@@ -230,23 +244,68 @@ static void xml_free(struct opa_xml *xml)
 	free(xml->links.items);
 }
 
+/* expat gives its allocator no context. */
+static _Thread_local size_t expat_bytes;
+
+static void *expat_realloc(void *old, size_t size)
+{
+	size_t others = expat_bytes - malloc_usable_size(old);
+	void *fresh = size > EXPAT_MAX_BYTES - MIN(others, EXPAT_MAX_BYTES)
+	                      ? NULL
+	                      : realloc(old, MAX(size, 1));
+
+	if (fresh)
+		expat_bytes = others + malloc_usable_size(fresh);
+	return fresh;
+}
+
+static void *expat_malloc(size_t size)
+{
+	return expat_realloc(NULL, size);
+}
+
+static void expat_free(void *old)
+{
+	expat_bytes -= malloc_usable_size(old);
+	free(old);
+}
+
+/* In pieces, since expat copies what it is given. */
+static void feed(XML_Parser expat, const char *text, size_t left)
+{
+	for (; left > CHUNK_BYTES; text += CHUNK_BYTES, left -= CHUNK_BYTES)
+		if (XML_Parse(expat, text, CHUNK_BYTES, false) != XML_STATUS_OK)
+			return;
+	XML_Parse(expat, text, (int)left, true);
+}
+
+static const char *hint_at(enum XML_Error cause)
+{
+	if (cause == XML_ERROR_NO_MEMORY)
+		return "; its distinct names and its longest tag may take 16 MiB";
+	return cause == XML_ERROR_NO_ELEMENTS || cause == XML_ERROR_UNCLOSED_TOKEN
+	               ? "; is the file cut short?"
+	               : "";
+}
+
 static bool read_file(struct source *source)
 {
-	struct parser parser = { source, XML_ParserCreate(source->was_utf16 ? "UTF-8" : NULL) };
+	static const XML_Memory_Handling_Suite limited = { expat_malloc, expat_realloc,
+		                                           expat_free };
+	struct parser parser = { source, XML_ParserCreate_MM(source->was_utf16 ? "UTF-8" : NULL,
+		                                             &limited, NULL) };
 	bool ok;
 
 	skip_to_start(source);
 	XML_SetUserData(parser.expat, &parser);
 	XML_SetElementHandler(parser.expat, on_start, on_end);
 	XML_SetCharacterDataHandler(parser.expat, on_text);
-	XML_Parse(parser.expat, source->next, (int)MAX(source->end - source->next, 0), true);
+	feed(parser.expat, source->next, MAX(source->end - source->next, 0));
 	if (!parser.is_done && !parser.has_failed) {
 		enum XML_Error cause = XML_GetErrorCode(parser.expat);
 
 		draft_fail(source->draft, here(&parser), "bad XML: %s%s", XML_ErrorString(cause),
-		           cause == XML_ERROR_NO_ELEMENTS || cause == XML_ERROR_UNCLOSED_TOKEN
-		                   ? "; is the file cut short?"
-		                   : "");
+		           hint_at(cause));
 	}
 	source->draft->is_opa = true;
 	ok = parser.is_done && !parser.has_failed && opa_xml_resolve(&parser.xml, source->draft);

@@ -1,5 +1,4 @@
 /* The formats that list a fabric: ibnetdiscover's, JSON and DOT. */
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "topo/json.h"
@@ -97,10 +96,8 @@ static json_t *describe_link(const struct fabric *fabric, const struct port *por
 /* An item a line, so that a large fabric is never in memory twice, and diffs well. */
 static void write_item(FILE *out, json_t *item, size_t index)
 {
-	char *text = json_dumps(item, 0);
-
-	fprintf(out, "%s\n  %s", index ? "," : "", text);
-	free(text);
+	fputs(index ? ",\n  " : "\n  ", out);
+	json_write(out, item, 0);
 	json_decref(item);
 }
 
@@ -120,14 +117,9 @@ void write_json(FILE *out, const struct fabric *fabric)
 
 struct label picture_label(const struct fabric *fabric, const struct node *node)
 {
-	json_t *valid = json_text(node_label(fabric, node).text);
-	struct label label;
+	struct label label = node_label(fabric, node);
 
-	snprintf(label.text, sizeof(label.text), "%s", json_string_value(valid));
-	json_decref(valid);
-	for (char *c = label.text; *c; c++)
-		if (iscntrl((uint8_t)*c))
-			*c = '?';
+	text_make_printable(label.text, false);
 	return label;
 }
 

@@ -18,15 +18,42 @@ static unsigned word_bytes(const struct network *network)
 	return port_word_bytes(network->fabric->ports);
 }
 
-static void accrue_at_ends(const struct accrual *accrual, const struct flow *flow, bool at_sender,
-                           enum counter counter, double total)
+/* Which of a stream's packets a counter is about, and so at which of its ends it moves. */
+enum portion {
+	ALL_SENT,
+	ROUTED_FROM,
+	DAMAGED_FROM,
+	ROUTED_TO,
+	DAMAGED_TO,
+	INTACT_TO,
+};
+
+static double portion_of(struct arrived share, enum portion portion)
 {
-	for (uint32_t i = 0; i < flow->senders; i++)
-		port_accrue(accrual,
-		            flow->members ? flow->members[i]
-		            : at_sender   ? flow->from
-		                          : flow->to,
-		            counter, total / flow->senders);
+	if (portion == DAMAGED_FROM || portion == DAMAGED_TO)
+		return share.routed - share.intact;
+	return portion == ALL_SENT ? 1 : portion == INTACT_TO ? share.intact : share.routed;
+}
+
+/* `amount` is what one sender's packets would bring if all were of that portion. */
+static void accrue_at_ends(const struct accrual *accrual, const struct network *network,
+                           const struct stream *stream, enum portion portion, enum counter counter,
+                           double amount)
+{
+	const struct flow *flow = stream->flow;
+	bool at_sender = portion < ROUTED_TO;
+
+	if (!flow->members)
+		port_accrue(accrual, at_sender ? flow->from : flow->to, counter,
+		            amount * portion_of((struct arrived){ stream->routed, stream->intact },
+		                                portion));
+	for (uint32_t i = 0; flow->members && i < flow->senders; i++) {
+		const struct member *member = &network->members.items[stream->first_member + i];
+
+		port_accrue(accrual, flow->members[i], counter,
+		            amount * portion_of(at_sender ? member->as_sender : member->as_receiver,
+		                                portion));
+	}
 }
 
 /* The amounts are for each sender. */
@@ -47,20 +74,17 @@ static void accrue_data(const struct accrual *accrual, const struct network *net
 		           packets * network->losses.items[i].weight);
 
 	if (port_is_ethernet(network->fabric, flow_sender(flow))) {
-		accrue_at_ends(accrual, flow, true,
-		               hns_packet_counter(flow->settings.transport, false),
-		               packets * flow->senders);
-		accrue_at_ends(accrual, flow, false,
-		               hns_packet_counter(flow->settings.transport, true),
-		               packets * stream->intact);
-	} else if (flow->settings.transport != TRANSPORT_UD)
-		accrue_at_ends(accrual, flow, false, CTR_WRITE_REQUESTS,
-		               bytes * stream->intact / MESSAGE_BYTES);
+		accrue_at_ends(accrual, network, stream, ALL_SENT,
+		               hns_packet_counter(flow->settings.transport, false), packets);
+		accrue_at_ends(accrual, network, stream, INTACT_TO,
+		               hns_packet_counter(flow->settings.transport, true), packets);
+	} else if (flow->settings.transport != TRANSPORT_UD) {
+		accrue_at_ends(accrual, network, stream, INTACT_TO, CTR_WRITE_REQUESTS,
+		               bytes / MESSAGE_BYTES);
+	}
 	if (transport_is_reliable(flow->settings.transport) && stream->intact < stream->routed) {
-		accrue_at_ends(accrual, flow, false, CTR_OUT_OF_SEQUENCE,
-		               packets * (stream->routed - stream->intact));
-		accrue_at_ends(accrual, flow, true, CTR_SEQUENCE_NAKS,
-		               packets * (stream->routed - stream->intact));
+		accrue_at_ends(accrual, network, stream, DAMAGED_TO, CTR_OUT_OF_SEQUENCE, packets);
+		accrue_at_ends(accrual, network, stream, DAMAGED_FROM, CTR_SEQUENCE_NAKS, packets);
 	}
 	meter_accrue(&flow->sent, accrual, bytes);
 	meter_accrue(&flow->delivered, accrual, bytes * stream->intact / flow->senders);
@@ -117,16 +141,15 @@ static void accrue_notifications(const struct accrual *accrual, const struct net
 	struct walk walk;
 
 	if (port_is_ethernet(fabric, sender)) {
-		accrue_at_ends(accrual, flow, false, CTR_HNS_ECN_DOORBELLS,
-		               marks.per_s * stream->routed);
-		accrue_at_ends(accrual, flow, false, CTR_HNS_XMIT_CNP,
-		               marks.per_s * stream->routed);
-		accrue_at_ends(accrual, flow, true, CTR_HNS_RCV_CNP, marks.per_s * stream->routed);
+		accrue_at_ends(accrual, network, stream, ROUTED_TO, CTR_HNS_ECN_DOORBELLS,
+		               marks.per_s);
+		accrue_at_ends(accrual, network, stream, ROUTED_TO, CTR_HNS_XMIT_CNP, marks.per_s);
+		accrue_at_ends(accrual, network, stream, ROUTED_FROM, CTR_HNS_RCV_CNP, marks.per_s);
 		return;
 	}
 	if (flow->members) {
-		accrue_at_ends(accrual, flow, false, forward, marks.per_s * stream->routed);
-		accrue_at_ends(accrual, flow, true, backward, marks.per_s * stream->routed);
+		accrue_at_ends(accrual, network, stream, ROUTED_TO, forward, marks.per_s);
+		accrue_at_ends(accrual, network, stream, ROUTED_FROM, backward, marks.per_s);
 		return;
 	}
 	for_each_leg(leg, network, stream, stream->leg_count) {

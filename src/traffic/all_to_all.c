@@ -29,6 +29,9 @@ static bool are_alike(const struct fabric *fabric, const struct port *a, const s
 {
 	const struct port *a_in = port_peer(fabric, a), *b_in = port_peer(fabric, b);
 
+	/* An Ethernet switch chooses among its ports by the sender's address too. */
+	if (port_is_ethernet(fabric, a))
+		return false;
 	return is_plain(fabric, a) && is_plain(fabric, b) && a->peer_node == b->peer_node &&
 	       a_in->state == b_in->state && a_in->enforce_inbound == b_in->enforce_inbound &&
 	       !memcmp(vl_arbitration(fabric, a), vl_arbitration(fabric, b),
@@ -70,6 +73,29 @@ static uint32_t choose_stride(const struct fabric *fabric, struct port *const *m
 	return stride;
 }
 
+static struct member *member_at(const struct network *network, struct port *const *place)
+{
+	const struct stream *stream = network_last(network);
+
+	return &network->members.items[stream->first_member + (place - stream->flow->members)];
+}
+
+/* What the stream has gained since it stood at `*before`, which then moves on. */
+static struct arrived gain_since(const struct network *network, struct arrived *before)
+{
+	const struct stream *stream = network_last(network);
+	struct arrived gain = { stream->routed - before->routed, stream->intact - before->intact };
+
+	*before = (struct arrived){ stream->routed, stream->intact };
+	return gain;
+}
+
+static void arrived_add(struct arrived *sum, struct arrived gain, double part)
+{
+	sum->routed += gain.routed * part;
+	sum->intact += gain.intact * part;
+}
+
 /* By the number of the port at which a group's packets leave its switch. */
 struct exit {
 	uint32_t channel;
@@ -108,17 +134,29 @@ static void add_group(struct network *network, struct port **group, uint32_t siz
 	const struct flow *flow = network_last(network)->flow;
 	double weight = (double)stride / (flow->senders - 1);
 	struct exit exits[NODE_MAX_PORTS + 1] = { 0 };
+	struct arrived so_far = { 0 }, shared = { 0 };
 	bool may_share =
 		size > 1 && channel_at(network, path_first_channel(network, *group))->has_weight;
 
+	gain_since(network, &so_far);
 	for (struct port **to = flow->members + first; to < flow->members + flow->senders;
-	     to += stride)
-		if (!may_share || (to >= group && to < group + size) ||
-		    !add_for_group(network, *group, *to, size, weight, exits))
-			for (struct port **from = group; from < group + size; from++)
-				if (from != to)
-					path_add(network, *from, *to, weight);
+	     to += stride) {
+		bool is_shared = may_share && (to < group || to >= group + size) &&
+		                 add_for_group(network, *group, *to, size, weight, exits);
+
+		for (struct port **from = group; from < group + (is_shared ? 1 : size); from++) {
+			struct arrived gain;
+
+			if (!is_shared && from != to)
+				path_add(network, *from, *to, weight);
+			gain = gain_since(network, &so_far);
+			arrived_add(&member_at(network, to)->as_receiver, gain, 1);
+			arrived_add(is_shared ? &shared : &member_at(network, from)->as_sender,
+			            gain, 1);
+		}
+	}
 	for (struct port **from = group; from < group + size; from++) {
+		arrived_add(&member_at(network, from)->as_sender, shared, 1.0 / size);
 		for (const struct exit *exit = exits; exit <= exits + NODE_MAX_PORTS; exit++) {
 			uint32_t own = exit->weight > 0 ? path_first_channel(network, *from) : NONE;
 
@@ -136,9 +174,12 @@ void all_to_all_add(struct network *network, const struct flow *flow)
 	uint32_t stride = choose_stride(network->fabric, flow->members, flow->senders);
 	uint32_t size, phase = 0;
 
-	for (struct port **from = flow->members; from < end; from++)
+	network_last(network)->first_member = network->members.count;
+	for (struct port **from = flow->members; from < end; from++) {
+		*array_push(&network->members) = (struct member){ 0 };
 		if ((*from)->state == PORT_ACTIVE)
 			network_leg(network, NONE, path_first_channel(network, *from), 0);
+	}
 	for (struct port **group = flow->members; group < end; group += size) {
 		size = group_size(network->fabric, group, end);
 		if ((*group)->state != PORT_ACTIVE) {

@@ -12,7 +12,8 @@ void network_clear(struct network *network)
 	/* The solver takes the ends of these, which even an empty one must have. */
 	(void)array_push(&network->streams), (void)array_push(&network->legs);
 	network->channels.count = network->turns.count = network->legs.count = 0;
-	network->losses.count = network->streams.count = network->order.count = 0;
+	network->members.count = network->losses.count = network->streams.count =
+		network->order.count = 0;
 }
 
 void network_free(struct network *network)
@@ -21,6 +22,7 @@ void network_free(struct network *network)
 	free(network->turns.items);
 	free(network->legs.items);
 	free(network->losses.items);
+	free(network->members.items);
 	free(network->streams.items);
 	free(network->order.items);
 	free(network->at_port);

@@ -46,11 +46,21 @@ struct loss {
 	uint32_t next; /* of this stream at this port */
 };
 
+/* How much of what one member of an all-to-all sends, or is sent, arrives; see `struct stream`. */
+struct arrived {
+	double routed, intact;
+};
+
+struct member {
+	struct arrived as_sender, as_receiver;
+};
+
 struct stream {
 	struct flow *flow; /* valid until flows are next started or stopped */
 	/* The legs from its senders come first. A flow between two ports has the rest in order. */
 	uint32_t first_leg, leg_count, source_legs, limiting_legs;
 	uint32_t first_loss, loss_count;
+	uint32_t first_member; /* of an all-to-all */
 	uint32_t gang;
 	uint16_t payload_bytes, header_bytes; /* of a packet, as counters see it */
 	double routed, intact; /* the shares that reach their port, and do so undamaged */
@@ -64,6 +74,7 @@ struct network {
 	ARRAY(struct turn) turns;
 	ARRAY(struct leg) legs;
 	ARRAY(struct loss) losses;
+	ARRAY(struct member) members;
 	ARRAY(struct stream) streams;
 	ARRAY(uint32_t) order; /* the channels that can limit, downstream first */
 	struct at_port {

@@ -253,7 +253,7 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 	bool arrived;
 
 	frame_measure(frame);
-	if (unlikely(lid_is_multicast(packet->dlid) || packet->destination_qp == QP_GSI)) {
+	if (frame_is_relayed(frame)) {
 		send_report(context,
 		            (struct report){ *frame, port_index(fabric, port), REPORT_RELAY },
 		            span);

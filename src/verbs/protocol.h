@@ -26,6 +26,22 @@ static inline void frame_tidy(struct frame *frame)
 	flag_tidy(&frame->is_marked);
 }
 
+/*
+ * Whether the server carries it: a multicast, or a MAD for a port's management. A datagram for QP1
+ * that cannot be a MAD travels like any other, and nobody takes it.
+ */
+static inline bool frame_is_relayed(const struct frame *frame)
+{
+	const struct packet *packet = &frame->packet;
+
+	if (likely(packet->destination_qp != QP_GSI && !lid_is_multicast(packet->dlid)) ||
+	    frame->transport != TRANSPORT_UD)
+		return false;
+	return lid_is_multicast(packet->dlid) ||
+	       (packet->is_opa ? packet->length >= MAD_HEADER_SIZE && packet->length <= MAD_MAX_SIZE
+	                       : packet->length == MAD_IB_SIZE);
+}
+
 /* A packet that has reached a port. Its payload follows. */
 struct delivery {
 	struct frame frame;

@@ -98,6 +98,11 @@ static inline uint32_t mad_modifier(const uint8_t *mad)
 }
 
 /* The key that follows the header in the classes that have one. */
+static inline void mad_set_key(uint8_t *mad, uint64_t key)
+{
+	bits_put(mad, 192, 64, key);
+}
+
 static inline uint64_t mad_key(const uint8_t *mad)
 {
 	return bits_get(mad, 192, 64);

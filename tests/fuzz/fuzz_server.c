@@ -211,8 +211,9 @@ static void stop(struct server *server)
 	builtin_manager.stop(server);
 }
 
-static bool on_ready(const struct server_options *options)
+static bool on_ready(const struct server_options *options, const char *warning)
 {
+	(void)warning;
 	return options;
 }
 

@@ -73,8 +73,11 @@ struct rig *rig_start_active(const char *topology, const char *device)
 {
 	struct rig *rig = rig_start(topology, device);
 
-	rig->manager = manager_start(&rig->service, 1, &(struct error){ "" });
-	assert(rig->manager);
+	if (node_is_ethernet(rig->fabric.nodes))
+		rig->ethernet = ethernet_start(&rig->fabric, &rig->service.timers);
+	else
+		rig->manager = manager_start(&rig->service, 1, &(struct error){ "" });
+	assert(rig->manager || rig->ethernet);
 	return rig;
 }
 
@@ -82,6 +85,8 @@ void rig_stop(struct rig *rig)
 {
 	if (rig->manager)
 		manager_stop(rig->manager);
+	if (rig->ethernet)
+		ethernet_stop(rig->ethernet);
 	traffic_free(&rig->traffic);
 	sampling_free(&rig->sampling);
 	timeline_free(&rig->timeline);

@@ -8,6 +8,7 @@
 #include "host/mad_service.h"
 #include "host/sampling.h"
 #include "host/training.h"
+#include "manager/ethernet.h"
 #include "manager/manager.h"
 #include "model/lookup.h"
 #include "traffic/traffic.h"
@@ -30,6 +31,7 @@ struct rig {
 	struct sampling sampling;
 	struct traffic traffic;
 	struct manager *manager;
+	struct ethernet *ethernet;
 	struct probe
 		probe;  /* on the first port; agent 0 is for SMPs, 2 for RMPP and 1 for the rest */
 	uint64_t m_key; /* that its SMPs carry */
@@ -38,7 +40,7 @@ struct rig {
 
 /* A generator, or the text of a file; `device` may be NULL. There is one rig at a time. */
 struct rig *rig_start(const char *topology, const char *device);
-/* The same under the built-in manager. */
+/* The same under the built-in manager, or with Ethernet's own routes. */
 struct rig *rig_start_active(const char *topology, const char *device);
 void rig_stop(struct rig *rig);
 void rig_advance(struct rig *rig, uint64_t ns);

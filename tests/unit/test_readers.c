@@ -3,6 +3,7 @@
 
 #include <cmocka.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "model/cable.h"
 #include "model/link.h"
@@ -10,7 +11,9 @@
 #include "wire/node_info.h"
 
 #define READERS 2
-#define ANSWERS 20000 /* that each must get, before the writer stops */
+/* The writer goes on until each reader has had so many answers, and so many reads cut into. */
+#define ANSWERS  20000
+#define OVERLAPS 300
 
 static struct rig *rig;
 static _Atomic unsigned finished, torn;
@@ -26,8 +29,9 @@ static void *read_descriptions(void *argument)
 	struct walk walk;
 
 	fabric_attach(&view, rig->fabric.image_fd, rig->fabric.tally_fd);
-	for (unsigned answers = 0; answers < ANSWERS;) {
-		bool asks_port = random_below(&random, 2);
+	for (unsigned answers = 0, overlaps = 0; answers < ANSWERS || overlaps < OVERLAPS;) {
+		bool asks_port = random_below(&random, 2), is_answered;
+		uint32_t begun;
 		struct umad_write write = {
 			.header = { .timeout_ms = 1,
 			            .lid = htobe16(1 + random_below(&random, view.size.end_ports)),
@@ -39,8 +43,11 @@ static void *read_descriptions(void *argument)
 		mad_init(request, CLASS_SM, is_opa ? MAD_OPA_VERSION : SMP_CLASS_VERSION,
 		         METHOD_GET, asks_port ? SM_ATTR_PORT_INFO : SM_ATTR_NODE_DESCRIPTION,
 		         asks_port ? is_opa << 24 | 1 : 0);
-		if (umad_check(&view, view.ports, rig->probe.file.senders, &write) ||
-		    !umad_answer(&view, view.ports, &write, &walk, answer) || asks_port)
+		begun = fabric_read_begin(&view);
+		is_answered = !umad_check(&view, view.ports, rig->probe.file.senders, &write) &&
+		              umad_answer(&view, view.ports, &write, &walk, answer);
+		overlaps += !(begun & 1) && fabric_read_begin(&view) != begun;
+		if (!is_answered || asks_port)
 			continue;
 		answers++;
 		torn += memcmp(mad + smp_data_offset(mad), mad + smp_data_offset(mad) + 1,
@@ -56,6 +63,16 @@ static void describe(struct node *node, char letter)
 	char text[DESCRIPTION_SIZE];
 
 	node_set_description(&rig->fabric, node, memset(text, letter, sizeof(text)), sizeof(text));
+}
+
+/* With a single processor, a reader meets half a change only if the writer sleeps in one. */
+static void pause_halfway(struct fabric *fabric)
+{
+	for_each_node(node, fabric)
+		node->description[0]++;
+	usleep(1);
+	for_each_node(node, fabric)
+		node->description[0]--;
 }
 
 static void change_something(struct fabric *fabric, struct random *random)
@@ -88,8 +105,15 @@ static void nothing_is_torn(void **device)
 	finished = 0;
 	for (unsigned i = 0; i < READERS; i++)
 		pthread_create(&threads[i], NULL, read_descriptions, &seeds[i]);
-	while (finished < READERS) {
+	for (unsigned round = 0; finished < READERS; round++) {
+		bool pauses = round % 8 == 0;
+
+		/* Waking up, it cuts into a read. */
+		if (pauses)
+			usleep(1);
 		fabric_write_begin(&rig->fabric);
+		if (pauses)
+			pause_halfway(&rig->fabric);
 		change_something(&rig->fabric, &random);
 		fabric_write_end(&rig->fabric);
 		rig_advance(rig, NS_PER_MS);

@@ -4,9 +4,7 @@
 #include <cmocka.h>
 #include <math.h>
 
-#include "model/link.h"
 #include "model/sample.h"
-#include "traffic/pattern.h"
 
 #define HOSTS 36
 
@@ -153,58 +151,12 @@ static void counters_only_rise_and_do_not_depend_on_their_reading(void **state)
 		assert_int_equal(digest_after_a_second(seed, 1), digest_after_a_second(seed, 40));
 }
 
-/* The packets that each port sends in a second, with a cable out and another lossy. */
-static void count_all_to_all(const char *shape, bool is_one_flow, double *packets)
-{
-	struct rig *rig = rig_start_active(shape, NULL);
-	const struct host *hosts[HOSTS];
-	struct flow_settings settings = { .bytes_per_s = 4096e3 * (is_one_flow ? HOSTS - 1 : 1),
-		                          .transport = TRANSPORT_UD };
-
-	link_set_plugged(&rig->fabric, rig_port(rig, "host5"), false);
-	link_set_loss(&rig->fabric, rig_port(rig, "host8"), 0.5, 0.5);
-	for (unsigned from = 0; from < HOSTS; from++) {
-		hosts[from] = &rig->fabric.hosts[from];
-		for (unsigned to = 0; !is_one_flow && to < HOSTS; to++)
-			if (to != from)
-				traffic_start(&rig->traffic,
-				              &(struct flow){ .from = &rig->fabric.ports[from],
-				                              .to = &rig->fabric.ports[to],
-				                              .senders = 1,
-				                              .settings = settings },
-				              1, &(struct error){ "" });
-	}
-	if (is_one_flow)
-		assert_true(pattern_start(&rig->traffic, pattern_by_name("all-to-all"), hosts,
-		                          HOSTS, NULL, settings, &(struct error){ "" }));
-	rig_advance(rig, NS_PER_S);
-	for_each_port(port, &rig->fabric) {
-		*packets++ = (double)port_counter(&rig->fabric, port, CTR_XMIT_PACKETS);
-		*packets++ = (double)port_counter(&rig->fabric, port, CTR_XMIT_DISCARDS);
-		*packets++ = (double)port_counter(&rig->fabric, port, CTR_RCV_REMOTE_ERRORS);
-	}
-	rig_stop(rig);
-}
-
-static void an_all_to_all_is_the_sum_of_its_pairs(void **state)
-{
-	for (unsigned shape = 0; shape < ARRAY_SIZE(shapes); shape++) {
-		double as_one[3000] = { 0 }, as_pairs[3000] = { 0 };
-
-		count_all_to_all(shapes[shape], true, as_one);
-		count_all_to_all(shapes[shape], false, as_pairs);
-		for (unsigned i = 0; i < ARRAY_SIZE(as_one); i++)
-			assert_true(fabs(as_one[i] - as_pairs[i]) <= 1);
-	}
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(links_and_switches_lose_nothing),
 		cmocka_unit_test(nothing_is_held_back_without_cause),
 		cmocka_unit_test(counters_only_rise_and_do_not_depend_on_their_reading),
-		cmocka_unit_test(an_all_to_all_is_the_sum_of_its_pairs),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

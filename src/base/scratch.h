@@ -1,4 +1,5 @@
-/* Room for a wrapper, which may be on a small stack or in a signal handler that cannot malloc(). */
+/* Room for code in a program, which may be on a small stack or in a signal handler that cannot
+ * malloc(). */
 #pragma once
 
 #include <limits.h>

@@ -1,0 +1,32 @@
+#include "base/scratch.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+#include "base/util.h"
+
+/* Keeping a few spares most calls a new mapping. */
+static void *_Atomic spares[8];
+
+void *scratch_take(void)
+{
+	void *scratch = NULL;
+	int saved = errno;
+
+	for (unsigned i = 0; !scratch && i < ARRAY_SIZE(spares); i++)
+		scratch = atomic_exchange(&spares[i], NULL);
+	if (!scratch)
+		scratch = mmap(NULL, SCRATCH_BYTES, PROT_READ | PROT_WRITE,
+		               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	errno = saved;
+	return scratch == MAP_FAILED ? NULL : scratch;
+}
+
+void scratch_give_back(void *scratch)
+{
+	for (unsigned i = 0; scratch && i < ARRAY_SIZE(spares); i++)
+		scratch = atomic_exchange(&spares[i], scratch);
+	if (scratch)
+		munmap(scratch, SCRATCH_BYTES);
+}

@@ -1,0 +1,80 @@
+/* Ending what the programs of a private fabric have left running. */
+#include <dirent.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/cli.h"
+
+/* From the fabric's end. At first they may finish by themselves, as the readers of a pipe will. */
+#define ASK_AFTER_NS  (500 * NS_PER_MS)
+#define KILL_AFTER_NS (3 * NS_PER_S)
+#define GIVE_UP_NS    (5 * NS_PER_S)
+
+/* With 0, whether there is any. A child's id cannot pass to another until we reap it. */
+static bool is_child(pid_t pid)
+{
+	return !waitid(pid ? P_PID : P_ALL, pid, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT);
+}
+
+void descendants_adopt(void)
+{
+	/* Children from before an exec are not ours, so they are left with a process of their own.
+	 */
+	pid_t rest = is_child(0) ? child_start() : 0;
+
+	if (rest)
+		_exit(child_end_as(child_wait(rest, NULL)));
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+struct asked {
+	ARRAY(pid_t) pids;
+};
+
+static bool is_new(struct asked *asked, pid_t pid)
+{
+	array_for_each(earlier, &asked->pids)
+		if (*earlier == pid)
+			return false;
+	*array_push(&asked->pids) = pid;
+	return true;
+}
+
+/* Each is asked once, since a second signal would cut its tidying short. */
+static void signal_children(struct asked *asked, bool insists)
+{
+	DIR *processes = opendir("/proc");
+	const struct dirent *entry;
+	uint64_t pid;
+
+	while (processes && (entry = readdir(processes))) {
+		if (parse_number(entry->d_name, 1, INT32_MAX, &pid) && is_child((pid_t)pid) &&
+		    (insists || is_new(asked, (pid_t)pid))) {
+			kill((pid_t)pid, insists ? SIGKILL : SIGTERM);
+			kill((pid_t)pid, SIGCONT);
+		}
+	}
+	if (processes)
+		closedir(processes);
+}
+
+/* The children of one that ends become ours, and so have their turn. */
+void descendants_end(void)
+{
+	uint64_t begun_ns = monotonic_ns();
+	struct asked asked = { 0 };
+
+	do {
+		uint64_t spent_ns = monotonic_ns() - begun_ns;
+
+		while (waitpid(-1, NULL, WNOHANG) > 0)
+			;
+		if (spent_ns >= ASK_AFTER_NS)
+			signal_children(&asked, spent_ns >= KILL_AFTER_NS);
+	} while (is_child(0) && pause_before_retry(begun_ns, GIVE_UP_NS));
+	free(asked.pids.items);
+}

@@ -1,0 +1,8 @@
+/* A server whose folder is deleted or moved could never be reached again, so it stops. */
+#pragma once
+
+#include "server/server.h"
+
+void folder_watch_start(struct server *server);
+/* It need not have been started. */
+void folder_watch_stop(struct server *server);
