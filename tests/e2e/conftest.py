@@ -1,3 +1,4 @@
+import collections
 import contextlib
 import os
 import tempfile
@@ -60,3 +61,13 @@ def configured(up, tmp_path):
         return up(topology, ["--sm=opensm", *(f"--sm-arg={argument}" for argument in
                                               ["-F", "opensm.conf", *arguments])], host)
     return start
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Names each set of tests that was not run, with its files."""
+    files = collections.defaultdict(list)
+    for report in terminalreporter.stats.get("skipped", []):
+        files[report.longrepr[2].removeprefix("Skipped: ")].append(os.path.basename(report.fspath))
+    for reason, names in files.items():
+        terminalreporter.write_line(
+            f"Not run, as {reason}: {len(names)} in {', '.join(sorted(set(names)))}")

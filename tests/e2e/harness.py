@@ -10,13 +10,28 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build")).resolve()
 FAUXFAB = str(BUILD / "bin/fauxfab")
 DATA = ROOT / "tests/data"
 MATRIX = DATA / "matrix.net"
 
+# The sets of tools that some systems lack, and the words by which a command uses each.
+TOOL_SETS = {"opa": r"\bopa(fm|fmcmd|info|report|top|\w+query|portconfig|portinfo|saquery)\b",
+             "ibutils": r"\b(ibdiagnet|ibdiagpath|ibdmchk)\b", "browser": r"\bchromedriver\b"}
+_listed = ROOT / "build/tools/not-offered"
+NOT_OFFERED = _listed.read_text().split() if _listed.exists() else []
+
 _serial = itertools.count(1)
+
+
+def require_tools(command):
+    """Ends the test as not run if scripts/setup has found that the system lacks what it uses."""
+    for name in NOT_OFFERED:
+        if re.search(TOOL_SETS[name], str(command)):
+            pytest.skip(f'this system does not offer the "{name}" tools')
 
 
 def words(command):
@@ -26,6 +41,7 @@ def words(command):
 
 def fauxfab(command, status=0, **options):
     """Runs fauxfab and checks its exit status, unless `status` is None."""
+    require_tools(command)
     options.setdefault("timeout", 120)
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
@@ -57,6 +73,34 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def as_stranger():
+    """Words that make a command another user's. An ordinary user needs sudo for that."""
+    if not os.getuid():
+        return ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+    if subprocess.run("sudo -n -u nobody true", shell=True, capture_output=True).returncode:
+        pytest.skip("it takes root, or sudo without a password, to be another user")
+    return ["sudo", "-n", "-u", "nobody"]
+
+
+def cpu_use(pid):
+    """How often a process has slept or been set aside, and the nanoseconds that it has run."""
+    return (re.findall(r"ctxt_switches:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()),
+            time.clock_gettime_ns(~pid << 3 | 2))
+
+
+def assert_idle(pid):
+    eventually(lambda: cpu_use(pid) == (time.sleep(0.2) or cpu_use(pid)))
+    before = cpu_use(pid)
+    time.sleep(1)
+    assert cpu_use(pid) == before
+
+
+def build_program(folder, source, *options, name="program"):
+    subprocess.run(["gcc", "-xc", "-", "-o", name, *options], input=source, text=True, cwd=folder,
+                   check=True)
+    return f"./{name}"
 
 
 class Fabric:
@@ -109,6 +153,7 @@ class Fabric:
 
     def start(self, command, host=None, **options):
         """A program in the background, which ends with the fabric."""
+        require_tools(command)
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
                    "stderr": subprocess.STDOUT, "text": True, "cwd": self.cwd, **options}
         self.children.append(subprocess.Popen([FAUXFAB, *self._exec(command, host)], **options))

@@ -2,6 +2,7 @@
 import os
 import re
 import struct
+import subprocess
 
 import pytest
 
@@ -126,15 +127,20 @@ def membership(number, method, components, state=1):
 
 def join_and_leave():
     def reaches():
-        return os.popen(f"ibtracert -m 0x{mlid} 22 23 2>&1").read()
+        """Whether the second port's switch sends it the group, and ibtracert finds the way."""
+        row = re.search(f"^0x{mlid}.*", os.popen("ibroute -M 4").read(), re.M)
+        is_member = bool(row) and row[0][12 + 2 * 9:].startswith("x")
+        trace = subprocess.run(f"ibtracert -m 0x{mlid} 22 23".split(), capture_output=True)
+        # That of rdma-core 56 crashes on any fabric, and then the table has to do.
+        return {is_member, is_member if trace.returncode < 0 else b"To ca" in trace.stdout}
 
     assert membership(0, SET, JOIN)[0] == 0x600
     status, mlid = membership(0, SET, CREATE)
     assert status == 0 and membership(1, SET, JOIN) == (0, mlid)
-    eventually(lambda: "To ca" in reaches())
+    eventually(lambda: reaches() == {True})
     assert membership(1, DELETE, JOIN)[0] == 0
     assert membership(1, DELETE, JOIN)[0] == 0x200
-    eventually(lambda: "To ca" not in reaches())
+    eventually(lambda: reaches() == {False})
     assert membership(0, DELETE, JOIN)[0] == 0
     assert membership(0, GET, 1)[0] == 0x300
 

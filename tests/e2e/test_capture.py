@@ -1,5 +1,6 @@
 """Captures, judged by tshark."""
 import contextlib
+import os
 import signal
 import struct
 import subprocess
@@ -8,6 +9,7 @@ import zlib
 import pyverbs.enums as e
 import pytest
 
+import umad
 from harness import FAUXFAB, guest_command
 from verbs import QKEY, TRIPLET, UD, End, connected
 
@@ -95,3 +97,39 @@ def test_bad_arguments(up):
     assert "-w FILE" in fabric.cli("capture", status=2).stderr
     assert "host2" in fabric.cli("capture -w file --port hots2", status=1).stderr
     assert "cannot write" in fabric.cli("capture -w no/file", status=1).stderr
+
+
+def late_reader(fabric):
+    """A capture into a pipe that nobody reads yet."""
+    capture = subprocess.Popen([FAUXFAB, "capture", "--name", fabric.name, "-w", "-"],
+                               stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    fabric.children.append(capture)
+    assert b"capturing" in capture.stderr.readline()
+    return capture
+
+
+def send_without_waiting(count):
+    file, agent = umad.client(umad.VENDOR)
+    for tid in range(count):
+        file.send(agent, umad.vendor(umad.SEND, tid=tid), 2, timeout_ms=0)
+
+
+@pytest.mark.parametrize("ending", ["down", signal.SIGINT, signal.SIGHUP])
+def test_a_late_reader_gets_every_packet(up, tmp_path, ending):
+    fabric = up("pair")
+    capture = late_reader(fabric)
+    fabric.run(guest_command(send_without_waiting, 20000))
+    if ending == "down":
+        fabric.cli("down")
+    else:
+        capture.send_signal(ending)
+    (tmp_path / "file").write_bytes(capture.communicate()[0])
+    assert capture.returncode == 0
+    assert [tid % 2**32 for tid, in decoded(fabric, "mad.transactionid")] == list(range(20000))
+
+
+def test_a_killed_server_fails_its_capture(up):
+    fabric = up("pair")
+    capture = late_reader(fabric)
+    os.kill(fabric.json("status")["pid"], signal.SIGKILL)
+    assert b"may be missing" in capture.communicate()[1] and capture.returncode == 1

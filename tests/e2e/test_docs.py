@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT, fauxfab
+from harness import BUILD, ROOT, fauxfab, require_tools
 
 BLOCK = re.compile(r"(?s)```console\n(.*?)```")
 EXAMPLES = {f"{page.stem}{number}": block
@@ -15,6 +15,7 @@ EXAMPLES = {f"{page.stem}{number}": block
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_example(tmp_path, name):
+    require_tools(EXAMPLES[name])
     environment = dict(os.environ, PATH=f"{BUILD}/bin:{os.defpath}", FAUXFAB_NAME=name)
     try:
         for step in EXAMPLES[name].removeprefix("$ ").split("\n$ "):

@@ -1,19 +1,19 @@
 """Dumps of real clusters come back from ibnetdiscover with the same facts."""
+import csv
+import json
 import os
 from pathlib import Path
 
 import pytest
 
-from harness import DATA
+from harness import DATA, fauxfab
 from topology import facts
 
 FOLDER = os.environ.get("FAUXFAB_TOPOLOGIES")
-PUBLIC = sorted(Path(FOLDER).resolve().glob("*.ibnd")) if FOLDER else [
-    pytest.param(None, marks=pytest.mark.skip(reason="FAUXFAB_TOPOLOGIES names no folder"))]
+PUBLIC = sorted(Path(FOLDER).resolve().glob("*.ibnd")) if FOLDER else []
 
 
-@pytest.mark.parametrize("path", [DATA / "quirks.ibnd", *PUBLIC],
-                         ids=lambda path: path and path.name)
+@pytest.mark.parametrize("path", [DATA / "quirks.ibnd", *PUBLIC], ids=lambda path: path.name)
 def test_round_trip(up, path):
     wanted = facts(path.read_text())
     lmc = max(port["lmc"] for port in wanted.ports.values())
@@ -24,3 +24,19 @@ def test_round_trip(up, path):
     changed = [ends for ends in wanted.links if found.links[ends] != wanted.links[ends]]
     assert len(changed) <= fabric.warnings.count("using the lesser")
     assert fabric.run("iblinkinfo").count("Active/") == 2 * len(wanted.links)
+
+
+def counted_dumps():
+    yield DATA / "matrix.net", {"switches": 6, "adapters": 16, "links": 33}
+    if FOLDER:
+        with open(Path(FOLDER, "SOURCES.tsv")) as sources:
+            for row in csv.DictReader(sources, delimiter="\t"):
+                yield Path(FOLDER, row["file"]), row
+
+
+def test_dumps_have_their_counts():
+    for path, counts in counted_dumps():
+        status = json.loads(fauxfab(["run", path, "--", "fauxfab", "status", "--json"]).stdout)
+        for key in ("switches", "adapters", "links"):
+            assert status[key] == int(counts[key]), path
+        assert status["links_active"] == status["links"]

@@ -244,7 +244,8 @@ def test_ethernet_beside_infiniband(up):
     fabric = up("fattree:250", "--with-roce --sm opensm", "host2")
     layers = re.findall(r"Link layer: (\w+)", fabric.run("ibstat"))
     assert sorted(layers) == ["Ethernet", "InfiniBand"]
-    assert fabric.run("ibhosts").count("\n") == 250 and "hns" not in fabric.run("saquery")
+    assert fabric.run("ibhosts -C mlx5_0").count("\n") == 250
+    assert "hns" not in fabric.run("saquery -C mlx5_0")
     for device, gid in (("hns_0", "-g 1"), ("mlx5_0", "")):
         pingpong(fabric, f"-d {device} {gid}")
     assert "ethernet-spine" in fabric.cli(["trace", "host2 hns_0", "host250 hns_0"]).stdout

@@ -7,7 +7,7 @@ import urllib.request
 
 import pytest
 
-from harness import FAUXFAB, eventually, is_running
+from harness import FAUXFAB, build_program, eventually, is_running
 
 COUNTERS = "/sys/class/infiniband/mlx5_0/ports/1/counters"
 BYTES = 10**11 * (4096 + 24) // 4096  # in ten seconds of 80 Gb/s, with headers
@@ -66,6 +66,15 @@ def test_107_a_real_folder(paused):
     assert keeper.wait(10) == 0
 
 
+def test_the_folder_ends_with_the_last_values(paused):
+    keeper = paused.start("fauxfab sysfs --interval 1h sys")
+    assert "keeping" in keeper.stdout.readline()
+    paused.cli("counter set h01 symbol_error 5")
+    paused.cli("down")
+    assert keeper.wait(10) == 0
+    assert (paused.cwd / COUNTERS.lstrip("/") / "symbol_error").read_text() == "5\n"
+
+
 def test_the_folder_replaces_only_its_own_files(paused):
     ports = paused.cwd / "sys/class/infiniband/mlx5_0/ports"
     paused.cli("sysfs --host h16 --once sys")
@@ -95,8 +104,7 @@ int main(int argc, char **argv)
 
 
 def test_a_static_program_with_a_kept_descriptor(paused):
-    subprocess.run("cc -w -static -xc - -o reader".split(), input=READER, text=True,
-                   cwd=paused.cwd, check=True)
+    build_program(paused.cwd, READER, "-w", "-static", name="reader")
     reader = paused.start(f"timeout 60 ./reader {COUNTERS}/symbol_error", stdin=subprocess.PIPE)
     assert reader.stdout.readline() == "0\n"
     paused.cli("counter set h02 symbol_error 12")

@@ -8,7 +8,7 @@ from pyverbs.addr import GID
 from harness import guest_command
 from opa import counts
 from test_capture import capturing, decoded
-from umad import DIRECTED, SET, client
+from umad import DIRECTED, SEND, SET, VENDOR, client, vendor
 from verbs import SIZE, TRIPLET, UD, End, noise
 
 LONG = "--sm-arg=--first-lid=0x10000"
@@ -85,3 +85,20 @@ def test_marks_come_back_as_notifications(fabric):
     sender, receiver = (counts(fabric.run(f"opapmaquery -o getportstatus -m 1 -h {number}"))
                         for number in (1, 2))
     assert 0 < sender["Rcv BECN"] <= receiver["Rcv FECN"]
+
+
+def send_to_qp1(lids):
+    """To its own port and to another's, in the sizes around those of a MAD."""
+    end = End(0, UD, pkey_index=2, qkey=0x80010000)
+    for number, lid in enumerate(lids):
+        listener, _ = client(VENDOR, number, methods=[SEND], version=0x80)
+        for size in (23, 2049, 4096, 2048, 40):
+            request = b"\x80\x30\x80" + vendor(SEND, noise(4096))[3:size]
+            assert end.datagram(end.address(*route(lid)), 1, request, 0x80010000) == 0
+        assert [listener.is_readable(10) and len(listener.receive(4096).mad)
+                for _ in range(2)] == [2048, 40]
+
+
+def test_only_what_can_be_a_mad_reaches_qp1(fabric):
+    fabric.run(guest_command(send_to_qp1, fabric.lids))
+    assert fabric.json("status")["links_down"] == 0

@@ -1,10 +1,11 @@
 """opareport's XML files as topologies."""
 import json
 import re
+import subprocess
 
 import pytest
 
-from harness import DATA, Fabric, fauxfab
+from harness import DATA, FAUXFAB, Fabric, fauxfab
 from opa import says
 from test_topo import SAVINGS, cabling, convert
 
@@ -48,3 +49,15 @@ def test_files_as_people_save_them(reports, kind):
 ])
 def test_errors(old, new, message):
     assert re.search(message, fauxfab("topo -", 1, input=PLAN.replace(old, new)).stderr)
+
+
+@pytest.mark.parametrize("body, message", [
+    (lambda: "<a>" * 10**7, "nested more than 100 deep"),
+    (lambda: "".join(f"<a{number}/>" for number in range(3 * 10**6)), "16 MiB"),
+    (lambda: "<a " + "".join(f'a{number}="" ' for number in range(3 * 10**6)), "16 MiB"),
+], ids=["depth", "names", "attributes"])
+def test_a_monstrous_file_is_refused_in_little_memory(tmp_path, body, message):
+    (tmp_path / "file").write_text("<Report>" + body())
+    done = subprocess.run(["time", "-f%M", FAUXFAB, "topo", tmp_path / "file"], text=True,
+                          capture_output=True)
+    assert message in done.stderr and int(done.stderr.split()[-1]) < 200_000

@@ -16,8 +16,8 @@ from pathlib import Path
 import pytest
 
 import umad
-from harness import (FAUXFAB, MATRIX, eventually, fauxfab, guest_command, is_running,
-                     on_host)
+from harness import (FAUXFAB, MATRIX, assert_idle, eventually, fauxfab, guest_command,
+                     is_running, on_host)
 from umad import DIRECTED, GET, NODE_DESCRIPTION, NODE_INFO, PERFORMANCE, SET, SM, client, mad
 
 NOBODY = 65534
@@ -76,6 +76,25 @@ def test_2_a_real_device_node_is_never_opened():
     assert [line.split(".")[-1] for line in done.stdout.splitlines()
             if "failed" not in line] == ["host2 mlx5_0", "real"], done.stderr
     assert "Permission denied" in done.stderr
+
+
+NO_RDMA = """
+mount -t tmpfs none /sys/class && mkdir /sys/class/infiniband
+[ ! -e /dev/infiniband ] || { mount -t tmpfs none /dev && touch /dev/null; }
+mount -t tmpfs none "$PWD" && cd "$PWD" && mount -o remount,bind,ro /
+sleep 60 & trap "kill $!" EXIT
+TMPDIR=$PWD "$0" run pair -- sh -ec '
+    mkdir a b && touch a/file && ln a/file b/file
+    unshare -rm mount -t tmpfs none a
+    head -c 1 /proc/$0/maps && readlink /proc/$0/exe /proc/$0/fd/0' $!
+"""
+
+
+def test_2_without_rdma_nobody_pays_for_landlock(tmp_path):
+    """As for an ordinary user, / cannot be written. The RDMA core is loaded, with no device."""
+    done = subprocess.run(["unshare", "-rm", "sh", "-ec", NO_RDMA, FAUXFAB], cwd=tmp_path,
+                          capture_output=True, text=True)
+    assert done.returncode == 0 and "sleep" in done.stdout, done.stderr
 
 
 def work(seed):
@@ -150,12 +169,16 @@ def write_nonsense(seed):
     """Over everything that the server shares with this process, and into its socket."""
     chance = random.Random(seed)
     file, _ = client(PERFORMANCE)
+    found = []
     for line in Path("/proc/self/maps").read_text().splitlines():
         start, end = (int(address, 16) for address in line.split()[0].split("-"))
         if "fauxfab-image" in line:
             assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(start), 4096, 3) == -1
+            found.append("image")
         if "fauxfab-umad" in line:
             ctypes.memmove(start, chance.randbytes(end - start), end - start)
+            found.append("area")
+    assert sorted(found) == ["area", "image"]
     with socket.socket(fileno=file.fd) as raw:
         for size in range(1, 100):
             raw.send(chance.randbytes(size))
@@ -215,22 +238,17 @@ def test_5_the_same_every_time(manager):
     outputs = {fauxfab(["run", "fattree:54,radix=6", "--sm", manager, "--", "sh", "-c",
                         "ibnetdiscover | tail -n +5; dump_fts | sed 's/DR path[^g]*//'"]).stdout
                for _ in range(3)}
-    assert len(outputs) == 1
+    output, = outputs
+    assert output.count("\nCa\t") == 54 and output.count("valid lids dumped") == 45
 
 
 @pytest.mark.parametrize("manager", ["none", "builtin"])
 def test_an_idle_server_never_wakes(up, manager):
-    def wakes():
-        return Path(f"/proc/{pid}/status").read_text().split("voluntary_ctxt_switches")[1]
-
     fabric = up(MATRIX, f"--sm {manager}")
     pid = fabric.json("status")["pid"]
     fabric.cli("link down leaf2:5")
     fabric.run("ibnetdiscover")
-    time.sleep(0.2)
-    before = wakes()
-    time.sleep(1)
-    assert wakes() == before
+    assert_idle(pid)
 
 
 def test_a_server_short_of_descriptors_recovers(up):

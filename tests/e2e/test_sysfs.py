@@ -1,5 +1,6 @@
 """sysfs, as shells and scripts use it."""
 import ctypes
+import errno
 import os
 import stat
 import subprocess
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import eventually, on_host
+from harness import FAUXFAB, eventually, guest_command, on_host
 
 PORT = "/sys/class/infiniband/mlx5_0/ports/1"
 
@@ -78,3 +79,72 @@ def test_a_kept_descriptor_reads_the_present_value():
     for value, read in zip([5, 60000, 7, 800, 9, 10000, 1, 22], ways):
         subprocess.check_call(f"fauxfab counter set h02 symbol_error {value}".split())
         assert int(read()) == value
+
+
+def try_to_change_it(outside):
+    """Through absolute paths, the working folder, descriptors, and their links in /proc."""
+    entry = errno.EACCES if os.geteuid() else errno.EPERM
+    adapter = "/sys/class/infiniband/mlx5_0"
+    folder, vendor = os.open(adapter, os.O_RDONLY), os.open(f"{adapter}/device/vendor", os.O_RDONLY)
+    os.fchdir(folder)
+    for start in (f"{adapter}/", "", "ports/../", "/proc/self/cwd/", f"/dev/fd/{folder}/"):
+        old, new = f"{start}node_guid", f"{start}new"
+        for number, call, *arguments in [
+            (entry, os.unlink, old), (errno.ENOENT, os.unlink, new), (entry, os.mkdir, new),
+            (errno.EEXIST, os.mkdir, old), (entry, os.rmdir, f"{start}ports"),
+            (entry, os.rename, old, new), (errno.EXDEV, os.rename, old, outside),
+            (errno.EXDEV, os.replace, outside, old), (errno.EXDEV, os.link, old, f"{outside}2"),
+            (entry, os.symlink, "x", new), (entry, os.mkfifo, new), (errno.EPERM, os.chmod, old, 0),
+            (errno.EPERM, os.chown, old, -1, -1), (errno.EPERM, os.utime, f"{start}ports", (0, 0)),
+            (errno.EACCES, os.truncate, old, 0), (errno.EACCES, os.open, old, os.O_WRONLY),
+            (errno.EACCES, os.open, new, os.O_CREAT), (errno.ENOENT, os.open, new, os.O_RDWR),
+            (errno.EACCES, os.open, f"{start}device/vendor", os.O_RDWR),
+            (errno.ENOENT, os.open, f"{new}/file", os.O_CREAT | os.O_WRONLY),
+            (errno.EISDIR, os.open, f"{start}ports", os.O_WRONLY),
+            (errno.EEXIST, os.open, old, os.O_CREAT | os.O_EXCL),
+            (errno.ENOENT, os.open, "/dev/infiniband/umad9", os.O_RDWR),
+            (entry, os.unlink, "/dev/infiniband/umad0"), (errno.EPERM, os.chmod, folder, 0),
+            (errno.EPERM, os.chmod, vendor, 0), (errno.EPERM, os.utime, folder, (0, 0)),
+            (errno.EACCES, os.open, f"/proc/self/fd/{vendor}", os.O_WRONLY),
+        ]:
+            with pytest.raises(OSError) as caught:
+                call(*arguments)
+            assert caught.value.errno == number, (call, arguments)
+        os.close(os.open(f"{start}device/vendor", os.O_RDONLY | os.O_TRUNC))
+    for command in ("rm -rf ../mlx5_0", "find . -delete", "chmod -R 0 .", "touch ports",
+                    "sed -i s/0/1/ node_guid", "mktemp -d -p ."):
+        assert subprocess.run(command.split(), stderr=subprocess.DEVNULL).returncode, command
+
+
+def snapshot(fabric):
+    return {path: (path.lstat().st_mode, path.lstat().st_size, path.lstat().st_mtime_ns)
+            for path in Path(fabric.json("status")["folder"]).rglob("*")}
+
+
+@pytest.mark.parametrize("way", ["-- ", "--supervise -- env -u LD_PRELOAD"])
+def test_no_program_can_change_it(up, tmp_path, way):
+    fabric = up("pair")
+    fabric.run("ibstat")
+    before = snapshot(fabric)
+    (tmp_path / "mine").touch()
+    subprocess.run([FAUXFAB, "exec", "--name", fabric.name, *way.split(),
+                    *guest_command(try_to_change_it, str(tmp_path / "mine"))], check=True)
+    assert snapshot(fabric) == before and len(before) > 100
+
+
+def test_nor_can_one_that_has_moved_to_another_host(up):
+    fabric = up("pair")
+    assert fabric.run(["sh", "-c", "cd /sys/class/infiniband; fauxfab exec --host host2 -- "
+                       "sh -c 'rm -rf mlx5_0; cat mlx5_0/node_desc'; cat mlx5_0/node_desc"]
+                      ) == "host2 mlx5_0\nhost1 mlx5_0\n"
+
+
+def test_a_copy_of_it_is_the_users_own(matrix, tmp_path):
+    matrix.run(["sh", "-ec", f"mkdir copy; touch -r {PORT} copy; cd copy; touch -r . x; chmod 0 x;"
+                "mv x y; rm y; cd ..; rmdir copy"], cwd=tmp_path)
+
+
+def test_a_walk_through_the_fabrics_folder_stays_in_it(matrix):
+    found = matrix.run(["sh", "-c", 'ibstat >/dev/null; ls "$FAUXFAB_FOLDER"/host1/sys/class;'
+                        'find "$FAUXFAB_FOLDER"/host1/sys -maxdepth 2 -name net']).split()
+    assert found == ["infiniband", "infiniband_mad", "infiniband_verbs"]

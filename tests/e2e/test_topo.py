@@ -1,7 +1,5 @@
 """Reading, generating and writing topologies."""
-import csv
 import json
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -198,18 +196,6 @@ def test_no_two_labels_of_a_picture_overlap(shape):
     assert len(boxes) >= 2
     assert not [(a, b) for a in boxes for b in boxes if a is not b and
                 2 * abs(a[0] - b[0]) < a[2] + b[2] and 2 * abs(a[1] - b[1]) < a[3] + b[3]]
-
-
-@pytest.mark.skipif("FAUXFAB_TOPOLOGIES" not in os.environ, reason="no folder of public dumps")
-def test_public_dumps_have_their_counts():
-    folder = Path(os.environ["FAUXFAB_TOPOLOGIES"])
-    with open(folder / "SOURCES.tsv") as sources:
-        for row in csv.DictReader(sources, delimiter="\t"):
-            status = json.loads(fauxfab(["run", folder / row["file"], "--", "fauxfab", "status",
-                                         "--json"]).stdout)
-            for key in ("switches", "adapters", "links"):
-                assert status[key] == int(row[key]), row["file"]
-            assert status["links_active"] == status["links"]
 
 
 def test_a_stray_line_of_another_tool_does_not_replace_the_dump():

@@ -1,12 +1,11 @@
 """Flows under real and built-in managers."""
 import os
 import time
-from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from harness import MATRIX, eventually, fauxfab, numbers
+from harness import MATRIX, assert_idle, eventually, fauxfab, numbers
 
 LINE = 200 * 4096 / 4122  # Gb/s of payload on 4x HDR
 
@@ -186,11 +185,7 @@ def test_the_same_seed_gives_the_same_counters():
 def test_steady_traffic_never_wakes_the_server(up):
     fabric = up(MATRIX)
     fabric.cli("traffic start --pattern permutation")
-    status = Path(f"/proc/{fabric.json('status')['pid']}/status")
-    time.sleep(0.2)
-    before = status.read_text().split("voluntary_ctxt_switches")[1]
-    time.sleep(1)
-    assert status.read_text().split("voluntary_ctxt_switches")[1] == before
+    assert_idle(fabric.json("status")["pid"])
 
 
 def test_a_large_all_to_all_is_sampled(up):

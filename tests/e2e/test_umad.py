@@ -4,6 +4,7 @@ import errno
 import os
 import random
 import select
+import struct
 import subprocess
 import sys
 import threading
@@ -118,6 +119,31 @@ def test_rmpp_by_the_kernel_in_both_directions():
             with refused(errno.ENOSPC):
                 file.receive()
         assert file.receive(size + 256).mad[40:] == answer
+
+
+@on_host("h16")
+def test_rmpp_keeps_what_follows_a_lost_segment():
+    server, _ = client(VENDOR, 1, methods=[SEND], rmpp=1)
+    file, agent = client(VENDOR, rmpp=1, flags=umad.USER_RMPP)
+    payload = random.Random(1).randbytes(6 * 216)
+    for number in (1, 3, 6, 3, 5, 2, 4):
+        segment = bytearray(vendor(SEND, payload[(number - 1) * 216:][:216], segmented=True))
+        segment[26] |= {1: 2, 6: 4}.get(number, 0)
+        segment[28:36] = struct.pack(">2I", number, {1: 6 * 220, 6: 220}.get(number, 0))
+        assert not server.is_readable(0.01)
+        file.send(agent, bytes(segment), 23, timeout_ms=0)
+    assert server.is_readable(10) and server.receive(2000).mad[40:] == payload
+
+
+@on_host("h16", "paused")
+def test_long_messages_survive_a_lossy_link():
+    server, _ = client(VENDOR, 1, methods=[SEND], rmpp=1)
+    file, agent = client(VENDOR, rmpp=1)
+    subprocess.check_call("fauxfab link lossy h16:1 5".split())
+    for tid in range(20):
+        payload = random.Random(tid).randbytes(30000)
+        file.send(agent, vendor(SEND, payload, tid, segmented=True), 23, timeout_ms=20, retries=7)
+        assert server.is_readable(10) and server.receive(31000).mad[40:] == payload
 
 
 @on_host("h16")

@@ -58,6 +58,9 @@ def test_109_ping_pong(tree, program):
     "ib_send_bw -c UC", "ib_send_bw -b -q 4", "ib_write_bw -n 500", "ib_read_bw -b",
     "ib_atomic_bw"])
 def test_110_perftest(tree, program):
+    # Unless told, perftest 25 asks HiSilicon's adapters for a feature of NVIDIA's.
+    if tree.is_roce and "--no_ddp" in tree.attempt("ib_send_bw -h").stdout:
+        program += " --no_ddp"
     assert re.search(r"^ \d+ +\d+ +[\d.]+ ", between(tree, f"{program} -F"), re.M)
 
 
@@ -118,12 +121,25 @@ def test_roce_spreads_over_equal_paths_and_has_no_manager(up):
     assert "no subnet manager" in fauxfab("up pair --device hns --sm opensm", status=2).stderr
 
 
+# Collecting a cycle, pyverbs may close a context before what is in it, and then use freed memory.
+RUN_SUITE = """
+import gc, os, resource, runpy, sys
+gc.disable()
+resource.setrlimit(resource.RLIMIT_NOFILE, 2 * resource.getrlimit(resource.RLIMIT_NOFILE)[1:])
+sys.path.insert(0, "tests")
+try:
+    runpy.run_path("tests/run_tests.py")
+except SystemExit as end:
+    os._exit(end.code)
+"""
+
+
 def test_the_suite_of_rdma_core(tree, tmp_path):
     (tmp_path / "tests").mkdir()
     for path in SUITE.glob("*.py*"):
         if not re.match("test_(mlx5|efa|cuda|rdmacm)", path.name):
             (tmp_path / "tests" / path.name.removesuffix(".gz")).write_bytes(
                 gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
-    report = tree.attempt([sys.executable, "tests/run_tests.py"], cwd=tmp_path, status=0).stderr
+    report = tree.attempt([sys.executable, "-c", RUN_SUITE], cwd=tmp_path, status=0).stderr
     ran, skipped = re.search(r"Ran (\d+) tests.*OK \(skipped=(\d+)", report, re.S).groups()
     assert int(ran) - int(skipped) >= 60  # some choose features at random, and skip

@@ -1,20 +1,22 @@
 """The live map, in headless Chromium."""
 import http.client
 import subprocess
+import sys
 from urllib.parse import urlsplit
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
 
-from harness import FAUXFAB, eventually
+from harness import FAUXFAB, as_stranger, eventually, require_tools
 
 RED, YELLOW = (255, 107, 107), (255, 224, 102)
 
 
 @pytest.fixture(scope="module")
 def browser():
+    require_tools("chromedriver")
+    from selenium import webdriver
+    from selenium.webdriver.chrome.service import Service
+
     options = webdriver.ChromeOptions()
     for argument in ("--headless", "--no-sandbox", "--disable-dev-shm-usage",
                      "--window-size=1400,900",
@@ -40,7 +42,7 @@ class Page:
         self.shows("#figures", "links Active")
 
     def find(self, selector):
-        return self.browser.find_element(By.CSS_SELECTOR, selector)
+        return self.browser.find_element("css selector", selector)
 
     def shows(self, selector, text):
         eventually(lambda: text in self.find(selector).text)
@@ -104,7 +106,7 @@ def test_descriptions_are_text(browser, up, tmp_path):
     page.find("#search").send_keys("evil\n")
     for selector in ("#problems", "#events", "#node-name"):
         page.shows(selector, markup)
-    assert not browser.find_elements(By.ID, "evil")
+    assert not browser.find_elements("css selector", "#evil")
 
 
 def test_it_only_looks_and_only_for_its_own_name(up):
@@ -124,3 +126,24 @@ def test_it_only_looks_and_only_for_its_own_name(up):
     assert status("/api/port?node=99&port=1") == 400 and status("/", method="POST") >= 400
     fabric.cli("down")
     assert fabric.children[-1].wait(20) == 0
+
+
+ASK = """import sys, http.client
+connection = http.client.HTTPConnection(sys.argv[1])
+for path in ("/", "/api/status", "/api/map"):
+    connection.request("GET", path, headers={"Host": "localhost"})
+    with connection.getresponse() as response:
+        print(response.status, b"leaf" in response.read())
+"""
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "[::ffff:127.0.0.1]"])
+def test_only_its_own_user_may_look(up, address):
+    port = urlsplit(serve(up("fattree:16,radix=8"))).port
+
+    def ask(*prefix):
+        return subprocess.check_output([*prefix, sys.executable, "-c", ASK, f"{address}:{port}"],
+                                       text=True, cwd="/").splitlines()
+
+    assert [line[:3] for line in ask()] == ["200"] * 3 and ask()[2] == "200 True"
+    assert ask(*as_stranger()) == ["403 False"] * 3
