@@ -74,8 +74,8 @@ static const struct real_manager *add_at(struct server *server, struct port *por
 	struct real_manager *manager;
 	bool is_taken = port_end(server->fabric, port)->capabilities & CAP_IS_SM;
 
-	array_for_each(other, &managers->list)
-		is_taken |= (*other)->pid && (*other)->port == port;
+	for (size_t i = 0; i < managers->list.count; i++)
+		is_taken |= managers->list.items[i]->pid && managers->list.items[i]->port == port;
 	if (port->state == PORT_DOWN || is_taken) {
 		error_set(error, "%s would run on \"%s\", which has %s", program_of(server)->title,
 		          host_name(server->fabric, host),
@@ -134,8 +134,8 @@ static bool needs_manager(const struct managers *managers, const struct islands 
 {
 	if (port->state == PORT_DOWN || port_is_ethernet(managers->server->fabric, port))
 		return false;
-	array_for_each(manager, &managers->list)
-		if (islands->of_end_port[(*manager)->port->end_port] ==
+	for (size_t i = 0; i < managers->list.count; i++)
+		if (islands->of_end_port[managers->list.items[i]->port->end_port] ==
 		    islands->of_end_port[port->end_port])
 			return false;
 	return true;

@@ -128,7 +128,7 @@ def membership(number, method, components, state=1):
 def join_and_leave():
     def reaches():
         """Whether the second port's switch sends it the group, and ibtracert finds the way."""
-        row = re.search(f"^0x{mlid}.*", os.popen("ibroute -M 4").read(), re.M)
+        row = re.search(f"^0x{mlid}.*", os.popen("ibroute -M 6").read(), re.M)
         is_member = bool(row) and row[0][12 + 2 * 9:].startswith("x")
         trace = subprocess.run(f"ibtracert -m 0x{mlid} 22 23".split(), capture_output=True)
         # That of rdma-core 56 crashes on any fabric, and then the table has to do.

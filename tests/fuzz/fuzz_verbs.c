@@ -115,7 +115,7 @@ static ssize_t run(struct context *context, const struct command *command, struc
 	}
 	if (write.header.command == IB_USER_VERBS_CMD_CREATE_CQ)
 		((struct ib_uverbs_create_cq *)write.words)->comp_channel =
-			context->channels->reader;
+			context->channels->reader.number;
 	return context_command(context, &write, input_size(input, sizeof(write), sizeof(write)));
 }
 
@@ -204,7 +204,7 @@ static void exercise(const struct fabric *fabric, const struct port *port, struc
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, events))
 		abort();
 	context = context_open(fabric, port_node(fabric, port), -1, SLOT, events[0], file);
-	context->events.writer = events[1];
+	context->events.writer = fd_ref_of(events[1]);
 	context->has_thread = true; /* so that it starts none */
 	introduce_to_itself(context, (struct context_address){ port->node, SLOT });
 	for (unsigned i = 0; commands[i].number != IB_USER_VERBS_CMD_QUERY_DEVICE; i++)
@@ -216,7 +216,7 @@ static void exercise(const struct fabric *fabric, const struct port *port, struc
 	context->has_thread = false;
 	for (const struct event_channel *channel = context->channels; channel;
 	     channel = channel->next)
-		close(channel->reader);
+		close(channel->reader.number);
 	context_close(context);
 	close(events[0]);
 	close(file);
