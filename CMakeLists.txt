@@ -40,12 +40,12 @@ find_path(VERBS_INCLUDE infiniband/verbs.h REQUIRED)
 
 function(sources_in variable)
   list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.c" OUTPUT_VARIABLE patterns)
-  file(GLOB found CONFIGURE_DEPENDS ${patterns})
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${patterns})
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
 sources_in(core_sources base wire model net agent ipc host verbs)
-sources_in(server_sources topo manager traffic server)
+sources_in(server_sources topo sim manager traffic ops guest server)
 sources_in(cli_sources cli)
 sources_in(preload_sources preload)
 

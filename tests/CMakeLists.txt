@@ -44,7 +44,7 @@ if(FAUXFAB_FUZZ)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
   endforeach()
-  target_sources(fuzz_scenario PRIVATE ../src/cli/scenario.c ../src/cli/words.c)
+  target_sources(fuzz_scenario PRIVATE ../src/cli/scenario/scenario.c ../src/cli/scenario/words.c)
   target_link_libraries(fuzz_scenario PRIVATE PkgConfig::CLI_LIBS)
 endif()
 

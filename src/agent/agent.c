@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-#include "agent/opa.h"
+#include "agent/opa/agents.h"
 #include "wire/class_info.h"
 #include "wire/smp.h"
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "server/guest.h"
+#include "guest/guest.h"
 
 static sigset_t mask_before;
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/memory.h"
-#include "server/operation.h"
-#include "server/supervisor.h"
+#include "guest/supervisor.h"
+#include "ops/operation.h"
 #include "topo/topo.h"
 
 #define EXIT_USAGE 2

@@ -1,5 +1,5 @@
 /* The command line's front on the table of operations. */
-#include "server/operation.h"
+#include "ops/operation.h"
 
 #include <ctype.h>
 #include <string.h>

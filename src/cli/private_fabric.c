@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "cli/cli.h"
-#include "server/guest.h"
+#include "guest/guest.h"
 
 int private_fabric_load(struct private_fabric *fabric, const struct arguments *arguments,
                         void (*adjust)(struct start *start))

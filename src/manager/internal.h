@@ -1,13 +1,13 @@
 /* What the parts of the manager share. */
 #pragma once
 
-#include "manager/graph.h"
-#include "manager/lids.h"
 #include "manager/manager.h"
-#include "model/islands.h"
+#include "manager/routing/graph.h"
+#include "manager/routing/lids.h"
+#include "model/query/islands.h"
 #include "wire/sa.h"
 
-struct seat;
+struct sm_port;
 struct group;
 
 struct manager {
@@ -18,7 +18,7 @@ struct manager {
 	bool *is_usual;     /* see route() */
 	struct lids lids;
 	struct islands islands;
-	struct seat *seats;
+	struct sm_port *sm_ports;
 	ARRAY(struct group *) groups; /* by multicast LID, with gaps */
 
 	/* What the next sweep has to do. */
@@ -31,10 +31,11 @@ struct manager {
 	bool lacks_lids, lacks_routes;
 };
 
-/* seat.c: puts a manager's address and agents in each island, and takes away those not needed. */
-void seats_update(struct manager *manager);
-void seats_close(struct manager *manager);
-struct sm_info seat_info(const struct fabric *fabric, const struct port *seat);
+/* sm_port.c: puts a manager's address and agents in each island, and takes away those not needed.
+ */
+void sm_ports_update(struct manager *manager);
+void sm_ports_close(struct manager *manager);
+struct sm_info sm_port_info(const struct fabric *fabric, const struct port *sm_port);
 
 /* multicast.c */
 void groups_init(struct manager *manager);

@@ -1,9 +1,9 @@
 /* Sweeps: noticing what has changed, and putting the fabric right. */
 #include "manager/internal.h"
-#include "manager/route.h"
+#include "manager/routing/route.h"
 #include "model/link.h"
+#include "model/query/tiers.h"
 #include "model/tables.h"
-#include "model/tiers.h"
 #include "net/walk.h"
 
 void activate_ports(struct fabric *fabric, bool of_ethernet)
@@ -71,7 +71,7 @@ static void sweep(struct manager *manager)
 		                               &manager->is_usual);
 	islands_free(&manager->islands);
 	islands_find(fabric, &manager->islands);
-	seats_update(manager);
+	sm_ports_update(manager);
 	groups_update(manager);
 	if (fabric_is_opa(fabric))
 		configure_opa_ports(fabric);
@@ -144,7 +144,7 @@ void manager_stop(struct manager *manager)
 	fabric_unobserve(manager->fabric, &manager->observer);
 	timer_stop(&manager->service->timers, &manager->sweep);
 	fabric_write_begin(manager->fabric);
-	seats_close(manager);
+	sm_ports_close(manager);
 	fabric_write_end(manager->fabric);
 	groups_free(manager);
 	islands_free(&manager->islands);

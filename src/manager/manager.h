@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "host/mad_service.h"
+#include "host/mad/service.h"
 
 struct manager;
 

@@ -1,7 +1,7 @@
 #include "model/cable.h"
 
 #include "base/memory.h"
-#include "model/counter.h"
+#include "model/counters/counter.h"
 #include "model/extras.h"
 #include "model/link.h"
 
@@ -13,7 +13,7 @@ uint32_t port_planned_peer(const struct fabric *fabric, const struct port *port)
 }
 
 static void set_peer(struct fabric *fabric, struct port *port, const struct port *peer,
-                     uint32_t channel)
+                     uint32_t tally)
 {
 	struct port_extras *extras = port_extras_edit(fabric, port);
 	uint64_t values[CTR_COUNT];
@@ -27,7 +27,7 @@ static void set_peer(struct fabric *fabric, struct port *port, const struct port
 		port->peer_number = peer->number;
 	}
 	port->peer = peer ? port_index(fabric, peer) : NONE;
-	port->channel = channel;
+	port->tally = tally;
 	port->unplugged = false;
 	port_hold_counters(fabric, port, values);
 	fabric_emit(fabric, port, EVENT_CABLE_CHANGE);
@@ -46,13 +46,13 @@ static void cable_remove(struct fabric *fabric, struct port *port)
 }
 
 /* The first of a pair that no cable has, or 0. */
-static uint32_t free_channel(const struct fabric *fabric)
+static uint32_t free_tally(const struct fabric *fabric)
 {
-	uint32_t count = fabric_channels(fabric->size), found = 2;
+	uint32_t count = cable_tallies(fabric->size), found = 2;
 	bool *is_taken = NEW(bool, count / 2);
 
 	for_each_port(port, fabric)
-		is_taken[port->channel / 2] = true;
+		is_taken[port->tally / 2] = true;
 	while (found < count && is_taken[found / 2])
 		found += 2;
 	free(is_taken);
@@ -61,14 +61,14 @@ static uint32_t free_channel(const struct fabric *fabric)
 
 bool cable_lay(struct fabric *fabric, struct port *a, struct port *b)
 {
-	uint32_t channel = (a->channel ?: b->channel ?: free_channel(fabric)) & ~1U;
+	uint32_t tally = (a->tally ?: b->tally ?: free_tally(fabric)) & ~1U;
 
-	if (!channel)
+	if (!tally)
 		return false;
 	cable_remove(fabric, a);
 	cable_remove(fabric, b);
-	set_peer(fabric, b, a, channel + 1);
-	set_peer(fabric, a, b, channel);
+	set_peer(fabric, b, a, tally + 1);
+	set_peer(fabric, a, b, tally);
 	link_set_plugged(fabric, a, true);
 	return true;
 }

@@ -1,7 +1,7 @@
 /* What few ports ever have. It reads as zeros until it is first written. */
 #pragma once
 
-#include "model/sample.h"
+#include "model/counters/sample.h"
 
 struct port_extras {
 	double loss;         /* the share of arriving packets that are damaged; see `is_lossy` */

@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 #include "base/shared.h"
-#include "model/counter_list.h"
+#include "model/counters/counter_list.h"
 
 static_assert(sizeof(struct port) == CACHE_LINE, "a port is one cache line");
 static_assert(sizeof(struct end_port) == CACHE_LINE, "an end port is one cache line");
@@ -25,7 +25,7 @@ static_assert(offsetof(struct node, description) <= CACHE_LINE, "a node's hot pa
 	 sizeof(struct end_port) << 12 | sizeof(struct image))
 
 struct extents {
-	size_t nodes, ports, end_ports, hosts, lanes, arena, end;
+	size_t nodes, ports, end_ports, hosts, vl_meters, arena, end;
 };
 
 static struct extents image_extents(struct fabric_size size)
@@ -35,9 +35,9 @@ static struct extents image_extents(struct fabric_size size)
 	at.ports = at.nodes + size.nodes * sizeof(struct node);
 	at.end_ports = at.ports + size.ports * sizeof(struct port);
 	at.hosts = at.end_ports + size.end_ports * sizeof(struct end_port);
-	at.lanes = at.hosts + size.hosts * sizeof(struct host);
+	at.vl_meters = at.hosts + size.hosts * sizeof(struct host);
 	at.arena =
-		ROUND_UP(at.lanes + fabric_channels(size) * sizeof(struct table_ref), CACHE_LINE);
+		ROUND_UP(at.vl_meters + cable_tallies(size) * sizeof(struct table_ref), CACHE_LINE);
 	at.end = at.arena + ARENA_UNIT + size.arena_bytes;
 	return at;
 }
@@ -60,7 +60,7 @@ static void fabric_view(struct fabric *fabric, void *image, void *tallies)
 		.ports = (struct port *)(base + at.ports),
 		.end_ports = (struct end_port *)(base + at.end_ports),
 		.hosts = (struct host *)(base + at.hosts),
-		.lanes = (struct table_ref *)(base + at.lanes),
+		.vl_meters = (struct table_ref *)(base + at.vl_meters),
 		.arena = base + at.arena,
 		.tallies = tallies,
 		.usual_packets = (_Atomic uint64_t *)((struct tally *)tallies + LINK_TALLIES(size)),
@@ -88,9 +88,10 @@ int fabric_create(struct fabric *fabric, struct fabric_size size)
 		return tally_fd;
 	}
 	/*
-	 * Every page before the lanes is about to be written; one call is cheaper than the faults.
+	 * Every page before the vl_meters is about to be written; one call is cheaper than the
+	 * faults.
 	 */
-	madvise(image, at.lanes, MADV_POPULATE_WRITE);
+	madvise(image, at.vl_meters, MADV_POPULATE_WRITE);
 	image->magic = IMAGE_MAGIC;
 	image->size = size;
 	image->started_ns = monotonic_ns();

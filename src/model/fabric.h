@@ -49,7 +49,7 @@ struct port {
 	uint32_t node;
 	uint32_t peer, peer_node; /* the far end of the cable, or NONE */
 	uint32_t end_port;        /* on a switch, that of port 0 */
-	uint32_t channel;         /* the tally of what it sends; channel ^ 1 is what it receives */
+	uint32_t tally;           /* the tally of what it sends; tally ^ 1 is what it receives */
 	struct table_ref pkeys, vl_arbitration, counters, extras;
 	union {
 		struct table_ref sl_to_vl, opa;
@@ -157,14 +157,14 @@ struct clock {
 #define SPARE_LINKS 1024 /* that may be laid beyond those of the topology */
 
 /* A pair for each link and each port 0, after one that stands for no cable. */
-static inline uint32_t fabric_channels(struct fabric_size size)
+static inline uint32_t cable_tallies(struct fabric_size size)
 {
 	return 2 * (1 + size.links + SPARE_LINKS + size.switches);
 }
 
 /* Omni-Path has counters for VL 15, so its SMPs are tallied apart, this far behind the rest. */
-#define MANAGEMENT_TALLIES(size) fabric_channels(size)
-#define LINK_TALLIES(size)       (2 * (size_t)fabric_channels(size))
+#define MANAGEMENT_TALLIES(size) cable_tallies(size)
+#define LINK_TALLIES(size)       (2 * (size_t)cable_tallies(size))
 
 struct image {
 	uint64_t magic;
@@ -219,10 +219,10 @@ struct fabric {
 	struct port *ports;
 	struct end_port *end_ports;
 	struct host *hosts;
-	struct table_ref *lanes; /* by channel: what flows have sent */
+	struct table_ref *vl_meters; /* by tally: what flows have sent */
 	uint8_t *arena;
 	struct tally *tallies;
-	_Atomic uint64_t *usual_packets; /* by channel too */
+	_Atomic uint64_t *usual_packets; /* by tally too */
 	struct fabric_size size;
 	uint64_t (*now_ns)(void);
 

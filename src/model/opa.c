@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "model/counter.h"
+#include "model/counters/counter.h"
 #include "model/tables.h"
 
 #define INTERLEAVE_MODE_1 0x1400 /* supported and enabled, with no nesting */
@@ -52,11 +52,11 @@ void opa_port_reset(struct fabric *fabric, struct port *port)
 
 uint64_t opa_port_room(unsigned inputs)
 {
-	return arena_room(sizeof(struct opa_port)) + arena_room(sizeof(struct lane_map) * inputs);
+	return arena_room(sizeof(struct opa_port)) + arena_room(sizeof(struct sc_map) * inputs);
 }
 
 void sc_to_sc_set(struct fabric *fabric, struct port *output, unsigned input,
-                  const struct lane_map *map)
+                  const struct sc_map *map)
 {
 	unsigned inputs = port_node(fabric, output)->port_count + 1;
 	struct table_ref *table;
@@ -68,11 +68,11 @@ void sc_to_sc_set(struct fabric *fabric, struct port *output, unsigned input,
 		struct table_ref fresh = arena_take(fabric, sizeof(*map) * inputs);
 
 		for (unsigned i = 0; i < inputs; i++)
-			((struct lane_map *)arena_at(fabric, fresh))[i] =
+			((struct sc_map *)arena_at(fabric, fresh))[i] =
 				*sc_to_sc(fabric, output, i);
 		*table = fresh;
 	}
-	((struct lane_map *)arena_at(fabric, *table))[input] = *map;
+	((struct sc_map *)arena_at(fabric, *table))[input] = *map;
 }
 
 bool opa_may_manage(const struct fabric *fabric, const struct port *port)

@@ -1,7 +1,7 @@
 /* What an Omni-Path port has beyond an InfiniBand one. It reads as at power-on until written. */
 #pragma once
 
-#include "model/counter_list.h"
+#include "model/counters/counter_list.h"
 #include "model/fabric.h"
 
 #define OPA_MAP_SIZE  32 /* there are so many SLs, SCs and VLs */
@@ -46,11 +46,11 @@ struct latched_error {
 	bool is_set;
 };
 
-struct lane_map {
+struct sc_map {
 	uint8_t to[OPA_MAP_SIZE];
 };
 
-enum lane_map_id {
+enum sc_map_id {
 	MAP_SL_TO_SC,
 	MAP_SC_TO_SL,
 	MAP_SC_TO_VL,
@@ -66,7 +66,7 @@ struct buffer_control {
 };
 
 struct opa_port {
-	struct lane_map maps[MAP_COUNT];
+	struct sc_map maps[MAP_COUNT];
 	struct table_ref sc_to_sc; /* on a switch: a map for each port that packets come in by */
 	uint8_t mtu[16];           /* by VL */
 	uint8_t data_vls;
@@ -76,7 +76,7 @@ struct opa_port {
 	uint8_t init_reason, down_reason, neighbor_down_reason;
 	uint8_t downgrade_widths;      /* those at which the link may go on after losing lanes */
 	uint8_t lanes_lost;            /* since it trained */
-	uint8_t lanes_at_last_reading; /* see model/waiting.h */
+	uint8_t lanes_at_last_reading; /* see model/counters/waiting.h */
 	struct latched_error latches[LATCH_COUNT];
 
 	/* A manager expects to read these back. Nothing else looks at them. */
@@ -100,16 +100,16 @@ void opa_port_reset(struct fabric *fabric, struct port *port);
 uint64_t opa_port_room(unsigned inputs);
 
 /* How a switch changes the SC of what comes in by port `input` and leaves by `output`. */
-static inline const struct lane_map *sc_to_sc(const struct fabric *fabric,
-                                              const struct port *output, unsigned input)
+static inline const struct sc_map *sc_to_sc(const struct fabric *fabric, const struct port *output,
+                                            unsigned input)
 {
-	const struct lane_map *maps = arena_find(fabric, opa_port(fabric, output)->sc_to_sc);
+	const struct sc_map *maps = arena_find(fabric, opa_port(fabric, output)->sc_to_sc);
 
 	return maps ? &maps[input] : &opa_port_initial.maps[MAP_SL_TO_SC];
 }
 
 void sc_to_sc_set(struct fabric *fabric, struct port *output, unsigned input,
-                  const struct lane_map *map);
+                  const struct sc_map *map);
 
 /* Whether the far end lets this adapter hold the full management key. */
 bool opa_may_manage(const struct fabric *fabric, const struct port *port);

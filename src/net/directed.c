@@ -51,8 +51,8 @@ enum directed_start directed_classify(uint8_t *smp, unsigned number)
 	return DIRECTED_REMOTE;
 }
 
-static bool walk_path(struct walk *walk, const struct directed_route *route, uint32_t words,
-                      bool starts_here)
+static bool follow_route(struct walk *walk, const struct directed_route *route, uint32_t words,
+                         bool starts_here)
 {
 	const struct fabric *fabric = walk->fabric;
 	const struct node *node = port_node(fabric, walk->port);
@@ -98,7 +98,7 @@ bool walk_directed(struct walk *walk, struct packet *packet)
 	if (hops_left(&route) > 0) {
 		packet->slid = packet->dlid = LID_PERMISSIVE;
 		walk->looped = false;
-		if (!walk_path(walk, &route, packet_counted_words(packet), starts_here))
+		if (!follow_route(walk, &route, packet_counted_words(packet), starts_here))
 			return false;
 	}
 	*route.hop_pointer = route_end(&route);

@@ -1,7 +1,7 @@
 /* Why a packet went no further. */
 #pragma once
 
-#include "model/counter.h"
+#include "model/counters/counter.h"
 #include "wire/packet.h"
 
 /* Identifier, the counter that it moves at the port where it happens, and words for a trace. */

@@ -1,7 +1,7 @@
 /* Which of an hns adapter's counters a packet moves. */
 #pragma once
 
-#include "model/counter_list.h"
+#include "model/counters/counter_list.h"
 #include "wire/frame.h"
 
 static inline enum counter hns_packet_counter(enum transport transport, bool received)

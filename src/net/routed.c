@@ -168,7 +168,7 @@ static void spread_over(struct walk *walk, struct spread *spread, struct port *o
 	uint32_t group = spread->packet->dlid - LID_MULTICAST;
 	uint8_t tag;
 
-	walk->trail.count = 0;
+	walk->path.count = 0;
 	if (!spread->links_left || depth > WALK_MAX_SWITCHES
 	            ? !walk_drop(walk, out, DROP_LOOP)
 	            : !send_over(walk, spread->packet, out, input,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/lanes.h"
+#include "model/vl.h"
 #include "net/drop.h"
 #include "wire/frame.h"
 
@@ -21,14 +21,14 @@ struct walk {
 	struct random *chance;
 	bool met_loss;
 	bool looped;     /* the packet never left its port */
-	uint8_t vl, tag; /* on the link that it is to cross; see model/lanes.h */
+	uint8_t vl, tag; /* on the link that it is to cross; see model/vl.h */
 	uint32_t first_tally;
 
 	/* What the receiving port made of the headers. */
 	uint16_t pkey_index;
 	uint8_t gid_index, sl;
 	struct drop drop;
-	struct trail trail;
+	struct path path;
 };
 
 static inline void walk_start(struct walk *walk, const struct fabric *fabric, struct port *port)
@@ -40,7 +40,7 @@ static inline void walk_start(struct walk *walk, const struct fabric *fabric, st
 	walk->met_loss = false;
 	walk->vl = 0;
 	walk->first_tally = 0;
-	walk->trail.count = 0;
+	walk->path.count = 0;
 }
 
 static inline bool walk_drop(struct walk *walk, struct port *port, enum drop_reason reason)
@@ -77,7 +77,7 @@ enum multicast_step {
 };
 
 /*
- * Along the multicast tables. `visit` is called for each copy, with at most one link in the trail.
+ * Along the multicast tables. `visit` is called for each copy, with at most one link in the path.
  */
 typedef void multicast_visitor(void *context, struct walk *walk, enum multicast_step step);
 void walk_multicast(struct walk *walk, const struct packet *packet, multicast_visitor *visit,
@@ -89,7 +89,7 @@ struct tap {
 	                const struct frame *frame);
 };
 
-/* Shows it a packet that has made the hops of the trail from `first_hop` on. */
+/* Shows it a packet that has made the hops of the path from `first_hop` on. */
 static inline void walk_show(const struct walk *walk, unsigned first_hop, const struct frame *frame)
 {
 	if (walk->fabric->tap)
@@ -107,14 +107,14 @@ bool walk_survives(struct walk *walk);
 static inline bool walk_cross(struct walk *walk, struct port *out, uint32_t words)
 {
 	struct port *peer = port_peer(walk->fabric, out);
-	struct trail *trail = &walk->trail;
+	struct path *path = &walk->path;
 
 	if (unlikely(!peer || (out->state == PORT_DOWN && out != walk->lingering &&
 	                       peer != walk->lingering)))
 		return walk_drop(walk, out, DROP_LINK_DOWN);
-	trail->hops[trail->count++] =
-		(struct hop){ walk->first_tally + out->channel, port_index(walk->fabric, out),
-		              words, walk->vl, walk->tag };
+	path->hops[path->count++] =
+		(struct hop){ walk->first_tally + out->tally, port_index(walk->fabric, out), words,
+		              walk->vl, walk->tag };
 	walk->ingress = peer;
 	return likely(!out->is_lossy) || walk_survives(walk);
 }
@@ -122,10 +122,10 @@ static inline bool walk_cross(struct walk *walk, struct port *out, uint32_t word
 /* For the two walkers: a packet passes between a switch's own port 0 and its crossbar. */
 static inline void walk_tally_port0(struct walk *walk, bool received, uint32_t words)
 {
-	struct trail *trail = &walk->trail;
+	struct path *path = &walk->path;
 
-	trail->hops[trail->count++] =
-		(struct hop){ walk->first_tally + (walk->port->channel ^ received),
+	path->hops[path->count++] =
+		(struct hop){ walk->first_tally + (walk->port->tally ^ received),
 		              port_index(walk->fabric, walk->port), words };
 }
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <utime.h>
 
-#include "host/sysfs_access.h"
+#include "host/sysfs/access.h"
 #include "preload/fm_sockets.h"
 #include "preload/libc.h"
 #include "preload/path.h"

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "host/value_file.h"
+#include "host/sysfs/value_file.h"
 #include "preload/libc.h"
 #include "preload/reread.h"
 #include "preload/verbs_file.h"

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/fd_ref.h"
-#include "host/sysfs.h"
+#include "host/sysfs/sysfs.h"
 #include "ipc/umad_area.h"
 #include "net/walk.h"
 #include "preload/session.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/sysfs_access.h"
+#include "host/sysfs/access.h"
 #include "preload/descriptor.h"
 #include "preload/libc.h"
 #include "preload/path.h"

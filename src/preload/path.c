@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/sysfs_access.h"
+#include "host/sysfs/access.h"
 #include "ipc/environment.h"
 #include "preload/libc.h"
 #include "preload/session.h"

@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "base/scratch.h"
-#include "host/sysfs.h"
+#include "host/sysfs/sysfs.h"
 
 struct redirect {
 	const char *path; /* what to give to libc */

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "host/value_file.h"
+#include "host/sysfs/value_file.h"
 #include "preload/libc.h"
 
 /* Nearly every file is read right after its opening, and needs no second look then. */

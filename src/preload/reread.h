@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/sysfs.h"
+#include "host/sysfs/sysfs.h"
 #include "preload/descriptor.h"
 
 /* Which value a descriptor holds: told at its opening, or found out for one that was inherited. */

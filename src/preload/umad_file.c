@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/shared.h"
-#include "host/umad.h"
+#include "host/mad/umad.h"
 #include "preload/libc.h"
 #include "wire/rmpp.h"
 

@@ -170,8 +170,8 @@ static void witness(struct tap *tap, const struct walk *walk, unsigned first,
 	LL_FOREACH(server->captures, capture) {
 		unsigned link = 0;
 
-		for (unsigned i = first; i < walk->trail.count; i++) {
-			const struct port *port = &fabric->ports[walk->trail.hops[i].port];
+		for (unsigned i = first; i < walk->path.count; i++) {
+			const struct port *port = &fabric->ports[walk->path.hops[i].port];
 
 			if (!port->number)
 				continue;
@@ -181,8 +181,8 @@ static void witness(struct tap *tap, const struct walk *walk, unsigned first,
 			                  : !lid_is_multicast(frame->packet.dlid) ||
 			                            !port_is_external(fabric, port)) {
 				write_record(capture, frame,
-				             port->is_opa ? walk->trail.hops[i].tag
-				                          : walk->trail.hops[i].vl,
+				             port->is_opa ? walk->path.hops[i].tag
+				                          : walk->path.hops[i].vl,
 				             link);
 				break;
 			}

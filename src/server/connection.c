@@ -6,7 +6,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "server/operation.h"
+#include "ops/operation.h"
 #include "server/umad_client.h"
 #include "server/verbs_client.h"
 

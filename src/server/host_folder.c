@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/sysfs/folder.h"
 #include "ipc/environment.h"
 #include "server/connection.h"
-#include "server/sysfs_folder.h"
 
 #define MODE_FOLDER 0755
 

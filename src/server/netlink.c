@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <sys/sysmacros.h>
 
-#include "host/sysfs.h"
-#include "model/counter.h"
+#include "host/sysfs/sysfs.h"
+#include "model/counters/counter.h"
 #include "net/address.h"
 #include "server/connection.h"
 

@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "manager/ethernet.h"
+#include "manager/routing/ethernet.h"
 #include "server/connection.h"
-#include "server/flap.h"
 #include "server/folder_watch.h"
 #include "server/umad_client.h"
 #include "server/verbs_client.h"
+#include "sim/flap.h"
 
 static const int stop_signals[] = { SIGTERM, SIGINT, SIGHUP };
 

@@ -3,11 +3,11 @@
 
 #include <event2/event.h>
 
-#include "host/mad_service.h"
-#include "host/sampling.h"
-#include "host/training.h"
-#include "server/folder.h"
-#include "server/journal.h"
+#include "host/mad/service.h"
+#include "ipc/folder.h"
+#include "sim/journal.h"
+#include "sim/sampling.h"
+#include "sim/training.h"
 #include "traffic/traffic.h"
 
 struct server;

@@ -1,5 +1,5 @@
 /* What contexts report about their packets: drops, marks, copies to capture, and those to relay. */
-#include "host/trap.h"
+#include "host/mad/trap.h"
 #include "model/clock.h"
 #include "model/congestion.h"
 #include "server/verbs_client.h"
@@ -17,16 +17,16 @@ static void follow_multicast(void *context, struct walk *walk, enum multicast_st
 	const struct packet *packet = &multicast->frame->packet;
 	struct fabric *fabric = multicast->server->fabric;
 
-	if (walk->trail.count) {
-		struct port *port = &fabric->ports[walk->trail.hops->port];
+	if (walk->path.count) {
+		struct port *port = &fabric->ports[walk->path.hops->port];
 		struct port *peer = port_peer(fabric, port);
 
 		port_count(fabric, port, CTR_XMIT_MULTICAST, 1);
-		port_count(fabric, port, CTR_SL_XMIT_WORDS + packet->sl, walk->trail.hops->words);
+		port_count(fabric, port, CTR_SL_XMIT_WORDS + packet->sl, walk->path.hops->words);
 		port_count(fabric, peer, CTR_RCV_MULTICAST, 1);
-		port_count(fabric, peer, CTR_SL_RCV_WORDS + packet->sl, walk->trail.hops->words);
+		port_count(fabric, peer, CTR_SL_RCV_WORDS + packet->sl, walk->path.hops->words);
 		if (port->is_opa) {
-			const struct hop *hop = walk->trail.hops;
+			const struct hop *hop = walk->path.hops;
 
 			port_count(fabric, port, CTR_VL_XMIT_WORDS + hop->vl, hop->words);
 			port_count(fabric, peer, CTR_VL_RCV_WORDS + hop->vl, hop->words);

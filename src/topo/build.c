@@ -1,6 +1,6 @@
 /* Writing a checked draft into a new image, as the fabric is just after power-on. */
 #include "base/text.h"
-#include "model/counter.h"
+#include "model/counters/counter.h"
 #include "model/opa.h"
 #include "model/power.h"
 #include "model/tables.h"
@@ -77,7 +77,7 @@ struct builder {
 	struct draft *draft;
 	const struct plan *plan;
 	struct fabric *fabric;
-	uint32_t next_end_port, next_channel;
+	uint32_t next_end_port, next_tally;
 };
 
 static uint32_t add_end_port(struct builder *builder, const struct node *node, uint64_t guid,
@@ -113,17 +113,17 @@ static struct port *add_port(struct builder *builder, const struct node *node, u
 	return port;
 }
 
-static void port_start_up(struct port *port, struct rate rate, uint32_t channel)
+static void port_start_up(struct port *port, struct rate rate, uint32_t tally)
 {
 	port->rate = rate;
-	port->channel = channel;
+	port->tally = tally;
 	port->state = PORT_INIT;
 	port->phys_state = PHYS_LINK_UP;
 }
 
-static uint32_t take_channels(struct builder *builder)
+static uint32_t take_tallies(struct builder *builder)
 {
-	return builder->next_channel += 2;
+	return builder->next_tally += 2;
 }
 
 static void connect_port(struct builder *builder, struct port *port, const struct draft_end *far,
@@ -135,11 +135,11 @@ static void connect_port(struct builder *builder, struct port *port, const struc
 	port->peer_node = far->node->index;
 	port->peer_number = far->number;
 	if (port->peer >= port_index(fabric, port)) {
-		port_start_up(port, rate, take_channels(builder));
+		port_start_up(port, rate, take_tallies(builder));
 	} else {
 		struct port *peer = port_peer(fabric, port);
 
-		port_start_up(port, rate, peer->channel ^ 1);
+		port_start_up(port, rate, peer->tally ^ 1);
 		port->operational_vls = peer->operational_vls =
 			MIN(port->operational_vls, peer->operational_vls);
 	}
@@ -172,7 +172,7 @@ static void add_ports(struct builder *builder, const struct node *node,
 			add_end_port(builder, node, source->port0_guid, source->lid, source->lmc);
 		port0 = add_port(builder, node, 0, end_port, best);
 		port0->rate = best;
-		port0->channel = take_channels(builder);
+		port0->tally = take_tallies(builder);
 	}
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		uint32_t slot = builder->plan->ends[node->port0 + number];

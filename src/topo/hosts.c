@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "model/lookup.h"
+#include "model/query/lookup.h"
 
 #define HOST_MAX_ADAPTERS 32 /* libibumad sees no more */
 #define DEVICE_NUMBER_MAX 999

@@ -1,10 +1,10 @@
 #include "topo/topo.h"
 
 #include "base/text.h"
-#include "model/islands.h"
-#include "model/lookup.h"
-#include "topo/generate.h"
-#include "topo/source.h"
+#include "model/query/islands.h"
+#include "model/query/lookup.h"
+#include "topo/generate/generate.h"
+#include "topo/read/source.h"
 
 #define ISLANDS_NAMED_MAX 8
 #define VOTING_LINES      8192

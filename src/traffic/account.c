@@ -1,8 +1,8 @@
 #include "traffic/account.h"
 
 #include "model/congestion.h"
+#include "model/counters/waiting.h"
 #include "model/extras.h"
-#include "model/waiting.h"
 #include "net/hns.h"
 #include "traffic/control.h"
 #include "traffic/paths.h"
@@ -64,10 +64,10 @@ static void accrue_data(const struct accrual *accrual, const struct network *net
 	double words = (bytes + padding + packets * stream->header_bytes) / word_bytes(network);
 
 	for_each_leg(leg, network, stream, stream->leg_count) {
-		const struct channel *channel = leg_channel(network, leg);
+		const struct egress_queue *queue = leg_queue(network, leg);
 
-		channel_accrue(accrual, channel->tally, flow->settings.sl, channel->vl,
-		               words * leg->weight, packets * leg->weight);
+		tally_accrue(accrual, queue->tally, flow->settings.sl, queue->vl,
+		             words * leg->weight, packets * leg->weight);
 	}
 	for (uint32_t i = stream->first_loss; i < stream->first_loss + stream->loss_count; i++)
 		drop_count(accrual, network->losses.items[i].drop,
@@ -110,22 +110,22 @@ static double ticks_per_s(const struct fabric *fabric, const struct port *port)
 
 /* The time in which a port has data and sends none is shared among the VLs that have a backlog. */
 static void accrue_waiting(const struct accrual *accrual, const struct network *network,
-                           const struct channel *channel)
+                           const struct egress_queue *queue)
 {
-	double idle = 1 - channel_link_load(network, channel) / channel->line;
+	double idle = 1 - egress_link_load(network, queue) / queue->line;
 	unsigned waiting = 0;
 	double ticks;
 
-	if (!channel_is_victim(channel))
+	if (!egress_is_victim(queue))
 		return;
-	for_each_sibling(other, network, channel)
-		waiting += other->is_backlogged && channel_is_victim(other);
-	ticks = idle / MAX(waiting, 1) * ticks_per_s(network->fabric, channel->port);
-	if (port_waits_in_cycles(network->fabric, channel->port))
-		port_accrue(accrual, channel->port, CTR_VL_WAIT_CYCLES + channel->vl,
+	for_each_sibling(other, network, queue)
+		waiting += other->is_backlogged && egress_is_victim(other);
+	ticks = idle / MAX(waiting, 1) * ticks_per_s(network->fabric, queue->port);
+	if (port_waits_in_cycles(network->fabric, queue->port))
+		port_accrue(accrual, queue->port, CTR_VL_WAIT_CYCLES + queue->vl,
 		            ticks / FLITS_PER_CYCLE);
 	else
-		port_accrue(accrual, channel->port, CTR_VL_XMIT_WAIT + channel->vl, ticks);
+		port_accrue(accrual, queue->port, CTR_VL_XMIT_WAIT + queue->vl, ticks);
 }
 
 /* Every port after the one that marks receives FECNs, and every port on the way back BECNs. */
@@ -153,16 +153,16 @@ static void accrue_notifications(const struct accrual *accrual, const struct net
 		return;
 	}
 	for_each_leg(leg, network, stream, stream->leg_count) {
-		is_marked |= leg_channel(network, leg) == marks.at;
+		is_marked |= leg_queue(network, leg) == marks.at;
 		if (is_marked)
-			port_accrue(accrual, port_peer(fabric, leg_channel(network, leg)->port),
+			port_accrue(accrual, port_peer(fabric, leg_queue(network, leg)->port),
 			            forward, marks.per_s);
 	}
 	flow_walk(fabric, &flow->settings, flow->to, flow->from, &walk);
-	for (unsigned i = 0; i < walk.trail.count; i++)
-		if (fabric->ports[walk.trail.hops[i].port].number)
+	for (unsigned i = 0; i < walk.path.count; i++)
+		if (fabric->ports[walk.path.hops[i].port].number)
 			port_accrue(accrual,
-			            port_peer(fabric, &fabric->ports[walk.trail.hops[i].port]),
+			            port_peer(fabric, &fabric->ports[walk.path.hops[i].port]),
 			            backward, marks.per_s * stream->routed);
 }
 
@@ -231,7 +231,7 @@ static void describe(const struct network *network, const struct stream *stream,
 			flow->drop = losses[i].drop;
 	flow->meets_credit_loop = false;
 	for_each_leg(leg, network, stream, stream->source_legs)
-		flow->meets_credit_loop |= leg_channel(network, leg)->meets_loop;
+		flow->meets_credit_loop |= leg_queue(network, leg)->meets_loop;
 }
 
 void account_rates(struct network *network, uint64_t now_ns)
@@ -252,9 +252,9 @@ void account_rates(struct network *network, uint64_t now_ns)
 		if (has_control)
 			accrue_marks(&accrual, network, stream);
 	}
-	array_for_each(channel, &network->channels)
-		if (channel->is_backlogged)
-			accrue_waiting(&accrual, network, channel);
+	array_for_each(queue, &network->queues)
+		if (queue->is_backlogged)
+			accrue_waiting(&accrual, network, queue);
 }
 
 bool account_noise(struct fabric *fabric, uint64_t now_ns)

@@ -37,7 +37,7 @@ static bool are_alike(const struct fabric *fabric, const struct port *a, const s
 	       !memcmp(vl_arbitration(fabric, a), vl_arbitration(fabric, b),
 	               sizeof(struct vl_arbitration)) &&
 	       same_pkeys(fabric, a, b) && same_pkeys(fabric, a_in, b_in) &&
-	       lanes_are_alike(fabric, a, b);
+	       vls_are_alike(fabric, a, b);
 }
 
 static uint32_t group_size(const struct fabric *fabric, struct port *const *first,
@@ -98,7 +98,7 @@ static void arrived_add(struct arrived *sum, struct arrived gain, double part)
 
 /* By the number of the port at which a group's packets leave its switch. */
 struct exit {
-	uint32_t channel;
+	uint32_t queue;
 	double weight;
 };
 
@@ -110,21 +110,21 @@ static bool add_for_group(struct network *network, struct port *from, const stru
 	struct walk walk;
 	bool arrived = flow_walk(network->fabric, &stream->flow->settings, from, to, &walk);
 	struct port *out =
-		walk.trail.count > 1 ? &network->fabric->ports[walk.trail.hops[1].port] : NULL;
-	uint32_t channel = out && out->number && !out->is_lossy
-	                           ? network_channel(network, out, walk.trail.hops[1].vl)
-	                           : NONE;
+		walk.path.count > 1 ? &network->fabric->ports[walk.path.hops[1].port] : NULL;
+	uint32_t queue = out && out->number && !out->is_lossy
+	                         ? network_queue(network, out, walk.path.hops[1].vl)
+	                         : NONE;
 
-	if (channel == NONE || !network->channels.items[channel].has_weight)
+	if (queue == NONE || !network->queues.items[queue].has_weight)
 		return false;
-	exits[out->number].channel = channel;
+	exits[out->number].queue = queue;
 	exits[out->number].weight += weight;
 	stream->payload_bytes =
 		MIN(stream->payload_bytes,
-	            mtu_bytes(MIN(port_mtu(network->fabric, from, walk.trail.hops[0].vl),
-	                          port_mtu(network->fabric, out, walk.trail.hops[1].vl))));
+	            mtu_bytes(MIN(port_mtu(network->fabric, from, walk.path.hops[0].vl),
+	                          port_mtu(network->fabric, out, walk.path.hops[1].vl))));
 	path_add_hops(network, &walk, arrived, 2,
-	              (struct progress){ weight * size, weight * size, channel });
+	              (struct progress){ weight * size, weight * size, queue });
 	return true;
 }
 
@@ -136,7 +136,7 @@ static void add_group(struct network *network, struct port **group, uint32_t siz
 	struct exit exits[NODE_MAX_PORTS + 1] = { 0 };
 	struct arrived so_far = { 0 }, shared = { 0 };
 	bool may_share =
-		size > 1 && channel_at(network, path_first_channel(network, *group))->has_weight;
+		size > 1 && egress_at(network, path_first_queue(network, *group))->has_weight;
 
 	gain_since(network, &so_far);
 	for (struct port **to = flow->members + first; to < flow->members + flow->senders;
@@ -158,11 +158,11 @@ static void add_group(struct network *network, struct port **group, uint32_t siz
 	for (struct port **from = group; from < group + size; from++) {
 		arrived_add(&member_at(network, from)->as_sender, shared, 1.0 / size);
 		for (const struct exit *exit = exits; exit <= exits + NODE_MAX_PORTS; exit++) {
-			uint32_t own = exit->weight > 0 ? path_first_channel(network, *from) : NONE;
+			uint32_t own = exit->weight > 0 ? path_first_queue(network, *from) : NONE;
 
 			if (own != NONE) {
 				network_leg(network, NONE, own, exit->weight);
-				network_leg(network, own, exit->channel, exit->weight);
+				network_leg(network, own, exit->queue, exit->weight);
 			}
 		}
 	}
@@ -178,7 +178,7 @@ void all_to_all_add(struct network *network, const struct flow *flow)
 	for (struct port **from = flow->members; from < end; from++) {
 		*array_push(&network->members) = (struct member){ 0 };
 		if ((*from)->state == PORT_ACTIVE)
-			network_leg(network, NONE, path_first_channel(network, *from), 0);
+			network_leg(network, NONE, path_first_queue(network, *from), 0);
 	}
 	for (struct port **group = flow->members; group < end; group += size) {
 		size = group_size(network->fabric, group, end);

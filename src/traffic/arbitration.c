@@ -37,24 +37,24 @@ struct claim {
 };
 
 /* Gives each claim its bytes in one cycle of the high table's limit and the low table's chance. */
-static unsigned weigh(const struct network *network, const struct channel *own,
+static unsigned weigh(const struct network *network, const struct egress_queue *own,
                       struct claim *claims)
 {
 	const struct vl_arbitration *tables = vl_arbitration(network->fabric, own->port);
 	double high_packets = 0, high_bytes = 0, low_packets = 0, high_turn;
 	unsigned count = 0, limit = own->port->vl_high_limit;
 
-	for_each_sibling(channel, network, own) {
+	for_each_sibling(queue, network, own) {
 		struct claim *claim = &claims[count++];
 
 		*claim = (struct claim){
-			.high = packets_a_round(tables->high, channel->vl, channel->packet_bytes),
-			.low = packets_a_round(tables->low, channel->vl, channel->packet_bytes),
-			.weight = channel->packet_bytes,
-			.wants = channel == own ? INFINITY : channel->load,
+			.high = packets_a_round(tables->high, queue->vl, queue->packet_bytes),
+			.low = packets_a_round(tables->low, queue->vl, queue->packet_bytes),
+			.weight = queue->packet_bytes,
+			.wants = queue == own ? INFINITY : queue->load,
 		};
 		high_packets += claim->high;
-		high_bytes += claim->high * channel->packet_bytes;
+		high_bytes += claim->high * queue->packet_bytes;
 		low_packets += claim->low;
 	}
 	high_turn =
@@ -67,20 +67,20 @@ static unsigned weigh(const struct network *network, const struct channel *own,
 	return count;
 }
 
-double arbitration_capacity(const struct network *network, const struct channel *channel)
+double arbitration_capacity(const struct network *network, const struct egress_queue *queue)
 {
 	struct claim claims[16];
-	unsigned count = weigh(network, channel, claims), own = 0;
+	unsigned count = weigh(network, queue, claims), own = 0;
 	double level = 0;
 
-	for_each_sibling(other, network, channel) {
-		if (other == channel)
+	for_each_sibling(other, network, queue) {
+		if (other == queue)
 			break;
 		own++;
 	}
 	/* Those that want less than their share pass the rest on. */
 	for (unsigned round = 0; round < count; round++) {
-		double left = channel->line, weights = 0;
+		double left = queue->line, weights = 0;
 
 		for (const struct claim *claim = claims; claim < claims + count; claim++) {
 			if (claim->wants <= level * claim->weight)

@@ -38,9 +38,9 @@ static double rate_at(const struct network *network, const struct stream *stream
 }
 
 static double share_marked(const struct network *network, const struct stream *stream,
-                           const struct channel *channel, bool is_victim)
+                           const struct egress_queue *queue, bool is_victim)
 {
-	return congestion_marks(network->fabric, channel->port, stream_packet_bytes(stream),
+	return congestion_marks(network->fabric, queue->port, stream_packet_bytes(stream),
 	                        is_victim);
 }
 
@@ -56,7 +56,7 @@ bool control_limit(struct network *network)
 	return any;
 }
 
-/* By channel, among the streams whose share is still open. */
+/* By queue, among the streams whose share is still open. */
 struct pool {
 	double left, weight;
 	double least; /* that any of them can get */
@@ -88,7 +88,7 @@ static void offer(const struct network *network, struct pool *pools, const struc
 			MIN(pool_of(network, pools, leg)->least, share->rate);
 }
 
-/* The first channel that none of its streams can leave more to: a true bottleneck. Or NONE. */
+/* The first queue that none of its streams can leave more to: a true bottleneck. Or NONE. */
 static uint32_t bottleneck(const struct network *network, struct pool *pools,
                            const struct stream *stream)
 {
@@ -104,10 +104,9 @@ static uint32_t bottleneck(const struct network *network, struct pool *pools,
 static void fill_pools(const struct network *network, struct pool *pools,
                        const struct share *shares)
 {
-	array_for_each(channel, &network->channels)
-		pools[channel - network->channels.items] =
-			(struct pool){ channel->can_limit ? channel->capacity : INFINITY, 0,
-			               INFINITY };
+	array_for_each(queue, &network->queues)
+		pools[queue - network->queues.items] =
+			(struct pool){ queue->can_limit ? queue->capacity : INFINITY, 0, INFINITY };
 	array_for_each(stream, &network->streams) {
 		const struct share *share = &shares[stream - network->streams.items];
 
@@ -125,7 +124,7 @@ static void fill_pools(const struct network *network, struct pool *pools,
  */
 static void find_shares(struct network *network, struct share *shares)
 {
-	struct pool *pools = NEW(struct pool, network->channels.count);
+	struct pool *pools = NEW(struct pool, network->queues.count);
 	struct stream *streams = network->streams.items;
 	size_t open = network->streams.count;
 
@@ -155,7 +154,7 @@ bool control_throttle(struct network *network)
 
 	find_shares(network, shares);
 	array_for_each(stream, &network->streams) {
-		const struct channel *at = channel_at(network, stream->throttled_at);
+		const struct egress_queue *at = egress_at(network, stream->throttled_at);
 		double slowest = rate_at(network, stream, UINT16_MAX);
 
 		if (!at || !reacts(network, stream) ||
@@ -187,20 +186,20 @@ static unsigned index_for_demand(const struct network *network, const struct str
 struct marks control_marks(const struct network *network, const struct stream *stream)
 {
 	const struct reaction *reaction = reaction_of(network, stream);
-	const struct channel *throttled_at = channel_at(network, stream->throttled_at);
+	const struct egress_queue *throttled_at = egress_at(network, stream->throttled_at);
 	double packets = stream->rate / stream_packet_bytes(stream);
 	struct marks marks = { .is_logged =
 		                       throttled_at && reaction->trigger &&
 		                       index_for_demand(network, stream) >= reaction->trigger };
 
 	for_each_leg(leg, network, stream, stream->limiting_legs) {
-		const struct channel *channel = leg_channel(network, leg);
-		double share = channel->is_backlogged ? share_marked(network, stream, channel,
-		                                                     channel_is_victim(channel))
-		                                      : 0;
+		const struct egress_queue *queue = leg_queue(network, leg);
+		double share = queue->is_backlogged ? share_marked(network, stream, queue,
+		                                                   egress_is_victim(queue))
+		                                    : 0;
 
 		if (share > 0)
-			return (struct marks){ channel, packets * share, 1, marks.is_logged };
+			return (struct marks){ queue, packets * share, 1, marks.is_logged };
 	}
 	if (throttled_at && packets > 0) {
 		/* In balance, as many steps up the table come as the timer takes back. */

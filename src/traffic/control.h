@@ -16,10 +16,10 @@ bool control_throttle(struct network *network);
 
 /* An estimate of what a stream's marks look like. */
 struct marks {
-	const struct channel *at; /* NULL if there are none */
-	double per_s;             /* for each sender */
-	double congested;         /* the share of its packets that find the channel congested */
-	bool is_logged;           /* the sender's index is past its trigger */
+	const struct egress_queue *at; /* NULL if there are none */
+	double per_s;                  /* for each sender */
+	double congested;              /* the share of its packets that find the queue congested */
+	bool is_logged;                /* the sender's index is past its trigger */
 };
 
 struct marks control_marks(const struct network *network, const struct stream *stream);

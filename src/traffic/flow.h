@@ -21,7 +21,7 @@ struct flow_settings {
 
 struct flow {
 	uint32_t id;
-	uint32_t gang; /* flows that follow each other with the same, not 0, move in step */
+	uint32_t collective; /* flows that follow each other with the same, not 0, move in step */
 	/* Either these two, or all of `members` send to all the others, in step. */
 	struct port *from, *to;
 	struct port **members;

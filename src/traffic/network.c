@@ -11,14 +11,14 @@ void network_clear(struct network *network)
 	memset(network->at_port, 0xff, ports * sizeof(*network->at_port));
 	/* The solver takes the ends of these, which even an empty one must have. */
 	(void)array_push(&network->streams), (void)array_push(&network->legs);
-	network->channels.count = network->turns.count = network->legs.count = 0;
+	network->queues.count = network->turns.count = network->legs.count = 0;
 	network->members.count = network->losses.count = network->streams.count =
 		network->order.count = 0;
 }
 
 void network_free(struct network *network)
 {
-	free(network->channels.items);
+	free(network->queues.items);
 	free(network->turns.items);
 	free(network->legs.items);
 	free(network->losses.items);
@@ -28,18 +28,18 @@ void network_free(struct network *network)
 	free(network->at_port);
 }
 
-uint32_t network_channel(struct network *network, struct port *port, unsigned vl)
+uint32_t network_queue(struct network *network, struct port *port, unsigned vl)
 {
-	uint32_t *first = &network->at_port[port_index(network->fabric, port)].channel;
+	uint32_t *first = &network->at_port[port_index(network->fabric, port)].queue;
 
-	for (uint32_t index = *first; index != NONE; index = network->channels.items[index].sibling)
-		if (network->channels.items[index].vl == vl)
+	for (uint32_t index = *first; index != NONE; index = network->queues.items[index].sibling)
+		if (network->queues.items[index].vl == vl)
 			return index;
 	if (*first != NONE)
-		network->channels.items[*first].is_shared = true;
-	*array_push(&network->channels) = (struct channel){
+		network->queues.items[*first].is_shared = true;
+	*array_push(&network->queues) = (struct egress_queue){
 		.port = port,
-		.tally = port->channel,
+		.tally = port->tally,
 		.sibling = *first,
 		.inputs = NONE,
 		.vl = vl,
@@ -47,11 +47,11 @@ uint32_t network_channel(struct network *network, struct port *port, unsigned vl
 		.is_shared = *first != NONE,
 		.line = rate_bytes_per_s(port->rate),
 	};
-	return *first = network->channels.count - 1;
+	return *first = network->queues.count - 1;
 }
 
 /* The turn that is found moves to the front, since the next walk will mostly take it too. */
-static struct turn *find_turn(struct network *network, struct channel *to, uint32_t from)
+static struct turn *find_turn(struct network *network, struct egress_queue *to, uint32_t from)
 {
 	for (uint32_t *link = &to->inputs; *link != NONE;
 	     link = &network->turns.items[*link].next) {
@@ -73,8 +73,8 @@ static struct turn *find_turn(struct network *network, struct channel *to, uint3
 
 void network_leg(struct network *network, uint32_t from, uint32_t to, double weight)
 {
-	struct channel *channel = &network->channels.items[to];
-	struct turn *turn = find_turn(network, channel, from);
+	struct egress_queue *queue = &network->queues.items[to];
+	struct turn *turn = find_turn(network, queue, from);
 
 	if (turn && turn->last_leg >= network_last(network)->first_leg) {
 		network->legs.items[turn->last_leg].weight += weight;
@@ -82,13 +82,13 @@ void network_leg(struct network *network, uint32_t from, uint32_t to, double wei
 	}
 	if (!turn) {
 		turn = array_push(&network->turns);
-		*turn = (struct turn){ .from = from, .to = to, .next = channel->inputs };
-		channel->inputs = network->turns.count - 1;
+		*turn = (struct turn){ .from = from, .to = to, .next = queue->inputs };
+		queue->inputs = network->turns.count - 1;
 		if (from != NONE)
-			network->channels.items[from].outputs++;
+			network->queues.items[from].outputs++;
 	}
 	turn->last_leg = network->legs.count;
-	*array_push(&network->legs) = (struct leg){ channel->inputs, weight };
+	*array_push(&network->legs) = (struct leg){ queue->inputs, weight };
 	network_last(network)->leg_count++;
 	network_last(network)->source_legs += from == NONE;
 }

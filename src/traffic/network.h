@@ -2,16 +2,16 @@
  * The part of the fabric that flows use, as the solver sees it. Loads are bytes a second on the
  * wire.
  *
- * A channel is one VL of one direction of a link. A turn leads into a channel from another, or from
- * a sender. A stream is a flow's rate, which loads the turn of each of its legs.
+ * An egress queue is one VL of one direction of a link. A turn leads into an egress queue from
+ * another, or from a sender. A stream is a flow's rate, which loads the turn of each of its legs.
  */
 #pragma once
 
 #include "traffic/flow.h"
 
-struct channel {
+struct egress_queue {
 	struct port *port;
-	uint32_t tally;   /* the port's `channel` */
+	uint32_t tally;   /* the port's `tally` */
 	uint32_t sibling; /* the port's next, or NONE */
 	uint32_t inputs;  /* the first of its turns */
 	uint32_t outputs; /* how many turns leave it */
@@ -29,7 +29,7 @@ struct channel {
 
 struct turn {
 	uint32_t from, to; /* `from` is NONE for a sender */
-	uint32_t next;     /* into the same channel */
+	uint32_t next;     /* into the same queue */
 	uint32_t last_leg;
 	double load;
 };
@@ -61,24 +61,24 @@ struct stream {
 	uint32_t first_leg, leg_count, source_legs, limiting_legs;
 	uint32_t first_loss, loss_count;
 	uint32_t first_member; /* of an all-to-all */
-	uint32_t gang;
+	uint32_t collective;
 	uint16_t payload_bytes, header_bytes; /* of a packet, as counters see it */
 	double routed, intact; /* the shares that reach their port, and do so undamaged */
 	double demand, rate;   /* for each sender */
-	uint32_t throttled_at; /* the channel for which it is told to slow down, or NONE */
+	uint32_t throttled_at; /* the queue for which it is told to slow down, or NONE */
 };
 
 struct network {
 	struct fabric *fabric;
-	ARRAY(struct channel) channels;
+	ARRAY(struct egress_queue) queues;
 	ARRAY(struct turn) turns;
 	ARRAY(struct leg) legs;
 	ARRAY(struct loss) losses;
 	ARRAY(struct member) members;
 	ARRAY(struct stream) streams;
-	ARRAY(uint32_t) order; /* the channels that can limit, downstream first */
+	ARRAY(uint32_t) order; /* the queues that can limit, downstream first */
 	struct at_port {
-		uint32_t channel, loss;
+		uint32_t queue, loss;
 	} * at_port;
 };
 
@@ -101,39 +101,40 @@ static inline double stream_packet_bytes(const struct stream *stream)
 	                *it##_end = (it) ? (it) + (count) : NULL;                                  \
 	     (it) < it##_end; (it)++)
 
-#define for_each_input(it, network, channel)                                                       \
-	for (struct turn *it = turn_at(network, (channel)->inputs); (it);                          \
+#define for_each_input(it, network, queue)                                                         \
+	for (struct turn *it = turn_at(network, (queue)->inputs); (it);                            \
 	     (it) = turn_at(network, (it)->next))
 
 #define for_each_sibling(it, network, of)                                                          \
-	for (struct channel *it = channel_at(                                                      \
+	for (struct egress_queue *it = egress_at(                                                  \
 		     network,                                                                      \
-		     (network)->at_port[port_index((network)->fabric, (of)->port)].channel);       \
-	     (it); (it) = channel_at(network, (it)->sibling))
+		     (network)->at_port[port_index((network)->fabric, (of)->port)].queue);         \
+	     (it); (it) = egress_at(network, (it)->sibling))
 
 static inline struct turn *turn_at(const struct network *network, uint32_t index)
 {
 	return index == NONE ? NULL : &network->turns.items[index];
 }
 
-static inline struct channel *channel_at(const struct network *network, uint32_t index)
+static inline struct egress_queue *egress_at(const struct network *network, uint32_t index)
 {
-	return index == NONE ? NULL : &network->channels.items[index];
+	return index == NONE ? NULL : &network->queues.items[index];
 }
 
-static inline struct channel *leg_channel(const struct network *network, const struct leg *leg)
+static inline struct egress_queue *leg_queue(const struct network *network, const struct leg *leg)
 {
-	return &network->channels.items[network->turns.items[leg->turn].to];
+	return &network->queues.items[network->turns.items[leg->turn].to];
 }
 
 /* Of all the VLs of its port. */
-static inline double channel_link_load(const struct network *network, const struct channel *channel)
+static inline double egress_link_load(const struct network *network,
+                                      const struct egress_queue *queue)
 {
 	double load = 0;
 
-	if (!channel->is_shared)
-		return channel->load;
-	for_each_sibling(other, network, channel)
+	if (!queue->is_shared)
+		return queue->load;
+	for_each_sibling(other, network, queue)
 		load += other->load;
 	return load;
 }

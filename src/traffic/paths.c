@@ -66,9 +66,9 @@ static void count_damage(struct network *network, const struct port *port, struc
 	}
 }
 
-uint32_t path_first_channel(struct network *network, struct port *sender)
+uint32_t path_first_queue(struct network *network, struct port *sender)
 {
-	return network_channel(
+	return network_queue(
 		network, sender,
 		port_first_vl(network->fabric, sender, network_last(network)->flow->settings.sl));
 }
@@ -78,24 +78,24 @@ void path_add_hops(struct network *network, const struct walk *walk, bool arrive
 {
 	struct stream *stream = network_last(network);
 
-	for (const struct hop *hop = walk->trail.hops + first;
-	     hop < walk->trail.hops + walk->trail.count; hop++) {
+	for (const struct hop *hop = walk->path.hops + first;
+	     hop < walk->path.hops + walk->path.count; hop++) {
 		struct port *port = &network->fabric->ports[hop->port];
-		uint32_t channel = port->number ? network_channel(network, port, hop->vl) : NONE;
+		uint32_t queue = port->number ? network_queue(network, port, hop->vl) : NONE;
 
-		if (channel == NONE)
+		if (queue == NONE)
 			break;
-		if (!network->channels.items[channel].has_weight) {
+		if (!network->queues.items[queue].has_weight) {
 			network_loss(network, (struct drop){ DROP_NO_WEIGHT, port, hop->vl },
 			             at.weight);
 			return;
 		}
-		network_leg(network, at.channel, channel, at.weight);
+		network_leg(network, at.queue, queue, at.weight);
 		stream->payload_bytes = MIN(stream->payload_bytes,
 		                            mtu_bytes(port_mtu(network->fabric, port, hop->vl)));
 		if (unlikely(port->is_lossy || at.intact < at.weight))
 			count_damage(network, port, &at);
-		at.channel = channel;
+		at.queue = queue;
 	}
 	if (arrived) {
 		stream->routed += at.weight;
@@ -142,10 +142,9 @@ static void set_demand(struct network *network, struct stream *stream)
 	/* What is damaged is sent again. */
 	if (transport_is_reliable(flow->settings.transport) && stream->intact < stream->routed)
 		wanted = stream->intact > 0 ? wanted * stream->routed / stream->intact : 0;
-	stream->demand =
-		stream->source_legs
-			? leg_channel(network, &network->legs.items[stream->first_leg])->line
-			: rate_bytes_per_s(flow_sender(flow)->rate);
+	stream->demand = stream->source_legs
+	                         ? leg_queue(network, &network->legs.items[stream->first_leg])->line
+	                         : rate_bytes_per_s(flow_sender(flow)->rate);
 	if (wanted > 0)
 		stream->demand = MIN(stream->demand, wanted);
 }
@@ -155,7 +154,7 @@ static bool hangs(const struct network *network, const struct stream *stream)
 {
 	const struct flow *flow = stream->flow;
 
-	if (!(flow->members || flow->gang) || !flow->settings.bytes ||
+	if (!(flow->members || flow->collective) || !flow->settings.bytes ||
 	    !transport_is_reliable(flow->settings.transport))
 		return false;
 	for (uint32_t i = stream->first_loss; i < stream->first_loss + stream->loss_count; i++)
@@ -187,8 +186,8 @@ void network_add(struct network *network, struct flow *flow)
 	set_demand(network, stream);
 	if (hangs(network, stream))
 		stream->demand = 0;
-	stream->gang = stream->routed > 0 || !stream->demand ? flow->gang : 0;
+	stream->collective = stream->routed > 0 || !stream->demand ? flow->collective : 0;
 	for_each_leg(leg, network, stream, stream->leg_count)
-		leg_channel(network, leg)->packet_bytes =
-			MAX(leg_channel(network, leg)->packet_bytes, stream_packet_bytes(stream));
+		leg_queue(network, leg)->packet_bytes =
+			MAX(leg_queue(network, leg)->packet_bytes, stream_packet_bytes(stream));
 }

@@ -12,10 +12,10 @@ bool flow_walk(const struct fabric *fabric, const struct flow_settings *settings
 /* Where one walk's packets are, as its hops are added. */
 struct progress {
 	double weight, intact;
-	uint32_t channel;
+	uint32_t queue;
 };
 
-uint32_t path_first_channel(struct network *network, struct port *sender);
+uint32_t path_first_queue(struct network *network, struct port *sender);
 /* Adds the walk's hops from `first` on, and its end. */
 void path_add_hops(struct network *network, const struct walk *walk, bool arrived, unsigned first,
                    struct progress at);

@@ -14,11 +14,13 @@ struct pattern {
 	void (*add)(struct plan *plan);
 };
 
-static void add_flow(struct plan *plan, struct port *from, struct port *to, uint32_t gang)
+static void add_flow(struct plan *plan, struct port *from, struct port *to, uint32_t collective)
 {
-	*array_push(&plan->flows) = (struct flow){
-		.from = from, .to = to, .senders = 1, .gang = gang, .settings = plan->settings
-	};
+	*array_push(&plan->flows) = (struct flow){ .from = from,
+		                                   .to = to,
+		                                   .senders = 1,
+		                                   .collective = collective,
+		                                   .settings = plan->settings };
 }
 
 /* Sattolo's shuffle, which leaves nobody sending to itself. */
@@ -48,11 +50,11 @@ static void add_incast(struct plan *plan)
 /* Each step of a ring waits for the one before, so all move at the pace of the slowest. */
 static void add_ring(struct plan *plan)
 {
-	uint32_t gang = plan->traffic->last_id + plan->flows.count + 1;
+	uint32_t collective = plan->traffic->last_id + plan->flows.count + 1;
 
 	for (size_t i = 0; i < plan->ports.count; i++)
 		add_flow(plan, plan->ports.items[i], plan->ports.items[(i + 1) % plan->ports.count],
-		         gang);
+		         collective);
 }
 
 static int compare_by_switch(const void *first, const void *second)

@@ -19,15 +19,15 @@
 #define TOLERANCE 1e-12
 
 /* Until the first round, a turn's load is the most that its streams could ever put on it. */
-static bool may_overflow(const struct network *network, const struct channel *channel)
+static bool may_overflow(const struct network *network, const struct egress_queue *queue)
 {
 	double most = 0;
 
-	for_each_input(turn, network, channel)
+	for_each_input(turn, network, queue)
 		most += turn->from == NONE
 		                ? turn->load
-		                : MIN(turn->load, network->channels.items[turn->from].line);
-	return channel->is_shared || most > channel->line * (1 + TOLERANCE);
+		                : MIN(turn->load, network->queues.items[turn->from].line);
+	return queue->is_shared || most > queue->line * (1 + TOLERANCE);
 }
 
 static void load_turns(struct network *network)
@@ -46,42 +46,42 @@ static void load_all_turns(struct network *network)
 			network->turns.items[leg->turn].load += stream->rate * leg->weight;
 }
 
-/* Most channels of a fat tree can never be full and lead to none that can, so rounds skip them. */
-static void order_channels(struct network *network)
+/* Most queues of a fat tree can never be full and lead to none that can, so rounds skip them. */
+static void order_queues(struct network *network)
 {
-	uint32_t *ready = resize(NULL, network->channels.count, sizeof(uint32_t));
+	uint32_t *ready = resize(NULL, network->queues.count, sizeof(uint32_t));
 	size_t count = 0;
 
-	array_for_each(channel, &network->channels)
-		if (!channel->outputs)
-			ready[count++] = channel - network->channels.items;
+	array_for_each(queue, &network->queues)
+		if (!queue->outputs)
+			ready[count++] = queue - network->queues.items;
 	/* Depth first, which keeps neighbours in the order near each other in memory. */
 	while (count) {
-		struct channel *channel = &network->channels.items[ready[--count]];
+		struct egress_queue *queue = &network->queues.items[ready[--count]];
 
-		channel->can_limit = channel->can_limit || may_overflow(network, channel);
-		if (channel->can_limit)
-			*array_push(&network->order) = channel - network->channels.items;
-		for_each_input(turn, network, channel) {
-			struct channel *from = channel_at(network, turn->from);
+		queue->can_limit = queue->can_limit || may_overflow(network, queue);
+		if (queue->can_limit)
+			*array_push(&network->order) = queue - network->queues.items;
+		for_each_input(turn, network, queue) {
+			struct egress_queue *from = egress_at(network, turn->from);
 
 			if (!from)
 				continue;
-			from->can_limit |= channel->can_limit;
+			from->can_limit |= queue->can_limit;
 			if (!--from->outputs)
 				ready[count++] = turn->from;
 		}
 	}
 	free(ready);
 	/*
-	 * Channels that wait for each other have no order, and make do with the last round's
+	 * Queues that wait for each other have no order, and make do with the last round's
 	 * levels.
 	 */
-	for (size_t i = network->channels.count; i--;) {
-		struct channel *channel = &network->channels.items[i];
+	for (size_t i = network->queues.count; i--;) {
+		struct egress_queue *queue = &network->queues.items[i];
 
-		if (channel->outputs) {
-			channel->can_limit = channel->meets_loop = true;
+		if (queue->outputs) {
+			queue->can_limit = queue->meets_loop = true;
 			*array_push(&network->order) = i;
 		}
 	}
@@ -92,32 +92,32 @@ static void prepare(struct network *network)
 	array_for_each(stream, &network->streams)
 		stream->rate = stream->demand;
 	load_all_turns(network);
-	order_channels(network);
+	order_queues(network);
 	array_for_each(stream, &network->streams) {
 		const struct leg *legs = network->legs.items + stream->first_leg;
 
 		stream->limiting_legs = stream->leg_count;
 		while (stream->limiting_legs &&
-		       !leg_channel(network, &legs[stream->limiting_legs - 1])->can_limit)
+		       !leg_queue(network, &legs[stream->limiting_legs - 1])->can_limit)
 			stream->limiting_legs--;
 	}
-	array_for_each(channel, &network->channels) {
-		channel->allowance = channel->capacity = channel->load = channel->line;
-		channel->level = channel->headroom = INFINITY;
+	array_for_each(queue, &network->queues) {
+		queue->allowance = queue->capacity = queue->load = queue->line;
+		queue->level = queue->headroom = INFINITY;
 	}
 }
 
 /* The level at which the inputs, each cut off there, add up to the allowance. */
-static double fill_level(const struct network *network, const struct channel *channel,
+static double fill_level(const struct network *network, const struct egress_queue *queue,
                          unsigned inputs)
 {
-	double level = channel->allowance / inputs;
+	double level = queue->allowance / inputs;
 
 	for (;;) {
-		double left = channel->allowance;
+		double left = queue->allowance;
 		unsigned cut = 0;
 
-		for_each_input(turn, network, channel) {
+		for_each_input(turn, network, queue) {
 			if (turn->load < level)
 				left -= turn->load;
 			else
@@ -130,31 +130,30 @@ static double fill_level(const struct network *network, const struct channel *ch
 	}
 }
 
-/* `headroom` is the factor by which the channel's load could grow before some turn out is full. */
-static void set_level(struct network *network, struct channel *channel)
+/* `headroom` is the factor by which the queue's load could grow before some turn out is full. */
+static void set_level(struct network *network, struct egress_queue *queue)
 {
 	double load = 0, largest = 0;
 	unsigned inputs = 0;
 
-	for_each_input(turn, network, channel) {
+	for_each_input(turn, network, queue) {
 		load += turn->load;
 		largest = MAX(largest, turn->load);
 		inputs++;
 	}
-	if (unlikely(channel->is_shared))
-		channel->capacity = arbitration_capacity(network, channel);
-	channel->load = load;
-	channel->allowance =
-		load > 0 ? MIN(channel->capacity, load * channel->headroom) : channel->capacity;
-	channel->level = load > channel->allowance && inputs > 1
-	                         ? fill_level(network, channel, inputs)
-	                         : largest + (channel->allowance - load);
-	channel->headroom = INFINITY;
-	for_each_input(turn, network, channel) {
-		struct channel *from = channel_at(network, turn->from);
+	if (unlikely(queue->is_shared))
+		queue->capacity = arbitration_capacity(network, queue);
+	queue->load = load;
+	queue->allowance =
+		load > 0 ? MIN(queue->capacity, load * queue->headroom) : queue->capacity;
+	queue->level = load > queue->allowance && inputs > 1 ? fill_level(network, queue, inputs)
+	                                                     : largest + (queue->allowance - load);
+	queue->headroom = INFINITY;
+	for_each_input(turn, network, queue) {
+		struct egress_queue *from = egress_at(network, turn->from);
 
-		if (from && channel->level < from->headroom * turn->load)
-			from->headroom = channel->level / turn->load;
+		if (from && queue->level < from->headroom * turn->load)
+			from->headroom = queue->level / turn->load;
 		turn->load = 0;
 	}
 }
@@ -164,8 +163,8 @@ static double target_of(const struct network *network, const struct stream *stre
 	double target = stream->demand;
 
 	for_each_leg(leg, network, stream, MIN(stream->source_legs, stream->limiting_legs))
-		if (leg_channel(network, leg)->level < target * leg->weight)
-			target = leg_channel(network, leg)->level / leg->weight;
+		if (leg_queue(network, leg)->level < target * leg->weight)
+			target = leg_queue(network, leg)->level / leg->weight;
 	return target;
 }
 
@@ -180,7 +179,9 @@ static double move_rates(struct network *network)
 		struct stream *last = stream;
 		bool hangs = stream->demand == 0;
 
-		for (; stream->gang && last + 1 < end && last[1].gang == stream->gang; last++) {
+		for (; stream->collective && last + 1 < end &&
+		       last[1].collective == stream->collective;
+		     last++) {
 			common = MIN(common, target_of(network, last + 1));
 			hangs |= last[1].demand == 0;
 		}
@@ -208,7 +209,7 @@ static void iterate(struct network *network)
 
 		load_turns(network);
 		array_for_each(index, &network->order)
-			set_level(network, &network->channels.items[*index]);
+			set_level(network, &network->queues.items[*index]);
 		change = move_rates(network);
 		if (change < SETTLED ||
 		    (round * cost > NEARLY_EFFORT && (change < NEARLY || round >= ROUNDS_MIN)))
@@ -219,10 +220,10 @@ static void iterate(struct network *network)
 static void measure_loads(struct network *network)
 {
 	load_all_turns(network);
-	array_for_each(channel, &network->channels)
-		channel->load = 0;
+	array_for_each(queue, &network->queues)
+		queue->load = 0;
 	array_for_each(turn, &network->turns)
-		network->channels.items[turn->to].load += turn->load;
+		network->queues.items[turn->to].load += turn->load;
 }
 
 /* The rounds come from above and never quite arrive. No link may carry more than it can. */
@@ -233,36 +234,36 @@ static void make_feasible(struct network *network)
 		double share = 1;
 
 		for_each_leg(leg, network, stream, stream->limiting_legs) {
-			const struct channel *channel = leg_channel(network, leg);
-			double load = channel_link_load(network, channel);
+			const struct egress_queue *queue = leg_queue(network, leg);
+			double load = egress_link_load(network, queue);
 
-			if (load > channel->line * (1 + TOLERANCE))
-				share = MIN(share, channel->line / load);
+			if (load > queue->line * (1 + TOLERANCE))
+				share = MIN(share, queue->line / load);
 		}
 		stream->rate *= share;
 	}
 	measure_loads(network);
 }
 
-/* A channel has a backlog if it is at its allowance and something behind it wants more. */
+/* An egress queue has a backlog if it is at its allowance and something behind it wants more. */
 static void find_backlogs(struct network *network)
 {
 	array_for_each(stream, &network->streams)
 		for_each_leg(leg, network, stream, stream->source_legs)
-			leg_channel(network, leg)->is_pushed |=
+			leg_queue(network, leg)->is_pushed |=
 				stream->rate < AT_BOUND * stream->demand;
 	for (size_t i = network->order.count; i--;) {
-		struct channel *channel = &network->channels.items[network->order.items[i]];
+		struct egress_queue *queue = &network->queues.items[network->order.items[i]];
 
-		for_each_input(turn, network, channel) {
-			const struct channel *from = channel_at(network, turn->from);
+		for_each_input(turn, network, queue) {
+			const struct egress_queue *from = egress_at(network, turn->from);
 
-			channel->is_pushed |= from && (from->meets_loop || from->is_backlogged) &&
-			                      channel_is_victim(from) &&
-			                      turn->load >= AT_BOUND * channel->level;
+			queue->is_pushed |= from && (from->meets_loop || from->is_backlogged) &&
+			                    egress_is_victim(from) &&
+			                    turn->load >= AT_BOUND * queue->level;
 		}
-		channel->is_backlogged =
-			channel->is_pushed && channel->load >= AT_BOUND * channel->allowance;
+		queue->is_backlogged =
+			queue->is_pushed && queue->load >= AT_BOUND * queue->allowance;
 	}
 }
 
@@ -281,19 +282,19 @@ void solve(struct network *network)
 
 struct port_load port_load(const struct network *network, const struct port *port)
 {
-	const struct channel *first =
-		network->channels.count
-			? channel_at(network,
-	                             network->at_port[port_index(network->fabric, port)].channel)
+	const struct egress_queue *first =
+		network->queues.count
+			? egress_at(network,
+	                            network->at_port[port_index(network->fabric, port)].queue)
 			: NULL;
 	struct port_load load = { 0 };
 
 	if (!first)
 		return load;
-	load.bytes_per_s = channel_link_load(network, first);
+	load.bytes_per_s = egress_link_load(network, first);
 	load.busy = MIN(load.bytes_per_s / first->line, 1);
-	for_each_sibling(channel, network, first)
-		if (channel->is_backlogged && channel_is_victim(channel))
+	for_each_sibling(queue, network, first)
+		if (queue->is_backlogged && egress_is_victim(queue))
 			load.waiting = 1 - load.busy;
 	return load;
 }

@@ -1,6 +1,6 @@
 /*
  * The rates of a lossless fabric. An output serves its inputs in turn, whatever they carry, and a
- * full buffer slows everything on the channel that feeds it. Unlike max-min fairness, that gives
+ * full buffer slows everything on the queue that feeds it. Unlike max-min fairness, that gives
  * victims and the parking-lot effect.
  */
 #pragma once
@@ -10,13 +10,13 @@
 /* How near a bound a load must be to count as held by it. */
 #define AT_BOUND 0.99
 
-/* Sets each stream's rate, and each channel's load and whether it is backlogged. */
+/* Sets each stream's rate, and each queue's load and whether it is backlogged. */
 void solve(struct network *network);
 
-/* A backlogged channel that lacks credits; one that has them is the root of its congestion. */
-static inline bool channel_is_victim(const struct channel *channel)
+/* A backlogged queue that lacks credits; one that has them is the root of its congestion. */
+static inline bool egress_is_victim(const struct egress_queue *queue)
 {
-	return channel->allowance < AT_BOUND * channel->capacity;
+	return queue->allowance < AT_BOUND * queue->capacity;
 }
 
 /* What flows make of one direction of a link. The last two are shares of the time. */

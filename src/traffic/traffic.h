@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "host/timeline.h"
+#include "sim/timeline.h"
 #include "traffic/network.h"
 
 #define TRAFFIC_MAX_FLOWS 500000
@@ -22,7 +22,8 @@ struct traffic {
 void traffic_init(struct traffic *traffic, struct timeline *timeline, uint64_t seed);
 void traffic_free(struct traffic *traffic);
 
-/* Starts flows that have their ends, gang and settings, and takes their members. All or none. */
+/* Starts flows that have their ends, collective and settings, and takes their members. All or none.
+ */
 bool traffic_start(struct traffic *traffic, const struct flow *flows, size_t count,
                    struct error *error);
 

@@ -1,7 +1,7 @@
 /* What a program can ask about the adapter and its ports. */
 #include <errno.h>
 
-#include "agent/rate_codes.h"
+#include "agent/ib/rate_codes.h"
 #include "model/link.h"
 #include "model/tables.h"
 #include "net/address.h"

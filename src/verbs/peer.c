@@ -160,17 +160,17 @@ static void commit_hop(const struct context *context, struct crossings *staged)
 	*staged = (struct crossings){ 0 };
 }
 
-static void stage_trail(struct context *context, const struct trail *trail)
+static void stage_path(struct context *context, const struct path *path)
 {
-	for (unsigned i = 0; i < trail->count; i++) {
+	for (unsigned i = 0; i < path->count; i++) {
 		struct crossings *staged =
 			&context->staged_hops[i % ARRAY_SIZE(context->staged_hops)];
 
-		if (staged->channel != trail->hops[i].channel)
+		if (staged->tally != path->hops[i].tally)
 			commit_hop(context, staged);
-		staged->channel = trail->hops[i].channel;
+		staged->tally = path->hops[i].tally;
 		staged->packets++;
-		staged->words += trail->hops[i].words;
+		staged->words += path->hops[i].words;
 	}
 }
 
@@ -227,7 +227,7 @@ static void hand_over(struct context *context, struct peer *peer, struct ring_re
 		span_read(span, (uint8_t *)(delivery + 1));
 	ring_stage(&peer->staged, record, sizeof(*delivery) + frame->packet.length);
 	claim_ahead(peer, ring_room_for(sizeof(*delivery) + frame->packet.length));
-	stage_trail(context, &walk->trail);
+	stage_path(context, &walk->path);
 	context->unpublished = peer;
 	context->staged_bytes += sizeof(*delivery) + frame->packet.length;
 	if (context->staged_bytes >= BATCH_BYTES)
@@ -277,7 +277,7 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 	}
 
 	if (unlikely(fabric->image->has_congestion_control))
-		throttle_mark(context, &walk->trail, frame);
+		throttle_mark(context, &walk->path, frame);
 	if (unlikely(fabric->image->is_captured))
 		send_report(context,
 		            (struct report){ *frame, port_index(fabric, port), REPORT_CAPTURE },
@@ -291,7 +291,7 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 		hand_over(context, peer, record, walk, frame, span);
 		qp->last_position = peer->staged.head;
 	} else {
-		trail_commit(fabric, &walk->trail);
+		path_commit(fabric, &walk->path);
 	}
 	return true;
 }

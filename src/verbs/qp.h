@@ -146,8 +146,8 @@ void arrival_take(struct context *context, const void *bytes, size_t size);
 
 /* throttle.c: congestion notification. */
 
-/* Marks a packet if a congested port on its trail would. */
-void throttle_mark(struct context *context, const struct trail *trail, struct frame *frame);
+/* Marks a packet if a congested port on its path would. */
+void throttle_mark(struct context *context, const struct path *path, struct frame *frame);
 /* Tells the sender of a marked packet. */
 void throttle_notify(struct context *context, struct qp *qp, const struct delivery *delivery);
 void throttle_slow_down(struct context *context, struct qp *qp, const struct frame *notification);

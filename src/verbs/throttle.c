@@ -6,13 +6,13 @@
 #include "net/address.h"
 #include "verbs/peer.h"
 
-void throttle_mark(struct context *context, const struct trail *trail, struct frame *frame)
+void throttle_mark(struct context *context, const struct path *path, struct frame *frame)
 {
 	const struct fabric *fabric = context->fabric;
 
 	if (frame->transport == TRANSPORT_CNP || frame->kind & (FRAME_ACK | FRAME_ATOMIC_ACK))
 		return;
-	for (const struct hop *hop = trail->hops; hop < trail->hops + trail->count; hop++) {
+	for (const struct hop *hop = path->hops; hop < path->hops + path->count; hop++) {
 		const struct port *port = &fabric->ports[hop->port];
 		const struct port_extras *extras = port_extras(fabric, port);
 

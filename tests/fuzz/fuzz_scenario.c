@@ -1,8 +1,8 @@
 /* Any text as a scenario, and each of its commands as words. */
 #include <string.h>
 
-#include "cli/scenario.h"
-#include "cli/words.h"
+#include "cli/scenario/scenario.h"
+#include "cli/scenario/words.h"
 
 static void split(const struct step *step)
 {

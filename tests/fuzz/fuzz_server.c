@@ -12,7 +12,7 @@
 #include "base/shared.h"
 #include "fuzz/input.h"
 #include "ipc/message.h"
-#include "model/lookup.h"
+#include "model/query/lookup.h"
 #include "server/server.h"
 #include "topo/topo.h"
 #include "verbs/protocol.h"

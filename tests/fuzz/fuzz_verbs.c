@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "fuzz/input.h"
 #include "manager/manager.h"
-#include "model/lookup.h"
+#include "model/query/lookup.h"
 #include "topo/topo.h"
 #include "verbs/command.h"
 #include "verbs/peer.h"

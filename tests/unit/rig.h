@@ -5,12 +5,12 @@
 #include <stdarg.h>
 
 #include "base/random.h"
-#include "host/mad_service.h"
-#include "host/sampling.h"
-#include "host/training.h"
-#include "manager/ethernet.h"
+#include "host/mad/service.h"
 #include "manager/manager.h"
-#include "model/lookup.h"
+#include "manager/routing/ethernet.h"
+#include "model/query/lookup.h"
+#include "sim/sampling.h"
+#include "sim/training.h"
 #include "traffic/traffic.h"
 #include "wire/smp.h"
 

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "model/sample.h"
+#include "model/counters/sample.h"
 #include "wire/congestion.h"
 #include "wire/pma.h"
 

@@ -38,7 +38,7 @@ static void packets_of_any_size_only_add(void **state)
 		/* A long run of small packets would outweigh all that is sent between two readings.
 		 */
 		uint32_t count = random_below(&random, 4096) ? 1 : 1 << 20;
-		struct crossings crossings = { rig->fabric.ports->channel, count,
+		struct crossings crossings = { rig->fabric.ports->tally, count,
 			                       (uint64_t)count *
 			                               sizes[packets % ARRAY_SIZE(sizes)] };
 

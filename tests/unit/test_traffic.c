@@ -4,7 +4,7 @@
 #include <cmocka.h>
 #include <math.h>
 
-#include "model/sample.h"
+#include "model/counters/sample.h"
 
 #define HOSTS 36
 
@@ -108,8 +108,8 @@ static void nothing_is_held_back_without_cause(void **state)
 
 		rig_advance(rig, 0);
 		array_for_each(stream, &network->streams) {
-			const struct channel *first =
-				leg_channel(network, &network->legs.items[stream->first_leg]);
+			const struct egress_queue *first =
+				leg_queue(network, &network->legs.items[stream->first_leg]);
 
 			assert_true(stream->rate > 0.99 * stream->demand || first->is_backlogged);
 		}

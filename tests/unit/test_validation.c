@@ -69,10 +69,10 @@ static void add_random_path(struct rig *rig, struct sender sender, struct random
 	*array_push(&network->streams) = (struct stream){ .first_leg = network->legs.count,
 		                                          .demand = rate_bytes_per_s(port->rate) };
 	for (unsigned hop = 0; hop <= count; hop++) {
-		uint32_t channel = network_channel(network, port, 0);
+		uint32_t queue = network_queue(network, port, 0);
 
-		network_leg(network, last, channel, 1);
-		last = channel;
+		network_leg(network, last, queue, 1);
+		last = queue;
 		if (hop < count)
 			port = node_port(&rig->fabric, &rig->fabric.nodes[port->peer_node],
 			                 exits[hop]);

@@ -1,0 +1,211 @@
+/* The tables of a port: P_Keys, SL to VL, and VL arbitration. */
+#include "agent/ib/sma.h"
+#include "model/opa.h"
+#include "model/tables.h"
+
+#define PKEYS_PER_BLOCK 32
+
+/* In the modifier of a Set of a switch's SL-to-VL table. */
+#define SL_TO_VL_ALL_OUTPUTS BIT(16)
+#define SL_TO_VL_ALL_INPUTS  BIT(17)
+
+enum arbitration_part {
+	ARBITRATION_LOW,
+	ARBITRATION_HIGH,
+	ARBITRATION_PREEMPTION, /* two more on Omni-Path, which are empty */
+	ARBITRATION_NONE,
+};
+
+struct pkey_block {
+	struct port *port;
+	unsigned first, count;
+};
+
+static bool pkey_block_find(const struct request *request, struct pkey_block *block)
+{
+	unsigned size;
+
+	block->port = request_table_port(request, request->modifier >> 16);
+	if (!block->port)
+		return false;
+	size = pkey_table_size(request->fabric, block->port);
+	block->first = (request->modifier & 0xffff) * PKEYS_PER_BLOCK;
+	block->count = MIN(size - block->first, PKEYS_PER_BLOCK);
+	return block->first < size;
+}
+
+static enum mad_status pkey_table_get(struct request *request, void *value)
+{
+	struct pkey_block block;
+	const uint16_t *table;
+
+	if (!pkey_block_find(request, &block))
+		return MAD_INVALID_FIELD;
+	table = pkey_table(request->fabric, block.port) + block.first;
+	for (unsigned i = 0; i < block.count; i++)
+		bits_put(value, i * 16, 16, table[i]);
+	return MAD_OK;
+}
+
+/* The default partition takes no room in the chip, so the rule is not for it. */
+static bool has_other_membership(const uint16_t *table, unsigned size, unsigned index,
+                                 uint16_t pkey)
+{
+	if (!pkey_base(pkey) || pkey_base(pkey) == pkey_base(PKEY_DEFAULT))
+		return false;
+	for (unsigned i = 0; i < size; i++)
+		if (i != index && table[i] == (pkey ^ PKEY_FULL_MEMBER))
+			return true;
+	return false;
+}
+
+/* hfi1 needs this key to answer a manager. */
+static bool keeps_management_key(const struct pkey_block *block, const uint8_t *keys)
+{
+	for (unsigned i = 0; i < block->count; i++)
+		if (bits_get(keys, i * 16, 16) == PKEY_LIMITED_MANAGER)
+			return true;
+	return false;
+}
+
+static enum mad_status pkey_table_set(struct request *request, const void *value)
+{
+	bool one_membership = node_profile(request->node)->traits & TRAIT_ONE_MEMBERSHIP;
+	struct pkey_block block;
+	bool changed = false;
+	uint16_t *table;
+
+	if (!pkey_block_find(request, &block))
+		return MAD_INVALID_FIELD;
+	if (block.port->is_opa && !node_is_switch(request->node) &&
+	    !keeps_management_key(&block, value))
+		return MAD_INVALID_FIELD;
+	table = pkey_table_edit(request->fabric, block.port) + block.first;
+	for (unsigned i = 0; i < block.count; i++) {
+		uint16_t pkey = bits_get(value, i * 16, 16);
+
+		if (one_membership && has_other_membership(table, block.count, i, pkey))
+			pkey = 0;
+		changed |= table[i] != pkey;
+		table[i] = pkey;
+	}
+	if (changed)
+		fabric_emit(request->fabric, block.port, EVENT_PKEY_CHANGE);
+	return MAD_OK;
+}
+
+const struct attribute sma_pkey_table = {
+	.id = SM_ATTR_PKEY_TABLE,
+	.get = pkey_table_get,
+	.set = pkey_table_set,
+};
+
+static struct port *sl_to_vl_output(const struct request *request, unsigned *input)
+{
+	*input = node_is_switch(request->node) ? request->modifier >> 8 & 0xff : 0;
+	if (*input > request->node->port_count)
+		return NULL;
+	return request_table_port(request, request->modifier & 0xff);
+}
+
+static enum mad_status sl_to_vl_table_get(struct request *request, void *value)
+{
+	unsigned input;
+	const struct port *output = sl_to_vl_output(request, &input);
+
+	if (!output)
+		return MAD_INVALID_FIELD;
+	bits_put(value, 0, 64, sl_to_vl_map(request->fabric, output, input));
+	return MAD_OK;
+}
+
+static enum mad_status sl_to_vl_table_set(struct request *request, const void *value)
+{
+	const struct node *node = request->node;
+	unsigned first_input, last_input;
+	struct port *first = sl_to_vl_output(request, &first_input);
+	struct port *last = first;
+
+	if (!first)
+		return MAD_INVALID_FIELD;
+	last_input = first_input;
+	if (node_is_switch(node) && request->modifier & SL_TO_VL_ALL_INPUTS) {
+		first_input = 0;
+		last_input = node->port_count;
+	}
+	if (node_is_switch(node) && request->modifier & SL_TO_VL_ALL_OUTPUTS) {
+		first = node_port(request->fabric, node, node->enhanced_port0 ? 0 : 1);
+		last = node_port(request->fabric, node, node->port_count);
+	}
+	for (struct port *output = first; output <= last; output++)
+		for (unsigned input = first_input; input <= last_input; input++)
+			sl_to_vl_set(request->fabric, output, input, bits_get(value, 0, 64));
+	return MAD_OK;
+}
+
+const struct attribute sma_sl_to_vl_table = {
+	.id = SM_ATTR_SL_TO_VL_TABLE,
+	.get = sl_to_vl_table_get,
+	.set = sl_to_vl_table_set,
+};
+
+static enum mad_status arbitration_find(const struct request *request, struct port **port,
+                                        enum arbitration_part *part)
+{
+	static const uint8_t parts[DIALECT_COUNT][4] = {
+		[DIALECT_IB] = { ARBITRATION_NONE, ARBITRATION_LOW, ARBITRATION_NONE,
+		                 ARBITRATION_HIGH },
+		[DIALECT_OPA] = { ARBITRATION_LOW, ARBITRATION_HIGH, ARBITRATION_PREEMPTION,
+		                  ARBITRATION_PREEMPTION },
+	};
+	unsigned block = request->modifier >> 16;
+
+	if (node_profile(request->node)->vl_cap == VL_0)
+		return MAD_UNSUPPORTED_METHOD;
+	*port = request_table_port(request, request->modifier & 0xffff);
+	*part = block < ARRAY_SIZE(*parts) ? parts[request->dialect][block] : ARBITRATION_NONE;
+	return *port && *part != ARBITRATION_NONE ? MAD_OK : MAD_INVALID_FIELD;
+}
+
+static enum mad_status arbitration_get(struct request *request, void *value)
+{
+	const struct vl_arbitration *tables;
+	enum arbitration_part part;
+	struct port *port;
+	enum mad_status status = arbitration_find(request, &port, &part);
+
+	if (status || part == ARBITRATION_PREEMPTION)
+		return status;
+	tables = vl_arbitration(request->fabric, port);
+	for (unsigned i = 0; i < node_profile(request->node)->vl_arbitration_cap; i++) {
+		struct vl_weight entry =
+			part == ARBITRATION_HIGH ? tables->high[i] : tables->low[i];
+
+		bits_put(value, i * 16 + 4, 4, entry.vl);
+		bits_put(value, i * 16 + 8, 8, entry.weight);
+	}
+	return MAD_OK;
+}
+
+static enum mad_status arbitration_set(struct request *request, const void *value)
+{
+	struct vl_arbitration *tables;
+	enum arbitration_part part;
+	struct port *port;
+	enum mad_status status = arbitration_find(request, &port, &part);
+
+	if (status || part == ARBITRATION_PREEMPTION)
+		return status ?: MAD_UNSUPPORTED;
+	tables = vl_arbitration_edit(request->fabric, port);
+	for (unsigned i = 0; i < node_profile(request->node)->vl_arbitration_cap; i++)
+		(part == ARBITRATION_HIGH ? tables->high : tables->low)[i] =
+			(struct vl_weight){ bits_get(value, i * 16 + 4, 4),
+			                    bits_get(value, i * 16 + 8, 8) };
+	return MAD_OK;
+}
+
+const struct attribute sma_vl_arbitration_table = {
+	.id = SM_ATTR_VL_ARBITRATION_TABLE,
+	.get = arbitration_get,
+	.set = arbitration_set,
+};

@@ -1,0 +1,98 @@
+/* The caller's side of an operation. */
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "ipc/message.h"
+#include "ops/operation.h"
+
+#define CHECK_PERIOD_NS (250 * NS_PER_MS)
+/* A busy server is worth waiting for. One that has been stopped for this long is not. */
+#define STOPPED_NS (3 * NS_PER_S)
+
+static bool is_stopped(pid_t pid)
+{
+	char *path = format("/proc/%d/status", pid);
+	FILE *in = fopen(path, "re");
+	char line[256], state = 0;
+
+	while (in && fgets(line, sizeof(line), in) && sscanf(line, "State: %c", &state) != 1)
+		;
+	if (in)
+		fclose(in);
+	free(path);
+	return state == 'T' || state == 't';
+}
+
+static bool await_server(int socket, const char *fabric_name, uint64_t patience_ns,
+                         struct error *error)
+{
+	uint64_t begun_ns = monotonic_ns(), running_ns = begun_ns;
+
+	while (poll(&(struct pollfd){ socket, POLLIN }, 1, CHECK_PERIOD_NS / NS_PER_MS) <= 0) {
+		pid_t server = socket_peer_pid(socket);
+		uint64_t now_ns = monotonic_ns();
+		bool stopped = is_stopped(server);
+
+		running_ns = stopped ? running_ns : now_ns;
+		if (patience_ns ? now_ns - begun_ns < patience_ns
+		                : now_ns - running_ns < STOPPED_NS)
+			continue;
+		return error_set(error,
+		                 stopped ? "the fabric \"%s\" does not answer: its server is "
+		                           "stopped; `kill -CONT %d` lets it go on"
+		                         : "the fabric \"%s\" does not answer: its server, process "
+		                           "%d, is busy",
+		                 fabric_name, server);
+	}
+	return true;
+}
+
+/* Takes `request`. Returns 0 or -errno. */
+static int post(int socket, json_t *request)
+{
+	struct message call = { .call = CALL_OPERATION,
+		                .fds = { json_to_descriptor(request) },
+		                .fd_count = 1 };
+	int failure = call.fds[0] < 0 ? call.fds[0] : message_post(socket, &call);
+
+	message_close_fds(&call);
+	return failure;
+}
+
+static enum operation_outcome take_answer(int outcome, int fd, json_t **result, struct error *error)
+{
+	json_t *wrapped = json_from_descriptor(fd, INT64_MAX);
+
+	close(fd);
+	if (outcome == OPERATION_DONE)
+		*result = json_incref(json_array_get(wrapped, 0));
+	else
+		error_set(error, "%s", json_string_value(json_array_get(wrapped, 0)) ?: "failed");
+	json_decref(wrapped);
+	return outcome;
+}
+
+enum operation_outcome operation_call_within(uint64_t patience_ns, const char *fabric_name,
+                                             const char *name, json_t *arguments, json_t **result,
+                                             struct error *error)
+{
+	int socket = folder_connect(fabric_name, error), outcome, answer_fd = -1;
+
+	if (socket < 0) {
+		json_decref(arguments);
+		return OPERATION_FAILED;
+	}
+	outcome = post(socket, json_pack("{s:s, s:o}", "operation", name, "arguments", arguments));
+	if (!outcome && !await_server(socket, fabric_name, patience_ns, error)) {
+		close(socket);
+		return OPERATION_UNANSWERED;
+	}
+	outcome = outcome ?: call_await(socket, CALL_OPERATION, &answer_fd, 1);
+	close(socket);
+	if (outcome >= 0)
+		return take_answer(outcome, answer_fd, result, error);
+	error_set(error, "the fabric \"%s\" did not answer: %s", fabric_name, strerror(-outcome));
+	return OPERATION_FAILED;
+}

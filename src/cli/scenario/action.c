@@ -1,0 +1,126 @@
+/* The steps of a scenario that do something: one of our operations, or a program on a host. */
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/scenario/player.h"
+#include "guest/guest.h"
+
+static enum attempt impossible(const struct error *error)
+{
+	fail(0, error);
+	return ATTEMPT_IMPOSSIBLE;
+}
+
+static enum attempt call(const struct player *player, const struct operation *operation,
+                         const struct arguments *arguments, FILE *out, struct error *error)
+{
+	json_t *values = operation_arguments(operation, arguments), *result;
+	bool is_bad;
+
+	if (player->is_rehearsal)
+		json_object_set_new(values, ARGUMENT_REHEARSE, json_string(""));
+	if (operation_call(player->fabric_name, operation->name, values, &result, error))
+		return player->is_rehearsal ? impossible(error) : ATTEMPT_FAILED;
+	is_bad = !player->is_rehearsal && operation_show(operation, arguments, result, out);
+	json_decref(result);
+	error_set(error, "%s failed", operation->name);
+	return is_bad ? ATTEMPT_FAILED : ATTEMPT_WORKED;
+}
+
+static enum attempt try_operation(const struct player *player, char **words, int count, FILE *out,
+                                  struct error *error)
+{
+	const struct command *command = command_find(&count, &words);
+	const struct operation *operation = command ? operation_by_name(command->name) : NULL;
+	enum attempt attempt = ATTEMPT_IMPOSSIBLE;
+	struct arguments arguments;
+
+	if (!operation) {
+		if (command)
+			say("a scenario cannot do \"%s\"; see the keys run, wait and fabric",
+			    command->name);
+		return ATTEMPT_IMPOSSIBLE;
+	}
+	if (arguments_parse(&arguments, command, count, words) < 0) {
+		if (arguments.options[OPTION_NAME])
+			say("a scenario plays on one fabric, so its steps take no --name");
+		else
+			attempt = call(player, operation, &arguments, out, error);
+	}
+	arguments_free(&arguments);
+	return attempt;
+}
+
+static void export_variables(const struct variable *variable)
+{
+	if (variable) {
+		export_variables(variable->outer);
+		setenv(variable->name, variable->value, true);
+	}
+}
+
+static enum attempt try_program(const struct player *player, const struct step *step, uint32_t host,
+                                const struct variable *variables, FILE *out, struct error *error)
+{
+	char seconds[32], buffer[BUFSIZ];
+	char *bounded[] = { "timeout", "-k1", seconds, "/bin/sh", "-ec", (char *)step->text, NULL };
+	char **program = step->within_ns == NO_TIME ? bounded + 3 : bounded;
+	FILE *held =
+		out == stdout ? NULL : fdopen(memfd_create("fauxfab-output", MFD_CLOEXEC), "w+");
+	int status;
+	pid_t child;
+
+	snprintf(seconds, sizeof(seconds), "%.3f", MAX((double)step->within_ns / NS_PER_S, 1));
+	fflush(NULL);
+	child = child_start();
+	if (!child) {
+		for (int fd = STDOUT_FILENO; held && fd <= STDERR_FILENO; fd++)
+			dup2(fileno(held), fd);
+		export_variables(variables);
+		_exit(become_program(&(struct arguments){ .program = program }, player->fabric_name,
+		                     host));
+	}
+	status = child_wait(child, NULL);
+	if (held) {
+		rewind(held);
+		for (size_t size; (size = fread(buffer, 1, sizeof(buffer), held));)
+			fwrite(buffer, 1, size, out);
+		fclose(held);
+	}
+	/* The user's, who means the whole scenario. */
+	if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGINT || WTERMSIG(status) == SIGTERM))
+		child_end_as(status);
+	error_set(error,
+	          WIFEXITED(status) ? "the command exited with %d"
+	                            : "the command died of signal %d",
+	          WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+	return status ? ATTEMPT_FAILED : ATTEMPT_WORKED;
+}
+
+enum attempt action_try(const struct player *player, const struct step *step,
+                        const struct variable *variables, FILE *out, struct error *error)
+{
+	bool is_operation = step->action == ACTION_DO;
+	enum attempt attempt;
+	struct words words;
+	uint32_t host;
+
+	if (!words_read(&words, is_operation ? step->text : step->host ?: "", is_operation, variables, error) ||
+	    (!is_operation &&
+	     !machine_index(player->fabric_name, step->host ? *words.list.items : NULL, &host, error))) {
+		attempt = impossible(error);
+	} else if (is_operation) {
+		int skipped = words.list.count && !strcmp(*words.list.items, "fauxfab");
+
+		attempt = try_operation(player, words.list.items + skipped,
+		                        (int)words.list.count - skipped, out, error);
+	} else {
+		attempt = player->is_rehearsal
+		                  ? ATTEMPT_WORKED
+		                  : try_program(player, step, host, variables, out, error);
+	}
+	words_free(&words);
+	return attempt;
+}

@@ -1,0 +1,164 @@
+/* Playing a scenario, on a fabric of its own or on one that runs. */
+#include <errno.h>
+#include <libgen.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/scenario/player.h"
+#include "guest/guest.h"
+#include "manager/external/process.h"
+
+enum {
+	OWN_CHECK,
+	OWN_QUIET
+};
+
+static int perform(const struct scenario *scenario, const struct arguments *arguments,
+                   const char *name)
+{
+	const char *seed = arguments->options[OPTION_SEED] ?: scenario->seed ?: "0";
+	struct player player = { scenario, name, .is_quiet = arguments->own[OWN_QUIET] };
+	struct player rehearser;
+
+	if (!parse_number(seed, 0, UINT64_MAX, &player.random.state))
+		return fail_usage(arguments->command, "--seed is a whole number, not \"%s\"", seed);
+	rehearser = player;
+	rehearser.is_rehearsal = true;
+	if (!player_play(&rehearser))
+		return EXIT_USAGE;
+	return arguments->own[OWN_CHECK] || player_play(&player) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+struct texts {
+	ARRAY(char *) list;
+};
+
+/* The files that the scenario's own arguments name stay where they are. New texts go in `made`. */
+static void anchor_manager_files(struct arguments *fabric, struct texts *made)
+{
+	const struct manager_kind *kind = manager_by_name(fabric->options[OPTION_SM] ?: "");
+	char **arguments = fabric->sm_arguments.items;
+
+	for (size_t i = 0; kind && kind->program && i < fabric->sm_arguments.count; i++) {
+		const char *path = manager_option_value(kind->program->input_files, arguments, i);
+
+		if (path)
+			arguments[i] = *array_push(&made->list) =
+				manager_argument_anchor(arguments[i], path);
+	}
+}
+
+/* What the command line says of the fabric overrules the file. */
+static void overrule(struct arguments *fabric, const struct arguments *given, char *topology)
+{
+	for (unsigned i = 0; i < OPTION_COUNT; i++)
+		fabric->options[i] = given->options[i] ?: fabric->options[i];
+	if (given->options[OPTION_SM])
+		fabric->sm_arguments.count = 0;
+	array_for_each(argument, &given->sm_arguments)
+		*array_push(&fabric->sm_arguments) = *argument;
+	if (topology) {
+		fabric->operands.count = 0;
+		*array_push(&fabric->operands) = topology;
+	}
+}
+
+static int perform_privately(const struct scenario *scenario, const struct arguments *arguments,
+                             char *topology)
+{
+	char *line = format("up %s", scenario->fabric ?: "");
+	struct arguments wanted = { 0 };
+	struct private_fabric fabric;
+	int status = EXIT_USAGE;
+	struct error error;
+	struct texts anchored = { 0 };
+	struct words words;
+
+	report_from(scenario->path, scenario->fabric_line);
+	if (!words_read(&words, line, true, NULL, &error)) {
+		fail(0, &error);
+	} else if (arguments_parse(&wanted, &up_command, (int)words.list.count, words.list.items) <
+	           0) {
+		wanted.options[OPTION_SEED] = scenario->seed ?: wanted.options[OPTION_SEED];
+		if (arguments->sm_arguments.count) {
+			anchor_manager_files(&wanted, &anchored);
+			wanted.sm_folder = arguments->sm_folder;
+		}
+		overrule(&wanted, arguments, topology);
+		status = private_fabric_load(&fabric, &wanted, NULL)
+		                 ?: private_fabric_start(&fabric);
+	}
+	report_from(NULL, 0);
+	if (!status) {
+		struct arguments seeded = *arguments;
+
+		seeded.options[OPTION_SEED] = wanted.options[OPTION_SEED];
+		status = perform(scenario, &seeded, fabric.start.server.name);
+		private_fabric_stop(&fabric);
+	}
+	arguments_free(&wanted);
+	array_for_each(text, &anchored.list)
+		free(*text);
+	free(anchored.list.items);
+	words_free(&words);
+	free(line);
+	return status == EXIT_CANNOT_START ? EXIT_FAILURE : status;
+}
+
+/* Paths in a scenario are from its own folder. */
+static void enter_folder_of(const char *path)
+{
+	char *copy = format("%s", path);
+	struct stat status;
+
+	if (!stat(path, &status) && S_ISREG(status.st_mode) && strncmp(path, "/dev/", 5) != 0)
+		(void)!chdir(dirname(copy));
+	free(copy);
+}
+
+static int play(const struct arguments *arguments)
+{
+	const char *path = arguments->operands.items[0];
+	char *given = arguments->operands.count > 1 ? arguments->operands.items[1] : NULL;
+	char *topology = given ? realpath(given, NULL) : NULL;
+	const char *const *options = arguments->options;
+	char *users_folder = getcwd(NULL, 0);
+	struct arguments typed = *arguments;
+	struct scenario scenario;
+	struct error error;
+	int status;
+
+	if (!scenario_load(&scenario, path, &error)) {
+		status = fail(EXIT_USAGE, &error);
+	} else {
+		/* Paths on the command line are from the user's folder, which we now leave. */
+		typed.sm_folder = users_folder;
+		enter_folder_of(path);
+		status = scenario.fabric || given || options[OPTION_DEVICE] || options[OPTION_SM] ||
+		                         options[OPTION_SM_ARG] || options[OPTION_WITH_ROCE]
+		                 ? perform_privately(&scenario, &typed, topology ?: given)
+		                 : perform(&scenario, arguments, fabric_name(arguments));
+	}
+	scenario_free(&scenario);
+	free(users_folder);
+	free(topology);
+	return status;
+}
+
+const struct command play_command = {
+	.name = "play",
+	.operands = "SCENARIO [TOPOLOGY]",
+	.summary = "Play a YAML file of timed faults, traffic and checks",
+	.example = "play bad-day.yaml cluster.ibnd --seed 7",
+	.options = FABRIC_OPTIONS,
+	.own_options =
+		(const struct option_spec[]){
+			[OWN_CHECK] = { "check", NULL, "check every step, and do none" },
+			[OWN_QUIET] = { "quiet", NULL, "print only what fails", 'q' },
+			{ 0 },
+		},
+	.min_operands = 1,
+	.max_operands = 2,
+	.run = play,
+};

@@ -1,0 +1,197 @@
+/* The queue of packets in flight, and what becomes of each. */
+#include <assert.h>
+#include <errno.h>
+#include <utlist.h>
+
+#include "host/mad/internal.h"
+#include "host/mad/transport.h"
+#include "host/mad/trap.h"
+#include "wire/rmpp.h"
+#include "wire/smp.h"
+
+#define LATE_MAX 16384 /* more are lost, as in a firmware's full queue */
+
+struct queued_packet {
+	struct queued_packet *prev, *next;
+	struct port *from;
+	struct mad_service *service;
+	struct timer delay;
+	struct packet packet;
+	uint8_t payload[];
+};
+
+void mad_service_init(struct mad_service *service, struct fabric *fabric)
+{
+	*service = (struct mad_service){
+		.fabric = fabric,
+		.agents_at = NEW(struct mad_agent *, fabric->size.end_ports),
+	};
+	service->traps = traps_new(service);
+}
+
+static void release(struct timer *timer)
+{
+	struct queued_packet *queued = container_of(timer, struct queued_packet, delay);
+	struct mad_service *service = queued->service;
+
+	timer_stop(&service->timers, timer);
+	DL_DELETE(service->late, queued);
+	service->late_count--;
+	DL_APPEND(service->queue, queued);
+}
+
+static void hold_back(struct mad_service *service, struct queued_packet *queued, uint64_t delay_ns)
+{
+	if (service->late_count == LATE_MAX) {
+		free(queued);
+		return;
+	}
+	queued->service = service;
+	queued->delay = (struct timer){ release };
+	timer_start(&service->timers, &queued->delay, service->fabric->now_ns() + delay_ns);
+	DL_APPEND(service->late, queued);
+	service->late_count++;
+}
+
+void mad_service_free(struct mad_service *service)
+{
+	while (service->late)
+		release(&service->late->delay);
+	mad_service_flush(service);
+	traps_free(service->traps);
+	timer_queue_free(&service->timers);
+	free(service->agents_at);
+}
+
+void mad_service_send(struct mad_service *service, struct port *from, const struct packet *packet)
+{
+	/* With room for any response. */
+	size_t room = packet->is_opa ? MAD_MAX_SIZE : packet->length;
+	struct queued_packet *queued = resize(NULL, 1, sizeof(*queued) + room);
+	uint64_t delay_ns = service->fabric->image->has_node_faults
+	                            ? port_node(service->fabric, from)->faults.delay_ns
+	                            : 0;
+
+	assert(packet->length <= room);
+	queued->from = from;
+	queued->packet = *packet;
+	queued->packet.payload = memcpy(queued->payload, packet->payload, packet->length);
+	memset(queued->payload + packet->length, 0, room - packet->length);
+	if (delay_ns && mad_is_response(packet->payload))
+		hold_back(service, queued, delay_ns);
+	else
+		DL_APPEND(service->queue, queued);
+}
+
+void mad_service_drop(struct mad_service *service, struct drop drop, const struct packet *packet)
+{
+	drop_count_packet(service->fabric, drop, packet);
+	traps_report_drop(service->traps, drop, packet);
+}
+
+static enum carry_result carry(struct mad_service *service, struct port *from,
+                               struct packet *packet, bool is_local, struct walk *walk)
+{
+	struct fabric *fabric = service->fabric;
+	enum carry_result result;
+
+	walk_start(walk, fabric, from);
+	walk->chance = &fabric->random;
+	fabric_write_begin(fabric);
+	result = mad_carry(fabric, walk, packet, is_local);
+	if (result == CARRY_DROPPED)
+		mad_service_drop(service, walk->drop, packet);
+	/* A clear has reckoned with the path, so no reader may see the one without the other. */
+	path_commit(fabric, &walk->path);
+	fabric_write_end(fabric);
+	if (result == CARRY_LATE)
+		mad_service_send(service, walk->port, packet);
+
+	if (result == CARRY_ARRIVED && class_is_smp(packet->payload[MAD_CLASS]) &&
+	    packet->payload[MAD_METHOD] == METHOD_TRAP_REPRESS) {
+		traps_repress(service->traps, walk->port, mad_tid(packet->payload));
+		return CARRY_CONSUMED;
+	}
+	return result;
+}
+
+static struct arrival arrival_of(const struct walk *walk, struct packet packet)
+{
+	struct arrival arrival = { .mad = packet.payload, .length = packet.length };
+
+	umad_describe(walk, &packet, &arrival.header);
+	return arrival;
+}
+
+static void receive(struct mad_service *service, const struct walk *walk, struct packet *packet)
+{
+	struct mad_agent *agent = mad_agent_find(service, walk->port, packet->payload);
+	struct arrival arrival = arrival_of(walk, *packet);
+
+	if (agent && agent_sender(agent)->kernel_rmpp && rmpp_is_active(packet->payload)) {
+		rmpp_receive(agent, &arrival);
+	} else if (agent) {
+		mad_agent_complete(agent, &arrival);
+	} else if (mad_is_get_or_set(packet->payload)) {
+		mad_make_response(packet->payload, MAD_UNSUPPORTED);
+		if (mad_is_opa(packet->payload))
+			packet->length = packet_is_smp(packet) ? smp_data_offset(packet->payload)
+			                                       : MAD_HEADER_SIZE;
+		packet_reverse(walk, packet);
+		mad_service_send(service, walk->port, packet);
+	}
+}
+
+/* The kernel hands a local SMP to the device, or else to an agent, and never waits for it. */
+int mad_service_send_local(struct mad_agent *agent, const struct umad_write *write)
+{
+	struct mad_file *file = agent->file;
+	uint8_t mad[MAD_MAX_SIZE];
+	struct packet packet = { .payload = mad, .length = umad_stamp(write, mad) };
+	enum carry_result result;
+	struct walk walk;
+
+	umad_address(file->service->fabric, file->port, QP_SMI, &write->header, &packet);
+	result = carry(file->service, file->port, &packet, true, &walk);
+	if (result == CARRY_DROPPED)
+		return -EINVAL;
+	if (file->finished)
+		file->finished(file, mad_tid(mad));
+	if (result == CARRY_ARRIVED) {
+		struct arrival arrival = arrival_of(&walk, packet);
+		bool device_replied = mad[MAD_METHOD] != write->mad[MAD_METHOD];
+		struct mad_agent *receiver =
+			device_replied ? agent : mad_agent_find(file->service, file->port, mad);
+
+		if (receiver)
+			mad_agent_deliver(receiver, &arrival);
+	}
+	return 0;
+}
+
+void mad_service_flush(struct mad_service *service)
+{
+	while (service->queue) {
+		struct queued_packet *queued = service->queue;
+		struct walk walk;
+
+		DL_DELETE(service->queue, queued);
+		if (carry(service, queued->from, &queued->packet, false, &walk) == CARRY_ARRIVED) {
+			if (queued->packet.destination_qp <= QP_GSI)
+				receive(service, &walk, &queued->packet);
+			else if (service->pass_on)
+				service->pass_on(service, &walk, &queued->packet);
+		}
+		free(queued);
+	}
+}
+
+uint64_t mad_service_run(struct mad_service *service)
+{
+	mad_service_flush(service);
+	if (service->timers.heap.count) {
+		timer_queue_run(&service->timers, service->fabric->now_ns());
+		mad_service_flush(service);
+	}
+	return timer_queue_next_ns(&service->timers);
+}

@@ -1,0 +1,71 @@
+/*
+ * The kernel's MAD layer, for all hosts of a fabric at once: agents, transactions, timeouts and
+ * RMPP. It runs in the writer and does no I/O.
+ *
+ * Sending only queues a packet; mad_service_run() carries it. So nothing here is ever re-entered.
+ */
+#pragma once
+
+#include "base/timer.h"
+#include "host/mad/umad.h"
+
+struct mad_agent;
+struct mad_send;
+struct queued_packet;
+struct traps;
+
+struct mad_service {
+	struct fabric *fabric;
+	struct timer_queue timers; /* on the fabric's real-time clock; others may add theirs */
+	struct traps *traps;
+	struct mad_agent *agents_by_tid;
+	struct mad_agent **agents_at; /* by end port: those that take requests */
+	uint32_t last_tid_high;
+	struct queued_packet *queue;
+	struct queued_packet *late; /* responses that slow nodes hold back */
+	uint32_t late_count;
+	/* Optional: takes a MAD that has come for a program's own queue pair. */
+	void (*pass_on)(struct mad_service *service, const struct walk *walk,
+	                const struct packet *packet);
+};
+
+/* An open umad file. Embed one in its owner, zeroed but for the callbacks. */
+struct mad_file {
+	/* A message for the program. `header->length` is the MAD's, unless there is a status. */
+	void (*deliver)(struct mad_file *file, const struct ib_user_mad_hdr *header,
+	                const uint8_t *mad, size_t length);
+	/* Optional: a write that was accepted is over, one way or another. */
+	void (*finished)(struct mad_file *file, uint64_t tid);
+	/* Programs may claim the same requests, and then get them. */
+	bool gives_way;
+
+	struct mad_service *service;
+	struct port *port;
+	struct umad_agent senders[UMAD_MAX_AGENTS];
+	struct mad_agent *agents[UMAD_MAX_AGENTS];
+	struct mad_send *sends;
+	size_t held_bytes; /* in unfinished sends and reassemblies */
+};
+
+void mad_service_init(struct mad_service *service, struct fabric *fabric);
+/* Every file must be closed. */
+void mad_service_free(struct mad_service *service);
+
+/* Fires the timers that are due and carries all queued packets. Returns the next deadline. */
+uint64_t mad_service_run(struct mad_service *service);
+/* The packets alone. */
+void mad_service_flush(struct mad_service *service);
+
+/* Queues a packet, with a copy of its payload. */
+void mad_service_send(struct mad_service *service, struct port *from, const struct packet *packet);
+
+/* Counts a packet that went no further, and raises any trap for it. */
+void mad_service_drop(struct mad_service *service, struct drop drop, const struct packet *packet);
+
+void mad_file_open(struct mad_file *file, struct mad_service *service, struct port *port);
+void mad_file_close(struct mad_file *file);
+
+/* These return the agent's id or 0, or the -errno that the kernel would. */
+int mad_file_register(struct mad_file *file, const struct ib_user_mad_reg_req2 *request);
+int mad_file_unregister(struct mad_file *file, uint32_t id);
+int mad_file_write(struct mad_file *file, struct umad_write *write);

@@ -1,0 +1,129 @@
+#include "host/mad/transport.h"
+
+#include "agent/agent.h"
+#include "model/tables.h"
+#include "net/opa_mad.h"
+#include "net/receive.h"
+#include "wire/smp.h"
+
+void packet_reverse(const struct walk *walk, struct packet *packet)
+{
+	uint32_t sender = packet->slid;
+	uint32_t sender_qp = packet->source_qp;
+
+	packet->slid = packet->dlid == LID_PERMISSIVE ? port_end(walk->fabric, walk->port)->lid
+	                                              : packet->dlid;
+	packet->dlid = sender;
+	packet->source_qp = packet->destination_qp;
+	packet->destination_qp = sender_qp;
+	packet->sl = walk->sl;
+	/* hfi1 answers as a limited member, so that no answer can pass for a manager's request. */
+	if (packet->is_opa && walk->port->number && mad_is_opa(packet->payload))
+		packet->pkey = PKEY_LIMITED_MANAGER;
+	else if (packet->is_opa || !packet_is_smp(packet))
+		packet->pkey = pkey_table(walk->fabric, walk->port)[walk->pkey_index];
+	if (packet->has_grh) {
+		struct gid sender_gid = packet->grh.source;
+
+		packet->grh.source = packet->grh.destination;
+		packet->grh.destination = sender_gid;
+	}
+}
+
+static bool is_acceptable(struct walk *walk, const struct packet *packet)
+{
+	const uint8_t *mad = packet->payload;
+
+	enum drop_reason reason;
+
+	if (packet->destination_qp > QP_GSI)
+		return true;
+	/* QP1 is in all of its port's partitions. */
+	if (packet->destination_qp == QP_GSI &&
+	    !keys_admit(packet, packet->pkey | PKEY_FULL_MEMBER, QKEY_GSI, &reason))
+		return walk_drop(walk, walk->port, reason);
+	if ((mad[MAD_BASE_VERSION] != MAD_IB_BASE_VERSION &&
+	     !(packet->is_opa && mad_is_opa(mad))) ||
+	    class_is_smp(mad[MAD_CLASS]) != (packet->destination_qp == QP_SMI))
+		return walk_drop(walk, walk->port, DROP_MALFORMED);
+	return true;
+}
+
+static bool travel(struct walk *walk, struct packet *packet)
+{
+	bool directed = packet_is_smp(packet) && mad_is_directed(packet->payload);
+	unsigned first_hop = walk->path.count;
+	bool arrived = directed ? walk_directed(walk, packet) : walk_routed(walk, packet);
+
+	if (unlikely(walk->fabric->tap)) {
+		struct frame frame = frame_of_mad(packet);
+
+		walk_show(walk, first_hop, &frame);
+	}
+	return arrived && walk_receive(walk, packet) && is_acceptable(walk, packet);
+}
+
+static void stay(struct walk *walk, struct packet *packet)
+{
+	struct directed_route route = smp_route(packet->payload);
+
+	*route.hop_pointer = route.returning ? 0 : route.hop_count + 1;
+	packet->slid = packet->dlid = LID_PERMISSIVE;
+	walk->looped = true;
+	walk->pkey_index = walk->gid_index = 0;
+	walk->sl = packet->sl;
+	if (packet->is_opa)
+		walk_receive_opa_mad(walk, packet);
+}
+
+static bool is_ignored(const struct node_faults *faults, const uint8_t *mad)
+{
+	return faults->unanswered > 0 && !mad_is_response(mad) &&
+	       (!faults->only_class ||
+	        faults->only_class == (mad_is_directed(mad) ? CLASS_SM : mad[MAD_CLASS])) &&
+	       (!faults->only_attribute || faults->only_attribute == mad_attribute(mad));
+}
+
+enum carry_result mad_carry(struct fabric *fabric, struct walk *walk, struct packet *packet,
+                            bool is_local)
+{
+	const struct node_faults *faults = NULL;
+
+	if (is_local)
+		stay(walk, packet);
+	else if (!travel(walk, packet))
+		return CARRY_DROPPED;
+	if (unlikely(packet->destination_qp > QP_GSI || packet->is_ethernet))
+		return CARRY_ARRIVED;
+	if (unlikely(fabric->image->has_node_faults)) {
+		faults = &port_node(fabric, walk->port)->faults;
+		if (!fabric->is_writer && (faults->delay_ns || is_ignored(faults, packet->payload)))
+			return CARRY_NEEDS_WRITER;
+		if (is_ignored(faults, packet->payload) &&
+		    random_fraction(&fabric->random) < faults->unanswered) {
+			walk_drop(walk, walk->port, DROP_UNANSWERED);
+			return CARRY_DROPPED;
+		}
+	}
+
+	switch (agent_receive(fabric, walk, packet)) {
+	case AGENT_DECLINED:
+		return CARRY_ARRIVED;
+	case AGENT_SILENT:
+		return CARRY_CONSUMED;
+	case AGENT_DROPPED:
+		return CARRY_DROPPED;
+	case AGENT_NEEDS_WRITER:
+		return CARRY_NEEDS_WRITER;
+	case AGENT_REPLIED:
+		break;
+	}
+	if (is_local && packet->is_opa && mad_is_opa(packet->payload))
+		walk->pkey_index = MAX(opa_pkey_slot(fabric, walk->port, PKEY_LIMITED_MANAGER), 0);
+	if (is_local)
+		return CARRY_ARRIVED;
+	packet_reverse(walk, packet);
+	if (unlikely(faults && faults->delay_ns))
+		return CARRY_LATE;
+	return travel(walk, packet) ? CARRY_ARRIVED : CARRY_DROPPED;
+}

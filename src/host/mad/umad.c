@@ -1,0 +1,157 @@
+#include "host/mad/umad.h"
+
+#include <errno.h>
+
+#include "host/mad/transport.h"
+#include "model/tables.h"
+#include "net/address.h"
+#include "wire/rmpp.h"
+#include "wire/smp.h"
+
+/* A write takes well under a microsecond, unless the server is stopped in the middle of one. */
+#define READ_ATTEMPTS 64
+
+#define HOP_LIMIT_UNKNOWN 0xff
+
+static int check_directed(const struct port *port, struct umad_write *write)
+{
+	uint8_t padded[MAD_IB_SIZE];
+	uint8_t *smp = (uint8_t *)write->mad;
+	enum directed_start start;
+
+	if (write->length < MAD_IB_SIZE) {
+		umad_stamp(write, padded);
+		smp = padded;
+	}
+	start = directed_classify(smp, port->number);
+	write->is_local = start == DIRECTED_LOCAL;
+	return start == DIRECTED_INVALID ? -EINVAL : 0;
+}
+
+int umad_check(const struct fabric *fabric, const struct port *port,
+               const struct umad_agent agents[UMAD_MAX_AGENTS], struct umad_write *write)
+{
+	const struct ib_user_mad_hdr *header = &write->header;
+
+	if (write->length < RMPP_HEADER_END || header->id >= UMAD_MAX_AGENTS)
+		return -EINVAL;
+	write->agent = agents[header->id];
+	if (!write->agent.tid_high)
+		return -EIO;
+	if (header->grh_present ? !port_gid(fabric, port, header->gid_index).guid
+	                        : port_is_ethernet(fabric, port))
+		return -EINVAL;
+
+	write->is_local = false;
+	write->is_opa = port->is_opa && mad_is_opa(write->mad);
+	write->is_segmented = write->agent.kernel_rmpp && rmpp_is_active(write->mad);
+	if (write->length < rmpp_data_offset(write->mad[MAD_CLASS]) ||
+	    (write->agent.has_rmpp && !rmpp_data_offset(write->mad[MAD_CLASS])))
+		return -EINVAL;
+	if (write->is_segmented)
+		return write->length > UMAD_MAX_MESSAGE ? -ENOMEM : 0;
+	if (write->length > (write->is_opa ? MAD_MAX_SIZE : MAD_IB_SIZE))
+		return -EINVAL;
+	return mad_is_directed(write->mad) ? check_directed(port, write) : 0;
+}
+
+uint32_t umad_stamp(const struct umad_write *write, uint8_t *mad)
+{
+	if (likely(write->length == MAD_IB_SIZE)) {
+		memcpy(mad, write->mad, MAD_IB_SIZE);
+	} else {
+		memset(mad, 0, MAD_IB_SIZE);
+		memcpy(mad, write->mad, write->length);
+	}
+	if (write->agent.kernel_rmpp && rmpp_data_offset(mad[MAD_CLASS]))
+		memset(mad + MAD_HEADER_SIZE, 0, RMPP_HEADER_END - MAD_HEADER_SIZE);
+	if (!mad_is_response(mad))
+		mad_set_tid(mad,
+		            (uint64_t)write->agent.tid_high << 32 | (uint32_t)mad_tid(write->mad));
+	return write->is_opa ? write->length : MAD_IB_SIZE;
+}
+
+void umad_address(const struct fabric *fabric, const struct port *port, unsigned qp,
+                  const struct ib_user_mad_hdr *header, struct packet *packet)
+{
+	packet->slid = port_source_lid(port_end(fabric, port), header->path_bits);
+	packet->qkey = qp == QP_SMI ? 0 : QKEY_GSI;
+	packet->extra_bytes = 0;
+	packet->source_qp = qp;
+	packet->destination_qp = be32toh(header->qpn) & bits_max(24);
+	packet->sl = header->sl & (port->is_opa ? 0x1f : 0xf);
+	packet->pkey = PKEY_DEFAULT;
+	if (qp != QP_SMI || port->is_opa)
+		packet->pkey = header->pkey_index < port_profile(fabric, port)->pkey_cap
+		                       ? pkey_table(fabric, port)[header->pkey_index]
+		                       : 0;
+	packet->has_grh = header->grh_present && (qp != QP_SMI || port->is_opa);
+	if (packet->has_grh)
+		packet->grh = (struct grh){
+			.source = port_gid(fabric, port, header->gid_index),
+			.destination = gid_get(header->gid),
+			.flow_label = be32toh(header->flow_label) & bits_max(20),
+			.traffic_class = header->traffic_class,
+			.hop_limit = header->hop_limit,
+		};
+	packet_address(fabric, port, be16toh(header->lid), packet);
+}
+
+void umad_describe(const struct walk *walk, struct packet *packet, struct ib_user_mad_hdr *header)
+{
+	unsigned lmc = port_end(walk->fabric, walk->port)->lmc;
+
+	if (unlikely(packet->is_opa))
+		packet_restore_grh(walk->fabric, walk->port, packet);
+	*header = (struct ib_user_mad_hdr){
+		.length = packet->length,
+		.qpn = htobe32(packet->source_qp),
+		.lid = packet->is_ethernet ? 0 : htobe16(lid_to_ib(packet->slid)),
+		.sl = walk->sl,
+		.path_bits = packet->dlid == LID_PERMISSIVE ? 0 : packet->dlid & (BIT(lmc) - 1),
+		.pkey_index = walk->pkey_index,
+		.grh_present = packet->has_grh,
+	};
+	if (!packet->has_grh)
+		return;
+	header->gid_index = walk->gid_index;
+	header->hop_limit = HOP_LIMIT_UNKNOWN;
+	header->traffic_class = packet->grh.traffic_class;
+	header->flow_label = htobe32(packet->grh.flow_label);
+	gid_put(header->gid, packet->grh.source);
+}
+
+uint32_t umad_answer(struct fabric *fabric, struct port *port, const struct umad_write *write,
+                     struct walk *walk, uint8_t *answer)
+{
+	struct ib_user_mad_hdr *header = (struct ib_user_mad_hdr *)answer;
+	struct packet packet;
+
+	/* Without a timeout no response is expected, and the kernel would drop it. */
+	if (write->mad[MAD_METHOD] != METHOD_GET || write->is_segmented ||
+	    fabric->image->is_captured || !(write->header.timeout_ms || write->is_local))
+		return 0;
+
+	for (unsigned attempt = 0; attempt < READ_ATTEMPTS; attempt++, cpu_relax()) {
+		uint32_t begun = fabric_read_begin(fabric);
+		enum carry_result result;
+
+		if (begun & 1)
+			continue;
+		packet.payload = answer + sizeof(*header);
+		packet.length = umad_stamp(write, packet.payload);
+		umad_address(fabric, port, write->agent.qp, &write->header, &packet);
+		walk_start(walk, fabric, port);
+		result = mad_carry(fabric, walk, &packet, write->is_local);
+		if (result != CARRY_ARRIVED || walk->met_loss || walk->port != port ||
+		    !mad_is_response(packet.payload))
+			return 0;
+		umad_describe(walk, &packet, header);
+		header->id = write->header.id;
+		if (fabric_read_valid(fabric, begun)) {
+			path_commit(fabric, &walk->path);
+			return packet.length;
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,34 @@
+/*
+ * What Linux answers to a program that would change sysfs or a device node. All programs of a host
+ * share its folder, so none may, not even root. `real` is the path in that folder.
+ */
+#pragma once
+
+#include <fcntl.h>
+
+#include "host/sysfs/sysfs.h"
+
+enum sysfs_change {
+	CHANGE_CREATE,     /* a plain file */
+	CHANGE_ADD,        /* any other kind of entry */
+	CHANGE_REMOVE,     /* or rename */
+	CHANGE_ATTRIBUTES, /* such as the mode, owner and times */
+	CHANGE_SIZE,
+};
+
+/* Returns -errno. */
+int sysfs_refuse(const char *real, enum sysfs_change change);
+
+static inline bool open_would_change(int flags)
+{
+	return !(flags & O_PATH) && flags & (O_ACCMODE | O_CREAT | O_TRUNC);
+}
+
+/*
+ * Judges the flags of an open(). `file` is what sysfs_find() has found there, or NULL. Returns the
+ * flags that are safe to pass on, or -errno.
+ */
+int sysfs_judge_open(const char *real, const struct sysfs_file *file, int flags);
+
+/* What programs call a real path in the folder of any of a fabric's hosts. NULL for any other. */
+const char *sysfs_path_of(const char *fabric_folder, const char *real);

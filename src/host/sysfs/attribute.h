@@ -1,0 +1,48 @@
+/* The tables that describe sysfs: sysfs_values.c has the contents, sysfs.c the paths. */
+#pragma once
+
+#include "host/sysfs/sysfs.h"
+
+struct sysfs_attribute {
+	/* Within its folder. With `entries`, the name of a folder of files. */
+	const char *name;
+	int (*show)(const struct sysfs_file *file, char *text);
+	/* Optional: how many files the folder has, and their names where those are not numbers. */
+	unsigned (*entries)(const struct sysfs_file *file);
+	const char *(*entry_name)(const struct sysfs_file *file,
+	                          unsigned index); /* NULL skips one */
+	enum sysfs_kind kind;                      /* SYSFS_FOLDER only where there is no `show` */
+	bool (*exists)(const struct sysfs_file *file); /* optional */
+};
+
+/* Each ends with a row of zeros. */
+extern const struct sysfs_attribute sysfs_device_attributes[], sysfs_port_attributes[];
+extern const struct sysfs_attribute sysfs_mad_class_attributes[], sysfs_mad_device_attributes[];
+extern const struct sysfs_attribute sysfs_verbs_class_attributes[], sysfs_verbs_device_attributes[];
+extern const struct sysfs_attribute sysfs_pci_attributes[];
+
+/* Adapters are in a PCI domain that no real machine has, so their paths can be told apart. */
+#define PCI_DOMAIN       "0fab:"
+#define INTERFACE_PREFIX "enP4011p" /* that domain in decimal */
+#define PCI_ROOT         "pci" PCI_DOMAIN "00"
+
+struct pci_address {
+	char text[16];
+};
+
+struct pci_address sysfs_pci_address(const struct fabric *fabric, const struct node *node);
+/* To the adapter's PCI function, from three folders below /sys. */
+int sysfs_show_pci_link(const struct sysfs_file *file, char *text);
+extern const struct sysfs_attribute sysfs_pci_link;
+
+#define SHOW(...) snprintf(text, SYSFS_VALUE_MAX, __VA_ARGS__)
+
+/* clang-format off */
+#define FOLDER(name_)        { .name = (name_) }
+#define VALUE(name_, show_)  { .name = (name_), .show = (show_), .kind = SYSFS_VALUE }
+#define ONLY(name_, show_, if_) \
+	{ .name = (name_), .show = (show_), .kind = SYSFS_VALUE, .exists = (if_) }
+#define LINK(name_, show_)   { .name = (name_), .show = (show_), .kind = SYSFS_LINK }
+#define TABLE(name_, show_, ...) \
+	{ .name = (name_), .show = (show_), .kind = SYSFS_VALUE, .entries = __VA_ARGS__ }
+/* clang-format on */

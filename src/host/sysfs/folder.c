@@ -1,0 +1,129 @@
+#include "host/sysfs/folder.h"
+
+#include "ipc/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+#define MODE_FOLDER 0755
+#define GONE        1 /* in place of a hash */
+#define SCRATCH     ".fauxfab-next"
+
+struct writer {
+	struct sysfs_folder *folder;
+	size_t values;
+	char last_path[SYSFS_PATH_MAX], last_text[SYSFS_VALUE_MAX];
+};
+
+static uint64_t hash(const char *text)
+{
+	uint64_t sum = 0;
+
+	while (*text)
+		sum = random_mix(sum + (uint8_t)*text++);
+	return sum;
+}
+
+/* Makes the path relative, and reads the file. Returns false for one outside the folder. */
+static bool take_entry(const struct writer *writer, const char **path,
+                       const struct sysfs_file *file, char *text)
+{
+	*text = '\0';
+	if (file->kind == SYSFS_LINK || file->kind == SYSFS_VALUE ||
+	    file->kind == SYSFS_DESCRIPTION)
+		sysfs_read(file, text);
+	return (!*writer->folder->top || take_text(path, writer->folder->top)) &&
+	       take_text(path, "/");
+}
+
+static int write_file(int root, const char *path, enum sysfs_kind kind, const char *text)
+{
+	mode_t mode = kind == SYSFS_VALUE ? 0444 : kind == SYSFS_DESCRIPTION ? 0644 : 0600;
+	int fd = openat(root, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	int failure = fd < 0 || (*text && write(fd, text, strlen(text)) < 0) ? -errno : 0;
+
+	if (fd >= 0)
+		close(fd);
+	return failure;
+}
+
+/* Most files repeat the one before, as P_Keys do, and a link is far cheaper than a new file. */
+static bool link_to_last(struct writer *writer, const char *path, const char *text)
+{
+	int root = writer->folder->root;
+
+	if (*writer->last_path && !strcmp(text, writer->last_text) &&
+	    !linkat(root, writer->last_path, root, path, 0))
+		return true;
+	snprintf(writer->last_path, sizeof(writer->last_path), "%s", path);
+	snprintf(writer->last_text, sizeof(writer->last_text), "%s", text);
+	return false;
+}
+
+static int put_entry(struct writer *writer, const char *path, const struct sysfs_file *file,
+                     const char *text)
+{
+	int root = writer->folder->root, failure = 0;
+
+	if (sysfs_is_gone(file)) {
+		char *whole = format("/proc/self/fd/%d/%s", root, path);
+
+		remove_tree(whole);
+		free(whole);
+	} else if (file->kind == SYSFS_FOLDER)
+		failure = mkdirat(root, path, MODE_FOLDER) ? -errno : 0;
+	else if (file->kind == SYSFS_LINK)
+		failure = symlinkat(text, root, path) ? -errno : 0;
+	else if (file->kind != SYSFS_VALUE || !link_to_last(writer, path, text))
+		failure = write_file(root, path, file->kind, text);
+	return failure == -EEXIST ? 0 : failure;
+}
+
+static int write_entry(void *context, const char *path, const struct sysfs_file *file)
+{
+	struct writer *writer = context;
+	char text[SYSFS_VALUE_MAX];
+
+	if (!take_entry(writer, &path, file, text))
+		return 0;
+	*array_push(&writer->folder->written) = sysfs_is_gone(file) ? GONE : hash(text);
+	return put_entry(writer, path, file, text);
+}
+
+int sysfs_folder_write(struct sysfs_folder *folder)
+{
+	return sysfs_walk(folder->fabric, folder->host, write_entry,
+	                  &(struct writer){ .folder = folder });
+}
+
+static int refresh_entry(void *context, const char *path, const struct sysfs_file *file)
+{
+	struct writer *writer = context;
+	int root = writer->folder->root, failure;
+	char text[SYSFS_VALUE_MAX];
+	uint64_t *written, before;
+
+	if (!take_entry(writer, &path, file, text))
+		return 0;
+	written = &writer->folder->written.items[writer->values++];
+	before = *written;
+	*written = sysfs_is_gone(file) ? GONE : hash(text);
+	if (*written == before)
+		return 0;
+	if (*written == GONE || before == GONE)
+		return put_entry(writer, path, file, text);
+	unlinkat(root, SCRATCH, 0);
+	failure = write_file(root, SCRATCH, file->kind, text);
+	return failure ?: renameat(root, SCRATCH, root, path) ? -errno : 0;
+}
+
+int sysfs_folder_refresh(struct sysfs_folder *folder)
+{
+	return sysfs_walk(folder->fabric, folder->host, refresh_entry,
+	                  &(struct writer){ .folder = folder });
+}

@@ -1,0 +1,53 @@
+#include "host/sysfs/value_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+#define NAME_PREFIX "fauxfab:"
+
+int value_file_open(const struct sysfs_file *file, const char *path, int flags)
+{
+	char name[sizeof(NAME_PREFIX) + SYSFS_PATH_MAX], text[SYSFS_VALUE_MAX];
+	int length = sysfs_read(file, text);
+	int fd;
+
+	if (length < 0)
+		return length;
+	snprintf(name, sizeof(name), NAME_PREFIX "%s", path);
+	fd = memfd_create(name, flags & O_CLOEXEC ? MFD_CLOEXEC : 0);
+	if (fd < 0)
+		return -errno;
+	if (pwrite(fd, text, length, 0) == length)
+		return fd;
+	close(fd);
+	return -ENOMEM;
+}
+
+const char *value_file_path(char *link_target)
+{
+	const char *path = link_target;
+
+	if (!take_text(&path, "/memfd:" NAME_PREFIX))
+		return NULL;
+	*strchrnul(link_target, ' ') = '\0'; /* before "(deleted)" */
+	return path;
+}
+
+void value_file_refresh(int fd, const struct sysfs_file *file)
+{
+	char now[SYSFS_VALUE_MAX], then[SYSFS_VALUE_MAX];
+	int length = sysfs_read(file, now);
+	/* The raw call, since the preload's pread() comes here. */
+	long old_length = syscall(SYS_pread64, fd, then, sizeof(then), 0);
+
+	if (length < 0 || (old_length == length && !memcmp(now, then, length)))
+		return;
+	if (pwrite(fd, now, length, 0) == length && length < old_length)
+		(void)!ftruncate(fd, length);
+}

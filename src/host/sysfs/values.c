@@ -1,0 +1,387 @@
+/* What each file of sysfs holds, in the kernel's formats. */
+#include <assert.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/bits.h"
+#include "base/scratch.h"
+#include "host/sysfs/attribute.h"
+#include "model/counters/counter.h"
+#include "model/link.h"
+#include "model/tables.h"
+#include "model/vl.h"
+#include "net/address.h"
+#include "wire/mad.h"
+
+#define UMAD_ABI_VERSION 5
+#define LIFESPAN_MS      10
+
+#define GUID_FORMAT "%04x:%04x:%04x:%04x"
+#define GUID_PARTS(guid)                                                                           \
+	(uint16_t)((guid) >> 48), (uint16_t)((guid) >> 32), (uint16_t)((guid) >> 16),              \
+		(uint16_t)(guid)
+
+static const struct end_port *end_of(const struct sysfs_file *file)
+{
+	return port_end(file->fabric, file->port);
+}
+
+static bool is_mellanox(const struct sysfs_file *file)
+{
+	return node_profile(file->node)->traits & TRAIT_MELLANOX;
+}
+
+static int show_node_type(const struct sysfs_file *file, char *text)
+{
+	static const char *const names[] = { NULL, "CA", "switch", "router" };
+
+	return SHOW("%u: %s\n", file->node->type, names[file->node->type]);
+}
+
+static int show_node_guid(const struct sysfs_file *file, char *text)
+{
+	return SHOW(GUID_FORMAT "\n", GUID_PARTS(file->node->guid));
+}
+
+static int show_system_guid(const struct sysfs_file *file, char *text)
+{
+	return SHOW(GUID_FORMAT "\n", GUID_PARTS(file->node->system_guid));
+}
+
+static int show_description(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%.*s\n", DESCRIPTION_SIZE, file->node->description);
+}
+
+static int show_firmware(const struct sysfs_file *file, char *text)
+{
+	char version[32];
+
+	/* An adapter without firmware has the file all the same. */
+	return SHOW("%s\n", chip_firmware(node_chip(file->node), version, sizeof(version)));
+}
+
+static int show_hca_type(const struct sysfs_file *file, char *text)
+{
+	return is_mellanox(file) ? SHOW("MT%u\n", file->node->device_id)
+	                         : SHOW("%s\n", node_chip(file->node)->name);
+}
+
+static int show_revision(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%x\n", node_profile(file->node)->revision);
+}
+
+static int show_board_id(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%s\n", node_chip(file->node)->board_id);
+}
+
+static bool is_adapter(const struct sysfs_file *file)
+{
+	return !node_is_switch(file->node);
+}
+
+static bool is_opa(const struct sysfs_file *file)
+{
+	return is_adapter(file) && file->port->is_opa;
+}
+
+static bool is_not_opa(const struct sysfs_file *file)
+{
+	return is_adapter(file) && !file->port->is_opa;
+}
+
+static int show_board_version(const struct sysfs_file *file, char *text)
+{
+	return SHOW("ChipABI 3.0, ChipRev 7.%u, SW Compat 3\n", node_profile(file->node)->revision);
+}
+
+/* The driver makes it of the GUID. */
+static int show_serial(const struct sysfs_file *file, char *text)
+{
+	uint64_t guid = file->node->guid;
+
+	return SHOW("0x%08" PRIx64 "\n", (guid & 0xffffff) | (guid >> 11 & 0xf000000));
+}
+
+/* For PSM, which has one for each processor. */
+static int show_contexts(const struct sysfs_file *file, char *text)
+{
+	(void)file;
+	return SHOW("%ld\n", sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+static int show_state(const struct sysfs_file *file, char *text)
+{
+	unsigned state = file->port->state;
+
+	return SHOW("%u: %s\n", state, port_state_name(state));
+}
+
+static int show_phys_state(const struct sysfs_file *file, char *text)
+{
+	unsigned state = port_visible_phys_state(file->port);
+
+	return SHOW("%u: %s\n", state, phys_state_name(state));
+}
+
+static int show_lid(const struct sysfs_file *file, char *text)
+{
+	return SHOW("0x%x\n", port_visible_lid(file->fabric, file->port));
+}
+
+static int show_lmc(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%u\n", end_of(file)->lmc);
+}
+
+static int show_sm_lid(const struct sysfs_file *file, char *text)
+{
+	return SHOW("0x%x\n", end_of(file)->sm_lid);
+}
+
+static int show_sm_sl(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%u\n", end_of(file)->sm_sl);
+}
+
+static int show_capabilities(const struct sysfs_file *file, char *text)
+{
+	return SHOW("0x%08x\n", end_of(file)->capabilities);
+}
+
+static int show_rate(const struct sysfs_file *file, char *text)
+{
+	struct rate rate = rate_as_ib(file->port->rate);
+	unsigned lanes = width_lanes(rate.width);
+	unsigned mbps = rate_nominal_mbps(rate);
+
+	return SHOW("%u%s Gb/sec (%uX %s)\n", mbps / 1000, mbps % 1000 ? ".5" : "", lanes,
+	            speed_name(rate.speed));
+}
+
+static int show_link_layer(const struct sysfs_file *file, char *text)
+{
+	return SHOW(node_is_ethernet(file->node) ? "Ethernet\n" : "InfiniBand\n");
+}
+
+static unsigned gid_entries(const struct sysfs_file *file)
+{
+	return node_profile(file->node)->guid_cap;
+}
+
+static int show_gid(const struct sysfs_file *file, char *text)
+{
+	struct gid gid = port_gid(file->fabric, file->port, file->index);
+
+	return SHOW(GUID_FORMAT ":" GUID_FORMAT "\n", GUID_PARTS(gid.prefix), GUID_PARTS(gid.guid));
+}
+
+static int show_gid_type(const struct sysfs_file *file, char *text)
+{
+	if (gid_equal(port_gid(file->fabric, file->port, file->index), (struct gid){ 0 }))
+		return -EINVAL;
+	return SHOW(node_is_ethernet(file->node) ? "RoCE v2\n" : "IB/RoCE v1\n");
+}
+
+/* Only a RoCE GID belongs to a network interface. */
+static int show_gid_interface(const struct sysfs_file *file, char *text)
+{
+	if (!node_is_ethernet(file->node) || !port_gid(file->fabric, file->port, file->index).guid)
+		return -EINVAL;
+	return SHOW("%s\n", sysfs_interface(file->fabric, file->port).text);
+}
+
+static unsigned pkey_entries(const struct sysfs_file *file)
+{
+	return node_profile(file->node)->pkey_cap;
+}
+
+static int show_pkey(const struct sysfs_file *file, char *text)
+{
+	return SHOW("0x%04x\n", pkey_table(file->fabric, file->port)[file->index]);
+}
+
+static unsigned counter_entries(const struct sysfs_file *file)
+{
+	/* The kernel gets these from the performance agent. */
+	return node_is_ethernet(file->node) ? 0 : CTR_COUNT;
+}
+
+static const char *counter_file(const struct sysfs_file *file, unsigned index)
+{
+	(void)file;
+	return counter_info[index].driver_trait ? NULL : counter_info[index].file;
+}
+
+/* One more than the counters, for the file that says how long the kernel keeps their values. */
+static unsigned driver_counter_entries(const struct sysfs_file *file)
+{
+	return node_profile(file->node)->traits & (TRAIT_DRIVER_COUNTERS | TRAIT_HNS_COUNTERS)
+	               ? CTR_COUNT + 1
+	               : 0;
+}
+
+static const char *driver_counter_file(const struct sysfs_file *file, unsigned index)
+{
+	if (index == CTR_COUNT)
+		return "lifespan";
+	return counter_info[index].driver_trait & node_profile(file->node)->traits
+	               ? counter_info[index].file
+	               : NULL;
+}
+
+static bool lacks_agent(const struct node_faults *faults)
+{
+	return faults->unanswered == 1 && !faults->only_attribute &&
+	       (!faults->only_class || faults->only_class == CLASS_PERFORMANCE);
+}
+
+static_assert(CTR_COUNT * sizeof(uint64_t) <= SCRATCH_BYTES, "a port's counters have room");
+
+/* A driver's counters wrap, and the agent's stick. */
+static int show_counter(const struct sysfs_file *file, char *text)
+{
+	uint64_t *values, value, most;
+
+	if (file->index == CTR_COUNT)
+		return SHOW("%u\n", LIFESPAN_MS);
+	if (!counter_info[file->index].driver_trait && lacks_agent(&file->node->faults))
+		return SHOW("N/A (no PMA)\n");
+	values = scratch_take();
+	if (!values)
+		return -ENOMEM;
+	port_read_ib_counters(file->fabric, file->port, NULL, values);
+	value = values[file->index];
+	scratch_give_back(values);
+	most = bits_max(counter_info[file->index].file_width);
+	if (file->index == CTR_XMIT_WAIT &&
+	    !(node_profile(file->node)->pma_capabilities & PMA_XMIT_WAIT))
+		value = 0;
+	return SHOW("%" PRIu64 "\n",
+	            counter_info[file->index].driver_trait ? value & most : MIN(value, most));
+}
+
+static unsigned map_entries(const struct sysfs_file *file)
+{
+	return file->port->is_opa ? OPA_MAP_SIZE : 0;
+}
+
+static int show_sl_to_sc(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%u\n", port_tag_for(file->fabric, file->port, file->index));
+}
+
+static int show_sc_to_vl(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%u\n", opa_port(file->fabric, file->port)->maps[MAP_SC_TO_VL].to[file->index]);
+}
+
+static unsigned vl_entries(const struct sysfs_file *file)
+{
+	return file->port->is_opa ? VL_MANAGEMENT + 1 : 0;
+}
+
+static int show_vl_mtu(const struct sysfs_file *file, char *text)
+{
+	enum mtu mtu = port_mtu(file->fabric, file->port, file->index);
+
+	return SHOW("%u\n", mtu ? mtu_bytes(mtu) : 0);
+}
+
+static int show_abi_version(const struct sysfs_file *file, char *text)
+{
+	(void)file;
+	return SHOW("%u\n", UMAD_ABI_VERSION);
+}
+
+static int show_verbs_version(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%u\n", file->node ? VERBS_DRIVER_VERSION : VERBS_ABI_VERSION);
+}
+
+static int show_device_name(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%s\n", file->node->device_name);
+}
+
+static int show_port_number(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%u\n", file->port->number);
+}
+
+static int show_device_number(const struct sysfs_file *file, char *text)
+{
+	return SHOW("%u:%u\n", UMAD_DEVICE_MAJOR, file->index);
+}
+
+/* clang-format off */
+const struct sysfs_attribute sysfs_device_attributes[] = {
+	VALUE("node_type",      show_node_type),
+	VALUE("node_guid",      show_node_guid),
+	VALUE("sys_image_guid", show_system_guid),
+	VALUE("fw_ver",         show_firmware),
+	ONLY("hca_type",        show_hca_type, is_not_opa),
+	ONLY("boardversion",    show_board_version, is_opa),
+	ONLY("serial",          show_serial, is_opa),
+	ONLY("nctxts",          show_contexts, is_opa),
+	ONLY("nfreectxts",      show_contexts, is_opa),
+	VALUE("hw_rev",         show_revision),
+	ONLY("board_id",        show_board_id, is_adapter),
+	{ .name = "node_desc", .show = show_description, .kind = SYSFS_DESCRIPTION },
+	{ .name = "device", .show = sysfs_show_pci_link, .kind = SYSFS_LINK, .exists = is_adapter },
+	FOLDER("ports"),
+	{ 0 },
+};
+
+const struct sysfs_attribute sysfs_port_attributes[] = {
+	TABLE("pkeys",           show_pkey, pkey_entries),
+	VALUE("state",           show_state),
+	VALUE("phys_state",      show_phys_state),
+	VALUE("lid",             show_lid),
+	VALUE("lid_mask_count",  show_lmc),
+	VALUE("sm_lid",          show_sm_lid),
+	VALUE("sm_sl",           show_sm_sl),
+	VALUE("cap_mask",        show_capabilities),
+	VALUE("rate",            show_rate),
+	VALUE("link_layer",      show_link_layer),
+	TABLE("gids",            show_gid, gid_entries),
+	FOLDER("gid_attrs"),
+	TABLE("gid_attrs/types", show_gid_type, gid_entries),
+	TABLE("gid_attrs/ndevs", show_gid_interface, gid_entries),
+	TABLE("counters",        show_counter, counter_entries, .entry_name = counter_file),
+	TABLE("hw_counters",     show_counter, driver_counter_entries,
+	      .entry_name = driver_counter_file),
+	TABLE("sl2sc",           show_sl_to_sc, map_entries),
+	TABLE("sc2vl",           show_sc_to_vl, map_entries),
+	TABLE("vl2mtu",          show_vl_mtu, vl_entries),
+	{ 0 },
+};
+
+const struct sysfs_attribute sysfs_mad_class_attributes[] = {
+	VALUE("abi_version", show_abi_version),
+	{ 0 },
+};
+
+const struct sysfs_attribute sysfs_mad_device_attributes[] = {
+	VALUE("ibdev", show_device_name),
+	VALUE("port",  show_port_number),
+	VALUE("dev",   show_device_number),
+	{ 0 },
+};
+
+const struct sysfs_attribute sysfs_verbs_class_attributes[] = {
+	VALUE("abi_version", show_verbs_version),
+	{ 0 },
+};
+
+const struct sysfs_attribute sysfs_verbs_device_attributes[] = {
+	VALUE("abi_version", show_verbs_version),
+	VALUE("ibdev",       show_device_name),
+	VALUE("dev",         show_device_number),
+	LINK("device",       sysfs_show_pci_link),
+	{ 0 },
+};

@@ -1,0 +1,194 @@
+#include "manager/routing/route.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "manager/routing/choices.h"
+#include "model/query/tiers.h"
+#include "model/tables.h"
+
+/* One LID. Its number fits 16 bits, which lets a multiplication stand in for each division. */
+struct target {
+	uint32_t lid;
+	uint16_t number;
+};
+
+struct router {
+	const struct graph *graph;
+	struct choices live, whole;
+	bool has_link_down;
+	ARRAY(struct target) targets;
+	ARRAY(uint8_t) last_ports; /* by target: the port of its own switch */
+	uint32_t *first_target;    /* by vertex */
+};
+
+/* The ports of a set of edges. */
+struct fan {
+	struct edge_set set;
+	uint32_t count;
+	uint64_t inverse;
+	uint8_t ports[NODE_MAX_PORTS];
+};
+
+static void add_targets(struct router *router, const struct port *port, uint32_t number,
+                        unsigned last_port)
+{
+	const struct end_port *end = port_end(router->graph->fabric, port);
+
+	for (unsigned bits = 0; end->lid && bits < BIT(end->lmc); bits++) {
+		*array_push(&router->targets) = (struct target){ end->lid + bits, number + bits };
+		*array_push(&router->last_ports) = last_port;
+	}
+}
+
+/* Hosts are numbered by themselves, since they carry the traffic. */
+static void list_targets(struct router *router)
+{
+	const struct graph *graph = router->graph;
+	const struct fabric *fabric = graph->fabric;
+	uint32_t hosts = 0;
+
+	router->first_target = NEW(uint32_t, graph->count + 1);
+	for (uint32_t i = 0; i < graph->count; i++) {
+		add_targets(router, node_port(fabric, graph->vertices[i].node, 0), i, 0);
+		for_each_port_of(port, fabric, graph->vertices[i].node) {
+			if (port_is_trunk(fabric, port))
+				router->has_link_down |= port->state == PORT_DOWN;
+			else if (port->peer != NONE && port->peer_node != port->node)
+				add_targets(router, port_peer(fabric, port),
+				            port_has_host(fabric, port) ? hosts++ : i,
+				            port->number);
+		}
+		router->first_target[i + 1] = router->targets.count;
+	}
+}
+
+static uint64_t inverse_of(uint32_t divisor)
+{
+	return UINT32_MAX / divisor + UINT64_C(1);
+}
+
+/* Neighbouring destinations mostly have the same choices, so the last fan is kept. */
+static void fan_update(struct fan *fan, const struct choices *choices, uint32_t from,
+                       unsigned column)
+{
+	const struct edge *edges = choices->graph->vertices[from].edges;
+	struct edge_set set;
+	uint32_t count = 0;
+
+	choices_get(choices, from, column, &set);
+	if (fan->count && !memcmp(&set, &fan->set, sizeof(set)))
+		return;
+	fan->set = set;
+	for (unsigned word = 0; word < ARRAY_SIZE(set.words); word++)
+		for (uint64_t bits = set.words[word]; bits; bits &= bits - 1)
+			fan->ports[count++] = edges[word * 64 + __builtin_ctzll(bits)].port_number;
+	if (!count)
+		fan->ports[count++] = NO_ROUTE;
+	fan->count = count;
+	fan->inverse = count > 1 ? inverse_of(count) : 0;
+}
+
+static ALWAYS_INLINE uint8_t fan_pick(const struct fan *fan, uint32_t number)
+{
+	return fan->ports[(uint32_t)(number * fan->inverse) * (uint64_t)fan->count >> 32];
+}
+
+static bool fan_has(const struct fan *fan, uint8_t port)
+{
+	return memchr(fan->ports, port, fan->count);
+}
+
+static void fill(uint8_t *restrict table, const struct target *target, const struct target *end,
+                 const struct fan *fan, uint64_t inverse_divider)
+{
+	if (fan->count == 1)
+		for (; target < end; target++)
+			table[target->lid] = fan->ports[0];
+	else
+		for (; target < end; target++)
+			table[target->lid] = fan_pick(fan, target->number * inverse_divider >> 32);
+}
+
+static void fill_around_faults(uint8_t *table, const struct target *target,
+                               const struct target *end, const struct fan *live,
+                               const struct fan *whole, uint64_t inverse_divider)
+{
+	for (; target < end; target++) {
+		uint32_t number = target->number * inverse_divider >> 32;
+		uint8_t usual = fan_pick(whole, number);
+
+		if (fan_has(live, usual))
+			table[target->lid] = usual;
+		else if (!fan_has(live, table[target->lid]))
+			table[target->lid] = fan_pick(live, number / whole->count);
+	}
+}
+
+static void route_switch(struct router *router, uint32_t from, uint32_t first, uint8_t *table)
+{
+	uint64_t inverse_divider = inverse_of(router->graph->vertices[from].divider);
+	struct fan live, whole;
+
+	live.count = whole.count = 0;
+	for (uint32_t to = first; to < MIN(first + BLOCK, router->graph->count); to++) {
+		const struct target *targets = router->targets.items + router->first_target[to];
+		const struct target *end = router->targets.items + router->first_target[to + 1];
+
+		fan_update(&live, &router->live, from, to - first);
+		if (router->has_link_down)
+			fan_update(&whole, &router->whole, from, to - first);
+		if (router->has_link_down && memcmp(&live.set, &whole.set, sizeof(live.set)) != 0)
+			fill_around_faults(table, targets, end, &live, &whole, inverse_divider);
+		else
+			fill(table, targets, end, &live, inverse_divider);
+	}
+}
+
+static void route_block(struct router *router, uint32_t first, uint8_t **tables, bool *was_usual)
+{
+	choices_find(&router->live, first);
+	if (router->has_link_down)
+		choices_find(&router->whole, first);
+	for (uint32_t from = 0; from < router->graph->count; from++) {
+		bool is_usual = !router->has_link_down ||
+		                choices_agree(&router->live, &router->whole, from);
+
+		if (!is_usual || !was_usual[from])
+			route_switch(router, from, first, tables[from]);
+		was_usual[from] = is_usual;
+	}
+	for (uint32_t to = first; to < MIN(first + BLOCK, router->graph->count); to++)
+		for (uint32_t i = router->first_target[to]; i < router->first_target[to + 1]; i++)
+			tables[to][router->targets.items[i].lid] = router->last_ports.items[i];
+}
+
+bool route(const struct graph *graph, const struct order *live, uint32_t top_lid, bool **is_usual)
+{
+	uint8_t **tables = NEW(uint8_t *, graph->count);
+	struct router router = { .graph = graph };
+	struct order whole;
+
+	for (uint32_t i = 0; i < graph->count; i++) {
+		tables[i] = linear_table_edit(graph->fabric, graph->vertices[i].node, top_lid + 1);
+		graph->vertices[i].node->linear.top = top_lid;
+	}
+	*is_usual =
+		*is_usual ?: NEW(bool, (size_t)DIV_ROUND_UP(graph->count, BLOCK) * graph->count);
+	list_targets(&router);
+	order_init(&whole, graph, false);
+	choices_init(&router.live, graph, router.has_link_down ? live : &whole);
+	choices_init(&router.whole, graph, &whole);
+	for (uint32_t first = 0; first < graph->count; first += BLOCK)
+		route_block(&router, first, tables,
+		            *is_usual + (size_t)(first / BLOCK) * graph->count);
+
+	choices_free(&router.live);
+	choices_free(&router.whole);
+	order_free(&whole);
+	free(router.targets.items);
+	free(router.last_ports.items);
+	free(router.first_target);
+	free(tables);
+	return !router.live.is_too_far;
+}

@@ -1,0 +1,302 @@
+#include "model/counters/counter.h"
+
+#include <string.h>
+
+#include "model/clock.h"
+#include "model/counters/waiting.h"
+#include "model/opa.h"
+
+/* Each SL may have reached a link on each of its VLs. */
+#define VL_METERS_MAX (16 * 8)
+
+/*
+ * A port has a list of these, for the counters that were ever touched. A counter reads as `held`,
+ * plus what its total has gained since `seen`.
+ */
+struct cell {
+	struct table_ref next;
+	uint16_t counter;
+	uint64_t held, seen;
+	struct meter meter;
+};
+
+/* A index has a list of these, for the flows that ever crossed it. */
+struct vl_meter {
+	struct table_ref next;
+	uint8_t sl, vl;
+	struct meter words, packets;
+};
+
+/* A list only ever grows at its head, so a reader cannot lose its way. */
+#define for_each_in(type, it, fabric, first)                                                       \
+	for (type *it = arena_find(fabric, first); (it); (it) = arena_find(fabric, (it)->next))
+
+uint64_t counters_room(void)
+{
+	return CTR_COUNT * arena_room(sizeof(struct cell)) +
+	       VL_METERS_MAX * arena_room(sizeof(struct vl_meter));
+}
+
+void path_commit(const struct fabric *fabric, struct path *path)
+{
+	for (const struct hop *hop = path->hops; hop < path->hops + path->count; hop++)
+		crossings_commit(fabric, (struct crossings){ hop->tally, 1, hop->words });
+	path->count = 0;
+}
+
+static void add_to(uint64_t totals[CTR_COUNT], unsigned counter, uint64_t amount)
+{
+	for (; counter != CTR_NONE; counter = counter_info[counter].parent)
+		totals[counter] += amount;
+}
+
+struct reading {
+	const struct fabric *fabric;
+	const struct port *port;
+	const struct path *path;
+	uint64_t now_ns;
+	uint64_t *totals;
+};
+
+static void add_data(const struct reading *reading, bool received, unsigned sl, unsigned vl,
+                     uint64_t words, uint64_t packets)
+{
+	uint64_t *totals = reading->totals;
+
+	add_to(totals, (received ? CTR_SL_RCV_WORDS : CTR_SL_XMIT_WORDS) + sl, words);
+	add_to(totals, received ? CTR_VL_RCV_PACKETS + vl : CTR_XMIT_UNICAST, packets);
+	if (received)
+		add_to(totals, CTR_VL_RCV_WORDS + vl, words);
+	if (!received && reading->port->is_opa) {
+		totals[CTR_VL_XMIT_WORDS + vl] += words;
+		totals[CTR_VL_XMIT_PACKETS + vl] += packets;
+	}
+}
+
+static void add_tally(const struct reading *reading, uint32_t index, bool received, unsigned vl)
+{
+	const struct tally *tally = &reading->fabric->tallies[index];
+	const struct path *path = reading->path;
+	uint64_t usual =
+		atomic_load_explicit(&reading->fabric->usual_packets[index], memory_order_relaxed);
+	uint64_t packets = usual + atomic_load_explicit(&tally->packets, memory_order_relaxed);
+	uint64_t words = usual * TALLY_USUAL_WORDS +
+	                 atomic_load_explicit(&tally->words, memory_order_relaxed);
+
+	for (unsigned i = 0; path && i < path->count; i++) {
+		if (path->hops[i].tally == index) {
+			packets++;
+			words += path->hops[i].words;
+		}
+	}
+	add_data(reading, received, 0, vl, words, packets);
+}
+
+/* A tally does not tell data vl_meters apart, so its packets show on SL 0 and VL 0. */
+static void add_direction(const struct reading *reading, uint32_t index, bool received)
+{
+	const struct fabric *fabric = reading->fabric;
+
+	add_tally(reading, index, received, 0);
+	if (reading->port->is_opa)
+		add_tally(reading, MANAGEMENT_TALLIES(fabric->size) + index, received, 15);
+	for_each_in(const struct vl_meter, meter, fabric, fabric->vl_meters[index])
+		add_data(reading, received, meter->sl, meter->vl,
+		         meter_read(&meter->words, reading->now_ns),
+		         meter_read(&meter->packets, reading->now_ns));
+}
+
+void port_read_totals(const struct fabric *fabric, const struct port *port, const struct path *path,
+                      uint64_t totals[CTR_COUNT])
+{
+	bool hears_itself = port->peer == port_index(fabric, port); /* a loopback plug */
+	uint64_t now_ns = fabric->image->has_rates ? fabric_time_ns(fabric) : 0;
+	struct reading reading = { fabric, port, path, now_ns, totals };
+
+	memset(totals, 0, CTR_COUNT * sizeof(*totals));
+	add_direction(&reading, port->tally, false);
+	add_direction(&reading, port->tally ^ !hears_itself, true);
+	if (fabric->image->has_verbs && !node_is_switch(port_node(fabric, port)))
+		for (unsigned i = 0; i < DRIVER_COUNTERS; i++)
+			add_to(totals, CTR_FIRST_DRIVER + i, adapter_tallies(fabric, port)[i]);
+	for_each_in(const struct cell, cell, fabric, port->counters)
+		if (cell->meter.rate || cell->meter.start)
+			add_to(totals, cell->counter, meter_read(&cell->meter, now_ns));
+}
+
+static void apply_cells(const struct fabric *fabric, const struct port *port,
+                        uint64_t values[CTR_COUNT])
+{
+	for_each_in(const struct cell, cell, fabric, port->counters)
+		values[cell->counter] =
+			add_saturating(cell->held, values[cell->counter] - cell->seen);
+}
+
+void port_read_raw_counters(const struct fabric *fabric, const struct port *port,
+                            uint64_t values[CTR_COUNT])
+{
+	port_read_totals(fabric, port, NULL, values);
+	apply_cells(fabric, port, values);
+}
+
+void port_read_counters(const struct fabric *fabric, const struct port *port,
+                        const struct path *path, uint64_t values[CTR_COUNT])
+{
+	port_read_totals(fabric, port, path, values);
+	apply_cells(fabric, port, values);
+	if (unlikely(port_waits_in_cycles(fabric, port)))
+		waiting_convert(fabric, port, values);
+}
+
+void port_read_ib_counters(const struct fabric *fabric, const struct port *port,
+                           const struct path *path, uint64_t values[CTR_COUNT])
+{
+	port_read_counters(fabric, port, path, values);
+	if (unlikely(port->is_opa))
+		values[CTR_SYMBOL_ERRORS] = values[CTR_VL15_DROPPED] = values[CTR_XMIT_UNICAST] =
+			values[CTR_RCV_UNICAST] = 0;
+}
+
+uint64_t port_counter(const struct fabric *fabric, const struct port *port, enum counter counter)
+{
+	uint64_t values[CTR_COUNT];
+
+	port_read_counters(fabric, port, NULL, values);
+	return values[counter];
+}
+
+static struct cell *cell_edit(struct fabric *fabric, struct port *port, enum counter counter)
+{
+	struct table_ref fresh;
+
+	for_each_in(struct cell, cell, fabric, port->counters)
+		if (cell->counter == counter)
+			return cell;
+	fresh = arena_take(fabric, sizeof(struct cell));
+	*(struct cell *)arena_at(fabric, fresh) =
+		(struct cell){ .next = port->counters, .counter = counter };
+	atomic_thread_fence(memory_order_release);
+	port->counters = fresh;
+	return arena_at(fabric, fresh);
+}
+
+/* On InfiniBand each step of these counters is a threshold that was crossed. */
+static void announce_rise(struct fabric *fabric, struct port *port, enum counter counter)
+{
+	if (port->is_opa)
+		opa_latch(fabric, port, counter, (struct latched_error){ 0 });
+	else if (counter == CTR_LINK_INTEGRITY_ERRORS)
+		fabric_emit(fabric, port, EVENT_INTEGRITY_THRESHOLD);
+	else if (counter == CTR_BUFFER_OVERRUNS)
+		fabric_emit(fabric, port, EVENT_OVERRUN_THRESHOLD);
+	else if (counter_info[counter].first == CTR_VL_FLOW_ERRORS)
+		fabric_emit(fabric, port, EVENT_FLOW_CONTROL_TIMEOUT);
+}
+
+void port_count(struct fabric *fabric, struct port *port, enum counter counter, uint64_t amount)
+{
+	for (; amount && counter != CTR_NONE; counter = counter_info[counter].parent) {
+		struct cell *cell = cell_edit(fabric, port, counter);
+
+		cell->held = add_saturating(cell->held, amount);
+		announce_rise(fabric, port, counter);
+	}
+}
+
+void port_hold_counter(struct fabric *fabric, struct port *port, enum counter counter,
+                       uint64_t value, const uint64_t totals[CTR_COUNT])
+{
+	struct cell *cell = cell_edit(fabric, port, counter);
+
+	cell->held = value;
+	cell->seen = totals[counter];
+}
+
+void port_hold_counters(struct fabric *fabric, struct port *port, const uint64_t values[CTR_COUNT])
+{
+	uint64_t totals[CTR_COUNT], now[CTR_COUNT];
+
+	port_read_totals(fabric, port, NULL, totals);
+	apply_cells(fabric, port, memcpy(now, totals, sizeof(now)));
+	for (unsigned counter = 0; counter < CTR_COUNT; counter++)
+		if (now[counter] != values[counter])
+			port_hold_counter(fabric, port, counter, values[counter], totals);
+}
+
+void port_clear_all_counters(struct fabric *fabric, struct port *port)
+{
+	port_hold_counters(fabric, port, (uint64_t[CTR_COUNT]){ 0 });
+}
+
+void port_set_counters(struct fabric *fabric, struct port *port, const struct path *path,
+                       const uint16_t *counters, unsigned count, uint64_t value)
+{
+	uint64_t totals[CTR_COUNT], values[CTR_COUNT];
+
+	if (port_waits_in_cycles(fabric, port))
+		waiting_fold(fabric, port);
+	port_read_counters(fabric, port, path, values);
+	port_read_totals(fabric, port, path, totals);
+	for (const uint16_t *counter = counters; counter < counters + count; counter++) {
+		if (value != values[*counter])
+			port_hold_counter(fabric, port, *counter, value, totals);
+		if (value > values[*counter])
+			announce_rise(fabric, port, *counter);
+	}
+}
+
+void port_accrue(const struct accrual *accrual, struct port *port, enum counter counter,
+                 double amount)
+{
+	struct meter *meter = amount > 0 ? &cell_edit(accrual->fabric, port, counter)->meter : NULL;
+	uint64_t before = meter ? meter_read(meter, accrual->now_ns) : 0;
+
+	if (!meter)
+		return;
+	meter_accrue(meter, accrual, amount);
+	accrual->fabric->image->has_rates |= accrual->is_rate;
+	if (accrual->is_rate || meter_read(meter, accrual->now_ns) != before)
+		announce_rise(accrual->fabric, port, counter);
+}
+
+static struct vl_meter *vl_meter_edit(struct fabric *fabric, uint32_t index, unsigned sl,
+                                      unsigned vl)
+{
+	struct table_ref fresh;
+
+	for_each_in(struct vl_meter, meter, fabric, fabric->vl_meters[index])
+		if (meter->sl == sl && meter->vl == vl)
+			return meter;
+	fresh = arena_take(fabric, sizeof(struct vl_meter));
+	*(struct vl_meter *)arena_at(fabric, fresh) =
+		(struct vl_meter){ .next = fabric->vl_meters[index], .sl = sl, .vl = vl };
+	atomic_thread_fence(memory_order_release);
+	fabric->vl_meters[index] = fresh;
+	return arena_at(fabric, fresh);
+}
+
+void tally_accrue(const struct accrual *accrual, uint32_t index, unsigned sl, unsigned vl,
+                  double words, double packets)
+{
+	struct vl_meter *meter = vl_meter_edit(accrual->fabric, index, sl, vl);
+
+	meter_accrue(&meter->words, accrual, words);
+	meter_accrue(&meter->packets, accrual, packets);
+	accrual->fabric->image->has_rates |= accrual->is_rate;
+}
+
+void counters_stop(struct fabric *fabric, uint64_t now_ns)
+{
+	if (!fabric->image->has_rates)
+		return;
+	fabric->image->has_rates = false;
+	for (uint32_t index = 0; index < cable_tallies(fabric->size); index++) {
+		for_each_in(struct vl_meter, meter, fabric, fabric->vl_meters[index]) {
+			meter_stop(&meter->words, now_ns);
+			meter_stop(&meter->packets, now_ns);
+		}
+	}
+	for_each_port(port, fabric)
+		for_each_in(struct cell, cell, fabric, port->counters)
+			meter_stop(&cell->meter, now_ns);
+}

@@ -1,0 +1,152 @@
+/*
+ * The one counter store. Every counter has 64 bits and sticks at its maximum; MADs and sysfs are
+ * views on it, each with its own width. A counter is the sum of three things: the packets that
+ * programs have tallied on its link, meters that run with the fabric's clock, and plain events.
+ */
+#pragma once
+
+#include "base/meter.h"
+#include "model/counters/counter_list.h"
+#include "model/fabric.h"
+
+struct counter_info {
+	const char *name;
+	const char *file;       /* in sysfs, or NULL */
+	uint16_t first, parent; /* `first` is CTR_NONE unless it is one of many */
+	uint8_t file_width;
+	uint32_t driver_trait; /* of the adapters that have it in hw_counters/; else 0 */
+};
+
+extern const struct counter_info counter_info[CTR_COUNT];
+
+struct counter_name {
+	char text[40];
+};
+struct counter_name counter_name(enum counter counter);
+/* As perfquery, opapmaquery or sysfs spells it, in any case; or -1. */
+int counter_by_name(const char *name);
+
+/* The most arena that one port's counters can ever take. */
+uint64_t counters_room(void);
+
+static inline unsigned port_word_bytes(const struct port *port)
+{
+	return port->is_opa ? 8 : 4;
+}
+
+/* There and back, each way with two LID-routed parts and a directed one. */
+#define PATH_MAX_HOPS 1160
+
+struct hop {
+	uint32_t tally;
+	uint32_t port; /* that sends, or a switch's port 0 */
+	uint16_t words;
+	uint8_t vl, tag; /* see model/vl.h */
+};
+
+/*
+ * The links that a request and its response have crossed, but that are not yet tallied: a reader
+ * may have to throw its work away.
+ */
+struct path {
+	unsigned count;
+	struct hop hops[PATH_MAX_HOPS];
+};
+
+/* Packets in one direction of a link, and their words. Any process may add them. */
+struct crossings {
+	uint32_t tally, packets;
+	uint64_t words;
+};
+
+static inline void crossings_commit(const struct fabric *fabric, struct crossings crossings)
+{
+	struct tally *tally = &fabric->tallies[crossings.tally];
+
+	if (crossings.words == (uint64_t)crossings.packets * TALLY_USUAL_WORDS) {
+		atomic_fetch_add_explicit(&fabric->usual_packets[crossings.tally],
+		                          crossings.packets, memory_order_relaxed);
+		return;
+	}
+	atomic_fetch_add_explicit(&tally->packets, crossings.packets, memory_order_relaxed);
+	atomic_fetch_add_explicit(&tally->words, crossings.words, memory_order_relaxed);
+}
+
+/* Tallies the path and empties it. Any process may. */
+void path_commit(const struct fabric *fabric, struct path *path);
+
+/* Each adapter port has a tally for each driver counter, behind those of the links. */
+static inline _Atomic uint64_t *adapter_tallies(const struct fabric *fabric,
+                                                const struct port *port)
+{
+	return fabric->usual_packets + LINK_TALLIES(fabric->size) +
+	       (size_t)port->end_port * DRIVER_COUNTERS;
+}
+
+/* Moves a driver's counter, if the adapter has it. Any process may. */
+static inline void adapter_count(const struct fabric *fabric, const struct port *port,
+                                 enum counter counter)
+{
+	if (port_profile(fabric, port)->traits & counter_info[counter].driver_trait)
+		atomic_fetch_add_explicit(
+			&adapter_tallies(fabric, port)[counter - CTR_FIRST_DRIVER], 1,
+			memory_order_relaxed);
+}
+
+/* All counters since their last clear, as if `path` (or NULL) were tallied. */
+void port_read_counters(const struct fabric *fabric, const struct port *port,
+                        const struct path *path, uint64_t values[CTR_COUNT]);
+uint64_t port_counter(const struct fabric *fabric, const struct port *port, enum counter counter);
+
+/* The same through InfiniBand's attributes and sysfs, where Omni-Path leaves some at 0. */
+void port_read_ib_counters(const struct fabric *fabric, const struct port *port,
+                           const struct path *path, uint64_t values[CTR_COUNT]);
+/* What tallies and meters have ever counted, modulo 2^64. No clear touches these. */
+void port_read_totals(const struct fabric *fabric, const struct port *port, const struct path *path,
+                      uint64_t totals[CTR_COUNT]);
+
+/* The rest is for the writer. */
+
+void port_count(struct fabric *fabric, struct port *port, enum counter counter, uint64_t amount);
+/* Sets each of `count` counters, and not their parents. */
+void port_set_counters(struct fabric *fabric, struct port *port, const struct path *path,
+                       const uint16_t *counters, unsigned count, uint64_t value);
+
+void port_clear_all_counters(struct fabric *fabric, struct port *port);
+/* To carry the counters over a change of the totals: read before it, and hold after. */
+void port_read_raw_counters(const struct fabric *fabric, const struct port *port,
+                            uint64_t values[CTR_COUNT]);
+void port_hold_counters(struct fabric *fabric, struct port *port, const uint64_t values[CTR_COUNT]);
+
+/* The bare write, given the port's totals. */
+void port_hold_counter(struct fabric *fabric, struct port *port, enum counter counter,
+                       uint64_t value, const uint64_t totals[CTR_COUNT]);
+
+static inline void port_clear_counter(struct fabric *fabric, struct port *port,
+                                      enum counter counter)
+{
+	port_set_counters(fabric, port, NULL, &(uint16_t){ counter }, 1, 0);
+}
+
+/* So that one piece of code can count both a single packet and a flow of them. */
+struct accrual {
+	struct fabric *fabric;
+	bool is_rate; /* amounts are for each second from `now_ns` on */
+	uint64_t now_ns;
+};
+
+static inline void meter_accrue(struct meter *meter, const struct accrual *accrual, double amount)
+{
+	if (accrual->is_rate)
+		meter_speed_up(meter, amount, accrual->now_ns);
+	else
+		meter_add(meter, amount);
+}
+
+void port_accrue(const struct accrual *accrual, struct port *port, enum counter counter,
+                 double amount);
+/* Unicast data in one direction of a link, which both its ends count. */
+void tally_accrue(const struct accrual *accrual, uint32_t tally, unsigned sl, unsigned vl,
+                  double words, double packets);
+/* Takes back every rate. */
+void counters_stop(struct fabric *fabric, uint64_t now_ns);

@@ -1,0 +1,40 @@
+/* A performance agent's sampler. A switch has one for all its ports. */
+#pragma once
+
+#include "model/counters/counter.h"
+
+#define SAMPLE_MAX_SLOTS 15
+
+enum sample_status {
+	SAMPLE_DONE,
+	SAMPLE_WAITING,
+	SAMPLE_RUNNING,
+};
+
+/* The codes for what a slot counts. Any other reads 0. */
+enum sample_selector {
+	SAMPLE_XMIT_WORDS = 1,
+	SAMPLE_RCV_WORDS,
+	SAMPLE_XMIT_PACKETS,
+	SAMPLE_RCV_PACKETS,
+	SAMPLE_XMIT_WAIT,
+	SAMPLE_SELECTORS,
+};
+
+enum counter sample_counter(unsigned selector);
+
+struct sample {
+	uint64_t results[SAMPLE_MAX_SLOTS]; /* while it runs, the totals at its start */
+	uint32_t delay_ticks, interval_ticks;
+	uint16_t tag, selectors[SAMPLE_MAX_SLOTS];
+	uint8_t status, port_number;
+};
+
+/* The unit of waiting and of samples is (code + 1) times ten bit times of a lane. */
+unsigned port_tick_code(const struct fabric *fabric, const struct port *port);
+double port_tick_ns(const struct fabric *fabric, const struct port *port);
+
+/* For the writer: moves the sampler of end port `owner` to its next status. */
+void sample_step(struct fabric *fabric, struct port *owner);
+/* How long its present status lasts. */
+uint64_t sample_step_ns(const struct fabric *fabric, const struct port *owner);

@@ -1,0 +1,25 @@
+/*
+ * How an hfi1 adapter counts waiting. Its chip counts cycles. At each reading the driver turns the
+ * new ones into flit times, by the width that the link had at the reading before. That is linear,
+ * so the cycles need only be folded in when the width has changed or the count is written.
+ */
+#pragma once
+
+#include "model/counters/counter.h"
+
+static inline bool port_waits_in_cycles(const struct fabric *fabric, const struct port *port)
+{
+	return port->is_opa && !node_is_switch(port_node(fabric, port));
+}
+
+#define FLITS_PER_CYCLE 2 /* on four lanes of 25 Gb/s */
+
+/* Adds what the cycles in `values` are worth to its waiting counters. */
+void waiting_convert(const struct fabric *fabric, const struct port *port,
+                     uint64_t values[CTR_COUNT]);
+/* Whether a reading now would change the conversion. */
+bool waiting_needs_folding(const struct fabric *fabric, const struct port *port);
+/* For the writer. */
+void waiting_fold(struct fabric *fabric, struct port *port);
+/* The cycles of all VLs together, since they were cleared. */
+uint64_t waiting_cycles(const uint64_t values[CTR_COUNT]);

@@ -1,0 +1,103 @@
+/* Targets for a scenario's random faults. */
+#include <inttypes.h>
+
+#include "model/query/lookup.h"
+#include "model/query/tiers.h"
+#include "ops/operation.h"
+
+#define KINDS "host, switch, leaf, spine, link, trunk, host-link or free-port"
+
+enum kind {
+	HOST,
+	SWITCH,
+	LEAF,
+	SPINE,
+	LINK,
+	TRUNK,
+	HOST_LINK,
+	FREE_PORT,
+	KIND_COUNT
+};
+
+static const char *const kinds[KIND_COUNT] = { "host", "switch", "leaf",      "spine",
+	                                       "link", "trunk",  "host-link", "free-port" };
+
+/* A node is stood for by its first port, and a link by one end. */
+static bool is_of_kind(const struct fabric *fabric, const struct tiers *tiers,
+                       const struct port *port, enum kind kind)
+{
+	const struct node *node = port_node(fabric, port);
+	bool leads_link = port->peer != NONE && port->peer > port_index(fabric, port);
+
+	switch (kind) {
+	case HOST:
+		return port->number == 1 && node->host != NONE &&
+		       !fabric->hosts[node->host].is_appliance &&
+		       fabric->hosts[node->host].first_adapter == port->node;
+	case SWITCH:
+		return !port->number;
+	case LEAF:
+	case SPINE:
+		return !port->number && !tiers->of_node[port->node] == (kind == LEAF);
+	case TRUNK:
+		return leads_link && node_is_switch(node) && port_is_trunk(fabric, port);
+	case HOST_LINK:
+		return port_has_host(fabric, port);
+	case FREE_PORT:
+		return port->peer == NONE && port_is_external(fabric, port);
+	default:
+		return leads_link;
+	}
+}
+
+/* One that finds it again: its own if that is unique. */
+static json_t *name_of(const struct fabric *fabric, const struct port *port, enum kind kind)
+{
+	const struct node *node = port_node(fabric, port);
+	const char *host = kind == HOST ? host_name(fabric, &fabric->hosts[node->host]) : NULL;
+	struct label label = node_label(fabric, node);
+	json_t *as_json = json_text(label.text);
+
+	if (lookup_node(fabric, json_string_value(as_json), &(struct error){ "" }) != node)
+		label = node_id(fabric, node);
+	json_decref(as_json);
+	if (host && lookup_whole_host(fabric, host))
+		return json_text(host);
+	return kind < LINK ? json_text(label.text) : json_format("%s:%u", label.text, port->number);
+}
+
+static json_t *run_pick(struct invocation *invocation)
+{
+	const struct fabric *fabric = invocation->fabric;
+	ARRAY(const struct port *) found = { 0 };
+	enum kind kind = HOST;
+	json_t *name = NULL;
+	struct tiers tiers;
+	uint64_t chance;
+
+	while (kind < KIND_COUNT && strcmp(kinds[kind], argument(invocation, "kind")) != 0)
+		kind++;
+	if ((kind == KIND_COUNT && !argument_refuse(invocation, "kind", "a list, or " KINDS)) ||
+	    !argument_number(invocation, "chance", &chance))
+		return NULL;
+	tiers_find(fabric, &tiers);
+	for_each_port(port, fabric)
+		if (port_is_ethernet(fabric, port) == node_is_ethernet(fabric->nodes) &&
+		    is_of_kind(fabric, &tiers, port, kind))
+			*array_push(&found) = port;
+	if (found.count)
+		name = name_of(fabric, found.items[chance % found.count], kind);
+	else
+		error_set(invocation->error, "the fabric has no %s to pick",
+		          argument(invocation, "kind"));
+	tiers_free(&tiers);
+	free(found.items);
+	return name;
+}
+
+const struct operation pick_operation = {
+	.name = "pick",
+	.parameters = { { "kind", PARAMETER_REQUIRED }, { "chance", PARAMETER_REQUIRED } },
+	.only_looks = true,
+	.run = run_pick,
+};

@@ -1,0 +1,189 @@
+#include "ops/problems.h"
+
+#include "base/units.h"
+#include "model/cable.h"
+#include "model/extras.h"
+#include "model/link.h"
+#include "model/power.h"
+#include "model/query/lookup.h"
+#include "server/connection.h"
+#include "sim/flap.h"
+
+void server_set_power(struct server *server, struct node *node, bool on)
+{
+	struct fabric *fabric = server->fabric;
+	const struct manager_kind *manager = server->options->manager;
+
+	if (node->faults.is_off != on)
+		return;
+	node_set_power(fabric, node, on);
+	for_each_port_of(port, fabric, node)
+		link_train_fully(fabric, port);
+	if (!on)
+		connections_close_at(server, node);
+	host_folder_update(server, node_machine(fabric, node) - fabric->hosts);
+	if (manager->follow_power)
+		manager->follow_power(server, node);
+}
+
+void mend_link(struct server *server, struct port *port)
+{
+	flap_stop(server, port);
+	link_clear_faults(server->fabric, port);
+	if (port->unplugged || port->state == PORT_DOWN)
+		link_set_plugged(server->fabric, port, true);
+	link_train_fully(server->fabric, port);
+}
+
+void mend_node(struct server *server, struct node *node)
+{
+	struct fabric *fabric = server->fabric;
+	bool needs_restart = node->faults.unanswered > 0 || node->faults.delay_ns;
+
+	for_each_end_port_of(port, fabric, node) {
+		const struct port_extras *extras = port_extras(fabric, port);
+
+		if (!extras->has_false_lid)
+			continue;
+		port_set_lid(fabric, port, extras->true_lid, extras->true_lmc);
+		port_extras_edit(fabric, port)->has_false_lid = false;
+		needs_restart = true;
+	}
+	if (node->faults.true_guid)
+		node_set_guid(fabric, node, node->faults.true_guid);
+	server_set_power(server, node, true);
+	node->faults = (struct node_faults){ 0 };
+	for_each_port_of(port, fabric, node) {
+		/*
+		 * As after a restart of its firmware. Nothing else would make a manager look again.
+		 */
+		if (needs_restart && port->state != PORT_DOWN)
+			link_restart(fabric, port, PHYS_POLLING);
+		link_train_fully(fabric, port);
+	}
+}
+
+void mend_all(struct server *server)
+{
+	struct fabric *fabric = server->fabric;
+
+	flaps_stop_all(server);
+	cables_restore(fabric);
+	for_each_node(node, fabric)
+		mend_node(server, node);
+	for_each_port(port, fabric)
+		if (port->peer != NONE)
+			mend_link(server, port);
+}
+
+static void describe_node(const struct node *node, struct error *text)
+{
+	const struct node_faults *faults = &node->faults;
+
+	if (faults->is_off)
+		error_append(text, ", is off");
+	if (faults->unanswered > 0)
+		error_append(text, ", ignores %g%% of %srequests", 100 * faults->unanswered,
+		             faults->only_class || faults->only_attribute ? "some " : "");
+	if (faults->delay_ns)
+		error_append(text, ", answers %g ms late", (double)faults->delay_ns / NS_PER_MS);
+	if (faults->true_guid)
+		error_append(text, ", has another GUID than its own");
+}
+
+static void describe_state(const struct fabric *fabric, const struct port *port,
+                           const struct port *peer, struct error *text)
+{
+	if (port->unplugged)
+		error_append(text, ", is pulled");
+	else if (port_node(fabric, port)->faults.is_off || port_node(fabric, peer)->faults.is_off)
+		return;
+	else if (port->state == PORT_DOWN)
+		error_append(text, ", is down (%s)",
+		             phys_state_name(MAX(port->phys_state, peer->phys_state)));
+	else if (port->state != PORT_ACTIVE || peer->state != PORT_ACTIVE)
+		error_append(text, ", is in %s",
+		             MIN(port->state, peer->state) == PORT_INIT ? "Init" : "Armed");
+}
+
+static void describe_link(const struct server *server, const struct port *port,
+                          const struct port *peer, struct error *text)
+{
+	const struct fabric *fabric = server->fabric;
+	const struct port_extras *own = port_extras(fabric, port), *far = port_extras(fabric, peer);
+
+	if (server->flaps && link_is_flapping(server, port))
+		error_append(text, ", flaps");
+	else
+		describe_state(fabric, port, peer, text);
+	if (port->state != PORT_DOWN &&
+	    (port->rate.width < top_bit(port->widths_supported & peer->widths_supported) ||
+	     port->rate.speed < top_bit(port->speeds_supported & peer->speeds_supported) ||
+	     (own->speeds_lost & port->speeds_supported)))
+		error_append(text, ", runs at only %s", rate_name(port->rate).text);
+	if (port->is_lossy)
+		error_append(text, ", damages %g%% of packets", 100 * MAX(own->loss, far->loss));
+	if (own->errors_per_s + far->errors_per_s > 0)
+		error_append(text, ", has %.3g errors a second",
+		             own->errors_per_s + far->errors_per_s);
+	if (port_planned_peer(fabric, port) != port->peer)
+		error_append(text,
+		             port == peer ? ", is a loopback plug" : ", is not in the topology");
+}
+
+struct problems {
+	json_t *list;
+	size_t count, most;
+};
+
+/* `text` is empty, or has parts that each start with ", ". */
+static void add(struct problems *problems, const struct fabric *fabric, const struct node *node,
+                const struct port *port, const struct port *peer, struct error *text)
+{
+	if (*text->message && problems->count++ < problems->most)
+		json_array_append_new(
+			problems->list,
+			json_pack("{s:i, s:i, s:o}", "node", node_index(fabric, node), "port",
+		                  port ? port->number : 0, "text",
+		                  peer && peer != port
+		                          ? json_format("%s - %s%s", port_label(fabric, port).text,
+		                                        port_label(fabric, peer).text,
+		                                        text->message + 1)
+		                          : json_format("%s%s",
+		                                        port ? port_label(fabric, port).text
+		                                             : node_label(fabric, node).text,
+		                                        text->message + 1)));
+	*text->message = '\0';
+}
+
+size_t list_problems(const struct server *server, json_t *list, size_t most)
+{
+	const struct fabric *fabric = server->fabric;
+	struct problems problems = { list, 0, most };
+	struct manager_status manager = server_manager_status(server);
+	struct error text = { "" };
+
+	if (*manager.trouble.message && problems.count++ < most)
+		json_array_append_new(list,
+		                      json_pack("{s:i, s:i, s:o}", "node", 0, "port", 0, "text",
+		                                json_format("the manager cannot cope: %s",
+		                                            manager.trouble.message)));
+	for_each_node(node, fabric) {
+		describe_node(node, &text);
+		add(&problems, fabric, node, NULL, NULL, &text);
+	}
+	for_each_port(port, fabric) {
+		const struct port *peer = port_peer(fabric, port);
+
+		if (port_extras(fabric, port)->has_false_lid) {
+			error_append(&text, ", has a LID that no manager gave it");
+			add(&problems, fabric, port_node(fabric, port), port, NULL, &text);
+		}
+		if (port_starts_cable(fabric, port))
+			describe_link(server, port, peer, &text);
+		else if (!peer && port_planned_peer(fabric, port) != NONE)
+			error_append(&text, ", has lost its cable");
+		add(&problems, fabric, port_node(fabric, port), port, peer, &text);
+	}
+	return problems.count;
+}

@@ -1,0 +1,105 @@
+#include "sim/timeline.h"
+
+/* A manager's sweep makes thousands of changes, which should be dealt with together. */
+#define ALARM_DELAY_NS NS_PER_MS
+#define REST_FACTOR    3 /* times as long as the last run took */
+
+static void set_next_event(struct timeline *timeline, uint64_t next_ns)
+{
+	fabric_write_begin(timeline->fabric);
+	timeline->fabric->image->clock.next_event_ns = next_ns;
+	fabric_write_end(timeline->fabric);
+}
+
+static void set_alarm(struct timeline *timeline)
+{
+	const struct fabric *fabric = timeline->fabric;
+	uint64_t next_ns = timer_queue_next_ns(&timeline->events),
+		 free_ns = fabric_free_time_ns(fabric);
+	uint64_t alarm_ns = fabric->now_ns() + MAX(next_ns - MIN(next_ns, free_ns), ALARM_DELAY_NS);
+
+	if (next_ns == TIMER_NEVER || (fabric->image->clock.is_paused && next_ns > free_ns))
+		timer_stop(timeline->real_timers, &timeline->alarm);
+	else
+		timer_start(timeline->real_timers, &timeline->alarm,
+		            MAX(alarm_ns, timeline->rest_until_ns));
+}
+
+void timeline_start(struct timeline *timeline, struct timer *timer, uint64_t deadline_ns)
+{
+	timer_start(&timeline->events, timer, deadline_ns);
+	if (deadline_ns < timeline->fabric->image->clock.next_event_ns) {
+		set_next_event(timeline, deadline_ns);
+		set_alarm(timeline);
+	}
+}
+
+/* The clock still halts there, and goes on at the next run. */
+void timeline_stop(struct timeline *timeline, struct timer *timer)
+{
+	timer_stop(&timeline->events, timer);
+}
+
+void timeline_run(struct timeline *timeline)
+{
+	const struct fabric *fabric = timeline->fabric;
+	uint64_t begun_ns = fabric->now_ns(), until_ns = fabric_free_time_ns(fabric), next_ns;
+
+	/* An event may run the real timers, and the alarm is one of them. */
+	if (timeline->is_running)
+		return;
+	timeline->is_running = true;
+	while ((next_ns = timer_queue_next_ns(&timeline->events)) <= until_ns) {
+		set_next_event(timeline, next_ns);
+		timer_queue_run(&timeline->events, next_ns);
+	}
+	timeline->is_running = false;
+	if (next_ns != fabric->image->clock.next_event_ns)
+		set_next_event(timeline, next_ns);
+	timeline->rest_until_ns = fabric->now_ns() + REST_FACTOR * (fabric->now_ns() - begun_ns);
+	set_alarm(timeline);
+}
+
+static void on_alarm(struct timer *timer)
+{
+	timeline_run(container_of(timer, struct timeline, alarm));
+}
+
+static void set_clock(struct timeline *timeline, bool paused, uint64_t forward_ns)
+{
+	struct fabric *fabric = timeline->fabric;
+	struct clock *clock = &fabric->image->clock;
+
+	fabric_write_begin(fabric);
+	clock->base_ns = fabric_free_time_ns(fabric) + forward_ns;
+	clock->resumed_ns = fabric->now_ns();
+	clock->is_paused = paused;
+	fabric_write_end(fabric);
+	set_alarm(timeline);
+}
+
+void timeline_set_paused(struct timeline *timeline, bool paused)
+{
+	set_clock(timeline, paused, 0);
+}
+
+void timeline_advance(struct timeline *timeline, uint64_t ns)
+{
+	set_clock(timeline, timeline->fabric->image->clock.is_paused, ns);
+}
+
+void timeline_init(struct timeline *timeline, struct fabric *fabric,
+                   struct timer_queue *real_timers)
+{
+	*timeline = (struct timeline){ .fabric = fabric,
+		                       .real_timers = real_timers,
+		                       .alarm.expired = on_alarm };
+	fabric->image->clock =
+		(struct clock){ .resumed_ns = fabric->now_ns(), .next_event_ns = TIMER_NEVER };
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	timer_stop(timeline->real_timers, &timeline->alarm);
+	timer_queue_free(&timeline->events);
+}
