@@ -44,7 +44,7 @@ function(sources_in variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
-sources_in(core_sources base wire model net agent ipc host verbs)
+sources_in(core_sources base wire model net layer agent ipc host verbs)
 sources_in(server_sources topo sim manager traffic ops guest server)
 sources_in(cli_sources cli)
 sources_in(preload_sources preload)

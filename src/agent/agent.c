@@ -2,14 +2,13 @@
 
 #include <assert.h>
 
-#include "agent/opa/agents.h"
 #include "wire/class_info.h"
 #include "wire/smp.h"
 
 /* Room for the plain struct of any attribute. */
 #define VALUE_MAX_SIZE 256
 
-static enum mad_status class_port_info_get(struct request *request, void *value)
+enum mad_status class_port_info_get(struct request *request, void *value)
 {
 	struct class_port_info *info = value;
 
@@ -19,32 +18,31 @@ static enum mad_status class_port_info_get(struct request *request, void *value)
 	return request->modifier ? MAD_INVALID_FIELD : MAD_OK;
 }
 
-const struct attribute agent_class_port_info = {
-	.id = ATTR_CLASS_PORT_INFO,
-	.layout = { &ib_class_port_info, &ib_class_port_info },
-	.get = class_port_info_get,
-};
-
-static const struct attribute *find_attribute(const struct agent *agent, uint16_t id)
+static const struct agent *find_agent(const struct node *node, uint8_t class, enum dialect dialect)
 {
-	const struct attribute *const *entry = agent->attributes;
+	const struct agent *const *entry = node_profile(node)->agents;
 
-	while (*entry && (*entry)->id != id)
+	while (*entry && ((*entry)->class != class || (*entry)->dialect != dialect))
 		entry++;
-	return *entry || !agent->find_more ? *entry : agent->find_more(id);
+	return *entry;
 }
 
-bool attribute_is_usable(const struct request *request)
+/* Gives NULL unless the device has it for the request's method. */
+static const struct attribute *find_attribute(const struct request *request, uint16_t id)
 {
-	const struct attribute *attribute = request->attribute;
+	const struct attribute *attribute = request->agent->attributes;
 
-	return attribute && !(attribute->needs_traits & ~node_profile(request->node)->traits) &&
-	       (!request->is_set || attribute->set);
+	while (attribute->id && attribute->id != id)
+		attribute++;
+	return (request->is_set ? !attribute->set : !attribute->get) ||
+	                       attribute->needs_traits & ~node_profile(request->node)->traits
+	               ? NULL
+	               : attribute;
 }
 
-enum mad_status attribute_set(struct request *request, const uint8_t *data)
+static enum mad_status block_set(struct request *request, const uint8_t *data)
 {
-	const struct layout *layout = request->attribute->layout[request->dialect];
+	const struct layout *layout = request->attribute->layout;
 	uint64_t value[VALUE_MAX_SIZE / sizeof(uint64_t)];
 
 	if (!layout)
@@ -54,9 +52,9 @@ enum mad_status attribute_set(struct request *request, const uint8_t *data)
 }
 
 /* The handler may still read the request, so the response is put together beside it. */
-enum mad_status attribute_get(struct request *request, uint8_t *data, size_t size)
+static enum mad_status block_get(struct request *request, uint8_t *data, size_t size)
 {
-	const struct layout *layout = request->attribute->layout[request->dialect];
+	const struct layout *layout = request->attribute->layout;
 	uint8_t value[MAD_MAX_SIZE] __attribute__((aligned(8)));
 	enum mad_status status;
 
@@ -72,85 +70,117 @@ enum mad_status attribute_get(struct request *request, uint8_t *data, size_t siz
 	return status;
 }
 
-static enum agent_verdict refuse(uint8_t *mad, enum mad_status status)
+static enum mad_status serve_blocks(struct request *request, const struct blocks *blocks,
+                                    uint8_t *data)
 {
-	mad_make_response(mad, status);
-	return AGENT_REPLIED;
+	enum mad_status status = MAD_OK, next;
+
+	for (unsigned i = 0; request->is_set && i < blocks->sets; i++) {
+		request->modifier = blocks->first_modifier + i * blocks->step;
+		next = block_set(request, data + (i < blocks->count ? i : 0) * blocks->stride);
+		status = MAX(status, next);
+	}
+	if (request->is_set && request->agent->steers_traffic)
+		fabric_emit(request->writer, request->port, EVENT_SETTING_CHANGE);
+	for (unsigned i = 0; i < blocks->count && request->verdict == AGENT_REPLIED; i++) {
+		unsigned at = i * blocks->stride;
+
+		request->modifier = blocks->first_modifier + i * blocks->step;
+		next = block_get(request, data + at, MIN(blocks->stride, blocks->size - at));
+		status = MAX(status, next);
+	}
+	request->size = blocks->size;
+	return status;
 }
 
-enum agent_verdict agent_dispatch(const struct agent *agent, struct request *request, uint8_t *mad)
+enum mad_status attribute_serve(struct request *request, uint16_t id, uint32_t modifier,
+                                uint8_t *data, unsigned room)
 {
-	const struct attribute *attribute;
-	enum mad_status set_status = MAD_OK;
-	enum mad_status get_status;
-	uint8_t *data;
+	const struct attribute *attribute = request->attribute = find_attribute(request, id);
+	struct blocks blocks = { .count = 1, .first_modifier = modifier, .sets = 1 };
 
+	request->modifier = modifier;
+	request->size = 0;
+	if (!attribute)
+		return MAD_UNSUPPORTED;
+	if (request->is_set && !request_may_write(request))
+		return MAD_OK;
+	if (attribute->is_in_place)
+		return request->is_set ? attribute->set(request, data)
+		                       : attribute->get(request, data);
+	room += attribute->lead;
+	blocks.size = blocks.stride = attribute->size ?: room;
+	if ((attribute->series && !request->agent->split(request, &blocks)) || blocks.size > room)
+		return MAD_INVALID_FIELD;
+	return serve_blocks(request, &blocks, data - attribute->lead);
+}
+
+static void dispatch(struct request *request)
+{
+	const struct agent *agent = request->agent;
+	uint8_t *mad = request->mad;
+	unsigned offset = agent->data_offset ?: smp_data_offset(mad);
+	enum mad_status status = MAD_UNSUPPORTED_METHOD;
+
+	if (agent->screen && !agent->screen(request))
+		return;
 	if (mad[MAD_CLASS_VERSION] != agent->class_version)
-		return refuse(mad, MAD_BAD_VERSION);
-	if (!mad_is_get_or_set(mad))
-		return refuse(mad, MAD_UNSUPPORTED_METHOD);
-	request->attribute = attribute = find_attribute(agent, mad_attribute(mad));
-	if (!attribute_is_usable(request))
-		return refuse(mad, MAD_UNSUPPORTED);
-
-	data = mad + (attribute->data_offset ?: agent->data_offset);
-	if (request->is_set) {
-		if (!request->fabric->is_writer)
-			return AGENT_NEEDS_WRITER;
-		set_status = attribute_set(request, data);
-		if (agent->steers_traffic)
-			fabric_emit(request->fabric, request->port, EVENT_SETTING_CHANGE);
-	}
+		status = MAD_BAD_VERSION;
+	else if (mad_is_get_or_set(mad))
+		status = attribute_serve(request, mad_attribute(mad), mad_modifier(mad),
+		                         mad + offset, agent->data_size ?: MAD_MAX_SIZE - offset);
 	if (request->verdict != AGENT_REPLIED)
-		return request->verdict;
-	get_status =
-		attribute_get(request, data, mad + agent->data_offset + agent->data_size - data);
-	if (request->verdict == AGENT_REPLIED)
-		mad_make_response(mad, set_status ? set_status : get_status);
-	return request->verdict;
-}
+		return;
+	if (dialects[agent->dialect].is_trimmed) {
+		unsigned end = status == MAD_BAD_VERSION ? request->packet->length
+		                                         : offset + request->size;
 
-/* Whatever answers or announces something is meant for a manager, not for an agent. */
-static bool is_for_manager(const uint8_t *mad)
-{
-	uint8_t method = mad[MAD_METHOD];
-
-	return method & METHOD_RESPONSE || method == METHOD_TRAP || method == METHOD_REPORT;
-}
-
-enum agent_verdict agent_receive(struct fabric *fabric, struct walk *walk, struct packet *packet)
-{
-	uint8_t *mad = packet->payload;
-	struct request request = {
-		.fabric = fabric,
-		.walk = walk,
-		.node = port_node(fabric, walk->port),
-		.port = walk->port,
-		.packet = packet,
-		.mad = mad,
-		.dialect = packet->is_opa && mad_is_opa(mad) ? DIALECT_OPA : DIALECT_IB,
-		.modifier = mad_modifier(mad),
-		.is_set = mad[MAD_METHOD] == METHOD_SET,
-		.verdict = AGENT_REPLIED,
-	};
-
-	if (is_for_manager(mad))
-		return AGENT_DECLINED;
-	if (unlikely(packet->is_opa))
-		return class_is_smp(mad[MAD_CLASS])          ? opa_sma_receive(&request, mad)
-		       : mad[MAD_CLASS] == CLASS_PERFORMANCE ? opa_pma_receive(&request, mad)
-		                                             : AGENT_DECLINED;
-	switch (mad[MAD_CLASS]) {
-	case CLASS_SM:
-	case CLASS_SM_DIRECTED:
-		return sma_receive(&request, mad);
-	case CLASS_PERFORMANCE:
-		return pma_receive(&request, mad);
-	case CLASS_CONGESTION:
-		return cca_receive(&request, mad);
-	case CLASS_MELLANOX:
-		return mellanox_receive(&request, mad);
-	default:
-		return AGENT_DECLINED;
+		request->packet->length = ROUND_UP(end, FLIT_BYTES);
+		memset(mad + end, 0, request->packet->length - end);
 	}
+	mad_make_response(mad, status);
+}
+
+static struct request request_at(struct walk *walk, uint8_t class, enum dialect dialect)
+{
+	const struct node *node = port_node(walk->fabric, walk->port);
+
+	return (struct request){ walk->fabric,
+		                 walk->fabric->writer,
+		                 walk,
+		                 node,
+		                 walk->port,
+		                 .agent = find_agent(node, class, dialect),
+		                 .verdict = AGENT_REPLIED };
+}
+
+enum agent_verdict agent_receive(struct walk *walk, struct packet *packet)
+{
+	uint8_t *mad = packet->payload, method = mad[MAD_METHOD];
+	struct request request = request_at(walk, mad_is_directed(mad) ? CLASS_SM : mad[MAD_CLASS],
+	                                    layer_dialect(port_layer(walk->port), mad));
+
+	/* Whatever answers or announces something is meant for a manager, not for an agent. */
+	if (!request.agent || method & METHOD_RESPONSE || method == METHOD_TRAP ||
+	    method == METHOD_REPORT)
+		return AGENT_DECLINED;
+	request.packet = packet;
+	request.mad = mad;
+	request.is_set = method == METHOD_SET;
+	dispatch(&request);
+	return request.verdict;
+}
+
+void agent_ask(const struct fabric *fabric, const struct port *port, enum dialect dialect,
+               uint16_t id, uint32_t modifier, uint8_t *wire)
+{
+	struct request request;
+	struct walk walk;
+
+	walk_start(&walk, fabric, port_addressed(fabric, port));
+	request = request_at(&walk, CLASS_SM, dialect);
+	request.attribute = find_attribute(&request, id);
+	request.modifier = modifier;
+	block_get(&request, wire,
+	          request.attribute->layout ? request.attribute->layout->wire_size : SMP_DATA_SIZE);
 }

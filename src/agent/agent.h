@@ -13,60 +13,87 @@ enum agent_verdict {
 };
 
 /* Offers a MAD to the device at the end of `walk`. */
-enum agent_verdict agent_receive(struct fabric *fabric, struct walk *walk, struct packet *packet);
+enum agent_verdict agent_receive(struct walk *walk, struct packet *packet);
+/* Writes what a Get would bring from the port's SMA, without the M_Key. */
+void agent_ask(const struct fabric *fabric, const struct port *port, enum dialect dialect,
+               uint16_t id, uint32_t modifier, uint8_t *wire);
 
-/* The rest is for attribute handlers. */
+/* The rest is for the agents themselves. */
 
 struct request {
-	struct fabric *fabric;
+	const struct fabric *fabric;
+	struct fabric *writer; /* It is NULL in a reader, which never comes to a Set. */
 	struct walk *walk;
-	struct node *node;
-	struct port *port; /* the end port that received it */
-	const struct attribute *attribute;
+	const struct node *node;
+	const struct port *port; /* This end port received it. */
 	struct packet *packet;
-	const uint8_t *mad;
-	enum dialect dialect;
+	uint8_t *mad; /* It is NULL for agent_ask(). */
+	const struct agent *agent;
+	const struct attribute *attribute;
 	uint32_t modifier;
+	unsigned size; /* The answer's data has so many bytes. */
 	bool is_set;
-	bool asked_to_reregister; /* which hfi1 repeats in its answer */
-	/* A handler's say in what happens next. */
-	enum agent_verdict verdict;
+	bool asked_to_reregister;   /* hfi1 repeats that in its answer. */
+	enum agent_verdict verdict; /* A handler may change it. */
 };
 
 /*
- * With a layout, `value` is the attribute's plain struct; without one it is the bytes themselves,
- * as for blocks of a table. `get` finds it zeroed. After `set` the response comes from `get`.
+ * With a layout, `value` is the attribute's plain struct. Without one it is the bytes themselves,
+ * as for blocks of a table. A getter finds it zeroed. After a Set the getter gives the response.
  */
+typedef enum mad_status attribute_getter(struct request *request, void *value);
+typedef enum mad_status attribute_setter(struct request *request, const void *value);
+
 struct attribute {
 	uint16_t id;
-	uint16_t data_offset; /* if it starts before those of its class */
+	attribute_getter *get;
+	attribute_setter *set;
+	const struct layout *layout;
 	uint32_t needs_traits;
-	const struct layout *layout[DIALECT_COUNT];
-	enum mad_status (*get)(struct request *request, void *value);
-	enum mad_status (*set)(struct request *request, const void *value);
+	uint16_t size;  /* Its data has so many bytes; with 0 it fills the MAD. */
+	uint8_t series; /* The agent's `split` knows the meaning. */
+	uint8_t lead;   /* It starts so many bytes before the other attributes of its class. */
+	/* One handler alone runs. It turns the request's bytes into the answer and sets the size.
+	 */
+	bool is_in_place;
+	const void *detail; /* This is for a handler that serves several attributes. */
+};
+
+/* One MAD may hold an attribute for several ports or blocks, each with its own modifier. */
+struct blocks {
+	unsigned count, stride, size;
+	uint32_t first_modifier, step;
+	unsigned sets; /* It exceeds `count` when one block is for many ports. */
 };
 
 struct agent {
-	uint8_t class_version;
-	uint16_t data_offset, data_size;
-	const struct attribute *const *attributes;         /* ends with NULL */
-	const struct attribute *(*find_more)(uint16_t id); /* optional */
-	bool steers_traffic;                               /* its Sets do */
+	uint8_t class, class_version;
+	enum dialect dialect;
+	uint16_t data_offset,
+		data_size;   /* With zeros the data is all that follows an SMP's route. */
+	bool steers_traffic; /* Its Sets change where packets go, or how fast. */
+	const struct attribute *attributes; /* The most asked for come first, and zeros last. */
+	/* These are optional. The first checks keys, and sets the verdict if it returns false. */
+	bool (*screen)(struct request *request);
+	bool (*split)(const struct request *request, struct blocks *blocks);
 };
 
-/* These work on `request->attribute`. The first says whether the device has it for the method. */
-bool attribute_is_usable(const struct request *request);
-enum mad_status attribute_set(struct request *request, const uint8_t *data);
-/* Fills all `size` bytes. */
-enum mad_status attribute_get(struct request *request, uint8_t *data, size_t size);
+/* Gets or sets one attribute of the request's agent, in the `room` bytes at `data`. */
+enum mad_status attribute_serve(struct request *request, uint16_t id, uint32_t modifier,
+                                uint8_t *data, unsigned room);
 
-/* With no capabilities. */
-extern const struct attribute agent_class_port_info;
+/* It reports no capabilities. */
+attribute_getter class_port_info_get;
 
-/* Answers a request from the agent's attributes, or with the status that says why not. */
-enum agent_verdict agent_dispatch(const struct agent *agent, struct request *request, uint8_t *mad);
+/* Returns false, so that a screen can end with it. */
+static inline bool request_end(struct request *request, enum agent_verdict verdict)
+{
+	request->verdict = verdict;
+	return false;
+}
 
-enum agent_verdict sma_receive(struct request *request, uint8_t *mad);
-enum agent_verdict pma_receive(struct request *request, uint8_t *mad);
-enum agent_verdict cca_receive(struct request *request, uint8_t *mad);
-enum agent_verdict mellanox_receive(struct request *request, uint8_t *mad);
+/* A reader gets false, and its request is left to the writer. */
+static inline bool request_may_write(struct request *request)
+{
+	return request->writer || request_end(request, AGENT_NEEDS_WRITER);
+}

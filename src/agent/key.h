@@ -11,5 +11,5 @@ unsigned key_protection(const struct fabric *fabric, const struct key_guard *gua
  * not go on, this returns false and sets its verdict. Only the writer changes the guard, and only
  * one that has a key.
  */
-bool key_admits(struct request *request, struct key_guard *guard, unsigned gets_from,
+bool key_admits(struct request *request, const struct key_guard *guard, unsigned gets_from,
                 struct drop refusal);

@@ -81,3 +81,14 @@ static ALWAYS_INLINE void bits_put(uint8_t *buffer, unsigned at, unsigned width,
 
 	bytes_put(buffer + at / 8, span, others | (value << shift & mask));
 }
+
+/* These take a list of 16-bit words. */
+static ALWAYS_INLINE uint16_t word_get(const void *list, unsigned index)
+{
+	return bytes_get((const uint8_t *)list + 2 * index, 2);
+}
+
+static ALWAYS_INLINE void word_put(void *list, unsigned index, uint16_t word)
+{
+	bytes_put((uint8_t *)list + 2 * index, 2, word);
+}

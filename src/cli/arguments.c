@@ -3,14 +3,15 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/cli.h"
+#include "cli/command.h"
 #include "ipc/environment.h"
+#include "ipc/folder.h"
 
 #define DEFAULT_NAME "default"
 
 #define GETOPT_OPERAND 1
 #define GETOPT_OWN     256
-#define GETOPT_FIRST   (GETOPT_OWN + OPERATION_MAX_OPTIONS)
+#define GETOPT_FIRST   (GETOPT_OWN + MAX_OWN_OPTIONS)
 
 static const struct option_spec options[OPTION_COUNT] = {
 	[OPTION_NAME] = { "name", "NAME",
@@ -32,14 +33,14 @@ static const struct option_spec options[OPTION_COUNT] = {
 };
 
 /* The command's own come first, and then the common ones. NULL for one that it does not take. */
-#define SLOTS (OPERATION_MAX_OPTIONS + OPTION_COUNT)
+#define SLOTS (MAX_OWN_OPTIONS + OPTION_COUNT)
 
 static const struct option_spec *option_in(const struct command *command, unsigned slot)
 {
-	unsigned common = slot - OPERATION_MAX_OPTIONS;
+	unsigned common = slot - MAX_OWN_OPTIONS;
 	const struct option_spec *own = command->own_options;
 
-	if (slot >= OPERATION_MAX_OPTIONS)
+	if (slot >= MAX_OWN_OPTIONS)
 		return (command->options | BIT(OPTION_NAME) | BIT(OPTION_HELP)) & BIT(common)
 		               ? &options[common]
 		               : NULL;

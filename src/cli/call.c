@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/call.h"
+#include "ipc/folder.h"
 #include "ipc/message.h"
-#include "ops/operation.h"
 
 #define CHECK_PERIOD_NS (250 * NS_PER_MS)
 /* A busy server is worth waiting for. One that has been stopped for this long is not. */
@@ -74,17 +75,16 @@ static enum operation_outcome take_answer(int outcome, int fd, json_t **result, 
 	return outcome;
 }
 
-enum operation_outcome operation_call_within(uint64_t patience_ns, const char *fabric_name,
-                                             const char *name, json_t *arguments, json_t **result,
-                                             struct error *error)
+enum operation_outcome request_send(uint64_t patience_ns, const char *fabric_name, json_t *request,
+                                    json_t **result, struct error *error)
 {
 	int socket = folder_connect(fabric_name, error), outcome, answer_fd = -1;
 
 	if (socket < 0) {
-		json_decref(arguments);
+		json_decref(request);
 		return OPERATION_FAILED;
 	}
-	outcome = post(socket, json_pack("{s:s, s:o}", "operation", name, "arguments", arguments));
+	outcome = post(socket, request);
 	if (!outcome && !await_server(socket, fabric_name, patience_ns, error)) {
 		close(socket);
 		return OPERATION_UNANSWERED;

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "cli/program.h"
 #include "guest/guest.h"
 
 static sigset_t mask_before;

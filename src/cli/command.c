@@ -1,9 +1,9 @@
 /* The list of subcommands, and finding one by a user's words. */
+#include "cli/command.h"
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/call.h"
 
-#define COMMANDS_MAX  64
-#define OPERANDS_SIZE 64
+#define COMMANDS_MAX 64
 
 const struct command *commands_all(void)
 {
@@ -12,7 +12,6 @@ const struct command *commands_all(void)
 		&topo_command,   &play_command,  &wait_command,    &web_command,  &ibsim_command,
 		&sample_command, &sysfs_command, &capture_command,
 	};
-	static char operands[COMMANDS_MAX][OPERANDS_SIZE];
 	static struct command all[COMMANDS_MAX];
 	unsigned count = 0;
 
@@ -20,12 +19,15 @@ const struct command *commands_all(void)
 		return all;
 	for (; count < ARRAY_SIZE(own); count++)
 		all[count] = *own[count];
-	for (const struct operation *const *entry = operations; *entry; entry++) {
-		if ((*entry)->summary) {
-			all[count] = operation_command(*entry, operands[count], OPERANDS_SIZE);
-			count++;
-		}
-	}
+	for (const struct operation *const *entry = operations; *entry; entry++)
+		if ((*entry)->summary)
+			all[count++] = (struct command){ (*entry)->name,    NULL,
+				                         (*entry)->summary, (*entry)->example,
+				                         BIT(OPTION_JSON),  .operation = *entry,
+				                         run_operation };
+	while (count--)
+		if (all[count].operation)
+			command_take_parameters(&all[count]);
 	return all;
 }
 

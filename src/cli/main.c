@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "cli/command.h"
 
 static bool asks_for_help(const char *word)
 {

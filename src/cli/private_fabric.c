@@ -4,7 +4,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cli/cli.h"
+#include "cli/program.h"
+#include "cli/start.h"
 #include "guest/guest.h"
 
 int private_fabric_load(struct private_fabric *fabric, const struct arguments *arguments,

@@ -1,7 +1,8 @@
 /* Messages to the user. */
 #include <stdio.h>
 
-#include "cli/cli.h"
+#include "base/json.h"
+#include "cli/command.h"
 
 static const char *current_path;
 static size_t current_line;
@@ -48,10 +49,4 @@ int fail_usage(const struct command *command, const char *format, ...)
 	fprintf(stderr, "Try `fauxfab %s%s--help`.\n", command ? command->name : "",
 	        command ? " " : "");
 	return EXIT_USAGE;
-}
-
-void print_json(FILE *out, const json_t *value)
-{
-	json_write(out, value, JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-	fputc('\n', out);
 }

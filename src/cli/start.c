@@ -12,7 +12,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/start.h"
+#include "manager/external/process.h"
 #include "topo/summary.h"
 
 #define DEFAULT_TOPOLOGY "fattree:16,radix=8"
@@ -25,6 +26,13 @@ static void warn(void *context, const char *message)
 {
 	(void)context;
 	say("warning: %s", message);
+}
+
+int seed_parse(uint64_t *seed, const char *text, const struct arguments *arguments)
+{
+	if (parse_number(text ?: "0", 0, UINT64_MAX, seed))
+		return 0;
+	return fail_usage(arguments->command, "--seed is a whole number, not \"%s\"", text);
 }
 
 int topology_parse(struct topo_options *options, const struct arguments *arguments)
@@ -66,43 +74,38 @@ int start_parse(struct start *start, const struct arguments *arguments)
 		.name = fabric_name(arguments),
 		.topology =
 			arguments->operands.count ? arguments->operands.items[0] : DEFAULT_TOPOLOGY,
-		.manager = manager_by_name(manager),
-		.manager_arguments = arguments->sm_arguments.items,
-		.manager_argument_count = arguments->sm_arguments.count,
-		.manager_folder = arguments->sm_folder,
+		.manager = { manager_by_name(manager), arguments->sm_arguments.items,
+		             arguments->sm_arguments.count, arguments->sm_folder },
 		.starter_fd = -1,
 	};
-	if (!start->server.manager)
+	if (!start->server.manager.kind)
 		return fail_usage(arguments->command,
 		                  "--sm is builtin, opensm, opafm or none, not \"%s\"", manager);
-	if (check_manager_arguments(start->server.manager, arguments))
+	if (check_manager_arguments(start->server.manager.kind, arguments))
 		return EXIT_USAGE;
-	if (options[OPTION_SEED] &&
-	    !parse_number(options[OPTION_SEED], 0, UINT64_MAX, &start->server.seed))
-		return fail_usage(arguments->command, "--seed is a whole number, not \"%s\"",
-		                  options[OPTION_SEED]);
-	if (topology_parse(&start->topology, arguments))
+	if (seed_parse(&start->server.seed, options[OPTION_SEED], arguments) ||
+	    topology_parse(&start->topology, arguments))
 		return EXIT_USAGE;
 	if (start->topology.profile == PROFILE_FROM_IDS ||
-	    !(profiles[start->topology.profile].traits & TRAIT_ETHERNET))
+	    link_layer(profiles[start->topology.profile].layer)->has_manager)
 		return 0;
-	if (start->server.manager->program || arguments->sm_arguments.count)
+	if (start->server.manager.kind->program || arguments->sm_arguments.count)
 		return fail_usage(arguments->command,
 		                  "RoCE has no subnet manager; leave out --sm and --sm-arg");
-	start->server.manager = &no_manager;
+	start->server.manager.kind = &no_manager;
 	return 0;
 }
 
 /* Only the loaded fabric can tell, since a file may decide its kind. */
 static bool manager_fits(const struct start *start, struct error *error)
 {
-	const struct manager_kind *kind = start->server.manager;
-	bool is_opa = fabric_is_opa(&start->fabric);
+	const struct manager_kind *kind = start->server.manager.kind;
+	const struct link_layer *layer = fabric_layer(&start->fabric);
 
-	return !kind->program || kind->is_for_opa == is_opa ||
+	return !kind->program || kind->program->layer == layer ||
 	       error_set(error,
-	                 is_opa ? "an Omni-Path fabric takes --sm opafm, not %s"
-	                        : "--sm %s is for Omni-Path; add --device hfi1",
+	                 kind == &opensm_manager ? "an Omni-Path fabric takes --sm opafm, not %s"
+	                                         : "--sm %s is for Omni-Path; add --device hfi1",
 	                 kind->name);
 }
 
@@ -225,7 +228,7 @@ static void show_progress(const struct start *start, int fd)
 		struct summary summary = fabric_summary(&start->fabric);
 
 		fprintf(stderr, "\rfauxfab: waiting for %s: %u of %u links Active after %u s",
-		        start->server.manager->name, summary.links_active, summary.links,
+		        start->server.manager.kind->name, summary.links_active, summary.links,
 		        (unsigned)((monotonic_ns() - begun_ns) / NS_PER_S));
 	} while (!poll(&answer, 1, PROGRESS_EVERY_MS));
 	fputs("\r\033[K", stderr);
@@ -262,6 +265,7 @@ pid_t start_child(struct start *start, int *lifeline, struct error *error)
 		start->server.on_ready = lifeline ? report_and_stay_tied : report_and_let_go;
 		be_server(start);
 	}
+	start->fabric.writer = NULL;
 	close(pair[1]);
 	close(start->folder.fd);
 	if (!await_ready(start, pair[0], error)) {

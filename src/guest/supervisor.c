@@ -181,7 +181,7 @@ static int open_ours(const struct call *call, int flags)
 {
 	struct supervisor *supervisor = call->supervisor;
 	struct sysfs_file file;
-	bool is_emulated = !(flags & (O_PATH | O_DIRECTORY)) &&
+	bool is_emulated = open_wants_contents(flags) &&
 	                   sysfs_find(&supervisor->fabric, supervisor->host, call->seen, &file);
 	int fd;
 
@@ -368,8 +368,8 @@ static int64_t serve_change(struct call *call, const struct changing_call *chang
 	bool other_is_ours = changing->other.path && resolve_arguments(call, changing->other);
 	bool is_ours = resolve_arguments(call, changing->file);
 
-	if (changing->other.path && is_ours != other_is_ours)
-		return -EXDEV;
+	if (changing->other.path && (is_ours || other_is_ours))
+		return sysfs_refuse_pair(is_ours && other_is_ours, call->real, changing->change);
 	return is_ours ? sysfs_refuse(call->real, changing->change) : PASS_ON;
 }
 

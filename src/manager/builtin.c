@@ -1,7 +1,7 @@
-/* The built-in manager, as one of the server's kinds. */
+/* The built-in manager, as one of the kinds. */
 #include "base/text.h"
+#include "manager/kind.h"
 #include "manager/manager.h"
-#include "server/server.h"
 
 static bool parse_first_lid(const char *argument, uint64_t *lid)
 {
@@ -19,32 +19,29 @@ static bool check_arguments(char *const *arguments, size_t count, struct error *
 	return true;
 }
 
-static void start(struct server *server)
+static void start(struct management *management)
 {
 	uint64_t first_lid = 1;
 
-	for (size_t i = 0; i < server->options->manager_argument_count; i++)
-		parse_first_lid(server->options->manager_arguments[i], &first_lid);
-	server->manager = manager_start(&server->service, first_lid, server->error);
-	if (server->manager)
-		server_ready(server);
-	else
-		server_fail(server);
+	for (size_t i = 0; i < management->options.argument_count; i++)
+		parse_first_lid(management->options.arguments[i], &first_lid);
+	management->state = manager_start(management->sim, first_lid, management->error);
+	management->started(management, management->state);
 }
 
 /* Also for good when another comes: what that one programs must outlast it, as after --once. */
-static void stop(struct server *server)
+static void stop(struct management *management)
 {
-	if (server->manager)
-		manager_stop(server->manager);
-	server->manager = NULL;
+	if (management->state)
+		manager_stop(management->state);
+	management->state = NULL;
 }
 
-static void describe(const struct server *server, struct manager_status *status)
+static void describe(const struct management *management, struct manager_status *status)
 {
-	status->state = server->manager ? "running" : "stepped aside";
-	if (server->manager)
-		manager_is_coping(server->manager, &status->trouble);
+	status->state = management->state ? "running" : "stepped aside";
+	if (management->state)
+		manager_is_coping(management->state, &status->trouble);
 }
 
 const struct manager_kind builtin_manager = {

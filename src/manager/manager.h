@@ -5,12 +5,12 @@
 #pragma once
 
 #include "base/error.h"
-#include "host/mad/service.h"
+#include "sim/sim.h"
 
 struct manager;
 
 /* Brings the whole fabric to Active, with LIDs from `first_lid` on, or returns NULL. */
-struct manager *manager_start(struct mad_service *service, uint32_t first_lid, struct error *error);
+struct manager *manager_start(struct sim *sim, uint32_t first_lid, struct error *error);
 
 /* Whether it has addressed and routed everything. If not, it has done what it can for the rest. */
 bool manager_is_coping(const struct manager *manager, struct error *error);

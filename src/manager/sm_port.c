@@ -1,10 +1,10 @@
 /* The port from which the manager speaks in one island, and what it answers there. */
 #include <utlist.h>
 
-#include "manager/sa/sa.h"
+#include "manager/internal.h"
 #include "model/link.h"
 #include "net/address.h"
-#include "net/opa_mad.h"
+#include "net/receive.h"
 #include "wire/smp.h"
 
 struct sm_port {
@@ -21,40 +21,28 @@ static void reply(struct sm_port *sm_port, const struct ib_user_mad_hdr *to, con
 	mad_file_write(&sm_port->file, &write);
 }
 
-struct sm_info sm_port_info(const struct fabric *fabric, const struct port *sm_port)
-{
-	return (struct sm_info){
-		.guid = port_end(fabric, sm_port)->guid,
-		/* Whoever watches a manager takes a count that stands still for a hang. */
-		.activity = (fabric->now_ns() - fabric->image->started_ns) / NS_PER_MS,
-		.state = SM_STATE_MASTER,
-	};
-}
-
 /* A repress with a wrong key would count as a violation, and the trap would come again for ever. */
 static void repress(struct sm_port *sm_port, const struct ib_user_mad_hdr *from,
                     uint8_t mad[MAD_IB_SIZE])
 {
-	const struct fabric *fabric = sm_port->manager->fabric;
+	const struct fabric *fabric = sm_port->manager->subnet.fabric;
 	const struct port *port = sm_port->file.port;
 	struct gid gid = gid_get(from->gid);
 	const struct port *sender =
-		lids_owner(&sm_port->manager->lids, address_lid(port, false, be16toh(from->lid),
-	                                                        from->grh_present ? &gid : NULL));
+		lids_owner(&sm_port->manager->subnet.lids,
+	                   address_lid(port, be16toh(from->lid), from->grh_present ? &gid : NULL));
 	struct ib_user_mad_hdr to = *from;
 
 	mad[MAD_METHOD] = METHOD_TRAP_REPRESS;
 	mad_set_key(mad, sender ? port_end(fabric, sender)->m_key.key : 0);
 	/* An Omni-Path trap comes with the limited P_Key, and only the full one represses it. */
-	if (port->is_opa)
-		to.pkey_index = MAX(opa_pkey_slot(fabric, port, PKEY_FULL_MANAGER), 0);
+	to.pkey_index = MAX(mad_pkey_slot(fabric, port, port_layer(port)->manager_pkey), 0);
 	reply(sm_port, &to, mad, MAD_IB_SIZE);
 }
 
 static void take_smp(struct sm_port *sm_port, const struct ib_user_mad_hdr *from,
                      const uint8_t *request)
 {
-	struct sm_info info = sm_port_info(sm_port->manager->fabric, sm_port->file.port);
 	uint8_t mad[MAD_IB_SIZE];
 
 	memcpy(mad, request, sizeof(mad));
@@ -62,8 +50,8 @@ static void take_smp(struct sm_port *sm_port, const struct ib_user_mad_hdr *from
 		repress(sm_port, from, mad);
 		return;
 	}
-	(mad_is_opa(mad) ? &opa_sm_info : &ib_sm_info)
-		->encode(&info, memset(mad + smp_data_offset(mad), 0, SMP_DATA_SIZE));
+	sm_info_encode(sm_port->manager->subnet.fabric, sm_port->file.port, mad_dialect(mad),
+	               memset(mad + smp_data_offset(mad), 0, SMP_DATA_SIZE));
 	mad_make_response(mad, mad[MAD_METHOD] == METHOD_GET ? MAD_OK : MAD_UNSUPPORTED);
 	reply(sm_port, from, mad, sizeof(mad));
 }
@@ -72,10 +60,7 @@ static void deliver(struct mad_file *file, const struct ib_user_mad_hdr *header,
                     size_t length)
 {
 	struct sm_port *sm_port = container_of(file, struct sm_port, file);
-	struct query query = {
-		.manager = sm_port->manager,
-		.sm_port = file->port,
-	};
+	struct query query = { &sm_port->manager->sa, file->port };
 
 	if (header->status || mad_is_response(mad))
 		return;
@@ -89,7 +74,7 @@ static void deliver(struct mad_file *file, const struct ib_user_mad_hdr *header,
 	free(query.response);
 }
 
-static void sm_port_open(struct manager *manager, struct port *port)
+static void sm_port_open(struct manager *manager, const struct port *port)
 {
 	static const struct ib_user_mad_reg_req2 claims[] = {
 		{ .mgmt_class = CLASS_SM,
@@ -105,43 +90,45 @@ static void sm_port_open(struct manager *manager, struct port *port)
 		                   BIT(SA_GET_TRACE_TABLE) | BIT(SA_GET_MULTI) | BIT(SA_DELETE) },
 		  .rmpp_version = 1 },
 	};
+	const struct dialect_info *own = &dialects[port_layer(port)->dialect];
 	struct sm_port *sm_port = NEW(struct sm_port, 1);
 
 	*sm_port = (struct sm_port){ .file = { .deliver = deliver, .gives_way = true },
 		                     .manager = manager };
-	mad_file_open(&sm_port->file, manager->service, port);
+	mad_file_open(&sm_port->file, &manager->sim->service, port);
 	for (unsigned i = 0; i < ARRAY_SIZE(claims); i++) {
 		struct ib_user_mad_reg_req2 claim = claims[i];
 
 		mad_file_register(&sm_port->file, &claim);
-		claim.mgmt_class_version = MAD_OPA_VERSION;
-		if (port->is_opa)
+		claim.mgmt_class_version = claim.qpn ? own->sa_version : own->smp_version;
+		if (claim.mgmt_class_version != claims[i].mgmt_class_version)
 			mad_file_register(&sm_port->file, &claim);
 	}
-	port_set_capability(manager->fabric, port, CAP_IS_SM, true);
+	port_set_capability(manager->subnet.fabric, port, CAP_IS_SM, true);
 	LL_PREPEND(manager->sm_ports, sm_port);
 }
 
 static void sm_port_close(struct manager *manager, struct sm_port *sm_port)
 {
-	port_set_capability(manager->fabric, sm_port->file.port, CAP_IS_SM, false);
+	port_set_capability(manager->subnet.fabric, sm_port->file.port, CAP_IS_SM, false);
 	mad_file_close(&sm_port->file);
 	LL_DELETE(manager->sm_ports, sm_port);
 	free(sm_port);
 }
 
 /* By island: its first switch, or its first port if it has no switch but a link; else NULL. */
-static struct port **choose_sm_ports(const struct manager *manager)
+static const struct port **choose_sm_ports(const struct manager *manager)
 {
-	const struct islands *islands = &manager->islands;
-	struct port **ports = NEW(struct port *, islands->list.count);
+	const struct islands *islands = &manager->subnet.islands;
+	const struct port **ports = NEW(const struct port *, islands->list.count);
 
 	for (size_t i = 0; i < islands->list.count; i++)
 		if (islands->list.items[i].first->state != PORT_DOWN &&
-		    !port_is_ethernet(manager->fabric, islands->list.items[i].first))
+		    port_layer(islands->list.items[i].first)->has_manager)
 			ports[i] = islands->list.items[i].first;
-	for (uint32_t i = manager->graph.count; i--;) {
-		struct port *port = node_port(manager->fabric, manager->graph.vertices[i].node, 0);
+	for (uint32_t i = manager->subnet.graph.count; i--;) {
+		const struct port *port = node_port(manager->subnet.fabric,
+		                                    manager->subnet.graph.vertices[i].node, 0);
 
 		if (port->state != PORT_DOWN)
 			ports[islands->of_end_port[port->end_port]] = port;
@@ -151,9 +138,9 @@ static struct port **choose_sm_ports(const struct manager *manager)
 
 void sm_ports_update(struct manager *manager)
 {
-	struct fabric *fabric = manager->fabric;
-	const uint32_t *island_of = manager->islands.of_end_port;
-	struct port **wanted = choose_sm_ports(manager);
+	struct fabric *fabric = manager->subnet.fabric;
+	const uint32_t *island_of = manager->subnet.islands.of_end_port;
+	const struct port **wanted = choose_sm_ports(manager);
 	struct sm_port *sm_port, *next;
 
 	LL_FOREACH_SAFE(manager->sm_ports, sm_port, next) {
@@ -164,11 +151,11 @@ void sm_ports_update(struct manager *manager)
 		    !(port_end(fabric, sm_port->file.port)->capabilities & CAP_IS_SM))
 			sm_port_close(manager, sm_port);
 	}
-	for (size_t i = 0; i < manager->islands.list.count; i++)
+	for (size_t i = 0; i < manager->subnet.islands.list.count; i++)
 		if (wanted[i] && !(port_end(fabric, wanted[i])->capabilities & CAP_IS_SM))
 			sm_port_open(manager, wanted[i]);
-	for (uint32_t lid = 1; lid <= manager->lids.top; lid++) {
-		struct port *port = lids_owner(&manager->lids, lid);
+	for (uint32_t lid = 1; lid <= manager->subnet.lids.top; lid++) {
+		const struct port *port = lids_owner(&manager->subnet.lids, lid);
 
 		if (port && port->state != PORT_DOWN)
 			port_set_manager(fabric, port,

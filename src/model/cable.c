@@ -7,19 +7,19 @@
 
 uint32_t port_planned_peer(const struct fabric *fabric, const struct port *port)
 {
-	const struct port_extras *extras = port_extras(fabric, port);
+	const struct port_faults *faults = port_faults(fabric, port);
 
-	return extras->was_recabled ? extras->planned_peer : port->peer;
+	return faults->was_recabled ? faults->planned_peer : port->peer;
 }
 
 static void set_peer(struct fabric *fabric, struct port *port, const struct port *peer,
                      uint32_t tally)
 {
-	struct port_extras *extras = port_extras_edit(fabric, port);
+	struct port_faults *faults = port_faults_edit(fabric, port);
 	uint64_t values[CTR_COUNT];
 
-	extras->planned_peer = port_planned_peer(fabric, port);
-	extras->was_recabled = true;
+	faults->planned_peer = port_planned_peer(fabric, port);
+	faults->was_recabled = true;
 	/* Tallies belong to the cable, and counters to the port. */
 	port_read_raw_counters(fabric, port, values);
 	if (peer) {
@@ -28,7 +28,7 @@ static void set_peer(struct fabric *fabric, struct port *port, const struct port
 	}
 	port->peer = peer ? port_index(fabric, peer) : NONE;
 	port->tally = tally;
-	port->unplugged = false;
+	faults->is_unplugged = false;
 	port_hold_counters(fabric, port, values);
 	fabric_emit(fabric, port, EVENT_CABLE_CHANGE);
 }
@@ -80,5 +80,5 @@ void cables_restore(struct fabric *fabric)
 			cable_remove(fabric, port);
 	for_each_port(port, fabric)
 		if (port->peer != port_planned_peer(fabric, port))
-			cable_lay(fabric, port, &fabric->ports[port_planned_peer(fabric, port)]);
+			cable_lay(fabric, port, port_at(fabric, port_planned_peer(fabric, port)));
 }

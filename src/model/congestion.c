@@ -20,8 +20,8 @@ struct congestion *congestion_edit(struct fabric *fabric, const struct port *por
 		fabric, &port_extras_edit(fabric, port_addressed(fabric, port))->congestion,
 		sizeof(struct congestion));
 
-	fabric->image->has_congestion_control = true;
-	congestion->log.capacity = port->is_opa ? LOG_MAX_EVENTS : LOG_IB_EVENTS;
+	fabric_image(fabric)->has_congestion_control = true;
+	congestion->log.capacity = port_layer(port)->congestion_events;
 	return congestion;
 }
 

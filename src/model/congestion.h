@@ -2,11 +2,11 @@
 #pragma once
 
 #include "model/fabric.h"
+#include "wire/congestion.h"
 
 #define CCT_BLOCK_ENTRIES 64
 #define CCT_MAX_BLOCKS    31
 #define LOG_MAX_EVENTS    96 /* on Omni-Path */
-#define LOG_IB_EVENTS     15
 
 #define CONGESTION_TIME_UNIT_NS 1024
 
@@ -38,12 +38,8 @@ struct switch_congestion {
 };
 
 struct reactions {
-	uint32_t control_map;
-	uint16_t port_control;
-	struct reaction {
-		uint16_t timer;
-		uint8_t increase, trigger, min;
-	} by_sl[32];
+	struct cc_adapter_setting setting;
+	struct cc_sl_setting by_sl[32];
 };
 
 struct adapter_congestion {

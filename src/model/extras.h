@@ -4,26 +4,13 @@
 #include "model/counters/sample.h"
 
 struct port_extras {
-	double loss;         /* the share of arriving packets that are damaged; see `is_lossy` */
-	double errors_per_s; /* that it receives while its link is up, whatever is sent */
-	/* What a faulty cable keeps the link from training at. */
-	uint16_t speeds_lost;
-	uint8_t widths_lost;
-	uint8_t stuck_in; /* PORT_DOWN for Polling, PORT_INIT, or 0 */
-	/* While the user has given an end port another. */
-	bool has_false_lid;
-	uint8_t true_lmc;
-	uint32_t true_lid;
-	/* See model/cable.h. */
-	bool was_recabled;
-	uint32_t planned_peer;
-
-	/* The lanes that flows congest, and for what share of the time. */
+	struct port_faults faults;
+	/* Flows congest these VLs, for this share of the time. */
 	uint16_t congested_vls;
 	float congested;
 	/* Of an end port. */
 	struct sample sample;
-	struct table_ref congestion;
+	_Atomic table_ref congestion;
 };
 
 static inline const struct port_extras *port_extras(const struct fabric *fabric,
@@ -34,7 +21,24 @@ static inline const struct port_extras *port_extras(const struct fabric *fabric,
 	return arena_find(fabric, port->extras) ?: &none;
 }
 
-static inline struct port_extras *port_extras_edit(struct fabric *fabric, struct port *port)
+static inline struct port_extras *port_extras_edit(struct fabric *fabric, const struct port *port)
 {
-	return arena_need(fabric, &port->extras, sizeof(struct port_extras));
+	return arena_need(fabric, &port_edit(fabric, port)->extras, sizeof(struct port_extras));
+}
+
+static inline const struct port_faults *port_faults(const struct fabric *fabric,
+                                                    const struct port *port)
+{
+	return &port_extras(fabric, port)->faults;
+}
+
+static inline struct port_faults *port_faults_edit(struct fabric *fabric, const struct port *port)
+{
+	return &port_extras_edit(fabric, port)->faults;
+}
+
+/* A cable that is pulled out does not count. */
+static inline bool port_has_cable(const struct fabric *fabric, const struct port *port)
+{
+	return port->peer != NONE && !port_faults(fabric, port)->is_unplugged;
 }

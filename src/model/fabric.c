@@ -16,10 +16,11 @@ static_assert(sizeof(struct port) == CACHE_LINE, "a port is one cache line");
 static_assert(sizeof(struct end_port) == CACHE_LINE, "an end port is one cache line");
 static_assert(offsetof(struct node, description) <= CACHE_LINE, "a node's hot part is one line");
 
-/* Programs outlive upgrades, so a preload must notice an image that another build made. */
-#define READ_ATTEMPTS 2000 /* which last two seconds */
+#define READ_ATTEMPTS 2000 /* They last two seconds. */
 
-#define IMAGE_VERSION 5
+/* Programs outlive upgrades, so a preload must notice an image that another build made. */
+
+#define IMAGE_VERSION 6
 #define IMAGE_MAGIC                                                                                \
 	(UINT64_C(0xfab) << 52 | (uint64_t)IMAGE_VERSION << 40 | sizeof(struct node) << 24 |       \
 	 sizeof(struct end_port) << 12 | sizeof(struct image))
@@ -36,8 +37,7 @@ static struct extents image_extents(struct fabric_size size)
 	at.end_ports = at.ports + size.ports * sizeof(struct port);
 	at.hosts = at.end_ports + size.end_ports * sizeof(struct end_port);
 	at.vl_meters = at.hosts + size.hosts * sizeof(struct host);
-	at.arena =
-		ROUND_UP(at.vl_meters + cable_tallies(size) * sizeof(struct table_ref), CACHE_LINE);
+	at.arena = ROUND_UP(at.vl_meters + cable_tallies(size) * sizeof(table_ref), CACHE_LINE);
 	at.end = at.arena + ARENA_UNIT + size.arena_bytes;
 	return at;
 }
@@ -60,7 +60,7 @@ static void fabric_view(struct fabric *fabric, void *image, void *tallies)
 		.ports = (struct port *)(base + at.ports),
 		.end_ports = (struct end_port *)(base + at.end_ports),
 		.hosts = (struct host *)(base + at.hosts),
-		.vl_meters = (struct table_ref *)(base + at.vl_meters),
+		.vl_meters = (_Atomic table_ref *)(base + at.vl_meters),
 		.arena = base + at.arena,
 		.tallies = tallies,
 		.usual_packets = (_Atomic uint64_t *)((struct tally *)tallies + LINK_TALLIES(size)),
@@ -98,7 +98,7 @@ int fabric_create(struct fabric *fabric, struct fabric_size size)
 	image->id = image->started_ns << 22 ^ getpid();
 
 	fabric_view(fabric, image, tallies);
-	fabric->is_writer = true;
+	fabric->writer = fabric;
 	fabric->image_fd = image_fd;
 	fabric->tally_fd = tally_fd;
 	fabric->arena_used = ARENA_UNIT;
@@ -129,8 +129,8 @@ int fabric_attach(struct fabric *fabric, int image_fd, int tally_fd)
 void fabric_close(struct fabric *fabric)
 {
 	munmap(fabric->tallies, tally_bytes(fabric->size));
-	munmap(fabric->image, image_extents(fabric->size).end);
-	if (fabric->is_writer) {
+	munmap(fabric_image(fabric), image_extents(fabric->size).end);
+	if (fabric->writer) {
 		close(fabric->image_fd);
 		close(fabric->tally_fd);
 	}
@@ -145,7 +145,7 @@ int fabric_serve(struct fabric *fabric)
 	entry.next = &head.list;
 	head.list.next = &entry;
 	head.futex_offset = (long)((uintptr_t)&fabric->image->server_tid - (uintptr_t)&entry);
-	fabric->image->server_tid = gettid();
+	fabric_image(fabric)->server_tid = gettid();
 	return syscall(SYS_set_robust_list, &head, sizeof(head)) ? -errno : 0;
 }
 
@@ -171,43 +171,44 @@ void fabric_unobserve(struct fabric *fabric, struct observer *observer)
 	}
 }
 
-void fabric_emit(struct fabric *fabric, struct port *port, enum port_event event)
+void fabric_emit(struct fabric *fabric, const struct port *port, enum port_event event)
 {
 	for (struct observer *observer = fabric->observers; observer; observer = observer->next)
 		observer->notify(observer, port, event);
 }
 
-struct table_ref arena_take(struct fabric *fabric, size_t bytes)
+table_ref arena_take(struct fabric *fabric, size_t bytes)
 {
-	struct table_ref table = { (uint32_t)(fabric->arena_used / ARENA_UNIT) };
+	table_ref table = fabric->arena_used / ARENA_UNIT;
 
 	fabric->arena_used += arena_room(bytes);
 	assert(fabric->arena_used <= ARENA_UNIT + fabric->size.arena_bytes);
 	return table;
 }
 
-void *arena_need(struct fabric *fabric, struct table_ref *table, size_t bytes)
+void *arena_need(struct fabric *fabric, _Atomic table_ref *table, size_t bytes)
 {
-	if (!table->unit)
+	if (!*table)
 		*table = arena_take(fabric, bytes);
 	return arena_at(fabric, *table);
 }
 
-struct table_ref arena_store_text(struct fabric *fabric, const char *text)
+table_ref arena_store_text(struct fabric *fabric, const char *text)
 {
 	size_t size = strlen(text) + 1;
-	struct table_ref table = arena_take(fabric, size);
+	table_ref table = arena_take(fabric, size);
 
 	memcpy(arena_at(fabric, table), text, size);
 	return table;
 }
 
-bool fabric_read_again(const struct fabric *fabric, uint32_t begun, unsigned *attempts)
+enum read_outcome fabric_read_end(const struct fabric *fabric, uint32_t begun, unsigned *attempts)
 {
-	if (likely(fabric_read_valid(fabric, begun)) || fabric->is_writer ||
-	    ++*attempts == READ_ATTEMPTS)
-		return false;
+	if (likely(fabric_read_valid(fabric, begun)) || fabric->writer)
+		return READ_VALID;
+	if (++*attempts == READ_ATTEMPTS)
+		return READ_STALLED;
 	if (begun & 1)
 		usleep(*attempts);
-	return true;
+	return READ_AGAIN;
 }

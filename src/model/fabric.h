@@ -1,16 +1,17 @@
 /*
- * The image: a whole fabric as flat arrays linked by index, in memory that every client maps.
+ * The image is a whole fabric as flat arrays linked by index, in memory that every client maps.
  *
- * One thread of the server writes it, inside fabric_write_begin() and fabric_write_end(). Readers
- * take no lock: they work on what they see, and throw the result away if fabric_read_valid() says
- * that a write overlapped. So any mix of old and new values must be safe to follow. Indexes and
- * table references are single words, and a table is never moved or freed.
+ * One thread of the server writes it, between fabric_write_begin() and fabric_write_end(). Readers
+ * take no lock: they work on what they see, and discard the result if a write overlapped. Any mix
+ * of old and new values must therefore be safe to follow. So a table is never moved or freed, and
+ * each word that a reader tests and then uses as an index is atomic, which makes it load once.
  */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "base/random.h"
+#include "model/faults.h"
 #include "model/profile.h"
 
 #define NONE UINT32_MAX /* no index */
@@ -39,20 +40,19 @@ enum phys_state {
 	PHYS_OFFLINE = 9, /* how Omni-Path shows Polling with no cable */
 };
 
-/* Where a table lies in the image's arena. 0 stands for the default, which costs no memory. */
-struct table_ref {
-	uint32_t unit;
-};
+/* This is a table's place in the arena. 0 stands for the default, which costs no memory. */
+typedef uint32_t table_ref;
 
 /* What a link needs. One cache line, because a packet reads one of these at every hop. */
 struct port {
 	uint32_t node;
-	uint32_t peer, peer_node; /* the far end of the cable, or NONE */
-	uint32_t end_port;        /* on a switch, that of port 0 */
-	uint32_t tally;           /* the tally of what it sends; tally ^ 1 is what it receives */
-	struct table_ref pkeys, vl_arbitration, counters, extras;
+	_Atomic uint32_t peer; /* It is NONE without a cable. */
+	uint32_t peer_node;
+	uint32_t end_port; /* on a switch, that of port 0 */
+	uint32_t tally;    /* the tally of what it sends; tally ^ 1 is what it receives */
+	_Atomic table_ref pkeys, vl_arbitration, counters, extras;
 	union {
-		struct table_ref sl_to_vl, opa;
+		_Atomic table_ref sl_to_vl, opa;
 	};
 	uint16_t speeds_supported, speeds_enabled;
 	uint8_t widths_supported, widths_enabled;
@@ -64,7 +64,9 @@ struct port {
 	uint8_t fec_disabled; /* a bit for each speed from FDR */
 	bool enforce_inbound : 1, enforce_outbound : 1;
 	bool filter_raw_inbound : 1, filter_raw_outbound : 1;
-	bool unplugged : 1, is_lossy : 1, trained_without_fec : 1, is_opa : 1;
+	bool trained_without_fec : 1;
+	bool is_lossy : 1; /* It spares the walk a look at the faults. */
+	uint8_t layer;
 } __attribute__((aligned(CACHE_LINE)));
 
 struct key_guard {
@@ -79,7 +81,7 @@ struct end_port {
 	uint64_t guid, gid_prefix;
 	struct key_guard m_key;
 	uint32_t lid, sm_lid, capabilities;
-	struct table_ref guids;
+	_Atomic table_ref guids;
 	uint16_t capabilities2;
 	uint8_t lmc, sm_sl, subnet_timeout, multicast_trap_suppression;
 	uint8_t switch_port_number; /* told by a switch, for TRAIT_PACKET_GAP */
@@ -87,19 +89,9 @@ struct end_port {
 
 /* A forwarding table. Entries from `size` on were never written, and have no route. */
 struct forwarding_table {
-	struct table_ref entries;
-	uint32_t size, top;
-};
-
-/* What was done to a node. All zeros is a sound one. */
-struct node_faults {
-	uint64_t true_guid; /* while it has another */
-	uint64_t delay_ns;  /* of its answers */
-	float unanswered;   /* the share of requests that it ignores */
-	/* Unless 0, it ignores only those of this class, or for this attribute. */
-	uint16_t only_attribute;
-	uint8_t only_class;
-	bool is_off;
+	_Atomic table_ref entries;
+	_Atomic uint32_t size;
+	uint32_t top;
 };
 
 struct node {
@@ -116,7 +108,8 @@ struct node {
 
 	char description[DESCRIPTION_SIZE + 1]; /* zeros to the end */
 	char device_name[DEVICE_NAME_SIZE];
-	struct table_ref id; /* what the topology called it, if that is not derived from its GUID */
+	_Atomic table_ref
+		id; /* what the topology called it, if that is not derived from its GUID */
 	uint32_t next_adapter; /* of its host, or NONE */
 	struct node_faults faults;
 } __attribute__((aligned(CACHE_LINE)));
@@ -126,7 +119,7 @@ struct node {
  * processors, in order, and have the switch in an adapter's place.
  */
 struct host {
-	struct table_ref name;
+	_Atomic table_ref name;
 	uint32_t first_adapter;
 	bool is_appliance; /* an aggregation node, router or switch: never the default host */
 };
@@ -199,6 +192,7 @@ enum port_event {
 	EVENT_LANES_LOST,
 	EVENT_CABLE_CHANGE,
 	EVENT_ERROR_RATE_CHANGE,
+	EVENT_FLAP_CHANGE,
 	EVENT_POWER,
 	EVENT_SAMPLE_START,
 	EVENT_INTEGRITY_THRESHOLD,
@@ -208,26 +202,26 @@ enum port_event {
 
 /* Embed one in its owner. It is called in the middle of a change, so it should only take notes. */
 struct observer {
-	void (*notify)(struct observer *observer, struct port *port, enum port_event event);
+	void (*notify)(struct observer *observer, const struct port *port, enum port_event event);
 	struct observer *next;
 };
 
-/* One process's view of an image. */
+/* This is one process's view of an image. Only a pointer to it that is not const can write. */
 struct fabric {
-	struct image *image;
-	struct node *nodes;
-	struct port *ports;
-	struct end_port *end_ports;
-	struct host *hosts;
-	struct table_ref *vl_meters; /* by tally: what flows have sent */
-	uint8_t *arena;
+	const struct image *image;
+	const struct node *nodes;
+	const struct port *ports;
+	const struct end_port *end_ports;
+	const struct host *hosts;
+	const _Atomic table_ref *vl_meters; /* Each tally has a list of what flows have sent. */
+	const uint8_t *arena;
 	struct tally *tallies;
 	_Atomic uint64_t *usual_packets; /* by tally too */
 	struct fabric_size size;
 	uint64_t (*now_ns)(void);
 
-	/* The rest is the writer's. */
-	bool is_writer;
+	/* Only the writer has the rest. Code that readers share asks here for leave to write. */
+	struct fabric *writer;
 	int image_fd, tally_fd;
 	unsigned write_depth;
 	uint64_t arena_used;
@@ -248,19 +242,51 @@ bool fabric_is_served(const struct fabric *fabric);
 
 void fabric_observe(struct fabric *fabric, struct observer *observer);
 void fabric_unobserve(struct fabric *fabric, struct observer *observer);
-void fabric_emit(struct fabric *fabric, struct port *port, enum port_event event);
+void fabric_emit(struct fabric *fabric, const struct port *port, enum port_event event);
 
-/* These nest. */
+/* The accessors below give the access that `fabric` has, so a reader's view cannot write. */
+/* clang-format off */
+#define AS_SEEN_BY(view, type, pointer) \
+	_Generic((view), const struct fabric *: (const type *)(pointer), struct fabric *: (type *)(pointer))
+
+#define fabric_image(view)          AS_SEEN_BY(view, struct image, (view)->image)
+#define node_at(view, index)        AS_SEEN_BY(view, struct node, node_or_null(view, index))
+#define port_at(view, index)        AS_SEEN_BY(view, struct port, &(view)->ports[index])
+#define node_port(view, of, number) port_at(view, (uint32_t)((of)->port0 + (number)))
+#define port_node(view, of)         AS_SEEN_BY(view, struct node, &(view)->nodes[(of)->node])
+#define port_end(view, of)          AS_SEEN_BY(view, struct end_port, &(view)->end_ports[(of)->end_port])
+/* This is the far end of the cable, plugged in or not. It is NULL if there is no cable. */
+#define port_peer(view, of)         AS_SEEN_BY(view, struct port, port_or_null(view, (of)->peer))
+/* This is the port whose address stands for this one: port 0 on a switch, else itself. */
+#define port_addressed(view, of)    port_at(view, addressed_index(view, of))
+#define arena_at(view, table)       AS_SEEN_BY(view, void, (view)->arena + (size_t)(table) * ARENA_UNIT)
+/* This gives NULL for a table that stands for the default. */
+#define arena_find(view, table)     AS_SEEN_BY(view, void, table_or_null(view, table))
+/* clang-format on */
+
+static inline struct port *port_edit(struct fabric *fabric, const struct port *port)
+{
+	return AS_SEEN_BY(fabric, struct port, port);
+}
+
+static inline struct node *node_edit(struct fabric *fabric, const struct node *node)
+{
+	return AS_SEEN_BY(fabric, struct node, node);
+}
+
+/* Write sections nest. The fence keeps each change from showing before the odd number does. */
 static inline void fabric_write_begin(struct fabric *fabric)
 {
-	if (!fabric->write_depth++)
-		atomic_fetch_add(&fabric->image->sequence, 1);
+	if (fabric->write_depth++)
+		return;
+	atomic_fetch_add_explicit(&fabric_image(fabric)->sequence, 1, memory_order_relaxed);
+	atomic_thread_fence(memory_order_release);
 }
 
 static inline void fabric_write_end(struct fabric *fabric)
 {
 	if (!--fabric->write_depth)
-		atomic_fetch_add(&fabric->image->sequence, 1);
+		atomic_fetch_add_explicit(&fabric_image(fabric)->sequence, 1, memory_order_release);
 }
 
 static inline uint32_t fabric_read_begin(const struct fabric *fabric)
@@ -268,6 +294,7 @@ static inline uint32_t fabric_read_begin(const struct fabric *fabric)
 	return atomic_load_explicit(&fabric->image->sequence, memory_order_acquire);
 }
 
+/* The fence keeps every load of the read, plain ones too, ahead of this second look. */
 static inline bool fabric_read_valid(const struct fabric *fabric, uint32_t begun)
 {
 	atomic_thread_fence(memory_order_acquire);
@@ -275,8 +302,22 @@ static inline bool fabric_read_valid(const struct fabric *fabric, uint32_t begun
 	       atomic_load_explicit(&fabric->image->sequence, memory_order_relaxed) == begun;
 }
 
-/* Whether a read that began so has to be done again. It gives up if the server stops in a write. */
-bool fabric_read_again(const struct fabric *fabric, uint32_t begun, unsigned *attempts);
+enum read_outcome {
+	READ_VALID,
+	READ_AGAIN,
+	READ_STALLED, /* The server has stopped in a write, so the result must not be used. */
+};
+
+#define STALLED_MESSAGE "the server has stopped in the middle of a change"
+
+/* Judges a read for a caller that can wait. `*attempts` starts at 0. */
+enum read_outcome fabric_read_end(const struct fabric *fabric, uint32_t begun, unsigned *attempts);
+
+/* Repeats the statement that follows until `outcome`, which must start so, is not READ_AGAIN. */
+#define for_each_reading(view, outcome)                                                            \
+	for (uint32_t attempts_ = 0, begun_;                                                       \
+	     (outcome) == READ_AGAIN && (begun_ = fabric_read_begin(view), true);                  \
+	     (outcome) = fabric_read_end(view, begun_, &attempts_))
 
 #define ARENA_UNIT      16
 #define ARENA_MAX_BYTES ((uint64_t)UINT32_MAX * ARENA_UNIT)
@@ -287,22 +328,16 @@ static inline uint64_t arena_room(uint64_t bytes)
 	return ROUND_UP(bytes, ARENA_UNIT);
 }
 
-static inline void *arena_at(const struct fabric *fabric, struct table_ref table)
+static inline const void *table_or_null(const struct fabric *fabric, table_ref table)
 {
-	return fabric->arena + (size_t)table.unit * ARENA_UNIT;
-}
-
-/* NULL for one that stands for the default. */
-static inline void *arena_find(const struct fabric *fabric, struct table_ref table)
-{
-	return table.unit ? arena_at(fabric, table) : NULL;
+	return table ? arena_at(fabric, table) : NULL;
 }
 
 /* Takes zeroed room, which `fabric_size.arena_bytes` must have allowed for. */
-struct table_ref arena_take(struct fabric *fabric, size_t bytes);
+table_ref arena_take(struct fabric *fabric, size_t bytes);
 /* The same, unless `*table` has it already. */
-void *arena_need(struct fabric *fabric, struct table_ref *table, size_t bytes);
-struct table_ref arena_store_text(struct fabric *fabric, const char *text);
+void *arena_need(struct fabric *fabric, _Atomic table_ref *table, size_t bytes);
+table_ref arena_store_text(struct fabric *fabric, const char *text);
 
 static inline bool node_is_switch(const struct node *node)
 {
@@ -316,19 +351,24 @@ static inline const struct profile *node_profile(const struct node *node)
 
 static inline struct node_faults *node_faults_edit(struct fabric *fabric, struct node *node)
 {
-	fabric->image->has_node_faults = true;
+	fabric_image(fabric)->has_node_faults = true;
 	return &node->faults;
 }
 
-static inline bool node_is_ethernet(const struct node *node)
+static inline bool node_has(const struct node *node, enum trait trait)
 {
-	return node_profile(node)->traits & TRAIT_ETHERNET;
+	return node_profile(node)->traits & trait;
 }
 
-/* Unlike Ethernet, it never shares a fabric with InfiniBand. */
-static inline bool fabric_is_opa(const struct fabric *fabric)
+static inline const struct link_layer *node_layer(const struct node *node)
 {
-	return node_profile(fabric->nodes)->traits & TRAIT_OPA;
+	return link_layer(node_profile(node)->layer);
+}
+
+/* All nodes have this layer, but for those of a side network, which come last. */
+static inline const struct link_layer *fabric_layer(const struct fabric *fabric)
+{
+	return node_layer(fabric->nodes);
 }
 
 static inline const struct chip *node_chip(const struct node *node)
@@ -346,18 +386,12 @@ static inline bool node_has_port(const struct node *node, uint64_t number)
 	return number >= node_first_port_number(node) && number <= node->port_count;
 }
 
-static inline struct port *node_port(const struct fabric *fabric, const struct node *node,
-                                     unsigned number)
-{
-	return &fabric->ports[node->port0 + number];
-}
-
 static inline uint32_t node_index(const struct fabric *fabric, const struct node *node)
 {
 	return (uint32_t)(node - fabric->nodes);
 }
 
-static inline struct node *node_at(const struct fabric *fabric, uint32_t index)
+static inline const struct node *node_or_null(const struct fabric *fabric, uint32_t index)
 {
 	return index == NONE ? NULL : &fabric->nodes[index];
 }
@@ -367,28 +401,20 @@ static inline uint32_t port_index(const struct fabric *fabric, const struct port
 	return (uint32_t)(port - fabric->ports);
 }
 
-static inline struct node *port_node(const struct fabric *fabric, const struct port *port)
-{
-	return &fabric->nodes[port->node];
-}
-
 static inline const struct profile *port_profile(const struct fabric *fabric,
                                                  const struct port *port)
 {
 	return node_profile(port_node(fabric, port));
 }
 
-static inline bool port_is_ethernet(const struct fabric *fabric, const struct port *port)
+static inline const struct link_layer *port_layer(const struct port *port)
 {
-	return node_is_ethernet(port_node(fabric, port));
+	return link_layer(port->layer);
 }
 
-/* The far end of the cable, plugged in or not; NULL if there is no cable. */
-static inline struct port *port_peer(const struct fabric *fabric, const struct port *port)
+static inline const struct port *port_or_null(const struct fabric *fabric, uint32_t index)
 {
-	uint32_t peer = port->peer;
-
-	return peer == NONE ? NULL : &fabric->ports[peer];
+	return index == NONE ? NULL : &fabric->ports[index];
 }
 
 /* True at one end of each cable. */
@@ -397,22 +423,15 @@ static inline bool port_starts_cable(const struct fabric *fabric, const struct p
 	return port->peer != NONE && port->peer >= port_index(fabric, port);
 }
 
-static inline struct end_port *port_end(const struct fabric *fabric, const struct port *port)
-{
-	return &fabric->end_ports[port->end_port];
-}
-
 /* Whether it is one of a switch's ports for cables, which have no address. */
 static inline bool port_is_external(const struct fabric *fabric, const struct port *port)
 {
 	return port->number && node_is_switch(port_node(fabric, port));
 }
 
-/* The port whose address stands for this one: port 0 on a switch, else itself. */
-static inline struct port *port_addressed(const struct fabric *fabric, const struct port *port)
+static inline uint32_t addressed_index(const struct fabric *fabric, const struct port *port)
 {
-	return node_port(fabric, port_node(fabric, port),
-	                 port_is_external(fabric, port) ? 0 : port->number);
+	return port_index(fabric, port) - (port_is_external(fabric, port) ? port->number : 0);
 }
 
 static inline bool end_port_has_lid(const struct end_port *end, uint32_t lid)
@@ -426,7 +445,7 @@ static inline const char *host_name(const struct fabric *fabric, const struct ho
 }
 
 #define for_each_node(it, fabric)                                                                  \
-	for (struct node *it = (fabric)->nodes; (it) < (fabric)->nodes + (fabric)->size.nodes;     \
+	for (__auto_type it = node_at(fabric, 0); (it) < (fabric)->nodes + (fabric)->size.nodes;   \
 	     (it)++)
 
 #define for_each_switch(it, fabric)                                                                \
@@ -434,20 +453,20 @@ static inline const char *host_name(const struct fabric *fabric, const struct ho
 		if (node_is_switch(it))
 
 #define for_each_port(it, fabric)                                                                  \
-	for (struct port *it = (fabric)->ports; (it) < (fabric)->ports + (fabric)->size.ports;     \
+	for (__auto_type it = port_at(fabric, 0); (it) < (fabric)->ports + (fabric)->size.ports;   \
 	     (it)++)
 
 /* The ports for cables: not port 0. */
 #define for_each_port_of(it, fabric, owner)                                                        \
-	for (struct port *it = node_port(fabric, owner, 1);                                        \
+	for (__auto_type it = node_port(fabric, owner, 1);                                         \
 	     (it) <= node_port(fabric, owner, (owner)->port_count); (it)++)
 
 /* The ports that have an address: an adapter's, or port 0 of a switch. */
 #define for_each_end_port_of(it, fabric, owner)                                                    \
-	for (struct port *it = node_port(fabric, owner, node_first_port_number(owner));            \
+	for (__auto_type it = node_port(fabric, owner, node_first_port_number(owner));             \
 	     (it) <= node_port(fabric, owner, node_is_switch(owner) ? 0 : (owner)->port_count);    \
 	     (it)++)
 
 #define for_each_adapter_of(it, fabric, host)                                                      \
-	for (struct node *it = node_at(fabric, (host)->first_adapter); (it);                       \
+	for (__auto_type it = node_at(fabric, (host)->first_adapter); (it);                        \
 	     (it) = node_at(fabric, (it)->next_adapter))

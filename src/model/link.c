@@ -5,7 +5,7 @@
 #include "model/extras.h"
 #include "model/opa.h"
 
-static void port_announce(struct fabric *fabric, struct port *port, enum port_event event)
+static void port_announce(struct fabric *fabric, const struct port *port, enum port_event event)
 {
 	if (port_is_external(fabric, port))
 		port_node(fabric, port)->port_state_change = true;
@@ -18,17 +18,17 @@ static void port_fall(struct fabric *fabric, struct port *port, enum phys_state 
 
 	port->state = PORT_DOWN;
 	port->phys_state = phys_state;
-	if (!port->is_opa)
+	if (!port_layer(port)->keeps_speed)
 		port->rate.speed = SPEED_SDR;
-	if (was_up && port->is_opa)
-		opa_link_fell(fabric, port);
+	if (was_up && port_layer(port)->link_fell)
+		port_layer(port)->link_fell(fabric, port);
 	if (was_up) {
 		port_count(fabric, port, CTR_LINK_DOWNED, 1);
 		port_announce(fabric, port, EVENT_LINK_DOWN);
 	}
 }
 
-static void port_lose_signal(struct fabric *fabric, struct port *port)
+void port_lose_signal(struct fabric *fabric, struct port *port)
 {
 	if (port->phys_state == PHYS_LINK_UP || port->phys_state == PHYS_TRAINING)
 		port_fall(fabric, port, port->link_down_default);
@@ -45,78 +45,6 @@ void link_restart(struct fabric *fabric, struct port *port, enum phys_state phys
 	}
 }
 
-void link_set_plugged(struct fabric *fabric, struct port *port, bool plugged)
-{
-	struct port *peer = port_peer(fabric, port);
-
-	port->unplugged = peer->unplugged = !plugged;
-	if (plugged) {
-		fabric_emit(fabric, port, EVENT_LINK_POLLING);
-	} else {
-		port_lose_signal(fabric, port);
-		port_lose_signal(fabric, peer);
-	}
-}
-
-void link_set_loss(struct fabric *fabric, struct port *port, double coming, double leaving)
-{
-	struct port *peer = port_peer(fabric, port);
-
-	if (!port->is_lossy && coming + leaving == 0)
-		return;
-	port->is_lossy = peer->is_lossy = coming + leaving > 0;
-	port_extras_edit(fabric, peer)->loss = leaving;
-	port_extras_edit(fabric, port)->loss = coming;
-	fabric_emit(fabric, port, EVENT_SETTING_CHANGE);
-}
-
-void port_set_error_rate(struct fabric *fabric, struct port *port, double per_s)
-{
-	if (per_s == port_extras(fabric, port)->errors_per_s)
-		return;
-	port_extras_edit(fabric, port)->errors_per_s = per_s;
-	fabric_emit(fabric, port, EVENT_ERROR_RATE_CHANGE);
-}
-
-void link_set_stuck(struct fabric *fabric, struct port *port, unsigned state)
-{
-	if (state == port_extras(fabric, port)->stuck_in)
-		return;
-	port_extras_edit(fabric, port)->stuck_in = state;
-	port_extras_edit(fabric, port_peer(fabric, port))->stuck_in = state;
-	if (port->phys_state == PHYS_LINK_UP || port->phys_state == PHYS_TRAINING)
-		link_restart(fabric, port, PHYS_POLLING);
-}
-
-void link_clear_faults(struct fabric *fabric, struct port *port)
-{
-	link_set_loss(fabric, port, 0, 0);
-	port_set_error_rate(fabric, port, 0);
-	port_set_error_rate(fabric, port_peer(fabric, port), 0);
-	link_set_limits(fabric, port, 0, 0);
-	link_set_stuck(fabric, port, 0);
-}
-
-static void set_lost(struct fabric *fabric, struct port *port, unsigned widths, unsigned speeds)
-{
-	struct port_extras *own = port_extras_edit(fabric, port);
-	struct port_extras *far = port_extras_edit(fabric, port_peer(fabric, port));
-
-	own->widths_lost = far->widths_lost = widths;
-	own->speeds_lost = far->speeds_lost = speeds;
-}
-
-void link_set_limits(struct fabric *fabric, struct port *port, unsigned widths, unsigned speeds)
-{
-	const struct port_extras *extras = port_extras(fabric, port);
-
-	if (widths == extras->widths_lost && speeds == extras->speeds_lost)
-		return;
-	set_lost(fabric, port, widths, speeds);
-	if (port->phys_state == PHYS_LINK_UP)
-		link_restart(fabric, port, PHYS_POLLING);
-}
-
 void link_apply_downgrade_policy(struct fabric *fabric, struct port *port)
 {
 	const struct opa_port *opa = opa_port(fabric, port);
@@ -127,21 +55,6 @@ void link_apply_downgrade_policy(struct fabric *fabric, struct port *port)
 		return;
 	opa_note_down_reason(fabric, port, DOWN_WIDTH_POLICY);
 	link_restart(fabric, port, PHYS_POLLING);
-}
-
-void link_lose_lanes(struct fabric *fabric, struct port *port, enum width width)
-{
-	struct port *ends[] = { port, &fabric->ports[port->peer] };
-
-	set_lost(fabric, port, ~(BIT(width + 1) - 1), port_extras(fabric, port)->speeds_lost);
-	for (unsigned i = 0; i < ARRAY_SIZE(ends); i++) {
-		opa_port_edit(fabric, ends[i])->lanes_lost += ends[i]->rate.width - width;
-		ends[i]->rate.width = width;
-		fabric_emit(fabric, ends[i], EVENT_LANES_LOST);
-	}
-	fabric_emit(fabric, port, EVENT_SETTING_CHANGE);
-	link_apply_downgrade_policy(fabric, ends[0]);
-	link_apply_downgrade_policy(fabric, ends[1]);
 }
 
 /* A sleeping port sends nothing, but wakes when it hears polling. */
@@ -159,8 +72,8 @@ static void port_rise(struct fabric *fabric, struct port *port, struct rate rate
 	port->rate = rate;
 	port->phys_state = PHYS_LINK_UP;
 	port->state = PORT_INIT;
-	if (port->is_opa)
-		opa_link_rose(fabric, port);
+	if (port_layer(port)->link_rose)
+		port_layer(port)->link_rose(fabric, port);
 	port_announce(fabric, port, EVENT_LINK_UP);
 }
 
@@ -170,7 +83,7 @@ bool link_train(struct fabric *fabric, struct port *port)
 	unsigned widths, speeds;
 	struct rate rate;
 
-	if (!peer || port->unplugged || port_extras(fabric, port)->stuck_in == PORT_DOWN)
+	if (!port_has_cable(fabric, port) || port_faults(fabric, port)->stuck_in == PORT_DOWN)
 		return false;
 	if (hears(port, peer) || hears(peer, port)) {
 		port->phys_state = peer->phys_state = PHYS_TRAINING;
@@ -180,12 +93,12 @@ bool link_train(struct fabric *fabric, struct port *port)
 		return false;
 
 	widths = port->widths_enabled & peer->widths_enabled &
-	         ~port_extras(fabric, port)->widths_lost;
+	         ~port_faults(fabric, port)->widths_lost;
 	speeds = port->speeds_enabled & peer->speeds_enabled;
 	/* Omni-Path's ports own to one speed, and fall back to the other all the same. */
 	if (speeds & BIT(SPEED_25G))
 		speeds |= BIT(SPEED_12G5);
-	speeds &= ~port_extras(fabric, port)->speeds_lost;
+	speeds &= ~port_faults(fabric, port)->speeds_lost;
 	if (!widths || !speeds) {
 		port->phys_state = peer->phys_state = PHYS_POLLING;
 		return false;
@@ -197,11 +110,20 @@ bool link_train(struct fabric *fabric, struct port *port)
 	return false;
 }
 
+void node_train_links(struct fabric *fabric, struct node *node, bool restart)
+{
+	for_each_port_of(port, fabric, node) {
+		if (restart && port->state != PORT_DOWN)
+			link_restart(fabric, port, PHYS_POLLING);
+		link_train_fully(fabric, port);
+	}
+}
+
 bool port_advance(struct fabric *fabric, struct port *port, enum port_state state)
 {
 	if (port->state < PORT_INIT || state != port->state + 1U)
 		return false;
-	if (port_extras(fabric, port)->stuck_in)
+	if (port_faults(fabric, port)->stuck_in)
 		return true;
 	port->state = state;
 	if (state == PORT_ACTIVE)
@@ -209,7 +131,21 @@ bool port_advance(struct fabric *fabric, struct port *port, enum port_state stat
 	return true;
 }
 
-void port_set_lid(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t lmc)
+void ports_activate(struct fabric *fabric, const struct link_layer *layer)
+{
+	for_each_port(port, fabric) {
+		if (port->state == PORT_ACTIVE || port_layer(port) != layer)
+			continue;
+		if (port->state == PORT_INIT)
+			port_advance(fabric, port, PORT_ARMED);
+		if (port->state == PORT_ARMED)
+			port_advance(fabric, port, PORT_ACTIVE);
+	}
+	for_each_switch(node, fabric)
+		node->port_state_change &= node_layer(node) != layer;
+}
+
+void port_set_lid(struct fabric *fabric, const struct port *port, uint32_t lid, uint8_t lmc)
 {
 	struct end_port *end = port_end(fabric, port);
 
@@ -218,11 +154,11 @@ void port_set_lid(struct fabric *fabric, struct port *port, uint32_t lid, uint8_
 	end->lid = lid;
 	end->lmc = lmc;
 	fabric_emit(fabric, port, EVENT_LID_CHANGE);
-	if (port->is_opa) /* one of its GIDs holds the LID */
+	if (port_layer(port)->gid_has_lid)
 		fabric_emit(fabric, port, EVENT_GID_CHANGE);
 }
 
-void port_set_manager(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t sl)
+void port_set_manager(struct fabric *fabric, const struct port *port, uint32_t lid, uint8_t sl)
 {
 	struct end_port *end = port_end(fabric, port);
 
@@ -233,7 +169,7 @@ void port_set_manager(struct fabric *fabric, struct port *port, uint32_t lid, ui
 	fabric_emit(fabric, port, EVENT_SM_CHANGE);
 }
 
-void port_set_capability(struct fabric *fabric, struct port *port, uint32_t mask, bool on)
+void port_set_capability(struct fabric *fabric, const struct port *port, uint32_t mask, bool on)
 {
 	struct end_port *end = port_end(fabric, port);
 	uint32_t before = end->capabilities;
@@ -249,24 +185,6 @@ void node_set_description(struct fabric *fabric, struct node *node, const char *
 	memcpy(node->description, text, MIN(length, DESCRIPTION_SIZE));
 	fabric_emit(fabric, node_port(fabric, node, node_first_port_number(node)),
 	            EVENT_DESCRIPTION_CHANGE);
-}
-
-void node_set_guid(struct fabric *fabric, struct node *node, uint64_t guid)
-{
-	struct node_faults *faults = node_faults_edit(fabric, node);
-	uint64_t true_guid = faults->true_guid ?: node->guid;
-
-	if (guid == node->guid)
-		return;
-	for_each_end_port_of(port, fabric, node) {
-		port_end(fabric, port)->guid += guid - node->guid;
-		fabric_emit(fabric, port, EVENT_GID_CHANGE);
-	}
-	node->guid = guid;
-	faults->true_guid = guid == true_guid ? 0 : true_guid;
-	for_each_port_of(port, fabric, node)
-		if (port->phys_state == PHYS_LINK_UP)
-			link_restart(fabric, port, PHYS_POLLING);
 }
 
 void node_set_system_guid(struct fabric *fabric, struct node *node, uint64_t guid)

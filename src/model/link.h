@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "model/fabric.h"
+#include "model/extras.h"
 
 /*
  * Forward error correction, in the codes of the active mode, which are also bit numbers in the
@@ -22,7 +22,7 @@ enum fec_mode {
 /* Each speed has one code. Up to EDR a link can do without it. */
 static inline enum fec_mode speed_fec_mode(enum speed speed)
 {
-	if (speed < SPEED_EDR || speed_is_opa(speed))
+	if (speed < SPEED_EDR || speed > SPEED_XDR)
 		return speed == SPEED_FDR ? FEC_FIRECODE : FEC_NONE;
 	return speed == SPEED_EDR ? FEC_REED_SOLOMON_528 : FEC_REED_SOLOMON_544;
 }
@@ -35,21 +35,8 @@ static inline enum fec_mode port_fec_mode(const struct port *port)
 /* Takes the link down, if it is up, and leaves this end in Sleep, Polling or Disabled. */
 void link_restart(struct fabric *fabric, struct port *port, enum phys_state phys_state);
 
-/* Pulls out or puts back the port's cable, at both ends. */
-void link_set_plugged(struct fabric *fabric, struct port *port, bool plugged);
-
-/* Makes the cable damage these shares of the packets that come to the port, and that leave it. */
-void link_set_loss(struct fabric *fabric, struct port *port, double coming, double leaving);
-void port_set_error_rate(struct fabric *fabric, struct port *port, double per_s);
-/* Restarts a link, which then gets no further than that state; with 0, all the way. */
-void link_set_stuck(struct fabric *fabric, struct port *port, unsigned state);
-/* Undoes all of these and the limits below. */
-void link_clear_faults(struct fabric *fabric, struct port *port);
-
-/* Makes the cable unfit for these widths and speeds, and retrains a link that is affected. */
-void link_set_limits(struct fabric *fabric, struct port *port, unsigned widths, unsigned speeds);
-/* An Omni-Path link that is up loses lanes, and goes on if both ends allow that. */
-void link_lose_lanes(struct fabric *fabric, struct port *port, enum width width);
+/* The port no longer hears its peer. */
+void port_lose_signal(struct fabric *fabric, struct port *port);
 /* Bounces it unless the lanes that it has left are still allowed. */
 void link_apply_downgrade_policy(struct fabric *fabric, struct port *port);
 
@@ -66,32 +53,36 @@ static inline void link_train_fully(struct fabric *fabric, struct port *port)
 		;
 }
 
+/* Does that for each link of a node. With `restart`, those that are up fall first. */
+void node_train_links(struct fabric *fabric, struct node *node, bool restart);
+
 /*
  * Moves to Armed or Active. Returns false, and does nothing, unless that is the next state. A port
  * that is held in Init seems to agree.
  */
 bool port_advance(struct fabric *fabric, struct port *port, enum port_state state);
 
-void port_set_lid(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t lmc);
-void port_set_manager(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t sl);
+/* Takes every port of that layer whose link is up to Active. */
+void ports_activate(struct fabric *fabric, const struct link_layer *layer);
+
+void port_set_lid(struct fabric *fabric, const struct port *port, uint32_t lid, uint8_t lmc);
+void port_set_manager(struct fabric *fabric, const struct port *port, uint32_t lid, uint8_t sl);
 
 /* Sets or clears bits of an end port's CapabilityMask. */
-void port_set_capability(struct fabric *fabric, struct port *port, uint32_t mask, bool on);
+void port_set_capability(struct fabric *fabric, const struct port *port, uint32_t mask, bool on);
 
 /* Longer text is cut. */
 void node_set_description(struct fabric *fabric, struct node *node, const char *text,
                           size_t length);
 
-/* Its ports' GUIDs move by as much, and its links restart. */
-void node_set_guid(struct fabric *fabric, struct node *node, uint64_t guid);
 void node_set_system_guid(struct fabric *fabric, struct node *node, uint64_t guid);
 
-static inline enum phys_state port_visible_phys_state(const struct port *port)
+static inline enum phys_state port_visible_phys_state(const struct fabric *fabric,
+                                                      const struct port *port)
 {
-	bool has_no_cable = port->peer == NONE || port->unplugged;
-
-	return port->is_opa && port->phys_state == PHYS_POLLING && has_no_cable ? PHYS_OFFLINE
-	                                                                        : port->phys_state;
+	return port->phys_state == PHYS_POLLING && !port_has_cable(fabric, port)
+	               ? port_layer(port)->uncabled_state
+	               : port->phys_state;
 }
 
 const char *port_state_name(enum port_state state);

@@ -3,6 +3,7 @@
 
 #include "model/counters/counter_list.h"
 #include "model/fabric.h"
+#include "wire/opa.h"
 
 #define OPA_MAP_SIZE  32 /* there are so many SLs, SCs and VLs */
 #define OPA_DATA_VLS  8
@@ -39,13 +40,6 @@ enum latch {
 	LATCH_COUNT,
 };
 
-struct latched_error {
-	uint32_t slid, dlid;
-	uint16_t pkey;
-	uint8_t code;
-	bool is_set;
-};
-
 struct sc_map {
 	uint8_t to[OPA_MAP_SIZE];
 };
@@ -58,17 +52,10 @@ enum sc_map_id {
 	MAP_COUNT,
 };
 
-struct buffer_control {
-	uint16_t shared_by_all;
-	struct {
-		uint16_t dedicated, shared;
-	} of_vl[16];
-};
-
 struct opa_port {
 	struct sc_map maps[MAP_COUNT];
-	struct table_ref sc_to_sc; /* on a switch: a map for each port that packets come in by */
-	uint8_t mtu[16];           /* by VL */
+	_Atomic table_ref sc_to_sc; /* on a switch: a map for each port that packets come in by */
+	uint8_t mtu[16];            /* by VL */
 	uint8_t data_vls;
 
 	bool is_configured, is_beaconing;
@@ -80,7 +67,7 @@ struct opa_port {
 	struct latched_error latches[LATCH_COUNT];
 
 	/* A manager expects to read these back. Nothing else looks at them. */
-	struct buffer_control buffers;
+	struct buffer_limits buffers[1 + 16];
 	uint64_t preemption;
 	uint32_t attached_lid, flow_control_mask, trap_qp, sa_qp, error_actions;
 	uint16_t mode, interleave, preempting_limit, pkey_8b, pkey_10b, formats;
@@ -94,8 +81,8 @@ static inline const struct opa_port *opa_port(const struct fabric *fabric, const
 	return arena_find(fabric, port->opa) ?: &opa_port_initial;
 }
 
-struct opa_port *opa_port_edit(struct fabric *fabric, struct port *port);
-void opa_port_reset(struct fabric *fabric, struct port *port);
+struct opa_port *opa_port_edit(struct fabric *fabric, const struct port *port);
+
 /* The most arena that this takes for one port. */
 uint64_t opa_port_room(unsigned inputs);
 
@@ -108,17 +95,11 @@ static inline const struct sc_map *sc_to_sc(const struct fabric *fabric, const s
 	return maps ? &maps[input] : &opa_port_initial.maps[MAP_SL_TO_SC];
 }
 
-void sc_to_sc_set(struct fabric *fabric, struct port *output, unsigned input,
+void sc_to_sc_set(struct fabric *fabric, const struct port *output, unsigned input,
                   const struct sc_map *map);
 
 /* Whether the far end lets this adapter hold the full management key. */
 bool opa_may_manage(const struct fabric *fabric, const struct port *port);
 
 /* For the link state machine. The first reason stays until a manager clears it. */
-void opa_note_down_reason(struct fabric *fabric, struct port *port, enum down_reason reason);
-void opa_link_fell(struct fabric *fabric, struct port *port);
-void opa_link_rose(struct fabric *fabric, struct port *port);
-
-/* Remembers an error that moves `counter`, if it is of a kind that is kept and the first. */
-void opa_latch(struct fabric *fabric, struct port *port, enum counter counter,
-               struct latched_error error);
+void opa_note_down_reason(struct fabric *fabric, const struct port *port, enum down_reason reason);

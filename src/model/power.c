@@ -5,7 +5,6 @@
 #include "model/congestion.h"
 #include "model/extras.h"
 #include "model/link.h"
-#include "model/opa.h"
 #include "model/tables.h"
 
 #define SUBNET_TIMEOUT_INITIAL  18 /* about a second */
@@ -26,7 +25,9 @@ void port_reset_settings(const struct node *node, struct port *port)
 	port->filter_raw_inbound = port->filter_raw_outbound = false;
 	if (!port->number) {
 		port->phys_state = PHYS_LINK_UP;
-		port->state = node->enhanced_port0 || port->is_opa ? PORT_INIT : PORT_ACTIVE;
+		port->state = node->enhanced_port0 || node_has(node, TRAIT_MANAGED_PORT0)
+		                      ? PORT_INIT
+		                      : PORT_ACTIVE;
 	}
 }
 
@@ -48,16 +49,16 @@ static void forget_address(struct fabric *fabric, struct port *port)
 
 	port_set_lid(fabric, port, 0, 0);
 	end_port_reset(port_node(fabric, port), end);
-	for (unsigned i = 1; end->guids.unit && i < GUID_MAX_ENTRIES; i++)
+	for (unsigned i = 1; end->guids && i < GUID_MAX_ENTRIES; i++)
 		guid_table_set(fabric, end, i, 0);
-	if (port_extras(fabric, port)->congestion.unit)
+	if (port_extras(fabric, port)->congestion)
 		memset(congestion_edit(fabric, port), 0, sizeof(struct congestion));
 }
 
 static void boot(struct fabric *fabric, struct node *node)
 {
 	/* An Ethernet device reads its settings from a file, and learns its routes again. */
-	bool forgets = !node_is_ethernet(node);
+	bool forgets = node_layer(node)->has_manager;
 
 	for (unsigned number = node_first_port_number(node); number <= node->port_count; number++) {
 		struct port *port = node_port(fabric, node, number);
@@ -65,8 +66,8 @@ static void boot(struct fabric *fabric, struct node *node)
 		port_reset_settings(node, port);
 		port_clear_all_counters(fabric, port);
 		port_tables_reset(fabric, port);
-		if (port->is_opa)
-			opa_port_reset(fabric, port);
+		if (port_layer(port)->port_booted)
+			port_layer(port)->port_booted(fabric, port);
 		if (forgets && !port_is_external(fabric, port))
 			forget_address(fabric, port);
 	}
@@ -86,4 +87,5 @@ void node_set_power(struct fabric *fabric, struct node *node, bool on)
 	if (!on && node_is_switch(node))
 		node_port(fabric, node, 0)->state = PORT_DOWN;
 	fabric_emit(fabric, node_port(fabric, node, node_first_port_number(node)), EVENT_POWER);
+	node_train_links(fabric, node, false);
 }

@@ -16,12 +16,19 @@
 	(CAP_TRAP | CAP_SL_MAPPING | CAP_SYSTEM_GUID | CAP_SWITCH_PKEY_TRAP |                      \
 	 CAP_DIRECTED_NOTICE | CAP_MASK_NOTICE)
 
+#define AGENTS(...)     ((const struct agent *const[]){ __VA_ARGS__, NULL })
+#define MELLANOX_AGENTS AGENTS(&ib_sma, &ib_pma, &ib_cca, &mellanox_agent)
+#define OPA_AGENTS      AGENTS(&opa_sma, &opa_pma, &opa_ib_sma, &opa_ib_pma)
+
 /* clang-format off */
 #define HFI1(name_, revision_, quirks) { \
 	.name = (name_), \
 	.driver = "hfi1_", \
 	.pci = { "hfi1", 0x020800, 0x8086, 16 }, \
-	.traits = TRAIT_ADAPTER | TRAIT_OPA | TRAIT_COUNTS_OWN_PORT | TRAIT_CONGESTION | (quirks), \
+	.layer = LINK_OMNI_PATH, \
+	.agents = OPA_AGENTS, \
+	.traits = TRAIT_ADAPTER | TRAIT_HFI1 | TRAIT_COUNTS_OWN_PORT | TRAIT_CONGESTION | \
+	          TRAIT_IGNORES_BAD_QKEY | (quirks), \
 	.vendor_id = VENDOR_INTEL, \
 	.revision = (revision_), \
 	.capabilities = CAP_PATH_MIGRATION | CAP_MASK_NOTICE, \
@@ -43,6 +50,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.name = "mlx5",
 		.driver = "mlx5_",
 		.pci = { "mlx5_core", 0x020700, 0x15b3, 16 },
+		.agents = MELLANOX_AGENTS,
 		.traits = TRAIT_ADAPTER | MELLANOX_TRAITS | TRAIT_DRIVER_COUNTERS,
 		.sample_slots = 15,
 		.tick_code = 7,
@@ -64,6 +72,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.name = "qib",
 		.driver = "qib",
 		.pci = { "ib_qib", 0x0c0600, 0x1077, 8 },
+		.agents = AGENTS(&ib_sma, &ib_pma, &ib_cca),
 		.traits = TRAIT_ADAPTER | TRAIT_IGNORES_BAD_TRANSITION | TRAIT_ONE_MEMBERSHIP |
 			  TRAIT_COUNTS_OWN_PORT | TRAIT_PACKET_GAP | TRAIT_QIB_COUNTERS |
 			  TRAIT_CONGESTION | TRAIT_STAGES_CONGESTION,
@@ -89,7 +98,8 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.name = "hns",
 		.driver = "hns_",
 		.pci = { "hns3", 0x020000, VENDOR_HUAWEI, 16 },
-		.traits = TRAIT_ADAPTER | TRAIT_ETHERNET | TRAIT_HNS_COUNTERS,
+		.layer = LINK_ETHERNET,
+		.traits = TRAIT_ADAPTER | TRAIT_HNS_COUNTERS,
 		.tick_code = 7,
 		.vendor_id = VENDOR_HUAWEI,
 		.revision = 0x30,
@@ -105,6 +115,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 	[PROFILE_HFI1] = HFI1("hfi1", 0x11, 0),
 	[PROFILE_HFI1_A0] = HFI1("hfi1-a0", 0, TRAIT_CLAMPS_WAIT),
 	[PROFILE_MELLANOX_SWITCH] = {
+		.agents = MELLANOX_AGENTS,
 		.traits = TRAIT_SWITCH | MELLANOX_TRAITS,
 		.sample_slots = 15,
 		.tick_code = 7,
@@ -126,6 +137,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.top_speed = SPEED_XDR,
 	},
 	[PROFILE_PLAIN_SWITCH] = {
+		.agents = AGENTS(&ib_sma, &ib_pma),
 		.traits = TRAIT_SWITCH,
 		.sample_slots = 15,
 		.tick_code = 7,
@@ -144,7 +156,8 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.top_speed = SPEED_QDR,
 	},
 	[PROFILE_ETHERNET_SWITCH] = {
-		.traits = TRAIT_SWITCH | TRAIT_ETHERNET,
+		.layer = LINK_ETHERNET,
+		.traits = TRAIT_SWITCH,
 		.tick_code = 7,
 		.vendor_id = VENDOR_HUAWEI,
 		.pkey_cap = 1,
@@ -156,7 +169,9 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.top_speed = SPEED_XDR,
 	},
 	[PROFILE_OPA_SWITCH] = {
-		.traits = TRAIT_SWITCH | TRAIT_OPA | TRAIT_CONGESTION,
+		.layer = LINK_OMNI_PATH,
+		.agents = OPA_AGENTS,
+		.traits = TRAIT_SWITCH | TRAIT_CONGESTION | TRAIT_MANAGED_PORT0 | TRAIT_IGNORES_BAD_QKEY,
 		.vendor_id = VENDOR_INTEL,
 		.revision = 0x11,
 		.capabilities = CAP_MASK_NOTICE,
@@ -209,7 +224,7 @@ int profile_by_name(const char *name)
 bool profile_knows_vendor(uint32_t vendor_id)
 {
 	for (int id = 0; id < PROFILE_COUNT; id++)
-		if (profiles[id].vendor_id == vendor_id && !(profiles[id].traits & TRAIT_ETHERNET))
+		if (profiles[id].vendor_id == vendor_id && profiles[id].agents)
 			return true;
 	return false;
 }

@@ -1,6 +1,7 @@
 /* Device profiles: everything in which one kind of hardware differs from another, as data. */
 #pragma once
 
+#include "model/link_layer.h"
 #include "model/rate.h"
 
 /* In the codes of NodeInfo. */
@@ -64,7 +65,7 @@ enum pma_capability2 {
 /* What a device has or does that no capability mask tells. */
 enum trait {
 	TRAIT_SWITCH = BIT(0),
-	TRAIT_MELLANOX = BIT(1),               /* the vendor's class and port attributes */
+	TRAIT_MELLANOX = BIT(1),               /* It has the vendor's port attributes. */
 	TRAIT_IGNORES_BAD_TRANSITION = BIT(2), /* a refused change of state gets status 0 */
 	TRAIT_ONE_MEMBERSHIP = BIT(3),  /* cannot hold a P_Key as full and as limited member */
 	TRAIT_COUNTS_OWN_PORT = BIT(4), /* gives no counters of its other port */
@@ -76,10 +77,12 @@ enum trait {
 	TRAIT_CONGESTION = BIT(10),
 	TRAIT_CONGESTION_LOG = BIT(11),    /* with the key and the timestamp */
 	TRAIT_STAGES_CONGESTION = BIT(12), /* settings show only once the table has come */
-	TRAIT_ETHERNET = BIT(13),          /* RoCE v2, and no management agents */
+	TRAIT_MANAGED_PORT0 = BIT(13),     /* A manager must activate even a base port 0. */
 	TRAIT_HNS_COUNTERS = BIT(14),
-	TRAIT_OPA = BIT(15),
+	TRAIT_HFI1 =
+		BIT(15), /* It has that driver's files, traps, keys and way to count waiting. */
 	TRAIT_CLAMPS_WAIT = BIT(16), /* a port's waiting never reads above its VLs' raw cycles */
+	TRAIT_IGNORES_BAD_QKEY = BIT(17), /* It drops such a packet without a count or a trap. */
 };
 
 /* In the codes of PortInfo. */
@@ -119,6 +122,10 @@ enum profile_id {
 	PROFILE_COUNT,
 };
 
+/* agent/ defines these. The last two answer in InfiniBand's format on an Omni-Path device. */
+extern const struct agent ib_sma, ib_pma, ib_cca, mellanox_agent, opa_sma, opa_pma, opa_ib_sma,
+	opa_ib_pma;
+
 struct pci_identity {
 	const char *driver;
 	uint32_t class;
@@ -130,6 +137,8 @@ struct profile {
 	const char *name;   /* as --device spells it; NULL for a switch */
 	const char *driver; /* a device's name without its number */
 	struct pci_identity pci;
+	uint8_t layer;
+	const struct agent *const *agents; /* The list ends with NULL. */
 	uint32_t traits;
 	uint32_t vendor_id, revision;
 	uint32_t capabilities;

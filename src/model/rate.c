@@ -84,6 +84,14 @@ bool take_width(const char **cursor, uint8_t *width)
 	return true;
 }
 
+bool take_width_or_lanes(const char **cursor, uint8_t *width)
+{
+	uint64_t lanes;
+
+	return take_width(cursor, width) ||
+	       (take_decimal(cursor, &lanes) && width_from_lanes(lanes, width));
+}
+
 bool take_speed(const char **cursor, uint8_t *speed)
 {
 	/* FDR10 comes before FDR, so the longer name wins. */

@@ -74,6 +74,7 @@ struct rate_name rate_name(struct rate rate);
 
 /* Scanners in the manner of base/text.h, for "4x" and "HDR" in either case. */
 bool take_width(const char **cursor, uint8_t *width);
+bool take_width_or_lanes(const char **cursor, uint8_t *width);
 bool take_speed(const char **cursor, uint8_t *speed);
 
 /* What a port supports when `best` is the most that it can do. */

@@ -8,15 +8,10 @@
 
 static const uint16_t *initial_pkeys(const struct fabric *fabric, const struct port *port)
 {
-	static const uint16_t infiniband[PKEY_MAX_ENTRIES] = { PKEY_DEFAULT };
-	static const uint16_t managing[PKEY_MAX_ENTRIES] = { 0, PKEY_LIMITED_MANAGER,
-		                                             PKEY_FULL_MANAGER };
-	static const uint16_t limited[PKEY_MAX_ENTRIES] = { 0, PKEY_LIMITED_MANAGER };
+	static const uint16_t plain[PKEY_MAX_ENTRIES] = { PKEY_DEFAULT };
 
-	if (likely(!port->is_opa))
-		return infiniband;
-	return node_is_switch(port_node(fabric, port)) || opa_may_manage(fabric, port) ? managing
-	                                                                               : limited;
+	return port_layer(port)->initial_pkeys ? port_layer(port)->initial_pkeys(fabric, port)
+	                                       : plain;
 }
 
 static const struct vl_arbitration default_arbitration = {
@@ -40,8 +35,8 @@ uint64_t tables_room(const struct profile *profile, unsigned port_count)
 	uint64_t per_port =
 		arena_room(sizeof(uint16_t) * MAX(profile->pkey_cap, profile->enforcement_cap)) +
 		arena_room(sizeof(uint64_t) * GUID_MAX_ENTRIES) +
-		(profile->traits & TRAIT_OPA ? opa_port_room(inputs)
-	                                     : arena_room(sizeof(uint64_t) * inputs)) +
+		(link_layer(profile->layer)->has_scs ? opa_port_room(inputs)
+	                                             : arena_room(sizeof(uint64_t) * inputs)) +
 		arena_room(sizeof(struct vl_arbitration)) + counters_room() +
 		arena_room(sizeof(struct port_extras));
 
@@ -51,9 +46,9 @@ uint64_t tables_room(const struct profile *profile, unsigned port_count)
 	       arena_room(profile->linear_cap) + arena_room(multicast_bytes(profile, port_count));
 }
 
-void *table_edit(struct fabric *fabric, struct table_ref *table, const void *initial, size_t bytes)
+void *table_edit(struct fabric *fabric, _Atomic table_ref *table, const void *initial, size_t bytes)
 {
-	if (!table->unit) {
+	if (!*table) {
 		*table = arena_take(fabric, bytes);
 		memcpy(arena_at(fabric, *table), initial, bytes);
 	}
@@ -72,19 +67,19 @@ const uint16_t *pkey_table(const struct fabric *fabric, const struct port *port)
 	return arena_find(fabric, port->pkeys) ?: initial_pkeys(fabric, port);
 }
 
-uint16_t *pkey_table_edit(struct fabric *fabric, struct port *port)
+uint16_t *pkey_table_edit(struct fabric *fabric, const struct port *port)
 {
-	return table_edit(fabric, &port->pkeys, initial_pkeys(fabric, port),
+	return table_edit(fabric, &port_edit(fabric, port)->pkeys, initial_pkeys(fabric, port),
 	                  sizeof(uint16_t) * pkey_table_size(fabric, port));
 }
 
 uint64_t guid_table_get(const struct fabric *fabric, const struct end_port *end, unsigned index)
 {
-	struct table_ref table = end->guids;
+	table_ref table = end->guids;
 
 	if (!index)
 		return end->guid;
-	return table.unit ? ((const uint64_t *)arena_at(fabric, table))[index] : 0;
+	return table ? ((const uint64_t *)arena_at(fabric, table))[index] : 0;
 }
 
 void guid_table_set(struct fabric *fabric, struct end_port *end, unsigned index, uint64_t guid)
@@ -93,14 +88,14 @@ void guid_table_set(struct fabric *fabric, struct end_port *end, unsigned index,
 		guid;
 }
 
-void sl_to_vl_set(struct fabric *fabric, struct port *output, unsigned input, uint64_t map)
+void sl_to_vl_set(struct fabric *fabric, const struct port *output, unsigned input, uint64_t map)
 {
-	if (!output->sl_to_vl.unit) {
+	if (!output->sl_to_vl) {
 		const struct node *node = port_node(fabric, output);
 		unsigned inputs = sl_to_vl_inputs(node_profile(node), node->port_count);
 		uint64_t initial = sl_to_vl_map(fabric, output, 0);
 
-		output->sl_to_vl = arena_take(fabric, sizeof(uint64_t) * inputs);
+		port_edit(fabric, output)->sl_to_vl = arena_take(fabric, sizeof(uint64_t) * inputs);
 		for (unsigned i = 0; i < inputs; i++)
 			((uint64_t *)arena_at(fabric, output->sl_to_vl))[i] = initial;
 	}
@@ -112,9 +107,9 @@ const struct vl_arbitration *vl_arbitration(const struct fabric *fabric, const s
 	return arena_find(fabric, port->vl_arbitration) ?: &default_arbitration;
 }
 
-struct vl_arbitration *vl_arbitration_edit(struct fabric *fabric, struct port *port)
+struct vl_arbitration *vl_arbitration_edit(struct fabric *fabric, const struct port *port)
 {
-	return table_edit(fabric, &port->vl_arbitration, &default_arbitration,
+	return table_edit(fabric, &port_edit(fabric, port)->vl_arbitration, &default_arbitration,
 	                  sizeof(default_arbitration));
 }
 
@@ -125,7 +120,7 @@ void linear_table_read(const struct fabric *fabric, const struct node *node, uin
 
 	memset(ports, NO_ROUTE, count);
 	if (first < size)
-		memcpy(ports, (uint8_t *)arena_at(fabric, node->linear.entries) + first,
+		memcpy(ports, (const uint8_t *)arena_at(fabric, node->linear.entries) + first,
 		       MIN(count, size - first));
 }
 
@@ -140,18 +135,17 @@ uint8_t *linear_table_edit(struct fabric *fabric, struct node *node, uint32_t si
 	return entries;
 }
 
-static uint16_t *multicast_entry(const struct fabric *fabric, const struct node *node,
-                                 uint32_t group)
+static size_t multicast_index(const struct node *node, uint32_t group, unsigned word)
 {
-	uint16_t *entries = arena_at(fabric, node->multicast.entries);
-
-	return entries + (size_t)group * multicast_words(node->port_count);
+	return (size_t)group * multicast_words(node->port_count) + word;
 }
 
 uint16_t multicast_table_get(const struct fabric *fabric, const struct node *node, uint32_t group,
                              unsigned word)
 {
-	return group < node->multicast.size ? multicast_entry(fabric, node, group)[word] : 0;
+	const uint16_t *entries = arena_at(fabric, node->multicast.entries);
+
+	return group < node->multicast.size ? entries[multicast_index(node, group, word)] : 0;
 }
 
 void multicast_table_set(struct fabric *fabric, struct node *node, uint32_t group, unsigned word,
@@ -159,7 +153,8 @@ void multicast_table_set(struct fabric *fabric, struct node *node, uint32_t grou
 {
 	if (ports == multicast_table_get(fabric, node, group, word))
 		return;
-	multicast_entry(fabric, node, group)[word] = ports;
+	((uint16_t *)arena_at(fabric,
+	                      node->multicast.entries))[multicast_index(node, group, word)] = ports;
 	node->multicast.size = MAX(node->multicast.size, group + 1);
 }
 
@@ -173,8 +168,8 @@ void forwarding_tables_init(struct fabric *fabric, struct node *node)
 
 void forwarding_tables_reset(struct fabric *fabric, struct node *node)
 {
-	memset(multicast_entry(fabric, node, 0), 0,
-	       sizeof(uint16_t) * node->multicast.size * multicast_words(node->port_count));
+	memset(arena_at(fabric, node->multicast.entries), 0,
+	       sizeof(uint16_t) * multicast_index(node, node->multicast.size, 0));
 	node->linear = (struct forwarding_table){ node->linear.entries };
 	node->multicast = (struct forwarding_table){ node->multicast.entries };
 	node->life_time = node->default_port = 0;
@@ -182,17 +177,17 @@ void forwarding_tables_reset(struct fabric *fabric, struct node *node)
 	node->port_state_change = true;
 }
 
-void port_tables_reset(struct fabric *fabric, struct port *port)
+void port_tables_reset(struct fabric *fabric, const struct port *port)
 {
 	const struct node *node = port_node(fabric, port);
 	struct port fresh = { .operational_vls = port->operational_vls };
 
-	if (port->pkeys.unit)
+	if (port->pkeys)
 		memcpy(pkey_table_edit(fabric, port), initial_pkeys(fabric, port),
 		       sizeof(uint16_t) * pkey_table_size(fabric, port));
-	if (port->vl_arbitration.unit)
+	if (port->vl_arbitration)
 		*vl_arbitration_edit(fabric, port) = default_arbitration;
-	if (port->is_opa || !port->sl_to_vl.unit)
+	if (port_layer(port)->has_scs || !port->sl_to_vl)
 		return;
 	for (unsigned i = 0; i < sl_to_vl_inputs(node_profile(node), node->port_count); i++)
 		sl_to_vl_set(fabric, port, i, sl_to_vl_map(fabric, &fresh, 0));

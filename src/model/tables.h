@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/fabric.h"
+#include "wire/port_info.h"
 
 #define PKEY_MAX_ENTRIES 128
 #define PKEY_FULL_MEMBER 0x8000
@@ -29,15 +30,16 @@ static inline bool pkeys_may_talk(uint16_t a, uint16_t b)
 uint64_t tables_room(const struct profile *profile, unsigned port_count);
 
 /* `*table`, which starts as a copy of `initial`. */
-void *table_edit(struct fabric *fabric, struct table_ref *table, const void *initial, size_t bytes);
+void *table_edit(struct fabric *fabric, _Atomic table_ref *table, const void *initial,
+                 size_t bytes);
 
 /* These put back the defaults, in the room that the tables have. */
-void port_tables_reset(struct fabric *fabric, struct port *port);
+void port_tables_reset(struct fabric *fabric, const struct port *port);
 void forwarding_tables_reset(struct fabric *fabric, struct node *node);
 
 unsigned pkey_table_size(const struct fabric *fabric, const struct port *port);
 const uint16_t *pkey_table(const struct fabric *fabric, const struct port *port);
-uint16_t *pkey_table_edit(struct fabric *fabric, struct port *port);
+uint16_t *pkey_table_edit(struct fabric *fabric, const struct port *port);
 
 /* Entry 0 is the port's own GUID; the others are 0 until a manager assigns them. */
 uint64_t guid_table_get(const struct fabric *fabric, const struct end_port *end, unsigned index);
@@ -49,29 +51,25 @@ void guid_table_set(struct fabric *fabric, struct end_port *end, unsigned index,
 static inline uint64_t sl_to_vl_map(const struct fabric *fabric, const struct port *output,
                                     unsigned input)
 {
-	struct table_ref table = output->sl_to_vl;
+	table_ref table = output->sl_to_vl;
 
-	if (table.unit)
+	if (table)
 		return ((const uint64_t *)arena_at(fabric, table))[input];
-	/* Until told otherwise, a port uses only the lanes that it runs. */
+	/* Until told otherwise, a port uses only the VLs that it runs. */
 	return SL_TO_VL_DEFAULT &
 	       UINT64_C(0x1111111111111111) * (BIT(output->operational_vls - 1) - 1);
 }
 
-void sl_to_vl_set(struct fabric *fabric, struct port *output, unsigned input, uint64_t map);
+void sl_to_vl_set(struct fabric *fabric, const struct port *output, unsigned input, uint64_t map);
 
 #define VL_ARBITRATION_MAX_ENTRIES 16
-
-struct vl_weight {
-	uint8_t vl, weight;
-};
 
 struct vl_arbitration {
 	struct vl_weight low[VL_ARBITRATION_MAX_ENTRIES], high[VL_ARBITRATION_MAX_ENTRIES];
 };
 
 const struct vl_arbitration *vl_arbitration(const struct fabric *fabric, const struct port *port);
-struct vl_arbitration *vl_arbitration_edit(struct fabric *fabric, struct port *port);
+struct vl_arbitration *vl_arbitration_edit(struct fabric *fabric, const struct port *port);
 
 /* What the table holds for `lid`, whatever its top. */
 static inline unsigned linear_table_get(const struct fabric *fabric, const struct node *node,
@@ -79,7 +77,7 @@ static inline unsigned linear_table_get(const struct fabric *fabric, const struc
 {
 	if (lid >= node->linear.size)
 		return NO_ROUTE;
-	return ((const uint8_t *)arena_at(fabric, node->linear.entries))[lid];
+	return ((const _Atomic uint8_t *)arena_at(fabric, node->linear.entries))[lid];
 }
 
 void linear_table_read(const struct fabric *fabric, const struct node *node, uint32_t first,

@@ -5,7 +5,7 @@
 static bool inputs_are_alike(const struct fabric *fabric, const struct port *output, unsigned a,
                              unsigned b)
 {
-	if (!output->is_opa)
+	if (!port_layer(output)->has_scs)
 		return sl_to_vl_map(fabric, output, a) == sl_to_vl_map(fabric, output, b);
 	return !memcmp(sc_to_sc(fabric, output, a), sc_to_sc(fabric, output, b),
 	               sizeof(struct sc_map));

@@ -10,20 +10,23 @@
 static inline unsigned port_tag_for(const struct fabric *fabric, const struct port *sender,
                                     unsigned sl)
 {
-	return sender->is_opa ? opa_port(fabric, sender)->maps[MAP_SL_TO_SC].to[sl] : sl;
+	return port_layer(sender)->has_scs ? opa_port(fabric, sender)->maps[MAP_SL_TO_SC].to[sl]
+	                                   : sl;
 }
 
 static inline unsigned port_sl_for(const struct fabric *fabric, const struct port *receiver,
                                    unsigned tag)
 {
-	return receiver->is_opa ? opa_port(fabric, receiver)->maps[MAP_SC_TO_SL].to[tag] : tag;
+	return port_layer(receiver)->has_scs
+	               ? opa_port(fabric, receiver)->maps[MAP_SC_TO_SL].to[tag]
+	               : tag;
 }
 
 /* `input` is the switch port that the packet came in by, or 0. */
 static inline unsigned port_vl(const struct fabric *fabric, const struct port *output,
                                unsigned input, uint8_t *tag)
 {
-	if (likely(!output->is_opa))
+	if (likely(!port_layer(output)->has_scs))
 		return sl_to_vl_map(fabric, output, input) >> (60 - 4 * *tag) & 0xf;
 	if (input)
 		*tag = sc_to_sc(fabric, output, input)->to[*tag];
@@ -39,13 +42,13 @@ static inline unsigned port_first_vl(const struct fabric *fabric, const struct p
 
 static inline unsigned port_data_vls(const struct fabric *fabric, const struct port *port)
 {
-	return port->is_opa ? opa_port(fabric, port)->data_vls
-	                    : vl_range_count(port->operational_vls);
+	return port_layer(port)->has_scs ? opa_port(fabric, port)->data_vls
+	                                 : vl_range_count(port->operational_vls);
 }
 
 static inline enum mtu port_mtu(const struct fabric *fabric, const struct port *port, unsigned vl)
 {
-	return port->is_opa ? opa_port(fabric, port)->mtu[vl] : port->neighbor_mtu;
+	return port_layer(port)->has_scs ? opa_port(fabric, port)->mtu[vl] : port->neighbor_mtu;
 }
 
 /* InfiniBand counts FECNs and BECNs by SL, and Omni-Path by VL. */
@@ -53,11 +56,11 @@ static inline enum counter notification_counter(const struct fabric *fabric,
                                                 const struct port *port, unsigned sl,
                                                 bool is_backward)
 {
-	if (port->is_opa)
+	if (port_layer(port)->counts_by_vl)
 		return (is_backward ? CTR_VL_RCV_BECN : CTR_VL_RCV_FECN) +
 		       port_first_vl(fabric, port, sl);
 	return (is_backward ? CTR_SL_RCV_BECN : CTR_SL_RCV_FECN) + sl;
 }
 
-/* Whether two adapters on one switch put each SL on the same lanes, there and in the switch. */
+/* Whether two adapters on one switch put each SL on the same VLs, there and in the switch. */
 bool vls_are_alike(const struct fabric *fabric, const struct port *a, const struct port *b);

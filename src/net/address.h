@@ -1,7 +1,4 @@
-/*
- * The addresses of a port. On Ethernet each port has a LID that no program sees, and its MAC and IP
- * addresses follow from that.
- */
+/* These find the addresses of a port, and give a packet its own. */
 #pragma once
 
 #include "model/fabric.h"
@@ -9,34 +6,36 @@
 
 static inline uint32_t port_visible_lid(const struct fabric *fabric, const struct port *port)
 {
-	return port_is_ethernet(fabric, port) ? 0 : port_end(fabric, port)->lid;
+	return port_layer(port)->has_manager ? port_end(fabric, port)->lid : 0;
+}
+
+static inline uint16_t packet_visible_slid(const struct packet *packet)
+{
+	return link_layer(packet->layer)->has_manager ? lid_to_ib(packet->slid) : 0;
 }
 
 /* An entry that is not in use has no `guid`. */
-struct gid port_gid(const struct fabric *fabric, const struct port *port, unsigned index);
-
-/* The hidden LID of whoever may have this IP address, or 0. */
-uint32_t ethernet_resolve(struct gid gid);
-
-/* Where an address leads: on Ethernet and Omni-Path its GID may decide that. */
-static inline uint32_t address_lid(const struct port *from, bool is_ethernet, uint16_t lid,
-                                   const struct gid *gid)
+static inline struct gid port_gid(const struct fabric *fabric, const struct port *port,
+                                  unsigned index)
 {
-	if (gid && is_ethernet)
-		return ethernet_resolve(*gid);
-	return gid && from->is_opa && gid_holds_lid(*gid) ? (uint32_t)gid->guid : lid_from_ib(lid);
+	return port_layer(port)->gid(fabric, port, index);
 }
 
-/* Sets the packet's kind and destination. Its source LID and any GRH are filled in. */
-static inline void packet_address(const struct fabric *fabric, const struct port *from,
-                                  uint16_t lid, struct packet *packet)
+/* Gives the LID that an address leads to. Its GID, unless that is NULL, may decide it. */
+static inline uint32_t address_lid(const struct port *from, uint16_t lid, const struct gid *gid)
 {
-	packet->is_opa = from->is_opa;
-	packet->is_ethernet = packet->has_grh && port_is_ethernet(fabric, from);
-	packet->dlid = address_lid(from, packet->is_ethernet, lid,
-	                           packet->has_grh ? &packet->grh.destination : NULL);
-	if (packet->is_opa && !lid_is_multicast(packet->dlid) &&
-	    (packet_is_16b(packet) || packet_is_smp(packet)))
+	uint32_t found = gid && port_layer(from)->resolve ? port_layer(from)->resolve(*gid) : NONE;
+
+	return found == NONE ? lid_from_ib(lid) : found;
+}
+
+/* Sets the packet's layer and destination. The caller has filled in its source and any GRH. */
+static inline void packet_address(const struct port *from, uint16_t lid, struct packet *packet)
+{
+	packet->layer = from->layer;
+	packet->dlid = address_lid(from, lid, packet->has_grh ? &packet->grh.destination : NULL);
+	if (packet_is_smp(packet) || (port_layer(from)->gid_has_lid && packet_is_16b(packet) &&
+	                              !lid_is_multicast(packet->dlid)))
 		packet->has_grh = false;
 }
 

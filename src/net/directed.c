@@ -61,7 +61,7 @@ static bool follow_route(struct walk *walk, const struct directed_route *route, 
 		walk_tally_port0(walk, false, words);
 	for (int left = hops_left(route); left > 0; left--, starts_here = false) {
 		unsigned output = next_output(route);
-		struct port *out;
+		const struct port *out;
 
 		if (node_is_switch(node) ? !output || output > node->port_count
 		                         : !starts_here || output != walk->port->number)

@@ -2,7 +2,6 @@
 
 #include "model/clock.h"
 #include "model/link.h"
-#include "model/opa.h"
 
 static const struct {
 	enum counter counter;
@@ -14,12 +13,8 @@ static const struct {
 };
 
 /* The receiver finds a bad symbol in each. Each time they pass its threshold, it tells. */
-static void count_damage(const struct accrual *accrual, struct port *port, double packets)
+static void count_damage(const struct accrual *accrual, const struct port *port, double packets)
 {
-	if (port->is_opa) {
-		port_accrue(accrual, port, CTR_LINK_INTEGRITY_ERRORS, packets);
-		return;
-	}
 	port_accrue(accrual, port, CTR_SYMBOL_ERRORS, packets);
 	port_accrue(accrual, port, CTR_LINK_INTEGRITY_ERRORS,
 	            packets / (port->phy_error_threshold + 1));
@@ -34,21 +29,18 @@ void drop_count(const struct accrual *accrual, struct drop drop, double packets)
 	if (counter == CTR_NONE)
 		return;
 	port_accrue(accrual, drop.port, counter, packets);
-	if (drop.port->is_opa &&
-	    (counter == CTR_XMIT_DISCARDS || counter_info[counter].parent == CTR_XMIT_DISCARDS))
-		port_accrue(accrual, drop.port, CTR_VL_XMIT_DISCARDS + drop.vl, packets);
-	if (drop.reason == DROP_DAMAGED)
+	if (port_layer(drop.port)->count_drop)
+		port_layer(drop.port)->count_drop(accrual, &drop, counter, packets);
+	else if (drop.reason == DROP_DAMAGED)
 		count_damage(accrual, drop.port, packets);
 }
 
 void drop_count_packet(struct fabric *fabric, struct drop drop, const struct packet *packet)
 {
-	/* hfi1 drops these without a count or a word. */
-	if (drop.port->is_opa && drop.reason == DROP_BAD_QKEY)
-		return;
-	if (drop.port->is_opa && reasons[drop.reason].counter != CTR_NONE)
-		opa_latch(fabric, drop.port, reasons[drop.reason].counter,
-		          (struct latched_error){ packet->slid, packet->dlid, packet->pkey });
+	enum counter counter = reasons[drop.reason].counter;
+
+	if (counter != CTR_NONE && port_layer(drop.port)->counter_rose)
+		port_layer(drop.port)->counter_rose(fabric, drop.port, counter, packet);
 	drop_count(&(struct accrual){ fabric, false, fabric_time_ns(fabric) }, drop, 1);
 }
 

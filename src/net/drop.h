@@ -48,7 +48,7 @@ enum drop_reason {
 
 struct drop {
 	enum drop_reason reason;
-	struct port *port;
+	const struct port *port;
 	uint8_t vl;
 };
 

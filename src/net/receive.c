@@ -1,5 +1,6 @@
 /* What a port checks before it passes a packet on, or hands it to a queue pair. */
 #include "model/extras.h"
+#include "model/opa.h"
 #include "model/tables.h"
 #include "net/address.h"
 #include "net/walk.h"
@@ -8,14 +9,15 @@ bool walk_survives(struct walk *walk)
 {
 	walk->met_loss = true;
 	if (walk->chance &&
-	    random_fraction(walk->chance) < port_extras(walk->fabric, walk->ingress)->loss)
+	    random_fraction(walk->chance) < port_faults(walk->fabric, walk->ingress)->loss)
 		return walk_drop(walk, walk->ingress, DROP_DAMAGED);
 	return true;
 }
 
 /* A full entry is preferred. */
-static bool find_pkey(struct walk *walk, uint16_t pkey)
+bool walk_check_pkey(struct walk *walk, const struct packet *packet)
 {
+	uint16_t pkey = packet->pkey;
 	const uint16_t *table = pkey_table(walk->fabric, walk->port);
 	unsigned size = pkey_table_size(walk->fabric, walk->port);
 	bool found = false;
@@ -28,7 +30,7 @@ static bool find_pkey(struct walk *walk, uint16_t pkey)
 		if (table[i] & PKEY_FULL_MEMBER)
 			break;
 	}
-	return found;
+	return found || walk_drop(walk, walk->port, DROP_BAD_PKEY);
 }
 
 static bool find_gid(struct walk *walk, struct gid gid)
@@ -45,6 +47,18 @@ static bool find_gid(struct walk *walk, struct gid gid)
 	return false;
 }
 
+static bool is_addressed_here(struct walk *walk, const struct packet *packet)
+{
+	bool is_multicast = lid_is_multicast(packet->dlid);
+
+	if (is_multicast != (packet->destination_qp == QP_MULTICAST))
+		return walk_drop(walk, walk->port, DROP_WRONG_QP);
+	if (is_multicast ? !packet->has_grh || !gid_is_multicast(packet->grh.destination)
+	                 : packet->has_grh && !find_gid(walk, packet->grh.destination))
+		return walk_drop(walk, walk->port, DROP_WRONG_GID);
+	return true;
+}
+
 bool walk_receive(struct walk *walk, const struct packet *packet)
 {
 	walk->pkey_index = 0;
@@ -53,19 +67,30 @@ bool walk_receive(struct walk *walk, const struct packet *packet)
 	                                 : port_sl_for(walk->fabric, walk->port, walk->tag);
 	if (packet_is_smp(packet) != (packet->destination_qp == QP_SMI))
 		return walk_drop(walk, walk->port, DROP_WRONG_QP);
-	if (packet_is_smp(packet))
-		return !packet->is_opa || walk_receive_opa_mad(walk, packet);
-	if (lid_is_multicast(packet->dlid) != (packet->destination_qp == QP_MULTICAST))
-		return walk_drop(walk, walk->port, DROP_WRONG_QP);
-	if (lid_is_multicast(packet->dlid)
-	            ? !packet->has_grh || !gid_is_multicast(packet->grh.destination)
-	            : packet->has_grh && !find_gid(walk, packet->grh.destination))
-		return walk_drop(walk, walk->port, DROP_WRONG_GID);
-	if (packet->is_opa && packet->destination_qp == QP_GSI)
-		return walk_receive_opa_mad(walk, packet);
-	if (packet->is_opa && !walk->looped && packet->slid == LID_PERMISSIVE)
-		return walk_drop(walk, walk->port, DROP_PERMISSIVE);
-	if (!find_pkey(walk, packet->pkey))
-		return walk_drop(walk, walk->port, DROP_BAD_PKEY);
-	return true;
+	if (!packet_is_smp(packet) && !is_addressed_here(walk, packet))
+		return false;
+	if (unlikely(port_layer(walk->port)->admits))
+		return port_layer(walk->port)->admits(walk, packet);
+	return packet_is_smp(packet) || walk_check_pkey(walk, packet);
+}
+
+/*
+ * A full manager may speak to a limited member, and of the two management keys neither stands in
+ * for the other otherwise. A switch holds the full one alone, and hears both by it.
+ */
+int mad_pkey_slot(const struct fabric *fabric, const struct port *port, uint16_t pkey)
+{
+	const uint16_t *table = pkey_table(fabric, port);
+	bool is_management = pkey_base(pkey) == PKEY_LIMITED_MANAGER;
+	int size = (int)pkey_table_size(fabric, port), fallback = -1;
+
+	for (int slot = 0; slot < size; slot++) {
+		if (pkey_base(table[slot]) != pkey_base(pkey))
+			continue;
+		if (!is_management || table[slot] == pkey)
+			return slot;
+		if (pkey == PKEY_FULL_MANAGER || !port->number)
+			fallback = slot;
+	}
+	return fallback;
 }

@@ -13,3 +13,6 @@ static inline bool keys_admit(const struct packet *packet, uint16_t pkey, uint32
 	*reason = in_partition ? DROP_BAD_QKEY : DROP_BAD_PKEY;
 	return in_partition && packet->qkey == qkey;
 }
+
+/* Gives the slot that a MAD with this key counts as having come by, or -1. */
+int mad_pkey_slot(const struct fabric *fabric, const struct port *port, uint16_t pkey);

@@ -1,4 +1,4 @@
-/* Forwarding by LID, and the rules of partitions and lanes on the way. */
+/* Forwarding by LID, and the rules of partitions and VLs on the way. */
 #include "model/tables.h"
 #include "net/walk.h"
 
@@ -21,7 +21,7 @@ static bool switch_admits(const struct fabric *fabric, const struct port *port, 
 /*
  * What a port asks of everything but an SMP. `input` is the switch port that it came in by, or 0.
  */
-static bool may_send_data(struct walk *walk, const struct packet *packet, struct port *out,
+static bool may_send_data(struct walk *walk, const struct packet *packet, const struct port *out,
                           unsigned input)
 {
 	unsigned vl = walk->vl = port_vl(walk->fabric, out, input, &walk->tag);
@@ -38,7 +38,7 @@ static bool may_send_data(struct walk *walk, const struct packet *packet, struct
 	return true;
 }
 
-static bool may_receive_data(struct walk *walk, const struct packet *packet, struct port *in)
+static bool may_receive_data(struct walk *walk, const struct packet *packet, const struct port *in)
 {
 	if (in->state < PORT_ARMED)
 		return walk_drop(walk, in, DROP_PEER_NOT_ARMED);
@@ -47,7 +47,7 @@ static bool may_receive_data(struct walk *walk, const struct packet *packet, str
 	return true;
 }
 
-static bool send_over(struct walk *walk, const struct packet *packet, struct port *out,
+static bool send_over(struct walk *walk, const struct packet *packet, const struct port *out,
                       unsigned input, uint32_t words)
 {
 	if (packet_is_smp(packet))
@@ -64,38 +64,30 @@ static bool accepts_lid(struct walk *walk, const struct packet *packet)
 	return walk_drop(walk, walk->port, DROP_WRONG_LID);
 }
 
-static bool leads_closer(const struct fabric *fabric, const struct port *port, uint32_t lid,
-                         unsigned distance)
-{
-	const struct port *peer = port_peer(fabric, port);
-
-	if (!peer || !port_is_external(fabric, peer))
-		return peer && port_end(fabric, peer)->lid == lid;
-	return port->state == PORT_ACTIVE &&
-	       linear_table_get(fabric, port_node(fabric, peer), lid) == distance - 1;
-}
-
-/* One of the ports on a shortest path, by a hash of the addresses. The table holds distances. */
+/* A hash of the addresses chooses, so the packets of one connection stay in order. */
 static __attribute__((noinline)) unsigned
-equal_cost_route(const struct fabric *fabric, const struct node *node, const struct packet *packet)
+hashed_route(const struct fabric *fabric, const struct node *node, const struct packet *packet)
 {
-	unsigned distance = linear_table_get(fabric, node, packet->dlid), count = 0;
 	struct random hash = { node->guid ^ random_mix((uint64_t)packet->slid << 40 |
 		                                       (uint64_t)packet->dlid << 16 |
 		                                       packet_source_port(packet)) };
-	uint8_t choices[NODE_MAX_PORTS];
+	struct route route;
+	uint32_t chance;
 
-	for_each_port_of(port, fabric, node)
-		if (distance != NO_ROUTE && leads_closer(fabric, port, packet->dlid, distance))
-			choices[count++] = port->number;
-	return count ? choices[random_below(&hash, count)] : NO_ROUTE;
+	route.count = route.weight = 0;
+	node_layer(node)->route(fabric, node, packet->dlid, &route);
+	chance = random_below(&hash, route.weight);
+	for (unsigned i = 0; i < route.count; chance -= route.ways[i++].weight)
+		if (chance < route.ways[i].weight)
+			return route.ways[i].port_number;
+	return NO_ROUTE;
 }
 
 static unsigned switch_route(const struct fabric *fabric, const struct node *node,
                              const struct packet *packet)
 {
-	if (unlikely(packet->is_ethernet))
-		return equal_cost_route(fabric, node, packet);
+	if (unlikely(link_layer(packet->layer)->route))
+		return hashed_route(fabric, node, packet);
 	if (packet->dlid == LID_PERMISSIVE && packet_is_smp(packet))
 		return 0;
 	return packet->dlid <= node->linear.top ? linear_table_get(fabric, node, packet->dlid)
@@ -107,13 +99,13 @@ bool walk_routed(struct walk *walk, const struct packet *packet)
 	const struct fabric *fabric = walk->fabric;
 	const struct node *node = port_node(fabric, walk->port);
 	uint32_t words = packet_counted_words(packet);
-	struct port *out = walk->port;
+	const struct port *out = walk->port;
 	unsigned input = 0;
 
 	walk_embark(walk, packet);
-	walk->looped =
-		end_port_has_lid(port_end(fabric, walk->port), packet->dlid) ||
-		(packet->is_opa && packet->source_qp == QP_GSI && packet->dlid == LID_PERMISSIVE);
+	walk->looped = end_port_has_lid(port_end(fabric, walk->port), packet->dlid) ||
+	               (packet->layer == LINK_OMNI_PATH && packet->source_qp == QP_GSI &&
+	                packet->dlid == LID_PERMISSIVE);
 	if (walk->looped)
 		return true;
 
@@ -154,15 +146,15 @@ struct spread {
 	uint32_t links_left; /* so that tables with a loop cannot multiply it for ever */
 };
 
-static void arrive(struct walk *walk, const struct spread *spread, struct port *port)
+static void arrive(struct walk *walk, const struct spread *spread, const struct port *port)
 {
 	walk->port = port;
 	spread->visit(spread->context, walk,
 	              walk_receive(walk, spread->packet) ? MULTICAST_ARRIVED : MULTICAST_DROPPED);
 }
 
-static void spread_over(struct walk *walk, struct spread *spread, struct port *out, unsigned input,
-                        unsigned depth)
+static void spread_over(struct walk *walk, struct spread *spread, const struct port *out,
+                        unsigned input, unsigned depth)
 {
 	const struct node *node = node_at(walk->fabric, out->peer == NONE ? NONE : out->peer_node);
 	uint32_t group = spread->packet->dlid - LID_MULTICAST;
@@ -197,7 +189,7 @@ void walk_multicast(struct walk *walk, const struct packet *packet, multicast_vi
                     void *context)
 {
 	struct spread spread = { packet, visit, context, 2 * walk->fabric->size.links };
-	struct port *source = walk->port;
+	const struct port *source = walk->port;
 
 	walk_embark(walk, packet);
 	arrive(walk, &spread, source);

@@ -12,9 +12,9 @@
 
 struct walk {
 	const struct fabric *fabric;
-	struct port *port; /* the end port that has the packet */
+	const struct port *port; /* the end port that has the packet */
 	/* Where it came in: on a switch an external port, unless it started there. */
-	struct port *ingress;
+	const struct port *ingress;
 	/* A port that the last request took down. Its response leaves first. */
 	const struct port *lingering;
 	/* Decides what a lossy cable damages. Without it every packet passes, and that is noted. */
@@ -31,7 +31,23 @@ struct walk {
 	struct path path;
 };
 
-static inline void walk_start(struct walk *walk, const struct fabric *fabric, struct port *port)
+/* A switch may spread the packets for one LID over several ports, each by its weight. */
+struct route {
+	uint32_t count, weight;
+	struct {
+		uint8_t port_number, weight;
+	} ways[NODE_MAX_PORTS];
+};
+
+static inline void route_add(struct route *route, uint8_t port_number, uint8_t weight)
+{
+	route->ways[route->count].port_number = port_number;
+	route->ways[route->count++].weight = weight;
+	route->weight += weight;
+}
+
+static inline void walk_start(struct walk *walk, const struct fabric *fabric,
+                              const struct port *port)
 {
 	walk->fabric = fabric;
 	walk->port = walk->ingress = port;
@@ -43,7 +59,7 @@ static inline void walk_start(struct walk *walk, const struct fabric *fabric, st
 	walk->path.count = 0;
 }
 
-static inline bool walk_drop(struct walk *walk, struct port *port, enum drop_reason reason)
+static inline bool walk_drop(struct walk *walk, const struct port *port, enum drop_reason reason)
 {
 	walk->drop = (struct drop){ reason, port, walk->vl };
 	return false;
@@ -58,7 +74,9 @@ static inline void walk_embark(struct walk *walk, const struct packet *packet)
 	walk->looped = false;
 	walk->vl = is_smp ? VL_MANAGEMENT : 0;
 	walk->tag = is_smp ? SC_MANAGEMENT : port_tag_for(walk->fabric, walk->port, packet->sl);
-	walk->first_tally = is_smp && packet->is_opa ? MANAGEMENT_TALLIES(walk->fabric->size) : 0;
+	walk->first_tally = is_smp && port_layer(walk->port)->counts_by_vl
+	                            ? MANAGEMENT_TALLIES(walk->fabric->size)
+	                            : 0;
 }
 
 /*
@@ -99,14 +117,14 @@ static inline void walk_show(const struct walk *walk, unsigned first_hop, const 
 /* The checks that an end port makes on every datagram that reaches it. */
 bool walk_receive(struct walk *walk, const struct packet *packet);
 
-/* What an Omni-Path port asks in their place of a MAD. */
-bool walk_receive_opa_mad(struct walk *walk, const struct packet *packet);
+/* This is the usual check of a P_Key, which a link layer may replace. */
+bool walk_check_pkey(struct walk *walk, const struct packet *packet);
 bool walk_survives(struct walk *walk);
 
 /* For the two walkers: sends the packet over the link of `out`, to `walk->ingress`. */
-static inline bool walk_cross(struct walk *walk, struct port *out, uint32_t words)
+static inline bool walk_cross(struct walk *walk, const struct port *out, uint32_t words)
 {
-	struct port *peer = port_peer(walk->fabric, out);
+	const struct port *peer = port_peer(walk->fabric, out);
 	struct path *path = &walk->path;
 
 	if (unlikely(!peer || (out->state == PORT_DOWN && out != walk->lingering &&

@@ -1,8 +1,11 @@
 /* The clock of traffic and samples. */
 #include "ops/operation.h"
-#include "sim/flap.h"
 
 #define FLAPS_MAX 100000 /* in one step, during which the server does nothing else */
+
+struct values {
+	uint64_t ns;
+};
 
 static json_t *describe_clock(const struct fabric *fabric)
 {
@@ -12,17 +15,18 @@ static json_t *describe_clock(const struct fabric *fabric)
 	                 fabric->image->clock.is_paused);
 }
 
-static json_t *run_clock(struct invocation *invocation)
+static json_t *run_clock(struct invocation *invocation, const struct values *given)
 {
+	(void)given;
 	return describe_clock(invocation->fabric);
 }
 
 const struct operation clock_operation = { .name = "clock", .only_looks = true, .run = run_clock };
 
-static json_t *run_pause(struct invocation *invocation)
+static json_t *run_pause(struct invocation *invocation, const struct values *given)
 {
-	if (may_act(invocation, true))
-		timeline_set_paused(&invocation->server->timeline, true);
+	(void)given;
+	timeline_set_paused(&invocation->emulator->sim.timeline, true);
 	return describe_clock(invocation->fabric);
 }
 
@@ -33,10 +37,10 @@ const struct operation clock_pause_operation = {
 	.run = run_pause,
 };
 
-static json_t *run_resume(struct invocation *invocation)
+static json_t *run_resume(struct invocation *invocation, const struct values *given)
 {
-	if (may_act(invocation, true))
-		timeline_set_paused(&invocation->server->timeline, false);
+	(void)given;
+	timeline_set_paused(&invocation->emulator->sim.timeline, false);
 	return describe_clock(invocation->fabric);
 }
 
@@ -47,29 +51,24 @@ const struct operation clock_resume_operation = {
 	.run = run_resume,
 };
 
-static json_t *run_advance(struct invocation *invocation)
+static json_t *run_advance(struct invocation *invocation, const struct values *given)
 {
-	uint64_t ns;
+	struct sim *sim = &invocation->emulator->sim;
 
-	if (!may_act(invocation, argument_duration(invocation, "time", &ns)))
-		return NULL;
-	if (fabric_free_time_ns(invocation->fabric) + ns > TIMELINE_END_NS) {
-		error_set(invocation->error, "the clock goes no further than 100 years");
-		return NULL;
-	}
-	if (flaps_within(invocation->server, ns) > FLAPS_MAX) {
-		error_set(invocation->error,
-		          "links would flap more than %d times; go in smaller steps", FLAPS_MAX);
-		return NULL;
-	}
-	timeline_advance(&invocation->server->timeline, ns);
-	return describe_clock(invocation->fabric);
+	if (add_saturating(fabric_free_time_ns(sim->fabric), given->ns) > TIMELINE_END_NS)
+		return invocation_fail(invocation, "the clock goes no further than 100 years");
+	if (flaps_within(sim, given->ns) > FLAPS_MAX)
+		return invocation_fail(invocation,
+		                       "links would flap more than %d times; go in smaller steps",
+		                       FLAPS_MAX);
+	timeline_advance(&sim->timeline, given->ns);
+	return describe_clock(sim->fabric);
 }
 
 const struct operation clock_advance_operation = {
 	.name = "clock advance",
 	.summary = "Move the clock on, with all that happens in that time",
 	.example = "clock advance 10s",
-	.parameters = { { "time", PARAMETER_REQUIRED } },
+	.parameters = { { "time", AS(TIME, ns) } },
 	.run = run_advance,
 };

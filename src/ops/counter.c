@@ -5,6 +5,12 @@
 #include "model/counters/counter.h"
 #include "ops/operation.h"
 
+struct values {
+	const struct port *port;
+	int counter;
+	uint64_t value;
+};
+
 static struct counter_name nearest_counter(const char *name)
 {
 	struct counter_name nearest = { "" };
@@ -24,15 +30,11 @@ static struct counter_name nearest_counter(const char *name)
 	return nearest;
 }
 
-static int argument_counter(struct invocation *invocation)
+static bool parse_counter(struct invocation *invocation, const char *name, void *counter)
 {
-	const char *name = argument(invocation, "counter");
-	int counter = counter_by_name(name);
-
-	if (counter < 0)
-		error_set(invocation->error, "no counter is called \"%s\"; the nearest is %s", name,
-		          nearest_counter(name).text);
-	return counter;
+	return (*(int *)counter = counter_by_name(name)) >= 0 ||
+	       error_set(invocation->error, "no counter is called \"%s\"; the nearest is %s", name,
+	                 nearest_counter(name).text);
 }
 
 json_t *counters_json(const uint64_t values[CTR_COUNT])
@@ -45,78 +47,50 @@ json_t *counters_json(const uint64_t values[CTR_COUNT])
 	return result;
 }
 
-static json_t *run_get(struct invocation *invocation)
+static json_t *run_get(struct invocation *invocation, const struct values *given)
 {
-	const struct port *port = argument_port(invocation, "port");
 	const char *name = argument(invocation, "counter");
-	int counter = port && name ? argument_counter(invocation) : 0;
 	uint64_t values[CTR_COUNT];
 
-	if (!port || counter < 0)
-		return NULL;
-	port_read_counters(invocation->fabric, port, NULL, values);
-	if (name)
-		return json_pack("{s:o}", name, json_count(values[counter]));
-	return counters_json(values);
-}
-
-static void print_counters(FILE *out, const json_t *result)
-{
-	const char *name;
-	json_t *value;
-
-	json_object_foreach((json_t *)result, name, value) {
-		if (json_object_size(result) > 1)
-			fprintf(out, "%-30s ", name);
-		print_value(out, value);
-		fputc('\n', out);
-	}
+	port_read_counters(invocation->fabric, given->port, NULL, values);
+	return name ? json_pack("{s:o}", name, json_count(values[given->counter]))
+	            : counters_json(values);
 }
 
 const struct operation counter_get_operation = {
 	.name = "counter get",
 	.summary = "Print one of a port's counters, or the main ones and all that are not 0",
 	.example = "counter get leaf1:3 LinkDownedCounter",
-	.parameters = { { "port", PARAMETER_REQUIRED }, { "counter", PARAMETER_OPTIONAL } },
+	.parameters = {
+		{ "port", AS(PORT, port) },
+		{ "counter", AS(OWN, counter), .is_optional = true, .parse = parse_counter },
+	},
 	.only_looks = true,
 	.run = run_get,
-	.print = print_counters,
 };
 
-static json_t *change(struct invocation *invocation, bool adding)
+static json_t *run_set(struct invocation *invocation, const struct values *given)
 {
-	uint64_t value;
-	struct port *port = argument_number(invocation, "value", &value)
-	                            ? argument_port(invocation, "port")
-	                            : NULL;
-	int counter = port ? argument_counter(invocation) : -1;
-
-	if (!may_act(invocation, counter >= 0))
-		return NULL;
-	if (adding)
-		port_count(invocation->fabric, port, counter, value);
-	else
-		port_set_counters(invocation->fabric, port, NULL, &(uint16_t){ counter }, 1, value);
-	return run_get(invocation);
+	port_set_counters(invocation->fabric, given->port, NULL, &(uint16_t){ given->counter }, 1,
+	                  given->value);
+	return run_get(invocation, given);
 }
 
-static json_t *run_set(struct invocation *invocation)
+static json_t *run_add(struct invocation *invocation, const struct values *given)
 {
-	return change(invocation, false);
-}
-
-static json_t *run_add(struct invocation *invocation)
-{
-	return change(invocation, true);
+	port_count(invocation->fabric, given->port, given->counter, given->value);
+	return run_get(invocation, given);
 }
 
 const struct operation counter_set_operation = {
 	.name = "counter set",
 	.summary = "Set a counter",
 	.example = "counter set host2 PortXmitData 4294967000",
-	.parameters = { { "port", PARAMETER_REQUIRED },
-	                { "counter", PARAMETER_REQUIRED },
-	                { "value", PARAMETER_REQUIRED } },
+	.parameters = {
+		{ "port", AS(PORT, port) },
+		{ "counter", AS(OWN, counter), .parse = parse_counter },
+		{ "value", AS(NUMBER, value) },
+	},
 	.run = run_set,
 };
 
@@ -124,8 +98,10 @@ const struct operation counter_add_operation = {
 	.name = "counter add",
 	.summary = "Add to a counter",
 	.example = "counter add leaf1:3 symbol_error 100",
-	.parameters = { { "port", PARAMETER_REQUIRED },
-	                { "counter", PARAMETER_REQUIRED },
-	                { "value", PARAMETER_REQUIRED } },
+	.parameters = {
+		{ "port", AS(PORT, port) },
+		{ "counter", AS(OWN, counter), .parse = parse_counter },
+		{ "value", AS(NUMBER, value) },
+	},
 	.run = run_add,
 };

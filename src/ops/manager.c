@@ -1,22 +1,24 @@
 /* Operations on the subnet manager. */
 #include "manager/external/process.h"
-#include "model/query/lookup.h"
 #include "ops/operation.h"
 
-static json_t *run_standby(struct invocation *invocation)
-{
-	const struct host *host =
-		lookup_host(invocation->fabric, argument(invocation, "host"), invocation->error);
-	const struct real_manager *manager;
+struct values {
+	const struct host *host;
+};
 
-	if (host && !invocation->server->options->manager->program) {
-		error_set(invocation->error,
-		          "a standby needs a fabric with --sm opensm or --sm opafm");
-		return NULL;
-	}
-	manager = may_act(invocation, host)
-	                  ? real_manager_add(invocation->server, host, invocation->error)
-	                  : NULL;
+static bool check_kind(struct invocation *invocation, const struct values *given)
+{
+	(void)given;
+	return program_of(&invocation->emulator->management) ||
+	       error_set(invocation->error,
+	                 "a standby needs a fabric with --sm opensm or --sm opafm");
+}
+
+static json_t *run_standby(struct invocation *invocation, const struct values *given)
+{
+	const struct real_manager *manager =
+		real_manager_add(&invocation->emulator->management, given->host, invocation->error);
+
 	return manager ? json_pack("{s:i, s:o}", "pid", manager->pid, "log",
 	                           json_text(manager->log))
 	               : NULL;
@@ -26,6 +28,7 @@ const struct operation standby_operation = {
 	.name = "standby",
 	.summary = "Start one more of the real manager, which takes over when the first is gone",
 	.example = "standby host2",
-	.parameters = { { "host", PARAMETER_REQUIRED } },
+	.parameters = { { "host", AS(HOST, host) } },
+	.check = check_kind,
 	.run = run_standby,
 };

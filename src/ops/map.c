@@ -3,7 +3,6 @@
 
 #include "model/counters/sample.h"
 #include "model/link.h"
-#include "model/query/lookup.h"
 #include "net/address.h"
 #include "ops/operation.h"
 #include "topo/write/arrange.h"
@@ -13,12 +12,17 @@
 	for_each_port(it, fabric)                                                                  \
 		if (port_starts_cable(fabric, it))
 
-static json_t *run_map(struct invocation *invocation)
+struct values {
+	uint64_t node, port;
+};
+
+static json_t *run_map(struct invocation *invocation, const struct values *given)
 {
 	const struct fabric *fabric = invocation->fabric;
 	struct arrangement arrangement = arrange(fabric);
 	json_t *nodes = json_array(), *links = json_array();
 
+	(void)given;
 	for_each_node(node, fabric) {
 		const struct spot *spot = &arrangement.spots[node_index(fabric, node)];
 
@@ -35,7 +39,7 @@ static json_t *run_map(struct invocation *invocation)
 	free(arrangement.spots);
 	return json_pack("{s:o, s:o, s:b, s:I}", "nodes", nodes, "links", links, "is_ring",
 	                 arrangement.is_ring, "cablings",
-	                 (json_int_t)invocation->server->journal.cablings);
+	                 (json_int_t)invocation->emulator->sim.journal.cablings);
 }
 
 /*
@@ -62,18 +66,19 @@ static uint64_t port_errors(const struct fabric *fabric, const struct port *port
 {
 	uint64_t values[CTR_COUNT];
 
-	if (!port->counters.unit)
+	if (!port->counters)
 		return 0;
 	port_read_counters(fabric, port, NULL, values);
 	return error_sum(values);
 }
 
-static json_t *run_loads(struct invocation *invocation)
+static json_t *run_loads(struct invocation *invocation, const struct values *given)
 {
 	const struct fabric *fabric = invocation->fabric;
-	const struct network *network = &invocation->server->traffic.network;
+	const struct network *network = &invocation->emulator->traffic.network;
 	json_t *links = json_array(), *off = json_array();
 
+	(void)given;
 	for_each_link(port, fabric) {
 		const struct port *peer = &fabric->ports[port->peer];
 		struct port_load out = port_load(network, port), in = port_load(network, peer);
@@ -91,46 +96,40 @@ static json_t *run_loads(struct invocation *invocation)
 			                  json_count(errors)));
 	}
 	for_each_node(node, fabric)
-		if (node->faults.is_off || node->faults.unanswered > 0 || node->faults.delay_ns)
+		if (node->faults.is_off || node->faults.muting.share > 0 || node->faults.delay_ns)
 			json_array_append_new(off, json_integer(node_index(fabric, node)));
 	return json_pack("{s:o, s:o, s:I}", "links", links, "faulty_nodes", off, "cablings",
-	                 (json_int_t)invocation->server->journal.cablings);
+	                 (json_int_t)invocation->emulator->sim.journal.cablings);
 }
 
 /* Of the links that are not idle and sound: [id, state, load %, waiting %, errors]. */
 const struct operation loads_operation = { .name = "loads", .only_looks = true, .run = run_loads };
 
-static json_t *run_port(struct invocation *invocation)
+static json_t *run_port(struct invocation *invocation, const struct values *given)
 {
 	const struct fabric *fabric = invocation->fabric;
-	uint64_t index, number, values[CTR_COUNT];
-	json_t *counters;
-	struct port *port;
+	uint64_t values[CTR_COUNT];
+	const struct port *port;
 
-	if (!argument_number(invocation, "node", &index) ||
-	    !argument_number(invocation, "port", &number))
-		return NULL;
-	if (index >= fabric->size.nodes || !node_has_port(&fabric->nodes[index], number)) {
-		error_set(invocation->error, "there is no such port");
-		return NULL;
-	}
-	port = node_port(fabric, &fabric->nodes[index], number);
+	if (given->node >= fabric->size.nodes ||
+	    !node_has_port(&fabric->nodes[given->node], given->port))
+		return invocation_fail(invocation, "there is no such port");
+	port = node_port(fabric, &fabric->nodes[given->node], given->port);
 	port_read_counters(fabric, port, NULL, values);
-	counters = counters_json(values);
-	return json_pack("{s:f, s:s, s:s, s:s, s:i, s:f, s:f, s:f, s:o, s:o}", "time_s",
-	                 (double)fabric_time_ns(fabric) / NS_PER_S, "state",
-	                 port_state_name(port->state), "phys_state",
-	                 phys_state_name(port->phys_state), "rate", rate_name(port->rate).text,
-	                 "lid", port_visible_lid(fabric, port), "bits_out",
-	                 8.0 * port_word_bytes(port) * (double)values[CTR_XMIT_WORDS], "bits_in",
-	                 8.0 * port_word_bytes(port) * (double)values[CTR_RCV_WORDS], "waited_s",
-	                 (double)values[CTR_XMIT_WAIT] * port_tick_ns(fabric, port) / NS_PER_S,
-	                 "errors", json_count(error_sum(values)), "counters", counters);
+	return json_pack(
+		"{s:f, s:s, s:s, s:s, s:i, s:f, s:f, s:f, s:o, s:o}", "time_s",
+		(double)fabric_time_ns(fabric) / NS_PER_S, "state", port_state_name(port->state),
+		"phys_state", phys_state_name(port->phys_state), "rate", rate_name(port->rate).text,
+		"lid", port_visible_lid(fabric, port), "bits_out",
+		8.0 * port_layer(port)->word_bytes * (double)values[CTR_XMIT_WORDS], "bits_in",
+		8.0 * port_layer(port)->word_bytes * (double)values[CTR_RCV_WORDS], "waited_s",
+		(double)values[CTR_XMIT_WAIT] * port_tick_ns(fabric, port) / NS_PER_S, "errors",
+		json_count(error_sum(values)), "counters", counters_json(values));
 }
 
 const struct operation port_operation = {
 	.name = "port",
-	.parameters = { { "node", PARAMETER_REQUIRED }, { "port", PARAMETER_REQUIRED } },
+	.parameters = { { "node", AS(NUMBER, node) }, { "port", AS(NUMBER, port) } },
 	.only_looks = true,
 	.run = run_port,
 };

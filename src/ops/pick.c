@@ -1,7 +1,6 @@
 /* Targets for a scenario's random faults. */
 #include <inttypes.h>
 
-#include "model/query/lookup.h"
 #include "model/query/tiers.h"
 #include "ops/operation.h"
 
@@ -16,11 +15,15 @@ enum kind {
 	TRUNK,
 	HOST_LINK,
 	FREE_PORT,
-	KIND_COUNT
 };
 
-static const char *const kinds[KIND_COUNT] = { "host", "switch", "leaf",      "spine",
-	                                       "link", "trunk",  "host-link", "free-port" };
+static const char *const kinds[] = { "host",  "switch",    "leaf",      "spine", "link",
+	                             "trunk", "host-link", "free-port", "" };
+
+struct values {
+	enum kind kind;
+	uint64_t chance;
+};
 
 /* A node is stood for by its first port, and a link by one end. */
 static bool is_of_kind(const struct fabric *fabric, const struct tiers *tiers,
@@ -66,30 +69,23 @@ static json_t *name_of(const struct fabric *fabric, const struct port *port, enu
 	return kind < LINK ? json_text(label.text) : json_format("%s:%u", label.text, port->number);
 }
 
-static json_t *run_pick(struct invocation *invocation)
+static json_t *run_pick(struct invocation *invocation, const struct values *given)
 {
 	const struct fabric *fabric = invocation->fabric;
 	ARRAY(const struct port *) found = { 0 };
-	enum kind kind = HOST;
+	enum kind kind = given->kind;
 	json_t *name = NULL;
 	struct tiers tiers;
-	uint64_t chance;
 
-	while (kind < KIND_COUNT && strcmp(kinds[kind], argument(invocation, "kind")) != 0)
-		kind++;
-	if ((kind == KIND_COUNT && !argument_refuse(invocation, "kind", "a list, or " KINDS)) ||
-	    !argument_number(invocation, "chance", &chance))
-		return NULL;
 	tiers_find(fabric, &tiers);
 	for_each_port(port, fabric)
-		if (port_is_ethernet(fabric, port) == node_is_ethernet(fabric->nodes) &&
+		if (port_layer(port) == fabric_layer(fabric) &&
 		    is_of_kind(fabric, &tiers, port, kind))
 			*array_push(&found) = port;
 	if (found.count)
-		name = name_of(fabric, found.items[chance % found.count], kind);
+		name = name_of(fabric, found.items[given->chance % found.count], kind);
 	else
-		error_set(invocation->error, "the fabric has no %s to pick",
-		          argument(invocation, "kind"));
+		error_set(invocation->error, "the fabric has no %s to pick", kinds[kind]);
 	tiers_free(&tiers);
 	free(found.items);
 	return name;
@@ -97,7 +93,10 @@ static json_t *run_pick(struct invocation *invocation)
 
 const struct operation pick_operation = {
 	.name = "pick",
-	.parameters = { { "kind", PARAMETER_REQUIRED }, { "chance", PARAMETER_REQUIRED } },
+	.parameters = {
+		{ "kind", AS(CHOICE, kind), .expected = "a list, or " KINDS, .choices = kinds },
+		{ "chance", AS(NUMBER, chance) },
+	},
 	.only_looks = true,
 	.run = run_pick,
 };

@@ -1,80 +1,8 @@
 #include "ops/problems.h"
 
-#include "base/units.h"
 #include "model/cable.h"
 #include "model/extras.h"
 #include "model/link.h"
-#include "model/power.h"
-#include "model/query/lookup.h"
-#include "server/connection.h"
-#include "sim/flap.h"
-
-void server_set_power(struct server *server, struct node *node, bool on)
-{
-	struct fabric *fabric = server->fabric;
-	const struct manager_kind *manager = server->options->manager;
-
-	if (node->faults.is_off != on)
-		return;
-	node_set_power(fabric, node, on);
-	for_each_port_of(port, fabric, node)
-		link_train_fully(fabric, port);
-	if (!on)
-		connections_close_at(server, node);
-	host_folder_update(server, node_machine(fabric, node) - fabric->hosts);
-	if (manager->follow_power)
-		manager->follow_power(server, node);
-}
-
-void mend_link(struct server *server, struct port *port)
-{
-	flap_stop(server, port);
-	link_clear_faults(server->fabric, port);
-	if (port->unplugged || port->state == PORT_DOWN)
-		link_set_plugged(server->fabric, port, true);
-	link_train_fully(server->fabric, port);
-}
-
-void mend_node(struct server *server, struct node *node)
-{
-	struct fabric *fabric = server->fabric;
-	bool needs_restart = node->faults.unanswered > 0 || node->faults.delay_ns;
-
-	for_each_end_port_of(port, fabric, node) {
-		const struct port_extras *extras = port_extras(fabric, port);
-
-		if (!extras->has_false_lid)
-			continue;
-		port_set_lid(fabric, port, extras->true_lid, extras->true_lmc);
-		port_extras_edit(fabric, port)->has_false_lid = false;
-		needs_restart = true;
-	}
-	if (node->faults.true_guid)
-		node_set_guid(fabric, node, node->faults.true_guid);
-	server_set_power(server, node, true);
-	node->faults = (struct node_faults){ 0 };
-	for_each_port_of(port, fabric, node) {
-		/*
-		 * As after a restart of its firmware. Nothing else would make a manager look again.
-		 */
-		if (needs_restart && port->state != PORT_DOWN)
-			link_restart(fabric, port, PHYS_POLLING);
-		link_train_fully(fabric, port);
-	}
-}
-
-void mend_all(struct server *server)
-{
-	struct fabric *fabric = server->fabric;
-
-	flaps_stop_all(server);
-	cables_restore(fabric);
-	for_each_node(node, fabric)
-		mend_node(server, node);
-	for_each_port(port, fabric)
-		if (port->peer != NONE)
-			mend_link(server, port);
-}
 
 static void describe_node(const struct node *node, struct error *text)
 {
@@ -82,9 +10,9 @@ static void describe_node(const struct node *node, struct error *text)
 
 	if (faults->is_off)
 		error_append(text, ", is off");
-	if (faults->unanswered > 0)
-		error_append(text, ", ignores %g%% of %srequests", 100 * faults->unanswered,
-		             faults->only_class || faults->only_attribute ? "some " : "");
+	if (faults->muting.share > 0)
+		error_append(text, ", ignores %g%% of %srequests", 100 * faults->muting.share,
+		             faults->muting.class || faults->muting.attribute ? "some " : "");
 	if (faults->delay_ns)
 		error_append(text, ", answers %g ms late", (double)faults->delay_ns / NS_PER_MS);
 	if (faults->true_guid)
@@ -94,7 +22,7 @@ static void describe_node(const struct node *node, struct error *text)
 static void describe_state(const struct fabric *fabric, const struct port *port,
                            const struct port *peer, struct error *text)
 {
-	if (port->unplugged)
+	if (port_faults(fabric, port)->is_unplugged)
 		error_append(text, ", is pulled");
 	else if (port_node(fabric, port)->faults.is_off || port_node(fabric, peer)->faults.is_off)
 		return;
@@ -106,13 +34,12 @@ static void describe_state(const struct fabric *fabric, const struct port *port,
 		             MIN(port->state, peer->state) == PORT_INIT ? "Init" : "Armed");
 }
 
-static void describe_link(const struct server *server, const struct port *port,
+static void describe_link(const struct fabric *fabric, const struct port *port,
                           const struct port *peer, struct error *text)
 {
-	const struct fabric *fabric = server->fabric;
-	const struct port_extras *own = port_extras(fabric, port), *far = port_extras(fabric, peer);
+	const struct port_faults *own = port_faults(fabric, port), *far = port_faults(fabric, peer);
 
-	if (server->flaps && link_is_flapping(server, port))
+	if (own->flap.period_ns)
 		error_append(text, ", flaps");
 	else
 		describe_state(fabric, port, peer, text);
@@ -156,11 +83,11 @@ static void add(struct problems *problems, const struct fabric *fabric, const st
 	*text->message = '\0';
 }
 
-size_t list_problems(const struct server *server, json_t *list, size_t most)
+size_t list_problems(const struct emulator *emulator, json_t *list, size_t most)
 {
-	const struct fabric *fabric = server->fabric;
+	const struct fabric *fabric = emulator->sim.fabric;
 	struct problems problems = { list, 0, most };
-	struct manager_status manager = server_manager_status(server);
+	struct manager_status manager = management_status(&emulator->management);
 	struct error text = { "" };
 
 	if (*manager.trouble.message && problems.count++ < most)
@@ -175,12 +102,12 @@ size_t list_problems(const struct server *server, json_t *list, size_t most)
 	for_each_port(port, fabric) {
 		const struct port *peer = port_peer(fabric, port);
 
-		if (port_extras(fabric, port)->has_false_lid) {
+		if (port_faults(fabric, port)->has_false_lid) {
 			error_append(&text, ", has a LID that no manager gave it");
 			add(&problems, fabric, port_node(fabric, port), port, NULL, &text);
 		}
 		if (port_starts_cable(fabric, port))
-			describe_link(server, port, peer, &text);
+			describe_link(fabric, port, peer, &text);
 		else if (!peer && port_planned_peer(fabric, port) != NONE)
 			error_append(&text, ", has lost its cable");
 		add(&problems, fabric, port_node(fabric, port), port, peer, &text);

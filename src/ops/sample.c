@@ -2,13 +2,17 @@
 #include <math.h>
 
 #include "model/extras.h"
-#include "model/query/lookup.h"
 #include "net/address.h"
 #include "ops/operation.h"
 #include "wire/pma.h"
 
-#define DEFAULT_INTERVAL_NS (100 * NS_PER_MS)
-#define ATTEMPTS            32 /* over a lossy cable */
+#define ATTEMPTS 32 /* over a lossy cable */
+
+struct values {
+	const struct port *port;
+	const struct host *host;
+	uint64_t interval_ns, delay_ns;
+};
 
 struct exchange {
 	struct mad_file file;
@@ -26,12 +30,13 @@ static void keep_answer(struct mad_file *file, const struct ib_user_mad_hdr *hea
 }
 
 /* A device's agent answers at once or never. `value` is sent, and replaced by the answer. */
-static bool ask(struct invocation *invocation, const struct port *port, uint8_t method,
+static bool ask(struct invocation *invocation, const struct values *given, uint8_t method,
                 uint16_t attribute, const struct layout *layout, void *value)
 {
 	const struct host *host =
-		lookup_host(invocation->fabric, argument(invocation, "host"), invocation->error);
-	struct mad_service *service = &invocation->server->service;
+		given->host ?: lookup_host(invocation->fabric, NULL, invocation->error);
+	const struct port *port = given->port;
+	struct mad_service *service = &invocation->emulator->sim.service;
 	struct exchange exchange = { 0 };
 	struct umad_write write = {
 		.header = { .timeout_ms = 1,
@@ -41,9 +46,7 @@ static bool ask(struct invocation *invocation, const struct port *port, uint8_t 
 		.length = sizeof(exchange.mad),
 	};
 
-	if (!host)
-		return false;
-	if (port->is_opa || port_is_ethernet(invocation->fabric, port))
+	if (!port_profile(invocation->fabric, port)->sample_slots)
 		return error_set(invocation->error, "only InfiniBand devices have a sampler");
 	mad_init(exchange.mad, CLASS_PERFORMANCE, PMA_CLASS_VERSION, method, attribute, 0);
 	layout->encode(value, exchange.mad + PMA_DATA_OFFSET);
@@ -67,65 +70,70 @@ static bool ask(struct invocation *invocation, const struct port *port, uint8_t 
 static bool read_ticks(struct invocation *invocation, const char *name, uint64_t ns, double tick_ns,
                        uint32_t *ticks)
 {
-	if (argument(invocation, name) && !argument_duration(invocation, name, &ns))
-		return false;
 	*ticks = (uint32_t)MIN(round((double)ns / tick_ns), UINT32_MAX);
 	return *ticks < UINT32_MAX ||
 	       error_set(invocation->error, "this port's sampler lets --%s be at most %.2f s", name,
 	                 UINT32_MAX * tick_ns / NS_PER_S);
 }
 
-static json_t *run_start(struct invocation *invocation)
+static json_t *run_start(struct invocation *invocation, const struct values *given)
 {
-	const struct port *port = argument_port(invocation, "port");
-	struct samples_control control = { .port_number = port ? port->number : 0 };
-	double tick_ns = port ? port_tick_ns(invocation->fabric, port) : 0;
+	const struct port *port = given->port;
+	struct samples_control control = { .port_number = port->number };
+	double tick_ns = port_tick_ns(invocation->fabric, port);
 	uint16_t tag;
 
-	if (!port ||
-	    !ask(invocation, port, METHOD_GET, PMA_ATTR_SAMPLES_CONTROL, &ib_samples_control,
+	if (!ask(invocation, given, METHOD_GET, PMA_ATTR_SAMPLES_CONTROL, &ib_samples_control,
 	         &control) ||
-	    !read_ticks(invocation, "interval", DEFAULT_INTERVAL_NS, tick_ns,
+	    !read_ticks(invocation, "interval", given->interval_ns, tick_ns,
 	                &control.interval_ticks) ||
-	    !read_ticks(invocation, "delay", 0, tick_ns, &control.delay_ticks))
+	    !read_ticks(invocation, "delay", given->delay_ns, tick_ns, &control.delay_ticks))
 		return NULL;
 	tag = ++control.tag;
 	for (unsigned slot = 0; slot < PMA_SAMPLE_SLOTS; slot++)
 		control.selectors[slot] = slot + 1 < SAMPLE_SELECTORS ? slot + 1 : 0;
-	if (!ask(invocation, port, METHOD_SET, PMA_ATTR_SAMPLES_CONTROL, &ib_samples_control,
+	if (!ask(invocation, given, METHOD_SET, PMA_ATTR_SAMPLES_CONTROL, &ib_samples_control,
 	         &control))
 		return NULL;
-	if (control.tag != tag) {
-		error_set(invocation->error, "another sample is in progress at %s",
-		          node_label(invocation->fabric, port_node(invocation->fabric, port)).text);
-		return NULL;
-	}
-	return json_pack("{s:o, s:i, s:f, s:f, s:f}", "port",
-	                 json_text(port_label(invocation->fabric, port).text), "tag", tag,
-	                 "tick_ns", tick_ns, "delay_s", control.delay_ticks * tick_ns / NS_PER_S,
-	                 "interval_s", control.interval_ticks * tick_ns / NS_PER_S);
+	if (control.tag != tag)
+		return invocation_fail(
+			invocation, "another sample is in progress at %s",
+			node_label(invocation->fabric, port_node(invocation->fabric, port)).text);
+	return json_pack("{s:o, s:i, s:f, s:f, s:f}", "port", port_json(invocation->fabric, port),
+	                 "tag", tag, "tick_ns", tick_ns, "delay_s",
+	                 control.delay_ticks * tick_ns / NS_PER_S, "interval_s",
+	                 control.interval_ticks * tick_ns / NS_PER_S);
 }
+
+/* clang-format off */
+#define PARAMETERS { \
+	{ "port", AS(PORT, port) }, \
+	{ "interval", AS(TIME, interval_ns), "how long to count (default: 100ms)", .fallback = "100ms" }, \
+	{ "delay", AS(TIME, delay_ns), "how long to wait first (default: none)" }, \
+	{ "host", AS(HOST, host), "from which the MADs are sent (default: the first host)", "HOST" }, \
+}
+/* clang-format on */
 
 const struct operation sample_start_operation = {
 	.name = "sample start",
-	.parameters = { { "port", PARAMETER_REQUIRED } },
+	.parameters = PARAMETERS,
 	.run = run_start,
 };
 
 /*
  * Gives the tag and the counters; none while the sample goes on, which asks nothing of the fabric.
  */
-static json_t *run_result(struct invocation *invocation)
+static json_t *run_result(struct invocation *invocation, const struct values *given)
 {
 	const struct fabric *fabric = invocation->fabric;
-	const struct port *port = argument_port(invocation, "port");
+	const struct port *port = given->port;
 	struct samples_result result = { 0 };
 	json_t *counters;
 
-	if (port && port_extras(fabric, port_addressed(fabric, port))->sample.status != SAMPLE_DONE)
+	if (port_extras(fabric, port_addressed(fabric, port))->sample.status != SAMPLE_DONE)
 		return json_pack("{s:b}", "paused", fabric->image->clock.is_paused);
-	if (!port || !ask(invocation, port, METHOD_GET, PMA_ATTR_SAMPLES_RESULT_EXTENDED,
-	                  &ib_samples_result_extended, &result))
+	if (!ask(invocation, given, METHOD_GET, PMA_ATTR_SAMPLES_RESULT_EXTENDED,
+	         &ib_samples_result_extended, &result))
 		return NULL;
 	counters = json_object();
 	for (unsigned selector = 1; selector < SAMPLE_SELECTORS; selector++)
@@ -136,6 +144,6 @@ static json_t *run_result(struct invocation *invocation)
 
 const struct operation sample_result_operation = {
 	.name = "sample result",
-	.parameters = { { "port", PARAMETER_REQUIRED } },
+	.parameters = PARAMETERS,
 	.run = run_result,
 };

@@ -1,7 +1,6 @@
 /* Whether the managers have dealt with all that has happened. It is read off the tables. */
 #include "model/extras.h"
 #include "model/query/islands.h"
-#include "model/query/lookup.h"
 #include "model/tables.h"
 #include "ops/operation.h"
 #include "wire/smp.h"
@@ -21,11 +20,10 @@ static uint32_t island_of(const struct survey *survey, const struct port *port)
 /* Whether it ignores something without which no manager can bring its ports up. */
 static bool is_mute(const struct fabric *fabric, const struct port *port)
 {
-	const struct node_faults *faults = &port_node(fabric, port)->faults;
+	const struct muting *muting = &port_node(fabric, port)->faults.muting;
 
-	return faults->unanswered == 1 && (!faults->only_class || faults->only_class == CLASS_SM) &&
-	       (!faults->only_attribute || faults->only_attribute == SM_ATTR_NODE_INFO ||
-	        faults->only_attribute == SM_ATTR_PORT_INFO);
+	return muting_share(muting, CLASS_SM, SM_ATTR_NODE_INFO) == 1 ||
+	       muting_share(muting, CLASS_SM, SM_ATTR_PORT_INFO) == 1;
 }
 
 /* Whether its whole subnet needs a manager and has none. The port must not be down. */
@@ -35,7 +33,7 @@ static bool is_unmanaged(const struct survey *survey, const struct port *port)
 
 	return !survey->island_has_manager[island_of(survey, port)] &&
 	       !survey->subnet_has_manager[subnet] && survey->subnets.list.items[subnet].size > 1 &&
-	       !port_is_ethernet(survey->fabric, port);
+	       port_layer(port)->has_manager;
 }
 
 /*
@@ -49,7 +47,7 @@ static bool is_in_care(const struct survey *survey, const struct port *port)
 	return port->state != PORT_DOWN &&
 	       (survey->island_has_manager[island_of(survey, port)] ||
 	        is_unmanaged(survey, port)) &&
-	       !port_extras(fabric, port)->stuck_in && !is_mute(fabric, port) &&
+	       !port_faults(fabric, port)->stuck_in && !is_mute(fabric, port) &&
 	       port_peer(fabric, port) != port &&
 	       (!port->number || !is_mute(fabric, port_peer(fabric, port)));
 }
@@ -103,7 +101,7 @@ static bool has_lost_a_link(const struct fabric *fabric, const struct node *node
 {
 	for_each_port_of(port, fabric, node)
 		if (port->state == PORT_DOWN &&
-		    (port->peer != NONE || port_extras(fabric, port)->was_recabled))
+		    (port->peer != NONE || port_faults(fabric, port)->was_recabled))
 			return true;
 	return false;
 }
@@ -134,11 +132,11 @@ static json_t *find_stale_switch(const struct survey *survey, const struct node 
 	return NULL;
 }
 
-static json_t *find_busy_server(const struct server *server)
+static json_t *find_busy(const struct emulator *emulator)
 {
-	struct manager_status manager = server_manager_status(server);
+	struct manager_status manager = management_status(&emulator->management);
 
-	if (server->training.ports.count)
+	if (emulator->sim.training.count)
 		return json_string("a link is training");
 	if (manager.is_starting)
 		return json_string("a manager is starting");
@@ -162,11 +160,12 @@ static void find_managers(struct survey *survey)
 	}
 }
 
-static json_t *run_settled(struct invocation *invocation)
+static json_t *run_settled(struct invocation *invocation, const struct values *given)
 {
 	struct survey survey = { invocation->fabric };
-	json_t *reason = find_busy_server(invocation->server);
+	json_t *reason = find_busy(invocation->emulator);
 
+	(void)given;
 	if (reason)
 		return reason;
 	find_managers(&survey);

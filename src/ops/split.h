@@ -1,8 +1,8 @@
 /* How faults have split a fabric. Subnets that the topology keeps apart are no split. */
 #pragma once
 
+#include "base/json.h"
 #include "model/fabric.h"
-#include "topo/json.h"
 
 /*
  * An object of two lists, both empty while the fabric is whole. "islands" has the parts of each

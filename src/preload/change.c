@@ -100,8 +100,8 @@ WRAPPER int renameat2(int old_fd, const char *old, int new_fd, const char *new, 
 
 	if (!from.inside && !to.inside)
 		return REAL(renameat2)(old_fd, from.path, new_fd, to.path, flags);
-	return (int)libc_result(from.inside && to.inside ? sysfs_refuse(from.path, CHANGE_REMOVE)
-	                                                 : -EXDEV);
+	return (int)libc_result(
+		sysfs_refuse_pair(from.inside && to.inside, from.path, CHANGE_REMOVE));
 }
 
 WRAPPER int renameat(int old_fd, const char *old, int new_fd, const char *new)
@@ -121,8 +121,7 @@ WRAPPER int linkat(int old_fd, const char *old, int new_fd, const char *new, int
 
 	if (!from.inside && !to.inside)
 		return REAL(linkat)(old_fd, from.path, new_fd, to.path, flags);
-	return (int)libc_result(from.inside && to.inside ? sysfs_refuse(to.path, CHANGE_ADD)
-	                                                 : -EXDEV);
+	return (int)libc_result(sysfs_refuse_pair(from.inside && to.inside, to.path, CHANGE_ADD));
 }
 
 WRAPPER int link(const char *old, const char *new)

@@ -294,3 +294,16 @@ WRAPPER int fcntl(int fd, int command, ...)
 	return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? duplicated(fd, result) : result;
 }
 ALSO(fcntl64, fcntl);
+
+ssize_t descriptor_forget_received(struct msghdr *message, ssize_t size)
+{
+	for (struct cmsghdr *part = size < 0 ? NULL : CMSG_FIRSTHDR(message); part;
+	     part = CMSG_NXTHDR(message, part)) {
+		const int *fds = (const int *)CMSG_DATA(part);
+
+		if (part->cmsg_level == SOL_SOCKET && part->cmsg_type == SCM_RIGHTS)
+			for (size_t i = 0; i < (part->cmsg_len - CMSG_LEN(0)) / sizeof(int); i++)
+				descriptor_forget(fds[i]);
+	}
+	return size;
+}

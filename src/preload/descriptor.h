@@ -14,6 +14,8 @@
 #include "net/walk.h"
 #include "preload/session.h"
 
+#include <sys/socket.h>
+
 #define DESCRIPTOR_LIMIT 65536
 #define LARGEST_PAGE     65536
 
@@ -73,3 +75,6 @@ void descriptor_remember(int fd, enum descriptor_kind kind);
 /* Connects to the server for a file of `port`, with the flags of open(). Returns it, or -errno. */
 int descriptor_open(enum call call, const struct port *port, int flags);
 int descriptor_open_value(const struct sysfs_file *file, const char *path, int flags);
+
+/* A descriptor that arrives may be ours, at a number that was last seen as another's. */
+ssize_t descriptor_forget_received(struct msghdr *message, ssize_t size);

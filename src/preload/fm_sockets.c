@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "preload/fm_sockets.h"
 #include "preload/libc.h"
+#include "preload/path.h"
 #include "preload/session.h"
 
 #define FM_FOLDER "/var/lib/opa-fm"
@@ -33,10 +34,11 @@ const char *fm_socket_path(const char *path, struct sockaddr_un *room)
 	return room->sun_path;
 }
 
-const char *socket_address_path(const struct sockaddr *address, socklen_t size,
-                                char path[SOCKET_PATH_ROOM])
+/* Returns `path`, which gets the file that an address names, or "". */
+static const char *socket_address_path(const struct sockaddr *address, socklen_t size,
+                                       char path[sizeof(struct sockaddr_un)])
 {
-	memset(path, 0, SOCKET_PATH_ROOM);
+	memset(path, 0, sizeof(struct sockaddr_un));
 	if (address && size > sizeof(sa_family_t) && size <= sizeof(struct sockaddr_un) &&
 	    address->sa_family == AF_UNIX)
 		memcpy(path, ((const struct sockaddr_un *)address)->sun_path,
@@ -47,7 +49,7 @@ const char *socket_address_path(const struct sockaddr *address, socklen_t size,
 const struct sockaddr *fm_socket_address(const struct sockaddr *address, socklen_t *size,
                                          struct sockaddr_un *room)
 {
-	char path[SOCKET_PATH_ROOM];
+	char path[sizeof(struct sockaddr_un)];
 
 	if (fm_socket_path(socket_address_path(address, *size, path), room) == path)
 		return address;
@@ -80,3 +82,11 @@ WRAPPER int mkstemp(char *pattern)
 	return fd;
 }
 ALSO(mkstemp64, mkstemp);
+
+bool socket_is_in_sysfs(const struct sockaddr *address, socklen_t size)
+{
+	char path[sizeof(struct sockaddr_un)];
+	REDIRECT to = path_redirect_change(AT_FDCWD, socket_address_path(address, size, path));
+
+	return to.inside;
+}

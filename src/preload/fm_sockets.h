@@ -12,8 +12,4 @@ const char *fm_socket_path(const char *path, struct sockaddr_un *room);
 /* Whether it is the folder of those sockets, which therefore need not be made. */
 bool is_fm_folder(const char *path);
 
-#define SOCKET_PATH_ROOM sizeof(struct sockaddr_un)
-
-/* Returns `path`, which gets the file that an address names, or "". */
-const char *socket_address_path(const struct sockaddr *address, socklen_t size,
-                                char path[SOCKET_PATH_ROOM]);
+bool socket_is_in_sysfs(const struct sockaddr *address, socklen_t size);

@@ -63,8 +63,9 @@ static inline void thread_state_restore(const struct thread_state *state)
  * Makes the rest of a block our own business: errno is put back at its end, and the thread is not
  * cancelled in it, where it may hold a lock or be halfway through a call to the server.
  */
-#define UNNOTICED                                                                                  \
-	__attribute__((cleanup(thread_state_restore), unused)) struct thread_state state_ =        \
+#define UNNOTICED UNNOTICED_AS(state_)
+#define UNNOTICED_AS(name)                                                                         \
+	__attribute__((cleanup(thread_state_restore), unused)) struct thread_state name =          \
 		thread_state_save()
 
 /* Turns our "0 or -errno" into libc's convention. */

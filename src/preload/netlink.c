@@ -54,14 +54,6 @@ WRAPPER int socket(int domain, int type, int protocol)
 	return fd;
 }
 
-static bool is_named_in_sysfs(const struct sockaddr *address, socklen_t size)
-{
-	char path[SOCKET_PATH_ROOM];
-	REDIRECT to = path_redirect_change(AT_FDCWD, socket_address_path(address, size, path));
-
-	return to.inside;
-}
-
 WRAPPER int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
 {
 	struct sockaddr_un room;
@@ -69,8 +61,8 @@ WRAPPER int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
 
 	if (is_netlink(fd))
 		return 0;
-	return is_named_in_sysfs(real, size) ? (int)libc_result(-EACCES)
-	                                     : REAL(bind)(fd, real, size);
+	return socket_is_in_sysfs(real, size) ? (int)libc_result(-EACCES)
+	                                      : REAL(bind)(fd, real, size);
 }
 
 /* The server copies a request's own number into its replies, so any will do. */
@@ -87,27 +79,13 @@ WRAPPER int setsockopt(int fd, int level, int name, const void *value, socklen_t
 	return is_netlink(fd) ? 0 : REAL(setsockopt)(fd, level, name, value, size);
 }
 
-/* A descriptor that arrives may be ours, at a number that was last seen as another's. */
-static ssize_t forget_received(struct msghdr *message, ssize_t size)
-{
-	for (struct cmsghdr *part = size < 0 ? NULL : CMSG_FIRSTHDR(message); part;
-	     part = CMSG_NXTHDR(message, part)) {
-		const int *fds = (const int *)CMSG_DATA(part);
-
-		if (part->cmsg_level == SOL_SOCKET && part->cmsg_type == SCM_RIGHTS)
-			for (size_t i = 0; i < (part->cmsg_len - CMSG_LEN(0)) / sizeof(int); i++)
-				descriptor_forget(fds[i]);
-	}
-	return size;
-}
-
 WRAPPER ssize_t recvmsg(int fd, struct msghdr *message, int flags)
 {
 	socklen_t room;
 	ssize_t size;
 
 	if (!is_netlink(fd))
-		return forget_received(message, REAL(recvmsg)(fd, message, flags));
+		return descriptor_forget_received(message, REAL(recvmsg)(fd, message, flags));
 	room = message->msg_namelen;
 	size = REAL(recvmsg)(fd, message, flags);
 	if (size > 0 && message->msg_name)
@@ -123,7 +101,7 @@ WRAPPER unsigned if_nametoindex(const char *name)
 	if (session) {
 		for_each_adapter_of(node, &session->fabric, session->host) {
 			for_each_port_of(port, &session->fabric, node) {
-				if (node_is_ethernet(node) &&
+				if (node_layer(node)->needs_grh &&
 				    !strcmp(name, sysfs_interface(&session->fabric, port).text))
 					return index;
 				index++;

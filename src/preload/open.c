@@ -47,7 +47,7 @@ static int open_inside(const struct redirect *redirect, int flags)
 	result = verbs_file_alias(redirect->inside);
 	if (result >= 0)
 		return result;
-	is_emulated = !(flags & (O_PATH | O_DIRECTORY)) && path_find(redirect, &file);
+	is_emulated = open_wants_contents(flags) && path_find(redirect, &file);
 	result = sysfs_judge_open(redirect->path, is_emulated ? &file : NULL, flags & INT_MAX);
 	if (result >= 0)
 		result = is_emulated ? open_emulated(&file, redirect->inside, result)

@@ -35,13 +35,18 @@ bool reread_adopt(int fd)
 	       values[fd].attribute;
 }
 
+static void refresh(int fd)
+{
+	UNNOTICED;
+
+	if (fabric_is_served(values[fd].fabric))
+		value_file_refresh(fd, &values[fd]);
+}
+
 int reread_at(int fd, off_t offset)
 {
-	if (!offset && descriptor_is(fd, FD_VALUE) && fabric_is_served(values[fd].fabric)) {
-		UNNOTICED;
-
-		value_file_refresh(fd, &values[fd]);
-	}
+	if (!offset && descriptor_is(fd, FD_VALUE))
+		refresh(fd);
 	return fd;
 }
 
@@ -50,9 +55,9 @@ int reread_here(int fd)
 	bool is_fresh =
 		descriptor_noted_kind(fd) == FD_VALUE && monotonic_ns() < opened_ns[fd] + FRESH_NS;
 
-	return is_fresh || !descriptor_is(fd, FD_VALUE)
-	               ? fd
-	               : reread_at(fd, REAL(lseek)(fd, 0, SEEK_CUR));
+	if (!is_fresh && descriptor_is(fd, FD_VALUE) && !REAL(lseek)(fd, 0, SEEK_CUR))
+		refresh(fd);
+	return fd;
 }
 
 WRAPPER ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
@@ -94,7 +99,7 @@ static FILE *reread_stream(FILE *stream, off_t offset)
 
 	if (!offset && descriptor_is(fd, FD_VALUE)) {
 		fflush(stream);
-		reread_at(fd, 0);
+		refresh(fd);
 	}
 	errno = saved;
 	return stream;

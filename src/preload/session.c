@@ -76,13 +76,13 @@ static int call_cancellably(int fd, const struct message *message, int cancel_st
 
 int session_call(enum call call, int32_t value, int *fds, unsigned fd_count, int *answer)
 {
-	UNNOTICED;
+	UNNOTICED_AS(before);
 	struct message message = { .call = call, .value = value };
 	int fd = socket_connect(folder);
 
 	if (fd < 0)
 		return fd;
-	*answer = call == CALL_OPEN_ISSM ? call_cancellably(fd, &message, state_.cancel_state)
+	*answer = call == CALL_OPEN_ISSM ? call_cancellably(fd, &message, before.cancel_state)
 	                                 : call_first(fd, &message, fds, fd_count);
 	if (*answer >= 0)
 		return fd;

@@ -20,8 +20,8 @@
 #define BACKLOG_MAX (256 << 20)
 
 #define PCAP_MAGIC_NS      0xa1b23c4d
-#define LINK_ETHERNET      1
-#define LINK_ERF           197
+#define PCAP_ETHERNET      1
+#define PCAP_ERF           197
 #define ERF_INFINIBAND     21
 #define ERF_OPA_SNOOP      28
 #define ERF_OPA_9B         29
@@ -112,9 +112,9 @@ static uint8_t *wrap_16b(uint8_t *wire, unsigned *size)
 static uint8_t *wrap_in_erf(const struct packet *packet, struct timespec now, uint8_t *wire,
                             unsigned *size)
 {
-	unsigned type = packet_is_16b(packet) ? ERF_OPA_SNOOP
-	                : packet->is_opa      ? ERF_OPA_9B
-	                                      : ERF_INFINIBAND;
+	unsigned type = packet_is_16b(packet)             ? ERF_OPA_SNOOP
+	                : packet->layer == LINK_OMNI_PATH ? ERF_OPA_9B
+	                                                  : ERF_INFINIBAND;
 	uint8_t *header;
 
 	if (type == ERF_OPA_SNOOP)
@@ -143,7 +143,7 @@ static void write_record(struct capture *capture, const struct frame *frame, uns
 	unsigned size = parts.icrc + CRC_BYTES;
 	struct timespec now;
 
-	if (packet->is_ethernet != capture->is_ethernet)
+	if ((packet->layer == LINK_ETHERNET) != capture->is_ethernet)
 		return;
 	if (evbuffer_get_length(output) > BACKLOG_MAX) {
 		capture->lost++;
@@ -151,9 +151,9 @@ static void write_record(struct capture *capture, const struct frame *frame, uns
 	}
 	if (packet_is_smp(packet) && mad_is_directed(packet->payload))
 		rewind_route(wire + parts.payload, link);
-	put_little(wire + parts.icrc, CRC_BYTES, invariant_crc(wire, parts, packet->is_ethernet));
+	put_little(wire + parts.icrc, CRC_BYTES, invariant_crc(wire, parts, capture->is_ethernet));
 	clock_gettime(CLOCK_REALTIME, &now);
-	if (!packet->is_ethernet)
+	if (!capture->is_ethernet)
 		wire = wrap_in_erf(packet, now, wire, &size);
 	evbuffer_add(output, (uint32_t[]){ now.tv_sec, now.tv_nsec, size, size }, 16);
 	evbuffer_add(output, wire, size);
@@ -181,8 +181,8 @@ static void witness(struct tap *tap, const struct walk *walk, unsigned first,
 			                  : !lid_is_multicast(frame->packet.dlid) ||
 			                            !port_is_external(fabric, port)) {
 				write_record(capture, frame,
-				             port->is_opa ? walk->path.hops[i].tag
-				                          : walk->path.hops[i].vl,
+				             port_layer(port)->has_scs ? walk->path.hops[i].tag
+				                                       : walk->path.hops[i].vl,
 				             link);
 				break;
 			}
@@ -195,7 +195,7 @@ static void on_close(struct connection *connection)
 	struct server *server = connection->server;
 
 	LL_DELETE(server->captures, connection->capture);
-	server->fabric->image->is_captured = server->captures;
+	fabric_image(server->fabric)->is_captured = server->captures;
 	server->fabric->tap = server->captures ? &server->tap : NULL;
 	bufferevent_free(connection->capture->stream);
 	free(connection->capture);
@@ -241,13 +241,13 @@ void capture_open(struct connection *connection, uint32_t port)
 	struct server *server = connection->server;
 	struct fabric *fabric = server->fabric;
 	bool is_ethernet =
-		port_is_ethernet(fabric, &fabric->ports[port < fabric->size.ports ? port : 0]);
+		fabric->ports[port < fabric->size.ports ? port : 0].layer == LINK_ETHERNET;
 	const struct {
 		uint32_t magic;
 		uint16_t major, minor;
 		uint32_t unused[2], most_bytes, link;
 	} header = {
-		PCAP_MAGIC_NS, 2, 4, { 0 }, UINT16_MAX, is_ethernet ? LINK_ETHERNET : LINK_ERF
+		PCAP_MAGIC_NS, 2, 4, { 0 }, UINT16_MAX, is_ethernet ? PCAP_ETHERNET : PCAP_ERF
 	};
 	struct capture *capture;
 	int ends[2];
@@ -272,7 +272,7 @@ void capture_open(struct connection *connection, uint32_t port)
 	LL_PREPEND(server->captures, capture);
 	server->tap.witness = witness;
 	fabric->tap = &server->tap;
-	fabric->image->is_captured = true;
+	fabric_image(fabric)->is_captured = true;
 	answer(connection->fd, 0, ends[1]);
 	close(ends[1]);
 }

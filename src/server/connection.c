@@ -6,9 +6,11 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "ops/operation.h"
+#include "ops/table.h"
 #include "server/umad_client.h"
 #include "server/verbs_client.h"
+
+#define REQUEST_MAX_BYTES (1 << 20)
 
 void answer(int socket, int32_t value, int fd)
 {
@@ -46,7 +48,7 @@ void connections_drain(struct server *server)
 	DL_FOREACH_SAFE(server->connections, connection, next)
 		if (connection->drain)
 			connection->drain(connection);
-	mad_service_flush(&server->service);
+	mad_service_flush(&server->emulator.sim.service);
 }
 
 void connections_close_at(struct server *server, const struct node *node)
@@ -108,6 +110,37 @@ static void open_device(struct connection *connection, const struct message *cal
 		issm_open(connection, call->call == CALL_OPEN_ISSM);
 }
 
+json_t *connections_list_clients(struct emulator *emulator, uint64_t dropped)
+{
+	struct server *server = container_of(emulator, struct server, emulator);
+	struct connection *connection, *next;
+	json_t *list = json_array();
+
+	DL_FOREACH_SAFE(server->connections, connection, next) {
+		if (!connection->umad)
+			continue;
+		json_array_append_new(list, json_pack("{s:i, s:o}", "pid",
+		                                      socket_peer_pid(connection->fd), "port",
+		                                      port_json(server->fabric, connection->port)));
+		if (json_array_size(list) - 1 == dropped)
+			connection_close(connection);
+	}
+	return list;
+}
+
+static void serve_operation(struct connection *connection, int request_fd)
+{
+	json_t *request = json_from_descriptor(request_fd, REQUEST_MAX_BYTES), *result;
+	enum operation_outcome outcome =
+		operation_run(&connection->server->emulator, request, &result);
+	int fd = json_to_descriptor(json_pack("[o]", result));
+
+	answer(connection->fd, fd < 0 ? fd : (int32_t)outcome, fd);
+	if (fd >= 0)
+		close(fd);
+	json_decref(request);
+}
+
 static void take_first_call(struct connection *connection)
 {
 	struct message call;
@@ -119,7 +152,7 @@ static void take_first_call(struct connection *connection)
 	case CALL_OPERATION:
 		/* A caller that has given up has told its user that nothing was done. */
 		if (call.fd_count == 1 && !has_hung_up(connection))
-			operation_serve(connection->server, call.fds[0], connection->fd);
+			serve_operation(connection, call.fds[0]);
 		break;
 	case CALL_ATTACH:
 		attach(connection, call.value);

@@ -15,7 +15,7 @@ struct connection {
 	void (*on_close)(struct connection *connection);
 	void (*drain)(
 		struct connection *connection); /* of one that sends packets; it may close it */
-	struct port *port;
+	const struct port *port;
 	const struct host *host;
 	struct umad_client *umad;
 	struct verbs_client *verbs;
@@ -29,6 +29,7 @@ void connections_close_all(struct server *server);
 void connections_drain(struct server *server);
 /* Those of all open files of one device. */
 void connections_close_at(struct server *server, const struct node *node);
+json_t *connections_list_clients(struct emulator *emulator, uint64_t dropped);
 void connection_close(struct connection *connection);
 
 /*

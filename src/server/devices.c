@@ -25,10 +25,10 @@ static void set_is_sm(struct connection *connection, bool on)
 
 static void issm_grant(struct connection *connection)
 {
-	const struct manager_kind *manager = connection->server->options->manager;
+	const struct manager_kind *manager = connection->server->options->manager.kind;
 
 	if (manager->step_aside)
-		manager->step_aside(connection->server);
+		manager->step_aside(&connection->server->emulator.management);
 	set_is_sm(connection, true);
 	answer(connection->fd, 0, -1);
 }

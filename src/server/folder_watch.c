@@ -15,7 +15,8 @@ static void check(evutil_socket_t fd, short what, void *context)
 	if (folder_is_intact(server->folder))
 		return;
 	server->folder->is_lost = true;
-	error_set(server->error, "%s was removed, so the fabric has stopped", server->folder->path);
+	error_set(server->emulator.management.error, "%s was removed, so the fabric has stopped",
+	          server->folder->path);
 	server_fail(server);
 }
 

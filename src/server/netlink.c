@@ -39,7 +39,7 @@ static void describe_device(struct nlmsghdr *reply, const struct subject *subjec
 	PUT(64, NODE_GUID, node->guid);
 	PUT(64, SYS_IMAGE_GUID, node->system_guid);
 	PUT(8, DEV_NODE_TYPE, node->type);
-	PUT_TEXT(DEV_PROTOCOL, node_is_ethernet(subject->node) ? "roce" : "ib");
+	PUT_TEXT(DEV_PROTOCOL, node_layer(node)->protocol);
 }
 
 static void describe_port(struct nlmsghdr *reply, const struct subject *subject)
@@ -47,7 +47,7 @@ static void describe_port(struct nlmsghdr *reply, const struct subject *subject)
 	const struct end_port *end = port_end(subject->fabric, subject->port);
 
 	PUT(32, PORT_INDEX, subject->port->number);
-	if (!node_is_ethernet(subject->node)) {
+	if (node_layer(subject->node)->has_manager) {
 		PUT(64, CAP_FLAGS, end->capabilities);
 		PUT(64, SUBNET_PREFIX, end->gid_prefix);
 		PUT(32, LID, end->lid);

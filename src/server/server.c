@@ -12,40 +12,45 @@
 #include "server/folder_watch.h"
 #include "server/umad_client.h"
 #include "server/verbs_client.h"
-#include "sim/flap.h"
 
-static const int stop_signals[] = { SIGTERM, SIGINT, SIGHUP };
+static const int signals[] = { SIGCHLD, SIGTERM, SIGINT, SIGHUP };
 
-const struct manager_kind no_manager = { .name = "none", .start = server_ready };
-
-const struct manager_kind *manager_by_name(const char *name)
+static void on_started(struct management *management, bool is_up)
 {
-	static const struct manager_kind *const kinds[] = { &builtin_manager, &opensm_manager,
-		                                            &opafm_manager, &no_manager };
+	struct server *server = container_of(management, struct server, emulator.management);
 
-	for (unsigned i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (!strcmp(kinds[i]->name, name))
-			return kinds[i];
-	return NULL;
-}
-
-struct manager_status server_manager_status(const struct server *server)
-{
-	struct manager_status status = { 0 };
-
-	if (server->options->manager->describe)
-		server->options->manager->describe(server, &status);
-	return status;
-}
-
-void server_ready(struct server *server)
-{
-	journal_open(&server->journal, server->fabric);
-	if (server->options->on_ready(server->options, server->warning.message))
+	if (!is_up) {
+		server_fail(server);
+		return;
+	}
+	journal_open(&server->emulator.sim.journal, server->fabric);
+	if (server->options->on_ready(server->options, management->warning.message))
 		return;
 	if (server->starter)
 		event_del(server->starter);
 	folder_watch_start(server);
+}
+
+/* A node that is switched off loses its open files, and its host's sysfs follows its power. */
+static void follow_power(struct observer *observer, const struct port *port, enum port_event event)
+{
+	struct server *server = container_of(observer, struct server, observer);
+	const struct node *node = port_node(server->fabric, port);
+
+	if (event != EVENT_POWER)
+		return;
+	if (node->faults.is_off)
+		connections_close_at(server, node);
+	host_folder_update(server, node_machine(server->fabric, node) - server->fabric->hosts);
+}
+
+static void on_child_ended(evutil_socket_t fd, short what, void *context)
+{
+	struct server *server = context;
+
+	(void)fd, (void)what;
+	if (server->options->manager.kind->reap)
+		server->options->manager.kind->reap(&server->emulator.management);
 }
 
 void server_fail(struct server *server)
@@ -84,9 +89,9 @@ static void loop(struct server *server)
 	while (!server->stopping) {
 		bool busy;
 
-		mad_service_run(&server->service);
+		sim_run(&server->emulator.sim);
 		busy = umad_clients_serve(server);
-		set_alarm(server, timer_queue_next_ns(&server->service.timers));
+		set_alarm(server, timer_queue_next_ns(&server->emulator.sim.timers));
 		if (!server->stopping)
 			event_base_loop(server->events,
 			                busy ? EVLOOP_ONCE | EVLOOP_NONBLOCK : EVLOOP_ONCE);
@@ -113,49 +118,58 @@ static struct event *watch(struct server *server, int fd, short what, event_call
 	return event;
 }
 
-static void serve(struct server *server, int socket)
+static void emulate(struct server *server, struct error *error)
 {
 	const struct server_options *options = server->options;
-	struct event *signals[ARRAY_SIZE(stop_signals)];
+	struct emulator *emulator = &server->emulator;
+	struct ethernet *ethernet;
+
+	*emulator = (struct emulator){
+		.management = { options->manager, &emulator->sim, options->name,
+		                server->folder->path, on_started, error },
+		.topology = options->topology,
+		.seed = options->seed,
+		.starts_on_first_node = options->starts_on_first_node,
+		.list_clients = connections_list_clients,
+	};
+	sim_init(&emulator->sim, server->fabric);
+	verbs_clients_init(server);
+	traffic_init(&emulator->traffic, &emulator->sim.timeline, options->seed);
+	server->fabric->random = (struct random){ ~options->seed };
+	server->observer.notify = follow_power;
+	fabric_observe(server->fabric, &server->observer);
+	ethernet = ethernet_start(server->fabric, &emulator->sim.timers);
+	options->manager.kind->start(&emulator->management);
+	allow_many_descriptors();
+
+	loop(server);
+
+	captures_finish(server);
+	if (ethernet)
+		ethernet_stop(ethernet);
+	if (options->manager.kind->stop)
+		options->manager.kind->stop(&emulator->management);
+	fabric_image(server->fabric)->server_tid = 0;
+	connections_close_all(server);
+	fabric_unobserve(server->fabric, &server->observer);
+	verbs_clients_free(server);
+	traffic_free(&emulator->traffic);
+	sim_free(&emulator->sim);
+}
+
+static void serve(struct server *server, int socket, struct error *error)
+{
+	struct event *watches[ARRAY_SIZE(signals)];
 
 	for (unsigned i = 0; i < ARRAY_SIZE(signals); i++)
-		signals[i] = watch(server, stop_signals[i], EV_SIGNAL, on_stop);
+		watches[i] = watch(server, signals[i], EV_SIGNAL, i ? on_stop : on_child_ended);
 	server->listener = watch(server, socket, EV_READ, connections_accept);
 	server->alarm = evtimer_new(server->events, on_alarm, server);
-	if (options->starter_fd >= 0)
-		server->starter = watch(server, options->starter_fd, EV_READ, on_stop);
-	mad_service_init(&server->service, server->fabric);
-	verbs_clients_init(server);
-	training_init(&server->training, server->fabric, &server->service.timers);
-	timeline_init(&server->timeline, server->fabric, &server->service.timers);
-	sampling_init(&server->sampling, &server->timeline);
-	traffic_init(&server->traffic, &server->timeline, options->seed);
-	server->fabric->random = (struct random){ ~options->seed };
-
-	/* Ethernet's nodes are all, or the last. */
-	if (node_is_ethernet(&server->fabric->nodes[server->fabric->size.nodes - 1]))
-		server->ethernet = ethernet_start(server->fabric, &server->service.timers);
-	options->manager->start(server);
-	allow_many_descriptors();
-	loop(server);
-	captures_finish(server);
-	journal_close(&server->journal);
-	flaps_stop_all(server);
-	if (server->ethernet)
-		ethernet_stop(server->ethernet);
-	if (options->manager->stop)
-		options->manager->stop(server);
-
-	server->fabric->image->server_tid = 0;
-	connections_close_all(server);
-	verbs_clients_free(server);
-	traffic_free(&server->traffic);
-	sampling_free(&server->sampling);
-	timeline_free(&server->timeline);
-	training_free(&server->training);
-	mad_service_free(&server->service);
+	if (server->options->starter_fd >= 0)
+		server->starter = watch(server, server->options->starter_fd, EV_READ, on_stop);
+	emulate(server, error);
 	for (unsigned i = 0; i < ARRAY_SIZE(signals); i++)
-		event_free(signals[i]);
+		event_free(watches[i]);
 	folder_watch_stop(server);
 	event_free(server->listener);
 	event_free(server->alarm);
@@ -166,11 +180,9 @@ static void serve(struct server *server, int socket)
 bool server_run(struct fabric *fabric, struct folder *folder, const struct server_options *options,
                 struct error *error)
 {
-	struct server server = { .options = options,
-		                 .fabric = fabric,
-		                 .folder = folder,
-		                 .alarm_ns = TIMER_NEVER,
-		                 .error = error };
+	struct server server = {
+		.options = options, .fabric = fabric, .folder = folder, .alarm_ns = TIMER_NEVER
+	};
 	int failure = fabric_serve(fabric);
 	int socket = failure ? failure : socket_listen(folder->fd);
 
@@ -182,7 +194,7 @@ bool server_run(struct fabric *fabric, struct folder *folder, const struct serve
 		return error_set(error, "cannot make an event loop: %s", strerror(errno));
 	}
 	server.has_host_folder = NEW(bool, fabric->size.hosts);
-	serve(&server, socket);
+	serve(&server, socket, error);
 	free(server.has_host_folder);
 	event_base_free(server.events);
 	close(socket);

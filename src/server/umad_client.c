@@ -330,7 +330,7 @@ void umad_client_open(struct connection *connection)
 		.area = area,
 		.area_fd = fd,
 	};
-	mad_file_open(&client->file, &server->service, connection->port);
+	mad_file_open(&client->file, &server->emulator.sim.service, connection->port);
 	connection->umad = client;
 	connection->on_readable = on_readable;
 	connection->on_close = on_close;

@@ -58,7 +58,7 @@ static int verbs_event(enum port_event event)
 }
 
 /* A program that leaves some hundreds unread loses the later ones. */
-static void notify(struct observer *observer, struct port *port, enum port_event event)
+static void notify(struct observer *observer, const struct port *port, enum port_event event)
 {
 	struct server *server = container_of(observer, struct server, verbs_observer);
 	struct ib_uverbs_async_event_desc record = { port->number, verbs_event(event) };
@@ -98,7 +98,8 @@ static void pass_on(struct mad_service *service, const struct walk *walk,
 {
 	struct frame frame = frame_of_mad(packet);
 
-	verbs_clients_deliver(container_of(service, struct server, service), walk, &frame);
+	verbs_clients_deliver(container_of(service, struct server, emulator.sim.service), walk,
+	                      &frame);
 }
 
 /* Gives both the asker and the context that it names their ends of a new pipe. */
@@ -192,7 +193,7 @@ static void start_serving(struct server *server)
 	server->verbs_at = NEW(struct adapter_clients, server->fabric->size.nodes);
 	server->verbs_observer.notify = notify;
 	fabric_observe(server->fabric, &server->verbs_observer);
-	server->fabric->image->has_verbs = true;
+	fabric_image(server->fabric)->has_verbs = true;
 }
 
 void verbs_client_open(struct connection *connection)
@@ -224,7 +225,7 @@ void verbs_client_open(struct connection *connection)
 
 void verbs_clients_init(struct server *server)
 {
-	server->service.pass_on = pass_on;
+	server->emulator.sim.service.pass_on = pass_on;
 }
 
 void verbs_clients_free(struct server *server)

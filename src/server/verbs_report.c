@@ -18,14 +18,14 @@ static void follow_multicast(void *context, struct walk *walk, enum multicast_st
 	struct fabric *fabric = multicast->server->fabric;
 
 	if (walk->path.count) {
-		struct port *port = &fabric->ports[walk->path.hops->port];
-		struct port *peer = port_peer(fabric, port);
+		const struct port *port = &fabric->ports[walk->path.hops->port];
+		const struct port *peer = port_peer(fabric, port);
 
 		port_count(fabric, port, CTR_XMIT_MULTICAST, 1);
 		port_count(fabric, port, CTR_SL_XMIT_WORDS + packet->sl, walk->path.hops->words);
 		port_count(fabric, peer, CTR_RCV_MULTICAST, 1);
 		port_count(fabric, peer, CTR_SL_RCV_WORDS + packet->sl, walk->path.hops->words);
-		if (port->is_opa) {
+		if (port_layer(port)->counts_by_vl) {
 			const struct hop *hop = walk->path.hops;
 
 			port_count(fabric, port, CTR_VL_XMIT_WORDS + hop->vl, hop->words);
@@ -34,17 +34,17 @@ static void follow_multicast(void *context, struct walk *walk, enum multicast_st
 		walk_show(walk, 0, multicast->frame);
 	}
 	if (step == MULTICAST_DROPPED)
-		mad_service_drop(&multicast->server->service, walk->drop, packet);
+		mad_service_drop(&multicast->server->emulator.sim.service, walk->drop, packet);
 	else if (step == MULTICAST_ARRIVED)
 		verbs_clients_deliver(multicast->server, walk, multicast->frame);
 }
 
-static void relay(struct server *server, struct port *from, struct frame *frame)
+static void relay(struct server *server, const struct port *from, struct frame *frame)
 {
 	struct walk walk;
 
 	if (!lid_is_multicast(frame->packet.dlid)) {
-		mad_service_send(&server->service, from, &frame->packet);
+		mad_service_send(&server->emulator.sim.service, from, &frame->packet);
 		return;
 	}
 	walk_start(&walk, server->fabric, from);
@@ -54,7 +54,7 @@ static void relay(struct server *server, struct port *from, struct frame *frame)
 }
 
 /* The sender has counted it already. */
-static void show(struct fabric *fabric, struct port *from, const struct frame *frame)
+static void show(struct fabric *fabric, const struct port *from, const struct frame *frame)
 {
 	struct walk walk;
 
@@ -63,7 +63,7 @@ static void show(struct fabric *fabric, struct port *from, const struct frame *f
 	walk_show(&walk, 0, frame);
 }
 
-static void log_event(struct fabric *fabric, struct port *port, struct congestion_event event,
+static void log_event(struct fabric *fabric, const struct port *port, struct congestion_event event,
                       unsigned bit)
 {
 	if (!(port_profile(fabric, port)->traits & TRAIT_CONGESTION))
@@ -73,7 +73,7 @@ static void log_event(struct fabric *fabric, struct port *port, struct congestio
 	port_count(fabric, port_addressed(fabric, port), CTR_CONGESTION_EVENTS, 1);
 }
 
-static void act(struct server *server, struct port *port, struct report *report)
+static void act(struct server *server, const struct port *port, struct report *report)
 {
 	const struct packet *packet = &report->frame.packet;
 	struct fabric *fabric = server->fabric;
@@ -84,7 +84,7 @@ static void act(struct server *server, struct port *port, struct report *report)
 		                          .transport = report->frame.transport };
 
 	if (report->kind == REPORT_DROP)
-		mad_service_drop(&server->service,
+		mad_service_drop(&server->emulator.sim.service,
 		                 (struct drop){ report->drop_reason, port, report->vl }, packet);
 	if (report->kind == REPORT_CAPTURE)
 		show(fabric, port, &report->frame);
@@ -119,9 +119,7 @@ static bool admit(const struct fabric *fabric, const struct node *node, const vo
 	memcpy(report, body, sizeof(*report));
 	packet->payload = (uint8_t *)body + sizeof(*report);
 	packet->length = size - sizeof(*report);
-	frame_tidy(&report->frame);
-	packet->is_ethernet = node_is_ethernet(node);
-	packet->is_opa = node_profile(node)->traits & TRAIT_OPA;
+	frame_tidy(&report->frame, node);
 	frame_measure(&report->frame);
 	if (report->port >= fabric->size.ports || packet->source_qp <= QP_GSI)
 		return false;

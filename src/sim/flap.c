@@ -1,99 +1,45 @@
-#include "sim/flap.h"
-
-#include <uthash.h>
-
+/* Flapping links go down and come back by themselves, on the fabric's clock. */
 #include "model/link.h"
+#include "sim/sim.h"
 
-struct flap {
-	uint32_t port; /* the lower end */
-	struct server *server;
-	struct rhythm rhythm;
-	struct timer timer;
-	UT_hash_handle hh;
-};
-
-static uint32_t lower_end(const struct server *server, const struct port *port)
+static void change(struct timer *expired)
 {
-	return MIN(port_index(server->fabric, port), port->peer);
-}
+	const struct port_timer *timer = container_of(expired, struct port_timer, timer);
+	struct sim *sim = timer->sim;
+	struct port *port = port_at(sim->fabric, timer->port);
+	struct port_faults *faults = port_faults_edit(sim->fabric, port);
+	struct flap *flap = &faults->flap;
+	bool comes_back = faults->is_unplugged;
 
-static struct flap *flap_find(const struct server *server, const struct port *port)
-{
-	uint32_t key = lower_end(server, port);
-	struct flap *flap;
-
-	HASH_FIND(hh, server->flaps, &key, sizeof(key), flap);
-	return flap;
-}
-
-static void flap_free(struct server *server, struct flap *flap)
-{
-	timeline_stop(&server->timeline, &flap->timer);
-	HASH_DEL(server->flaps, flap);
-	free(flap);
-}
-
-static void turn(struct timer *timer)
-{
-	struct flap *flap = container_of(timer, struct flap, timer);
-	struct server *server = flap->server;
-	struct port *port = &server->fabric->ports[flap->port];
-	struct rhythm *rhythm = &flap->rhythm;
-	bool comes_back = port->unplugged;
-
-	fabric_write_begin(server->fabric);
-	link_set_plugged(server->fabric, port, comes_back);
-	link_train_fully(server->fabric, port);
-	fabric_write_end(server->fabric);
-	if (comes_back && rhythm->count && !--rhythm->count)
-		flap_free(server, flap);
-	else
-		timeline_start(&server->timeline, timer,
-		               timer->deadline_ns + (comes_back
-		                                             ? rhythm->period_ns - rhythm->down_ns
-		                                             : rhythm->down_ns));
+	fabric_write_begin(sim->fabric);
+	link_set_plugged(sim->fabric, port, comes_back);
+	link_train_fully(sim->fabric, port);
+	flap->next_ns += comes_back ? flap->period_ns - flap->down_ns : flap->down_ns;
+	if (comes_back && flap->count && !--flap->count)
+		*flap = (struct flap){ 0 };
+	fabric_write_end(sim->fabric);
+	flap_await_change(sim, port);
 	/* However fast the clock is moved, the built-in manager sees each change. */
-	mad_service_run(&server->service);
+	sim_run(sim);
 }
 
-void flap_start(struct server *server, struct port *port, struct rhythm rhythm)
+void flap_await_change(struct sim *sim, const struct port *port)
 {
-	struct flap *flap = NEW(struct flap, 1);
+	const struct flap *flap = &port_faults(sim->fabric, port)->flap;
 
-	flap_stop(server, port);
-	*flap = (struct flap){ lower_end(server, port), server, rhythm, { turn } };
-	HASH_ADD(hh, server->flaps, port, sizeof(flap->port), flap);
-	link_set_plugged(server->fabric, port, false);
-	timeline_start(&server->timeline, &flap->timer,
-	               fabric_time_ns(server->fabric) + rhythm.down_ns);
+	port_timer_set(sim, &sim->flaps, port, change,
+	               flap->period_ns ? flap->next_ns : TIMER_NEVER);
 }
 
-void flap_stop(struct server *server, const struct port *port)
-{
-	struct flap *flap = flap_find(server, port);
-
-	if (flap)
-		flap_free(server, flap);
-}
-
-bool link_is_flapping(const struct server *server, const struct port *port)
-{
-	return flap_find(server, port);
-}
-
-void flaps_stop_all(struct server *server)
-{
-	struct flap *flap, *next;
-
-	HASH_ITER(hh, server->flaps, flap, next)
-		flap_free(server, flap);
-}
-
-uint64_t flaps_within(const struct server *server, uint64_t ns)
+uint64_t flaps_within(const struct sim *sim, uint64_t ns)
 {
 	uint64_t count = 0;
 
-	for (const struct flap *flap = server->flaps; flap; flap = flap->hh.next)
-		count += MIN(ns / flap->rhythm.period_ns, flap->rhythm.count ?: UINT64_MAX);
+	for (const struct port_timer *timer = sim->flaps; timer; timer = timer->hh.next) {
+		const struct flap *flap =
+			&port_faults(sim->fabric, &sim->fabric->ports[timer->port])->flap;
+
+		count += MIN(ns / flap->period_ns, flap->count ?: UINT64_MAX);
+	}
 	return count;
 }

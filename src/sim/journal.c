@@ -26,7 +26,7 @@ static bool speaks_for_link(const struct fabric *fabric, const struct port *port
 	return port_starts_cable(fabric, port);
 }
 
-static void notify(struct observer *observer, struct port *port, enum port_event event)
+static void notify(struct observer *observer, const struct port *port, enum port_event event)
 {
 	struct journal *journal = container_of(observer, struct journal, observer);
 	const struct fabric *fabric = journal->fabric;

@@ -3,8 +3,8 @@
 
 #include <time.h>
 
+#include "base/json.h"
 #include "model/fabric.h"
-#include "topo/json.h"
 
 #define JOURNAL_SIZE 1001 /* with one for a command that may yet be refused */
 

@@ -1,71 +1,24 @@
-#include "sim/sampling.h"
-
-#include <utlist.h>
-
+/* The performance agents' samples take their time on the fabric's clock. */
+#include "model/clock.h"
 #include "model/extras.h"
-
-struct sample_timer {
-	struct timer timer;
-	struct sampling *sampling;
-	struct port *owner;
-	struct sample_timer *prev, *next;
-};
-
-static void finish(struct sample_timer *timer)
-{
-	timeline_stop(timer->sampling->timeline, &timer->timer);
-	DL_DELETE(timer->sampling->timers, timer);
-	free(timer);
-}
-
-static void await_step(struct sample_timer *timer)
-{
-	struct timeline *timeline = timer->sampling->timeline;
-
-	timeline_start(timeline, &timer->timer,
-	               fabric_time_ns(timeline->fabric) +
-	                       sample_step_ns(timeline->fabric, timer->owner));
-}
+#include "sim/sim.h"
 
 static void step(struct timer *expired)
 {
-	struct sample_timer *timer = container_of(expired, struct sample_timer, timer);
-	struct fabric *fabric = timer->sampling->timeline->fabric;
+	const struct port_timer *timer = container_of(expired, struct port_timer, timer);
+	struct fabric *fabric = timer->sim->fabric;
 
 	fabric_write_begin(fabric);
-	sample_step(fabric, timer->owner);
+	sample_step(fabric, &fabric->ports[timer->port]);
 	fabric_write_end(fabric);
-	if (port_extras(fabric, timer->owner)->sample.status == SAMPLE_DONE)
-		finish(timer);
-	else
-		await_step(timer);
+	sampling_await_step(timer->sim, &fabric->ports[timer->port]);
 }
 
-static void notify(struct observer *observer, struct port *port, enum port_event event)
+void sampling_await_step(struct sim *sim, const struct port *owner)
 {
-	struct sampling *sampling = container_of(observer, struct sampling, observer);
-	struct sample_timer *timer;
+	bool is_done = port_extras(sim->fabric, owner)->sample.status == SAMPLE_DONE;
 
-	if (event != EVENT_SAMPLE_START)
-		return;
-	timer = NEW(struct sample_timer, 1);
-	*timer =
-		(struct sample_timer){ .timer.expired = step, .sampling = sampling, .owner = port };
-	DL_APPEND(sampling->timers, timer);
-	await_step(timer);
-}
-
-void sampling_init(struct sampling *sampling, struct timeline *timeline)
-{
-	*sampling = (struct sampling){ .timeline = timeline, .observer.notify = notify };
-	fabric_observe(timeline->fabric, &sampling->observer);
-}
-
-void sampling_free(struct sampling *sampling)
-{
-	struct sample_timer *timer, *next;
-
-	DL_FOREACH_SAFE(sampling->timers, timer, next)
-		finish(timer);
-	fabric_unobserve(sampling->timeline->fabric, &sampling->observer);
+	port_timer_set(sim, &sim->samples, owner, step,
+	               is_done ? TIMER_NEVER
+	                       : fabric_time_ns(sim->fabric) + sample_step_ns(sim->fabric, owner));
 }

@@ -7,7 +7,7 @@
 static void set_next_event(struct timeline *timeline, uint64_t next_ns)
 {
 	fabric_write_begin(timeline->fabric);
-	timeline->fabric->image->clock.next_event_ns = next_ns;
+	fabric_image(timeline->fabric)->clock.next_event_ns = next_ns;
 	fabric_write_end(timeline->fabric);
 }
 
@@ -68,7 +68,7 @@ static void on_alarm(struct timer *timer)
 static void set_clock(struct timeline *timeline, bool paused, uint64_t forward_ns)
 {
 	struct fabric *fabric = timeline->fabric;
-	struct clock *clock = &fabric->image->clock;
+	struct clock *clock = &fabric_image(fabric)->clock;
 
 	fabric_write_begin(fabric);
 	clock->base_ns = fabric_free_time_ns(fabric) + forward_ns;
@@ -94,7 +94,7 @@ void timeline_init(struct timeline *timeline, struct fabric *fabric,
 	*timeline = (struct timeline){ .fabric = fabric,
 		                       .real_timers = real_timers,
 		                       .alarm.expired = on_alarm };
-	fabric->image->clock =
+	fabric_image(fabric)->clock =
 		(struct clock){ .resumed_ns = fabric->now_ns(), .next_event_ns = TIMER_NEVER };
 }
 

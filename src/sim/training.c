@@ -1,56 +1,29 @@
-#include "sim/training.h"
-
+/* Every link that starts to poll takes a step of its training now and then. */
 #include "model/link.h"
+#include "sim/sim.h"
 
 /* Hardware takes seconds. This is long enough to be seen, and short enough for tests. */
 #define STEP_NS (10 * NS_PER_MS)
 
-static void schedule(struct training *training)
-{
-	if (training->ports.count && !timer_is_running(&training->timer))
-		timer_start(training->timers, &training->timer,
-		            training->fabric->now_ns() + STEP_NS);
-}
-
 static void step(struct timer *timer)
 {
-	struct training *training = container_of(timer, struct training, timer);
-	struct fabric *fabric = training->fabric;
+	struct sim *sim = container_of(timer, struct sim, training_step);
 	size_t kept = 0;
 
-	fabric_write_begin(fabric);
-	array_for_each(port, &training->ports)
-		if (link_train(fabric, &fabric->ports[*port]))
-			training->ports.items[kept++] = *port;
-	fabric_write_end(fabric);
-	training->ports.count = kept;
-	schedule(training);
+	fabric_write_begin(sim->fabric);
+	array_for_each(port, &sim->training)
+		if (link_train(sim->fabric, port_at(sim->fabric, *port)))
+			sim->training.items[kept++] = *port;
+	fabric_write_end(sim->fabric);
+	sim->training.count = kept;
+	if (kept)
+		timer_start(&sim->timers, timer, sim->fabric->now_ns() + STEP_NS);
 }
 
-static void notify(struct observer *observer, struct port *port, enum port_event event)
+void training_start(struct sim *sim, const struct port *port)
 {
-	struct training *training = container_of(observer, struct training, observer);
-
-	if (event != EVENT_LINK_POLLING)
-		return;
-	*array_push(&training->ports) = port_index(training->fabric, port);
-	schedule(training);
-}
-
-void training_init(struct training *training, struct fabric *fabric, struct timer_queue *timers)
-{
-	*training = (struct training){
-		.fabric = fabric,
-		.timers = timers,
-		.observer.notify = notify,
-		.timer.expired = step,
-	};
-	fabric_observe(fabric, &training->observer);
-}
-
-void training_free(struct training *training)
-{
-	timer_stop(training->timers, &training->timer);
-	fabric_unobserve(training->fabric, &training->observer);
-	free(training->ports.items);
+	*array_push(&sim->training) = port_index(sim->fabric, port);
+	sim->training_step.expired = step;
+	if (!timer_is_running(&sim->training_step))
+		timer_start(&sim->timers, &sim->training_step, sim->fabric->now_ns() + STEP_NS);
 }

@@ -11,7 +11,7 @@
 static struct rate node_best_rate(const struct draft *draft, const struct plan *plan,
                                   const struct draft_node *node)
 {
-	unsigned speeds = BIT(draft->is_opa ? SPEED_25G : SPEED_SDR);
+	unsigned speeds = BIT(draft->layer == LINK_OMNI_PATH ? SPEED_25G : SPEED_SDR);
 
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		const struct draft_cable *cable =
@@ -25,9 +25,9 @@ static struct rate node_best_rate(const struct draft *draft, const struct plan *
 static enum profile_id choose_profile(const struct draft *draft, const struct draft_node *node,
                                       struct rate best)
 {
-	int chosen = node->is_ethernet ? PROFILE_HNS : draft->options->profile;
+	int chosen = node->is_on_side ? PROFILE_HNS : draft->options->profile;
 
-	if (chosen != PROFILE_FROM_IDS && profiles[chosen].traits & TRAIT_ETHERNET)
+	if (chosen != PROFILE_FROM_IDS && profiles[chosen].layer == LINK_ETHERNET)
 		return node->type == NODE_SWITCH ? profiles[chosen].switch_profile : chosen;
 	if (chosen != PROFILE_FROM_IDS && node->type == NODE_ADAPTER)
 		return chosen;
@@ -45,7 +45,7 @@ static void limit_speeds(struct draft *draft)
 		return;
 	profile = &profiles[draft->options->profile];
 	array_for_each(cable, &draft->cables) {
-		if (cable->speeds > BIT(profile->top_speed) && !cable->ends[0].node->is_ethernet &&
+		if (cable->speeds > BIT(profile->top_speed) && !cable->ends[0].node->is_on_side &&
 		    (cable->ends[0].node->type == NODE_ADAPTER ||
 		     cable->ends[1].node->type == NODE_ADAPTER)) {
 			cable->speeds = BIT(profile->top_speed);
@@ -63,7 +63,7 @@ static uint16_t capabilities2_for(const struct profile *profile, enum speed spee
 	uint16_t mask = profile->capabilities2;
 
 	if (!(profile->capabilities & CAP_MASK2))
-		return profile->traits & TRAIT_OPA ? mask : 0;
+		return profile->layer == LINK_OMNI_PATH ? mask : 0;
 	if (speed >= SPEED_HDR)
 		mask |= CAP2_SPEED_HDR | CAP2_WIDTH_2X;
 	if (speed >= SPEED_NDR)
@@ -83,7 +83,8 @@ struct builder {
 static uint32_t add_end_port(struct builder *builder, const struct node *node, uint64_t guid,
                              uint32_t lid, uint8_t lmc)
 {
-	struct end_port *end = &builder->fabric->end_ports[builder->next_end_port];
+	struct end_port *end = AS_SEEN_BY(builder->fabric, struct end_port,
+	                                  &builder->fabric->end_ports[builder->next_end_port]);
 
 	*end = (struct end_port){ .guid = guid,
 		                  .capabilities2 =
@@ -106,8 +107,8 @@ static struct port *add_port(struct builder *builder, const struct node *node, u
 		.end_port = end_port,
 		.widths_supported = rate_supported_widths(best),
 		.speeds_supported = rate_supported_speeds(best),
-		.rate = { best.width, builder->draft->is_opa ? best.speed : SPEED_SDR },
-		.is_opa = builder->draft->is_opa,
+		.rate = { best.width, node_layer(node)->keeps_speed ? best.speed : SPEED_SDR },
+		.layer = node_profile(node)->layer,
 	};
 	port_reset_settings(node, port);
 	return port;
@@ -149,7 +150,7 @@ static void connect_port(struct builder *builder, struct port *port, const struc
 static uint64_t idle_port_guid(const struct builder *builder, const struct draft_node *source,
                                unsigned idle)
 {
-	if (builder->draft->is_opa)
+	if (builder->draft->layer == LINK_OMNI_PATH)
 		return opa_port_guid(source->guid, idle);
 	for (unsigned number = 1; number <= source->port_count; number++) {
 		uint32_t slot = builder->plan->ends[source->port0 + number];
@@ -186,7 +187,7 @@ static void add_ports(struct builder *builder, const struct node *node,
 			end_port = add_end_port(builder, node,
 			                        idle_port_guid(builder, source, number), 0, 0);
 		port = add_port(builder, node, number, end_port, rate);
-		if (source->is_unmanaged && port->is_opa)
+		if (source->is_unmanaged && port->layer == LINK_OMNI_PATH)
 			opa_port_edit(builder->fabric, port)->is_unmanaged = true;
 		if (slot)
 			connect_port(builder, port, plan_end(builder->draft, slot, true), rate);
@@ -207,7 +208,7 @@ static bool id_is_derived(const struct draft_node *source)
 
 static void add_node(struct builder *builder, const struct draft_node *source)
 {
-	struct node *node = &builder->fabric->nodes[source->index];
+	struct node *node = node_at(builder->fabric, source->index);
 	struct rate best = node_best_rate(builder->draft, builder->plan, source);
 	enum profile_id profile = choose_profile(builder->draft, source, best);
 

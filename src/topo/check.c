@@ -263,8 +263,9 @@ static bool claim_node(struct draft *draft, const struct plan *plan, struct addr
 		struct draft_end *end = slot ? plan_end(draft, slot, false) : NULL;
 
 		if (end && !end->guid)
-			end->guid = draft->is_opa ? opa_port_guid(node->guid, number)
-			                          : node->guid + number;
+			end->guid = draft->layer == LINK_OMNI_PATH
+			                    ? opa_port_guid(node->guid, number)
+			                    : node->guid + number;
 		if (end && !claim_address(draft, taken,
 		                          (struct claim){ end->guid, node, node->place }, end->lid))
 			return false;

@@ -39,13 +39,14 @@ static bool convert_to_ib(struct draft *draft, bool was_opa)
 bool draft_convert(struct draft *draft)
 {
 	int profile = draft->options->profile;
-	bool was_opa = draft->is_opa;
+	bool was_opa = draft->layer == LINK_OMNI_PATH;
 
 	array_for_each(cable, &draft->cables)
 		was_opa |= cable->speeds & OPA_SPEEDS;
-	draft->is_opa =
-		profile == PROFILE_FROM_IDS ? was_opa : profiles[profile].traits & TRAIT_OPA;
-	if (!draft->is_opa)
+	draft->layer = profile != PROFILE_FROM_IDS ? profiles[profile].layer
+	               : was_opa                   ? LINK_OMNI_PATH
+	                                           : LINK_INFINIBAND;
+	if (draft->layer != LINK_OMNI_PATH)
 		return convert_to_ib(draft, was_opa);
 	convert_to_opa(draft, was_opa);
 	return true;

@@ -30,7 +30,7 @@ struct draft_node {
 	uint8_t lmc, type;
 	uint8_t port_count, highest_port;
 	bool enhanced_port0;
-	bool is_ethernet;  /* whatever the rest is */
+	bool is_on_side;   /* It belongs to the side network of --with-roce. */
 	bool is_unmanaged; /* an Omni-Path adapter that may manage nothing */
 	bool declared, described, has_system_guid;
 	struct place place; /* of its declaration; until then, of its first mention */
@@ -74,7 +74,7 @@ struct draft {
 	ARRAY(struct draft_cable) cables;
 	size_t bytes_read;
 	unsigned warnings;
-	bool is_opa; /* first whether the source is, then whether the fabric will be */
+	uint8_t layer; /* This is first the source's, and then the fabric's. */
 };
 
 void draft_init(struct draft *draft, const struct topo_options *options, struct error *error);

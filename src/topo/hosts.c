@@ -121,7 +121,7 @@ void hosts_group(const struct draft *draft, struct grouping *grouping)
 		                      !draft->options->keeps_adapters_apart;
 		if (member->is_sociable)
 			HASH_FIND(hh, by_name, node->description, member->name_length, leader);
-		if (leader && join(leader, member, node->is_ethernet))
+		if (leader && join(leader, member, node->is_on_side))
 			continue;
 		if (leader)
 			HASH_DEL(by_name, leader);
@@ -143,8 +143,9 @@ int hosts_shared_name(const struct grouping *grouping, size_t node)
 
 static void name_device(const struct draft *draft, const struct member *member, struct node *node)
 {
-	bool keeps_name = member->driver && (draft->options->profile == PROFILE_FROM_IDS ||
-	                                     (draft->options->with_roce && node_is_ethernet(node)));
+	bool keeps_name =
+		member->driver && (draft->options->profile == PROFILE_FROM_IDS ||
+	                           (draft->options->with_roce && !node_layer(node)->has_manager));
 	const char *driver = keeps_name ? member->driver : node_profile(node)->driver;
 	int length = keeps_name ? member->driver_length : (int)strlen(driver);
 	unsigned number = member->number;
@@ -166,7 +167,7 @@ static void store_host(const struct grouping *grouping, const struct member *lea
 		memcpy(name.text, node->description, leader->name_length);
 	else
 		name = node_id(fabric, node);
-	fabric->hosts[leader->host] = (struct host){
+	*AS_SEEN_BY(fabric, struct host, &fabric->hosts[leader->host]) = (struct host){
 		.name = arena_store_text(fabric, name.text),
 		.first_adapter = leader->lowest - grouping->members,
 		.is_appliance = node->type == NODE_ROUTER ||
@@ -177,7 +178,8 @@ static void store_host(const struct grouping *grouping, const struct member *lea
 
 void hosts_store(const struct draft *draft, const struct grouping *grouping, struct fabric *fabric)
 {
-	struct host *next_switch = fabric->hosts + grouping->host_count;
+	struct host *next_switch =
+		AS_SEEN_BY(fabric, struct host, fabric->hosts + grouping->host_count);
 
 	for_each_node(node, fabric) {
 		const struct member *member = &grouping->members[node_index(fabric, node)];

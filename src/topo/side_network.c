@@ -11,7 +11,7 @@ static struct draft_node *add_node(struct draft *draft, enum node_type type, uns
 {
 	struct draft_node *node = draft_add_node(draft, type, port_count);
 
-	node->is_ethernet = true;
+	node->is_on_side = true;
 	node->guid = GUID_BASE + 8 * draft->declared.count;
 	return node;
 }
@@ -33,7 +33,7 @@ bool draft_add_side_network(struct draft *draft)
 	struct grouping grouping;
 	unsigned hosts = 0;
 
-	if (draft->is_opa || draft->options->profile == PROFILE_HNS)
+	if (draft->layer != LINK_INFINIBAND)
 		return error_set(draft->error, "--with-roce is for InfiniBand fabrics");
 	hosts_group(draft, &grouping);
 	for (size_t i = 0; i < before; i++) {

@@ -15,7 +15,7 @@
 
 static unsigned word_bytes(const struct network *network)
 {
-	return port_word_bytes(network->fabric->ports);
+	return port_layer(network->fabric->ports)->word_bytes;
 }
 
 /* Which of a stream's packets a counter is about, and so at which of its ends it moves. */
@@ -44,13 +44,14 @@ static void accrue_at_ends(const struct accrual *accrual, const struct network *
 	bool at_sender = portion < ROUTED_TO;
 
 	if (!flow->members)
-		port_accrue(accrual, at_sender ? flow->from : flow->to, counter,
+		port_accrue(accrual, &network->fabric->ports[at_sender ? flow->from : flow->to],
+		            counter,
 		            amount * portion_of((struct arrived){ stream->routed, stream->intact },
 		                                portion));
 	for (uint32_t i = 0; flow->members && i < flow->senders; i++) {
 		const struct member *member = &network->members.items[stream->first_member + i];
 
-		port_accrue(accrual, flow->members[i], counter,
+		port_accrue(accrual, &network->fabric->ports[flow->members[i]], counter,
 		            amount * portion_of(at_sender ? member->as_sender : member->as_receiver,
 		                                portion));
 	}
@@ -73,7 +74,8 @@ static void accrue_data(const struct accrual *accrual, const struct network *net
 		drop_count(accrual, network->losses.items[i].drop,
 		           packets * network->losses.items[i].weight);
 
-	if (port_is_ethernet(network->fabric, flow_sender(flow))) {
+	if (node_has(port_node(network->fabric, flow_sender(network->fabric, flow)),
+	             TRAIT_HNS_COUNTERS)) {
 		accrue_at_ends(accrual, network, stream, ALL_SENT,
 		               hns_packet_counter(flow->settings.transport, false), packets);
 		accrue_at_ends(accrual, network, stream, INTACT_TO,
@@ -134,13 +136,13 @@ static void accrue_notifications(const struct accrual *accrual, const struct net
 {
 	struct fabric *fabric = network->fabric;
 	const struct flow *flow = stream->flow;
-	const struct port *sender = flow_sender(flow);
+	const struct port *sender = flow_sender(network->fabric, flow);
 	enum counter forward = notification_counter(fabric, sender, flow->settings.sl, false);
 	enum counter backward = notification_counter(fabric, sender, flow->settings.sl, true);
 	bool is_marked = false;
 	struct walk walk;
 
-	if (port_is_ethernet(fabric, sender)) {
+	if (node_has(port_node(fabric, sender), TRAIT_HNS_COUNTERS)) {
 		accrue_at_ends(accrual, network, stream, ROUTED_TO, CTR_HNS_ECN_DOORBELLS,
 		               marks.per_s);
 		accrue_at_ends(accrual, network, stream, ROUTED_TO, CTR_HNS_XMIT_CNP, marks.per_s);
@@ -158,7 +160,7 @@ static void accrue_notifications(const struct accrual *accrual, const struct net
 			port_accrue(accrual, port_peer(fabric, leg_queue(network, leg)->port),
 			            forward, marks.per_s);
 	}
-	flow_walk(fabric, &flow->settings, flow->to, flow->from, &walk);
+	flow_walk(fabric, &flow->settings, flow_receiver(fabric, flow), sender, &walk);
 	for (unsigned i = 0; i < walk.path.count; i++)
 		if (fabric->ports[walk.path.hops[i].port].number)
 			port_accrue(accrual,
@@ -166,13 +168,13 @@ static void accrue_notifications(const struct accrual *accrual, const struct net
 			            backward, marks.per_s * stream->routed);
 }
 
-static void log_event(const struct accrual *accrual, const struct flow *flow, struct port *at,
+static void log_event(const struct accrual *accrual, const struct flow *flow, const struct port *at,
                       unsigned bit, double per_s)
 {
 	struct fabric *fabric = accrual->fabric;
 	struct congestion_event event = {
-		.slid = port_end(fabric, flow_sender(flow))->lid,
-		.dlid = port_end(fabric, flow->members ? flow->members[1] : flow->to)->lid,
+		.slid = port_end(fabric, flow_sender(fabric, flow))->lid,
+		.dlid = port_end(fabric, flow_receiver(fabric, flow))->lid,
 		.qp = FIRST_FLOW_QP + flow->id,
 		.sl = flow->settings.sl,
 		.transport = flow->settings.transport,
@@ -196,7 +198,7 @@ static void accrue_marks(const struct accrual *accrual, const struct network *ne
 	extras->congested_vls |= BIT(marks.at->vl);
 	extras->congested = MAX(extras->congested, (float)marks.congested);
 	accrue_notifications(accrual, network, stream, marks);
-	if (marks.at->port->is_opa)
+	if (port_layer(marks.at->port)->counts_by_vl)
 		port_accrue(accrual, marks.at->port, CTR_VL_MARKS + marks.at->vl,
 		            marks.per_s * stream->routed);
 	port_accrue(accrual, marks.at->port, CTR_VL_CONGESTED_TIME + marks.at->vl,
@@ -204,17 +206,18 @@ static void accrue_marks(const struct accrual *accrual, const struct network *ne
 	                    ticks_per_s(network->fabric, marks.at->port));
 	log_event(accrual, flow, marks.at->port, marks.at->port->number, marks.per_s);
 	if (marks.is_logged)
-		log_event(accrual, flow, flow_sender(flow), flow->settings.sl, marks.per_s);
+		log_event(accrual, flow, flow_sender(network->fabric, flow), flow->settings.sl,
+		          marks.per_s);
 }
 
 static void end_congestion(struct fabric *fabric, uint64_t now_ns)
 {
 	for_each_port(port, fabric) {
-		if (!port->extras.unit)
+		if (!port->extras)
 			continue;
 		port_extras_edit(fabric, port)->congested_vls = 0;
 		port_extras_edit(fabric, port)->congested = 0;
-		if (!port_is_external(fabric, port) && port_extras(fabric, port)->congestion.unit)
+		if (!port_is_external(fabric, port) && port_extras(fabric, port)->congestion)
 			congestion_log_end(&congestion_edit(fabric, port)->log, now_ns);
 	}
 }
@@ -222,13 +225,15 @@ static void end_congestion(struct fabric *fabric, uint64_t now_ns)
 static void describe(const struct network *network, const struct stream *stream, struct flow *flow)
 {
 	const struct loss *losses = network->losses.items;
+	struct drop drop = { 0 };
 
-	flow->drop.port = NULL;
 	/* A dead end says more than a bad cable on the way to it. */
 	for (uint32_t i = stream->first_loss; i < stream->first_loss + stream->loss_count; i++)
 		if (losses[i].drop.reason != DROP_DAMAGED_EARLIER &&
-		    (!flow->drop.port || flow->drop.reason == DROP_DAMAGED))
-			flow->drop = losses[i].drop;
+		    (!drop.port || drop.reason == DROP_DAMAGED))
+			drop = losses[i].drop;
+	flow->drop_port = drop.port ? port_index(network->fabric, drop.port) : NONE;
+	flow->drop_reason = drop.reason;
 	flow->meets_credit_loop = false;
 	for_each_leg(leg, network, stream, stream->source_legs)
 		flow->meets_credit_loop |= leg_queue(network, leg)->meets_loop;
@@ -262,7 +267,7 @@ bool account_noise(struct fabric *fabric, uint64_t now_ns)
 	bool has_any = false;
 
 	for_each_port(port, fabric) {
-		double per_s = port_extras(fabric, port)->errors_per_s;
+		double per_s = port_faults(fabric, port)->errors_per_s;
 
 		has_any |= per_s > 0;
 		if (per_s > 0 && port->state != PORT_DOWN)

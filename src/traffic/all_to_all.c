@@ -29,8 +29,8 @@ static bool are_alike(const struct fabric *fabric, const struct port *a, const s
 {
 	const struct port *a_in = port_peer(fabric, a), *b_in = port_peer(fabric, b);
 
-	/* An Ethernet switch chooses among its ports by the sender's address too. */
-	if (port_is_ethernet(fabric, a))
+	/* A switch that has several ways chooses by the sender's address too. */
+	if (port_layer(a)->route)
 		return false;
 	return is_plain(fabric, a) && is_plain(fabric, b) && a->peer_node == b->peer_node &&
 	       a_in->state == b_in->state && a_in->enforce_inbound == b_in->enforce_inbound &&
@@ -40,12 +40,12 @@ static bool are_alike(const struct fabric *fabric, const struct port *a, const s
 	       vls_are_alike(fabric, a, b);
 }
 
-static uint32_t group_size(const struct fabric *fabric, struct port *const *first,
-                           struct port *const *end)
+static uint32_t group_size(const struct fabric *fabric, const uint32_t *first, const uint32_t *end)
 {
 	uint32_t size = 1;
 
-	while (first + size < end && are_alike(fabric, *first, first[size]))
+	while (first + size < end &&
+	       are_alike(fabric, &fabric->ports[*first], &fabric->ports[first[size]]))
 		size++;
 	return size;
 }
@@ -58,14 +58,13 @@ static bool is_prime(uint32_t number)
 	return true;
 }
 
-static uint32_t choose_stride(const struct fabric *fabric, struct port *const *members,
-                              uint32_t count)
+static uint32_t choose_stride(const struct fabric *fabric, const uint32_t *members, uint32_t count)
 {
 	uint64_t walks = 0;
 	uint32_t stride;
 
 	for (uint32_t i = 0; i < count; i += group_size(fabric, members + i, members + count))
-		walks += members[i]->state == PORT_ACTIVE ? count : 1;
+		walks += fabric->ports[members[i]].state == PORT_ACTIVE ? count : 1;
 	if (walks <= WALKS_MAX)
 		return 1;
 	for (stride = MAX(walks / WALKS_MAX, STRIDE_MIN); !is_prime(stride); stride++)
@@ -73,7 +72,7 @@ static uint32_t choose_stride(const struct fabric *fabric, struct port *const *m
 	return stride;
 }
 
-static struct member *member_at(const struct network *network, struct port *const *place)
+static struct member *member_at(const struct network *network, const uint32_t *place)
 {
 	const struct stream *stream = network_last(network);
 
@@ -103,13 +102,13 @@ struct exit {
 };
 
 /* One walk stands for a whole group from its second switch on. Returns false if it cannot. */
-static bool add_for_group(struct network *network, struct port *from, const struct port *to,
+static bool add_for_group(struct network *network, const struct port *from, const struct port *to,
                           uint32_t size, double weight, struct exit *exits)
 {
 	struct stream *stream = network_last(network);
 	struct walk walk;
 	bool arrived = flow_walk(network->fabric, &stream->flow->settings, from, to, &walk);
-	struct port *out =
+	const struct port *out =
 		walk.path.count > 1 ? &network->fabric->ports[walk.path.hops[1].port] : NULL;
 	uint32_t queue = out && out->number && !out->is_lossy
 	                         ? network_queue(network, out, walk.path.hops[1].vl)
@@ -128,37 +127,40 @@ static bool add_for_group(struct network *network, struct port *from, const stru
 	return true;
 }
 
-static void add_group(struct network *network, struct port **group, uint32_t size, uint32_t first,
+static void add_group(struct network *network, const uint32_t *group, uint32_t size, uint32_t first,
                       uint32_t stride)
 {
 	const struct flow *flow = network_last(network)->flow;
+	const struct port *ports = network->fabric->ports;
 	double weight = (double)stride / (flow->senders - 1);
 	struct exit exits[NODE_MAX_PORTS + 1] = { 0 };
 	struct arrived so_far = { 0 }, shared = { 0 };
-	bool may_share =
-		size > 1 && egress_at(network, path_first_queue(network, *group))->has_weight;
+	bool may_share = size > 1 &&
+	                 egress_at(network, path_first_queue(network, &ports[*group]))->has_weight;
 
 	gain_since(network, &so_far);
-	for (struct port **to = flow->members + first; to < flow->members + flow->senders;
+	for (const uint32_t *to = flow->members + first; to < flow->members + flow->senders;
 	     to += stride) {
-		bool is_shared = may_share && (to < group || to >= group + size) &&
-		                 add_for_group(network, *group, *to, size, weight, exits);
+		bool is_shared =
+			may_share && (to < group || to >= group + size) &&
+			add_for_group(network, &ports[*group], &ports[*to], size, weight, exits);
 
-		for (struct port **from = group; from < group + (is_shared ? 1 : size); from++) {
+		for (const uint32_t *from = group; from < group + (is_shared ? 1 : size); from++) {
 			struct arrived gain;
 
 			if (!is_shared && from != to)
-				path_add(network, *from, *to, weight);
+				path_add(network, &ports[*from], &ports[*to], weight);
 			gain = gain_since(network, &so_far);
 			arrived_add(&member_at(network, to)->as_receiver, gain, 1);
 			arrived_add(is_shared ? &shared : &member_at(network, from)->as_sender,
 			            gain, 1);
 		}
 	}
-	for (struct port **from = group; from < group + size; from++) {
+	for (const uint32_t *from = group; from < group + size; from++) {
 		arrived_add(&member_at(network, from)->as_sender, shared, 1.0 / size);
 		for (const struct exit *exit = exits; exit <= exits + NODE_MAX_PORTS; exit++) {
-			uint32_t own = exit->weight > 0 ? path_first_queue(network, *from) : NONE;
+			uint32_t own =
+				exit->weight > 0 ? path_first_queue(network, &ports[*from]) : NONE;
 
 			if (own != NONE) {
 				network_leg(network, NONE, own, exit->weight);
@@ -170,20 +172,22 @@ static void add_group(struct network *network, struct port **group, uint32_t siz
 
 void all_to_all_add(struct network *network, const struct flow *flow)
 {
-	struct port **end = flow->members + flow->senders;
+	const struct port *ports = network->fabric->ports;
+	const uint32_t *end = flow->members + flow->senders;
 	uint32_t stride = choose_stride(network->fabric, flow->members, flow->senders);
 	uint32_t size, phase = 0;
 
 	network_last(network)->first_member = network->members.count;
-	for (struct port **from = flow->members; from < end; from++) {
+	for (const uint32_t *from = flow->members; from < end; from++) {
 		*array_push(&network->members) = (struct member){ 0 };
-		if ((*from)->state == PORT_ACTIVE)
-			network_leg(network, NONE, path_first_queue(network, *from), 0);
+		if (ports[*from].state == PORT_ACTIVE)
+			network_leg(network, NONE, path_first_queue(network, &ports[*from]), 0);
 	}
-	for (struct port **group = flow->members; group < end; group += size) {
+	for (const uint32_t *group = flow->members; group < end; group += size) {
 		size = group_size(network->fabric, group, end);
-		if ((*group)->state != PORT_ACTIVE) {
-			path_add(network, *group, flow->members[group == flow->members], 1);
+		if (ports[*group].state != PORT_ACTIVE) {
+			path_add(network, &ports[*group],
+			         &ports[flow->members[group == flow->members]], 1);
 			continue;
 		}
 		add_group(network, group, size, phase, stride);

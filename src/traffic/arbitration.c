@@ -27,7 +27,7 @@ bool arbitration_serves(const struct fabric *fabric, const struct port *port, un
 {
 	const struct vl_arbitration *tables = vl_arbitration(fabric, port);
 
-	return !port->vl_arbitration.unit || port->operational_vls == VL_0 ||
+	return !port->vl_arbitration || port->operational_vls == VL_0 ||
 	       packets_a_round(tables->high, vl, 1) + packets_a_round(tables->low, vl, 1) > 0;
 }
 

@@ -5,7 +5,7 @@
 
 #include "traffic/network.h"
 
-uint32_t network_queue(struct network *network, struct port *port, unsigned vl);
+uint32_t network_queue(struct network *network, const struct port *port, unsigned vl);
 void network_leg(struct network *network, uint32_t from, uint32_t to, double weight);
 void network_loss(struct network *network, struct drop drop, double weight);
 

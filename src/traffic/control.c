@@ -8,20 +8,15 @@
 #define FAIR_ROUNDS_MAX 200
 #define SAME            (1 - 1e-9)
 
-/* An all-to-all goes by its first member. */
-static const struct port *sender_of(const struct stream *stream)
-{
-	return stream->flow->members ? *stream->flow->members : stream->flow->from;
-}
-
 static const struct adapter_congestion *adapter_of(const struct network *network,
                                                    const struct stream *stream)
 {
-	return &congestion_of(network->fabric, sender_of(stream))->of_adapter;
+	return &congestion_of(network->fabric, flow_sender(network->fabric, stream->flow))
+	                ->of_adapter;
 }
 
-static const struct reaction *reaction_of(const struct network *network,
-                                          const struct stream *stream)
+static const struct cc_sl_setting *reaction_of(const struct network *network,
+                                               const struct stream *stream)
 {
 	return &adapter_of(network, stream)->reactions.by_sl[stream->flow->settings.sl];
 }
@@ -33,7 +28,7 @@ static bool reacts(const struct network *network, const struct stream *stream)
 
 static double rate_at(const struct network *network, const struct stream *stream, unsigned index)
 {
-	return rate_bytes_per_s(sender_of(stream)->rate) *
+	return rate_bytes_per_s(flow_sender(network->fabric, stream->flow)->rate) *
 	       congestion_throttle(adapter_of(network, stream), index);
 }
 
@@ -185,7 +180,7 @@ static unsigned index_for_demand(const struct network *network, const struct str
 
 struct marks control_marks(const struct network *network, const struct stream *stream)
 {
-	const struct reaction *reaction = reaction_of(network, stream);
+	const struct cc_sl_setting *reaction = reaction_of(network, stream);
 	const struct egress_queue *throttled_at = egress_at(network, stream->throttled_at);
 	double packets = stream->rate / stream_packet_bytes(stream);
 	struct marks marks = { .is_logged =

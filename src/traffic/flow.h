@@ -21,10 +21,11 @@ struct flow_settings {
 
 struct flow {
 	uint32_t id;
-	uint32_t collective; /* flows that follow each other with the same, not 0, move in step */
-	/* Either these two, or all of `members` send to all the others, in step. */
-	struct port *from, *to;
-	struct port **members;
+	uint32_t
+		collective; /* Neighbours in the list that share one, other than 0, move in step. */
+	/* These index ports. With `members`, each of those sends to all the others, in step. */
+	uint32_t from, to;
+	uint32_t *members;
 	uint32_t senders;
 	struct flow_settings settings;
 
@@ -35,14 +36,20 @@ struct flow {
 	/* From the last solution. */
 	uint32_t stream;    /* or NONE */
 	double bytes_per_s; /* that arrive */
-	struct drop drop;   /* the first place where packets are lost; no port if none are */
+	uint32_t drop_port; /* Packets are first lost there. It is NONE if none are. */
+	enum drop_reason drop_reason;
 	bool meets_credit_loop;
 };
 
-/* Or one of them. */
-static inline struct port *flow_sender(const struct flow *flow)
+/* In an all-to-all, the first two members stand for the senders and the receivers. */
+static inline const struct port *flow_sender(const struct fabric *fabric, const struct flow *flow)
 {
-	return flow->members ? *flow->members : flow->from;
+	return &fabric->ports[flow->members ? flow->members[0] : flow->from];
+}
+
+static inline const struct port *flow_receiver(const struct fabric *fabric, const struct flow *flow)
+{
+	return &fabric->ports[flow->members ? flow->members[1] : flow->to];
 }
 
 static inline uint64_t flow_bytes_delivered(const struct flow *flow, uint64_t now_ns)

@@ -28,7 +28,7 @@ void network_free(struct network *network)
 	free(network->at_port);
 }
 
-uint32_t network_queue(struct network *network, struct port *port, unsigned vl)
+uint32_t network_queue(struct network *network, const struct port *port, unsigned vl)
 {
 	uint32_t *first = &network->at_port[port_index(network->fabric, port)].queue;
 

@@ -10,7 +10,7 @@
 #include "traffic/flow.h"
 
 struct egress_queue {
-	struct port *port;
+	const struct port *port;
 	uint32_t tally;   /* the port's `tally` */
 	uint32_t sibling; /* the port's next, or NONE */
 	uint32_t inputs;  /* the first of its turns */

@@ -27,8 +27,8 @@ static uint16_t choose_pkey(const struct fabric *fabric, const struct port *from
 	return first;
 }
 
-bool flow_walk(const struct fabric *fabric, const struct flow_settings *settings, struct port *from,
-               const struct port *to, struct walk *walk)
+bool flow_walk(const struct fabric *fabric, const struct flow_settings *settings,
+               const struct port *from, const struct port *to, struct walk *walk)
 {
 	struct packet packet = {
 		.length = settings->mtu ? mtu_bytes(settings->mtu) : 0,
@@ -38,8 +38,7 @@ bool flow_walk(const struct fabric *fabric, const struct flow_settings *settings
 		.destination_qp = FLOW_QP,
 		.pkey = choose_pkey(fabric, from, to, settings->pkey),
 		.sl = settings->sl,
-		.is_ethernet = port_is_ethernet(fabric, from),
-		.is_opa = from->is_opa,
+		.layer = from->layer,
 	};
 
 	walk_start(walk, fabric, from);
@@ -53,20 +52,20 @@ bool flow_walk(const struct fabric *fabric, const struct flow_settings *settings
 /* A switch has passed a packet on before it can see the damage, and marks it for the next. */
 static void count_damage(struct network *network, const struct port *port, struct progress *at)
 {
-	struct port *peer = port_peer(network->fabric, port);
+	const struct port *peer = port_peer(network->fabric, port);
 
 	if (at->intact < at->weight)
 		network_loss(network, (struct drop){ DROP_DAMAGED_EARLIER, peer },
 		             at->weight - at->intact);
 	if (port->is_lossy) {
-		double damaged = at->intact * port_extras(network->fabric, peer)->loss;
+		double damaged = at->intact * port_faults(network->fabric, peer)->loss;
 
 		network_loss(network, (struct drop){ DROP_DAMAGED, peer }, damaged);
 		at->intact -= damaged;
 	}
 }
 
-uint32_t path_first_queue(struct network *network, struct port *sender)
+uint32_t path_first_queue(struct network *network, const struct port *sender)
 {
 	return network_queue(
 		network, sender,
@@ -80,7 +79,7 @@ void path_add_hops(struct network *network, const struct walk *walk, bool arrive
 
 	for (const struct hop *hop = walk->path.hops + first;
 	     hop < walk->path.hops + walk->path.count; hop++) {
-		struct port *port = &network->fabric->ports[hop->port];
+		const struct port *port = &network->fabric->ports[hop->port];
 		uint32_t queue = port->number ? network_queue(network, port, hop->vl) : NONE;
 
 		if (queue == NONE)
@@ -105,7 +104,8 @@ void path_add_hops(struct network *network, const struct walk *walk, bool arrive
 	}
 }
 
-void path_add(struct network *network, struct port *from, const struct port *to, double weight)
+void path_add(struct network *network, const struct port *from, const struct port *to,
+              double weight)
 {
 	struct walk walk;
 	bool arrived =
@@ -117,20 +117,17 @@ void path_add(struct network *network, struct port *from, const struct port *to,
 /* From the LRH through the ICRC, for a packet in the middle of a long message. */
 static unsigned header_bytes(const struct fabric *fabric, const struct flow *flow)
 {
-	const struct port *from = flow_sender(flow);
-	const struct port *to = flow->members ? flow->members[1] : flow->to;
-	unsigned transport = flow->settings.transport, link = LRH_BYTES;
+	const struct port *from = flow_sender(fabric, flow), *to = flow_receiver(fabric, flow);
+	unsigned transport = flow->settings.transport, link = port_layer(from)->header_bytes;
 
-	if (port_is_ethernet(fabric, from))
-		link = ETHERNET_BYTES + CRC_BYTES + IPV4_BYTES + UDP_BYTES;
-	else if (lid_is_extended(port_end(fabric, from)->lid) ||
-	         lid_is_extended(port_end(fabric, to)->lid))
+	if (port_layer(from)->gid_has_lid && (lid_is_extended(port_end(fabric, from)->lid) ||
+	                                      lid_is_extended(port_end(fabric, to)->lid)))
 		link = LRH_16B_BYTES + TAIL_16B_BYTES;
 	link += BTH_BYTES + CRC_BYTES +
 	        (transport == TRANSPORT_UD    ? DETH_BYTES
 	         : transport == TRANSPORT_XRC ? XRCETH_BYTES
 	                                      : 0);
-	return from->is_opa ? ROUND_UP(link, FLIT_BYTES) : link;
+	return ROUND_UP(link, port_layer(from)->header_multiple);
 }
 
 static void set_demand(struct network *network, struct stream *stream)
@@ -144,7 +141,7 @@ static void set_demand(struct network *network, struct stream *stream)
 		wanted = stream->intact > 0 ? wanted * stream->routed / stream->intact : 0;
 	stream->demand = stream->source_legs
 	                         ? leg_queue(network, &network->legs.items[stream->first_leg])->line
-	                         : rate_bytes_per_s(flow_sender(flow)->rate);
+	                         : rate_bytes_per_s(flow_sender(network->fabric, flow)->rate);
 	if (wanted > 0)
 		stream->demand = MIN(stream->demand, wanted);
 }
@@ -172,9 +169,8 @@ void network_add(struct network *network, struct flow *flow)
 		.flow = flow,
 		.first_leg = network->legs.count,
 		.first_loss = network->losses.count,
-		.payload_bytes = mtu_bytes(flow->settings.mtu
-		                                   ?: fabric_is_opa(network->fabric) ? MTU_10240
-		                                                                     : MTU_4096),
+		.payload_bytes =
+			mtu_bytes(flow->settings.mtu ?: fabric_layer(network->fabric)->top_mtu),
 		.header_bytes = header_bytes(network->fabric, flow),
 		.throttled_at = NONE,
 	};
@@ -182,7 +178,8 @@ void network_add(struct network *network, struct flow *flow)
 	if (flow->members)
 		all_to_all_add(network, flow);
 	else
-		path_add(network, flow->from, flow->to, 1);
+		path_add(network, flow_sender(network->fabric, flow),
+		         flow_receiver(network->fabric, flow), 1);
 	set_demand(network, stream);
 	if (hangs(network, stream))
 		stream->demand = 0;

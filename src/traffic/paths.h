@@ -4,8 +4,8 @@
 #include "traffic/network.h"
 
 /* Walks one of a flow's packets, and returns whether it arrives. */
-bool flow_walk(const struct fabric *fabric, const struct flow_settings *settings, struct port *from,
-               const struct port *to, struct walk *walk);
+bool flow_walk(const struct fabric *fabric, const struct flow_settings *settings,
+               const struct port *from, const struct port *to, struct walk *walk);
 
 /* The rest adds to the last stream of a network. */
 
@@ -15,10 +15,11 @@ struct progress {
 	uint32_t queue;
 };
 
-uint32_t path_first_queue(struct network *network, struct port *sender);
+uint32_t path_first_queue(struct network *network, const struct port *sender);
 /* Adds the walk's hops from `first` on, and its end. */
 void path_add_hops(struct network *network, const struct walk *walk, bool arrived, unsigned first,
                    struct progress at);
-void path_add(struct network *network, struct port *from, const struct port *to, double weight);
+void path_add(struct network *network, const struct port *from, const struct port *to,
+              double weight);
 
 void all_to_all_add(struct network *network, const struct flow *flow);

@@ -5,7 +5,7 @@
 struct plan {
 	struct traffic *traffic;
 	struct flow_settings settings;
-	ARRAY(struct port *) ports; /* of one rail */
+	ARRAY(uint32_t) ports; /* of one rail */
 	ARRAY(struct flow) flows;
 };
 
@@ -14,7 +14,7 @@ struct pattern {
 	void (*add)(struct plan *plan);
 };
 
-static void add_flow(struct plan *plan, struct port *from, struct port *to, uint32_t collective)
+static void add_flow(struct plan *plan, uint32_t from, uint32_t to, uint32_t collective)
 {
 	*array_push(&plan->flows) = (struct flow){ .from = from,
 		                                   .to = to,
@@ -34,7 +34,7 @@ static void add_permutation(struct plan *plan)
 		struct flow *a = &plan->flows.items[first + i];
 		struct flow *b =
 			&plan->flows.items[first + random_below(&plan->traffic->random, i)];
-		struct port *to = a->to;
+		uint32_t to = a->to;
 
 		a->to = b->to;
 		b->to = to;
@@ -57,20 +57,22 @@ static void add_ring(struct plan *plan)
 		         collective);
 }
 
-static int compare_by_switch(const void *first, const void *second)
+static int compare_by_switch(const void *first, const void *second, void *fabric)
 {
-	const struct port *a = *(struct port *const *)first, *b = *(struct port *const *)second;
+	const struct port *ports = ((const struct fabric *)fabric)->ports;
+	uint32_t a = ports[*(const uint32_t *)first].peer,
+		 b = ports[*(const uint32_t *)second].peer;
 
-	return (a->peer > b->peer) - (a->peer < b->peer);
+	return (a > b) - (a < b);
 }
 
 static void add_all_to_all(struct plan *plan)
 {
 	size_t count = plan->ports.count;
-	struct port **members = memcpy(resize(NULL, count, sizeof(struct port *)),
-	                               plan->ports.items, count * sizeof(struct port *));
+	uint32_t *members =
+		memcpy(NEW(uint32_t, count), plan->ports.items, count * sizeof(uint32_t));
 
-	qsort(members, count, sizeof(struct port *), compare_by_switch);
+	qsort_r(members, count, sizeof(uint32_t), compare_by_switch, plan->traffic->fabric);
 	*array_push(&plan->flows) =
 		(struct flow){ .members = members, .senders = count, .settings = plan->settings };
 }
@@ -106,12 +108,13 @@ bool pattern_has_target(const struct pattern *pattern)
 }
 
 /* Patterns keep to one kind of network, the first node's. */
-static struct port *rail_port(const struct fabric *fabric, const struct host *host, unsigned rail)
+static const struct port *rail_port(const struct fabric *fabric, const struct host *host,
+                                    unsigned rail)
 {
 	for_each_adapter_of(node, fabric, host)
 		for_each_port_of(port, fabric, node)
-			if (port->peer != NONE &&
-			    node_is_ethernet(node) == node_is_ethernet(fabric->nodes) && !rail--)
+			if (port->peer != NONE && node_layer(node) == fabric_layer(fabric) &&
+			    !rail--)
 				return port;
 	return NULL;
 }
@@ -130,10 +133,12 @@ bool pattern_start(struct traffic *traffic, const struct pattern *pattern,
 		for (size_t i = 0; i < count; i++)
 			if (rail_port(traffic->fabric, hosts[i], rail))
 				*array_push(&plan.ports) =
-					rail_port(traffic->fabric, hosts[i], rail);
+					port_index(traffic->fabric,
+				                   rail_port(traffic->fabric, hosts[i], rail));
 		if (plan.ports.count < 2)
 			break;
-		if (!target || port_node(traffic->fabric, plan.ports.items[0]) == target)
+		if (!target || port_node(traffic->fabric,
+		                         &traffic->fabric->ports[*plan.ports.items]) == target)
 			pattern->add(&plan);
 	}
 	ok = plan.flows.count ? traffic_start(traffic, plan.flows.items, plan.flows.count, error)

@@ -105,7 +105,7 @@ static void solve_again(struct timer *timer)
 		timeline_start(traffic->timeline, timer, next_ns);
 }
 
-static void notify(struct observer *observer, struct port *port, enum port_event event)
+static void notify(struct observer *observer, const struct port *port, enum port_event event)
 {
 	struct traffic *traffic = container_of(observer, struct traffic, observer);
 
@@ -135,7 +135,7 @@ bool traffic_start(struct traffic *traffic, const struct flow *flows, size_t cou
 		flow.id = ++traffic->last_id;
 		flow.started_ns = fabric_time_ns(traffic->fabric);
 		flow.due_ns = TIMER_NEVER;
-		flow.stream = NONE;
+		flow.stream = flow.drop_port = NONE;
 		*array_push(&traffic->flows) = flow;
 		note_change(traffic);
 	}

@@ -16,13 +16,14 @@ int address_check(const struct context *context, const struct ib_uverbs_qp_dest 
 	source = port_gid(context->fabric, port, address->sgid_index);
 	if (address->is_global && !source.guid)
 		return -EINVAL;
-	if (!port_is_ethernet(context->fabric, port))
+	if (!port_layer(port)->needs_grh)
 		return 0;
 	if (!address->is_global || gid_is_ipv4(source) != gid_is_ipv4(destination))
 		return -EINVAL;
 	/* The kernel looks for the neighbour now. */
-	return ethernet_resolve(destination) - 1 < context->fabric->size.end_ports ? 0
-	                                                                           : -EHOSTUNREACH;
+	return port_layer(port)->resolve(destination) - 1 < context->fabric->size.end_ports
+	               ? 0
+	               : -EHOSTUNREACH;
 }
 
 void address_apply(const struct context *context, const struct ib_uverbs_qp_dest *address,
@@ -39,7 +40,7 @@ void address_apply(const struct context *context, const struct ib_uverbs_qp_dest
 			.traffic_class = address->traffic_class,
 			.hop_limit = address->hop_limit,
 		};
-	packet_address(context->fabric, port, address->dlid, packet);
+	packet_address(port, address->dlid, packet);
 }
 
 int verbs_create_ah(struct context *context, const struct ib_uverbs_create_ah *request,

@@ -36,15 +36,14 @@ static void take_datagram(struct context *context, struct qp *qp, const struct f
 }
 
 /* A connection listens to its peer alone. */
-static bool is_from_peer(const struct qp *qp, const struct packet *packet)
+static bool is_from_peer(const struct port *port, const struct qp *qp, const struct packet *packet)
 {
-	struct gid peer = gid_get(qp->settings.dest.dgid);
+	const struct ib_uverbs_qp_dest *peer = &qp->settings.dest;
+	struct gid gid = gid_get(peer->dgid);
 
-	if (packet->is_ethernet ||
-	    (packet->is_opa && qp->settings.dest.is_global && gid_holds_lid(peer)))
-		return packet->is_opa ? packet->slid == (uint32_t)peer.guid
-		                      : gid_equal(packet->grh.source, peer);
-	return packet->slid == lid_from_ib(qp->settings.dest.dlid);
+	if (port_layer(port)->needs_grh)
+		return gid_equal(packet->grh.source, gid);
+	return packet->slid == address_lid(port, peer->dlid, peer->is_global ? &gid : NULL);
 }
 
 static void take(struct context *context, struct qp *qp, const struct delivery *delivery)
@@ -55,7 +54,8 @@ static void take(struct context *context, struct qp *qp, const struct delivery *
 
 	if (!qp || !qp_receives(qp) || qp->settings.port_num != delivery->port_number ||
 	    (frame->transport != qp->transport && frame->transport != TRANSPORT_CNP) ||
-	    (qp->transport != TRANSPORT_UD && !is_from_peer(qp, &frame->packet))) {
+	    (qp->transport != TRANSPORT_UD &&
+	     !is_from_peer(qp_port(context, qp), qp, &frame->packet))) {
 		adapter_count(context->fabric,
 		              node_port(context->fabric, context->node, delivery->port_number),
 		              CTR_HNS_RCV_ERRORS);
@@ -98,10 +98,10 @@ void arrival_take(struct context *context, const void *bytes, size_t size)
 	memcpy(&delivery, bytes, sizeof(delivery));
 	packet->payload = (uint8_t *)bytes + sizeof(delivery);
 	packet->length = size - sizeof(delivery);
-	frame_tidy(&delivery.frame);
+	frame_tidy(&delivery.frame, context->node);
 	if (!node_has_port(context->node, delivery.port_number))
 		return;
-	if (unlikely(packet->is_opa))
+	if (unlikely(link_layer(packet->layer)->gid_has_lid))
 		packet_restore_grh(context->fabric,
 		                   node_port(context->fabric, context->node, delivery.port_number),
 		                   packet);

@@ -51,7 +51,7 @@ int verbs_query_device(struct context *context, const struct ib_uverbs_query_dev
 		.local_ca_ack_delay = ACK_DELAY,
 		.phys_port_cnt = node->port_count,
 	};
-	if (node_is_ethernet(node))
+	if (!node_layer(node)->has_multicast)
 		return 0;
 	response->max_mcast_grp = LIMIT_GROUPS;
 	response->max_mcast_qp_attach = LIMIT_QPS;
@@ -91,10 +91,10 @@ int verbs_query_port(struct context *context, const struct ib_uverbs_query_port 
 		.active_speed = BIT(MIN(rate_as_ib(port->rate).speed,
 		                        SPEED_NDR)), /* the field has no room for XDR */
 
-		.phys_state = port_visible_phys_state(port),
+		.phys_state = port_visible_phys_state(fabric, port),
 		.link_layer = IBV_LINK_LAYER_INFINIBAND,
 	};
-	if (port_is_ethernet(fabric, port)) {
+	if (port_layer(port)->needs_grh) {
 		response->link_layer = IBV_LINK_LAYER_ETHERNET;
 		response->flags = IBV_QPF_GRH_REQUIRED;
 	}

@@ -121,20 +121,21 @@ bool peer_is_behind(struct context *context, const struct qp *qp)
 	return peer && (int32_t)(qp->last_position - peer->pipe->ring.tail) > 0;
 }
 
-static bool travel(struct context *context, struct port *port, const struct packet *packet,
+static bool travel(struct context *context, const struct port *port, const struct packet *packet,
                    struct walk *walk)
 {
-	unsigned attempts = 0;
-	uint32_t begun;
+	enum read_outcome outcome = READ_AGAIN;
 	bool arrived;
 
-	do {
-		begun = fabric_read_begin(context->fabric);
+	for_each_reading(context->fabric, outcome) {
 		walk_start(walk, context->fabric, port);
 		walk->chance = &context->random;
 		arrived = walk_routed(walk, packet) && walk_receive(walk, packet);
-	} while (fabric_read_again(context->fabric, begun, &attempts));
-	return arrived;
+	}
+	if (outcome == READ_VALID)
+		return arrived;
+	walk_start(walk, context->fabric, port);
+	return walk_drop(walk, port, DROP_UNANSWERED);
 }
 
 /* NULL if there is no room, and then the receiver will ring when there is. */
@@ -238,7 +239,7 @@ static void hand_over(struct context *context, struct peer *peer, struct ring_re
 static void count_packet(const struct fabric *fabric, const struct port *port,
                          const struct frame *frame, bool received)
 {
-	if (frame->packet.is_ethernet)
+	if (node_has(port_node(fabric, port), TRAIT_HNS_COUNTERS))
 		adapter_count(fabric, port, hns_packet_counter(frame->transport, received));
 }
 
@@ -246,7 +247,7 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 {
 	const struct fabric *fabric = context->fabric;
 	const struct packet *packet = &frame->packet;
-	struct port *port = qp_port(context, qp);
+	const struct port *port = qp_port(context, qp);
 	struct ring_record *record = NULL;
 	struct peer *peer = NULL;
 	struct walk *walk = &context->walk;

@@ -1,6 +1,7 @@
 /* What a verbs context says to the server and to other contexts. */
 #pragma once
 
+#include "model/fabric.h"
 #include "net/drop.h"
 #include "wire/frame.h"
 
@@ -15,12 +16,11 @@ static inline void flag_tidy(bool *flag)
 }
 
 /* For a copy of a frame that another program wrote. */
-static inline void frame_tidy(struct frame *frame)
+static inline void frame_tidy(struct frame *frame, const struct node *at)
 {
 	frame->packet.sl &= 0xf;
 	flag_tidy(&frame->packet.has_grh);
-	flag_tidy(&frame->packet.is_ethernet);
-	flag_tidy(&frame->packet.is_opa);
+	frame->packet.layer = node_profile(at)->layer;
 	flag_tidy(&frame->is_solicited);
 	flag_tidy(&frame->wants_ack);
 	flag_tidy(&frame->is_marked);
@@ -33,13 +33,14 @@ static inline void frame_tidy(struct frame *frame)
 static inline bool frame_is_relayed(const struct frame *frame)
 {
 	const struct packet *packet = &frame->packet;
+	const struct dialect_info *mads = &dialects[link_layer(packet->layer)->dialect];
 
 	if (likely(packet->destination_qp != QP_GSI && !lid_is_multicast(packet->dlid)) ||
 	    frame->transport != TRANSPORT_UD)
 		return false;
 	return lid_is_multicast(packet->dlid) ||
-	       (packet->is_opa ? packet->length >= MAD_HEADER_SIZE && packet->length <= MAD_MAX_SIZE
-	                       : packet->length == MAD_IB_SIZE);
+	       (packet->length >= (mads->is_trimmed ? MAD_HEADER_SIZE : mads->mad_size) &&
+	        packet->length <= mads->mad_size);
 }
 
 /* A packet that has reached a port. Its payload follows. */

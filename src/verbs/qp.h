@@ -76,7 +76,7 @@ struct qp {
 	struct ib_uverbs_query_qp_resp settings;
 };
 
-static inline struct port *qp_port(const struct context *context, const struct qp *qp)
+static inline const struct port *qp_port(const struct context *context, const struct qp *qp)
 {
 	return node_port(context->fabric, context->node, qp->settings.port_num ?: 1);
 }

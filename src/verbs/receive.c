@@ -1,4 +1,5 @@
 /* Receive requests. */
+#include "net/address.h"
 #include "verbs/qp.h"
 
 bool receive_hold(struct context *context, struct qp *qp)
@@ -61,7 +62,7 @@ void receive_complete(struct context *context, struct qp *qp, const struct frame
 	completion.src_qp = frame->packet.source_qp;
 	completion.sl = frame->packet.sl;
 	completion.pkey_index = qp->settings.pkey_index;
-	completion.slid = frame->packet.is_ethernet ? 0 : lid_to_ib(frame->packet.slid);
+	completion.slid = packet_visible_slid(&frame->packet);
 	completion.dlid_path_bits = frame->packet.dlid & (BIT(end->lmc) - 1);
 	if (frame->kind & FRAME_WRITE)
 		completion.opcode = IBV_WC_RECV_RDMA_WITH_IMM;

@@ -18,9 +18,10 @@ void throttle_mark(struct context *context, const struct path *path, struct fram
 
 		if (extras->congested_vls & BIT(hop->vl) &&
 		    random_fraction(&context->random) <
-		            extras->congested * congestion_marks(fabric, port,
-		                                                 port_word_bytes(port) * hop->words,
-		                                                 false)) {
+		            extras->congested *
+		                    congestion_marks(fabric, port,
+		                                     port_layer(port)->word_bytes * hop->words,
+		                                     false)) {
 			frame->is_marked = true;
 			report(context, REPORT_MARK, port, frame);
 			return;
@@ -59,7 +60,7 @@ static const struct adapter_congestion *settings_of(const struct context *contex
 }
 
 /* The index falls by one at each turn of the timer, down to the least that is set. */
-static void decay(struct throttle *throttle, const struct reaction *reaction, uint64_t now_ns)
+static void decay(struct throttle *throttle, const struct cc_sl_setting *reaction, uint64_t now_ns)
 {
 	uint64_t period_ns = (uint64_t)MAX(reaction->timer, 1) * CONGESTION_TIME_UNIT_NS;
 	uint64_t steps = (now_ns - throttle->since_ns) / period_ns;
@@ -72,7 +73,7 @@ static void decay(struct throttle *throttle, const struct reaction *reaction, ui
 void throttle_slow_down(struct context *context, struct qp *qp, const struct frame *notification)
 {
 	const struct adapter_congestion *settings = settings_of(context, qp);
-	const struct reaction *reaction = &settings->reactions.by_sl[notification->packet.sl];
+	const struct cc_sl_setting *reaction = &settings->reactions.by_sl[notification->packet.sl];
 	struct throttle *throttle = &qp->throttle;
 
 	decay(throttle, reaction, monotonic_ns());
@@ -86,7 +87,7 @@ void throttle_slow_down(struct context *context, struct qp *qp, const struct fra
 void throttle_pace(struct context *context, struct qp *qp, const struct packet *packet)
 {
 	const struct adapter_congestion *settings = settings_of(context, qp);
-	const struct reaction *reaction = &settings->reactions.by_sl[packet->sl];
+	const struct cc_sl_setting *reaction = &settings->reactions.by_sl[packet->sl];
 	uint64_t now_ns;
 	double share;
 
@@ -97,7 +98,7 @@ void throttle_pace(struct context *context, struct qp *qp, const struct packet *
 	share = congestion_throttle(settings, qp->throttle.index);
 	if (share < 1)
 		qp->requester.resume_ns =
-			now_ns + (uint64_t)((double)port_word_bytes(qp_port(context, qp)) *
+			now_ns + (uint64_t)((double)port_layer(qp_port(context, qp))->word_bytes *
 		                            packet_counted_words(packet) * NS_PER_S / share /
 		                            rate_bytes_per_s(qp_port(context, qp)->rate));
 }

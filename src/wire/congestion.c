@@ -31,6 +31,11 @@ LAYOUT(ib_cc_port_setting, struct cc_port_setting, 4,
 	F(parameter, 16, 16));
 #undef F
 
+#define F(member, at, width) FIELD(struct cc_adapter_setting, member, at, width)
+LAYOUT(ib_cc_adapter_setting, struct cc_adapter_setting, 4, F(port_control, 0, 16), F(control_map, 16, 16));
+LAYOUT(opa_cc_adapter_setting, struct cc_adapter_setting, 6, F(control_map, 0, 32), F(port_control, 32, 16));
+#undef F
+
 #define F(member, at, width) FIELD(struct cc_sl_setting, member, at, width)
 LAYOUT(ib_cc_sl_setting, struct cc_sl_setting, 8,
 	F(timer, 0, 16), F(increase, 16, 8), F(trigger, 24, 8), F(min, 32, 8));

@@ -52,7 +52,12 @@ struct cc_port_setting {
 	uint8_t is_valid, is_for_starvation, threshold, packet_size;
 };
 
-/* One for each SL follows PortControl and ControlMap. */
+struct cc_adapter_setting {
+	uint32_t control_map;
+	uint16_t port_control;
+};
+
+/* One for each SL follows that. */
 struct cc_sl_setting {
 	uint16_t timer;
 	uint8_t increase, trigger, min;
@@ -71,7 +76,7 @@ struct cc_event {
 };
 
 extern const struct layout ib_cc_info, ib_cc_key_info, ib_cc_switch_setting, ib_cc_port_setting,
-	ib_cc_sl_setting, ib_cc_switch_log, ib_cc_adapter_log, ib_cc_switch_event,
-	ib_cc_adapter_event;
-extern const struct layout opa_cc_info, opa_cc_sl_setting, opa_cc_adapter_log, opa_cc_switch_event,
-	opa_cc_adapter_event;
+	ib_cc_adapter_setting, ib_cc_sl_setting, ib_cc_switch_log, ib_cc_adapter_log,
+	ib_cc_switch_event, ib_cc_adapter_event;
+extern const struct layout opa_cc_info, opa_cc_adapter_setting, opa_cc_sl_setting,
+	opa_cc_adapter_log, opa_cc_switch_event, opa_cc_adapter_event;

@@ -45,12 +45,17 @@ static const uint16_t kinds[] = {
 	[0x1d] = FRAME_WRITE | FRAME_ONLY | FRAME_INDIVISIBLE,
 };
 
+static bool is_roce(const struct packet *packet)
+{
+	return packet->layer == LINK_ETHERNET;
+}
+
 static uint8_t opcode_of(const struct frame *frame)
 {
 	unsigned operation = 0;
 
 	if (frame->transport == TRANSPORT_CNP)
-		return TRANSPORT_CNP << 5 | frame->packet.is_ethernet;
+		return TRANSPORT_CNP << 5 | is_roce(&frame->packet);
 	while (operation < ARRAY_SIZE(kinds) && kinds[operation] != frame->kind)
 		operation++;
 	return frame->transport << 5 | operation;
@@ -70,7 +75,7 @@ static ALWAYS_INLINE unsigned put_extensions(const struct frame *frame, uint8_t 
 	unsigned kind = frame->kind, at = 0;
 
 	if (frame->transport == TRANSPORT_CNP)
-		return frame->packet.is_ethernet ? ROCE_CNP_BYTES : 0;
+		return is_roce(&frame->packet) ? ROCE_CNP_BYTES : 0;
 	if (frame->transport == TRANSPORT_UD) {
 		put(wire, &at, 4, frame->packet.qkey);
 		put(wire, &at, 4, frame->packet.source_qp & PSN_MASK);
@@ -97,14 +102,14 @@ static ALWAYS_INLINE unsigned put_extensions(const struct frame *frame, uint8_t 
 
 static bool is_ipv4(const struct packet *packet)
 {
-	return packet->is_ethernet && gid_is_ipv4(packet->grh.destination);
+	return is_roce(packet) && gid_is_ipv4(packet->grh.destination);
 }
 
 void frame_measure(struct frame *frame)
 {
 	int extra = (int)put_extensions(frame, NULL) - DETH_BYTES;
 
-	if (frame->packet.is_ethernet)
+	if (is_roce(&frame->packet))
 		extra += ETHERNET_BYTES + UDP_BYTES + CRC_BYTES - LRH_BYTES;
 	if (is_ipv4(&frame->packet))
 		extra += IPV4_BYTES - GRH_BYTES;
@@ -139,7 +144,7 @@ void frame_encode_network(const struct frame *frame, uint8_t header[GRH_BYTES])
 	unsigned carried = transport_bytes(frame), service = grh->traffic_class;
 
 	memset(header, 0, GRH_BYTES);
-	if (packet->is_ethernet) {
+	if (is_roce(packet)) {
 		carried += UDP_BYTES;
 		service = (service & ~ECN_MARKED) | (frame->is_marked ? ECN_MARKED : ECN_CAPABLE);
 	}
@@ -149,7 +154,7 @@ void frame_encode_network(const struct frame *frame, uint8_t header[GRH_BYTES])
 	}
 	bytes_put(header, 4, 6U << 28 | service << 20 | (grh->flow_label & bits_max(20)));
 	bytes_put(header + 4, 2, (uint16_t)carried);
-	header[6] = packet->is_ethernet ? IPPROTO_UDP : NEXT_IS_TRANSPORT;
+	header[6] = is_roce(packet) ? IPPROTO_UDP : NEXT_IS_TRANSPORT;
 	header[7] = grh->hop_limit;
 	gid_put(header + 8, grh->source);
 	gid_put(header + 24, grh->destination);
@@ -186,7 +191,7 @@ static unsigned put_link_header(const struct frame *frame, unsigned vl, uint8_t 
 
 	if (packet_is_16b(packet))
 		return put_16b_header(frame, vl, wire);
-	if (packet->is_ethernet) {
+	if (is_roce(packet)) {
 		put(wire, &at, 6, mac_of(packet->dlid));
 		put(wire, &at, 6, mac_of(packet->slid));
 		put(wire, &at, 2, is_ipv4(packet) ? 0x0800 : 0x86dd);
@@ -212,7 +217,7 @@ static void adapt_to_16b(const struct frame *frame, unsigned padding, uint8_t *b
 static void put_base_header(const struct frame *frame, uint8_t *wire)
 {
 	const struct packet *packet = &frame->packet;
-	bool fecn = frame->is_marked && !packet->is_ethernet;
+	bool fecn = frame->is_marked && !is_roce(packet);
 	bool becn = frame->transport == TRANSPORT_CNP;
 
 	wire[0] = opcode_of(frame);
@@ -241,7 +246,7 @@ struct frame_parts frame_encode(const struct frame *frame, unsigned vl,
 		memcpy(wire + at, header + GRH_BYTES - size, size);
 		at += size;
 	}
-	if (packet->is_ethernet) {
+	if (is_roce(packet)) {
 		put(wire, &at, 2, packet_source_port(packet));
 		put(wire, &at, 2, ROCE_UDP_PORT);
 		put(wire, &at, 4, (UDP_BYTES + transport_bytes(frame)) << 16);

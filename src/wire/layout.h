@@ -3,22 +3,16 @@
 
 #include "base/bits.h"
 
-/* The wire formats. An attribute has a layout in each dialect that knows it. */
-enum dialect {
-	DIALECT_IB,
-	DIALECT_OPA,
-	DIALECT_COUNT,
-};
-
 struct field {
 	const char *name;
 	uint16_t offset, size; /* of the member, in bytes */
 	uint16_t at, width;    /* on the wire, in bits; more than 64 are a string of bytes */
+	bool continues;        /* In a query it is part of the component before it. */
 };
 
-#define FIELD(type, member, at, width)                                                             \
+#define FIELD(type, member, at, ...)                                                               \
 	{                                                                                          \
-#member, offsetof(type, member), sizeof(((type *)0)->member), at, width            \
+#member, offsetof(type, member), sizeof(((type *)0)->member), at, __VA_ARGS__      \
 	}
 
 struct layout {
@@ -53,24 +47,26 @@ static ALWAYS_INLINE void field_encode(const struct field *field, const void *va
 	bits_put(wire, field->at, field->width, number);
 }
 
-static ALWAYS_INLINE void field_decode(const struct field *field, const uint8_t *wire, void *value)
+static ALWAYS_INLINE void member_store(void *member, unsigned size, uint64_t number)
 {
-	void *member = (char *)value + field->offset;
-	uint64_t number;
-
-	if (field->width > 64) {
-		memcpy(member, wire + field->at / 8, field->width / 8);
-		return;
-	}
-	number = bits_get(wire, field->at, field->width);
-	if (field->size == 1)
+	if (size == 1)
 		*(uint8_t *)member = (uint8_t)number;
-	else if (field->size == 2)
+	else if (size == 2)
 		*(uint16_t *)member = (uint16_t)number;
-	else if (field->size == 4)
+	else if (size == 4)
 		*(uint32_t *)member = (uint32_t)number;
 	else
 		*(uint64_t *)member = number;
+}
+
+static ALWAYS_INLINE void field_decode(const struct field *field, const uint8_t *wire, void *value)
+{
+	void *member = (char *)value + field->offset;
+
+	if (field->width > 64)
+		memcpy(member, wire + field->at / 8, field->width / 8);
+	else
+		member_store(member, field->size, bits_get(wire, field->at, field->width));
 }
 
 /*

@@ -10,6 +10,22 @@
 #define MAD_IB_BASE_VERSION 1
 #define MAD_OPA_VERSION     0x80 /* of the base, and of each class */
 
+/* A dialect is a format of MADs. */
+enum dialect {
+	DIALECT_IB,
+	DIALECT_OPA,
+	DIALECT_COUNT,
+};
+
+static const struct dialect_info {
+	uint8_t base_version, smp_version, sa_version;
+	bool is_trimmed; /* Its MADs end with their data, so they may be shorter than `mad_size`. */
+	uint16_t mad_size;
+} dialects[DIALECT_COUNT] = {
+	[DIALECT_IB] = { MAD_IB_BASE_VERSION, 1, 2, false, MAD_IB_SIZE },
+	[DIALECT_OPA] = { MAD_OPA_VERSION, MAD_OPA_VERSION, MAD_OPA_VERSION, true, MAD_MAX_SIZE },
+};
+
 /* Bytes of the header. */
 enum {
 	MAD_BASE_VERSION,
@@ -51,20 +67,20 @@ enum mad_status {
 	MAD_UNSUPPORTED_METHOD = 0x08,
 	MAD_UNSUPPORTED = 0x0c,
 	MAD_INVALID_FIELD = 0x1c,
+	MAD_TOO_LARGE = 0x100, /* Omni-Path's performance agent has this one. */
 };
 
 #define ATTR_CLASS_PORT_INFO 0x0001
 #define ATTR_NOTICE          0x0002
 
-static inline bool mad_is_opa(const uint8_t *mad)
+static inline enum dialect mad_dialect(const uint8_t *mad)
 {
-	return mad[MAD_BASE_VERSION] == MAD_OPA_VERSION;
+	return mad[MAD_BASE_VERSION] == MAD_OPA_VERSION ? DIALECT_OPA : DIALECT_IB;
 }
 
-/* The most that one packet of it may hold. Only Omni-Path's are ever shorter. */
 static inline unsigned mad_max_size(const uint8_t *mad)
 {
-	return mad_is_opa(mad) ? MAD_MAX_SIZE : MAD_IB_SIZE;
+	return dialects[mad_dialect(mad)].mad_size;
 }
 
 static inline uint16_t mad_status(const uint8_t *mad)
@@ -111,6 +127,11 @@ static inline uint64_t mad_key(const uint8_t *mad)
 static inline uint32_t mad_oui(const uint8_t *mad)
 {
 	return bits_get(mad, 296, 24);
+}
+
+static inline void mad_set_oui(uint8_t *mad, uint32_t oui)
+{
+	bits_put(mad, 296, 24, oui);
 }
 
 static inline bool class_is_smp(uint8_t class)

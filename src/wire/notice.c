@@ -75,7 +75,9 @@ static const struct {
 
 void notice_encode(const struct notice *notice, enum dialect dialect, uint8_t *wire)
 {
-	(dialect == DIALECT_OPA ? &opa_notice : &ib_notice)->encode(notice, wire);
+	static const struct layout *const headers[DIALECT_COUNT] = { &ib_notice, &opa_notice };
+
+	headers[dialect]->encode(notice, wire);
 	for (unsigned i = 0; i < ARRAY_SIZE(details); i++)
 		if (details[i].trap == notice->trap && details[i].layout[dialect])
 			details[i].layout[dialect]->encode(notice, wire);

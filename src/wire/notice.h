@@ -2,6 +2,7 @@
 #pragma once
 
 #include "wire/layout.h"
+#include "wire/mad.h"
 #include "wire/packet.h"
 
 enum trap_number {

@@ -104,6 +104,14 @@ struct grh {
 	uint8_t traffic_class, hop_limit;
 };
 
+/* model/link_layer.h says how they differ. */
+enum link_layer_id {
+	LINK_INFINIBAND,
+	LINK_OMNI_PATH,
+	LINK_ETHERNET,
+	LINK_LAYER_COUNT,
+};
+
 struct packet {
 	uint8_t *payload;
 	uint32_t length;
@@ -113,7 +121,8 @@ struct packet {
 	uint16_t pkey;
 	uint8_t sl;
 	int8_t extra_bytes; /* of headers, beyond those of a plain datagram on InfiniBand */
-	bool has_grh, is_ethernet, is_opa;
+	uint8_t layer;
+	bool has_grh;
 	struct grh grh;
 };
 
@@ -145,7 +154,7 @@ static inline uint32_t packet_counted_words(const struct packet *packet)
 	uint32_t bytes = LRH_BYTES + (packet->has_grh ? GRH_BYTES : 0) + BTH_BYTES + DETH_BYTES +
 	                 packet->extra_bytes + packet->length + CRC_BYTES;
 
-	if (likely(!packet->is_opa))
+	if (likely(packet->layer != LINK_OMNI_PATH))
 		return DIV_ROUND_UP(bytes, 4);
 	if (packet_is_16b(packet))
 		bytes += LRH_16B_BYTES - LRH_BYTES + TAIL_16B_BYTES -

@@ -1,7 +1,7 @@
 #include "wire/port_info.h"
 
 /* clang-format off */
-#define F(member, at, width) FIELD(struct port_info, member, at, width)
+#define F(member, at, ...) FIELD(struct port_info, member, at, __VA_ARGS__)
 LAYOUT(ib_port_info, struct port_info, 64,
 	F(m_key,                        0, 64),
 	F(gid_prefix,                  64, 64),
@@ -46,8 +46,8 @@ LAYOUT(ib_port_info, struct port_info, 64,
 	F(phy_error_threshold,        424,  4),
 	F(overrun_threshold,          428,  4),
 	F(ext2_speed_active,          449,  2),
-	F(ext2_speed_supported,       451,  2),
-	F(ext2_speed_enabled,         453,  3),
+	F(ext2_speed_supported,       451,  2, true),
+	F(ext2_speed_enabled,         453,  3, true),
 	F(round_trip_latency,         456, 24),
 	F(capabilities2,              480, 16),
 	F(ext_speed_active,           496,  4),
@@ -140,6 +140,11 @@ LAYOUT(opa_port_state_info, struct port_info, 8,
 	F(state,                   28,  4),
 	F(opa.downgrade_sending,   32, 16),
 	F(opa.downgrade_receiving, 48, 16));
+LAYOUT(opa_led_info, struct port_info, 8, F(opa.is_beaconing, 0, 1));
+#undef F
+
+#define F(member, at, width) FIELD(struct vl_weight, member, at, width)
+LAYOUT(ib_vl_weight, struct vl_weight, 2, F(vl, 4, 4), F(weight, 8, 8));
 #undef F
 
 #define F(member, at, width) FIELD(struct port_info_extended, member, at, width)

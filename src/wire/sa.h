@@ -2,6 +2,7 @@
 #pragma once
 
 #include "wire/layout.h"
+#include "wire/mad.h"
 #include "wire/packet.h"
 
 #define SA_CLASS_VERSION 2
@@ -18,8 +19,11 @@ enum sa_attribute {
 	SA_ATTR_NODE = 0x0011,
 	SA_ATTR_PORT_INFO = 0x0012,
 	SA_ATTR_SWITCH_INFO = 0x0014,
+	SA_ATTR_LINEAR_TABLE = 0x0015,
+	SA_ATTR_MULTICAST_TABLE = 0x0017,
 	SA_ATTR_SM_INFO = 0x0018,
 	SA_ATTR_LINK = 0x0020,
+	SA_ATTR_PKEY_TABLE = 0x0033,
 	SA_ATTR_PATH = 0x0035,
 	SA_ATTR_MEMBER = 0x0038,
 	SA_ATTR_CABLE_INFO = 0x0088,
@@ -37,16 +41,33 @@ enum sa_status {
 	SA_TOO_FEW_COMPONENTS = 0x600,
 };
 
-/* A bit for each field of the record that a query means, in the record's order. */
-static inline uint64_t sa_components(const uint8_t *mad)
-{
-	return bits_get(mad, 384, 64);
-}
+struct sa_header {
+	uint64_t key;
+	uint64_t components; /* It has a bit for each field of the record that the query means. */
+	uint16_t record_flits;
+};
 
-static inline void sa_set_record_size(uint8_t *mad, unsigned bytes)
-{
-	bits_put(mad, 352, 16, bytes / 8);
-}
+/* Most records start with some of these, and an agent's attribute follows. */
+struct record_id {
+	uint32_t lid, to_lid;
+	uint16_t block, pkey, address;
+	uint8_t port, to_port, position, length, cable_type;
+};
+
+struct record_layout {
+	uint16_t attribute;
+	const struct layout *parts[3]; /* They follow each other. */
+	uint16_t size;
+	uint8_t components; /* Unless it is 0, only the first so many are heeded. */
+};
+
+/* Gives NULL for a record that the dialect lacks. */
+const struct record_layout *record_layout(enum dialect dialect, uint16_t attribute);
+/*
+ * Sets the bits of the fields that `components` chooses in `mask`, a record of zeros. Decoding the
+ * mask then gives a struct whose members are not 0 if they were chosen.
+ */
+void record_mask(const struct record_layout *record, uint64_t components, uint8_t *mask);
 
 enum selector {
 	SELECT_MORE,
@@ -61,25 +82,11 @@ struct selected {
 };
 
 struct path_record {
-	uint64_t service_id;
 	struct gid destination, source;
-	uint32_t dlid, slid, flow_label;
+	uint32_t service_id[2], dlid, slid, flow_label;
 	uint16_t pkey, qos_class;
-	uint8_t hop_limit, traffic_class, reversible, path_count, sl, preference;
+	uint8_t is_raw, hop_limit, traffic_class, reversible, path_count, sl, preference;
 	struct selected mtu, rate, life;
-};
-
-enum path_component {
-	PATH_DGID = BIT(2),
-	PATH_SGID = BIT(3),
-	PATH_DLID = BIT(4),
-	PATH_SLID = BIT(5),
-	PATH_COUNT = BIT(12),
-	PATH_PKEY = BIT(13),
-	PATH_SL = BIT(15),
-	PATH_MTU = 3 << 16,
-	PATH_RATE = 3 << 18,
-	PATH_LIFE = 3 << 20,
 };
 
 struct member_record {
@@ -88,22 +95,6 @@ struct member_record {
 	uint16_t mlid, pkey;
 	uint8_t traffic_class, sl, hop_limit, scope, join_state;
 	struct selected mtu, rate, life;
-};
-
-enum member_component {
-	MEMBER_GROUP = BIT(0),
-	MEMBER_PORT = BIT(1),
-	MEMBER_QKEY = BIT(2),
-	MEMBER_MTU = 3 << 4,
-	MEMBER_TRAFFIC_CLASS = BIT(6),
-	MEMBER_PKEY = BIT(7),
-	MEMBER_RATE = 3 << 8,
-	MEMBER_LIFE = 3 << 10,
-	MEMBER_SL = BIT(12),
-	MEMBER_FLOW_LABEL = BIT(13),
-	MEMBER_HOP_LIMIT = BIT(14),
-	MEMBER_SCOPE = BIT(15),
-	MEMBER_JOIN_STATE = BIT(16),
 };
 
 enum join_state {
@@ -121,7 +112,8 @@ struct sm_info {
 	uint8_t priority, state;
 };
 
-extern const struct layout ib_path_record, ib_member_record, ib_sm_info, opa_sm_info;
+extern const struct layout sa_header_layout, ib_path_record, ib_member_record, ib_sm_info,
+	opa_sm_info;
 
 /* Rates have codes in the order of their invention. This gives the fastest within `mbps`. */
 unsigned sa_rate_code(unsigned mbps);

@@ -10,6 +10,10 @@
 #define OPA_DIRECTED_DATA_OFFSET 176
 #define SMP_MAX_HOPS             63
 
+#define LIDS_PER_BLOCK        64
+#define PKEYS_PER_BLOCK       32
+#define MULTICAST_BLOCK_WORDS 32
+
 #define SMP_RETURNING 0x8000 /* the direction bit, in the status */
 
 enum sm_attribute {
@@ -65,7 +69,7 @@ static inline bool mad_is_directed(const uint8_t *mad)
 
 static inline unsigned smp_data_offset(const uint8_t *smp)
 {
-	if (!mad_is_opa(smp))
+	if (mad_dialect(smp) == DIALECT_IB)
 		return SMP_DATA_OFFSET;
 	return mad_is_directed(smp) ? OPA_DIRECTED_DATA_OFFSET : OPA_SMP_DATA_OFFSET;
 }
@@ -73,7 +77,7 @@ static inline unsigned smp_data_offset(const uint8_t *smp)
 static inline struct directed_route smp_route(uint8_t *smp)
 {
 	bool returning = mad_status(smp) & SMP_RETURNING;
-	bool is_opa = mad_is_opa(smp);
+	bool is_opa = mad_dialect(smp) == DIALECT_OPA;
 	uint32_t dr_slid = is_opa ? bits_get(smp, 256, 32) : lid_from_ib(bits_get(smp, 256, 16));
 	uint32_t dr_dlid = is_opa ? bits_get(smp, 288, 32) : lid_from_ib(bits_get(smp, 272, 16));
 

@@ -23,6 +23,8 @@ def fabric(up):
     "-p --slid 5 --dlid 19 --pkey 0x8001", "-g", "MCMR --mlid 0xc001",
     "PR --dgid ff12:401b:ffff::ffff:ffff", "PR --dgid ff12:401b:ffff::7",
     "PR --slid 5 --dgid fe80::9", "PR --slid 5 --sgid fe80::10:19", "PR --slid 5 --dlid 5",
+    "LR", "LR 19", "LR 2/3", "LR 2/5 7/1", "LR 2/5 8/1", "SWIR 19", "PKTR 19", "--smkey 1 PKTR",
+    "--smkey 1 PKTR 19/1/1", "--smkey 1 PKTR 2/3", "LFTR 19", "LFTR 2/1",
 ])
 def test_the_sa_answers_as_opensm_does(matrix, fabric, query):
     def records(of):
@@ -60,8 +62,23 @@ def test_port_records(fabric):
     assert "MASTER" in fabric.run("sminfo -D 0,1")
 
 
+def test_switch_and_manager_records(fabric):
+    assert fabric.run("saquery SWIR").count("SwitchInfoRecord") == 6
+    assert int(fabric.query("saquery SWIR 2")["LinearFDBTop"], 0) == 23
+    manager = re.search(r"sm lid (\d+) sm guid (\w+)", fabric.run("sminfo"))
+    record = fabric.query("saquery SMIR")
+    assert (record["LID"], int(record["GUID"], 0)) == (manager[1], int(manager[2], 0))
+
+
+def test_forwarding_table_records_are_the_switchs_own(fabric):
+    routes = re.findall(r"(?m)^0x(\w{4}) (\d+)", fabric.run("ibroute 2"))
+    records = re.findall(r"(?m)^\s+(\d+)\t(?!255)(\d+)$", fabric.run("saquery LFTR 2/0"))
+    assert len(routes) == 23
+    assert records == [(str(int(lid, 16)), str(int(port))) for lid, port in routes]
+
+
 def test_other_records_are_unsupported(fabric):
-    assert "not supported" in fabric.fails("saquery LR")
+    assert "not supported" in fabric.fails("saquery GIR")
 
 
 def test_a_path_has_the_rate_of_its_slowest_link(up):
@@ -103,7 +120,7 @@ def test_it_follows_changes_made_with_the_tools(fabric):
 def test_it_steps_aside_for_opensm(up, tmp_path, topology):
     fabric = up(topology)
     fabric.start("opensm -F /dev/null -f log", env=dict(os.environ, OSM_CACHE_DIR=tmp_path))
-    eventually(lambda: "LinkRecord" in fabric.attempt("saquery -t 100 LR", "host2").stdout)
+    eventually(lambda: "GUIDInfo" in fabric.attempt("saquery -t 100 GIR", "host2").stdout)
     assert "sm lid 1 " in fabric.run("sminfo", "host2")
     assert fabric.json("status")["sm_state"] == "stepped aside"
 
@@ -138,6 +155,8 @@ def join_and_leave():
     status, mlid = membership(0, SET, CREATE)
     assert status == 0 and membership(1, SET, JOIN) == (0, mlid)
     eventually(lambda: reaches() == {True})
+    mask = re.search(f"0x{mlid}\t(0x\\w+)", os.popen("saquery MFTR 6").read())[1]
+    assert int(mask, 0) >> 9 & 1
     assert membership(1, DELETE, JOIN)[0] == 0
     assert membership(1, DELETE, JOIN)[0] == 0x200
     eventually(lambda: reaches() == {False})

@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 			mad[MAD_CLASS_VERSION] = 1 + (mad[MAD_CLASS] == CLASS_SA ||
 			                              mad[MAD_CLASS] == CLASS_CONGESTION);
 		}
-		if (bytes[0] < 0xc0 && fabric_is_opa(&rig->fabric))
+		if (bytes[0] < 0xc0 && fabric_layer(&rig->fabric) == &omni_path_layer)
 			mad[MAD_BASE_VERSION] = mad[MAD_CLASS_VERSION] = MAD_OPA_VERSION;
 		rig_ask(rig, bytes[1] < 0xf0 ? bytes[1] % 16U : LID_PERMISSIVE, mad);
 		rig_advance(rig, bytes[2] * NS_PER_MS << bytes[3] % 4);

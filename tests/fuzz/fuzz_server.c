@@ -194,9 +194,11 @@ static void on_turn(evutil_socket_t fd, short what, void *context)
 	assert(client.turns < MAX_STEPS * TURNS_PER_STEP + TURNS_TO_REST);
 }
 
-static void start(struct server *server)
+static void start(struct management *management)
 {
-	builtin_manager.start(server);
+	struct server *server = container_of(management, struct server, emulator.management);
+
+	builtin_manager.start(management);
 	for (unsigned line = 0; line < LINES; line++)
 		reopen(server, line, &(struct input){ 0 });
 	/* This socket sends nothing, so it is writable in every turn. */
@@ -205,10 +207,10 @@ static void start(struct server *server)
 	event_add(client.turn, NULL);
 }
 
-static void stop(struct server *server)
+static void stop(struct management *management)
 {
 	event_free(client.turn);
-	builtin_manager.stop(server);
+	builtin_manager.stop(management);
 }
 
 static bool on_ready(const struct server_options *options, const char *warning)
@@ -226,8 +228,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	static const struct manager_kind manager = { "fuzz", start, stop };
 	char *name = format("fuzz-%d", getpid());
-	struct server_options options = { name, "fattree:4,radix=4", &manager, .starter_fd = -1,
-		                          .on_ready = on_ready };
+	struct server_options options = {
+		name, "fattree:4,radix=4", { &manager }, .starter_fd = -1, .on_ready = on_ready
+	};
 	struct topo_options devices = { .profile = profile_by_name(size % 2 ? "mlx5" : "hfi1"),
 		                        .with_roce = size % 4 == 3 };
 	struct fabric fabric;
@@ -240,7 +243,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	    !topo_load(&fabric, options.topology, &devices, &error) ||
 	    !folder_claim(&folder, name, &error))
 		abort();
-	fabric.image->started_ns = client.now_ns;
+	fabric_image(&fabric)->started_ns = client.now_ns;
 	fabric.now_ns = read_time;
 	client.port = port_index(&fabric, lookup_port(&fabric, "host1", &error) ?: fabric.ports);
 	if (!server_run(&fabric, &folder, &options, &error))

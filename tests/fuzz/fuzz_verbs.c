@@ -225,23 +225,23 @@ static void exercise(const struct fabric *fabric, const struct port *port, struc
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	struct topo_options options = { .profile = profile_by_name(size % 2 ? "mlx5" : "hfi1") };
-	struct mad_service service;
+	struct sim sim;
 	struct manager *manager;
 	struct fabric fabric;
 	struct error error;
-	struct port *port;
+	const struct port *port;
 
 	now_ns = NS_PER_S;
 	if (!topo_load(&fabric, "fattree:4,radix=4", &options, &error) || fabric_serve(&fabric))
 		abort();
-	mad_service_init(&service, &fabric);
-	manager = manager_start(&service, 1, &error);
+	sim_init(&sim, &fabric);
+	manager = manager_start(&sim, 1, &error);
 	port = lookup_port(&fabric, "host1", &error);
 	assert(manager && port_end(&fabric, port)->lid == LID);
-	fabric.image->has_congestion_control = size & 2;
+	fabric_image(&fabric)->has_congestion_control = size & 2;
 	exercise(&fabric, port, &(struct input){ bytes, size });
 	manager_stop(manager);
-	mad_service_free(&service);
+	sim_free(&sim);
 	fabric_close(&fabric);
 	return 0;
 }

@@ -31,10 +31,10 @@ static void keep_last(struct mad_file *file, const struct ib_user_mad_hdr *heade
 	probe->count++;
 }
 
-void probe_open(struct probe *probe, struct rig *rig, struct port *port)
+void probe_open(struct probe *probe, struct rig *rig, const struct port *port)
 {
 	*probe = (struct probe){ .file.deliver = keep_last };
-	mad_file_open(&probe->file, &rig->service, port);
+	mad_file_open(&probe->file, &rig->sim.service, port);
 	mad_file_register(&probe->file, &(struct ib_user_mad_reg_req2){ .qpn = QP_SMI });
 	for (uint8_t version = 0; version <= RMPP_VERSION_1; version++)
 		mad_file_register(&probe->file, &(struct ib_user_mad_reg_req2){
@@ -57,15 +57,12 @@ struct rig *rig_start(const char *topology, const char *device)
 		abort();
 	}
 	free(text);
-	time_ns = rig->fabric.image->started_ns = NS_PER_S;
+	time_ns = fabric_image(&rig->fabric)->started_ns = NS_PER_S;
 	rig->fabric.now_ns = read_time;
-	mad_service_init(&rig->service, &rig->fabric);
-	training_init(&rig->training, &rig->fabric, &rig->service.timers);
-	timeline_init(&rig->timeline, &rig->fabric, &rig->service.timers);
-	sampling_init(&rig->sampling, &rig->timeline);
-	traffic_init(&rig->traffic, &rig->timeline, 1);
+	sim_init(&rig->sim, &rig->fabric);
+	traffic_init(&rig->traffic, &rig->sim.timeline, 1);
 	probe_open(&rig->probe, rig, rig->fabric.ports);
-	rig->pkey_index = fabric_is_opa(&rig->fabric) ? PKEY_MANAGER_SLOT : 0;
+	rig->pkey_index = fabric_layer(&rig->fabric) == &omni_path_layer ? PKEY_MANAGER_SLOT : 0;
 	return rig;
 }
 
@@ -73,10 +70,10 @@ struct rig *rig_start_active(const char *topology, const char *device)
 {
 	struct rig *rig = rig_start(topology, device);
 
-	if (node_is_ethernet(rig->fabric.nodes))
-		rig->ethernet = ethernet_start(&rig->fabric, &rig->service.timers);
+	if (fabric_layer(&rig->fabric) == &ethernet_layer)
+		rig->ethernet = ethernet_start(&rig->fabric, &rig->sim.timers);
 	else
-		rig->manager = manager_start(&rig->service, 1, &(struct error){ "" });
+		rig->manager = manager_start(&rig->sim, 1, &(struct error){ "" });
 	assert(rig->manager || rig->ethernet);
 	return rig;
 }
@@ -88,11 +85,8 @@ void rig_stop(struct rig *rig)
 	if (rig->ethernet)
 		ethernet_stop(rig->ethernet);
 	traffic_free(&rig->traffic);
-	sampling_free(&rig->sampling);
-	timeline_free(&rig->timeline);
 	mad_file_close(&rig->probe.file);
-	training_free(&rig->training);
-	mad_service_free(&rig->service);
+	sim_free(&rig->sim);
 	fabric_close(&rig->fabric);
 	free(rig);
 }
@@ -101,19 +95,19 @@ void rig_advance(struct rig *rig, uint64_t ns)
 {
 	uint64_t end_ns = time_ns + ns, next_ns;
 
-	while ((next_ns = mad_service_run(&rig->service)) <= end_ns)
+	while ((next_ns = sim_run(&rig->sim)) <= end_ns)
 		time_ns = MAX(time_ns, next_ns);
 	time_ns = end_ns;
-	timeline_run(&rig->timeline);
+	timeline_run(&rig->sim.timeline);
 }
 
 struct port *rig_port(struct rig *rig, const char *name)
 {
 	struct error error;
-	struct port *port = lookup_port(&rig->fabric, name, &error);
+	const struct port *port = lookup_port(&rig->fabric, name, &error);
 
 	assert(port);
-	return port;
+	return port_edit(&rig->fabric, port);
 }
 
 bool rig_tell(struct rig *rig, uint32_t lid, const uint8_t *mad, unsigned timeout_ms)
@@ -133,7 +127,7 @@ bool rig_tell(struct rig *rig, uint32_t lid, const uint8_t *mad, unsigned timeou
 	gid_put(write.header.gid, (struct gid){ 0, GID_HOLDS_LID | lid });
 	if (mad_file_write(&rig->probe.file, &write))
 		return false;
-	mad_service_flush(&rig->service);
+	mad_service_flush(&rig->sim.service);
 	return true;
 }
 
@@ -156,7 +150,7 @@ int rig_ask(struct rig *rig, uint32_t lid, uint8_t *mad)
 int rig_smp(struct rig *rig, const char *path, uint8_t method, uint16_t attribute,
             uint32_t modifier, uint8_t *data)
 {
-	bool is_opa = fabric_is_opa(&rig->fabric);
+	bool is_opa = fabric_layer(&rig->fabric) == &omni_path_layer;
 	unsigned size = is_opa ? MAD_MAX_SIZE - OPA_DIRECTED_DATA_OFFSET : SMP_DATA_SIZE;
 	uint8_t smp[MAD_MAX_SIZE] = { 0 };
 	int status;
@@ -177,8 +171,8 @@ int rig_smp(struct rig *rig, const char *path, uint8_t method, uint16_t attribut
 struct flow *rig_send(struct rig *rig, const char *from, const char *to,
                       struct flow_settings settings)
 {
-	struct flow flow = { .from = rig_port(rig, from),
-		             .to = rig_port(rig, to),
+	struct flow flow = { .from = port_index(&rig->fabric, rig_port(rig, from)),
+		             .to = port_index(&rig->fabric, rig_port(rig, to)),
 		             .senders = 1,
 		             .settings = settings };
 

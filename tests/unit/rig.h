@@ -5,12 +5,9 @@
 #include <stdarg.h>
 
 #include "base/random.h"
-#include "host/mad/service.h"
 #include "manager/manager.h"
 #include "manager/routing/ethernet.h"
 #include "model/query/lookup.h"
-#include "sim/sampling.h"
-#include "sim/training.h"
 #include "traffic/traffic.h"
 #include "wire/smp.h"
 
@@ -25,10 +22,7 @@ struct probe {
 
 struct rig {
 	struct fabric fabric;
-	struct mad_service service;
-	struct training training;
-	struct timeline timeline;
-	struct sampling sampling;
+	struct sim sim;
 	struct traffic traffic;
 	struct manager *manager;
 	struct ethernet *ethernet;
@@ -46,7 +40,7 @@ void rig_stop(struct rig *rig);
 void rig_advance(struct rig *rig, uint64_t ns);
 
 struct port *rig_port(struct rig *rig, const char *name);
-void probe_open(struct probe *probe, struct rig *rig, struct port *port);
+void probe_open(struct probe *probe, struct rig *rig, const struct port *port);
 
 /* Sends a MAD as it is, of its dialect's full size. */
 bool rig_tell(struct rig *rig, uint32_t lid, const uint8_t *mad, unsigned timeout_ms);

@@ -351,14 +351,14 @@ static enum drop_reason refusal(uint8_t class, uint8_t method, unsigned sc, stru
 	walk_start(&walk, &rig->fabric, host2);
 	walk.looped = false;
 	walk.tag = sc;
-	return walk_receive_opa_mad(&walk, &packet) ? DROP_REASON_COUNT : walk.drop.reason;
+	return omni_path_layer.admits(&walk, &packet) ? DROP_REASON_COUNT : walk.drop.reason;
 }
 
 static void datagrams_are_screened(void **state)
 {
 #define REFUSES(reason, class, method, sc, ...)                                                    \
 	assert_int_equal(refusal(CLASS_##class, METHOD_##method, sc,                               \
-	                         (struct packet){ .is_opa = true, __VA_ARGS__ }),                  \
+	                         (struct packet){ .layer = LINK_OMNI_PATH, __VA_ARGS__ }),         \
 	                 DROP_##reason)
 	REFUSES(REASON_COUNT, SA, GET, 0, .length = MAD_MAX_SIZE);
 	REFUSES(MALFORMED, SA, GET, 0, .length = MAD_MAX_SIZE + 8);
@@ -383,11 +383,11 @@ static void the_permissive_lid_loops_back(void **state)
 
 static void traps_reach_a_long_lid_until_repressed(void **state)
 {
-	struct port *host1 = rig->probe.file.port;
+	const struct port *host1 = rig->probe.file.port;
 	struct probe *probe = &rig->probe;
 	unsigned before;
 
-	rig->manager = manager_start(&rig->service, 0x10000, &(struct error){ "" });
+	rig->manager = manager_start(&rig->sim, 0x10000, &(struct error){ "" });
 	mad_file_register(&probe->file,
 	                  &(struct ib_user_mad_reg_req2){ .mgmt_class = CLASS_SM,
 	                                                  .mgmt_class_version = MAD_OPA_VERSION,

@@ -48,12 +48,12 @@ static struct rig *start(const char *device, uint64_t seed)
 	if (seed % 2 == 0)
 		return rig;
 	do
-		trunk = &fabric->ports[random_below(&random, fabric->size.ports)];
+		trunk = port_at(fabric, random_below(&random, fabric->size.ports));
 	while (trunk->peer == NONE || !port_is_external(fabric, trunk) ||
 	       !port_is_external(fabric, port_peer(fabric, trunk)));
 	link_set_plugged(fabric, trunk, false);
-	link_set_plugged(fabric, &fabric->ports[1 + random_below(&random, HOSTS - 1)], false);
-	link_set_loss(fabric, &fabric->ports[random_below(&random, HOSTS)], 0.5, 0.25);
+	link_set_plugged(fabric, port_at(fabric, 1 + random_below(&random, HOSTS - 1)), false);
+	link_set_loss(fabric, port_at(fabric, random_below(&random, HOSTS)), 0.5, 0.25);
 	rig_advance(rig, NS_PER_S);
 	return rig;
 }
@@ -66,8 +66,8 @@ static void start_plain_flows(struct rig *rig, const struct pattern_case *patter
 		                           .transport = transport } };
 
 	for (unsigned pair = 0; pair < HOSTS * HOSTS; pair++) {
-		flow.from = &rig->fabric.ports[pair / HOSTS];
-		flow.to = &rig->fabric.ports[pair % HOSTS];
+		flow.from = pair / HOSTS;
+		flow.to = pair % HOSTS;
 		if (pattern->sends(pair / HOSTS, pair % HOSTS))
 			traffic_start(&rig->traffic, &flow, 1, &(struct error){ "" });
 	}

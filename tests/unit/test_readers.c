@@ -24,7 +24,7 @@ static void *read_descriptions(void *argument)
 	struct random random = *(struct random *)argument;
 	uint8_t request[MAD_IB_SIZE], answer[sizeof(struct ib_user_mad_hdr) + MAD_MAX_SIZE];
 	const uint8_t *mad = answer + sizeof(struct ib_user_mad_hdr);
-	bool is_opa = fabric_is_opa(&rig->fabric);
+	bool is_opa = fabric_layer(&rig->fabric) == &omni_path_layer;
 	struct fabric view;
 	struct walk walk;
 
@@ -77,8 +77,8 @@ static void pause_halfway(struct fabric *fabric)
 
 static void change_something(struct fabric *fabric, struct random *random)
 {
-	struct node *node = &fabric->nodes[1 + random_below(random, fabric->size.nodes - 1)];
-	struct node *other = &fabric->nodes[1 + random_below(random, fabric->size.nodes - 1)];
+	struct node *node = node_at(fabric, 1 + random_below(random, fabric->size.nodes - 1));
+	struct node *other = node_at(fabric, 1 + random_below(random, fabric->size.nodes - 1));
 	unsigned choice = random_below(random, 256);
 
 	describe(node, (char)('a' + choice % 26));

@@ -16,8 +16,8 @@ static void start_random_flow(struct rig *rig, struct random *random)
 	unsigned from = random_below(random, HOSTS),
 		 to = (from + 1 + random_below(random, HOSTS - 1)) % HOSTS;
 	struct flow flow = {
-		.from = &rig->fabric.ports[from],
-		.to = &rig->fabric.ports[random_below(random, 3) || !from ? to : 0],
+		.from = from,
+		.to = random_below(random, 3) || !from ? to : 0,
 		.senders = 1,
 	};
 

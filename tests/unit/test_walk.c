@@ -9,9 +9,9 @@
 /*
  * Follows the cables by hand. Returns the port where the path ends, or NULL if it cannot be taken.
  */
-static struct port *follow(const struct fabric *fabric, const char *path)
+static const struct port *follow(const struct fabric *fabric, const char *path)
 {
-	struct port *at = fabric->ports;
+	const struct port *at = fabric->ports;
 
 	for (const char *hop = path; *hop; hop++) {
 		const struct node *node = port_node(fabric, at);

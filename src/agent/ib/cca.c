@@ -3,6 +3,7 @@
 
 #include "agent/key.h"
 #include "model/clock.h"
+#include "wire/class_info.h"
 
 #define CAN_STARVE_CREDITS 1
 
@@ -20,12 +21,6 @@ static enum mad_status info_get(struct request *request, void *value)
 	return MAD_OK;
 }
 
-static const struct attribute info = {
-	.id = CC_ATTR_INFO,
-	.layout = { [DIALECT_IB] = &ib_cc_info },
-	.get = info_get,
-};
-
 static enum mad_status key_get(struct request *request, void *value)
 {
 	const struct key_guard *guard = &congestion_of(request->fabric, request->port)->key;
@@ -37,7 +32,7 @@ static enum mad_status key_get(struct request *request, void *value)
 
 static enum mad_status key_set(struct request *request, const void *value)
 {
-	struct key_guard *guard = &congestion_edit(request->fabric, request->port)->key;
+	struct key_guard *guard = &congestion_edit(request->writer, request->port)->key;
 	const struct cc_key_info *want = value;
 
 	*guard = (struct key_guard){
@@ -49,25 +44,11 @@ static enum mad_status key_set(struct request *request, const void *value)
 	return MAD_OK;
 }
 
-static const struct attribute key = {
-	.id = CC_ATTR_KEY,
-	.needs_traits = TRAIT_CONGESTION_LOG,
-	.layout = { [DIALECT_IB] = &ib_cc_key_info },
-	.get = key_get,
-	.set = key_set,
-};
-
 static enum mad_status timestamp_get(struct request *request, void *value)
 {
-	bits_put(value, 0, 32, fabric_time_ns(request->fabric) / CONGESTION_TIME_UNIT_NS);
+	bytes_put(value, 4, fabric_time_ns(request->fabric) / CONGESTION_TIME_UNIT_NS);
 	return MAD_OK;
 }
-
-static const struct attribute timestamp = {
-	.id = CC_ATTR_TIMESTAMP,
-	.needs_traits = TRAIT_CONGESTION_LOG,
-	.get = timestamp_get,
-};
 
 static void encode_events(const struct congestion_log *log, const struct layout *layout,
                           uint64_t now_ns, uint8_t *wire, const uint8_t *end)
@@ -96,65 +77,61 @@ enum mad_status cca_log_get(struct request *request, void *value)
 		{ { &opa_cc_adapter_log, &opa_cc_adapter_event },
 		  { &ib_cc_switch_log, &opa_cc_switch_event } },
 	};
-	struct fabric *fabric = request->fabric;
+	const struct fabric *fabric = request->fabric;
 	const struct congestion_log *log = &congestion_of(fabric, request->port)->log;
 	uint64_t count = port_counter(fabric, request->port, CTR_CONGESTION_EVENTS),
 		 now_ns = fabric_time_ns(fabric);
 	bool is_switch = node_is_switch(request->node);
-	const struct layout *layout = layouts[request->dialect][is_switch][0];
+	const struct layout *layout = layouts[request->agent->dialect][is_switch][0];
 	struct cc_log start = {
 		.type = is_switch ? LOG_OF_SWITCH : LOG_OF_ADAPTER,
 		.count = MIN(count, UINT16_MAX),
 		.now = now_ns / CONGESTION_TIME_UNIT_NS,
-		.sl_map = bits_get(log->since_read.bytes, 224, 32),
+		.sl_map = bytes_get(log->since_read.bytes + sizeof(log->since_read) - 4, 4),
 	};
 
 	/* hfi1 has SL 0 in the first byte of its map, not in the last. */
-	if (request->dialect == DIALECT_OPA)
+	if (request->agent->dialect == DIALECT_OPA)
 		start.sl_map = __builtin_bswap32(start.sl_map);
 	memcpy(start.port_map, log->since_read.bytes, sizeof(start.port_map));
 	layout->encode(&start, value);
-	encode_events(log, layouts[request->dialect][is_switch][1], now_ns,
+	encode_events(log, layouts[request->agent->dialect][is_switch][1], now_ns,
 	              (uint8_t *)value + layout->wire_size,
 	              (uint8_t *)value + mad_max_size(request->mad) - CC_LOG_OFFSET);
-	if (!count && !log->events->slid)
-		return MAD_OK;
-	if (fabric->is_writer) {
-		port_clear_counter(fabric, request->port, CTR_CONGESTION_EVENTS);
-		congestion_edit(fabric, request->port)->log.since_read = log->now;
-	} else {
-		request->verdict = AGENT_NEEDS_WRITER;
+	if ((count || log->events->slid) && request_may_write(request)) {
+		port_clear_counter(request->writer, request->port, CTR_CONGESTION_EVENTS);
+		congestion_edit(request->writer, request->port)->log.since_read = log->now;
 	}
 	return MAD_OK;
 }
 
-static const struct attribute event_log = {
-	.id = CC_ATTR_LOG,
-	.needs_traits = TRAIT_CONGESTION_LOG,
-	.data_offset = CC_LOG_OFFSET,
-	.get = cca_log_get,
-};
-
-static const struct agent cca = {
-	.class_version = CC_CLASS_VERSION,
-	.data_offset = CC_DATA_OFFSET,
-	.data_size = MAD_IB_SIZE - CC_DATA_OFFSET,
-	.attributes =
-		(const struct attribute *const[]){ &agent_class_port_info, &info, &key, &event_log,
-	                                           &timestamp, &cca_switch_setting,
-	                                           &cca_switch_port_setting, &cca_adapter_setting,
-	                                           &cca_table, NULL },
-	.steers_traffic = true,
-};
-
-enum agent_verdict cca_receive(struct request *request, uint8_t *mad)
+static bool screen(struct request *request)
 {
-	const struct congestion *congestion = congestion_of(request->fabric, request->port);
-
-	if (!(node_profile(request->node)->traits & TRAIT_CONGESTION))
-		return AGENT_DECLINED;
-	if (!key_admits(request, (struct key_guard *)&congestion->key, 1,
-	                (struct drop){ DROP_BAD_CC_KEY, request->port }))
-		return request->verdict;
-	return agent_dispatch(&cca, request, mad);
+	return key_admits(request, &congestion_of(request->fabric, request->port)->key, 1,
+	                  (struct drop){ DROP_BAD_CC_KEY, request->port });
 }
+
+/* clang-format off */
+static const struct attribute attributes[] = {
+	{ ATTR_CLASS_PORT_INFO, class_port_info_get, NULL,    &ib_class_port_info },
+	{ CC_ATTR_INFO,         info_get,            NULL,    &ib_cc_info },
+	{ CC_ATTR_KEY,          key_get,             key_set, &ib_cc_key_info, TRAIT_CONGESTION_LOG },
+	{ CC_ATTR_TIMESTAMP,    timestamp_get,       NULL,    NULL,            TRAIT_CONGESTION_LOG },
+	{ CC_ATTR_LOG,          cca_log_get,         NULL,    NULL,            TRAIT_CONGESTION_LOG,
+	  .lead = CC_DATA_OFFSET - CC_LOG_OFFSET },
+	{ CC_ATTR_SWITCH_SETTING, switch_congestion_get, switch_congestion_set, &ib_cc_switch_setting, TRAIT_SWITCH },
+	{ CC_ATTR_SWITCH_PORT_SETTING, port_congestion_get,    port_congestion_set,    NULL, TRAIT_SWITCH },
+	{ CC_ATTR_ADAPTER_SETTING,     adapter_congestion_get, adapter_congestion_set, NULL, TRAIT_ADAPTER },
+	{ CC_ATTR_TABLE,               congestion_table_get,   congestion_table_set,   NULL, TRAIT_ADAPTER },
+	{ 0 },
+};
+/* clang-format on */
+
+const struct agent ib_cca = { CLASS_CONGESTION,
+	                      CC_CLASS_VERSION,
+	                      DIALECT_IB,
+	                      CC_DATA_OFFSET,
+	                      MAD_IB_SIZE - CC_DATA_OFFSET,
+	                      .steers_traffic = true,
+	                      attributes,
+	                      screen };

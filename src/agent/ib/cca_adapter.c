@@ -1,12 +1,12 @@
 /* How an adapter slows down: its settings for each SL, and its table of delays. */
 #include "agent/ib/cca.h"
 
-#define LIST_OFFSET 4 /* in both attributes */
+#define FIRST_ENTRY 2 /* A block of the table starts with its limit and a reserved word. */
 
 /* qib keeps a Set aside until the table comes, and answers both with what it was sent. */
 static bool is_staged(const struct request *request)
 {
-	return node_profile(request->node)->traits & TRAIT_STAGES_CONGESTION;
+	return node_has(request->node, TRAIT_STAGES_CONGESTION);
 }
 
 static enum mad_status echo(const struct request *request, void *value)
@@ -15,62 +15,45 @@ static enum mad_status echo(const struct request *request, void *value)
 	return MAD_OK;
 }
 
-void cca_reactions_encode(const struct reactions *reactions, const struct layout *layout,
-                          unsigned sl_count, uint8_t *list)
-{
-	for (const struct reaction *sl = reactions->by_sl; sl < reactions->by_sl + sl_count;
-	     sl++, list += layout->wire_size)
-		layout->encode(
-			&(struct cc_sl_setting){ sl->timer, sl->increase, sl->trigger, sl->min },
-			list);
-}
+static const struct layout *const headers[] = { &ib_cc_adapter_setting, &opa_cc_adapter_setting };
+static const struct layout *const items[] = { &ib_cc_sl_setting, &opa_cc_sl_setting };
 
-void cca_reactions_decode(struct reactions *reactions, const struct layout *layout, uint32_t sls,
-                          const uint8_t *list)
+enum mad_status adapter_congestion_get(struct request *request, void *value)
 {
-	for (; sls; sls &= sls - 1) {
-		unsigned sl = __builtin_ctz(sls);
-		struct cc_sl_setting want;
-
-		layout->decode(list + sl * layout->wire_size, &want);
-		reactions->by_sl[sl] =
-			(struct reaction){ want.timer, want.increase, want.trigger, want.min };
-	}
-}
-
-static enum mad_status setting_get(struct request *request, void *value)
-{
+	const struct layout *header = headers[request->agent->dialect],
+			    *item = items[request->agent->dialect];
 	const struct reactions *has =
 		&congestion_of(request->fabric, request->port)->of_adapter.reactions;
 
 	if (request->is_set && is_staged(request))
 		return echo(request, value);
-	bits_put(value, 0, 16, has->port_control);
-	bits_put(value, 16, 16, has->control_map);
-	cca_reactions_encode(has, &ib_cc_sl_setting, 16, (uint8_t *)value + LIST_OFFSET);
+	header->encode(&has->setting, value);
+	for (unsigned sl = 0; sl < port_layer(request->port)->sl_count; sl++)
+		item->encode(&has->by_sl[sl],
+		             (uint8_t *)value + header->wire_size + sl * item->wire_size);
 	return MAD_OK;
 }
 
-static enum mad_status setting_set(struct request *request, const void *value)
+/* qib and hfi1 take every SL, whatever the map says. hfi1 always works by SL. */
+enum mad_status adapter_congestion_set(struct request *request, const void *value)
 {
+	const struct layout *header = headers[request->agent->dialect],
+			    *item = items[request->agent->dialect];
 	struct adapter_congestion *adapter =
-		&congestion_edit(request->fabric, request->port)->of_adapter;
+		&congestion_edit(request->writer, request->port)->of_adapter;
 	struct reactions *has = is_staged(request) ? &adapter->staged : &adapter->reactions;
+	bool takes_all = node_has(request->node, TRAIT_STAGES_CONGESTION | TRAIT_HFI1);
 
-	has->port_control = bits_get(value, 0, 16);
-	has->control_map = bits_get(value, 16, 16);
-	cca_reactions_decode(has, &ib_cc_sl_setting,
-	                     is_staged(request) ? UINT16_MAX : has->control_map,
-	                     (const uint8_t *)value + LIST_OFFSET);
+	header->decode(value, &has->setting);
+	if (node_has(request->node, TRAIT_HFI1))
+		has->setting.port_control = PORT_CONTROL_PER_SL;
+	for (unsigned sl = 0; sl < port_layer(request->port)->sl_count; sl++)
+		if (takes_all || has->setting.control_map & BIT(sl))
+			item->decode((const uint8_t *)value + header->wire_size +
+			                     sl * item->wire_size,
+			             &has->by_sl[sl]);
 	return MAD_OK;
 }
-
-const struct attribute cca_adapter_setting = {
-	.id = CC_ATTR_ADAPTER_SETTING,
-	.needs_traits = TRAIT_ADAPTER,
-	.get = setting_get,
-	.set = setting_set,
-};
 
 static enum mad_status refuse_block(struct request *request)
 {
@@ -79,7 +62,7 @@ static enum mad_status refuse_block(struct request *request)
 	return MAD_INVALID_FIELD;
 }
 
-static enum mad_status table_get(struct request *request, void *value)
+enum mad_status congestion_table_get(struct request *request, void *value)
 {
 	const struct adapter_congestion *has =
 		&congestion_of(request->fabric, request->port)->of_adapter;
@@ -91,17 +74,17 @@ static enum mad_status table_get(struct request *request, void *value)
 		return echo(request, value);
 	if (request->modifier >= blocks)
 		return refuse_block(request);
-	bits_put(value, 0, 16, is_staged(request) ? first + CCT_BLOCK_ENTRIES - 1 : has->limit);
+	word_put(value, 0, is_staged(request) ? first + CCT_BLOCK_ENTRIES - 1 : has->limit);
 	for (unsigned i = 0; i < CCT_BLOCK_ENTRIES; i++)
-		bits_put(value, LIST_OFFSET * 8 + i * 16, 16, has->table[first + i]);
+		word_put(value, FIRST_ENTRY + i, has->table[first + i]);
 	return MAD_OK;
 }
 
-static enum mad_status table_set(struct request *request, const void *value)
+enum mad_status congestion_table_set(struct request *request, const void *value)
 {
 	struct adapter_congestion *has =
-		&congestion_edit(request->fabric, request->port)->of_adapter;
-	unsigned limit = bits_get(value, 0, 16), first = request->modifier * CCT_BLOCK_ENTRIES;
+		&congestion_edit(request->writer, request->port)->of_adapter;
+	unsigned limit = word_get(value, 0), first = request->modifier * CCT_BLOCK_ENTRIES;
 	/* qib counts the entries that have come since a table began. */
 	unsigned received =
 		(limit < CCT_BLOCK_ENTRIES ? 0 : has->received) + limit % CCT_BLOCK_ENTRIES + 1;
@@ -111,18 +94,11 @@ static enum mad_status table_set(struct request *request, const void *value)
 		return refuse_block(request);
 	has->limit = limit;
 	for (unsigned i = 0; i < CCT_BLOCK_ENTRIES; i++)
-		has->table[first + i] = bits_get(value, LIST_OFFSET * 8 + i * 16, 16);
+		has->table[first + i] = word_get(value, FIRST_ENTRY + i);
 	if (is_staged(request)) {
 		has->received = received;
 		has->reactions = has->staged;
-		has->reactions.port_control = PORT_CONTROL_PER_SL;
+		has->reactions.setting.port_control = PORT_CONTROL_PER_SL;
 	}
 	return MAD_OK;
 }
-
-const struct attribute cca_table = {
-	.id = CC_ATTR_TABLE,
-	.needs_traits = TRAIT_ADAPTER,
-	.get = table_get,
-	.set = table_set,
-};

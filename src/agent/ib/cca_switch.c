@@ -1,7 +1,7 @@
 /* When a switch marks packets. */
 #include "agent/ib/cca.h"
 
-static enum mad_status setting_get(struct request *request, void *value)
+enum mad_status switch_congestion_get(struct request *request, void *value)
 {
 	const struct switch_congestion *has =
 		&congestion_of(request->fabric, request->port)->of_switch;
@@ -20,9 +20,9 @@ static enum mad_status setting_get(struct request *request, void *value)
 	return MAD_OK;
 }
 
-static enum mad_status setting_set(struct request *request, const void *value)
+enum mad_status switch_congestion_set(struct request *request, const void *value)
 {
-	struct switch_congestion *has = &congestion_edit(request->fabric, request->port)->of_switch;
+	struct switch_congestion *has = &congestion_edit(request->writer, request->port)->of_switch;
 	const struct cc_switch_setting *want = value;
 
 	has->control_map = want->control_map;
@@ -42,14 +42,6 @@ static enum mad_status setting_set(struct request *request, const void *value)
 		has->marking.rate = want->marking_rate;
 	return MAD_OK;
 }
-
-const struct attribute cca_switch_setting = {
-	.id = CC_ATTR_SWITCH_SETTING,
-	.needs_traits = TRAIT_SWITCH,
-	.layout = { &ib_cc_switch_setting, &ib_cc_switch_setting },
-	.get = setting_get,
-	.set = setting_set,
-};
 
 /* How many of the switch's ports the request's block has; 0 if it is past the last. */
 static unsigned ports_in_block(const struct request *request)
@@ -77,13 +69,13 @@ void cca_port_setting_set(struct request *request, unsigned number, const uint8_
 	struct cc_port_setting want;
 
 	ib_cc_port_setting.decode(wire, &want);
-	congestion_edit(request->fabric, request->port)->of_switch.ports[number] =
+	congestion_edit(request->writer, request->port)->of_switch.ports[number] =
 		(struct port_marking){ { want.parameter, want.threshold, want.packet_size },
 		                       want.is_valid,
 		                       want.is_for_starvation };
 }
 
-static enum mad_status ports_get(struct request *request, void *value)
+enum mad_status port_congestion_get(struct request *request, void *value)
 {
 	for (unsigned i = 0; i < ports_in_block(request); i++)
 		cca_port_setting_get(request, request->modifier * CC_PORTS_PER_BLOCK + i,
@@ -91,17 +83,10 @@ static enum mad_status ports_get(struct request *request, void *value)
 	return ports_in_block(request) ? MAD_OK : MAD_INVALID_FIELD;
 }
 
-static enum mad_status ports_set(struct request *request, const void *value)
+enum mad_status port_congestion_set(struct request *request, const void *value)
 {
 	for (unsigned i = 0; i < ports_in_block(request); i++)
 		cca_port_setting_set(request, request->modifier * CC_PORTS_PER_BLOCK + i,
 		                     (const uint8_t *)value + i * ib_cc_port_setting.wire_size);
 	return MAD_OK;
 }
-
-const struct attribute cca_switch_port_setting = {
-	.id = CC_ATTR_SWITCH_PORT_SETTING,
-	.needs_traits = TRAIT_SWITCH,
-	.get = ports_get,
-	.set = ports_set,
-};

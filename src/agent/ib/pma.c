@@ -4,52 +4,62 @@
 #include "wire/class_info.h"
 #include "wire/smp.h"
 
-static enum mad_status class_port_info_get(struct request *request, void *value)
+static enum mad_status capabilities_get(struct request *request, void *value)
 {
 	const struct profile *profile = node_profile(request->node);
 	struct class_port_info *info = value;
 
 	info->capabilities = profile->pma_capabilities;
 	info->capabilities2 = profile->pma_capabilities2;
-	return agent_class_port_info.get(request, value);
+	return class_port_info_get(request, value);
 }
 
-static const struct attribute class_port_info = {
-	.id = ATTR_CLASS_PORT_INFO,
-	.layout = { [DIALECT_IB] = &ib_class_port_info },
-	.get = class_port_info_get,
+/* Most optional attributes are one run of counters of one width, after the selection. */
+/* clang-format off */
+#define RUN(id, traits, first, count, width) \
+	{ id, optional_counters_get, optional_counters_set, NULL, TRAIT_OPTIONAL_COUNTERS | (traits), \
+	  .detail = &(const struct counter_field){ first, 32, width, 0, (count) - 1 } }
+
+static const struct attribute attributes[] = {
+	{ PMA_ATTR_COUNTERS,          counters_get,          counters_set },
+	{ PMA_ATTR_COUNTERS_EXTENDED, extended_counters_get, extended_counters_set },
+	{ ATTR_CLASS_PORT_INFO,       capabilities_get,      NULL,                &ib_class_port_info },
+	{ PMA_ATTR_SAMPLES_CONTROL,   samples_control_get,   samples_control_set, &ib_samples_control },
+	{ PMA_ATTR_SAMPLES_RESULT,    samples_result_get,    NULL,                &ib_samples_result },
+	{ PMA_ATTR_SAMPLES_RESULT_EXTENDED, samples_result_get, NULL, &ib_samples_result_extended },
+	{ PMA_ATTR_QIB_COUNTERS,      qib_counters_get,      qib_counters_set,    NULL, TRAIT_QIB_COUNTERS,
+	  .lead = PMA_DATA_OFFSET - MAD_HEADER_SIZE },
+	RUN(PMA_ATTR_RCV_ERROR_DETAILS,    0,            CTR_PHYSICAL_ERRORS,    6, 16),
+	RUN(PMA_ATTR_XMIT_DISCARD_DETAILS, 0,            CTR_INACTIVE_DISCARDS,  4, 16),
+	RUN(PMA_ATTR_OP_RCV,               0,            CTR_OP_RCV_PACKETS,     2, 32),
+	RUN(PMA_ATTR_FLOW_CONTROL,         0,            CTR_XMIT_FLOW_PACKETS,  2, 32),
+	RUN(PMA_ATTR_VL_OP_PACKETS,        0,            CTR_VL_RCV_PACKETS,    16, 16),
+	RUN(PMA_ATTR_VL_OP_DATA,           0,            CTR_VL_RCV_WORDS,      16, 32),
+	RUN(PMA_ATTR_VL_FLOW_ERRORS,       0,            CTR_VL_FLOW_ERRORS,    16,  2),
+	RUN(PMA_ATTR_VL_XMIT_WAIT,         0,            CTR_VL_XMIT_WAIT,      16, 16),
+	RUN(PMA_ATTR_VL_CONGESTION,        TRAIT_SWITCH, CTR_VL_CONGESTION,     16, 16),
+	RUN(PMA_ATTR_RCV_CONGESTION,       0,            CTR_RCV_FECN,           2, 32),
+	RUN(PMA_ATTR_SL_RCV_FECN,          0,            CTR_SL_RCV_FECN,       16, 32),
+	RUN(PMA_ATTR_SL_RCV_BECN,          0,            CTR_SL_RCV_BECN,       16, 32),
+	RUN(PMA_ATTR_XMIT_CONGESTION,      0,            CTR_CONGESTED_TIME,     1, 32),
+	RUN(PMA_ATTR_VL_CONGESTED_TIME,    0,            CTR_VL_CONGESTED_TIME, 15, 32),
+	RUN(PMA_ATTR_SL_XMIT_DATA,         0,            CTR_SL_XMIT_WORDS,     16, 32),
+	RUN(PMA_ATTR_SL_RCV_DATA,          0,            CTR_SL_RCV_WORDS,      16, 32),
+	RUN(PMA_ATTR_EXTENDED_SPEEDS,      0,            0,                      1,  0),
+	{ 0 },
+};
+/* clang-format on */
+
+const struct agent ib_pma = { CLASS_PERFORMANCE, PMA_CLASS_VERSION, DIALECT_IB,
+	                      PMA_DATA_OFFSET,   PMA_DATA_SIZE,     .attributes = attributes };
+
+/* For the kernel's sysfs, an Omni-Path device gives this much in InfiniBand's format. */
+static const struct attribute of_opa[] = {
+	{ PMA_ATTR_COUNTERS, counters_get },
+	{ PMA_ATTR_COUNTERS_EXTENDED, extended_counters_get },
+	{ ATTR_CLASS_PORT_INFO, capabilities_get, NULL, &ib_class_port_info },
+	{ 0 },
 };
 
-static const struct agent pma = {
-	.class_version = PMA_CLASS_VERSION,
-	.data_offset = PMA_DATA_OFFSET,
-	.data_size = PMA_DATA_SIZE,
-	.attributes = (const struct attribute *const[]){ &pma_counters, &pma_counters_extended,
-	                                                 &class_port_info, &pma_samples_control,
-	                                                 &pma_samples_result,
-	                                                 &pma_samples_result_extended,
-	                                                 &pma_qib_counters, NULL },
-	.find_more = pma_optional_counters,
-};
-
-enum agent_verdict pma_receive(struct request *request, uint8_t *mad)
-{
-	return agent_dispatch(&pma, request, mad);
-}
-
-/* For the kernel's sysfs, an Omni-Path device gives these much in InfiniBand's format. */
-static const struct agent for_opa = {
-	.class_version = PMA_CLASS_VERSION,
-	.data_offset = PMA_DATA_OFFSET,
-	.data_size = PMA_DATA_SIZE,
-	.attributes = (const struct attribute *const[]){ &pma_counters, &pma_counters_extended,
-	                                                 &class_port_info, NULL },
-};
-
-enum agent_verdict pma_receive_for_opa(struct request *request, uint8_t *mad)
-{
-	if (!request->is_set)
-		return agent_dispatch(&for_opa, request, mad);
-	mad_make_response(mad, MAD_UNSUPPORTED);
-	return AGENT_REPLIED;
-}
+const struct agent opa_ib_pma = { CLASS_PERFORMANCE, PMA_CLASS_VERSION, DIALECT_IB,
+	                          PMA_DATA_OFFSET,   PMA_DATA_SIZE,     .attributes = of_opa };

@@ -4,24 +4,27 @@
 #include "agent/agent.h"
 #include "wire/pma.h"
 
-extern const struct attribute pma_counters, pma_counters_extended, pma_qib_counters;
-extern const struct attribute pma_samples_control, pma_samples_result, pma_samples_result_extended;
+struct counter_field {
+	uint16_t counter, at;
+	uint8_t width;
+	uint8_t select; /* the bit that clears it; from 16 on they are in CounterSelect2 */
+	uint8_t more; /* counters that follow it, in the store, on the wire and in the selection */
+};
 
-enum agent_verdict pma_receive_for_opa(struct request *request, uint8_t *mad);
-
-/* The counter attribute with this id that only some devices have, or NULL. */
-const struct attribute *pma_optional_counters(uint16_t id);
+attribute_getter counters_get, extended_counters_get, optional_counters_get, qib_counters_get,
+	samples_control_get, samples_result_get;
+attribute_setter counters_set, extended_counters_set, optional_counters_set, qib_counters_set,
+	samples_control_set;
 
 /* The port that a PortSelect names, or NULL if the device does not answer for it. */
-static inline struct port *pma_port(const struct request *request, unsigned select)
+static inline const struct port *pma_port(const struct request *request, unsigned select)
 {
 	/* Tools send 0 when given no port, and only qib's driver is known to refuse that. */
 	if (!select && !node_is_switch(request->node) &&
-	    !(node_profile(request->node)->traits & TRAIT_COUNTS_OWN_PORT))
+	    !node_has(request->node, TRAIT_COUNTS_OWN_PORT))
 		return request->port;
 	if (!node_has_port(request->node, select) ||
-	    (node_profile(request->node)->traits & TRAIT_COUNTS_OWN_PORT &&
-	     select != request->port->number))
+	    (node_has(request->node, TRAIT_COUNTS_OWN_PORT) && select != request->port->number))
 		return NULL;
 	return node_port(request->fabric, request->node, select);
 }

@@ -3,17 +3,14 @@
 #include "model/counters/sample.h"
 #include "model/link.h"
 
-#define PORT_SELECT     1 /* a byte of every counter attribute */
+/* A counter attribute has its selections at these bytes. */
+#define PORT_SELECT    1
+#define COUNTER_SELECT 2
+#define WIDE_SELECT    8
+
 #define PORT_SELECT_ALL 0xff
 
 #define EXTENDED_TRAFFIC_FIELDS 8
-
-struct counter_field {
-	uint16_t counter, at;
-	uint8_t width;
-	uint8_t select; /* the bit that clears it; from 16 on they are in CounterSelect2 */
-	uint8_t more; /* counters that follow it, in the store, on the wire and in the selection */
-};
 
 struct counter_view {
 	const struct counter_field *fields;
@@ -112,7 +109,7 @@ static const struct counter_field qib_fields[] = {
 #define QIB_TICK_IN_PS BIT(13) /* beside the tick's length */
 
 struct port_range {
-	struct port *first, *last;
+	const struct port *first, *last;
 };
 
 static bool selected_ports(const struct request *request, struct port_range *range)
@@ -163,7 +160,7 @@ view_get(struct request *request, const struct counter_view *view, unsigned coun
 }
 
 static void view_clear(struct request *request, const struct counter_view *view, unsigned count,
-                       struct port *port, uint64_t selected)
+                       const struct port *port, uint64_t selected)
 {
 	uint16_t counters[CTR_COUNT];
 	unsigned found = 0;
@@ -173,20 +170,21 @@ static void view_clear(struct request *request, const struct counter_view *view,
 		for (unsigned k = 0; k <= field->more; k++)
 			if (selected >> (field->select + k) & 1)
 				counters[found++] = field->counter + k;
-	port_set_counters(request->fabric, port, &request->walk->path, counters, found, 0);
+	port_set_counters(request->writer, port, &request->walk->path, counters, found, 0);
 }
 
 static enum mad_status view_set(struct request *request, const struct counter_view *view,
                                 unsigned count, const uint8_t *data)
 {
-	uint64_t selected = view->has_wide_select ? bits_get(data, 64, 64) : bits_get(data, 16, 16);
+	uint64_t selected = view->has_wide_select ? bytes_get(data + WIDE_SELECT, 8)
+	                                          : bytes_get(data + COUNTER_SELECT, 2);
 	struct port_range range;
 
 	if (!selected_ports(request, &range))
 		return MAD_INVALID_FIELD;
 	if (view->select2_width)
 		selected |= bits_get(data, view->select2_at, view->select2_width) << 16;
-	for (struct port *port = range.first; port <= range.last; port++)
+	for (const struct port *port = range.first; port <= range.last; port++)
 		view_clear(request, view, count, port, selected);
 	return MAD_OK;
 }
@@ -199,21 +197,15 @@ static unsigned basic_count(const struct request *request)
 	return basic->count - !(node_profile(request->node)->pma_capabilities & PMA_XMIT_WAIT);
 }
 
-static enum mad_status basic_get(struct request *request, void *value)
+enum mad_status counters_get(struct request *request, void *value)
 {
 	return view_get(request, basic, basic_count(request), value);
 }
 
-static enum mad_status basic_set(struct request *request, const void *value)
+enum mad_status counters_set(struct request *request, const void *value)
 {
 	return view_set(request, basic, basic_count(request), value);
 }
-
-const struct attribute pma_counters = {
-	.id = PMA_ATTR_COUNTERS,
-	.get = basic_get,
-	.set = basic_set,
-};
 
 static unsigned extended_count(const struct request *request)
 {
@@ -222,26 +214,15 @@ static unsigned extended_count(const struct request *request)
 	               : EXTENDED_TRAFFIC_FIELDS;
 }
 
-static enum mad_status extended_get(struct request *request, void *value)
+enum mad_status extended_counters_get(struct request *request, void *value)
 {
 	return view_get(request, extended, extended_count(request), value);
 }
 
-static enum mad_status extended_set(struct request *request, const void *value)
+enum mad_status extended_counters_set(struct request *request, const void *value)
 {
 	return view_set(request, extended, extended_count(request), value);
 }
-
-const struct attribute pma_counters_extended = {
-	.id = PMA_ATTR_COUNTERS_EXTENDED,
-	.get = extended_get,
-	.set = extended_set,
-};
-
-struct optional {
-	struct attribute attribute;
-	struct counter_field field;
-};
 
 static const struct counter_view *const firecode = VIEW(firecode_fields, .has_wide_select = true);
 static const struct counter_view *const reed_solomon =
@@ -252,90 +233,44 @@ static struct counter_view optional_view(const struct request *request)
 	const struct port *port;
 
 	if (request->attribute->id != PMA_ATTR_EXTENDED_SPEEDS)
-		return (struct counter_view){
-			&container_of(request->attribute, struct optional, attribute)->field, 1
-		};
+		return (struct counter_view){ request->attribute->detail, 1 };
 	port = pma_port(request, request->mad[PMA_DATA_OFFSET + PORT_SELECT]);
 	return port && port_fec_mode(port) >= FEC_REED_SOLOMON_528 ? *reed_solomon : *firecode;
 }
 
-static enum mad_status optional_get(struct request *request, void *value)
+enum mad_status optional_counters_get(struct request *request, void *value)
 {
 	struct counter_view view = optional_view(request);
 
 	return view_get(request, &view, view.count, value);
 }
 
-static enum mad_status optional_set(struct request *request, const void *value)
+enum mad_status optional_counters_set(struct request *request, const void *value)
 {
 	struct counter_view view = optional_view(request);
 
 	return view_set(request, &view, view.count, value);
 }
 
-/* Most are one run of counters of one width, after the selection. */
-/* clang-format off */
-#define RUN(id_, traits, first, count, width) \
-	{ { .id = (id_), .needs_traits = TRAIT_OPTIONAL_COUNTERS | (traits), \
-	    .get = optional_get, .set = optional_set }, { first, 32, width, 0, (count) - 1 } }
-
-static const struct optional optionals[] = {
-	RUN(PMA_ATTR_RCV_ERROR_DETAILS,    0,            CTR_PHYSICAL_ERRORS,    6, 16),
-	RUN(PMA_ATTR_XMIT_DISCARD_DETAILS, 0,            CTR_INACTIVE_DISCARDS,  4, 16),
-	RUN(PMA_ATTR_OP_RCV,               0,            CTR_OP_RCV_PACKETS,     2, 32),
-	RUN(PMA_ATTR_FLOW_CONTROL,         0,            CTR_XMIT_FLOW_PACKETS,  2, 32),
-	RUN(PMA_ATTR_VL_OP_PACKETS,        0,            CTR_VL_RCV_PACKETS,    16, 16),
-	RUN(PMA_ATTR_VL_OP_DATA,           0,            CTR_VL_RCV_WORDS,      16, 32),
-	RUN(PMA_ATTR_VL_FLOW_ERRORS,       0,            CTR_VL_FLOW_ERRORS,    16,  2),
-	RUN(PMA_ATTR_VL_XMIT_WAIT,         0,            CTR_VL_XMIT_WAIT,      16, 16),
-	RUN(PMA_ATTR_VL_CONGESTION,        TRAIT_SWITCH, CTR_VL_CONGESTION,     16, 16),
-	RUN(PMA_ATTR_RCV_CONGESTION,       0,            CTR_RCV_FECN,           2, 32),
-	RUN(PMA_ATTR_SL_RCV_FECN,          0,            CTR_SL_RCV_FECN,       16, 32),
-	RUN(PMA_ATTR_SL_RCV_BECN,          0,            CTR_SL_RCV_BECN,       16, 32),
-	RUN(PMA_ATTR_XMIT_CONGESTION,      0,            CTR_CONGESTED_TIME,     1, 32),
-	RUN(PMA_ATTR_VL_CONGESTED_TIME,    0,            CTR_VL_CONGESTED_TIME, 15, 32),
-	RUN(PMA_ATTR_SL_XMIT_DATA,         0,            CTR_SL_XMIT_WORDS,     16, 32),
-	RUN(PMA_ATTR_SL_RCV_DATA,          0,            CTR_SL_RCV_WORDS,      16, 32),
-	RUN(PMA_ATTR_EXTENDED_SPEEDS,      0,            0,                      1,  0),
-};
-/* clang-format on */
-
-const struct attribute *pma_optional_counters(uint16_t id)
-{
-	for (unsigned i = 0; i < ARRAY_SIZE(optionals); i++)
-		if (optionals[i].attribute.id == id)
-			return &optionals[i].attribute;
-	return NULL;
-}
-
 /* Unlike every other Set, this one is answered with the values from before it. */
-static enum mad_status qib_get(struct request *request, void *value)
+enum mad_status qib_counters_get(struct request *request, void *value)
 {
 	const struct counter_view *view = VIEW(qib_fields, 0);
-	struct port *port = pma_port(request, request->modifier & 0xff);
+	const struct port *port = pma_port(request, request->modifier & 0xff);
 	uint64_t values[CTR_COUNT];
 
 	if (!port)
 		return MAD_INVALID_FIELD;
 	port_read_counters(request->fabric, port, &request->walk->path, values);
 	view_encode(view, view->count, values, value);
-	bits_put(value, 16, 16,
-	         QIB_TICK_IN_PS | (unsigned)(port_tick_ns(request->fabric, port) * 1000));
+	word_put(value, 1, QIB_TICK_IN_PS | (unsigned)(port_tick_ns(request->fabric, port) * 1000));
 	if (request->is_set)
 		view_clear(request, view, view->count, port, request->modifier >> 24);
 	return MAD_OK;
 }
 
-static enum mad_status qib_set(struct request *request, const void *value)
+enum mad_status qib_counters_set(struct request *request, const void *value)
 {
 	(void)request, (void)value;
 	return MAD_OK;
 }
-
-const struct attribute pma_qib_counters = {
-	.id = PMA_ATTR_QIB_COUNTERS,
-	.data_offset = MAD_HEADER_SIZE,
-	.needs_traits = TRAIT_QIB_COUNTERS,
-	.get = qib_get,
-	.set = qib_set,
-};

@@ -12,12 +12,12 @@ static_assert(SAMPLE_MAX_SLOTS == PMA_SAMPLE_SLOTS, "the model holds every slot"
 #define SLOT_HAS_MANDATORY  1 /* in a slot's mask */
 #define SLOTS_IN_FIRST_MASK 10
 
-static struct port *control_port(const struct request *request)
+static const struct port *control_port(const struct request *request)
 {
 	return request->modifier ? NULL : pma_port(request, request->mad[PMA_DATA_OFFSET + 1]);
 }
 
-static enum mad_status control_get(struct request *request, void *value)
+enum mad_status samples_control_get(struct request *request, void *value)
 {
 	const struct sample *sample = &port_extras(request->fabric, request->port)->sample;
 	const struct port *port = control_port(request);
@@ -32,8 +32,7 @@ static enum mad_status control_get(struct request *request, void *value)
 		        (slot < node_profile(request->node)->sample_slots ? SLOT_HAS_MANDATORY : 0);
 	control->first_slot_masks = masks >> 3 * (PMA_SAMPLE_SLOTS - SLOTS_IN_FIRST_MASK);
 	control->second_slot_masks = masks;
-	control->opcode =
-		node_profile(request->node)->traits & TRAIT_OPTIONAL_COUNTERS ? OPCODE_ANY : 0;
+	control->opcode = node_has(request->node, TRAIT_OPTIONAL_COUNTERS) ? OPCODE_ANY : 0;
 	control->tick = port_tick_code(request->fabric, port);
 	control->counter_width = WIDTH_32_BITS;
 	control->status = sample->status;
@@ -45,14 +44,14 @@ static enum mad_status control_get(struct request *request, void *value)
 }
 
 /* While a sample is in progress this changes nothing; the caller can tell by the tag. */
-static enum mad_status control_set(struct request *request, const void *value)
+enum mad_status samples_control_set(struct request *request, const void *value)
 {
 	const struct samples_control *want = value;
 	struct sample *sample;
 
 	if (!control_port(request))
 		return MAD_INVALID_FIELD;
-	sample = &port_extras_edit(request->fabric, request->port)->sample;
+	sample = &port_extras_edit(request->writer, request->port)->sample;
 	if (sample->status != SAMPLE_DONE)
 		return MAD_OK;
 	*sample = (struct sample){
@@ -64,21 +63,14 @@ static enum mad_status control_set(struct request *request, const void *value)
 	};
 	memcpy(sample->selectors, want->selectors,
 	       sizeof(uint16_t) * node_profile(request->node)->sample_slots);
-	fabric_emit(request->fabric, request->port, EVENT_SAMPLE_START);
+	fabric_emit(request->writer, request->port, EVENT_SAMPLE_START);
 	return MAD_OK;
 }
 
-const struct attribute pma_samples_control = {
-	.id = PMA_ATTR_SAMPLES_CONTROL,
-	.layout = { [DIALECT_IB] = &ib_samples_control },
-	.get = control_get,
-	.set = control_set,
-};
-
-static enum mad_status result_get(struct request *request, void *value)
+enum mad_status samples_result_get(struct request *request, void *value)
 {
 	const struct sample *sample = &port_extras(request->fabric, request->port)->sample;
-	uint64_t most = request->attribute == &pma_samples_result ? UINT32_MAX : UINT64_MAX;
+	uint64_t most = request->attribute->id == PMA_ATTR_SAMPLES_RESULT ? UINT32_MAX : UINT64_MAX;
 	struct samples_result *result = value;
 
 	result->tag = sample->tag;
@@ -88,15 +80,3 @@ static enum mad_status result_get(struct request *request, void *value)
 		result->counters[slot] = MIN(sample->results[slot], most);
 	return MAD_OK;
 }
-
-const struct attribute pma_samples_result = {
-	.id = PMA_ATTR_SAMPLES_RESULT,
-	.layout = { [DIALECT_IB] = &ib_samples_result },
-	.get = result_get,
-};
-
-const struct attribute pma_samples_result_extended = {
-	.id = PMA_ATTR_SAMPLES_RESULT_EXTENDED,
-	.layout = { [DIALECT_IB] = &ib_samples_result_extended },
-	.get = result_get,
-};

@@ -3,39 +3,37 @@
 
 #include <assert.h>
 
+#include "agent/vendor/mellanox.h"
 #include "model/tables.h"
 #include "wire/node_info.h"
+#include "wire/port_info.h"
 
 #define M_KEY_HIDES_GETS 2 /* the protection level from which a Get needs the key too */
 
 #define GUIDS_PER_BLOCK 8
 
-bool m_key_admits(struct request *request, struct port *port)
+bool m_key_admits(struct request *request, const struct port *port)
 {
-	struct key_guard *guard = &port_end(request->fabric, port)->m_key;
+	const struct key_guard *guard = &port_end(request->fabric, port)->m_key;
 
 	return likely(!guard->key && !guard->lease_end_ns) ||
 	       key_admits(request, guard, M_KEY_HIDES_GETS, (struct drop){ DROP_BAD_M_KEY, port });
 }
 
-static enum mad_status node_description_get(struct request *request, void *value)
+enum mad_status node_description_get(struct request *request, void *value)
 {
 	memcpy(value, request->node->description, DESCRIPTION_SIZE);
 	return request->modifier ? MAD_INVALID_FIELD : MAD_OK;
 }
 
-const struct attribute sma_node_description = {
-	.id = SM_ATTR_NODE_DESCRIPTION,
-	.get = node_description_get,
-};
-
-static enum mad_status node_info_get(struct request *request, void *value)
+enum mad_status node_info_get(struct request *request, void *value)
 {
+	const struct dialect_info *dialect = &dialects[port_layer(request->port)->dialect];
 	const struct node *node = request->node;
 
 	*(struct node_info *)value = (struct node_info){
-		.base_version = request->port->is_opa ? MAD_OPA_VERSION : MAD_IB_BASE_VERSION,
-		.class_version = request->port->is_opa ? MAD_OPA_VERSION : SMP_CLASS_VERSION,
+		.base_version = dialect->base_version,
+		.class_version = dialect->smp_version,
 		.type = node->type,
 		.port_count = node->port_count,
 		.system_guid = node->system_guid,
@@ -50,12 +48,6 @@ static enum mad_status node_info_get(struct request *request, void *value)
 	return request->modifier ? MAD_INVALID_FIELD : MAD_OK;
 }
 
-const struct attribute sma_node_info = {
-	.id = SM_ATTR_NODE_INFO,
-	.layout = { &ib_node_info, &opa_node_info },
-	.get = node_info_get,
-};
-
 static_assert(GUID_MAX_ENTRIES <= GUIDS_PER_BLOCK, "GUIDInfo has one block");
 
 static enum mad_status guid_info_get(struct request *request, void *value)
@@ -65,95 +57,85 @@ static enum mad_status guid_info_get(struct request *request, void *value)
 	if (request->modifier)
 		return MAD_INVALID_FIELD;
 	for (unsigned i = 0; i < node_profile(request->node)->guid_cap; i++)
-		bits_put(value, i * 64, 64, guid_table_get(request->fabric, end, i));
+		bytes_put((uint8_t *)value + 8 * i, 8, guid_table_get(request->fabric, end, i));
 	return MAD_OK;
 }
 
 static enum mad_status guid_info_set(struct request *request, const void *value)
 {
-	struct end_port *end = port_end(request->fabric, request->port);
+	struct end_port *end = port_end(request->writer, request->port);
 	bool changed = false;
 
 	if (request->modifier)
 		return MAD_INVALID_FIELD;
 	for (unsigned i = 1; i < node_profile(request->node)->guid_cap; i++) {
-		uint64_t guid = bits_get(value, i * 64, 64);
+		uint64_t guid = bytes_get((const uint8_t *)value + 8 * i, 8);
 
 		if (guid != guid_table_get(request->fabric, end, i)) {
-			guid_table_set(request->fabric, end, i, guid);
+			guid_table_set(request->writer, end, i, guid);
 			changed = true;
 		}
 	}
 	if (changed)
-		fabric_emit(request->fabric, request->port, EVENT_GID_CHANGE);
+		fabric_emit(request->writer, request->port, EVENT_GID_CHANGE);
 	return MAD_OK;
 }
 
-const struct attribute sma_guid_info = {
-	.id = SM_ATTR_GUID_INFO,
-	.get = guid_info_get,
-	.set = guid_info_set,
-};
-
-static const struct agent sma = {
-	.class_version = SMP_CLASS_VERSION,
-	.data_offset = SMP_DATA_OFFSET,
-	.data_size = SMP_DATA_SIZE,
-	/* The most asked for come first. */
-	.attributes =
-		(const struct attribute *const[]){
-			&sma_port_info, &sma_node_info, &sma_node_description, &sma_linear_table,
-			&sma_pkey_table, &sma_switch_info, &sma_sl_to_vl_table,
-			&sma_vl_arbitration_table, &sma_multicast_table, &sma_guid_info,
-			&sma_mellanox_port_info, &sma_port_info_extended, NULL },
-	.steers_traffic = true,
-};
-
-static enum agent_verdict receive_send(struct request *request)
+static bool take_send(struct request *request)
 {
-	if (!(node_profile(request->node)->traits & TRAIT_PACKET_GAP) ||
+	if (!node_has(request->node, TRAIT_PACKET_GAP) ||
 	    mad_attribute(request->mad) != SM_ATTR_QIB_PACKET_GAP ||
 	    !(mad_status(request->mad) & SMP_RETURNING))
-		return AGENT_DECLINED;
-	if (!request->fabric->is_writer)
-		return AGENT_NEEDS_WRITER;
-	port_end(request->fabric, request->port)->switch_port_number =
+		return request_end(request, AGENT_DECLINED);
+	if (!request_may_write(request))
+		return false;
+	port_end(request->writer, request->port)->switch_port_number =
 		request->mad[SMP_DATA_OFFSET];
-	return AGENT_SILENT;
+	return request_end(request, AGENT_SILENT);
 }
 
-static enum agent_verdict receive_trap_repress(struct request *request, uint8_t *mad)
-{
-	if (mad_attribute(mad) == ATTR_NOTICE)
-		return AGENT_DECLINED; /* to whoever keeps the port's traps */
-	mad_make_response(mad, MAD_UNSUPPORTED);
-	return request->verdict;
-}
-
-bool sma_screen(struct request *request, uint8_t *mad, enum agent_verdict *verdict)
+bool sma_screen(struct request *request)
 {
 	uint32_t capabilities = port_end(request->fabric, request->port)->capabilities;
+	uint8_t *mad = request->mad;
 
-	if (!m_key_admits(request, request->port))
-		*verdict = request->verdict;
-	else if (mad[MAD_METHOD] == METHOD_TRAP_REPRESS)
-		*verdict = receive_trap_repress(request, mad);
-	else if (mad_attribute(mad) == SM_ATTR_SM_INFO && mad_is_get_or_set(mad) &&
-	         capabilities & (CAP_SM_DISABLED | CAP_IS_SM))
-		*verdict = capabilities & CAP_SM_DISABLED ? AGENT_SILENT : AGENT_DECLINED;
-	else
+	if (mad[MAD_CLASS_VERSION] != request->agent->class_version)
 		return true;
-	return false;
+	if (!m_key_admits(request, request->port))
+		return false;
+	if (mad[MAD_METHOD] == METHOD_TRAP_REPRESS && mad_attribute(mad) == ATTR_NOTICE)
+		return request_end(request,
+		                   AGENT_DECLINED); /* The port's traps are kept elsewhere. */
+	if (mad[MAD_METHOD] == METHOD_TRAP_REPRESS) {
+		mad_make_response(mad, MAD_UNSUPPORTED);
+		return false;
+	}
+	if (mad_attribute(mad) == SM_ATTR_SM_INFO && mad_is_get_or_set(mad) &&
+	    capabilities & (CAP_SM_DISABLED | CAP_IS_SM))
+		return request_end(request,
+		                   capabilities & CAP_SM_DISABLED ? AGENT_SILENT : AGENT_DECLINED);
+	return mad[MAD_METHOD] != METHOD_SEND || request->agent != &ib_sma || take_send(request);
 }
 
-enum agent_verdict sma_receive(struct request *request, uint8_t *mad)
-{
-	enum agent_verdict verdict;
+/* clang-format off */
+static const struct attribute attributes[] = {
+	{ SM_ATTR_PORT_INFO,            port_info_get,        port_info_set,       &ib_port_info },
+	{ SM_ATTR_NODE_INFO,            node_info_get,        NULL,                &ib_node_info },
+	{ SM_ATTR_NODE_DESCRIPTION,     node_description_get },
+	{ SM_ATTR_LINEAR_TABLE,         linear_block_get,     linear_block_set,    NULL, TRAIT_SWITCH },
+	{ SM_ATTR_PKEY_TABLE,           pkey_block_get,       pkey_block_set },
+	{ SM_ATTR_SWITCH_INFO,          switch_info_get,      switch_info_set,     &ib_switch_info, TRAIT_SWITCH },
+	{ SM_ATTR_SL_TO_VL_TABLE,       sl_to_vl_block_get,   sl_to_vl_block_set },
+	{ SM_ATTR_VL_ARBITRATION_TABLE, arbitration_get,      arbitration_set },
+	{ SM_ATTR_MULTICAST_TABLE,      multicast_block_get,  multicast_block_set, NULL, TRAIT_SWITCH },
+	{ SM_ATTR_GUID_INFO,            guid_info_get,        guid_info_set },
+	{ SM_ATTR_MELLANOX_PORT_INFO,   mellanox_port_info_get, mellanox_port_info_set,
+	  &ib_mellanox_port_info, TRAIT_MELLANOX },
+	{ SM_ATTR_PORT_INFO_EXTENDED,   port_info_extended_get, port_info_extended_set,
+	  &ib_port_info_extended, TRAIT_MELLANOX },
+	{ 0 },
+};
+/* clang-format on */
 
-	if (mad[MAD_CLASS_VERSION] != SMP_CLASS_VERSION)
-		return agent_dispatch(&sma, request, mad);
-	if (!sma_screen(request, mad, &verdict))
-		return verdict;
-	return mad[MAD_METHOD] == METHOD_SEND ? receive_send(request)
-	                                      : agent_dispatch(&sma, request, mad);
-}
+const struct agent ib_sma = { CLASS_SM,      SMP_CLASS_VERSION,      DIALECT_IB, SMP_DATA_OFFSET,
+	                      SMP_DATA_SIZE, .steers_traffic = true, attributes, sma_screen };

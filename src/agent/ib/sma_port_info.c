@@ -16,10 +16,10 @@ static bool has_extended_speeds(const struct request *request)
 }
 
 /* NULL if the modifier names no port or, with the verdict set, if that port's key refuses. */
-static struct port *port_info_port(struct request *request)
+static const struct port *port_info_port(struct request *request)
 {
 	uint32_t flags = has_extended_speeds(request) ? MODIFIER_EXTENDED_SPEEDS : 0;
-	struct port *port = request_port(request, request->modifier & ~flags);
+	const struct port *port = request_port(request, request->modifier & ~flags);
 
 	if (port && port != request->port && !node_is_switch(request->node) &&
 	    !m_key_admits(request, port))
@@ -32,7 +32,7 @@ static void report_violations(const struct fabric *fabric, const struct port *po
 {
 	uint64_t values[CTR_COUNT];
 
-	if (!port->counters.unit)
+	if (!port->counters)
 		return;
 	port_read_counters(fabric, port, NULL, values);
 	info->pkey_violations = MIN(values[CTR_PKEY_VIOLATIONS], UINT16_MAX);
@@ -46,8 +46,8 @@ void port_info_report_address(const struct request *request, const struct port *
 	const struct profile *profile = node_profile(request->node);
 
 	info->m_key_protection = key_protection(request->fabric, &end->m_key);
-	if (request->is_set || info->m_key_protection != M_KEY_HIDDEN ||
-	    mad_key(request->mad) == end->m_key.key)
+	if (request->mad && (request->is_set || info->m_key_protection != M_KEY_HIDDEN ||
+	                     mad_key(request->mad) == end->m_key.key))
 		info->m_key = end->m_key.key;
 	info->m_key_lease_s = end->m_key.lease_s;
 	info->gid_prefix = end->gid_prefix;
@@ -90,7 +90,7 @@ static void report_link(const struct profile *profile, const struct port *port,
 	info->overrun_threshold = port->overrun_threshold;
 }
 
-static enum mad_status port_info_get(struct request *request, void *value)
+enum mad_status port_info_get(struct request *request, void *value)
 {
 	const struct port *port = port_info_port(request);
 	struct port_info *info = value;
@@ -107,9 +107,10 @@ static enum mad_status port_info_get(struct request *request, void *value)
 /* An Omni-Path port may be left without one until it is armed. */
 static bool is_assignable(const struct port *port, uint32_t lid)
 {
-	if (port->is_opa)
-		return lid ? lid <= LID_16B_MAX : port->state <= PORT_INIT;
-	return lid && lid <= LID_UNICAST_MAX;
+	const struct link_layer *layer = port_layer(port);
+
+	return lid ? lid <= layer->last_lid
+	           : layer->dialect == DIALECT_OPA && port->state <= PORT_INIT;
 }
 
 bool port_info_set_address(struct fabric *fabric, struct port *port, const struct port_info *want)
@@ -135,9 +136,9 @@ bool port_info_set_address(struct fabric *fabric, struct port *port, const struc
 
 	if (!want->m_key_violations)
 		end->m_key.violations = 0;
-	if (!want->pkey_violations && port->counters.unit)
+	if (!want->pkey_violations && port->counters)
 		port_clear_counter(fabric, port, CTR_PKEY_VIOLATIONS);
-	if (!want->qkey_violations && port->counters.unit)
+	if (!want->qkey_violations && port->counters)
 		port_clear_counter(fabric, port, CTR_QKEY_VIOLATIONS);
 	return has_lid && has_manager;
 }
@@ -184,7 +185,7 @@ static bool take_down(struct request *request, struct port *port, uint8_t phys_s
 	if (!port->number) {
 		/* Port 0 has no link to train, and is back at once. */
 		port->state = PORT_INIT;
-		fabric_emit(request->fabric, port, EVENT_LINK_UP);
+		fabric_emit(request->writer, port, EVENT_LINK_UP);
 		return !phys_state;
 	}
 	/* A disabled port needs to be told to poll: a plain Down leaves it as it is. */
@@ -193,28 +194,28 @@ static bool take_down(struct request *request, struct port *port, uint8_t phys_s
 			port->phys_state == PHYS_DISABLED ? PHYS_DISABLED : port->link_down_default;
 	if (port->state != PORT_DOWN && phys_state != PHYS_DISABLED)
 		request->walk->lingering = port;
-	link_restart(request->fabric, port, phys_state);
+	link_restart(request->writer, port, phys_state);
 	return true;
 }
 
 static bool set_state(struct request *request, struct port *port, const struct port_info *want)
 {
-	bool lenient = node_profile(request->node)->traits & TRAIT_IGNORES_BAD_TRANSITION;
+	bool lenient = node_has(request->node, TRAIT_IGNORES_BAD_TRANSITION);
 
 	if (want->state == PORT_DOWN || (!want->state && want->phys_state))
 		return take_down(request, port, want->phys_state);
 	if (want->state != PORT_ARMED && want->state != PORT_ACTIVE)
 		return !want->state;
 	/* A repeated request must not fail: its first response may have been lost. */
-	return (port_advance(request->fabric, port, want->state) || port->state == want->state ||
+	return (port_advance(request->writer, port, want->state) || port->state == want->state ||
 	        lenient) &&
 	       !want->phys_state;
 }
 
-static enum mad_status port_info_set(struct request *request, const void *value)
+enum mad_status port_info_set(struct request *request, const void *value)
 {
 	const struct port_info *want = value;
-	struct port *port = port_info_port(request);
+	struct port *port = port_edit(request->writer, port_info_port(request));
 	bool has_address, ok = true;
 
 	if (!port)
@@ -224,7 +225,7 @@ static enum mad_status port_info_set(struct request *request, const void *value)
 		return MAD_OK;
 
 	if (has_address)
-		ok &= port_info_set_address(request->fabric, port, want);
+		ok &= port_info_set_address(request->writer, port, want);
 	/* A base port 0 is an address and no more. */
 	if (port->number || request->node->enhanced_port0) {
 		ok &= set_link(request, port, want);
@@ -232,13 +233,6 @@ static enum mad_status port_info_set(struct request *request, const void *value)
 	}
 	if (want->client_reregister &&
 	    port_end(request->fabric, port)->capabilities & CAP_CLIENT_REREGISTER)
-		fabric_emit(request->fabric, port, EVENT_CLIENT_REREGISTER);
+		fabric_emit(request->writer, port, EVENT_CLIENT_REREGISTER);
 	return ok ? MAD_OK : MAD_INVALID_FIELD;
 }
-
-const struct attribute sma_port_info = {
-	.id = SM_ATTR_PORT_INFO,
-	.layout = { [DIALECT_IB] = &ib_port_info },
-	.get = port_info_get,
-	.set = port_info_set,
-};

@@ -2,8 +2,7 @@
 #include "agent/ib/sma.h"
 #include "model/opa.h"
 #include "model/tables.h"
-
-#define PKEYS_PER_BLOCK 32
+#include "wire/port_info.h"
 
 /* In the modifier of a Set of a switch's SL-to-VL table. */
 #define SL_TO_VL_ALL_OUTPUTS BIT(16)
@@ -17,7 +16,7 @@ enum arbitration_part {
 };
 
 struct pkey_block {
-	struct port *port;
+	const struct port *port;
 	unsigned first, count;
 };
 
@@ -34,7 +33,7 @@ static bool pkey_block_find(const struct request *request, struct pkey_block *bl
 	return block->first < size;
 }
 
-static enum mad_status pkey_table_get(struct request *request, void *value)
+enum mad_status pkey_block_get(struct request *request, void *value)
 {
 	struct pkey_block block;
 	const uint16_t *table;
@@ -43,7 +42,7 @@ static enum mad_status pkey_table_get(struct request *request, void *value)
 		return MAD_INVALID_FIELD;
 	table = pkey_table(request->fabric, block.port) + block.first;
 	for (unsigned i = 0; i < block.count; i++)
-		bits_put(value, i * 16, 16, table[i]);
+		word_put(value, i, table[i]);
 	return MAD_OK;
 }
 
@@ -63,26 +62,25 @@ static bool has_other_membership(const uint16_t *table, unsigned size, unsigned 
 static bool keeps_management_key(const struct pkey_block *block, const uint8_t *keys)
 {
 	for (unsigned i = 0; i < block->count; i++)
-		if (bits_get(keys, i * 16, 16) == PKEY_LIMITED_MANAGER)
+		if (word_get(keys, i) == PKEY_LIMITED_MANAGER)
 			return true;
 	return false;
 }
 
-static enum mad_status pkey_table_set(struct request *request, const void *value)
+enum mad_status pkey_block_set(struct request *request, const void *value)
 {
-	bool one_membership = node_profile(request->node)->traits & TRAIT_ONE_MEMBERSHIP;
+	bool one_membership = node_has(request->node, TRAIT_ONE_MEMBERSHIP);
 	struct pkey_block block;
 	bool changed = false;
 	uint16_t *table;
 
 	if (!pkey_block_find(request, &block))
 		return MAD_INVALID_FIELD;
-	if (block.port->is_opa && !node_is_switch(request->node) &&
-	    !keeps_management_key(&block, value))
+	if (node_has(request->node, TRAIT_HFI1) && !keeps_management_key(&block, value))
 		return MAD_INVALID_FIELD;
-	table = pkey_table_edit(request->fabric, block.port) + block.first;
+	table = pkey_table_edit(request->writer, block.port) + block.first;
 	for (unsigned i = 0; i < block.count; i++) {
-		uint16_t pkey = bits_get(value, i * 16, 16);
+		uint16_t pkey = word_get(value, i);
 
 		if (one_membership && has_other_membership(table, block.count, i, pkey))
 			pkey = 0;
@@ -90,17 +88,11 @@ static enum mad_status pkey_table_set(struct request *request, const void *value
 		table[i] = pkey;
 	}
 	if (changed)
-		fabric_emit(request->fabric, block.port, EVENT_PKEY_CHANGE);
+		fabric_emit(request->writer, block.port, EVENT_PKEY_CHANGE);
 	return MAD_OK;
 }
 
-const struct attribute sma_pkey_table = {
-	.id = SM_ATTR_PKEY_TABLE,
-	.get = pkey_table_get,
-	.set = pkey_table_set,
-};
-
-static struct port *sl_to_vl_output(const struct request *request, unsigned *input)
+static const struct port *sl_to_vl_output(const struct request *request, unsigned *input)
 {
 	*input = node_is_switch(request->node) ? request->modifier >> 8 & 0xff : 0;
 	if (*input > request->node->port_count)
@@ -108,23 +100,23 @@ static struct port *sl_to_vl_output(const struct request *request, unsigned *inp
 	return request_table_port(request, request->modifier & 0xff);
 }
 
-static enum mad_status sl_to_vl_table_get(struct request *request, void *value)
+enum mad_status sl_to_vl_block_get(struct request *request, void *value)
 {
 	unsigned input;
 	const struct port *output = sl_to_vl_output(request, &input);
 
 	if (!output)
 		return MAD_INVALID_FIELD;
-	bits_put(value, 0, 64, sl_to_vl_map(request->fabric, output, input));
+	bytes_put(value, 8, sl_to_vl_map(request->fabric, output, input));
 	return MAD_OK;
 }
 
-static enum mad_status sl_to_vl_table_set(struct request *request, const void *value)
+enum mad_status sl_to_vl_block_set(struct request *request, const void *value)
 {
 	const struct node *node = request->node;
 	unsigned first_input, last_input;
-	struct port *first = sl_to_vl_output(request, &first_input);
-	struct port *last = first;
+	const struct port *first = sl_to_vl_output(request, &first_input);
+	const struct port *last = first;
 
 	if (!first)
 		return MAD_INVALID_FIELD;
@@ -137,19 +129,13 @@ static enum mad_status sl_to_vl_table_set(struct request *request, const void *v
 		first = node_port(request->fabric, node, node->enhanced_port0 ? 0 : 1);
 		last = node_port(request->fabric, node, node->port_count);
 	}
-	for (struct port *output = first; output <= last; output++)
+	for (const struct port *output = first; output <= last; output++)
 		for (unsigned input = first_input; input <= last_input; input++)
-			sl_to_vl_set(request->fabric, output, input, bits_get(value, 0, 64));
+			sl_to_vl_set(request->writer, output, input, bytes_get(value, 8));
 	return MAD_OK;
 }
 
-const struct attribute sma_sl_to_vl_table = {
-	.id = SM_ATTR_SL_TO_VL_TABLE,
-	.get = sl_to_vl_table_get,
-	.set = sl_to_vl_table_set,
-};
-
-static enum mad_status arbitration_find(const struct request *request, struct port **port,
+static enum mad_status arbitration_find(const struct request *request, const struct port **port,
                                         enum arbitration_part *part)
 {
 	static const uint8_t parts[DIALECT_COUNT][4] = {
@@ -163,49 +149,39 @@ static enum mad_status arbitration_find(const struct request *request, struct po
 	if (node_profile(request->node)->vl_cap == VL_0)
 		return MAD_UNSUPPORTED_METHOD;
 	*port = request_table_port(request, request->modifier & 0xffff);
-	*part = block < ARRAY_SIZE(*parts) ? parts[request->dialect][block] : ARBITRATION_NONE;
+	*part = block < ARRAY_SIZE(*parts) ? parts[request->agent->dialect][block]
+	                                   : ARBITRATION_NONE;
 	return *port && *part != ARBITRATION_NONE ? MAD_OK : MAD_INVALID_FIELD;
 }
 
-static enum mad_status arbitration_get(struct request *request, void *value)
+enum mad_status arbitration_get(struct request *request, void *value)
 {
 	const struct vl_arbitration *tables;
 	enum arbitration_part part;
-	struct port *port;
+	const struct port *port;
 	enum mad_status status = arbitration_find(request, &port, &part);
 
 	if (status || part == ARBITRATION_PREEMPTION)
 		return status;
 	tables = vl_arbitration(request->fabric, port);
-	for (unsigned i = 0; i < node_profile(request->node)->vl_arbitration_cap; i++) {
-		struct vl_weight entry =
-			part == ARBITRATION_HIGH ? tables->high[i] : tables->low[i];
-
-		bits_put(value, i * 16 + 4, 4, entry.vl);
-		bits_put(value, i * 16 + 8, 8, entry.weight);
-	}
+	for (unsigned i = 0; i < node_profile(request->node)->vl_arbitration_cap; i++)
+		ib_vl_weight.encode((part == ARBITRATION_HIGH ? tables->high : tables->low) + i,
+		                    (uint8_t *)value + 2 * i);
 	return MAD_OK;
 }
 
-static enum mad_status arbitration_set(struct request *request, const void *value)
+enum mad_status arbitration_set(struct request *request, const void *value)
 {
 	struct vl_arbitration *tables;
 	enum arbitration_part part;
-	struct port *port;
+	const struct port *port;
 	enum mad_status status = arbitration_find(request, &port, &part);
 
 	if (status || part == ARBITRATION_PREEMPTION)
 		return status ?: MAD_UNSUPPORTED;
-	tables = vl_arbitration_edit(request->fabric, port);
+	tables = vl_arbitration_edit(request->writer, port);
 	for (unsigned i = 0; i < node_profile(request->node)->vl_arbitration_cap; i++)
-		(part == ARBITRATION_HIGH ? tables->high : tables->low)[i] =
-			(struct vl_weight){ bits_get(value, i * 16 + 4, 4),
-			                    bits_get(value, i * 16 + 8, 8) };
+		ib_vl_weight.decode((const uint8_t *)value + 2 * i,
+		                    (part == ARBITRATION_HIGH ? tables->high : tables->low) + i);
 	return MAD_OK;
 }
-
-const struct attribute sma_vl_arbitration_table = {
-	.id = SM_ATTR_VL_ARBITRATION_TABLE,
-	.get = arbitration_get,
-	.set = arbitration_set,
-};

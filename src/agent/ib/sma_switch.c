@@ -3,12 +3,9 @@
 #include "model/tables.h"
 #include "wire/node_info.h"
 
-#define LIDS_PER_BLOCK        64
-#define MULTICAST_BLOCK_WORDS 32
-
 #define ROUTING_LINEAR 1
 
-static enum mad_status switch_info_get(struct request *request, void *value)
+enum mad_status switch_info_get(struct request *request, void *value)
 {
 	const struct node *node = request->node;
 	const struct profile *profile = node_profile(node);
@@ -17,8 +14,9 @@ static enum mad_status switch_info_get(struct request *request, void *value)
 		.linear_cap = profile->linear_cap,
 		.linear_top = node->linear.top,
 		.multicast_cap = profile->multicast_cap,
-		.multicast_top = request->dialect == DIALECT_IB ? lid_to_ib(node->multicast.top)
-		                                                : node->multicast.top,
+		.multicast_top = request->agent->dialect == DIALECT_IB
+		                         ? lid_to_ib(node->multicast.top)
+		                         : node->multicast.top,
 		.default_port = node->default_port,
 		.default_multicast_primary = node->default_multicast_primary,
 		.default_multicast_other = node->default_multicast_other,
@@ -39,10 +37,10 @@ static enum mad_status switch_info_get(struct request *request, void *value)
 	return request->modifier ? MAD_INVALID_FIELD : MAD_OK;
 }
 
-static enum mad_status switch_info_set(struct request *request, const void *value)
+enum mad_status switch_info_set(struct request *request, const void *value)
 {
 	const struct switch_info *want = value;
-	struct node *node = request->node;
+	struct node *node = node_edit(request->writer, request->node);
 	const struct profile *profile = node_profile(node);
 
 	if (request->modifier)
@@ -53,7 +51,7 @@ static enum mad_status switch_info_set(struct request *request, const void *valu
 	node->life_time = want->life_time;
 	if (want->port_state_change)
 		node->port_state_change = false;
-	if (request->dialect == DIALECT_OPA)
+	if (request->agent->dialect == DIALECT_OPA)
 		node->multicast.top = want->multicast_top;
 	else if (profile->capabilities & CAP_MULTICAST_TOP)
 		node->multicast.top = lid_from_ib(want->multicast_top);
@@ -63,20 +61,12 @@ static enum mad_status switch_info_set(struct request *request, const void *valu
 	return MAD_OK;
 }
 
-const struct attribute sma_switch_info = {
-	.id = SM_ATTR_SWITCH_INFO,
-	.needs_traits = TRAIT_SWITCH,
-	.layout = { &ib_switch_info, &opa_switch_info },
-	.get = switch_info_get,
-	.set = switch_info_set,
-};
-
 static bool linear_block_exists(const struct request *request)
 {
 	return request->modifier < node_profile(request->node)->linear_cap / LIDS_PER_BLOCK;
 }
 
-static enum mad_status linear_get(struct request *request, void *value)
+enum mad_status linear_block_get(struct request *request, void *value)
 {
 	uint8_t *ports = value;
 
@@ -87,23 +77,18 @@ static enum mad_status linear_get(struct request *request, void *value)
 	return MAD_OK;
 }
 
-static enum mad_status linear_set(struct request *request, const void *value)
+enum mad_status linear_block_set(struct request *request, const void *value)
 {
 	uint32_t first = request->modifier * LIDS_PER_BLOCK;
 
 	if (!linear_block_exists(request))
 		return MAD_INVALID_FIELD;
-	memcpy(linear_table_edit(request->fabric, request->node, first + LIDS_PER_BLOCK) + first,
+	memcpy(linear_table_edit(request->writer, node_edit(request->writer, request->node),
+	                         first + LIDS_PER_BLOCK) +
+	               first,
 	       value, LIDS_PER_BLOCK);
 	return MAD_OK;
 }
-
-const struct attribute sma_linear_table = {
-	.id = SM_ATTR_LINEAR_TABLE,
-	.needs_traits = TRAIT_SWITCH,
-	.get = linear_get,
-	.set = linear_set,
-};
 
 /* A block has some groups' masks for a run of ports: 16 ports on InfiniBand, 64 on Omni-Path. */
 struct multicast_block {
@@ -115,7 +100,7 @@ static bool multicast_block_find(const struct request *request, struct multicast
 {
 	uint32_t modifier = request->modifier;
 
-	if (request->dialect == DIALECT_IB)
+	if (request->agent->dialect == DIALECT_IB)
 		*block = (struct multicast_block){ modifier & 0x1ff, modifier >> 28, 1 };
 	else
 		*block = (struct multicast_block){ modifier & 0xfffff, modifier >> 22 << 2, 4 };
@@ -130,7 +115,7 @@ static unsigned multicast_block_word(const struct multicast_block *block, unsign
 	return block->first_word + block->words - 1 - index % block->words;
 }
 
-static enum mad_status multicast_get(struct request *request, void *value)
+enum mad_status multicast_block_get(struct request *request, void *value)
 {
 	struct multicast_block block;
 
@@ -140,14 +125,14 @@ static enum mad_status multicast_get(struct request *request, void *value)
 		unsigned word = multicast_block_word(&block, i);
 
 		if (word < multicast_words(request->node->port_count))
-			bits_put(value, i * 16, 16,
+			word_put(value, i,
 			         multicast_table_get(request->fabric, request->node,
 			                             block.first_group + i / block.words, word));
 	}
 	return MAD_OK;
 }
 
-static enum mad_status multicast_set(struct request *request, const void *value)
+enum mad_status multicast_block_set(struct request *request, const void *value)
 {
 	unsigned ports = request->node->port_count + 1;
 	struct multicast_block block;
@@ -158,17 +143,10 @@ static enum mad_status multicast_set(struct request *request, const void *value)
 		unsigned word = multicast_block_word(&block, i);
 
 		if (word * 16 < ports)
-			multicast_table_set(request->fabric, request->node,
-			                    block.first_group + i / block.words, word,
-			                    bits_get(value, i * 16, 16) &
-			                            bits_max(MIN(ports - word * 16, 16)));
+			multicast_table_set(
+				request->writer, node_edit(request->writer, request->node),
+				block.first_group + i / block.words, word,
+				word_get(value, i) & bits_max(MIN(ports - word * 16, 16)));
 	}
 	return MAD_OK;
 }
-
-const struct attribute sma_multicast_table = {
-	.id = SM_ATTR_MULTICAST_TABLE,
-	.needs_traits = TRAIT_SWITCH,
-	.get = multicast_get,
-	.set = multicast_set,
-};

@@ -10,19 +10,14 @@
 
 #define OPA_BUFFER_SPACE 0x880 /* in units of 64 bytes */
 
-extern const struct attribute opa_sma_port_info, opa_sma_port_state, opa_sma_led, opa_sma_cable;
-extern const struct attribute opa_sma_sl_to_sc, opa_sma_sc_to_sl, opa_sma_sc_to_sc;
-extern const struct attribute opa_sma_sc_to_vl, opa_sma_sc_to_neighbor_vl, opa_sma_buffer_control;
-extern const struct attribute opa_sma_congestion_info, opa_sma_switch_log, opa_sma_adapter_log;
-extern const struct attribute opa_sma_port_congestion, opa_sma_adapter_congestion;
-extern const struct attribute opa_sma_congestion_table;
-
-/* These take a MAD of either dialect. */
-enum agent_verdict opa_sma_receive(struct request *request, uint8_t *mad);
-enum agent_verdict opa_pma_receive(struct request *request, uint8_t *mad);
+attribute_getter opa_port_info_get, opa_port_state_get, opa_led_get, opa_cable_get, opa_map_get,
+	opa_sc_to_sc_get, opa_buffers_get, opa_congestion_info_get, opa_log_get,
+	opa_port_congestion_get, opa_congestion_table_get;
+attribute_setter opa_port_info_set, opa_port_state_set, opa_led_set, opa_map_set, opa_sc_to_sc_set,
+	opa_buffers_set, opa_port_congestion_set, opa_congestion_table_set;
 
 /* The port in the low byte of the modifier, or NULL. An adapter does not look. */
-static inline struct port *opa_request_port(const struct request *request)
+static inline const struct port *opa_request_port(const struct request *request)
 {
 	return request_table_port(request, request->modifier & 0xff);
 }
@@ -35,10 +30,7 @@ static inline unsigned modifier_count(uint32_t modifier)
 
 /* The management key by which the request came in. */
 uint16_t opa_request_pkey(const struct request *request);
-/* Makes the MAD its response, of `length` bytes in all. */
-enum agent_verdict opa_reply(struct request *request, uint8_t *mad, unsigned status,
-                             unsigned length);
 
-/* opa_port_state.c: the fields that PortInfo and PortStateInfo share. */
-void opa_report_state(struct request *request, struct port *port, struct port_info *info);
+/* These handle the fields that PortInfo and PortStateInfo share. */
+void opa_report_state(struct request *request, const struct port *port, struct port_info *info);
 bool opa_request_state(struct request *request, struct port *port, const struct port_info *want);

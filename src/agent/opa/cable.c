@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "agent/opa/agents.h"
+#include "model/extras.h"
 
 #define PAGE_BYTES 128
 
@@ -50,7 +51,7 @@ static void put_checksum(uint8_t *memory, unsigned first, unsigned at)
 		memory[at] += memory[first++];
 }
 
-static enum mad_status cable_get(struct request *request, void *value)
+enum mad_status opa_cable_get(struct request *request, void *value)
 {
 	unsigned address = request->modifier >> 19 & 0xfff;
 	unsigned length = (request->modifier >> 13 & 0x3f) + 1;
@@ -60,7 +61,7 @@ static enum mad_status cable_get(struct request *request, void *value)
 
 	if (!port || !port->number || address / PAGE_BYTES != (address + length - 1) / PAGE_BYTES)
 		return MAD_INVALID_FIELD;
-	if (port->peer == NONE || port->unplugged)
+	if (!port_has_cable(request->fabric, port))
 		return MAD_UNSUPPORTED;
 	if (address >= sizeof(memory))
 		return MAD_OK;
@@ -77,5 +78,3 @@ static enum mad_status cable_get(struct request *request, void *value)
 	memcpy(value, memory + address, length);
 	return MAD_OK;
 }
-
-const struct attribute opa_sma_cable = { .get = cable_get };

@@ -12,8 +12,6 @@
 #define SELECTION_SIZE 40
 #define VLS_THAT_EXIST 0x80ff
 
-#define STATUS_TOO_LARGE 0x0100
-
 #define ERROR_INFO_SIZE 72
 
 #define PACKETS_PER_S 1e6 /* about what a busy link has, to judge errors against */
@@ -79,26 +77,24 @@ static unsigned record_size(const struct view *view, uint32_t vls)
 /* From 5 for a sound link down to 1; 0 for none. */
 static unsigned link_quality(const struct fabric *fabric, const struct port *port)
 {
-	const struct port_extras *extras = port_extras(fabric, port);
-	double loss = extras->loss + extras->errors_per_s / PACKETS_PER_S;
+	const struct port_faults *faults = port_faults(fabric, port);
+	double loss = faults->loss + faults->errors_per_s / PACKETS_PER_S;
 
 	if (port->state == PORT_DOWN)
 		return 0;
 	return loss == 0 ? 5 : loss < 1e-6 ? 4 : loss < 1e-4 ? 3 : loss < 1e-2 ? 2 : 1;
 }
 
-static void read_counters(struct request *request, struct port *port, uint64_t values[CTR_COUNT])
+static void read_counters(struct request *request, const struct port *port,
+                          uint64_t values[CTR_COUNT])
 {
-	struct fabric *fabric = request->fabric;
-
-	if (waiting_needs_folding(fabric, port) && !fabric->is_writer) {
-		request->verdict = AGENT_NEEDS_WRITER;
-	} else if (waiting_needs_folding(fabric, port)) {
-		waiting_fold(fabric, port);
-		opa_port_edit(fabric, port)->lanes_at_last_reading = width_lanes(port->rate.width);
+	if (waiting_needs_folding(request->fabric, port) && request_may_write(request)) {
+		waiting_fold(request->writer, port);
+		opa_port_edit(request->writer, port)->lanes_at_last_reading =
+			width_lanes(port->rate.width);
 	}
-	port_read_counters(fabric, port, &request->walk->path, values);
-	if (node_profile(request->node)->traits & TRAIT_CLAMPS_WAIT)
+	port_read_counters(request->fabric, port, &request->walk->path, values);
+	if (node_has(request->node, TRAIT_CLAMPS_WAIT))
 		values[CTR_XMIT_WAIT] = MIN(values[CTR_XMIT_WAIT], waiting_cycles(values));
 }
 
@@ -127,57 +123,74 @@ static uint8_t *record_encode(const struct view *view, const struct port *port, 
 	return at;
 }
 
-/* Each handler finds the request in `data`, and leaves its response and that one's size there. */
-
-static unsigned status_get(struct request *request, uint8_t *data, unsigned *size)
+static enum mad_status status_get(struct request *request, void *data)
 {
-	uint32_t vls = bits_get(data, 32, 32);
-	struct port *port = request_port(request, *data);
+	struct pma_selection asked;
+	const struct port *port;
 	uint64_t values[CTR_COUNT];
 
-	if (record_size(&status_view, vls) > DATA_SIZE)
-		return STATUS_TOO_LARGE;
-	if (!port || modifier_count(request->modifier) != 1 || vls & ~VLS_THAT_EXIST)
+	opa_one_port.decode(data, &asked);
+	port = request_port(request, asked.port_number);
+	if (record_size(&status_view, asked.select) > DATA_SIZE)
+		return MAD_TOO_LARGE;
+	if (!port || modifier_count(request->modifier) != 1 || asked.select & ~VLS_THAT_EXIST)
 		return MAD_INVALID_FIELD;
 	read_counters(request, port, values);
-	*record_encode(&status_view, port, vls, values, data) = link_quality(request->fabric, port);
-	bits_put(data, 32, 32, vls);
-	*size = record_size(&status_view, vls);
+	*record_encode(&status_view, port, asked.select, values, data) =
+		link_quality(request->fabric, port);
+	asked.port_number = port->number;
+	opa_one_port.encode(&asked, data);
+	request->size = record_size(&status_view, asked.select);
 	return MAD_OK;
 }
 
 struct selection {
-	struct port *ports[NODE_MAX_PORTS + 1];
+	struct pma_selection asked;
+	const struct port *ports[NODE_MAX_PORTS + 1];
 	unsigned count;
 };
 
-/* The ports of the mask, each of which will get `each` bytes of the response. */
-static unsigned select_ports(const struct request *request, const uint8_t *data, unsigned each,
-                             struct selection *selection)
+/* Finds the ports of the request's mask. */
+static bool select_ports(const struct request *request, const uint8_t *data,
+                         struct selection *selection)
 {
+	opa_many_ports.decode(data, &selection->asked);
 	selection->count = 0;
-	for (unsigned word = 0; word < 4; word++) {
-		for (uint64_t mask = bits_get(data, 192 - 64 * word, 64); mask; mask &= mask - 1) {
+	for (unsigned word = 0; word < ARRAY_SIZE(selection->asked.ports); word++) {
+		for (uint64_t mask = selection->asked.ports[word]; mask; mask &= mask - 1) {
 			unsigned number = 64 * word + __builtin_ctzll(mask);
 
 			if (!node_has_port(request->node, number) ||
 			    (!node_is_switch(request->node) && number != request->port->number))
-				return MAD_INVALID_FIELD;
+				return false;
 			selection->ports[selection->count++] =
 				node_port(request->fabric, request->node, number);
 		}
 	}
-	if (!selection->count || (each && selection->count != modifier_count(request->modifier)))
+	return selection->count;
+}
+
+/* Starts a response in which each of the ports is to get `each` bytes. */
+static enum mad_status make_room(struct request *request, const struct selection *selection,
+                                 unsigned each)
+{
+	if (selection->count != modifier_count(request->modifier))
 		return MAD_INVALID_FIELD;
-	if (SELECTION_SIZE + selection->count * each <= DATA_SIZE)
-		return MAD_OK;
-	return node_is_switch(request->node) ? STATUS_TOO_LARGE : MAD_INVALID_FIELD;
+	if (SELECTION_SIZE + selection->count * each > DATA_SIZE)
+		return node_is_switch(request->node) ? MAD_TOO_LARGE : MAD_INVALID_FIELD;
+	request->size = SELECTION_SIZE + selection->count * each;
+	return MAD_OK;
+}
+
+static bool is_chosen(const struct selection *selection, unsigned index)
+{
+	return selection->asked.select & BIT(31 - index);
 }
 
 /* A resolution other than 0 drops that many low bits, and a few more. */
-static uint64_t error_summary(const uint64_t values[CTR_COUNT], uint8_t resolutions)
+static uint64_t error_summary(const uint64_t values[CTR_COUNT], const struct pma_selection *asked)
 {
-	unsigned integrity = resolutions >> 4, recovery = resolutions & 0xf;
+	unsigned integrity = asked->integrity_resolution, recovery = asked->recovery_resolution;
 	uint64_t sum = 0;
 
 	for (const struct counter_row *row = error_view.first; row < error_view.end; row++) {
@@ -191,44 +204,44 @@ static uint64_t error_summary(const uint64_t values[CTR_COUNT], uint8_t resoluti
 	return sum;
 }
 
-static unsigned counters_get(struct request *request, uint8_t *data, unsigned *size)
+static enum mad_status records_get(struct request *request, void *data)
 {
-	bool is_data = mad_attribute(request->mad) == PMA_ATTR_DATA_COUNTERS;
-	const struct view *view = is_data ? &data_view : &error_view;
-	uint32_t vls = bits_get(data, 256, 32);
+	const struct view *view = request->attribute->detail;
+	uint8_t *record = (uint8_t *)data + SELECTION_SIZE;
 	struct selection selection;
-	unsigned status = vls & ~VLS_THAT_EXIST
-	                          ? MAD_INVALID_FIELD
-	                          : select_ports(request, data, record_size(view, vls), &selection);
+	enum mad_status status;
+	uint32_t vls;
 
-	if (status)
-		return status;
-	*size = SELECTION_SIZE;
-	for (unsigned i = 0; i < selection.count; i++, *size += record_size(view, vls)) {
-		uint8_t *record = data + *size, *end;
+	if (!select_ports(request, data, &selection) || selection.asked.select & ~VLS_THAT_EXIST)
+		return MAD_INVALID_FIELD;
+	vls = selection.asked.select;
+	status = make_room(request, &selection, record_size(view, vls));
+	for (unsigned i = 0; !status && i < selection.count;
+	     i++, record += record_size(view, vls)) {
 		uint64_t values[CTR_COUNT];
+		uint8_t *end;
 
 		read_counters(request, selection.ports[i], values);
 		end = record_encode(view, selection.ports[i], vls, values, record);
-		if (is_data) {
+		if (view == &data_view) {
 			record[7] = link_quality(request->fabric, selection.ports[i]);
-			bytes_put(end, 8, error_summary(values, data[SELECTION_SIZE - 1]));
+			bytes_put(end, 8, error_summary(values, &selection.asked));
 		}
 	}
-	return MAD_OK;
+	return status;
 }
 
-static unsigned status_clear(struct request *request, uint8_t *data, unsigned *size)
+static enum mad_status status_clear(struct request *request, const void *data)
 {
 	uint16_t counters[CTR_COUNT];
 	struct selection selection;
 	unsigned count = 0;
 
-	if (select_ports(request, data, 0, &selection) ||
+	if (!select_ports(request, data, &selection) ||
 	    (!node_is_switch(request->node) && modifier_count(request->modifier) != 1))
 		return MAD_INVALID_FIELD;
 	for (unsigned i = 0; i < ARRAY_SIZE(rows); i++) {
-		if (!bits_get(data, 256 + i, 1))
+		if (!is_chosen(&selection, i))
 			continue;
 		counters[count++] = rows[i].counter;
 		for (unsigned vl = 0; rows[i].by_vl < CTR_NONE && vl < 16; vl++)
@@ -237,76 +250,54 @@ static unsigned status_clear(struct request *request, uint8_t *data, unsigned *s
 			counters[count++] = CTR_PAST_WAIT_CYCLES;
 	}
 	for (unsigned i = 0; i < selection.count; i++)
-		port_set_counters(request->fabric, selection.ports[i], &request->walk->path,
+		port_set_counters(request->writer, selection.ports[i], &request->walk->path,
 		                  counters, count, 0);
-	*size = SELECTION_SIZE - 4;
+	request->size = SELECTION_SIZE - 4;
 	return MAD_OK;
 }
 
-static void latches_encode(const struct latched_error *latches, uint8_t *record)
+static enum mad_status error_info_get(struct request *request, void *data)
 {
-	static const uint8_t offsets[LATCH_COUNT] = { 8, 32, 40, 48, 56, 64, 66 };
+	static const struct {
+		uint8_t offset;
+		const struct layout *layout;
+	} parts[LATCH_COUNT] = { { 8, &opa_plain_error },       { 32, &opa_plain_error },
+		                 { 40, &opa_constraint_error }, { 48, &opa_constraint_error },
+		                 { 56, &opa_relay_error },      { 64, &opa_plain_error },
+		                 { 66, &opa_plain_error } };
+	uint8_t *record = (uint8_t *)data + SELECTION_SIZE;
+	struct selection selection;
+	enum mad_status status = select_ports(request, data, &selection)
+	                                 ? make_room(request, &selection, ERROR_INFO_SIZE)
+	                                 : MAD_INVALID_FIELD;
 
-	for (unsigned kind = 0; kind < LATCH_COUNT; kind++) {
-		const struct latched_error *error = &latches[kind];
-		uint8_t *at = record + offsets[kind];
+	for (unsigned i = 0; !status && i < selection.count; i++, record += ERROR_INFO_SIZE) {
+		const struct opa_port *opa = opa_port(request->fabric, selection.ports[i]);
 
-		*at = error->is_set << 7 | error->code;
-		if (kind == LATCH_XMIT_CONSTRAINT || kind == LATCH_RCV_CONSTRAINT) {
-			bits_put(at, 16, 16, error->pkey);
-			bits_put(at, 32, 32, error->slid);
-		} else if (kind == LATCH_RELAY) {
-			bits_put(at, 8, 24, error->slid);
-			bits_put(at, 40, 24, error->dlid);
-		}
+		memset(record, 0, ERROR_INFO_SIZE);
+		*record = selection.ports[i]->number;
+		for (unsigned kind = 0; kind < LATCH_COUNT; kind++)
+			parts[kind].layout->encode(&opa->latches[kind],
+			                           record + parts[kind].offset);
 	}
+	return status;
 }
 
-/* A Set clears the chosen kinds, and is answered with its own request. */
-static unsigned error_info(struct request *request, uint8_t *data, unsigned *size)
+static enum mad_status error_info_clear(struct request *request, const void *data)
 {
 	struct selection selection;
-	unsigned status =
-		select_ports(request, data, request->is_set ? 0 : ERROR_INFO_SIZE, &selection);
 
-	if (status)
-		return status;
-	*size = SELECTION_SIZE;
-	for (struct port **port = selection.ports; port < selection.ports + selection.count;
-	     port++) {
-		for (unsigned kind = 0; request->is_set && kind < LATCH_COUNT; kind++)
-			if (bits_get(data, 256 + kind, 1))
-				opa_port_edit(request->fabric, *port)->latches[kind].is_set = false;
-		if (request->is_set)
-			continue;
-		memset(data + *size, 0, ERROR_INFO_SIZE);
-		data[*size] = (*port)->number;
-		latches_encode(opa_port(request->fabric, *port)->latches, data + *size);
-		*size += ERROR_INFO_SIZE;
-	}
+	if (!select_ports(request, data, &selection))
+		return MAD_INVALID_FIELD;
+	for (unsigned i = 0; i < selection.count; i++)
+		for (unsigned kind = 0; kind < LATCH_COUNT; kind++)
+			if (is_chosen(&selection, kind))
+				opa_port_edit(request->writer, selection.ports[i])
+					->latches[kind]
+					.is_set = false;
+	request->size = SELECTION_SIZE;
 	return MAD_OK;
 }
-
-static unsigned class_port_info_get(struct request *request, uint8_t *data, unsigned *size)
-{
-	request->attribute = &agent_class_port_info;
-	*size = OPA_CLASS_PORT_INFO_SIZE;
-	return attribute_get(request, data, *size);
-}
-
-static const struct handler {
-	uint16_t id;
-	uint8_t method;
-	unsigned (*serve)(struct request *request, uint8_t *data, unsigned *size);
-} handlers[] = {
-	{ PMA_ATTR_PORT_STATUS, METHOD_GET, status_get },
-	{ PMA_ATTR_DATA_COUNTERS, METHOD_GET, counters_get },
-	{ PMA_ATTR_ERROR_COUNTERS, METHOD_GET, counters_get },
-	{ PMA_ATTR_ERROR_INFO, METHOD_GET, error_info },
-	{ PMA_ATTR_ERROR_INFO, METHOD_SET, error_info },
-	{ PMA_ATTR_CLEAR_PORT_STATUS, METHOD_SET, status_clear },
-	{ ATTR_CLASS_PORT_INFO, METHOD_GET, class_port_info_get },
-};
 
 /* A port that is itself a full manager listens to no limited one. */
 static bool key_is_enough(const struct request *request)
@@ -322,25 +313,25 @@ static bool key_is_enough(const struct request *request)
 	return true;
 }
 
-enum agent_verdict opa_pma_receive(struct request *request, uint8_t *mad)
+static bool screen(struct request *request)
 {
-	unsigned size = 0,
-		 status = mad_is_get_or_set(mad) ? MAD_UNSUPPORTED : MAD_UNSUPPORTED_METHOD;
-
-	if (request->dialect == DIALECT_IB)
-		return pma_receive_for_opa(request, mad);
-	if (!key_is_enough(request) ||
-	    (node_is_switch(request->node) && request->packet->pkey != PKEY_FULL_MANAGER))
-		return AGENT_SILENT;
-	if (mad[MAD_CLASS_VERSION] != MAD_OPA_VERSION)
-		return opa_reply(request, mad, MAD_BAD_VERSION, request->packet->length);
-	if (request->is_set && !request->fabric->is_writer)
-		return AGENT_NEEDS_WRITER;
-	for (const struct handler *handler = handlers; handler < handlers + ARRAY_SIZE(handlers);
-	     handler++)
-		if (handler->id == mad_attribute(mad) && handler->method == mad[MAD_METHOD])
-			status = handler->serve(request, mad + DATA_OFFSET, &size);
-	if (request->verdict != AGENT_REPLIED)
-		return request->verdict;
-	return opa_reply(request, mad, status, DATA_OFFSET + size);
+	return (key_is_enough(request) &&
+	        (!node_is_switch(request->node) || request->packet->pkey == PKEY_FULL_MANAGER)) ||
+	       request_end(request, AGENT_SILENT);
 }
+
+static const struct attribute attributes[] = {
+	{ PMA_ATTR_PORT_STATUS, status_get, .is_in_place = true },
+	{ PMA_ATTR_DATA_COUNTERS, records_get, .is_in_place = true, &data_view },
+	{ PMA_ATTR_ERROR_COUNTERS, records_get, .is_in_place = true, &error_view },
+	{ PMA_ATTR_ERROR_INFO, error_info_get, error_info_clear, .is_in_place = true },
+	{ PMA_ATTR_CLEAR_PORT_STATUS, NULL, status_clear, .is_in_place = true },
+	{ ATTR_CLASS_PORT_INFO, class_port_info_get, NULL, &ib_class_port_info,
+	  .size = OPA_CLASS_PORT_INFO_SIZE },
+	{ 0 },
+};
+
+const struct agent opa_pma = {
+	CLASS_PERFORMANCE, MAD_OPA_VERSION,          DIALECT_OPA, DATA_OFFSET,
+	DATA_SIZE,         .attributes = attributes, screen
+};

@@ -91,9 +91,9 @@ static void report_settings(const struct opa_port *opa, struct opa_port_info *in
 	memcpy(info->queue_limits, opa->queue_limits, sizeof(info->queue_limits));
 }
 
-static enum mad_status port_info_get(struct request *request, void *value)
+enum mad_status opa_port_info_get(struct request *request, void *value)
 {
-	struct port *port = opa_request_port(request);
+	const struct port *port = opa_request_port(request);
 	const struct fabric *fabric = request->fabric;
 	const struct opa_port *opa;
 	struct port_info *info = value;
@@ -196,10 +196,10 @@ static void keep_switch_settings(struct port *port, struct opa_port *opa,
 	memcpy(opa->queue_limits, want->opa.queue_limits, sizeof(opa->queue_limits));
 }
 
-static enum mad_status port_info_set(struct request *request, const void *value)
+enum mad_status opa_port_info_set(struct request *request, const void *value)
 {
-	struct port *port = opa_request_port(request);
-	struct fabric *fabric = request->fabric;
+	struct fabric *fabric = request->writer;
+	struct port *port = port_edit(fabric, opa_request_port(request));
 	bool has_address = !port_is_external(fabric, port), ok = true;
 	const struct port_info *want = value;
 	struct opa_port *opa;
@@ -226,9 +226,3 @@ static enum mad_status port_info_set(struct request *request, const void *value)
 	}
 	return ok ? MAD_OK : MAD_INVALID_FIELD;
 }
-
-const struct attribute opa_sma_port_info = {
-	.layout = { [DIALECT_OPA] = &opa_port_info },
-	.get = port_info_get,
-	.set = port_info_set,
-};

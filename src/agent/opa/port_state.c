@@ -25,19 +25,15 @@ static bool is_configured(const struct fabric *fabric, const struct port *port)
 	return port->state > PORT_INIT || opa_port(fabric, port)->is_configured;
 }
 
-void opa_report_state(struct request *request, struct port *port, struct port_info *info)
+void opa_report_state(struct request *request, const struct port *port, struct port_info *info)
 {
-	struct fabric *fabric = request->fabric;
+	const struct fabric *fabric = request->fabric;
 
 	if (request->modifier & MODIFIER_CONFIGURES && port->state == PORT_INIT &&
-	    !is_configured(fabric, port)) {
-		if (fabric->is_writer)
-			opa_port_edit(fabric, port)->is_configured = true;
-		else
-			request->verdict = AGENT_NEEDS_WRITER;
-	}
+	    !is_configured(fabric, port) && request_may_write(request))
+		opa_port_edit(request->writer, port)->is_configured = true;
 	info->state = port->state;
-	info->phys_state = port_visible_phys_state(port);
+	info->phys_state = port_visible_phys_state(fabric, port);
 	info->opa.is_configured = is_configured(fabric, port);
 	info->opa.neighbor_is_normal = port->number && neighbor_is_normal(fabric, port);
 	if (info->phys_state == PHYS_OFFLINE)
@@ -77,12 +73,12 @@ static bool take_down(struct request *request, struct port *port, unsigned phys_
 
 	if (!port->number || (phys_state && phys_state != PHYS_POLLING && !disables))
 		return false;
-	opa_note_down_reason(request->fabric, port, disables ? DOWN_SMA_DISABLED : DOWN_FM_BOUNCE);
+	opa_note_down_reason(request->writer, port, disables ? DOWN_SMA_DISABLED : DOWN_FM_BOUNCE);
 	if (disables && !node_is_switch(request->node) && !request->walk->looped)
 		request->verdict = AGENT_SILENT;
 	if (port->state != PORT_DOWN && !disables)
 		request->walk->lingering = port;
-	link_restart(request->fabric, port, disables ? PHYS_DISABLED : PHYS_POLLING);
+	link_restart(request->writer, port, disables ? PHYS_DISABLED : PHYS_POLLING);
 	return true;
 }
 
@@ -100,8 +96,8 @@ static bool activate(struct fabric *fabric, struct port *port)
 
 bool opa_request_state(struct request *request, struct port *port, const struct port_info *want)
 {
-	struct fabric *fabric = request->fabric;
-	unsigned phys_state = port_visible_phys_state(port);
+	struct fabric *fabric = request->writer;
+	unsigned phys_state = port_visible_phys_state(fabric, port);
 	enum verdict logical = judge_logical(request, port->state, want->state);
 	enum verdict physical = judge_physical(phys_state, want->phys_state);
 
@@ -123,35 +119,30 @@ bool opa_request_state(struct request *request, struct port *port, const struct 
 	return !want->phys_state;
 }
 
-static enum mad_status state_get(struct request *request, void *value)
+enum mad_status opa_port_state_get(struct request *request, void *value)
 {
 	opa_report_state(request, opa_request_port(request), value);
 	return MAD_OK;
 }
 
-static enum mad_status state_set(struct request *request, const void *value)
+enum mad_status opa_port_state_set(struct request *request, const void *value)
 {
-	return opa_request_state(request, opa_request_port(request), value) ? MAD_OK
-	                                                                    : MAD_INVALID_FIELD;
+	return opa_request_state(request, port_edit(request->writer, opa_request_port(request)),
+	                         value)
+	               ? MAD_OK
+	               : MAD_INVALID_FIELD;
 }
 
-const struct attribute opa_sma_port_state = {
-	.layout = { [DIALECT_OPA] = &opa_port_state_info },
-	.get = state_get,
-	.set = state_set,
-};
-
-static enum mad_status led_get(struct request *request, void *value)
+enum mad_status opa_led_get(struct request *request, void *value)
 {
-	bits_put(value, 0, 1, opa_port(request->fabric, opa_request_port(request))->is_beaconing);
+	((struct port_info *)value)->opa.is_beaconing =
+		opa_port(request->fabric, opa_request_port(request))->is_beaconing;
 	return MAD_OK;
 }
 
-static enum mad_status led_set(struct request *request, const void *value)
+enum mad_status opa_led_set(struct request *request, const void *value)
 {
-	opa_port_edit(request->fabric, opa_request_port(request))->is_beaconing =
-		bits_get(value, 0, 1);
+	opa_port_edit(request->writer, opa_request_port(request))->is_beaconing =
+		((const struct port_info *)value)->opa.is_beaconing;
 	return MAD_OK;
 }
-
-const struct attribute opa_sma_led = { .get = led_get, .set = led_set };

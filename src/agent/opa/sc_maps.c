@@ -1,5 +1,6 @@
 /* Omni-Path's maps between SLs, SCs and VLs, and the buffers of each VL. */
 #include "agent/opa/agents.h"
+#include "wire/smp.h"
 
 #define MODIFIER_ASYNCHRONOUS BIT(12)
 #define MODIFIER_ALL_OUTPUTS  BIT(16)
@@ -16,22 +17,22 @@ static struct sc_map map_decode(const uint8_t *wire)
 
 static enum sc_map_id requested_map(const struct request *request)
 {
-	if (request->attribute == &opa_sma_sl_to_sc)
+	if (request->attribute->id == SM_ATTR_SL_TO_VL_TABLE)
 		return MAP_SL_TO_SC;
-	if (request->attribute == &opa_sma_sc_to_sl)
+	if (request->attribute->id == SM_ATTR_SC_TO_SL)
 		return MAP_SC_TO_SL;
-	return request->attribute == &opa_sma_sc_to_vl ? MAP_SC_TO_VL : MAP_SC_TO_NEIGHBOR_VL;
+	return request->attribute->id == SM_ATTR_SC_TO_VL ? MAP_SC_TO_VL : MAP_SC_TO_NEIGHBOR_VL;
 }
 
 /* Those of SLs belong to the end port, and take no modifier. */
-static struct port *map_port(const struct request *request)
+static const struct port *map_port(const struct request *request)
 {
 	if (requested_map(request) >= MAP_SC_TO_VL)
 		return opa_request_port(request);
 	return request->modifier ? NULL : request->port;
 }
 
-static enum mad_status map_get(struct request *request, void *value)
+enum mad_status opa_map_get(struct request *request, void *value)
 {
 	const struct port *port = map_port(request);
 
@@ -41,32 +42,27 @@ static enum mad_status map_get(struct request *request, void *value)
 	return MAD_OK;
 }
 
-static enum mad_status map_set(struct request *request, const void *value)
+enum mad_status opa_map_set(struct request *request, const void *value)
 {
 	enum sc_map_id id = requested_map(request);
-	struct port *port = map_port(request);
+	const struct port *port = map_port(request);
 
 	if (!port || (id == MAP_SC_TO_VL && request->modifier & MODIFIER_ASYNCHRONOUS))
 		return MAD_INVALID_FIELD;
-	/* An adapter cannot move packets that may be in flight to other lanes. */
+	/* An adapter cannot move packets that may be in flight to other VLs. */
 	if (id >= MAP_SC_TO_VL && port->state > PORT_INIT && !node_is_switch(request->node))
 		return MAD_INVALID_FIELD;
-	opa_port_edit(request->fabric, port)->maps[id] = map_decode(value);
+	opa_port_edit(request->writer, port)->maps[id] = map_decode(value);
 	return MAD_OK;
 }
 
-const struct attribute opa_sma_sl_to_sc = { .get = map_get, .set = map_set };
-const struct attribute opa_sma_sc_to_sl = { .get = map_get, .set = map_set };
-const struct attribute opa_sma_sc_to_vl = { .get = map_get, .set = map_set };
-const struct attribute opa_sma_sc_to_neighbor_vl = { .get = map_get, .set = map_set };
-
-static struct port *port_pair(const struct request *request, unsigned *input)
+static const struct port *port_pair(const struct request *request, unsigned *input)
 {
 	*input = request->modifier >> 8 & 0xff;
 	return *input > request->node->port_count ? NULL : opa_request_port(request);
 }
 
-static enum mad_status sc_to_sc_get(struct request *request, void *value)
+enum mad_status opa_sc_to_sc_get(struct request *request, void *value)
 {
 	unsigned input;
 	const struct port *output = port_pair(request, &input);
@@ -77,60 +73,51 @@ static enum mad_status sc_to_sc_get(struct request *request, void *value)
 	return MAD_OK;
 }
 
-static enum mad_status sc_to_sc_write(struct request *request, const void *value)
+enum mad_status opa_sc_to_sc_set(struct request *request, const void *value)
 {
 	const struct node *node = request->node;
 	struct sc_map map = map_decode(value);
 	unsigned first_input, last_input;
-	struct port *first = port_pair(request, &first_input), *last = first;
+	const struct port *first = port_pair(request, &first_input), *last = first;
 
 	if (!first)
 		return MAD_INVALID_FIELD;
 	last_input = request->modifier & MODIFIER_ALL_INPUTS ? node->port_count : first_input;
 	if (request->modifier & MODIFIER_ALL_OUTPUTS)
 		last = node_port(request->fabric, node, node->port_count);
-	for (struct port *output = first; output <= last; output++)
+	for (const struct port *output = first; output <= last; output++)
 		for (unsigned input = first_input; input <= last_input; input++)
-			sc_to_sc_set(request->fabric, output, input, &map);
+			sc_to_sc_set(request->writer, output, input, &map);
 	return MAD_OK;
 }
 
-const struct attribute opa_sma_sc_to_sc = {
-	.needs_traits = TRAIT_SWITCH,
-	.get = sc_to_sc_get,
-	.set = sc_to_sc_write,
-};
-
-static enum mad_status buffers_get(struct request *request, void *value)
+enum mad_status opa_buffers_get(struct request *request, void *value)
 {
-	const struct buffer_control *has =
-		&opa_port(request->fabric, opa_request_port(request))->buffers;
+	const struct opa_port *opa = opa_port(request->fabric, opa_request_port(request));
 
-	bits_put(value, 16, 16, has->shared_by_all);
-	for (unsigned vl = 0; vl < ARRAY_SIZE(has->of_vl); vl++) {
-		bits_put(value, 32 + 32 * vl, 16, has->of_vl[vl].dedicated);
-		bits_put(value, 48 + 32 * vl, 16, has->of_vl[vl].shared);
-	}
+	for (unsigned i = 0; i < ARRAY_SIZE(opa->buffers); i++)
+		opa_buffer_limits.encode(&opa->buffers[i], (uint8_t *)value + 4 * i);
 	return MAD_OK;
 }
 
 /* VLs that the chip lacks get nothing, and the rest no more than the far end has. */
-static enum mad_status buffers_set(struct request *request, const void *value)
+enum mad_status opa_buffers_set(struct request *request, const void *value)
 {
-	struct buffer_control want = { .shared_by_all = bits_get(value, 16, 16) };
-	unsigned total = want.shared_by_all;
+	struct buffer_limits want[ARRAY_SIZE(opa_port_initial.buffers)] = { 0 };
+	unsigned total;
 
-	for (unsigned vl = 0; vl < ARRAY_SIZE(want.of_vl); vl++) {
-		if (vl >= OPA_DATA_VLS && vl != VL_MANAGEMENT)
-			continue;
-		want.of_vl[vl].dedicated = bits_get(value, 32 + 32 * vl, 16);
-		want.of_vl[vl].shared = bits_get(value, 48 + 32 * vl, 16);
-		total += want.of_vl[vl].dedicated;
+	opa_buffer_limits.decode(value, want);
+	want->dedicated = 0;
+	total = want->shared;
+	for (unsigned vl = 0; vl <= VL_MANAGEMENT; vl++) {
+		if (vl < OPA_DATA_VLS || vl == VL_MANAGEMENT)
+			opa_buffer_limits.decode((const uint8_t *)value + 4 * (1 + vl),
+			                         &want[1 + vl]);
+		total += want[1 + vl].dedicated;
 	}
 	if (total > OPA_BUFFER_SPACE)
 		return MAD_INVALID_FIELD;
-	opa_port_edit(request->fabric, opa_request_port(request))->buffers = want;
+	memcpy(opa_port_edit(request->writer, opa_request_port(request))->buffers, want,
+	       sizeof(want));
 	return MAD_OK;
 }
-
-const struct attribute opa_sma_buffer_control = { .get = buffers_get, .set = buffers_set };

@@ -7,8 +7,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "cli/program.h"
 #include "host/attach.h"
+#include "ipc/folder.h"
 #include "ipc/message.h"
 #include "model/query/lookup.h"
 
@@ -20,15 +21,17 @@ enum {
 static bool find_port(const char *folder, const char *name, uint32_t *index, struct error *error)
 {
 	struct fabric fabric;
+	enum read_outcome outcome = READ_AGAIN;
 	const struct port *port;
 	int failure = host_attach(&fabric, folder, 0);
 
 	if (failure)
 		return error_set(error, "cannot read the fabric: %s", strerror(-failure));
-	port = lookup_port(&fabric, name, error);
+	for_each_reading(&fabric, outcome)
+		port = lookup_port(&fabric, name, error);
 	*index = port ? port_index(&fabric, port) : NONE;
 	fabric_close(&fabric);
-	return port;
+	return outcome == READ_VALID ? port != NULL : error_set(error, STALLED_MESSAGE);
 }
 
 /* Until the stream ends, which a signal asks of the server. Returns 0 or -errno. */

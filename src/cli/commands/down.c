@@ -6,7 +6,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "cli/command.h"
+#include "ipc/folder.h"
 #include "ipc/message.h"
 
 #define GRACE_MS 10000

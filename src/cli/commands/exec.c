@@ -7,10 +7,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cli/cli.h"
+#include "cli/call.h"
+#include "cli/commands/wait.h"
+#include "cli/program.h"
 #include "guest/guest.h"
 #include "guest/program.h"
 #include "ipc/environment.h"
+#include "ipc/folder.h"
 #include "ipc/message.h"
 
 #define SIMULATOR_PATIENCE_NS (10 * NS_PER_S)
@@ -116,7 +119,7 @@ bool machine_index(const char *fabric, const char *host, uint32_t *index, struct
 	json_t *request = json_pack("{s:o*}", "host", host ? json_text(host) : NULL);
 	json_t *result;
 
-	if (operation_call(fabric, host_operation.name, request, &result, error))
+	if (operation_call(fabric, &host_operation, request, &result, error))
 		return false;
 	*index = json_integer_value(result);
 	json_decref(result);

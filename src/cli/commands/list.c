@@ -1,6 +1,8 @@
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "cli/call.h"
+#include "cli/print/print.h"
+#include "ipc/folder.h"
 #include "ipc/message.h"
 
 #define PATIENCE_NS NS_PER_S
@@ -20,8 +22,8 @@ static void add_status(void *fabrics, const char *name)
 {
 	struct error error;
 	json_t *status;
-	enum operation_outcome outcome = operation_call_within(
-		PATIENCE_NS, name, status_operation.name, json_object(), &status, &error);
+	enum operation_outcome outcome = request_send(
+		PATIENCE_NS, name, request_for(&status_operation, json_object()), &status, &error);
 
 	if (outcome == OPERATION_DONE)
 		json_array_append_new(fabrics, status);

@@ -2,7 +2,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "cli/program.h"
+#include "cli/start.h"
 #include "guest/guest.h"
 #include "model/query/lookup.h"
 

@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "cli/cli.h"
+#include "cli/call.h"
+#include "cli/print/print.h"
 
 #define POLL_US 5000
 
@@ -75,19 +76,9 @@ static int sample(const struct arguments *arguments)
 
 const struct command sample_command = {
 	.name = "sample",
-	.operands = "PORT",
 	.summary = "Have a port's agent count over an interval, and print the result",
 	.example = "sample leaf1:3 --interval 1s",
 	.options = BIT(OPTION_JSON),
-	.own_options =
-		(const struct option_spec[]){
-			{ "interval", "TIME", "how long to count (default: 100ms)" },
-			{ "delay", "TIME", "how long to wait first (default: none)" },
-			{ "host", "HOST",
-	                  "from which the MADs are sent (default: the first host)" },
-			{ 0 },
-		},
-	.min_operands = 1,
-	.max_operands = 1,
+	.operation = &sample_start_operation,
 	.run = sample,
 };

@@ -9,9 +9,11 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "cli/cli.h"
+#include "cli/commands/wait.h"
+#include "cli/program.h"
 #include "host/attach.h"
 #include "host/sysfs/folder.h"
+#include "ipc/folder.h"
 
 #define DEFAULT_INTERVAL "50ms"
 #define NAP_MAX_NS       (250 * NS_PER_MS) /* so that it ends soon after its fabric */

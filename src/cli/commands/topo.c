@@ -1,7 +1,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "cli/print/print.h"
+#include "cli/start.h"
 #include "topo/summary.h"
 #include "topo/write/write.h"
 

@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "cli/start.h"
 
 static int up(const struct arguments *arguments)
 {

@@ -3,7 +3,8 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "cli/cli.h"
+#include "cli/call.h"
+#include "cli/commands/wait.h"
 
 #define PAUSE_MAX_NS (100 * NS_PER_MS)
 /* Even the last question gets this long for its answer. */
@@ -34,8 +35,8 @@ bool wait_until_settled(const char *name, uint64_t timeout_ns, struct error *err
 		uint64_t left_ns = timeout_ns - MIN(monotonic_ns() - begun_ns, timeout_ns);
 		json_t *reason;
 
-		if (operation_call_within(MAX(left_ns, ANSWER_MIN_NS), name, settled_operation.name,
-		                          json_object(), &reason, error))
+		if (request_send(MAX(left_ns, ANSWER_MIN_NS), name,
+		                 request_for(&settled_operation, json_object()), &reason, error))
 			return false;
 		if (json_is_null(reason))
 			return true;

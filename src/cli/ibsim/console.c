@@ -5,6 +5,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/call.h"
+#include "cli/commands/wait.h"
+#include "cli/print/print.h"
+#include "model/extras.h"
 #include "model/query/lookup.h"
 
 #define FILES_MAX_DEPTH 9
@@ -15,8 +19,8 @@ struct order {
 	struct console *console;
 	struct error *error;
 	struct target {
-		struct node *node;
-		struct port *port; /* NULL if none was named */
+		const struct node *node;
+		const struct port *port; /* NULL if none was named */
 	} targets[2];
 	char words[WORDS_MAX][96];
 };
@@ -44,8 +48,8 @@ static bool call(struct order *order, const struct operation *operation, json_t 
 {
 	json_t *unused;
 
-	if (operation_call(order->console->fabric_name, operation->name, arguments,
-	                   result ?: &unused, order->error))
+	if (operation_call(order->console->fabric_name, operation, arguments, result ?: &unused,
+	                   order->error))
 		return false;
 	if (!result)
 		json_decref(unused);
@@ -80,7 +84,7 @@ static bool do_relink(struct order *order)
 	return call_on_cables(order, &link_up_operation, json_object());
 }
 
-static struct port *port_or_first(const struct order *order, unsigned index)
+static const struct port *port_or_first(const struct order *order, unsigned index)
 {
 	const struct target *target = &order->targets[index];
 
@@ -90,7 +94,7 @@ static struct port *port_or_first(const struct order *order, unsigned index)
 static bool do_link(struct order *order)
 {
 	for (unsigned i = 0; i < ARRAY_SIZE(order->targets); i++)
-		if (port_or_first(order, i)->peer != NONE && !port_or_first(order, i)->unplugged)
+		if (port_has_cable(order->console->fabric, port_or_first(order, i)))
 			return error_set(
 				order->error, "%s has a link already",
 				port_label(order->console->fabric, port_or_first(order, i)).text);
@@ -128,7 +132,7 @@ static bool do_guid(struct order *order)
 	if (order->targets->port)
 		return error_set(order->error, "a port's GUID follows its node's");
 	return call(order, &node_guid_operation,
-	            json_pack("{s:o, s:o}", "node", node_name(order), "guid|node", word(order, 0)),
+	            json_pack("{s:o, s:o}", "node", node_name(order), "guid", word(order, 0)),
 	            NULL);
 }
 
@@ -180,15 +184,15 @@ static bool do_route(struct order *order)
 	if (!call(order, &trace_operation,
 	          json_pack("{s:o, s:o}", "from", word(order, 0), "to", word(order, 1)), &result))
 		return false;
-	trace_operation.print(order->console->out, result);
+	print_trace(order->console->out, result);
 	json_decref(result);
 	return true;
 }
 
 static bool do_dump(struct order *order)
 {
-	console_dump(order->console, order->targets->node);
-	return true;
+	return console_dump(order->console, order->targets->node) ||
+	       error_set(order->error, STALLED_MESSAGE);
 }
 
 static bool do_attached(struct order *order)
@@ -284,13 +288,17 @@ static bool take_target(struct order *order, const char **cursor, struct target 
 {
 	const struct fabric *fabric = order->console->fabric;
 	size_t length = strcspn(*cursor, "\"");
+	enum read_outcome outcome = READ_AGAIN;
 	struct label name;
 	uint64_t number;
 
 	snprintf(name.text, sizeof(name.text), "%.*s", (int)length, *cursor);
 	*cursor += length;
 	take_text(cursor, "\"");
-	target->node = lookup_node(fabric, name.text, order->error);
+	for_each_reading(fabric, outcome)
+		target->node = lookup_node(fabric, name.text, order->error);
+	if (outcome != READ_VALID)
+		return error_set(order->error, STALLED_MESSAGE);
 	if (!target->node || !take_token(cursor, "["))
 		return target->node;
 	if (!take_decimal(cursor, &number) || !take_text(cursor, "]") ||

@@ -1,7 +1,7 @@
 /* ibsim's console commands, in terms of our operations. */
 #pragma once
 
-#include "cli/cli.h"
+#include "cli/command.h"
 #include "model/query/lookup.h"
 
 struct console {
@@ -18,7 +18,7 @@ bool console_run(struct console *console, const char *line, struct error *error)
 /* The same, but a failure is only printed. */
 void console_take(struct console *console, const char *line);
 
-/* console_dump.c: all nodes for NULL. */
-void console_dump(const struct console *console, const struct node *only);
+/* Dumps one node, or with NULL all. Returns false if the image could not be read. */
+bool console_dump(const struct console *console, const struct node *only);
 /* A node's id, safe to print. */
 struct label console_id(const struct fabric *fabric, const struct node *node);

@@ -1,6 +1,8 @@
 /* The console's Dump, in the columns that ibsim's users parse. */
 #include <inttypes.h>
+#include <time.h>
 
+#include "base/json.h"
 #include "cli/ibsim/console.h"
 #include "model/link.h"
 #include "model/query/lookup.h"
@@ -17,7 +19,7 @@ struct label console_id(const struct fabric *fabric, const struct node *node)
 static void dump_port(FILE *out, const struct fabric *fabric, const struct port *port)
 {
 	static const char *const states[] = { "", "Down", "Init", "Armed", "Active" };
-	const struct port *peer = port->unplugged ? NULL : port_peer(fabric, port);
+	const struct port *peer = port_has_cable(fabric, port) ? port_peer(fabric, port) : NULL;
 	const struct end_port *end = port_end(fabric, port);
 
 	fprintf(out, "%" PRIx64 "\t[%u]\t", end->guid, port->number);
@@ -46,24 +48,40 @@ static void dump_switch(FILE *out, const struct fabric *fabric, const struct nod
 	}
 }
 
-void console_dump(const struct console *console, const struct node *only)
+static void dump_node(FILE *out, const struct fabric *fabric, const struct node *node)
 {
 	static const char *const types[] = { "", "Ca", "Switch", "Rt" };
+
+	fprintf(out, "\n%s %u \"%s\"\tnodeguid %" PRIx64 "\tsysimgguid %" PRIx64 "\n",
+	        types[node->type], node->port_count, console_id(fabric, node).text, node->guid,
+	        node->system_guid);
+	if (node_is_switch(node))
+		dump_switch(out, fabric, node);
+	for (unsigned number = node_first_port_number(node); number <= node->port_count; number++)
+		dump_port(out, fabric, node_port(fabric, node, number));
+}
+
+/* Each node is a read of its own, since a manager's sweep would never leave time for all. */
+bool console_dump(const struct console *console, const struct node *only)
+{
 	const struct fabric *fabric = console->fabric;
+	enum read_outcome outcome = READ_VALID;
+	uint32_t count = only ? 1 : fabric->size.nodes;
+	char *text;
+	size_t size;
+	FILE *draft = open_memstream(&text, &size);
 
 	fprintf(console->out, "# Net status - %s", ctime(&(time_t){ time(NULL) }));
-	for_each_node(node, fabric) {
-		if (only && node != only)
-			continue;
-		fprintf(console->out,
-		        "\n%s %u \"%s\"\tnodeguid %" PRIx64 "\tsysimgguid %" PRIx64 "\n",
-		        types[node->type], node->port_count, console_id(fabric, node).text,
-		        node->guid, node->system_guid);
-		if (node_is_switch(node))
-			dump_switch(console->out, fabric, node);
-		for (unsigned number = node_first_port_number(node); number <= node->port_count;
-		     number++)
-			dump_port(console->out, fabric, node_port(fabric, node, number));
+	for (uint32_t i = 0; outcome == READ_VALID && i < count; i++) {
+		outcome = READ_AGAIN;
+		for_each_reading(fabric, outcome) {
+			rewind(draft);
+			dump_node(draft, fabric, only ?: &fabric->nodes[i]);
+			fflush(draft);
+		}
+		fwrite(text, outcome == READ_VALID, size, console->out);
 	}
-	fprintf(console->out, "#  dumped %u nodes\n", only ? 1 : fabric->size.nodes);
+	fclose(draft);
+	free(text);
+	return outcome == READ_VALID && fprintf(console->out, "#  dumped %u nodes\n", count);
 }

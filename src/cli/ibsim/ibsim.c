@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/ibsim/console.h"
+#include "cli/start.h"
 
 #define PROMPT "sim> "
 
@@ -36,7 +37,7 @@ static void adjust(struct start *start)
 	struct simulator *simulator = container_of(start, struct simulator, fabric.start);
 
 	start->server.name = fabric_name(simulator->arguments);
-	start->server.manager = &no_manager;
+	start->server.manager.kind = &no_manager;
 	start->server.starts_on_first_node = true;
 	start->topology.keeps_adapters_apart = true;
 	start->topology.may_repeat_guids = simulator->arguments->own[OWN_DUPLICATES];

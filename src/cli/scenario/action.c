@@ -4,6 +4,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/call.h"
+#include "cli/print/print.h"
+#include "cli/program.h"
 #include "cli/scenario/player.h"
 #include "guest/guest.h"
 
@@ -16,14 +19,14 @@ static enum attempt impossible(const struct error *error)
 static enum attempt call(const struct player *player, const struct operation *operation,
                          const struct arguments *arguments, FILE *out, struct error *error)
 {
-	json_t *values = operation_arguments(operation, arguments), *result;
+	json_t *request = request_for(operation, operation_arguments(arguments)), *result;
 	bool is_bad;
 
-	if (player->is_rehearsal)
-		json_object_set_new(values, ARGUMENT_REHEARSE, json_string(""));
-	if (operation_call(player->fabric_name, operation->name, values, &result, error))
+	json_object_set_new(request, "rehearse", json_boolean(player->is_rehearsal));
+	if (request_send(0, player->fabric_name, request, &result, error))
 		return player->is_rehearsal ? impossible(error) : ATTEMPT_FAILED;
-	is_bad = !player->is_rehearsal && operation_show(operation, arguments, result, out);
+	is_bad = !player->is_rehearsal &&
+	         print_result(out, operation, result, arguments->options[OPTION_JSON]);
 	json_decref(result);
 	error_set(error, "%s failed", operation->name);
 	return is_bad ? ATTEMPT_FAILED : ATTEMPT_WORKED;

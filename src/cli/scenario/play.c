@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "cli/scenario/player.h"
+#include "cli/start.h"
 #include "guest/guest.h"
 #include "manager/external/process.h"
 
@@ -17,12 +17,12 @@ enum {
 static int perform(const struct scenario *scenario, const struct arguments *arguments,
                    const char *name)
 {
-	const char *seed = arguments->options[OPTION_SEED] ?: scenario->seed ?: "0";
 	struct player player = { scenario, name, .is_quiet = arguments->own[OWN_QUIET] };
 	struct player rehearser;
 
-	if (!parse_number(seed, 0, UINT64_MAX, &player.random.state))
-		return fail_usage(arguments->command, "--seed is a whole number, not \"%s\"", seed);
+	if (seed_parse(&player.random.state, arguments->options[OPTION_SEED] ?: scenario->seed,
+	               arguments))
+		return EXIT_USAGE;
 	rehearser = player;
 	rehearser.is_rehearsal = true;
 	if (!player_play(&rehearser))

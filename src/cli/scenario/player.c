@@ -3,15 +3,19 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "cli/call.h"
+#include "cli/commands/wait.h"
+#include "cli/print/print.h"
 
 #define REHEARSED_MAX 1000000
 #define PICK_ATTEMPTS 32 /* at a value that no other name has */
 
-static bool ask(const struct player *player, const char *name, json_t *arguments, json_t **result)
+static bool ask(const struct player *player, const struct operation *operation, json_t *arguments,
+                json_t **result)
 {
 	struct error error;
 
-	return !operation_call(player->fabric_name, name, arguments, result, &error) ||
+	return !operation_call(player->fabric_name, operation, arguments, result, &error) ||
 	       fail(false, &error);
 }
 
@@ -19,7 +23,7 @@ static bool read_clock(const struct player *player, uint64_t *now_ns, bool *is_p
 {
 	json_t *clock;
 
-	if (!ask(player, clock_operation.name, json_object(), &clock))
+	if (!ask(player, &clock_operation, json_object(), &clock))
 		return false;
 	*now_ns = json_integer_value(json_object_get(clock, "time_ns"));
 	*is_paused = json_is_true(json_object_get(clock, "paused"));
@@ -46,7 +50,7 @@ static bool wait_until(const struct player *player, uint64_t since_ns, uint64_t 
 		sleep_ns(end_ns - now_ns);
 		return true;
 	}
-	if (!ask(player, clock_advance_operation.name,
+	if (!ask(player, &clock_advance_operation,
 	         json_pack("{s:o}", "time", json_sprintf("%" PRIu64 "ns", end_ns - now_ns)),
 	         &result))
 		return false;
@@ -196,7 +200,7 @@ static json_t *choose(struct player *player, const struct pick *pick,
 	for (unsigned i = 0;
 	     i < PICK_ATTEMPTS && (!value || is_taken(variables, json_string_value(value))); i++) {
 		json_decref(value);
-		if (!ask(player, pick_operation.name,
+		if (!ask(player, &pick_operation,
 		         json_pack("{s:o, s:o}", "kind", json_text(pick->kind), "chance",
 		                   json_sprintf("%" PRIu64, random_next(&player->random))),
 		         &value))

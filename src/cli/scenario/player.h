@@ -1,7 +1,8 @@
 /* Going through a scenario's steps on a running fabric. */
 #pragma once
 
-#include "cli/cli.h"
+#include "base/random.h"
+#include "cli/command.h"
 #include "cli/scenario/scenario.h"
 #include "cli/scenario/words.h"
 

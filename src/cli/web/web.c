@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
+#include <event2/event.h>
 #include <event2/http.h>
 #include <event2/keyvalq_struct.h>
 #include <fcntl.h>
@@ -11,9 +12,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/call.h"
 #include "cli/web/peer_user.h"
 #include "guest/guest.h"
+#include "ipc/folder.h"
 
 #define ADDRESS      "127.0.0.1"
 #define DEFAULT_PORT "8470"
@@ -95,7 +97,7 @@ static void serve_operation(const struct site *site, struct evhttp_request *requ
 
 	if (!operation || !operation->only_looks) {
 		refuse(request, HTTP_FORBIDDEN, "the map only looks");
-	} else if (operation_call(site->fabric_name, name, query_arguments(request), &result,
+	} else if (operation_call(site->fabric_name, operation, query_arguments(request), &result,
 	                          &error)) {
 		refuse(request, HTTP_BADREQUEST, error.message);
 	} else {

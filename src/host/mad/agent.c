@@ -80,7 +80,7 @@ int mad_file_register(struct mad_file *file, const struct ib_user_mad_reg_req2 *
 		id++;
 	if (id == UMAD_MAX_AGENTS)
 		return -ENOMEM;
-	if (request->qpn == QP_SMI && port_is_ethernet(service->fabric, file->port))
+	if (request->qpn == QP_SMI && !port_layer(file->port)->has_manager)
 		return -EPROTONOSUPPORT;
 	if (!claim_is_valid(request) || claim_is_taken(file, request))
 		return -EINVAL;
@@ -124,7 +124,7 @@ int mad_file_unregister(struct mad_file *file, uint32_t id)
 	return 0;
 }
 
-void mad_file_open(struct mad_file *file, struct mad_service *service, struct port *port)
+void mad_file_open(struct mad_file *file, struct mad_service *service, const struct port *port)
 {
 	file->service = service;
 	file->port = port;

@@ -61,7 +61,7 @@ static inline uint64_t service_deadline_ns(const struct mad_service *service, ui
 /* The size of each of its segments. */
 static inline size_t agent_segment_size(const struct mad_agent *agent, const uint8_t *mad)
 {
-	return agent->file->port->is_opa ? mad_max_size(mad) : MAD_IB_SIZE;
+	return dialects[layer_dialect(port_layer(agent->file->port), mad)].mad_size;
 }
 
 /* mad_agent.c */

@@ -100,7 +100,7 @@ static void receive_free(struct rmpp_receive *receive)
 
 	for (unsigned i = 0; i < WINDOW_SEGMENTS; i++)
 		drop_early(receive, &receive->early[i]);
-	timer_stop(&file->service->timers, &receive->timer);
+	timer_stop(file->service->timers, &receive->timer);
 	HASH_DEL(receive->agent->receives, receive);
 	file->held_bytes -= sizeof(*receive) + receive->capacity;
 	free(receive->message);
@@ -129,7 +129,7 @@ static void receive_wait(struct rmpp_receive *receive, uint32_t timeout_ms)
 {
 	struct mad_service *service = receive->agent->file->service;
 
-	timer_start(&service->timers, &receive->timer, service_deadline_ns(service, timeout_ms));
+	timer_start(service->timers, &receive->timer, service_deadline_ns(service, timeout_ms));
 }
 
 static struct rmpp_receive *receive_new(struct mad_agent *agent, const struct arrival *first)

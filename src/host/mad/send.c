@@ -40,7 +40,7 @@ void mad_send_finish(struct mad_send *send)
 {
 	struct mad_file *file = send->agent->file;
 
-	timer_stop(&file->service->timers, &send->timer);
+	timer_stop(file->service->timers, &send->timer);
 	HASH_DEL(file->sends, send);
 	file->held_bytes -= sizeof(*send) + send->length;
 	if (file->finished)
@@ -52,7 +52,7 @@ void mad_send_wait(struct mad_send *send, uint32_t timeout_ms)
 {
 	struct mad_service *service = send->agent->file->service;
 
-	timer_start(&service->timers, &send->timer, service_deadline_ns(service, timeout_ms));
+	timer_start(service->timers, &send->timer, service_deadline_ns(service, timeout_ms));
 }
 
 static void send_once(struct mad_send *send)

@@ -13,17 +13,19 @@
 
 struct queued_packet {
 	struct queued_packet *prev, *next;
-	struct port *from;
+	const struct port *from;
 	struct mad_service *service;
 	struct timer delay;
 	struct packet packet;
 	uint8_t payload[];
 };
 
-void mad_service_init(struct mad_service *service, struct fabric *fabric)
+void mad_service_init(struct mad_service *service, struct fabric *fabric,
+                      struct timer_queue *timers)
 {
 	*service = (struct mad_service){
 		.fabric = fabric,
+		.timers = timers,
 		.agents_at = NEW(struct mad_agent *, fabric->size.end_ports),
 	};
 	service->traps = traps_new(service);
@@ -34,7 +36,7 @@ static void release(struct timer *timer)
 	struct queued_packet *queued = container_of(timer, struct queued_packet, delay);
 	struct mad_service *service = queued->service;
 
-	timer_stop(&service->timers, timer);
+	timer_stop(service->timers, timer);
 	DL_DELETE(service->late, queued);
 	service->late_count--;
 	DL_APPEND(service->queue, queued);
@@ -48,7 +50,7 @@ static void hold_back(struct mad_service *service, struct queued_packet *queued,
 	}
 	queued->service = service;
 	queued->delay = (struct timer){ release };
-	timer_start(&service->timers, &queued->delay, service->fabric->now_ns() + delay_ns);
+	timer_start(service->timers, &queued->delay, service->fabric->now_ns() + delay_ns);
 	DL_APPEND(service->late, queued);
 	service->late_count++;
 }
@@ -59,14 +61,14 @@ void mad_service_free(struct mad_service *service)
 		release(&service->late->delay);
 	mad_service_flush(service);
 	traps_free(service->traps);
-	timer_queue_free(&service->timers);
 	free(service->agents_at);
 }
 
-void mad_service_send(struct mad_service *service, struct port *from, const struct packet *packet)
+void mad_service_send(struct mad_service *service, const struct port *from,
+                      const struct packet *packet)
 {
 	/* With room for any response. */
-	size_t room = packet->is_opa ? MAD_MAX_SIZE : packet->length;
+	size_t room = MAX(dialects[port_layer(from)->dialect].mad_size, packet->length);
 	struct queued_packet *queued = resize(NULL, 1, sizeof(*queued) + room);
 	uint64_t delay_ns = service->fabric->image->has_node_faults
 	                            ? port_node(service->fabric, from)->faults.delay_ns
@@ -85,11 +87,14 @@ void mad_service_send(struct mad_service *service, struct port *from, const stru
 
 void mad_service_drop(struct mad_service *service, struct drop drop, const struct packet *packet)
 {
+	if (drop.reason == DROP_BAD_QKEY &&
+	    node_has(port_node(service->fabric, drop.port), TRAIT_IGNORES_BAD_QKEY))
+		return;
 	drop_count_packet(service->fabric, drop, packet);
 	traps_report_drop(service->traps, drop, packet);
 }
 
-static enum carry_result carry(struct mad_service *service, struct port *from,
+static enum carry_result carry(struct mad_service *service, const struct port *from,
                                struct packet *packet, bool is_local, struct walk *walk)
 {
 	struct fabric *fabric = service->fabric;
@@ -98,7 +103,7 @@ static enum carry_result carry(struct mad_service *service, struct port *from,
 	walk_start(walk, fabric, from);
 	walk->chance = &fabric->random;
 	fabric_write_begin(fabric);
-	result = mad_carry(fabric, walk, packet, is_local);
+	result = mad_carry(walk, packet, is_local);
 	if (result == CARRY_DROPPED)
 		mad_service_drop(service, walk->drop, packet);
 	/* A clear has reckoned with the path, so no reader may see the one without the other. */
@@ -134,7 +139,7 @@ static void receive(struct mad_service *service, const struct walk *walk, struct
 		mad_agent_complete(agent, &arrival);
 	} else if (mad_is_get_or_set(packet->payload)) {
 		mad_make_response(packet->payload, MAD_UNSUPPORTED);
-		if (mad_is_opa(packet->payload))
+		if (dialects[mad_dialect(packet->payload)].is_trimmed)
 			packet->length = packet_is_smp(packet) ? smp_data_offset(packet->payload)
 			                                       : MAD_HEADER_SIZE;
 		packet_reverse(walk, packet);
@@ -184,14 +189,4 @@ void mad_service_flush(struct mad_service *service)
 		}
 		free(queued);
 	}
-}
-
-uint64_t mad_service_run(struct mad_service *service)
-{
-	mad_service_flush(service);
-	if (service->timers.heap.count) {
-		timer_queue_run(&service->timers, service->fabric->now_ns());
-		mad_service_flush(service);
-	}
-	return timer_queue_next_ns(&service->timers);
 }

@@ -2,7 +2,7 @@
  * The kernel's MAD layer, for all hosts of a fabric at once: agents, transactions, timeouts and
  * RMPP. It runs in the writer and does no I/O.
  *
- * Sending only queues a packet; mad_service_run() carries it. So nothing here is ever re-entered.
+ * Sending only queues a packet; mad_service_flush() carries it. So nothing here is ever re-entered.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ struct traps;
 
 struct mad_service {
 	struct fabric *fabric;
-	struct timer_queue timers; /* on the fabric's real-time clock; others may add theirs */
+	struct timer_queue *timers;
 	struct traps *traps;
 	struct mad_agent *agents_by_tid;
 	struct mad_agent **agents_at; /* by end port: those that take requests */
@@ -40,29 +40,29 @@ struct mad_file {
 	bool gives_way;
 
 	struct mad_service *service;
-	struct port *port;
+	const struct port *port;
 	struct umad_agent senders[UMAD_MAX_AGENTS];
 	struct mad_agent *agents[UMAD_MAX_AGENTS];
 	struct mad_send *sends;
 	size_t held_bytes; /* in unfinished sends and reassemblies */
 };
 
-void mad_service_init(struct mad_service *service, struct fabric *fabric);
+void mad_service_init(struct mad_service *service, struct fabric *fabric,
+                      struct timer_queue *timers);
 /* Every file must be closed. */
 void mad_service_free(struct mad_service *service);
 
-/* Fires the timers that are due and carries all queued packets. Returns the next deadline. */
-uint64_t mad_service_run(struct mad_service *service);
-/* The packets alone. */
+/* Carries all queued packets. */
 void mad_service_flush(struct mad_service *service);
 
 /* Queues a packet, with a copy of its payload. */
-void mad_service_send(struct mad_service *service, struct port *from, const struct packet *packet);
+void mad_service_send(struct mad_service *service, const struct port *from,
+                      const struct packet *packet);
 
 /* Counts a packet that went no further, and raises any trap for it. */
 void mad_service_drop(struct mad_service *service, struct drop drop, const struct packet *packet);
 
-void mad_file_open(struct mad_file *file, struct mad_service *service, struct port *port);
+void mad_file_open(struct mad_file *file, struct mad_service *service, const struct port *port);
 void mad_file_close(struct mad_file *file);
 
 /* These return the agent's id or 0, or the -errno that the kernel would. */

@@ -2,12 +2,12 @@
 
 #include "agent/agent.h"
 #include "model/tables.h"
-#include "net/opa_mad.h"
 #include "net/receive.h"
 #include "wire/smp.h"
 
 void packet_reverse(const struct walk *walk, struct packet *packet)
 {
+	const struct link_layer *layer = port_layer(walk->port);
 	uint32_t sender = packet->slid;
 	uint32_t sender_qp = packet->source_qp;
 
@@ -18,9 +18,9 @@ void packet_reverse(const struct walk *walk, struct packet *packet)
 	packet->destination_qp = sender_qp;
 	packet->sl = walk->sl;
 	/* hfi1 answers as a limited member, so that no answer can pass for a manager's request. */
-	if (packet->is_opa && walk->port->number && mad_is_opa(packet->payload))
-		packet->pkey = PKEY_LIMITED_MANAGER;
-	else if (packet->is_opa || !packet_is_smp(packet))
+	if (walk->port->number && layer_dialect(layer, packet->payload) != DIALECT_IB)
+		packet->pkey = layer->agent_pkey;
+	else if (layer->smps_have_pkeys || !packet_is_smp(packet))
 		packet->pkey = pkey_table(walk->fabric, walk->port)[walk->pkey_index];
 	if (packet->has_grh) {
 		struct gid sender_gid = packet->grh.source;
@@ -42,8 +42,8 @@ static bool is_acceptable(struct walk *walk, const struct packet *packet)
 	if (packet->destination_qp == QP_GSI &&
 	    !keys_admit(packet, packet->pkey | PKEY_FULL_MEMBER, QKEY_GSI, &reason))
 		return walk_drop(walk, walk->port, reason);
-	if ((mad[MAD_BASE_VERSION] != MAD_IB_BASE_VERSION &&
-	     !(packet->is_opa && mad_is_opa(mad))) ||
+	if (mad[MAD_BASE_VERSION] !=
+	            dialects[layer_dialect(port_layer(walk->port), mad)].base_version ||
 	    class_is_smp(mad[MAD_CLASS]) != (packet->destination_qp == QP_SMI))
 		return walk_drop(walk, walk->port, DROP_MALFORMED);
 	return true;
@@ -72,41 +72,42 @@ static void stay(struct walk *walk, struct packet *packet)
 	walk->looped = true;
 	walk->pkey_index = walk->gid_index = 0;
 	walk->sl = packet->sl;
-	if (packet->is_opa)
-		walk_receive_opa_mad(walk, packet);
+	if (port_layer(walk->port)->admits)
+		port_layer(walk->port)->admits(walk, packet);
 }
 
-static bool is_ignored(const struct node_faults *faults, const uint8_t *mad)
+static float share_ignored(const struct node_faults *faults, const uint8_t *mad)
 {
-	return faults->unanswered > 0 && !mad_is_response(mad) &&
-	       (!faults->only_class ||
-	        faults->only_class == (mad_is_directed(mad) ? CLASS_SM : mad[MAD_CLASS])) &&
-	       (!faults->only_attribute || faults->only_attribute == mad_attribute(mad));
+	uint8_t class = mad_is_directed(mad) ? CLASS_SM : mad[MAD_CLASS];
+
+	return mad_is_response(mad) ? 0 : muting_share(&faults->muting, class, mad_attribute(mad));
 }
 
-enum carry_result mad_carry(struct fabric *fabric, struct walk *walk, struct packet *packet,
-                            bool is_local)
+enum carry_result mad_carry(struct walk *walk, struct packet *packet, bool is_local)
 {
+	const struct fabric *fabric = walk->fabric;
 	const struct node_faults *faults = NULL;
 
 	if (is_local)
 		stay(walk, packet);
 	else if (!travel(walk, packet))
 		return CARRY_DROPPED;
-	if (unlikely(packet->destination_qp > QP_GSI || packet->is_ethernet))
+	if (unlikely(packet->destination_qp > QP_GSI || !port_profile(fabric, walk->port)->agents))
 		return CARRY_ARRIVED;
 	if (unlikely(fabric->image->has_node_faults)) {
+		float ignored;
+
 		faults = &port_node(fabric, walk->port)->faults;
-		if (!fabric->is_writer && (faults->delay_ns || is_ignored(faults, packet->payload)))
+		ignored = share_ignored(faults, packet->payload);
+		if (!fabric->writer && (faults->delay_ns || ignored > 0))
 			return CARRY_NEEDS_WRITER;
-		if (is_ignored(faults, packet->payload) &&
-		    random_fraction(&fabric->random) < faults->unanswered) {
+		if (ignored > 0 && random_fraction(&fabric->writer->random) < ignored) {
 			walk_drop(walk, walk->port, DROP_UNANSWERED);
 			return CARRY_DROPPED;
 		}
 	}
 
-	switch (agent_receive(fabric, walk, packet)) {
+	switch (agent_receive(walk, packet)) {
 	case AGENT_DECLINED:
 		return CARRY_ARRIVED;
 	case AGENT_SILENT:
@@ -118,8 +119,9 @@ enum carry_result mad_carry(struct fabric *fabric, struct walk *walk, struct pac
 	case AGENT_REPLIED:
 		break;
 	}
-	if (is_local && packet->is_opa && mad_is_opa(packet->payload))
-		walk->pkey_index = MAX(opa_pkey_slot(fabric, walk->port, PKEY_LIMITED_MANAGER), 0);
+	if (is_local && layer_dialect(port_layer(walk->port), packet->payload) != DIALECT_IB)
+		walk->pkey_index = MAX(
+			mad_pkey_slot(fabric, walk->port, port_layer(walk->port)->agent_pkey), 0);
 	if (is_local)
 		return CARRY_ARRIVED;
 	packet_reverse(walk, packet);

@@ -16,8 +16,7 @@ enum carry_result {
  * room for any response. A reader changes nothing; the path and the drop are the caller's to
  * count.
  */
-enum carry_result mad_carry(struct fabric *fabric, struct walk *walk, struct packet *packet,
-                            bool is_local);
+enum carry_result mad_carry(struct walk *walk, struct packet *packet, bool is_local);
 
 /* Addresses a packet that has arrived at `walk->port` back to its sender. */
 void packet_reverse(const struct walk *walk, struct packet *packet);

@@ -2,7 +2,6 @@
 
 #include <utlist.h>
 
-#include "model/opa.h"
 #include "model/tables.h"
 #include "wire/notice.h"
 #include "wire/smp.h"
@@ -17,7 +16,7 @@
 struct repeating_trap {
 	struct repeating_trap *next;
 	struct traps *traps;
-	struct port *port;
+	const struct port *port;
 	struct timer timer;
 	struct notice notice;
 	uint64_t tid;
@@ -45,7 +44,8 @@ static bool can_send(const struct fabric *fabric, const struct port *port)
 	return port->state == PORT_ACTIVE && port_end(fabric, port)->sm_lid;
 }
 
-static void transmit(struct traps *traps, struct port *port, struct notice *notice, uint64_t tid)
+static void transmit(struct traps *traps, const struct port *port, struct notice *notice,
+                     uint64_t tid)
 {
 	const struct fabric *fabric = traps->service->fabric;
 	const struct end_port *end = port_end(fabric, port);
@@ -56,17 +56,17 @@ static void transmit(struct traps *traps, struct port *port, struct notice *noti
 		.slid = end->lid,
 		.dlid = end->sm_lid,
 		.sl = end->sm_sl,
-		.pkey = port->is_opa ? PKEY_LIMITED_MANAGER : PKEY_DEFAULT,
-		.is_opa = port->is_opa,
+		.pkey = port_layer(port)->agent_pkey,
+		.layer = port->layer,
 	};
 
 	notice->is_generic = true;
 	notice->producer = port_node(fabric, port)->type;
 	notice->issuer_lid = end->lid;
-	mad_init(mad, CLASS_SM, port->is_opa ? MAD_OPA_VERSION : SMP_CLASS_VERSION, METHOD_TRAP,
+	mad_init(mad, CLASS_SM, dialects[port_layer(port)->dialect].smp_version, METHOD_TRAP,
 	         ATTR_NOTICE, 0);
 	mad_set_tid(mad, tid);
-	notice_encode(notice, port->is_opa ? DIALECT_OPA : DIALECT_IB, mad + smp_data_offset(mad));
+	notice_encode(notice, port_layer(port)->dialect, mad + smp_data_offset(mad));
 	mad_service_send(traps->service, port, &packet);
 }
 
@@ -78,12 +78,12 @@ static void repeat(struct timer *timer)
 
 	if (can_send(service->fabric, trap->port))
 		transmit(trap->traps, trap->port, &trap->notice, trap->tid);
-	timer_start(&service->timers, timer,
+	timer_start(service->timers, timer,
 	            service->fabric->now_ns() + MAX(period_ns, MIN_REPEAT_NS));
 }
 
-static void start_repeating(struct traps *traps, struct port *port, const struct notice *notice,
-                            uint64_t tid)
+static void start_repeating(struct traps *traps, const struct port *port,
+                            const struct notice *notice, uint64_t tid)
 {
 	struct trap_source *source = &traps->sources[port->end_port];
 	struct repeating_trap *trap;
@@ -99,14 +99,14 @@ static void start_repeating(struct traps *traps, struct port *port, const struct
 	trap->notice = *notice;
 	trap->tid = tid;
 	/* Not at once, so that many links which change together make one trap. */
-	timer_start(&traps->service->timers, &trap->timer, 0);
+	timer_start(traps->service->timers, &trap->timer, 0);
 }
 
-static void raise_trap(struct traps *traps, struct port *port, struct notice *notice)
+static void raise_trap(struct traps *traps, const struct port *port, struct notice *notice)
 {
 	const struct fabric *fabric = traps->service->fabric;
 	struct trap_source *source = &traps->sources[port->end_port];
-	bool repeats = port->is_opa || node_is_switch(port_node(fabric, port));
+	bool repeats = node_has(port_node(fabric, port), TRAIT_HFI1 | TRAIT_SWITCH);
 	bool is_integrity = repeats && notice->trap == TRAP_LINK_INTEGRITY;
 	uint64_t *quiet_until_ns =
 		is_integrity ? &source->integrity_quiet_until_ns : &source->quiet_until_ns;
@@ -124,7 +124,7 @@ static void raise_trap(struct traps *traps, struct port *port, struct notice *no
 		transmit(traps, port, notice, ++source->last_tid);
 }
 
-static void notify(struct observer *observer, struct port *port, enum port_event event)
+static void notify(struct observer *observer, const struct port *port, enum port_event event)
 {
 	struct traps *traps = container_of(observer, struct traps, observer);
 	const struct fabric *fabric = traps->service->fabric;
@@ -222,7 +222,7 @@ void traps_report_drop(struct traps *traps, struct drop drop, const struct packe
 		describe_bad_m_key(packet, &notice);
 	else if (drop.reason == DROP_BAD_PKEY)
 		describe_bad_key(packet, TRAP_BAD_PKEY, &notice);
-	else if (drop.reason == DROP_BAD_QKEY && !packet->is_opa)
+	else if (drop.reason == DROP_BAD_QKEY)
 		describe_bad_key(packet, TRAP_BAD_QKEY, &notice);
 	else if (drop.reason == DROP_INBOUND_PKEY || drop.reason == DROP_OUTBOUND_PKEY)
 		describe_bad_key(packet, TRAP_BAD_PKEY_AT_SWITCH, &notice);
@@ -233,7 +233,7 @@ void traps_report_drop(struct traps *traps, struct drop drop, const struct packe
 
 static void stop_repeating(struct trap_source *source, struct repeating_trap *trap)
 {
-	timer_stop(&trap->traps->service->timers, &trap->timer);
+	timer_stop(trap->traps->service->timers, &trap->timer);
 	LL_DELETE(source->repeating, trap);
 	free(trap);
 }

@@ -39,18 +39,18 @@ int umad_check(const struct fabric *fabric, const struct port *port,
 	if (!write->agent.tid_high)
 		return -EIO;
 	if (header->grh_present ? !port_gid(fabric, port, header->gid_index).guid
-	                        : port_is_ethernet(fabric, port))
+	                        : port_layer(port)->needs_grh)
 		return -EINVAL;
 
 	write->is_local = false;
-	write->is_opa = port->is_opa && mad_is_opa(write->mad);
+	write->dialect = layer_dialect(port_layer(port), write->mad);
 	write->is_segmented = write->agent.kernel_rmpp && rmpp_is_active(write->mad);
 	if (write->length < rmpp_data_offset(write->mad[MAD_CLASS]) ||
 	    (write->agent.has_rmpp && !rmpp_data_offset(write->mad[MAD_CLASS])))
 		return -EINVAL;
 	if (write->is_segmented)
 		return write->length > UMAD_MAX_MESSAGE ? -ENOMEM : 0;
-	if (write->length > (write->is_opa ? MAD_MAX_SIZE : MAD_IB_SIZE))
+	if (write->length > dialects[write->dialect].mad_size)
 		return -EINVAL;
 	return mad_is_directed(write->mad) ? check_directed(port, write) : 0;
 }
@@ -68,7 +68,7 @@ uint32_t umad_stamp(const struct umad_write *write, uint8_t *mad)
 	if (!mad_is_response(mad))
 		mad_set_tid(mad,
 		            (uint64_t)write->agent.tid_high << 32 | (uint32_t)mad_tid(write->mad));
-	return write->is_opa ? write->length : MAD_IB_SIZE;
+	return dialects[write->dialect].is_trimmed ? write->length : MAD_IB_SIZE;
 }
 
 void umad_address(const struct fabric *fabric, const struct port *port, unsigned qp,
@@ -79,13 +79,13 @@ void umad_address(const struct fabric *fabric, const struct port *port, unsigned
 	packet->extra_bytes = 0;
 	packet->source_qp = qp;
 	packet->destination_qp = be32toh(header->qpn) & bits_max(24);
-	packet->sl = header->sl & (port->is_opa ? 0x1f : 0xf);
+	packet->sl = header->sl & (port_layer(port)->sl_count - 1);
 	packet->pkey = PKEY_DEFAULT;
-	if (qp != QP_SMI || port->is_opa)
+	if (qp != QP_SMI || port_layer(port)->smps_have_pkeys)
 		packet->pkey = header->pkey_index < port_profile(fabric, port)->pkey_cap
 		                       ? pkey_table(fabric, port)[header->pkey_index]
 		                       : 0;
-	packet->has_grh = header->grh_present && (qp != QP_SMI || port->is_opa);
+	packet->has_grh = header->grh_present;
 	if (packet->has_grh)
 		packet->grh = (struct grh){
 			.source = port_gid(fabric, port, header->gid_index),
@@ -94,19 +94,19 @@ void umad_address(const struct fabric *fabric, const struct port *port, unsigned
 			.traffic_class = header->traffic_class,
 			.hop_limit = header->hop_limit,
 		};
-	packet_address(fabric, port, be16toh(header->lid), packet);
+	packet_address(port, be16toh(header->lid), packet);
 }
 
 void umad_describe(const struct walk *walk, struct packet *packet, struct ib_user_mad_hdr *header)
 {
 	unsigned lmc = port_end(walk->fabric, walk->port)->lmc;
 
-	if (unlikely(packet->is_opa))
+	if (unlikely(port_layer(walk->port)->gid_has_lid))
 		packet_restore_grh(walk->fabric, walk->port, packet);
 	*header = (struct ib_user_mad_hdr){
 		.length = packet->length,
 		.qpn = htobe32(packet->source_qp),
-		.lid = packet->is_ethernet ? 0 : htobe16(lid_to_ib(packet->slid)),
+		.lid = htobe16(packet_visible_slid(packet)),
 		.sl = walk->sl,
 		.path_bits = packet->dlid == LID_PERMISSIVE ? 0 : packet->dlid & (BIT(lmc) - 1),
 		.pkey_index = walk->pkey_index,
@@ -121,8 +121,8 @@ void umad_describe(const struct walk *walk, struct packet *packet, struct ib_use
 	gid_put(header->gid, packet->grh.source);
 }
 
-uint32_t umad_answer(struct fabric *fabric, struct port *port, const struct umad_write *write,
-                     struct walk *walk, uint8_t *answer)
+uint32_t umad_answer(const struct fabric *fabric, const struct port *port,
+                     const struct umad_write *write, struct walk *walk, uint8_t *answer)
 {
 	struct ib_user_mad_hdr *header = (struct ib_user_mad_hdr *)answer;
 	struct packet packet;
@@ -142,7 +142,7 @@ uint32_t umad_answer(struct fabric *fabric, struct port *port, const struct umad
 		packet.length = umad_stamp(write, packet.payload);
 		umad_address(fabric, port, write->agent.qp, &write->header, &packet);
 		walk_start(walk, fabric, port);
-		result = mad_carry(fabric, walk, &packet, write->is_local);
+		result = mad_carry(walk, &packet, write->is_local);
 		if (result != CARRY_ARRIVED || walk->met_loss || walk->port != port ||
 		    !mad_is_response(packet.payload))
 			return 0;

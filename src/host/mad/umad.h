@@ -16,7 +16,7 @@ struct umad_write {
 	size_t length;
 	/* From umad_check(). */
 	struct umad_agent agent;
-	bool is_opa;       /* in that dialect, on such a port */
+	enum dialect dialect;
 	bool is_segmented; /* the kernel's RMPP sends it */
 	bool is_local;     /* a directed SMP that never reaches the link */
 };
@@ -42,5 +42,5 @@ void umad_describe(const struct walk *walk, struct packet *packet, struct ib_use
  * Tries to answer a write in the caller, without changing the image. On success the links are
  * tallied, `answer` has a header and a MAD, and the MAD's length is returned; otherwise 0.
  */
-uint32_t umad_answer(struct fabric *fabric, struct port *port, const struct umad_write *write,
-                     struct walk *walk, uint8_t *answer);
+uint32_t umad_answer(const struct fabric *fabric, const struct port *port,
+                     const struct umad_write *write, struct walk *walk, uint8_t *answer);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <fcntl.h>
 
 #include "host/sysfs/sysfs.h"
@@ -18,6 +19,18 @@ enum sysfs_change {
 
 /* Returns -errno. */
 int sysfs_refuse(const char *real, enum sysfs_change change);
+
+/* Neither a rename nor a link can cross from one file system to another. */
+static inline int sysfs_refuse_pair(bool both_are_ours, const char *real, enum sysfs_change change)
+{
+	return both_are_ours ? sysfs_refuse(real, change) : -EXDEV;
+}
+
+/* A mere path or a folder is opened as the real file that it is. */
+static inline bool open_wants_contents(int flags)
+{
+	return !(flags & (O_PATH | O_DIRECTORY));
+}
 
 static inline bool open_would_change(int flags)
 {

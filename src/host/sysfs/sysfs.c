@@ -37,15 +37,12 @@ bool sysfs_owns(const char *path)
 
 int sysfs_read(const struct sysfs_file *file, char text[SYSFS_VALUE_MAX])
 {
-	unsigned attempts = 0;
-	uint32_t begun;
+	enum read_outcome outcome = READ_AGAIN;
 	int length;
 
-	do {
-		begun = fabric_read_begin(file->fabric);
+	for_each_reading(file->fabric, outcome)
 		length = sysfs_is_gone(file) ? -ENODEV : file->attribute->show(file, text);
-	} while (fabric_read_again(file->fabric, begun, &attempts));
-	return length;
+	return outcome == READ_VALID ? length : -EBUSY;
 }
 
 static bool find_entry(const struct sysfs_attribute *table, const char *name,
@@ -130,7 +127,7 @@ static bool take_mad_device(const struct host *host, const char **path, struct s
 			file->node = node;
 			file->port = port;
 			if (!number--)
-				return device->kind != SYSFS_ISSM || !node_is_ethernet(node);
+				return device->kind != SYSFS_ISSM || node_layer(node)->has_manager;
 		}
 	}
 	return false;
@@ -228,7 +225,7 @@ static void tour_attributes(struct tour *tour, size_t folder,
 	}
 }
 
-static void tour_port(struct tour *tour, struct port *port, unsigned mad_number)
+static void tour_port(struct tour *tour, const struct port *port, unsigned mad_number)
 {
 	tour->file.port = port;
 	tour_attributes(tour,
@@ -237,7 +234,7 @@ static void tour_port(struct tour *tour, struct port *port, unsigned mad_number)
 	                sysfs_port_attributes);
 	for (const struct mad_device *device = mad_devices;
 	     device < mad_devices + ARRAY_SIZE(mad_devices); device++) {
-		if (device->kind == SYSFS_ISSM && node_is_ethernet(tour->file.node))
+		if (device->kind == SYSFS_ISSM && !port_layer(port)->has_manager)
 			continue;
 		tour->file.index = device->first_minor + mad_number;
 		stop_at(tour, 0, device->kind, DEVICE_NODES "/%s%u", device->name, mad_number);

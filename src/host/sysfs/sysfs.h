@@ -35,7 +35,7 @@ struct sysfs_file {
 	const struct fabric *fabric;
 	const struct sysfs_attribute *attribute;
 	const struct node *node;
-	struct port *port; /* for a file of a whole device, its first */
+	const struct port *port; /* for a file of a whole device, its first */
 	unsigned index; /* in a table or among the counters; for a device node, its minor number */
 };
 

@@ -30,7 +30,7 @@ static const struct end_port *end_of(const struct sysfs_file *file)
 
 static bool is_mellanox(const struct sysfs_file *file)
 {
-	return node_profile(file->node)->traits & TRAIT_MELLANOX;
+	return node_has(file->node, TRAIT_MELLANOX);
 }
 
 static int show_node_type(const struct sysfs_file *file, char *text)
@@ -84,14 +84,14 @@ static bool is_adapter(const struct sysfs_file *file)
 	return !node_is_switch(file->node);
 }
 
-static bool is_opa(const struct sysfs_file *file)
+static bool is_hfi1(const struct sysfs_file *file)
 {
-	return is_adapter(file) && file->port->is_opa;
+	return node_has(file->node, TRAIT_HFI1);
 }
 
-static bool is_not_opa(const struct sysfs_file *file)
+static bool is_not_hfi1(const struct sysfs_file *file)
 {
-	return is_adapter(file) && !file->port->is_opa;
+	return is_adapter(file) && !is_hfi1(file);
 }
 
 static int show_board_version(const struct sysfs_file *file, char *text)
@@ -123,7 +123,7 @@ static int show_state(const struct sysfs_file *file, char *text)
 
 static int show_phys_state(const struct sysfs_file *file, char *text)
 {
-	unsigned state = port_visible_phys_state(file->port);
+	unsigned state = port_visible_phys_state(file->fabric, file->port);
 
 	return SHOW("%u: %s\n", state, phys_state_name(state));
 }
@@ -165,7 +165,7 @@ static int show_rate(const struct sysfs_file *file, char *text)
 
 static int show_link_layer(const struct sysfs_file *file, char *text)
 {
-	return SHOW(node_is_ethernet(file->node) ? "Ethernet\n" : "InfiniBand\n");
+	return SHOW("%s\n", node_layer(file->node)->sysfs_name);
 }
 
 static unsigned gid_entries(const struct sysfs_file *file)
@@ -184,13 +184,14 @@ static int show_gid_type(const struct sysfs_file *file, char *text)
 {
 	if (gid_equal(port_gid(file->fabric, file->port, file->index), (struct gid){ 0 }))
 		return -EINVAL;
-	return SHOW(node_is_ethernet(file->node) ? "RoCE v2\n" : "IB/RoCE v1\n");
+	return SHOW("%s\n", node_layer(file->node)->gid_type);
 }
 
 /* Only a RoCE GID belongs to a network interface. */
 static int show_gid_interface(const struct sysfs_file *file, char *text)
 {
-	if (!node_is_ethernet(file->node) || !port_gid(file->fabric, file->port, file->index).guid)
+	if (!node_layer(file->node)->needs_grh ||
+	    !port_gid(file->fabric, file->port, file->index).guid)
 		return -EINVAL;
 	return SHOW("%s\n", sysfs_interface(file->fabric, file->port).text);
 }
@@ -208,7 +209,7 @@ static int show_pkey(const struct sysfs_file *file, char *text)
 static unsigned counter_entries(const struct sysfs_file *file)
 {
 	/* The kernel gets these from the performance agent. */
-	return node_is_ethernet(file->node) ? 0 : CTR_COUNT;
+	return node_profile(file->node)->agents ? CTR_COUNT : 0;
 }
 
 static const char *counter_file(const struct sysfs_file *file, unsigned index)
@@ -234,12 +235,6 @@ static const char *driver_counter_file(const struct sysfs_file *file, unsigned i
 	               : NULL;
 }
 
-static bool lacks_agent(const struct node_faults *faults)
-{
-	return faults->unanswered == 1 && !faults->only_attribute &&
-	       (!faults->only_class || faults->only_class == CLASS_PERFORMANCE);
-}
-
 static_assert(CTR_COUNT * sizeof(uint64_t) <= SCRATCH_BYTES, "a port's counters have room");
 
 /* A driver's counters wrap, and the agent's stick. */
@@ -249,7 +244,8 @@ static int show_counter(const struct sysfs_file *file, char *text)
 
 	if (file->index == CTR_COUNT)
 		return SHOW("%u\n", LIFESPAN_MS);
-	if (!counter_info[file->index].driver_trait && lacks_agent(&file->node->faults))
+	if (!counter_info[file->index].driver_trait &&
+	    muting_share(&file->node->faults.muting, CLASS_PERFORMANCE, 0) == 1)
 		return SHOW("N/A (no PMA)\n");
 	values = scratch_take();
 	if (!values)
@@ -267,7 +263,7 @@ static int show_counter(const struct sysfs_file *file, char *text)
 
 static unsigned map_entries(const struct sysfs_file *file)
 {
-	return file->port->is_opa ? OPA_MAP_SIZE : 0;
+	return port_layer(file->port)->has_scs ? OPA_MAP_SIZE : 0;
 }
 
 static int show_sl_to_sc(const struct sysfs_file *file, char *text)
@@ -282,7 +278,7 @@ static int show_sc_to_vl(const struct sysfs_file *file, char *text)
 
 static unsigned vl_entries(const struct sysfs_file *file)
 {
-	return file->port->is_opa ? VL_MANAGEMENT + 1 : 0;
+	return port_layer(file->port)->has_scs ? VL_MANAGEMENT + 1 : 0;
 }
 
 static int show_vl_mtu(const struct sysfs_file *file, char *text)
@@ -324,11 +320,11 @@ const struct sysfs_attribute sysfs_device_attributes[] = {
 	VALUE("node_guid",      show_node_guid),
 	VALUE("sys_image_guid", show_system_guid),
 	VALUE("fw_ver",         show_firmware),
-	ONLY("hca_type",        show_hca_type, is_not_opa),
-	ONLY("boardversion",    show_board_version, is_opa),
-	ONLY("serial",          show_serial, is_opa),
-	ONLY("nctxts",          show_contexts, is_opa),
-	ONLY("nfreectxts",      show_contexts, is_opa),
+	ONLY("hca_type",        show_hca_type, is_not_hfi1),
+	ONLY("boardversion",    show_board_version, is_hfi1),
+	ONLY("serial",          show_serial, is_hfi1),
+	ONLY("nctxts",          show_contexts, is_hfi1),
+	ONLY("nfreectxts",      show_contexts, is_hfi1),
 	VALUE("hw_rev",         show_revision),
 	ONLY("board_id",        show_board_id, is_adapter),
 	{ .name = "node_desc", .show = show_description, .kind = SYSFS_DESCRIPTION },

@@ -1,8 +1,9 @@
 #include "manager/routing/ethernet.h"
 
-#include "manager/internal.h"
+#include "base/memory.h"
 #include "model/congestion.h"
 #include "model/extras.h"
+#include "model/link.h"
 #include "model/query/tiers.h"
 #include "model/tables.h"
 
@@ -53,14 +54,14 @@ static void learn_distances(struct fabric *fabric)
 			if (port->peer != NONE &&
 			    !port_is_external(fabric, port_peer(fabric, port)))
 				lids[count++] = port_end(fabric, port_peer(fabric, port))->lid;
-		if (!count || !node_is_ethernet(leaf))
+		if (!count || node_layer(leaf) != &ethernet_layer)
 			continue;
 		memset(distances, NO_ROUTE, fabric->size.nodes);
 		measure_from(fabric, leaf, queue, distances);
 		for_each_switch(node, fabric) {
 			uint8_t *table;
 
-			if (!node_is_ethernet(node))
+			if (node_layer(node) != &ethernet_layer)
 				continue;
 			table = linear_table_edit(fabric, node, top + 1);
 			node->linear.top = top;
@@ -80,16 +81,16 @@ static void sweep(struct timer *timer)
 	if (ethernet->needs_routes)
 		learn_distances(ethernet->fabric);
 	ethernet->needs_routes = false;
-	activate_ports(ethernet->fabric, true);
+	ports_activate(ethernet->fabric, &ethernet_layer);
 	fabric_write_end(ethernet->fabric);
 }
 
-static void notify(struct observer *observer, struct port *port, enum port_event event)
+static void notify(struct observer *observer, const struct port *port, enum port_event event)
 {
 	struct ethernet *ethernet = container_of(observer, struct ethernet, observer);
 
 	if ((event != EVENT_LINK_UP && event != EVENT_LINK_DOWN && event != EVENT_CABLE_CHANGE) ||
-	    !port_is_ethernet(ethernet->fabric, port))
+	    port->layer != LINK_ETHERNET)
 		return;
 	ethernet->needs_routes |=
 		event == EVENT_CABLE_CHANGE ||
@@ -103,18 +104,19 @@ static void set_reaction(struct adapter_congestion *adapter)
 	for (unsigned i = 0; i < TABLE_STEPS; i++)
 		adapter->table[i] = QUARTERS | i;
 	for (unsigned sl = 0; sl < ARRAY_SIZE(adapter->reactions.by_sl); sl++)
-		adapter->reactions.by_sl[sl] = (struct reaction){ RECOVERY_TIMER, STEPS_PER_CNP };
+		adapter->reactions.by_sl[sl] =
+			(struct cc_sl_setting){ RECOVERY_TIMER, STEPS_PER_CNP };
 }
 
 /* Nothing can change these settings, so all switches share one copy, and all adapters another. */
-static void configure(struct fabric *fabric, struct port *port, struct table_ref shared[2])
+static void configure(struct fabric *fabric, struct port *port, table_ref shared[2])
 {
 	bool is_switch = node_is_switch(port_node(fabric, port));
 	struct end_port *end = port_end(fabric, port);
 
 	end->lid = port->end_port + 1;
 	end->lmc = 0;
-	if (!shared[is_switch].unit) {
+	if (!shared[is_switch]) {
 		if (is_switch)
 			congestion_edit(fabric, port)->of_switch.marking.threshold = 1;
 		else
@@ -127,14 +129,18 @@ static void configure(struct fabric *fabric, struct port *port, struct table_ref
 struct ethernet *ethernet_start(struct fabric *fabric, struct timer_queue *timers)
 {
 	struct ethernet *ethernet = NEW(struct ethernet, 1);
-	struct table_ref shared[2] = { 0 };
+	table_ref shared[2] = { 0 };
 
 	*ethernet = (struct ethernet){ fabric, timers, .observer.notify = notify,
 		                       .sweep.expired = sweep, .needs_routes = true };
 	for_each_node(node, fabric)
 		for_each_end_port_of(port, fabric, node)
-			if (node_is_ethernet(node))
+			if (port->layer == LINK_ETHERNET)
 				configure(fabric, port, shared);
+	if (!shared[false]) {
+		free(ethernet);
+		return NULL;
+	}
 	sweep(&ethernet->sweep);
 	fabric_observe(fabric, &ethernet->observer);
 	return ethernet;

@@ -6,10 +6,10 @@
 static bool needs_lid(const struct fabric *fabric, const struct port *port)
 {
 	return (!port->number || (port->peer != NONE && !port_is_external(fabric, port))) &&
-	       !port_is_ethernet(fabric, port);
+	       port_layer(port)->has_manager;
 }
 
-static bool claim(struct lids *lids, struct port *port, uint32_t lid, unsigned lmc)
+static bool claim(struct lids *lids, const struct port *port, uint32_t lid, unsigned lmc)
 {
 	uint32_t last = lid + BIT(lmc) - 1;
 
@@ -28,7 +28,7 @@ static bool claim(struct lids *lids, struct port *port, uint32_t lid, unsigned l
 static void remind(const struct lids *lids, struct fabric *fabric)
 {
 	for (uint32_t lid = 1; lid <= lids->top; lid++) {
-		struct port *port = lids->owners[lid];
+		const struct port *port = lids->owners[lid];
 		unsigned lmc = 0;
 
 		if (!port || port_end(fabric, port)->lid)
@@ -46,7 +46,7 @@ bool lids_assign(struct lids *lids, struct fabric *fabric)
 
 	remind(lids, fabric);
 	lids_free(lids);
-	lids->owners = NEW(struct port *, lids->last + 1);
+	lids->owners = NEW(const struct port *, lids->last + 1);
 	lids->top = 0;
 	for_each_port(port, fabric)
 		if (needs_lid(fabric, port))

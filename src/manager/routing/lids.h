@@ -4,8 +4,8 @@
 #include "model/fabric.h"
 
 struct lids {
-	struct port **owners; /* by LID */
-	uint32_t first, last; /* that it may give */
+	const struct port **owners; /* by LID */
+	uint32_t first, last;       /* that it may give */
 	uint32_t top;
 };
 
@@ -17,7 +17,7 @@ struct lids {
 bool lids_assign(struct lids *lids, struct fabric *fabric);
 void lids_free(struct lids *lids);
 
-static inline struct port *lids_owner(const struct lids *lids, uint32_t lid)
+static inline const struct port *lids_owner(const struct lids *lids, uint32_t lid)
 {
 	return lid <= lids->top ? lids->owners[lid] : NULL;
 }

@@ -13,13 +13,21 @@ struct target {
 	uint16_t number;
 };
 
+/* A patch holds one switch's new ports for the targets of one block. */
+struct patch {
+	struct node *node;
+	uint32_t first_target, count;
+	uint8_t ports[];
+};
+
 struct router {
+	struct routes *routes;
 	const struct graph *graph;
 	struct choices live, whole;
 	bool has_link_down;
-	ARRAY(struct target) targets;
-	ARRAY(uint8_t) last_ports; /* by target: the port of its own switch */
-	uint32_t *first_target;    /* by vertex */
+	ARRAY(struct target) targets; /* For patches, a place in one stands in for each LID. */
+	ARRAY(uint8_t) last_ports;    /* by target: the port of its own switch */
+	uint32_t *first_target;       /* by vertex */
 };
 
 /* The ports of a set of edges. */
@@ -135,6 +143,12 @@ static void route_switch(struct router *router, uint32_t from, uint32_t first, u
 		const struct target *targets = router->targets.items + router->first_target[to];
 		const struct target *end = router->targets.items + router->first_target[to + 1];
 
+		if (to == from) {
+			for (; targets < end; targets++)
+				table[targets->lid] =
+					router->last_ports.items[targets - router->targets.items];
+			continue;
+		}
 		fan_update(&live, &router->live, from, to - first);
 		if (router->has_link_down)
 			fan_update(&whole, &router->whole, from, to - first);
@@ -145,43 +159,85 @@ static void route_switch(struct router *router, uint32_t from, uint32_t first, u
 	}
 }
 
-static void route_block(struct router *router, uint32_t first, uint8_t **tables, bool *was_usual)
+static uint8_t *patch_start(struct router *router, uint32_t from, uint32_t first)
 {
+	struct routes *routes = router->routes;
+	uint32_t start = router->first_target[first];
+	uint32_t count = router->first_target[MIN(first + BLOCK, router->graph->count)] - start;
+	struct patch *patch = *array_push(&routes->patches) =
+		resize(NULL, 1, sizeof(*patch) + count);
+
+	*patch = (struct patch){ router->graph->vertices[from].node, start, count };
+	memset(patch->ports, NO_ROUTE, count);
+	/* Only a route around a fault depends on what it was. */
+	for (uint32_t i = 0; router->has_link_down && !routes->starts_afresh && i < count; i++)
+		patch->ports[i] = linear_table_get(router->graph->fabric, patch->node,
+		                                   routes->targets.items[start + i].lid);
+	return patch->ports;
+}
+
+static void route_block(struct router *router, uint32_t first)
+{
+	const struct graph *graph = router->graph;
+	struct routes *routes = router->routes;
+	bool *was_usual = routes->is_usual + (size_t)(first / BLOCK) * graph->count;
+	uint32_t start = router->first_target[first];
+
+	for (uint32_t i = start;
+	     !routes->is_unwatched && i < router->first_target[MIN(first + BLOCK, graph->count)];
+	     i++) {
+		*array_push(&routes->targets) = router->targets.items[i];
+		router->targets.items[i].lid = i - start;
+	}
 	choices_find(&router->live, first);
 	if (router->has_link_down)
 		choices_find(&router->whole, first);
-	for (uint32_t from = 0; from < router->graph->count; from++) {
+	for (uint32_t from = 0; from < graph->count; from++) {
 		bool is_usual = !router->has_link_down ||
 		                choices_agree(&router->live, &router->whole, from);
 
 		if (!is_usual || !was_usual[from])
-			route_switch(router, from, first, tables[from]);
+			route_switch(router, from, first,
+			             routes->is_unwatched
+			                     ? linear_table_edit(graph->fabric,
+			                                         graph->vertices[from].node, 0)
+			                     : patch_start(router, from, first));
 		was_usual[from] = is_usual;
 	}
-	for (uint32_t to = first; to < MIN(first + BLOCK, router->graph->count); to++)
-		for (uint32_t i = router->first_target[to]; i < router->first_target[to + 1]; i++)
-			tables[to][router->targets.items[i].lid] = router->last_ports.items[i];
 }
 
-bool route(const struct graph *graph, const struct order *live, uint32_t top_lid, bool **is_usual)
+/* A LID that was given up must not keep its routes. */
+static void empty_tables(struct routes *routes, const struct subnet *subnet)
 {
-	uint8_t **tables = NEW(uint8_t *, graph->count);
-	struct router router = { .graph = graph };
+	for (uint32_t i = 0; i < subnet->graph.count; i++) {
+		struct node *node = subnet->graph.vertices[i].node;
+
+		node->linear.size = 0;
+		node->linear.top = subnet->lids.top;
+		linear_table_edit(subnet->fabric, node, subnet->lids.top + 1);
+	}
+	routes->starts_afresh = false;
+}
+
+bool routes_find(struct routes *routes, const struct subnet *subnet)
+{
+	const struct graph *graph = &subnet->graph;
+	struct router router = { routes, graph };
 	struct order whole;
 
-	for (uint32_t i = 0; i < graph->count; i++) {
-		tables[i] = linear_table_edit(graph->fabric, graph->vertices[i].node, top_lid + 1);
-		graph->vertices[i].node->linear.top = top_lid;
-	}
-	*is_usual =
-		*is_usual ?: NEW(bool, (size_t)DIV_ROUND_UP(graph->count, BLOCK) * graph->count);
+	routes->starts_afresh = !routes->is_usual;
+	if (routes->starts_afresh)
+		routes->is_usual =
+			NEW(bool, (size_t)DIV_ROUND_UP(graph->count, BLOCK) * graph->count);
+	if (routes->is_unwatched)
+		empty_tables(routes, subnet);
 	list_targets(&router);
 	order_init(&whole, graph, false);
-	choices_init(&router.live, graph, router.has_link_down ? live : &whole);
+	choices_init(&router.live, graph, router.has_link_down ? &subnet->order : &whole);
 	choices_init(&router.whole, graph, &whole);
 	for (uint32_t first = 0; first < graph->count; first += BLOCK)
-		route_block(&router, first, tables,
-		            *is_usual + (size_t)(first / BLOCK) * graph->count);
+		route_block(&router, first);
+	routes->is_unwatched = false;
 
 	choices_free(&router.live);
 	choices_free(&router.whole);
@@ -189,6 +245,31 @@ bool route(const struct graph *graph, const struct order *live, uint32_t top_lid
 	free(router.targets.items);
 	free(router.last_ports.items);
 	free(router.first_target);
-	free(tables);
 	return !router.live.is_too_far;
+}
+
+void routes_install(struct routes *routes, const struct subnet *subnet)
+{
+	if (routes->starts_afresh)
+		empty_tables(routes, subnet);
+	array_for_each(entry, &routes->patches) {
+		const struct patch *patch = *entry;
+		const struct target *targets = routes->targets.items + patch->first_target;
+		uint8_t *table =
+			linear_table_edit(subnet->fabric, patch->node, subnet->lids.top + 1);
+
+		patch->node->linear.top = subnet->lids.top;
+		for (uint32_t i = 0, count = patch->count; i < count; i++)
+			table[targets[i].lid] = patch->ports[i];
+		free(*entry);
+	}
+	routes->patches.count = routes->targets.count = 0;
+}
+
+void routes_forget(struct routes *routes)
+{
+	free(routes->is_usual);
+	free(routes->targets.items);
+	free(routes->patches.items);
+	*routes = (struct routes){ routes->is_unwatched };
 }

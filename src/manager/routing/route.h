@@ -8,11 +8,19 @@
  */
 #pragma once
 
-#include "manager/routing/graph.h"
+#include "manager/routing/subnet.h"
 
-/*
- * Writes the routes to all LIDs up to `top_lid`. Returns false if some would be too long.
- * `*is_usual` remembers which parts of the tables have no fault in them, so that the next call can
- * skip those. It is the caller's to free, and must be NULL at first and after LIDs have changed.
- */
-bool route(const struct graph *graph, const struct order *live, uint32_t top_lid, bool **is_usual);
+struct routes {
+	bool is_unwatched; /* Nobody reads the first tables yet, so they are written in place. */
+	bool *is_usual;    /* It marks the parts of the tables with no fault, which are skipped. */
+	/* These hold what is yet to be installed. */
+	bool starts_afresh;
+	ARRAY(struct target) targets;
+	ARRAY(struct patch *) patches;
+};
+
+/* Works out the routes without changing the image. Returns false if some would be too long. */
+bool routes_find(struct routes *routes, const struct subnet *subnet);
+void routes_install(struct routes *routes, const struct subnet *subnet);
+/* Call it when LIDs have changed, and at the end. */
+void routes_forget(struct routes *routes);

@@ -8,6 +8,11 @@
 
 #define PREFERENCE_SHARED 2
 
+/* Only those members of `wanted` count that are not 0 in `asked`. */
+struct wish {
+	struct path_record wanted, asked;
+};
+
 /* The LIDs that one end of a query stands for. */
 struct ends {
 	uint32_t first, last;
@@ -19,7 +24,7 @@ static unsigned find_ends(const struct query *query, bool has_lid, uint32_t lid,
 {
 	const struct port *port;
 
-	*ends = (struct ends){ 1, query->manager->lids.top, false };
+	*ends = (struct ends){ 1, query->sa->subnet->lids.top, false };
 	if (has_gid) {
 		port = query_port_by_gid(query, gid);
 		if (!port) {
@@ -28,30 +33,29 @@ static unsigned find_ends(const struct query *query, bool has_lid, uint32_t lid,
 		}
 		if (has_lid && port != query_port_by_lid(query, lid))
 			return SA_INVALID_REQUEST;
-		ends->first = ends->last = port_end(query->manager->fabric, port)->lid;
+		ends->first = ends->last = port_end(query->fabric, port)->lid;
 	}
 	if (has_lid)
 		*ends = (struct ends){ lid, lid, true };
 	return MAD_OK;
 }
 
-static struct port *end_at(const struct query *query, const struct ends *ends, uint32_t lid)
+static const struct port *end_at(const struct query *query, const struct ends *ends, uint32_t lid)
 {
-	struct port *port = query_port_by_lid(query, lid);
+	const struct port *port = query_port_by_lid(query, lid);
 
-	return port && (ends->is_exact || port_end(query->manager->fabric, port)->lid == lid)
-	               ? port
-	               : NULL;
+	return port && (ends->is_exact || port_end(query->fabric, port)->lid == lid) ? port : NULL;
 }
 
 /* Finds the least MTU and rate on the way. Returns false if a packet would not arrive. */
-static bool measure(const struct fabric *fabric, struct port *source, struct path_record *path)
+static bool measure(const struct fabric *fabric, const struct port *source,
+                    struct path_record *path)
 {
 	struct packet packet = { .dlid = path->dlid,
 		                 .source_qp = ANY_QP,
 		                 .destination_qp = ANY_QP,
 		                 .slid = path->slid,
-		                 .is_opa = source->is_opa,
+		                 .layer = source->layer,
 		                 .pkey = path->pkey,
 		                 .sl = path->sl };
 	unsigned mbps = rate_nominal_mbps(source->rate), mtu = source->neighbor_mtu;
@@ -73,26 +77,29 @@ static bool measure(const struct fabric *fabric, struct port *source, struct pat
 }
 
 /* Omni-Path's tools name the partition, and send with the membership that the record gives. */
-static uint16_t path_pkey(const struct query *query, const struct port *source, uint16_t wanted)
+static uint16_t path_pkey(const struct query *query, const struct port *source,
+                          const struct wish *wish)
 {
-	const struct fabric *fabric = query->manager->fabric;
+	const struct fabric *fabric = query->fabric;
 	const uint16_t *table = pkey_table(fabric, source);
 
-	if (!(query->components & PATH_PKEY))
+	if (!wish->asked.pkey)
 		return *table;
-	for (unsigned i = 0; source->is_opa && i < pkey_table_size(fabric, source); i++)
-		if (table[i] == (wanted | PKEY_FULL_MEMBER))
+	for (unsigned i = 0;
+	     port_layer(source)->dialect == DIALECT_OPA && i < pkey_table_size(fabric, source); i++)
+		if (table[i] == (wish->wanted.pkey | PKEY_FULL_MEMBER))
 			return table[i];
-	return wanted;
+	return wish->wanted.pkey;
 }
 
-static void add_path(struct query *query, const struct path_record *wanted, uint32_t slid,
-                     uint32_t dlid, uint8_t preference)
+static void add_path(struct query *query, const struct wish *wish, uint32_t slid, uint32_t dlid,
+                     uint8_t preference)
 {
-	const struct fabric *fabric = query->manager->fabric;
-	struct port *source = query_port_by_lid(query, slid);
+	const struct path_record *wanted = &wish->wanted;
+	const struct fabric *fabric = query->fabric;
+	const struct port *source = query_port_by_lid(query, slid);
 	struct path_record path = {
-		.service_id = wanted->service_id,
+		.service_id = { wanted->service_id[0], wanted->service_id[1] },
 		.source = port_gid(fabric, source, lid_is_extended(slid)),
 		.destination =
 			port_gid(fabric, query_port_by_lid(query, dlid), lid_is_extended(dlid)),
@@ -101,14 +108,14 @@ static void add_path(struct query *query, const struct path_record *wanted, uint
 		.traffic_class = wanted->traffic_class,
 		.reversible = true,
 		.preference = preference,
-		.pkey = path_pkey(query, source, wanted->pkey),
-		.sl = query->components & PATH_SL ? wanted->sl : 0,
+		.pkey = path_pkey(query, source, wish),
+		.sl = wanted->sl & wish->asked.sl,
 	};
 
 	if (measure(fabric, source, &path) &&
-	    query_select(query, PATH_MTU, wanted->mtu, false, &path.mtu) &&
-	    query_select(query, PATH_RATE, wanted->rate, true, &path.rate) &&
-	    query_select(query, PATH_LIFE, wanted->life, false, &path.life))
+	    query_select(wish->asked.mtu, wanted->mtu, false, &path.mtu) &&
+	    query_select(wish->asked.rate, wanted->rate, true, &path.rate) &&
+	    query_select(wish->asked.life, wanted->life, false, &path.life))
 		ib_path_record.encode(&path, query_add(query));
 }
 
@@ -119,40 +126,37 @@ static bool has_enough(const struct query *query)
 
 static unsigned lid_count(const struct query *query, const struct ends *ends, uint32_t lid)
 {
-	return ends->is_exact
-	               ? 1
-	               : BIT(port_end(query->manager->fabric, query_port_by_lid(query, lid))->lmc);
+	return ends->is_exact ? 1
+	                      : BIT(port_end(query->fabric, query_port_by_lid(query, lid))->lmc);
 }
 
 /* With LMC the paths that share no LID come first, and then the rest as second best. */
-static void add_paths(struct query *query, const struct path_record *wanted, struct ends from,
+static void add_paths(struct query *query, const struct wish *wish, struct ends from,
                       struct ends to)
 {
 	unsigned sources = lid_count(query, &from, from.first),
 		 targets = lid_count(query, &to, to.first);
 	unsigned left = query->mad[MAD_METHOD] == METHOD_GET                   ? 1
-	                : query->components & PATH_COUNT && wanted->path_count ? wanted->path_count
-	                                                                       : UINT32_MAX;
+	                : (wish->wanted.path_count & wish->asked.path_count) ?: UINT32_MAX;
 
 	for (unsigned i = 0; left && i < MIN(sources, targets); i++, left--)
-		add_path(query, wanted, from.first + i, to.first + i, 0);
+		add_path(query, wish, from.first + i, to.first + i, 0);
 	for (unsigned i = 0; left && i < sources * targets; i++) {
 		if (i / targets != i % targets) {
-			add_path(query, wanted, from.first + i / targets, to.first + i % targets,
+			add_path(query, wish, from.first + i / targets, to.first + i % targets,
 			         PREFERENCE_SHARED);
 			left--;
 		}
 	}
 }
 
-static void add_group_path(struct query *query, const struct path_record *wanted,
-                           const struct ends *from)
+static void add_group_path(struct query *query, const struct wish *wish, const struct ends *from)
 {
-	bool has_source = query->components & (PATH_SLID | PATH_SGID);
+	bool has_source = wish->asked.slid || wish->asked.source.guid;
 	const struct port *source = has_source ? query_port_by_lid(query, from->first) : NULL;
 	const struct member_record *group =
-		group_record(query->manager, wanted->destination, source);
-	struct path_record path = *wanted;
+		group_record(query->sa, wish->wanted.destination, source);
+	struct path_record path = wish->wanted;
 
 	if (!group || (has_source && !source))
 		return;
@@ -180,32 +184,32 @@ static uint64_t count_ends(const struct query *query, const struct ends *ends)
 
 unsigned sa_get_paths(struct query *query)
 {
-	uint64_t components = query->components;
-	struct path_record wanted = { 0 };
+	struct wish wish = { 0 };
+	const struct path_record *wanted = &wish.wanted, *asked = &wish.asked;
 	struct ends from, to;
 	unsigned status;
 
-	ib_path_record.decode(query->wanted, &wanted);
-	status = find_ends(query, components & PATH_SLID, wanted.slid, components & PATH_SGID,
-	                   wanted.source, &from)
-	                 ?: find_ends(query, components & PATH_DLID, wanted.dlid,
-	                              components & PATH_DGID, wanted.destination, &to);
+	ib_path_record.decode(query->wanted, &wish.wanted);
+	ib_path_record.decode(query->mask, &wish.asked);
+	status = find_ends(query, asked->slid, wanted->slid, asked->source.guid, wanted->source,
+	                   &from)
+	                 ?: find_ends(query, asked->dlid, wanted->dlid, asked->destination.guid,
+	                              wanted->destination, &to);
 	if (status)
 		return status;
-	if (components & PATH_DGID && gid_is_multicast(wanted.destination)) {
-		add_group_path(query, &wanted, &from);
+	if (asked->destination.guid && gid_is_multicast(wanted->destination)) {
+		add_group_path(query, &wish, &from);
 		return MAD_OK;
 	}
 	if (query->mad[MAD_METHOD] != METHOD_GET &&
 	    count_ends(query, &from) * count_ends(query, &to) >
-	            SA_MAX_RESPONSE / query->record_size)
+	            SA_MAX_RESPONSE / query->record->size)
 		return SA_NO_RESOURCES;
 	for (uint32_t slid = from.first; slid <= from.last && !has_enough(query); slid++)
 		for (uint32_t dlid = to.first;
 		     dlid <= to.last && end_at(query, &from, slid) && !has_enough(query); dlid++)
 			if (end_at(query, &to, dlid))
-				add_paths(query, &wanted,
-				          (struct ends){ slid, slid, from.is_exact },
+				add_paths(query, &wish, (struct ends){ slid, slid, from.is_exact },
 				          (struct ends){ dlid, dlid, to.is_exact });
 	return MAD_OK;
 }

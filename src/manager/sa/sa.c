@@ -1,66 +1,50 @@
-/* Queries in general, and the records that only repeat what a node's agent says. */
+/* Every query takes this way, and its handler finds the records. */
 #include "manager/sa/sa.h"
 
-#include "agent/ib/sma.h"
-#include "model/tables.h"
 #include "wire/class_info.h"
 #include "wire/rmpp.h"
 
-/* Multicast with full senders, matching on bits of a port's capabilities, 2x, and rates to HDR. */
+/* These announce full senders, matching on capabilities, MulticastFDBTop, 2x and rates to HDR. */
 #define SA_CAPABILITIES  0x2200
-#define SA_CAPABILITIES2 0xb080
-
-#define COMPONENT_LID BIT(0)
-
-/* Node and port records are a LID, two more bytes, and attributes. */
-#define RECORD_ATTRIBUTE   4
-#define RECORD_DESCRIPTION 44
-
-#define PORT_RECORD_NUMBER       2
-#define PORT_RECORD_CAPABILITIES BIT(7)
-/* A port may have more capabilities than those asked for. */
-#define MODIFIER_ANY_MORE_BITS BIT(31)
+#define SA_CAPABILITIES2 0xb088
 
 uint8_t *query_add(struct query *query)
 {
-	if (query->length + query->record_size > query->capacity) {
+	if (query->length + query->record->size > query->capacity) {
 		query->capacity *= 2;
 		query->response = resize(query->response, query->capacity, 1);
 	}
-	query->length += query->record_size;
-	return memset(query->response + query->length - query->record_size, 0, query->record_size);
+	query->length += query->record->size;
+	return memset(query->response + query->length - query->record->size, 0,
+	              query->record->size);
 }
 
-void query_filter(struct query *query, const uint16_t *widths, uint64_t components)
+void query_filter(struct query *query)
 {
-	const uint8_t *record = query->response + query->length - query->record_size;
+	const uint8_t *record = query->response + query->length - query->record->size;
+	uint64_t difference = 0;
 
-	for (unsigned at = 0; components && *widths; at += *widths++, components >>= 1) {
-		if (!(components & 1))
-			continue;
-		if (*widths > 64 ? memcmp(record + at / 8, query->wanted + at / 8, *widths / 8) != 0
-		                 : bits_get(record, at, *widths) !=
-		                           bits_get(query->wanted, at, *widths)) {
-			query->length -= query->record_size;
-			return;
-		}
-	}
+	for (unsigned at = 0; query->header.components && at < query->record->size; at += 8)
+		difference |= (bytes_get(record + at, 8) ^ bytes_get(query->wanted + at, 8)) &
+		              bytes_get(query->mask + at, 8);
+	if (difference)
+		query->length -= query->record->size;
 }
 
-struct port *query_port_by_lid(const struct query *query, uint32_t lid)
+const struct port *query_port_by_lid(const struct query *query, uint32_t lid)
 {
-	const uint32_t *island_of = query->manager->islands.of_end_port;
-	struct port *port = lids_owner(&query->manager->lids, lid);
+	const uint32_t *island_of = query->sa->subnet->islands.of_end_port;
+	const struct port *port = lids_owner(&query->sa->subnet->lids, lid);
 
 	return port && island_of[port->end_port] == island_of[query->sm_port->end_port] ? port
 	                                                                                : NULL;
 }
 
-struct port *query_port_by_gid(const struct query *query, struct gid gid)
+const struct port *query_port_by_gid(const struct query *query, struct gid gid)
 {
-	const struct fabric *fabric = query->manager->fabric;
+	const struct fabric *fabric = query->fabric;
 
-	if (query->sm_port->is_opa && gid_holds_lid(gid))
+	if (port_layer(query->sm_port)->gid_has_lid && gid_holds_lid(gid))
 		return query_port_by_lid(query, (uint32_t)gid.guid);
 	for (const struct end_port *end = fabric->end_ports;
 	     end < fabric->end_ports + fabric->size.end_ports; end++)
@@ -70,109 +54,49 @@ struct port *query_port_by_gid(const struct query *query, struct gid gid)
 	return NULL;
 }
 
-bool query_select(const struct query *query, uint64_t pair, struct selected wanted, bool is_rate,
+bool query_select(struct selected asked, struct selected wanted, bool is_rate,
                   struct selected *have)
 {
-	unsigned asked = is_rate ? sa_rate_mbps(wanted.code) : wanted.code;
+	unsigned wish = is_rate ? sa_rate_mbps(wanted.code) : wanted.code;
 	unsigned most = is_rate ? sa_rate_mbps(have->code) : have->code;
 
 	have->selector = SELECT_EXACTLY;
-	if ((query->components & pair) != pair || wanted.selector == SELECT_BEST)
+	if (!asked.selector || !asked.code || wanted.selector == SELECT_BEST)
 		return true;
 	if (wanted.selector == SELECT_MORE)
-		return most > asked;
-	if (wanted.selector == SELECT_LESS && asked)
-		asked = MIN(most, asked - 1);
-	have->code = is_rate ? sa_rate_code(asked) : asked;
-	return have->code && asked <= most;
-}
-
-void query_ask_agent(const struct query *query, struct port *port,
-                     const struct attribute *attribute, uint32_t modifier, uint8_t *wire,
-                     size_t size)
-{
-	struct fabric *fabric = query->manager->fabric;
-	struct walk walk;
-	struct request request = {
-		.fabric = fabric,
-		.walk = &walk,
-		.node = port_node(fabric, port),
-		.port = port_addressed(fabric, port),
-		.attribute = attribute,
-		.mad = query->mad,
-		.dialect = query_is_opa(query) ? DIALECT_OPA : DIALECT_IB,
-		.modifier = modifier,
-	};
-
-	walk_start(&walk, fabric, request.port);
-	attribute_get(&request, wire, size);
-}
-
-static void add_node(struct query *query, struct port *port)
-{
-	static const uint16_t widths[] = {
-		16, 16, 8, 8, 8, 8, 64, 64, 64, 16, 16, 32, 8, 24, 512, 0
-	};
-	const struct fabric *fabric = query->manager->fabric;
-	uint8_t *record = query_add(query);
-
-	bits_put(record, 0, 16, port_end(fabric, port)->lid);
-	query_ask_agent(query, port, &sma_node_info, 0, record + RECORD_ATTRIBUTE,
-	                RECORD_DESCRIPTION - RECORD_ATTRIBUTE);
-	memcpy(record + RECORD_DESCRIPTION, port_node(fabric, port)->description, DESCRIPTION_SIZE);
-	query_filter(query, widths, query->components & ~(uint64_t)COMPONENT_LID);
-}
-
-static void add_port(struct query *query, struct port *port)
-{
-	/* clang-format off */
-	static const uint16_t widths[] = {
-		16, 8, 8,
-		64, 64, 16, 16, 32, 16, 16, 8, 8, 8, 8, 4, 4, 4, 4, 2, 3, 3, 4, 4, 4, 4, 4, 4, 8, 8, 8,
-		4, 4, 3, 5, 4, 1, 1, 1, 1, 16, 16, 16, 8, 1, 2, 5, 3, 5, 4, 4, 16, 8, 24, 16, 4, 4, 3, 5,
-		0,
-	};
-	/* clang-format on */
-	const struct fabric *fabric = query->manager->fabric;
-	uint64_t components = query->components & ~(uint64_t)COMPONENT_LID;
-	uint32_t needed = 0;
-	uint8_t *record;
-
-	if (components & PORT_RECORD_CAPABILITIES &&
-	    mad_modifier(query->mad) & MODIFIER_ANY_MORE_BITS) {
-		needed = bits_get(query->wanted + RECORD_ATTRIBUTE, 160, 32);
-		components &= ~(uint64_t)PORT_RECORD_CAPABILITIES;
-	}
-	if (needed & ~(port_is_external(fabric, port) ? 0 : port_end(fabric, port)->capabilities))
-		return;
-	record = query_add(query);
-	bits_put(record, 0, 16, port_end(fabric, port)->lid);
-	record[PORT_RECORD_NUMBER] = port->number;
-	query_ask_agent(query, port, &sma_port_info, port->number, record + RECORD_ATTRIBUTE,
-	                SMP_DATA_SIZE);
-	bits_put(record + RECORD_ATTRIBUTE, 0, 64, 0); /* the M_Key is a secret */
-	query_filter(query, widths, components);
+		return most > wish;
+	if (wanted.selector == SELECT_LESS && wish)
+		wish = MIN(most, wish - 1);
+	have->code = is_rate ? sa_rate_code(wish) : wish;
+	return have->code && wish <= most;
 }
 
 unsigned query_each_port(struct query *query, query_adder *add, bool all_ports)
 {
-	const struct fabric *fabric = query->manager->fabric;
-	bool is_one = query->components & COMPONENT_LID;
-	uint32_t first = is_one ? bits_get(query->wanted, 0, query_is_opa(query) ? 32 : 16) : 1;
-	uint32_t last = MIN(query->manager->lids.top, is_one                ? first
-	                                              : query_is_opa(query) ? LID_16B_MAX
-	                                                                    : LID_UNICAST_MAX);
+	const struct layout *id = query->record->parts[0];
+	uint32_t first = 1, last = query->dialect == DIALECT_IB ? LID_UNICAST_MAX : LID_16B_MAX;
+	struct record_id wanted = { 0 }, asked = { 0 };
+	bool is_one = query->header.components & 1;
 
-	for (uint32_t lid = first; lid <= last; lid++) {
-		struct port *port = query_port_by_lid(query, lid);
+	/* Any of a port's LIDs finds it, though its records have the first. */
+	if (is_one) {
+		id->decode(query->wanted, &wanted);
+		id->decode(query->mask, &asked);
+		first = last = wanted.lid;
+		asked.lid = 0;
+		id->encode(&asked, query->mask);
+	}
+	for (uint32_t lid = first; lid <= MIN(last, query->sa->subnet->lids.top); lid++) {
+		const struct port *port = query_port_by_lid(query, lid);
 		unsigned more = all_ports && port && !port->number
-		                        ? port_node(fabric, port)->port_count
+		                        ? port_node(query->fabric, port)->port_count
 		                        : 0;
 
-		if (!port || (!is_one && port_end(fabric, port)->lid != lid))
+		if (!port || (!is_one && port_end(query->fabric, port)->lid != lid))
 			continue;
-		for (struct port *each = port; each <= port + more; each++)
-			if (!each->is_opa || each->state != PORT_DOWN)
+		/* Omni-Path's manager lists no port that is down. */
+		for (const struct port *each = port; each <= port + more; each++)
+			if (each->state != PORT_DOWN || port_layer(each)->dialect == DIALECT_IB)
 				add(query, each);
 		if (query->length > SA_MAX_RESPONSE)
 			return SA_NO_RESOURCES;
@@ -180,12 +104,7 @@ unsigned query_each_port(struct query *query, query_adder *add, bool all_ports)
 	return MAD_OK;
 }
 
-static unsigned get_ports(struct query *query)
-{
-	return query->sm_port->is_opa ? MAD_UNSUPPORTED : query_each_port(query, add_port, true);
-}
-
-unsigned sa_get_class_port_info(struct query *query)
+static unsigned get_class_port_info(struct query *query)
 {
 	struct class_port_info info = {
 		.base_version = query->mad[MAD_BASE_VERSION],
@@ -199,37 +118,54 @@ unsigned sa_get_class_port_info(struct query *query)
 	return MAD_OK;
 }
 
-static const struct service ib_services[] = {
-	{ SA_ATTR_PATH, METHOD_GET, 64, sa_get_paths },
-	{ SA_ATTR_NODE, METHOD_GET, 112, .add_address = add_node },
-	{ SA_ATTR_PORT_INFO, METHOD_GET, 72, get_ports },
-	{ SA_ATTR_MEMBER, METHOD_GET, 56, sa_get_members },
-	{ SA_ATTR_MEMBER, METHOD_SET, 56, sa_join },
-	{ SA_ATTR_MEMBER, SA_DELETE, 56, sa_leave },
-	{ ATTR_CLASS_PORT_INFO, METHOD_GET, 72, sa_get_class_port_info },
+/* clang-format off */
+static const struct service {
+	uint16_t attribute;
+	uint8_t method; /* A Get also stands for a GetTable. */
+	query_handler *handle;
+	query_adder *add; /* Without a handler, query_each_port() calls it. */
+	bool all_ports;
+	bool is_for_any_layer; /* An Omni-Path fabric serves it in InfiniBand's format too. */
+} services[] = {
+	{ SA_ATTR_PATH,            METHOD_GET, sa_get_paths,        .is_for_any_layer = true },
+	{ SA_ATTR_NODE,            METHOD_GET, NULL, sa_add_node,   .is_for_any_layer = true },
+	{ SA_ATTR_MEMBER,          METHOD_GET, sa_get_members,      .is_for_any_layer = true },
+	{ SA_ATTR_MEMBER,          METHOD_SET, sa_join,             .is_for_any_layer = true },
+	{ SA_ATTR_MEMBER,          SA_DELETE,  sa_leave,            .is_for_any_layer = true },
+	{ ATTR_CLASS_PORT_INFO,    METHOD_GET, get_class_port_info, .is_for_any_layer = true },
+	{ SA_ATTR_PORT_INFO,       METHOD_GET, sa_get_ports },
+	{ SA_ATTR_LINK,            METHOD_GET, NULL, sa_add_link,  .all_ports = true },
+	{ SA_ATTR_PKEY_TABLE,      METHOD_GET, sa_get_pkeys },
+	{ SA_ATTR_CABLE_INFO,      METHOD_GET, NULL, sa_add_cable, .all_ports = true },
+	{ SA_ATTR_SWITCH_INFO,     METHOD_GET, NULL, sa_add_switch },
+	{ SA_ATTR_SM_INFO,         METHOD_GET, NULL, sa_add_manager },
+	{ SA_ATTR_LINEAR_TABLE,    METHOD_GET, NULL, sa_add_linear_table },
+	{ SA_ATTR_MULTICAST_TABLE, METHOD_GET, NULL, sa_add_multicast_table },
+	{ SA_ATTR_VIRTUAL_FABRIC,  METHOD_GET, sa_get_virtual_fabrics },
+	{ SA_ATTR_FABRIC_INFO,     METHOD_GET, sa_get_fabric_info },
 	{ 0 },
 };
+/* clang-format on */
 
 static unsigned handle(struct query *query, bool is_table)
 {
 	uint8_t method = is_table ? METHOD_GET : query->mad[MAD_METHOD];
+	const struct service *service = services;
+	unsigned status;
 
-	for (const struct service *service = query_is_opa(query) ? opa_services : ib_services;
-	     service->attribute; service++) {
-		unsigned status;
-
-		if (service->attribute != mad_attribute(query->mad) || service->method != method)
-			continue;
-		query->record_size = service->record_size;
-		status = service->handle
-		                 ? service->handle(query)
-		                 : query_each_port(query, service->add_port ?: service->add_address,
-		                                   service->add_port);
-		if (status || is_table || query->length == SA_DATA_OFFSET + query->record_size)
-			return status;
-		return query->length == SA_DATA_OFFSET ? SA_NO_RECORDS : SA_TOO_MANY_RECORDS;
-	}
-	return MAD_UNSUPPORTED;
+	while (service->attribute &&
+	       (service->attribute != mad_attribute(query->mad) || service->method != method))
+		service++;
+	query->record = record_layout(query->dialect, service->attribute);
+	if (!query->record ||
+	    (query->dialect != port_layer(query->sm_port)->dialect && !service->is_for_any_layer))
+		return MAD_UNSUPPORTED;
+	record_mask(query->record, query->header.components, query->mask);
+	status = service->handle ? service->handle(query)
+	                         : query_each_port(query, service->add, service->all_ports);
+	if (status || is_table || query->length - SA_DATA_OFFSET == query->record->size)
+		return status;
+	return query->length == SA_DATA_OFFSET ? SA_NO_RECORDS : SA_TOO_MANY_RECORDS;
 }
 
 void sa_answer(struct query *query)
@@ -237,8 +173,12 @@ void sa_answer(struct query *query)
 	uint8_t method = query->mad[MAD_METHOD];
 	unsigned status;
 
+	query->fabric = query->sa->subnet->fabric;
+	query->dialect = query->mad[MAD_CLASS_VERSION] == SA_CLASS_VERSION
+	                         ? DIALECT_IB
+	                         : port_layer(query->sm_port)->dialect;
 	query->wanted = query->mad + SA_DATA_OFFSET;
-	query->components = sa_components(query->mad);
+	sa_header_layout.decode(query->mad, &query->header);
 	query->length = SA_DATA_OFFSET;
 	query->capacity = MAD_MAX_SIZE;
 	query->response = zalloc(query->capacity, 1);
@@ -248,11 +188,12 @@ void sa_answer(struct query *query)
 	query->response[MAD_METHOD] =
 		(method == METHOD_SET ? METHOD_GET : method) | METHOD_RESPONSE;
 	mad_set_status(query->response, status);
-	bits_put(query->response, 384, 64, query->components);
 	if (status)
 		query->length = SA_DATA_OFFSET;
-	if (query->length > SA_DATA_OFFSET)
-		sa_set_record_size(query->response, query->record_size);
+	query->header.key = 0;
+	query->header.record_flits =
+		query->length > SA_DATA_OFFSET ? query->record->size / FLIT_BYTES : 0;
+	sa_header_layout.encode(&query->header, query->response);
 	if (method == SA_GET_TABLE && !status)
 		query->response[RMPP_FLAGS] = RMPP_ACTIVE;
 }

@@ -4,7 +4,6 @@
 
 #include "model/clock.h"
 #include "model/counters/waiting.h"
-#include "model/opa.h"
 
 /* Each SL may have reached a link on each of its VLs. */
 #define VL_METERS_MAX (16 * 8)
@@ -14,7 +13,7 @@
  * plus what its total has gained since `seen`.
  */
 struct cell {
-	struct table_ref next;
+	table_ref next;
 	uint16_t counter;
 	uint64_t held, seen;
 	struct meter meter;
@@ -22,7 +21,7 @@ struct cell {
 
 /* A index has a list of these, for the flows that ever crossed it. */
 struct vl_meter {
-	struct table_ref next;
+	table_ref next;
 	uint8_t sl, vl;
 	struct meter words, packets;
 };
@@ -67,7 +66,7 @@ static void add_data(const struct reading *reading, bool received, unsigned sl, 
 	add_to(totals, received ? CTR_VL_RCV_PACKETS + vl : CTR_XMIT_UNICAST, packets);
 	if (received)
 		add_to(totals, CTR_VL_RCV_WORDS + vl, words);
-	if (!received && reading->port->is_opa) {
+	if (!received && port_layer(reading->port)->counts_by_vl) {
 		totals[CTR_VL_XMIT_WORDS + vl] += words;
 		totals[CTR_VL_XMIT_PACKETS + vl] += packets;
 	}
@@ -98,7 +97,7 @@ static void add_direction(const struct reading *reading, uint32_t index, bool re
 	const struct fabric *fabric = reading->fabric;
 
 	add_tally(reading, index, received, 0);
-	if (reading->port->is_opa)
+	if (port_layer(reading->port)->counts_by_vl)
 		add_tally(reading, MANAGEMENT_TALLIES(fabric->size) + index, received, 15);
 	for_each_in(const struct vl_meter, meter, fabric, fabric->vl_meters[index])
 		add_data(reading, received, meter->sl, meter->vl,
@@ -152,7 +151,7 @@ void port_read_ib_counters(const struct fabric *fabric, const struct port *port,
                            const struct path *path, uint64_t values[CTR_COUNT])
 {
 	port_read_counters(fabric, port, path, values);
-	if (unlikely(port->is_opa))
+	if (unlikely(port_layer(port)->dialect != DIALECT_IB))
 		values[CTR_SYMBOL_ERRORS] = values[CTR_VL15_DROPPED] = values[CTR_XMIT_UNICAST] =
 			values[CTR_RCV_UNICAST] = 0;
 }
@@ -165,9 +164,9 @@ uint64_t port_counter(const struct fabric *fabric, const struct port *port, enum
 	return values[counter];
 }
 
-static struct cell *cell_edit(struct fabric *fabric, struct port *port, enum counter counter)
+static struct cell *cell_edit(struct fabric *fabric, const struct port *port, enum counter counter)
 {
-	struct table_ref fresh;
+	table_ref fresh;
 
 	for_each_in(struct cell, cell, fabric, port->counters)
 		if (cell->counter == counter)
@@ -175,25 +174,18 @@ static struct cell *cell_edit(struct fabric *fabric, struct port *port, enum cou
 	fresh = arena_take(fabric, sizeof(struct cell));
 	*(struct cell *)arena_at(fabric, fresh) =
 		(struct cell){ .next = port->counters, .counter = counter };
-	atomic_thread_fence(memory_order_release);
-	port->counters = fresh;
+	port_edit(fabric, port)->counters = fresh;
 	return arena_at(fabric, fresh);
 }
 
-/* On InfiniBand each step of these counters is a threshold that was crossed. */
-static void announce_rise(struct fabric *fabric, struct port *port, enum counter counter)
+static void announce_rise(struct fabric *fabric, const struct port *port, enum counter counter)
 {
-	if (port->is_opa)
-		opa_latch(fabric, port, counter, (struct latched_error){ 0 });
-	else if (counter == CTR_LINK_INTEGRITY_ERRORS)
-		fabric_emit(fabric, port, EVENT_INTEGRITY_THRESHOLD);
-	else if (counter == CTR_BUFFER_OVERRUNS)
-		fabric_emit(fabric, port, EVENT_OVERRUN_THRESHOLD);
-	else if (counter_info[counter].first == CTR_VL_FLOW_ERRORS)
-		fabric_emit(fabric, port, EVENT_FLOW_CONTROL_TIMEOUT);
+	if (port_layer(port)->counter_rose)
+		port_layer(port)->counter_rose(fabric, port, counter, NULL);
 }
 
-void port_count(struct fabric *fabric, struct port *port, enum counter counter, uint64_t amount)
+void port_count(struct fabric *fabric, const struct port *port, enum counter counter,
+                uint64_t amount)
 {
 	for (; amount && counter != CTR_NONE; counter = counter_info[counter].parent) {
 		struct cell *cell = cell_edit(fabric, port, counter);
@@ -203,7 +195,7 @@ void port_count(struct fabric *fabric, struct port *port, enum counter counter, 
 	}
 }
 
-void port_hold_counter(struct fabric *fabric, struct port *port, enum counter counter,
+void port_hold_counter(struct fabric *fabric, const struct port *port, enum counter counter,
                        uint64_t value, const uint64_t totals[CTR_COUNT])
 {
 	struct cell *cell = cell_edit(fabric, port, counter);
@@ -212,7 +204,8 @@ void port_hold_counter(struct fabric *fabric, struct port *port, enum counter co
 	cell->seen = totals[counter];
 }
 
-void port_hold_counters(struct fabric *fabric, struct port *port, const uint64_t values[CTR_COUNT])
+void port_hold_counters(struct fabric *fabric, const struct port *port,
+                        const uint64_t values[CTR_COUNT])
 {
 	uint64_t totals[CTR_COUNT], now[CTR_COUNT];
 
@@ -223,12 +216,12 @@ void port_hold_counters(struct fabric *fabric, struct port *port, const uint64_t
 			port_hold_counter(fabric, port, counter, values[counter], totals);
 }
 
-void port_clear_all_counters(struct fabric *fabric, struct port *port)
+void port_clear_all_counters(struct fabric *fabric, const struct port *port)
 {
 	port_hold_counters(fabric, port, (uint64_t[CTR_COUNT]){ 0 });
 }
 
-void port_set_counters(struct fabric *fabric, struct port *port, const struct path *path,
+void port_set_counters(struct fabric *fabric, const struct port *port, const struct path *path,
                        const uint16_t *counters, unsigned count, uint64_t value)
 {
 	uint64_t totals[CTR_COUNT], values[CTR_COUNT];
@@ -245,7 +238,7 @@ void port_set_counters(struct fabric *fabric, struct port *port, const struct pa
 	}
 }
 
-void port_accrue(const struct accrual *accrual, struct port *port, enum counter counter,
+void port_accrue(const struct accrual *accrual, const struct port *port, enum counter counter,
                  double amount)
 {
 	struct meter *meter = amount > 0 ? &cell_edit(accrual->fabric, port, counter)->meter : NULL;
@@ -254,7 +247,7 @@ void port_accrue(const struct accrual *accrual, struct port *port, enum counter 
 	if (!meter)
 		return;
 	meter_accrue(meter, accrual, amount);
-	accrual->fabric->image->has_rates |= accrual->is_rate;
+	fabric_image(accrual->fabric)->has_rates |= accrual->is_rate;
 	if (accrual->is_rate || meter_read(meter, accrual->now_ns) != before)
 		announce_rise(accrual->fabric, port, counter);
 }
@@ -262,16 +255,16 @@ void port_accrue(const struct accrual *accrual, struct port *port, enum counter 
 static struct vl_meter *vl_meter_edit(struct fabric *fabric, uint32_t index, unsigned sl,
                                       unsigned vl)
 {
-	struct table_ref fresh;
+	_Atomic table_ref *first = AS_SEEN_BY(fabric, _Atomic table_ref, &fabric->vl_meters[index]);
+	table_ref fresh;
 
-	for_each_in(struct vl_meter, meter, fabric, fabric->vl_meters[index])
+	for_each_in(struct vl_meter, meter, fabric, *first)
 		if (meter->sl == sl && meter->vl == vl)
 			return meter;
 	fresh = arena_take(fabric, sizeof(struct vl_meter));
 	*(struct vl_meter *)arena_at(fabric, fresh) =
-		(struct vl_meter){ .next = fabric->vl_meters[index], .sl = sl, .vl = vl };
-	atomic_thread_fence(memory_order_release);
-	fabric->vl_meters[index] = fresh;
+		(struct vl_meter){ .next = *first, .sl = sl, .vl = vl };
+	*first = fresh;
 	return arena_at(fabric, fresh);
 }
 
@@ -282,14 +275,14 @@ void tally_accrue(const struct accrual *accrual, uint32_t index, unsigned sl, un
 
 	meter_accrue(&meter->words, accrual, words);
 	meter_accrue(&meter->packets, accrual, packets);
-	accrual->fabric->image->has_rates |= accrual->is_rate;
+	fabric_image(accrual->fabric)->has_rates |= accrual->is_rate;
 }
 
 void counters_stop(struct fabric *fabric, uint64_t now_ns)
 {
 	if (!fabric->image->has_rates)
 		return;
-	fabric->image->has_rates = false;
+	fabric_image(fabric)->has_rates = false;
 	for (uint32_t index = 0; index < cable_tallies(fabric->size); index++) {
 		for_each_in(struct vl_meter, meter, fabric, fabric->vl_meters[index]) {
 			meter_stop(&meter->words, now_ns);

@@ -29,11 +29,6 @@ int counter_by_name(const char *name);
 /* The most arena that one port's counters can ever take. */
 uint64_t counters_room(void);
 
-static inline unsigned port_word_bytes(const struct port *port)
-{
-	return port->is_opa ? 8 : 4;
-}
-
 /* There and back, each way with two LID-routed parts and a directed one. */
 #define PATH_MAX_HOPS 1160
 
@@ -107,22 +102,24 @@ void port_read_totals(const struct fabric *fabric, const struct port *port, cons
 
 /* The rest is for the writer. */
 
-void port_count(struct fabric *fabric, struct port *port, enum counter counter, uint64_t amount);
+void port_count(struct fabric *fabric, const struct port *port, enum counter counter,
+                uint64_t amount);
 /* Sets each of `count` counters, and not their parents. */
-void port_set_counters(struct fabric *fabric, struct port *port, const struct path *path,
+void port_set_counters(struct fabric *fabric, const struct port *port, const struct path *path,
                        const uint16_t *counters, unsigned count, uint64_t value);
 
-void port_clear_all_counters(struct fabric *fabric, struct port *port);
+void port_clear_all_counters(struct fabric *fabric, const struct port *port);
 /* To carry the counters over a change of the totals: read before it, and hold after. */
 void port_read_raw_counters(const struct fabric *fabric, const struct port *port,
                             uint64_t values[CTR_COUNT]);
-void port_hold_counters(struct fabric *fabric, struct port *port, const uint64_t values[CTR_COUNT]);
+void port_hold_counters(struct fabric *fabric, const struct port *port,
+                        const uint64_t values[CTR_COUNT]);
 
 /* The bare write, given the port's totals. */
-void port_hold_counter(struct fabric *fabric, struct port *port, enum counter counter,
+void port_hold_counter(struct fabric *fabric, const struct port *port, enum counter counter,
                        uint64_t value, const uint64_t totals[CTR_COUNT]);
 
-static inline void port_clear_counter(struct fabric *fabric, struct port *port,
+static inline void port_clear_counter(struct fabric *fabric, const struct port *port,
                                       enum counter counter)
 {
 	port_set_counters(fabric, port, NULL, &(uint16_t){ counter }, 1, 0);
@@ -143,7 +140,7 @@ static inline void meter_accrue(struct meter *meter, const struct accrual *accru
 		meter_add(meter, amount);
 }
 
-void port_accrue(const struct accrual *accrual, struct port *port, enum counter counter,
+void port_accrue(const struct accrual *accrual, const struct port *port, enum counter counter,
                  double amount);
 /* Unicast data in one direction of a link, which both its ends count. */
 void tally_accrue(const struct accrual *accrual, uint32_t tally, unsigned sl, unsigned vl,

@@ -3,7 +3,6 @@
 #include "model/extras.h"
 
 #define BITS_PER_STEP 10
-#define OPA_FLIT_NS   0.64 /* at full rate */
 
 enum counter sample_counter(unsigned selector)
 {
@@ -27,8 +26,8 @@ unsigned port_tick_code(const struct fabric *fabric, const struct port *port)
 
 double port_tick_ns(const struct fabric *fabric, const struct port *port)
 {
-	if (port->is_opa)
-		return OPA_FLIT_NS;
+	if (port_layer(port)->tick_ns > 0)
+		return port_layer(port)->tick_ns;
 	return (port_tick_code(fabric, port) + 1) * BITS_PER_STEP /
 	       speed_signal_gbps(port->rate.speed);
 }
@@ -39,7 +38,7 @@ static const struct port *sampled_port(const struct fabric *fabric, const struct
 	                 port_extras(fabric, owner)->sample.port_number);
 }
 
-void sample_step(struct fabric *fabric, struct port *owner)
+void sample_step(struct fabric *fabric, const struct port *owner)
 {
 	struct sample *sample = &port_extras_edit(fabric, owner)->sample;
 	bool is_start = sample->status == SAMPLE_WAITING;

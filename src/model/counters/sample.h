@@ -35,6 +35,6 @@ unsigned port_tick_code(const struct fabric *fabric, const struct port *port);
 double port_tick_ns(const struct fabric *fabric, const struct port *port);
 
 /* For the writer: moves the sampler of end port `owner` to its next status. */
-void sample_step(struct fabric *fabric, struct port *owner);
+void sample_step(struct fabric *fabric, const struct port *owner);
 /* How long its present status lasts. */
 uint64_t sample_step_ns(const struct fabric *fabric, const struct port *owner);

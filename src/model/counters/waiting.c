@@ -39,7 +39,7 @@ uint64_t waiting_cycles(const uint64_t values[CTR_COUNT])
 	return sum;
 }
 
-void waiting_fold(struct fabric *fabric, struct port *port)
+void waiting_fold(struct fabric *fabric, const struct port *port)
 {
 	uint64_t totals[CTR_COUNT], values[CTR_COUNT];
 

@@ -9,7 +9,7 @@
 
 static inline bool port_waits_in_cycles(const struct fabric *fabric, const struct port *port)
 {
-	return port->is_opa && !node_is_switch(port_node(fabric, port));
+	return node_has(port_node(fabric, port), TRAIT_HFI1);
 }
 
 #define FLITS_PER_CYCLE 2 /* on four lanes of 25 Gb/s */
@@ -20,6 +20,6 @@ void waiting_convert(const struct fabric *fabric, const struct port *port,
 /* Whether a reading now would change the conversion. */
 bool waiting_needs_folding(const struct fabric *fabric, const struct port *port);
 /* For the writer. */
-void waiting_fold(struct fabric *fabric, struct port *port);
+void waiting_fold(struct fabric *fabric, const struct port *port);
 /* The cycles of all VLs together, since they were cleared. */
 uint64_t waiting_cycles(const uint64_t values[CTR_COUNT]);

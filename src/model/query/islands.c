@@ -5,14 +5,14 @@
 #include "model/cable.h"
 
 /* The far end of whatever joins a port to another, or NULL. */
-typedef struct port *neighbour_finder(const struct fabric *fabric, const struct port *port);
+typedef const struct port *neighbour_finder(const struct fabric *fabric, const struct port *port);
 
-static struct port *over_live_link(const struct fabric *fabric, const struct port *port)
+static const struct port *over_live_link(const struct fabric *fabric, const struct port *port)
 {
 	return port->state == PORT_DOWN ? NULL : port_peer(fabric, port);
 }
 
-static struct port *over_planned_cable(const struct fabric *fabric, const struct port *port)
+static const struct port *over_planned_cable(const struct fabric *fabric, const struct port *port)
 {
 	uint32_t peer = port_planned_peer(fabric, port);
 
@@ -31,8 +31,8 @@ static bool is_idle_spare(const struct fabric *fabric, const struct port *port)
 	return port->number > 1;
 }
 
-static void flood(const struct fabric *fabric, struct islands *islands, struct port *first,
-                  neighbour_finder *neighbour, struct port **queue)
+static void flood(const struct fabric *fabric, struct islands *islands, const struct port *first,
+                  neighbour_finder *neighbour, const struct port **queue)
 {
 	uint32_t id = islands->list.count, count = 0;
 
@@ -43,7 +43,7 @@ static void flood(const struct fabric *fabric, struct islands *islands, struct p
 		const struct port *last = at->number ? at : at + port_node(fabric, at)->port_count;
 
 		for (const struct port *out = at; out <= last; out++) {
-			struct port *peer = neighbour(fabric, out);
+			const struct port *peer = neighbour(fabric, out);
 
 			if (peer && islands->of_end_port[peer->end_port] == NONE) {
 				islands->of_end_port[peer->end_port] = id;
@@ -56,7 +56,7 @@ static void flood(const struct fabric *fabric, struct islands *islands, struct p
 
 static void find(const struct fabric *fabric, neighbour_finder *neighbour, struct islands *islands)
 {
-	struct port **queue = NEW(struct port *, fabric->size.end_ports);
+	const struct port **queue = NEW(const struct port *, fabric->size.end_ports);
 
 	*islands = (struct islands){ .of_end_port = NEW(uint32_t, fabric->size.end_ports) };
 	memset(islands->of_end_port, 0xff, sizeof(uint32_t) * fabric->size.end_ports);

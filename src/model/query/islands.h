@@ -8,8 +8,8 @@
 #include "model/fabric.h"
 
 struct island {
-	struct port *first; /* its first end port */
-	uint32_t size;      /* in end ports */
+	const struct port *first; /* its first end port */
+	uint32_t size;            /* in end ports */
 };
 
 struct islands {

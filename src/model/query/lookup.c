@@ -17,7 +17,7 @@ struct query {
 };
 
 struct matches {
-	struct node *listed[LISTED_MAX];
+	const struct node *listed[LISTED_MAX];
 	unsigned count;
 	bool one_host;
 };
@@ -26,8 +26,9 @@ struct label node_id(const struct fabric *fabric, const struct node *node)
 {
 	struct label label;
 
-	if (node->id.unit)
-		snprintf(label.text, sizeof(label.text), "%s", (char *)arena_at(fabric, node->id));
+	if (node->id)
+		snprintf(label.text, sizeof(label.text), "%s",
+		         (const char *)arena_at(fabric, node->id));
 	else
 		snprintf(label.text, sizeof(label.text), "%c-%016" PRIx64,
 		         node_type_letter(node->type), node->faults.true_guid ?: node->guid);
@@ -85,8 +86,8 @@ static struct query query_parse(const char *text)
 	return (struct query){ text, trimmed_length(text), parse_guid(text) };
 }
 
-static struct port *port_with_guid(const struct fabric *fabric, const struct node *node,
-                                   uint64_t guid)
+static const struct port *port_with_guid(const struct fabric *fabric, const struct node *node,
+                                         uint64_t guid)
 {
 	if (node_is_switch(node))
 		return NULL;
@@ -123,7 +124,7 @@ static bool node_matches(const struct fabric *fabric, const struct node *node,
 		return true;
 	return query_equals(query, name, length) ||
 	       query_equals(query, node->description, trimmed_length(node->description)) ||
-	       (node->id.unit && !strcmp(arena_at(fabric, node->id), query->text)) ||
+	       (node->id && !strcmp(arena_at(fabric, node->id), query->text)) ||
 	       (node->host != NONE &&
 	        !strcmp(host_name(fabric, &fabric->hosts[node->host]), query->text));
 }
@@ -191,14 +192,13 @@ static void explain_ambiguous(const struct fabric *fabric, const char *name,
 		error_append(error, " or %u more", matches->count - LISTED_MAX);
 }
 
-struct node *lookup_node(const struct fabric *fabric, const char *name, struct error *error)
+const struct node *lookup_node(const struct fabric *fabric, const char *name, struct error *error)
 {
 	struct matches matches = find_matches(fabric, name);
 
 	/* A host's name means its one adapter, even beside the Ethernet one that it was given. */
-	if (matches.count == 1 ||
-	    (matches.count == 2 && matches.one_host &&
-	     node_is_ethernet(matches.listed[1]) > node_is_ethernet(matches.listed[0])))
+	if (matches.count == 1 || (matches.count == 2 && matches.one_host &&
+	                           node_layer(matches.listed[1]) != node_layer(matches.listed[0])))
 		return matches.listed[0];
 	if (matches.count)
 		explain_ambiguous(fabric, name, &matches, error);
@@ -207,11 +207,11 @@ struct node *lookup_node(const struct fabric *fabric, const char *name, struct e
 	return NULL;
 }
 
-static struct port *implied_port(const struct fabric *fabric, const struct node *node,
-                                 const char *name, struct error *error)
+static const struct port *implied_port(const struct fabric *fabric, const struct node *node,
+                                       const char *name, struct error *error)
 {
-	struct port *cabled = node_port(fabric, node, 1);
-	struct port *named = port_with_guid(fabric, node, parse_guid(name));
+	const struct port *cabled = node_port(fabric, node, 1);
+	const struct port *named = port_with_guid(fabric, node, parse_guid(name));
 	unsigned cables = 0;
 
 	if (named)
@@ -229,11 +229,11 @@ static struct port *implied_port(const struct fabric *fabric, const struct node 
 	return NULL;
 }
 
-struct port *lookup_port(const struct fabric *fabric, const char *name, struct error *error)
+const struct port *lookup_port(const struct fabric *fabric, const char *name, struct error *error)
 {
 	const char *colon = strrchr(name, ':');
 	struct label node_name;
-	struct node *node;
+	const struct node *node;
 	uint64_t number;
 
 	/* Descriptions and GUIDs hold colons too, so the whole name gets the first chance. */
@@ -253,7 +253,7 @@ struct port *lookup_port(const struct fabric *fabric, const char *name, struct e
 	return NULL;
 }
 
-static struct host *default_host(const struct fabric *fabric)
+static const struct host *default_host(const struct fabric *fabric)
 {
 	for (uint32_t i = 0; i < fabric->size.hosts; i++)
 		if (!fabric->hosts[i].is_appliance)
@@ -261,9 +261,9 @@ static struct host *default_host(const struct fabric *fabric)
 	return fabric->hosts;
 }
 
-struct host *node_machine(const struct fabric *fabric, const struct node *node)
+const struct host *node_machine(const struct fabric *fabric, const struct node *node)
 {
-	struct host *host = fabric->hosts + fabric->size.hosts - fabric->size.switches;
+	const struct host *host = fabric->hosts + fabric->size.hosts - fabric->size.switches;
 
 	if (!node_is_switch(node))
 		return &fabric->hosts[node->host];
@@ -272,7 +272,8 @@ struct host *node_machine(const struct fabric *fabric, const struct node *node)
 	return host;
 }
 
-struct host *lookup_machine(const struct fabric *fabric, const char *name, struct error *error)
+const struct host *lookup_machine(const struct fabric *fabric, const char *name,
+                                  struct error *error)
 {
 	struct matches matches;
 
@@ -288,9 +289,9 @@ struct host *lookup_machine(const struct fabric *fabric, const char *name, struc
 	return NULL;
 }
 
-struct host *lookup_host(const struct fabric *fabric, const char *name, struct error *error)
+const struct host *lookup_host(const struct fabric *fabric, const char *name, struct error *error)
 {
-	struct host *host = lookup_machine(fabric, name, error);
+	const struct host *host = lookup_machine(fabric, name, error);
 
 	if (!host || !name || !node_is_switch(&fabric->nodes[host->first_adapter]))
 		return host;
@@ -298,7 +299,7 @@ struct host *lookup_host(const struct fabric *fabric, const char *name, struct e
 	return NULL;
 }
 
-struct host *lookup_whole_host(const struct fabric *fabric, const char *name)
+const struct host *lookup_whole_host(const struct fabric *fabric, const char *name)
 {
 	struct matches matches = find_matches(fabric, name);
 	uint32_t host = matches.count && matches.one_host ? matches.listed[0]->host : NONE;
@@ -308,7 +309,7 @@ struct host *lookup_whole_host(const struct fabric *fabric, const char *name)
 	               : NULL;
 }
 
-struct port *host_default_port(const struct fabric *fabric, const struct host *host)
+const struct port *host_default_port(const struct fabric *fabric, const struct host *host)
 {
 	for_each_adapter_of(node, fabric, host)
 		for_each_end_port_of(port, fabric, node)
@@ -317,7 +318,8 @@ struct port *host_default_port(const struct fabric *fabric, const struct host *h
 	return node_port(fabric, &fabric->nodes[host->first_adapter], 1);
 }
 
-struct port *lookup_any_port(const struct fabric *fabric, const char *name, struct error *error)
+const struct port *lookup_any_port(const struct fabric *fabric, const char *name,
+                                   struct error *error)
 {
 	const struct host *host = lookup_whole_host(fabric, name);
 	struct matches matches;
@@ -330,9 +332,10 @@ struct port *lookup_any_port(const struct fabric *fabric, const char *name, stru
 	return lookup_port(fabric, name, error);
 }
 
-struct port *lookup_host_port(const struct fabric *fabric, const char *name, struct error *error)
+const struct port *lookup_host_port(const struct fabric *fabric, const char *name,
+                                    struct error *error)
 {
-	struct port *port = lookup_any_port(fabric, name, error);
+	const struct port *port = lookup_any_port(fabric, name, error);
 
 	if (!port || !node_is_switch(port_node(fabric, port)))
 		return port;

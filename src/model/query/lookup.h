@@ -19,22 +19,25 @@ struct label port_label(const struct fabric *fabric, const struct port *port);
  * A name is a host name, a description, an id, or a node or port GUID. These return NULL for an
  * unknown or ambiguous one, with an error that lists the nearest names or the candidates.
  */
-struct node *lookup_node(const struct fabric *fabric, const char *name, struct error *error);
+const struct node *lookup_node(const struct fabric *fabric, const char *name, struct error *error);
 /* NODE:NUMBER; a node with one cable, or a port GUID, needs no number. */
-struct port *lookup_port(const struct fabric *fabric, const char *name, struct error *error);
+const struct port *lookup_port(const struct fabric *fabric, const char *name, struct error *error);
 /* With no name, the first real host. */
-struct host *lookup_host(const struct fabric *fabric, const char *name, struct error *error);
+const struct host *lookup_host(const struct fabric *fabric, const char *name, struct error *error);
 
 /* The same, or for a switch's name its own processor. */
-struct host *lookup_machine(const struct fabric *fabric, const char *name, struct error *error);
+const struct host *lookup_machine(const struct fabric *fabric, const char *name,
+                                  struct error *error);
 /* A node's own host, or that of a switch's processor. */
-struct host *node_machine(const struct fabric *fabric, const struct node *node);
+const struct host *node_machine(const struct fabric *fabric, const struct node *node);
 /* NULL unless the name is a host's own, and not one of its adapters'. */
-struct host *lookup_whole_host(const struct fabric *fabric, const char *name);
+const struct host *lookup_whole_host(const struct fabric *fabric, const char *name);
 
 /* The port on which a program that names none would work: the first one with a link. */
-struct port *host_default_port(const struct fabric *fabric, const struct host *host);
+const struct port *host_default_port(const struct fabric *fabric, const struct host *host);
 /* That port of a host, or any port of an adapter by its own name. */
-struct port *lookup_host_port(const struct fabric *fabric, const char *name, struct error *error);
+const struct port *lookup_host_port(const struct fabric *fabric, const char *name,
+                                    struct error *error);
 /* The same, or a switch's port, which is 0 unless it is named. */
-struct port *lookup_any_port(const struct fabric *fabric, const char *name, struct error *error);
+const struct port *lookup_any_port(const struct fabric *fabric, const char *name,
+                                   struct error *error);

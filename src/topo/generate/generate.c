@@ -70,14 +70,6 @@ static bool take_size(struct generator *generator, const struct shape *shape, co
 	return generator_fail(generator, "expected a size like that of %s", shape->example);
 }
 
-static bool take_width_value(const char **cursor, uint8_t *width)
-{
-	uint64_t lanes;
-
-	return take_width(cursor, width) ||
-	       (take_decimal(cursor, &lanes) && width_from_lanes(lanes, width));
-}
-
 static bool refuse_key(struct generator *generator, const struct shape *shape, const char *text)
 {
 	generator_fail(generator, "%s has no key \"%.*s\"; it takes speed, width", shape->name,
@@ -98,7 +90,8 @@ static bool take_key(struct generator *generator, const struct shape *shape, con
 		       generator_fail(generator, "speed is SDR, DDR, QDR, FDR10, FDR, EDR, HDR, "
 		                                 "NDR or XDR; on Omni-Path, 25G or 12.5G");
 	if (take_text(cursor, "width="))
-		return (take_width_value(cursor, &generator->rate.width) && at_part_end(*cursor)) ||
+		return (take_width_or_lanes(cursor, &generator->rate.width) &&
+		        at_part_end(*cursor)) ||
 		       generator_fail(generator,
 		                      "width is 1x, 2x, 4x, 8x or 12x; on Omni-Path, 1x to 4x");
 
@@ -141,7 +134,7 @@ bool generate(struct draft *draft, const char *specification)
 		if (!take_key(&generator, shape, &rest))
 			return false;
 	}
-	if (generator.profile->traits & TRAIT_OPA &&
+	if (generator.profile->layer == LINK_OMNI_PATH &&
 	    (!speed_is_opa(generator.rate.speed) || generator.rate.width > WIDTH_4X))
 		return generator_fail(&generator, "Omni-Path links are 1x to 4x, at 25G or 12.5G");
 	if (generator.rate.speed > generator.profile->top_speed)

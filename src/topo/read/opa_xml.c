@@ -307,7 +307,7 @@ static bool read_file(struct source *source)
 		draft_fail(source->draft, here(&parser), "bad XML: %s%s", XML_ErrorString(cause),
 		           hint_at(cause));
 	}
-	source->draft->is_opa = true;
+	source->draft->layer = LINK_OMNI_PATH;
 	ok = parser.is_done && !parser.has_failed && opa_xml_resolve(&parser.xml, source->draft);
 	XML_ParserFree(parser.expat);
 	xml_free(&parser.xml);

@@ -1,7 +1,7 @@
 /* The formats that list a fabric: ibnetdiscover's, JSON and DOT. */
 #include <inttypes.h>
 
-#include "topo/json.h"
+#include "base/json.h"
 #include "topo/write/write.h"
 
 static void write_end(FILE *out, const struct fabric *fabric, const struct port *port)

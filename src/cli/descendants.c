@@ -7,7 +7,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/commands/wait.h"
+#include "cli/program.h"
 
 /* From the fabric's end. At first they may finish by themselves, as the readers of a pipe will. */
 #define ASK_AFTER_NS  (500 * NS_PER_MS)

@@ -1,11 +1,13 @@
-#include "topo/json.h"
+#include "base/json.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/shared.h"
 
 json_t *json_text(const char *text)
 {
@@ -113,4 +115,29 @@ double json_count_value(const json_t *count)
 json_t *json_guid(uint64_t guid)
 {
 	return json_sprintf("0x%016" PRIx64, guid);
+}
+
+int json_to_descriptor(json_t *value)
+{
+	char *text = json_dumps(value, JSON_COMPACT);
+	int fd = text ? shared_from_bytes("fauxfab-operation", text, strlen(text)) : -ENOMEM;
+
+	free(text);
+	json_decref(value);
+	return fd;
+}
+
+json_t *json_from_descriptor(int fd, int64_t max_bytes)
+{
+	int64_t size = shared_size(fd);
+	json_t *value = NULL;
+	char *text;
+
+	if (size < 0 || size > max_bytes)
+		return NULL;
+	text = resize(NULL, size, 1);
+	if (!shared_read(fd, text, size))
+		value = json_loadb(text, size, 0, NULL);
+	free(text);
+	return value;
 }

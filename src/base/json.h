@@ -27,3 +27,7 @@ void json_write(FILE *out, const json_t *value, size_t flags);
  * `text`, which is then valid UTF-8 and no longer than before.
  */
 char *text_make_printable(char *text, bool keeps_lines);
+
+/* Requests and results travel in descriptors. The first takes `value`, and may return -errno. */
+int json_to_descriptor(json_t *value);
+json_t *json_from_descriptor(int fd, int64_t max_bytes);

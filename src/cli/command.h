@@ -1,0 +1,89 @@
+/* A command declares its operands and options, and gets them parsed. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#define EXIT_USAGE 2
+
+enum option_id {
+	OPTION_NAME,
+	OPTION_JSON,
+	OPTION_DEVICE,
+	OPTION_SM,
+	OPTION_SM_ARG,
+	OPTION_SEED,
+	OPTION_WITH_ROCE,
+	OPTION_FOREGROUND,
+	OPTION_HOST,
+	OPTION_SUPERVISE,
+	OPTION_TO,
+	OPTION_HELP,
+	OPTION_COUNT,
+};
+
+#define FABRIC_OPTIONS                                                                             \
+	(BIT(OPTION_DEVICE) | BIT(OPTION_SM) | BIT(OPTION_SM_ARG) | BIT(OPTION_SEED) |             \
+	 BIT(OPTION_WITH_ROCE))
+
+#define MAX_OWN_OPTIONS 17
+
+struct option_spec {
+	const char *name;
+	const char *value; /* Usage shows this word for it. A flag has NULL. */
+	const char *help;
+	char letter; /* Unless it is 0, this is its short form. */
+};
+
+struct arguments {
+	const struct command *command;
+	const char *options[OPTION_COUNT]; /* NULL if not given, "" for a flag */
+	const char *own[MAX_OWN_OPTIONS];  /* the same for the command's own */
+	ARRAY(char *) sm_arguments;
+	const char *sm_folder; /* from which their paths start; NULL for the working folder */
+	ARRAY(char *) operands;
+	char **program; /* what follows "--"; NULL if nothing does */
+};
+
+struct command {
+	const char *name; /* one or two words */
+	const char *operands, *summary, *example;
+	unsigned options;                      /* besides --name and --help */
+	const struct option_spec *own_options; /* NULL, or ends with zeros */
+	unsigned min_operands, max_operands;
+	bool takes_program;
+	const struct operation *operation; /* Its parameters give the operands and own options. */
+	int (*run)(const struct arguments *arguments);
+};
+
+extern const struct command run_command, up_command, exec_command, down_command, list_command,
+	topo_command, sample_command, sysfs_command, capture_command, play_command, wait_command,
+	web_command, ibsim_command;
+
+const struct command *commands_all(void);
+#define for_each_command(it) for (const struct command *it = commands_all(); (it)->name; (it)++)
+/* Whether it is the first of two words. */
+bool is_command_group(const char *word);
+/* With a `group`, only the commands that start with that word. */
+void print_commands(FILE *out, const char *group);
+/* Moves on to the last word of its name, as arguments_parse() wants. Says why if there is none. */
+const struct command *command_find(int *count, char ***words);
+
+/* Returns -1 to go on, or the status to exit with. */
+int arguments_parse(struct arguments *arguments, const struct command *command, int argc,
+                    char **argv);
+void arguments_free(struct arguments *arguments);
+int print_help(const struct command *command);
+/* --name, $FAUXFAB_NAME, $IBSIM_SOCKNAME or "default". */
+const char *fabric_name(const struct arguments *arguments);
+
+/* These print to standard error, and return `status` or EXIT_USAGE. */
+void say(const char *format, ...) PRINTF(1, 2);
+int fail(int status, const struct error *error);
+int fail_usage(const struct command *command, const char *format, ...) PRINTF(2, 3);
+/* From now on messages are about this line of a file. Line 0 ends that. */
+void report_from(const char *path, size_t line);

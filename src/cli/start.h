@@ -1,0 +1,38 @@
+#pragma once
+
+#include "cli/command.h"
+#include "server/server.h"
+#include "topo/topo.h"
+
+struct start {
+	struct server_options server;
+	struct topo_options topology;
+	struct fabric fabric;
+	struct folder folder;
+};
+
+/* These read the options that describe a fabric, and return 0 or EXIT_USAGE. */
+int seed_parse(uint64_t *seed, const char *text, const struct arguments *arguments);
+int topology_parse(struct topo_options *options, const struct arguments *arguments);
+int start_parse(struct start *start, const struct arguments *arguments);
+/* Serves the loaded fabric in this process until it is stopped. */
+bool start_here(struct start *start, struct error *error);
+/*
+ * Serves it in a child, and waits until it is ready. With a `lifeline` the child stops when that
+ * descriptor is closed. Returns the child's pid, or -1.
+ */
+pid_t start_child(struct start *start, int *lifeline, struct error *error);
+
+struct private_fabric {
+	struct start start;
+	char own_name[32];
+	pid_t server;
+	int lifeline;
+};
+
+/* These return 0, or say why not and return the status to exit with. `adjust` may be NULL. */
+int private_fabric_load(struct private_fabric *fabric, const struct arguments *arguments,
+                        void (*adjust)(struct start *start));
+int private_fabric_start(struct private_fabric *fabric);
+/* It also ends whatever its programs have left running. */
+void private_fabric_stop(struct private_fabric *fabric);

@@ -1,0 +1,202 @@
+/* Omni-Path decides by P_Keys who may manage a port, and its ports remember their first errors. */
+#include "model/opa.h"
+#include "net/receive.h"
+#include "net/walk.h"
+#include "wire/smp.h"
+
+/* The codes of a relay error. */
+enum {
+	RELAY_BAD_DLID = 0,
+	RELAY_BAD_EGRESS = 2,
+	RELAY_BAD_SC = 3
+};
+
+static struct gid gid(const struct fabric *fabric, const struct port *port, unsigned index)
+{
+	const struct end_port *end = port_end(fabric, port);
+
+	if (index == 1 && end->lid && port_profile(fabric, port)->guid_cap > 1)
+		return (struct gid){ end->gid_prefix, GID_HOLDS_LID | end->lid };
+	return infiniband_layer.gid(fabric, port, index);
+}
+
+static uint32_t resolve(struct gid gid)
+{
+	return gid_holds_lid(gid) ? (uint32_t)gid.guid : NONE;
+}
+
+static const uint16_t *initial_pkeys(const struct fabric *fabric, const struct port *port)
+{
+	static const uint16_t managing[PKEY_MAX_ENTRIES] = { 0, PKEY_LIMITED_MANAGER,
+		                                             PKEY_FULL_MANAGER };
+	static const uint16_t limited[PKEY_MAX_ENTRIES] = { 0, PKEY_LIMITED_MANAGER };
+
+	return node_is_switch(port_node(fabric, port)) || opa_may_manage(fabric, port) ? managing
+	                                                                               : limited;
+}
+
+static bool smp_is_allowed(struct walk *walk, const struct packet *packet)
+{
+	uint8_t method = packet->payload[MAD_METHOD];
+	bool is_manager = port_end(walk->fabric, walk->port)->capabilities & CAP_IS_SM;
+	bool needs_full_key = mad_is_get_or_set(packet->payload) || method == METHOD_REPORT ||
+	                      method == METHOD_TRAP_REPRESS;
+
+	if (pkey_base(packet->pkey) != PKEY_LIMITED_MANAGER ||
+	    !class_is_smp(packet->payload[MAD_CLASS]))
+		return walk_drop(walk, walk->port, DROP_NOT_MANAGER);
+	if (method == METHOD_GET_RESPONSE || method == METHOD_REPORT_RESPONSE ||
+	    (is_manager && !needs_full_key))
+		return true;
+	if (method == METHOD_TRAP)
+		return walk_drop(walk, walk->port, DROP_WRONG_QP);
+	return packet->pkey == PKEY_FULL_MANAGER || walk_drop(walk, walk->port, DROP_NOT_MANAGER);
+}
+
+static bool mad_is_allowed(struct walk *walk, const struct packet *packet)
+{
+	int slot = mad_pkey_slot(walk->fabric, walk->port, packet->pkey);
+	bool is_smp = packet_is_smp(packet);
+
+	walk->pkey_index = MAX(slot, 0);
+	if (packet->length > MAD_MAX_SIZE)
+		return walk_drop(walk, walk->port, DROP_MALFORMED);
+	if (walk->looped)
+		return true;
+	if (is_smp && !smp_is_allowed(walk, packet))
+		return false;
+	if ((packet->slid == LID_PERMISSIVE || packet->dlid == LID_PERMISSIVE) &&
+	    !(is_smp && mad_is_directed(packet->payload)))
+		return walk_drop(walk, walk->port, DROP_PERMISSIVE);
+	if (!is_smp && walk->tag == SC_MANAGEMENT)
+		return walk_drop(walk, walk->port, DROP_WRONG_SC);
+	return (slot >= 0 && pkey_base(packet->pkey)) ||
+	       walk_drop(walk, walk->port, DROP_UNKNOWN_PKEY);
+}
+
+static bool admits(struct walk *walk, const struct packet *packet)
+{
+	if (packet->destination_qp <= QP_GSI)
+		return mad_is_allowed(walk, packet);
+	if (!walk->looped && packet->slid == LID_PERMISSIVE)
+		return walk_drop(walk, walk->port, DROP_PERMISSIVE);
+	return walk_check_pkey(walk, packet);
+}
+
+static void port_booted(struct fabric *fabric, const struct port *port)
+{
+	struct opa_port *opa = opa_port_edit(fabric, port), before = *opa;
+
+	*opa = opa_port_initial;
+	opa->is_unmanaged = before.is_unmanaged;
+	opa->sc_to_sc = before.sc_to_sc;
+	for (unsigned input = 0; input <= port_node(fabric, port)->port_count; input++)
+		sc_to_sc_set(fabric, port, input, &opa_port_initial.maps[MAP_SL_TO_SC]);
+}
+
+static void link_fell(struct fabric *fabric, const struct port *port)
+{
+	struct opa_port *opa = opa_port_edit(fabric, port);
+
+	opa->is_configured = false;
+	opa->lanes_lost = 0;
+	if (!opa->down_reason && !opa->neighbor_down_reason) {
+		opa->down_reason = DOWN_UNKNOWN;
+		opa->neighbor_down_reason = DOWN_NEIGHBOR_UNKNOWN;
+	}
+}
+
+static void link_rose(struct fabric *fabric, const struct port *port)
+{
+	/* Training leaves errors behind, so the driver starts these afresh. */
+	static const uint16_t cleared[] = { CTR_RCV_ERRORS, CTR_LINK_ERROR_RECOVERY,
+		                            CTR_LINK_INTEGRITY_ERRORS, CTR_BUFFER_OVERRUNS };
+	struct opa_port *opa = opa_port_edit(fabric, port);
+
+	opa->init_reason = INIT_REASON_LINK_UP;
+	if (port_is_external(fabric, port))
+		return;
+	port_set_counters(fabric, port, NULL, cleared, ARRAY_SIZE(cleared), 0);
+	opa->latches[LATCH_RECEIVE].is_set = opa->latches[LATCH_XMIT_CONSTRAINT].is_set = false;
+	pkey_table_edit(fabric, port)[PKEY_MANAGER_SLOT] =
+		opa_may_manage(fabric, port) ? PKEY_FULL_MANAGER : 0;
+	fabric_emit(fabric, port, EVENT_PKEY_CHANGE);
+}
+
+static void latch_error(struct fabric *fabric, const struct port *port, enum counter counter,
+                        const struct packet *cause)
+{
+	static const struct {
+		uint16_t counter;
+		uint8_t latch, code;
+	} kinds[] = {
+		{ CTR_RCV_ERRORS, LATCH_RECEIVE },
+		{ CTR_BUFFER_OVERRUNS, LATCH_OVERRUN },
+		{ CTR_XMIT_CONSTRAINT, LATCH_XMIT_CONSTRAINT },
+		{ CTR_RCV_CONSTRAINT, LATCH_RCV_CONSTRAINT },
+		{ CTR_DLID_ERRORS, LATCH_RELAY, RELAY_BAD_DLID },
+		{ CTR_LOOPING_ERRORS, LATCH_RELAY, RELAY_BAD_EGRESS },
+		{ CTR_VL_ERRORS, LATCH_RELAY, RELAY_BAD_SC },
+		{ CTR_RCV_RELAY_ERRORS, LATCH_RELAY },
+		{ CTR_UNCORRECTABLE_ERRORS, LATCH_UNCORRECTABLE },
+		{ CTR_CONFIGURATION_ERRORS, LATCH_CONFIGURATION },
+	};
+	struct latched_error error = { 0 };
+
+	if (cause)
+		error = (struct latched_error){ cause->slid, cause->dlid, cause->pkey };
+	for (unsigned i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (kinds[i].counter != counter && kinds[i].counter != counter_info[counter].parent)
+			continue;
+		error.code = kinds[i].code;
+		error.is_set = true;
+		if (!opa_port(fabric, port)->latches[kinds[i].latch].is_set)
+			opa_port_edit(fabric, port)->latches[kinds[i].latch] = error;
+		return;
+	}
+}
+
+/*
+ * A partition for data; and each switch port is told the LID on it, which the next manager checks.
+ */
+static void configure(struct fabric *fabric)
+{
+	for_each_port(port, fabric) {
+		const struct port *peer = port_peer(fabric, port);
+
+		if (port_is_external(fabric, port))
+			continue;
+		if (!*pkey_table(fabric, port)) {
+			*pkey_table_edit(fabric, port) = PKEY_APPLICATIONS;
+			fabric_emit(fabric, port, EVENT_PKEY_CHANGE);
+		}
+		if (peer && port_is_external(fabric, peer))
+			opa_port_edit(fabric, peer)->attached_lid = port_end(fabric, port)->lid;
+	}
+}
+
+static void count_drop(const struct accrual *accrual, const struct drop *drop, enum counter counter,
+                       double packets)
+{
+	if (counter == CTR_XMIT_DISCARDS || counter_info[counter].parent == CTR_XMIT_DISCARDS)
+		port_accrue(accrual, drop->port, CTR_VL_XMIT_DISCARDS + drop->vl, packets);
+	if (drop->reason == DROP_DAMAGED)
+		port_accrue(accrual, drop->port, CTR_LINK_INTEGRITY_ERRORS, packets);
+}
+
+/* clang-format off */
+const struct link_layer omni_path_layer = {
+	.name = "Omni-Path", .sysfs_name = "InfiniBand", .protocol = "ib", .gid_type = "IB/RoCE v1",
+	.dialect = DIALECT_OPA, .last_lid = LID_16B_MAX,
+	.manager_pkey = PKEY_FULL_MANAGER, .agent_pkey = PKEY_LIMITED_MANAGER,
+	.data_pkey = PKEY_APPLICATIONS,
+	.word_bytes = FLIT_BYTES, .header_bytes = LRH_BYTES, .header_multiple = FLIT_BYTES,
+	.sl_count = OPA_MAP_SIZE, .top_mtu = MTU_10240, .low_speed = SPEED_12G5, .top_speed = SPEED_25G,
+	.uncabled_state = PHYS_OFFLINE, .congestion_events = 96,
+	.tick_ns = 0.64, /* A flit takes this long at full rate. */
+	.has_manager = true, .has_multicast = true, .has_scs = true, .counts_by_vl = true,
+	.gid_has_lid = true, .smps_have_pkeys = true, .keeps_speed = true,
+	.gid = gid, .resolve = resolve, .admits = admits, .initial_pkeys = initial_pkeys,
+	.port_booted = port_booted, .link_rose = link_rose, .link_fell = link_fell,
+	.counter_rose = latch_error, .count_drop = count_drop, .configure = configure,
+};

@@ -1,0 +1,13 @@
+/* Flows and traces share these parameters, which fill a `struct flow_settings settings`. */
+#pragma once
+
+#include "ops/operation.h"
+
+/* clang-format off */
+#define SL_PARAMETER { "sl", AS(NUMBER, settings.sl), "the service level (default: 0)", \
+	.max = 15, .expected = "from 0 to 15" }
+#define PKEY_PARAMETER { "pkey", AS(OWN, settings.pkey), \
+	"the partition (default: the first that both ends share)", "KEY", .parse = parse_pkey }
+/* clang-format on */
+
+bool parse_pkey(struct invocation *invocation, const char *text, void *pkey);

@@ -1,0 +1,74 @@
+#include "sim/sim.h"
+
+void port_timer_set(struct sim *sim, struct port_timer **table, const struct port *port,
+                    void (*expired)(struct timer *timer), uint64_t deadline_ns)
+{
+	uint32_t index = port_index(sim->fabric, port);
+	struct port_timer *timer;
+
+	HASH_FIND(hh, *table, &index, sizeof(index), timer);
+	if (!timer) {
+		timer = NEW(struct port_timer, 1);
+		*timer = (struct port_timer){ index, sim, { expired } };
+		HASH_ADD(hh, *table, port, sizeof(index), timer);
+	}
+	if (deadline_ns != TIMER_NEVER) {
+		timeline_start(&sim->timeline, &timer->timer, deadline_ns);
+		return;
+	}
+	timeline_stop(&sim->timeline, &timer->timer);
+	HASH_DEL(*table, timer);
+	free(timer);
+}
+
+static void notify(struct observer *observer, const struct port *port, enum port_event event)
+{
+	struct sim *sim = container_of(observer, struct sim, observer);
+
+	if (event == EVENT_LINK_POLLING)
+		training_start(sim, port);
+	else if (event == EVENT_SAMPLE_START)
+		sampling_await_step(sim, port);
+	else if (event == EVENT_FLAP_CHANGE)
+		flap_await_change(sim, port);
+}
+
+void sim_init(struct sim *sim, struct fabric *fabric)
+{
+	*sim = (struct sim){ fabric, .observer.notify = notify };
+	mad_service_init(&sim->service, fabric, &sim->timers);
+	timeline_init(&sim->timeline, fabric, &sim->timers);
+	fabric_observe(fabric, &sim->observer);
+}
+
+void sim_free(struct sim *sim)
+{
+	journal_close(&sim->journal);
+	mad_service_free(&sim->service);
+	fabric_unobserve(sim->fabric, &sim->observer);
+	while (sim->flaps || sim->samples) {
+		struct port_timer **table = sim->flaps ? &sim->flaps : &sim->samples;
+
+		port_timer_set(sim, table, &sim->fabric->ports[(*table)->port], NULL, TIMER_NEVER);
+	}
+	timeline_free(&sim->timeline);
+	timer_queue_free(&sim->timers);
+	free(sim->training.items);
+}
+
+uint64_t sim_run(struct sim *sim)
+{
+	mad_service_flush(&sim->service);
+	if (sim->timers.heap.count) {
+		timer_queue_run(&sim->timers, sim->fabric->now_ns());
+		mad_service_flush(&sim->service);
+	}
+	return timer_queue_next_ns(&sim->timers);
+}
+
+void sim_settle(struct sim *sim)
+{
+	sim_run(sim);
+	timeline_run(&sim->timeline);
+	sim_run(sim);
+}

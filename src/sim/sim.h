@@ -1,0 +1,47 @@
+/* A sim makes time pass for one fabric. It runs in the writer, and does no I/O. */
+#pragma once
+
+#include <uthash.h>
+
+#include "host/mad/service.h"
+#include "sim/journal.h"
+#include "sim/timeline.h"
+
+/* A port timer runs on the fabric's clock. A port has at most one in each table. */
+struct port_timer {
+	uint32_t port;
+	struct sim *sim;
+	struct timer timer;
+	UT_hash_handle hh;
+};
+
+struct sim {
+	struct fabric *fabric;
+	struct timer_queue timers; /* These run on real time. Others may add theirs. */
+	struct timeline timeline;
+	struct mad_service service;
+	struct journal journal;
+
+	struct observer observer;
+	ARRAY(uint32_t) training; /* The links of these ports are on their way up. */
+	struct timer training_step;
+	struct port_timer *flaps, *samples;
+};
+
+void sim_init(struct sim *sim, struct fabric *fabric);
+void sim_free(struct sim *sim);
+/* Carries the queued MADs and fires the real timers that are due. Returns the next deadline. */
+uint64_t sim_run(struct sim *sim);
+/* Does that, and also all that is due on the fabric's clock. */
+void sim_settle(struct sim *sim);
+
+/* Estimates how often links will fall in that time. */
+uint64_t flaps_within(const struct sim *sim, uint64_t ns);
+
+/* The rest is for this folder. The first three each follow an event of the model. */
+void training_start(struct sim *sim, const struct port *port);
+void sampling_await_step(struct sim *sim, const struct port *owner);
+void flap_await_change(struct sim *sim, const struct port *port);
+/* A deadline of TIMER_NEVER removes the timer. */
+void port_timer_set(struct sim *sim, struct port_timer **table, const struct port *port,
+                    void (*expired)(struct timer *timer), uint64_t deadline_ns);
