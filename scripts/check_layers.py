@@ -11,17 +11,21 @@ PRELOAD = "build/lib/fauxfab/libfauxfab-preload.so"
 def read_layers() -> dict[str, set[str]]:
     """Each folder with all that it may include. The table lists lower folders first."""
     layers: dict[str, set[str]] = {}
-    for folder, uses in re.findall(r"^\| `src/(\w+)` \|.*\|(.*)\|$",
+    for folder, uses in re.findall(r"^\| `([\w/]+)/` \|.*\|(.*)\|$",
                                    Path("docs/architecture.md").read_text(), re.M):
-        layers[folder] = {folder}.union(*(layers[used] for used in re.findall(r"\w+", uses)))
+        if uses.strip() == "(part of it)":
+            layers[folder] = layers[folder.partition("/")[0]]
+            layers[folder].add(folder)
+        else:
+            layers[folder] = {folder}.union(*map(layers.__getitem__, re.findall(r"[\w/]+", uses)))
     return layers
 
 
 def wrong_includes() -> Iterator[str]:
     layers = read_layers()
-    for path in Path("src").glob("*/*.[ch]"):
-        for folder in re.findall(r'^#include "(\w+)/', path.read_text(), re.M):
-            if folder not in layers.get(path.parent.name, ()):
+    for path in Path("src").rglob("*.[ch]"):
+        for folder in re.findall(r'^#include "(.+)/', path.read_text(), re.M):
+            if folder not in layers.get(str(path.parent.relative_to("src")), ()):
                 yield f"{path} may not include from {folder}"
 
 

@@ -120,6 +120,10 @@ static void dispatch(struct request *request)
 	const struct agent *agent = request->agent;
 	uint8_t *mad = request->mad;
 	unsigned offset = agent->data_offset ?: smp_data_offset(mad);
+	/* InfiniBand's SMPs have their route behind the data. */
+	unsigned end = agent->class == CLASS_SM && agent->data_offset
+	                       ? offset + SMP_DATA_SIZE
+	                       : dialects[agent->dialect].mad_size;
 	enum mad_status status = MAD_UNSUPPORTED_METHOD;
 
 	if (agent->screen && !agent->screen(request))
@@ -128,13 +132,11 @@ static void dispatch(struct request *request)
 		status = MAD_BAD_VERSION;
 	else if (mad_is_get_or_set(mad))
 		status = attribute_serve(request, mad_attribute(mad), mad_modifier(mad),
-		                         mad + offset, agent->data_size ?: MAD_MAX_SIZE - offset);
+		                         mad + offset, end - offset);
 	if (request->verdict != AGENT_REPLIED)
 		return;
 	if (dialects[agent->dialect].is_trimmed) {
-		unsigned end = status == MAD_BAD_VERSION ? request->packet->length
-		                                         : offset + request->size;
-
+		end = status == MAD_BAD_VERSION ? request->packet->length : offset + request->size;
 		request->packet->length = ROUND_UP(end, FLIT_BYTES);
 		memset(mad + end, 0, request->packet->length - end);
 	}

@@ -67,11 +67,10 @@ struct blocks {
 };
 
 struct agent {
-	uint8_t class, class_version;
 	enum dialect dialect;
-	uint16_t data_offset,
-		data_size;   /* With zeros the data is all that follows an SMP's route. */
-	bool steers_traffic; /* Its Sets change where packets go, or how fast. */
+	uint8_t class, class_version;
+	uint16_t data_offset;               /* With 0 the data follows an SMP's route. */
+	bool steers_traffic;                /* Its Sets change where packets go, or how fast. */
 	const struct attribute *attributes; /* The most asked for come first, and zeros last. */
 	/* These are optional. The first checks keys, and sets the verdict if it returns false. */
 	bool (*screen)(struct request *request);

@@ -3,7 +3,6 @@
 #include "manager/routing/route.h"
 #include "model/link.h"
 #include "model/query/tiers.h"
-#include "model/tables.h"
 #include "net/walk.h"
 
 /* Readers wait only while it writes, so all that takes long is worked out in between. */

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "model/counters/counter.h"
 #include "model/extras.h"
-#include "model/link.h"
 
 uint32_t port_planned_peer(const struct fabric *fabric, const struct port *port)
 {

@@ -32,7 +32,7 @@ unsigned width_lanes(enum width width)
 	return lanes_of[width];
 }
 
-bool width_from_lanes(uint64_t lanes, uint8_t *width)
+static bool width_from_lanes(uint64_t lanes, uint8_t *width)
 {
 	for (unsigned i = 0; i < WIDTH_COUNT; i++) {
 		if (lanes_of[i] == lanes) {

@@ -48,7 +48,6 @@ static inline struct rate rate_as_ib(struct rate rate)
 }
 
 unsigned width_lanes(enum width width);
-bool width_from_lanes(uint64_t lanes, uint8_t *width);
 
 const char *speed_name(enum speed speed);
 /*

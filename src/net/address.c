@@ -1,7 +1,5 @@
 #include "net/address.h"
 
-#include "model/tables.h"
-
 void packet_restore_grh(const struct fabric *fabric, const struct port *at, struct packet *packet)
 {
 	struct gid own;

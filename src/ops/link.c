@@ -17,6 +17,9 @@ struct values {
 	bool flag;
 };
 
+static const char *const stuck_states[] = { [PORT_DOWN] = "polling", [PORT_INIT] = "init" };
+static const char *const off_or_on[] = { "off", "on" };
+
 static json_t *describe_link(const struct fabric *fabric, const struct port *port)
 {
 	return json_pack("{s:o, s:o, s:s, s:s}", "port", port_json(fabric, port), "peer",
@@ -144,7 +147,7 @@ const struct operation link_stuck_operation = {
 	.parameters = {
 		{ "port", AS(CABLE, port) },
 		{ "state", AS(CHOICE, choice), .word = "polling|init", .expected = "polling or init",
-		  .choices = (const char *const[]){ [PORT_DOWN] = "polling", "init", "" } },
+		  CHOICES(stuck_states) },
 	},
 	.run = run_link_stuck,
 };
@@ -258,7 +261,7 @@ const struct operation link_management_operation = {
 	.parameters = {
 		{ "port", AS(CABLE, port) },
 		{ "setting", AS(CHOICE, choice), .word = "on|off", .expected = "on or off",
-		  .choices = (const char *const[]){ "off", "on", "" } },
+		  CHOICES(off_or_on) },
 	},
 	.run = run_link_management,
 };

@@ -1,6 +1,5 @@
 /* Operations on whole nodes. A host's name stands for all its adapters. */
 #include "base/text.h"
-#include "model/extras.h"
 #include "model/link.h"
 #include "model/power.h"
 #include "ops/operation.h"
@@ -22,10 +21,7 @@ struct values {
 	uint8_t lmc;
 };
 
-#define NODES                                                                                      \
-	{                                                                                          \
-		"node", AS(OWN, nodes), .parse = parse_nodes                                       \
-	}
+#define NODES "node", AS(OWN, nodes), .parse = parse_nodes
 #define for_each_named(it, fabric, nodes)                                                          \
 	for (struct node *it = (nodes).first; (it);                                                \
 	     (it) = node_at(fabric, (nodes).is_whole_host ? (it)->next_adapter : NONE))
@@ -57,7 +53,7 @@ const struct operation node_off_operation = {
 	.name = "node off",
 	.summary = "Switch off a switch or a host, or make one adapter vanish",
 	.example = "node off spine2",
-	.parameters = { NODES },
+	.parameters = { { NODES } },
 	.run = run_off,
 };
 
@@ -72,7 +68,7 @@ const struct operation node_on_operation = {
 	.name = "node on",
 	.summary = "Switch a node on again, with its tables lost; or mend it",
 	.example = "node on spine2",
-	.parameters = { NODES },
+	.parameters = { { NODES } },
 	.run = run_on,
 };
 
@@ -128,7 +124,7 @@ const struct operation node_mute_operation = {
 	.summary = "Make a node ignore management requests, with its links up",
 	.example = "node mute host3 --only PMA",
 	.parameters = {
-		NODES,
+		{ NODES },
 		{ "only", AS(OWN, muting), "PMA, SA, or one attribute, such as PortInfo or 0x15",
 		  "WHAT", .parse = parse_subject },
 		{ "percent", AS(PERCENT, share), "just this share of them (default: 100)", "P", "100" },
@@ -148,7 +144,7 @@ const struct operation node_slow_operation = {
 	.summary = "Make a node answer management requests late",
 	.example = "node slow leaf2 300ms",
 	.parameters = {
-		NODES,
+		{ NODES },
 		{ "time", AS(TIME, number), .max = DELAY_MAX_NS,
 		  .expected = "at most 1h, and have a unit, as 250ms does" },
 	},

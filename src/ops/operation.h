@@ -68,13 +68,14 @@ struct parameter {
 	bool is_optional;
 	uint64_t min, max;    /* A maximum of 0 sets no limit. */
 	const char *expected; /* Unless it is NULL, a refusal says this of the right values. */
-	const char *const
-		*choices; /* The value is an index, so they may have gaps, but end with "". */
+	const char *const *choices; /* The value is an index, so they may have gaps. */
+	unsigned choice_count;
 	/* TYPE_OWN has it. It sets the error if it fails. */
 	bool (*parse)(struct invocation *invocation, const char *text, void *value);
 };
 
-#define NO_LIMIT "0xffffffffffffffff" /* It serves as a fallback. */
+#define CHOICES(list) .choices = (list), .choice_count = ARRAY_SIZE(list)
+#define NO_LIMIT      "0xffffffffffffffff" /* It serves as a fallback. */
 #define AS(type, member)                                                                           \
 	TYPE_##type, offsetof(struct values, member), sizeof(((struct values *)0)->member)
 

@@ -17,6 +17,11 @@ static const char *const expectations[TYPE_PORT] = {
 	[TYPE_RATE] = "above 0 and have a unit, as 40Gb/s or 5GB/s do",
 };
 
+static bool (*const real_parsers[])(const char *text,
+                                    double *value) = { [TYPE_PERCENT] = parse_percent,
+	                                               [TYPE_FREQUENCY] = parse_frequency,
+	                                               [TYPE_RATE] = parse_bits_per_s };
+
 bool argument_refuse(struct invocation *invocation, const char *name, const char *expected)
 {
 	invocation->is_usage_error = true;
@@ -37,36 +42,44 @@ bool layers_match(struct invocation *invocation, const struct port *a, const str
 	                 port_layer(a)->name, port_layer(b)->name);
 }
 
+static bool parse_choice(const struct parameter *parameter, const char *text, uint64_t *index)
+{
+	for (*index = 0; *index < parameter->choice_count; ++*index)
+		if (parameter->choices[*index] && !strcasecmp(parameter->choices[*index], text))
+			return true;
+	return false;
+}
+
 static bool parse_whole(const struct link_layer *layer, const struct parameter *parameter,
                         const char *text, uint64_t *value)
 {
-	uint8_t code = 0;
+	uint8_t code = MTU_256;
+	bool ok;
 
 	switch (parameter->type) {
+	case TYPE_NUMBER:
+		return parse_number(text, 0, UINT64_MAX, value);
 	case TYPE_TIME:
 		return parse_duration(text, value);
 	case TYPE_SIZE:
 		return parse_bytes(text, value);
-	case TYPE_WIDTH:
-		return take_width_or_lanes(&text, &code) && (*value = code, !*text);
-	case TYPE_SPEED:
-		return take_speed(&text, &code) && (*value = code, !*text) &&
-		       code >= layer->low_speed && code <= layer->top_speed;
-	case TYPE_MTU:
-		for (*value = layer->top_mtu; *value; --*value)
-			if (parse_number(text, mtu_bytes(*value), mtu_bytes(*value),
-			                 &(uint64_t){ 0 }))
-				return true;
-		return false;
 	case TYPE_CHOICE:
-		for (*value = 0; *(parameter->choices[*value] ?: "gap"); ++*value)
-			if (parameter->choices[*value] &&
-			    !strcasecmp(parameter->choices[*value], text))
-				return true;
-		return false;
+		return parse_choice(parameter, text, value);
+	case TYPE_WIDTH:
+		ok = take_width_or_lanes(&text, &code) && !*text;
+		break;
+	case TYPE_SPEED:
+		ok = take_speed(&text, &code) && !*text && code >= layer->low_speed &&
+		     code <= layer->top_speed;
+		break;
 	default:
-		return parse_number(text, 0, UINT64_MAX, value);
+		while (code <= layer->top_mtu &&
+		       !parse_number(text, mtu_bytes(code), mtu_bytes(code), value))
+			code++;
+		ok = code <= layer->top_mtu;
 	}
+	*value = code;
+	return ok;
 }
 
 static bool parse_plain(const struct link_layer *layer, const struct parameter *parameter,
@@ -80,9 +93,7 @@ static bool parse_plain(const struct link_layer *layer, const struct parameter *
 		return true;
 	}
 	if (parameter->type >= TYPE_PERCENT)
-		return (parameter->type == TYPE_PERCENT ? parse_percent
-		        : parameter->type == TYPE_RATE  ? parse_bits_per_s
-		                                        : parse_frequency)(text, real) &&
+		return real_parsers[parameter->type](text, real) &&
 		       *real >= (double)parameter->min && *real <= (double)max;
 	if (parameter->type != TYPE_FLAG && !parse_whole(layer, parameter, text, &whole))
 		return false;
@@ -105,9 +116,10 @@ static bool look_up(struct invocation *invocation, const struct parameter *param
 		found = lookup_node(fabric, name, error);
 	else if (parameter->type == TYPE_ANY_PORT)
 		found = lookup_any_port(fabric, name, error);
+	else if (parameter->type == TYPE_HOST_PORT)
+		found = lookup_host_port(fabric, name, error);
 	else
-		found = (parameter->type == TYPE_HOST_PORT ? lookup_host_port
-		                                           : lookup_port)(fabric, name, error);
+		found = lookup_port(fabric, name, error);
 	memcpy(value, &found, sizeof(found));
 	return found;
 }

@@ -17,8 +17,8 @@ enum kind {
 	FREE_PORT,
 };
 
-static const char *const kinds[] = { "host",  "switch",    "leaf",      "spine", "link",
-	                             "trunk", "host-link", "free-port", "" };
+static const char *const kinds[] = { "host", "switch", "leaf",      "spine",
+	                             "link", "trunk",  "host-link", "free-port" };
 
 struct values {
 	enum kind kind;
@@ -94,7 +94,7 @@ static json_t *run_pick(struct invocation *invocation, const struct values *give
 const struct operation pick_operation = {
 	.name = "pick",
 	.parameters = {
-		{ "kind", AS(CHOICE, kind), .expected = "a list, or " KINDS, .choices = kinds },
+		{ "kind", AS(CHOICE, kind), .expected = "a list, or " KINDS, CHOICES(kinds) },
 		{ "chance", AS(NUMBER, chance) },
 	},
 	.only_looks = true,

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "model/extras.h"
-#include "net/address.h"
 #include "ops/operation.h"
 #include "wire/pma.h"
 

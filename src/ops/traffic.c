@@ -16,11 +16,9 @@ struct values {
 	uint64_t most, ids[2];
 };
 
-static const char *const transports[] = { [TRANSPORT_RC] = "rc",
-	                                  [TRANSPORT_UC] = "uc",
-	                                  [TRANSPORT_UD] = "ud",
-	                                  [TRANSPORT_XRC] = "xrc",
-	                                  "" };
+static const char *const transports[] = {
+	[TRANSPORT_RC] = "rc", [TRANSPORT_UC] = "uc", [TRANSPORT_UD] = "ud", [TRANSPORT_XRC] = "xrc"
+};
 
 bool parse_pkey(struct invocation *invocation, const char *text, void *pkey)
 {
@@ -177,7 +175,7 @@ const struct operation traffic_start_operation = {
 		  .expected = "above 0 and have a unit, as 10s or 250ms do" },
 		SL_PARAMETER,
 		{ "transport", AS(CHOICE, settings.transport), "rc (default), uc, ud or xrc", "KIND",
-		  .expected = "rc, uc, ud or xrc", .choices = transports },
+		  .expected = "rc, uc, ud or xrc", CHOICES(transports) },
 		PKEY_PARAMETER,
 		{ "mtu", AS(MTU, settings.mtu),
 		  "of each packet (default: the most that the path takes)", "BYTES" },

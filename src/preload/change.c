@@ -20,6 +20,13 @@
 		to.inside ? (int)libc_result(sysfs_refuse(to.path, change)) : (call);              \
 	})
 
+/* This defines a wrapper that does no more than that. */
+#define GUARD(name, change, folder_fd, parameters, arguments)                                      \
+	WRAPPER int name parameters                                                                \
+	{                                                                                          \
+		return GUARDED(change, folder_fd, path, REAL(name) arguments);                     \
+	}
+
 static bool is_ours(int fd)
 {
 	REDIRECT to = path_redirect_change(fd, NULL);
@@ -27,26 +34,12 @@ static bool is_ours(int fd)
 	return to.inside;
 }
 
-WRAPPER int unlink(const char *path)
-{
-	return GUARDED(CHANGE_REMOVE, AT_FDCWD, path,
-	               REAL(unlink)(fm_socket_path(to.path, &(struct sockaddr_un){ 0 })));
-}
-
-WRAPPER int unlinkat(int folder_fd, const char *path, int flags)
-{
-	return GUARDED(CHANGE_REMOVE, folder_fd, path, REAL(unlinkat)(folder_fd, to.path, flags));
-}
-
-WRAPPER int rmdir(const char *path)
-{
-	return GUARDED(CHANGE_REMOVE, AT_FDCWD, path, REAL(rmdir)(to.path));
-}
-
-WRAPPER int remove(const char *path)
-{
-	return GUARDED(CHANGE_REMOVE, AT_FDCWD, path, REAL(remove)(to.path));
-}
+GUARD(unlink, CHANGE_REMOVE, AT_FDCWD, (const char *path),
+      (fm_socket_path(to.path, &(struct sockaddr_un){ 0 })));
+GUARD(unlinkat, CHANGE_REMOVE, folder_fd, (int folder_fd, const char *path, int flags),
+      (folder_fd, to.path, flags));
+GUARD(rmdir, CHANGE_REMOVE, AT_FDCWD, (const char *path), (to.path));
+GUARD(remove, CHANGE_REMOVE, AT_FDCWD, (const char *path), (to.path));
 
 WRAPPER int mkdir(const char *path, mode_t mode)
 {
@@ -57,41 +50,18 @@ WRAPPER int mkdir(const char *path, mode_t mode)
 	               is_fm_folder(to.path) ? 0 : REAL(mkdir)(to.path, mode));
 }
 
-WRAPPER int mkdirat(int folder_fd, const char *path, mode_t mode)
-{
-	return GUARDED(CHANGE_ADD, folder_fd, path, REAL(mkdirat)(folder_fd, to.path, mode));
-}
-
-WRAPPER int mknod(const char *path, mode_t mode, dev_t device)
-{
-	return GUARDED(CHANGE_ADD, AT_FDCWD, path, REAL(mknod)(to.path, mode, device));
-}
-
-WRAPPER int mknodat(int folder_fd, const char *path, mode_t mode, dev_t device)
-{
-	return GUARDED(CHANGE_ADD, folder_fd, path,
-	               REAL(mknodat)(folder_fd, to.path, mode, device));
-}
-
-WRAPPER int mkfifo(const char *path, mode_t mode)
-{
-	return GUARDED(CHANGE_ADD, AT_FDCWD, path, REAL(mkfifo)(to.path, mode));
-}
-
-WRAPPER int mkfifoat(int folder_fd, const char *path, mode_t mode)
-{
-	return GUARDED(CHANGE_ADD, folder_fd, path, REAL(mkfifoat)(folder_fd, to.path, mode));
-}
-
-WRAPPER int symlink(const char *target, const char *path)
-{
-	return GUARDED(CHANGE_ADD, AT_FDCWD, path, REAL(symlink)(target, to.path));
-}
-
-WRAPPER int symlinkat(const char *target, int folder_fd, const char *path)
-{
-	return GUARDED(CHANGE_ADD, folder_fd, path, REAL(symlinkat)(target, folder_fd, to.path));
-}
+GUARD(mkdirat, CHANGE_ADD, folder_fd, (int folder_fd, const char *path, mode_t mode),
+      (folder_fd, to.path, mode));
+GUARD(mknod, CHANGE_ADD, AT_FDCWD, (const char *path, mode_t mode, dev_t device),
+      (to.path, mode, device));
+GUARD(mknodat, CHANGE_ADD, folder_fd, (int folder_fd, const char *path, mode_t mode, dev_t device),
+      (folder_fd, to.path, mode, device));
+GUARD(mkfifo, CHANGE_ADD, AT_FDCWD, (const char *path, mode_t mode), (to.path, mode));
+GUARD(mkfifoat, CHANGE_ADD, folder_fd, (int folder_fd, const char *path, mode_t mode),
+      (folder_fd, to.path, mode));
+GUARD(symlink, CHANGE_ADD, AT_FDCWD, (const char *target, const char *path), (target, to.path));
+GUARD(symlinkat, CHANGE_ADD, folder_fd, (const char *target, int folder_fd, const char *path),
+      (target, folder_fd, to.path));
 
 WRAPPER int renameat2(int old_fd, const char *old, int new_fd, const char *new, unsigned flags)
 {
@@ -154,86 +124,50 @@ WRAPPER char *mkdtemp(char *pattern)
 	return GUARDED(CHANGE_ADD, AT_FDCWD, pattern, 0) ? NULL : REAL(mkdtemp)(pattern);
 }
 
-WRAPPER int truncate(const char *path, off_t size)
-{
-	return GUARDED(CHANGE_SIZE, AT_FDCWD, path, REAL(truncate)(to.path, size));
-}
+GUARD(truncate, CHANGE_SIZE, AT_FDCWD, (const char *path, off_t size), (to.path, size));
 ALSO(truncate64, truncate);
-
-WRAPPER int chmod(const char *path, mode_t mode)
-{
-	return GUARDED(CHANGE_ATTRIBUTES, AT_FDCWD, path,
-	               REAL(chmod)(fm_socket_path(to.path, &(struct sockaddr_un){ 0 }), mode));
-}
-
-WRAPPER int lchmod(const char *path, mode_t mode)
-{
-	return GUARDED(CHANGE_ATTRIBUTES, AT_FDCWD, path, REAL(lchmod)(to.path, mode));
-}
-
-WRAPPER int fchmodat(int folder_fd, const char *path, mode_t mode, int flags)
-{
-	return GUARDED(CHANGE_ATTRIBUTES, folder_fd, path,
-	               REAL(fchmodat)(folder_fd, to.path, mode, flags));
-}
+GUARD(chmod, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, mode_t mode),
+      (fm_socket_path(to.path, &(struct sockaddr_un){ 0 }), mode));
+GUARD(lchmod, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, mode_t mode), (to.path, mode));
+GUARD(fchmodat, CHANGE_ATTRIBUTES, folder_fd,
+      (int folder_fd, const char *path, mode_t mode, int flags), (folder_fd, to.path, mode, flags));
 
 WRAPPER int fchmod(int fd, mode_t mode)
 {
 	return is_ours(fd) ? (int)libc_result(-EPERM) : REAL(fchmod)(fd, mode);
 }
 
-WRAPPER int chown(const char *path, uid_t user, gid_t group)
-{
-	return GUARDED(CHANGE_ATTRIBUTES, AT_FDCWD, path, REAL(chown)(to.path, user, group));
-}
-
-WRAPPER int lchown(const char *path, uid_t user, gid_t group)
-{
-	return GUARDED(CHANGE_ATTRIBUTES, AT_FDCWD, path, REAL(lchown)(to.path, user, group));
-}
-
-WRAPPER int fchownat(int folder_fd, const char *path, uid_t user, gid_t group, int flags)
-{
-	return GUARDED(CHANGE_ATTRIBUTES, folder_fd, path,
-	               REAL(fchownat)(folder_fd, to.path, user, group, flags));
-}
+GUARD(chown, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, uid_t user, gid_t group),
+      (to.path, user, group));
+GUARD(lchown, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, uid_t user, gid_t group),
+      (to.path, user, group));
+GUARD(fchownat, CHANGE_ATTRIBUTES, folder_fd,
+      (int folder_fd, const char *path, uid_t user, gid_t group, int flags),
+      (folder_fd, to.path, user, group, flags));
 
 WRAPPER int fchown(int fd, uid_t user, gid_t group)
 {
 	return is_ours(fd) ? (int)libc_result(-EPERM) : REAL(fchown)(fd, user, group);
 }
 
-WRAPPER int utime(const char *path, const struct utimbuf *times)
-{
-	return GUARDED(CHANGE_ATTRIBUTES, AT_FDCWD, path, REAL(utime)(to.path, times));
-}
-
-WRAPPER int utimes(const char *path, const struct timeval times[2])
-{
-	return GUARDED(CHANGE_ATTRIBUTES, AT_FDCWD, path, REAL(utimes)(to.path, times));
-}
-
-WRAPPER int lutimes(const char *path, const struct timeval times[2])
-{
-	return GUARDED(CHANGE_ATTRIBUTES, AT_FDCWD, path, REAL(lutimes)(to.path, times));
-}
-
-WRAPPER int futimesat(int folder_fd, const char *path, const struct timeval times[2])
-{
-	return GUARDED(CHANGE_ATTRIBUTES, folder_fd, path,
-	               REAL(futimesat)(folder_fd, to.path, times));
-}
+GUARD(utime, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, const struct utimbuf *times),
+      (to.path, times));
+GUARD(utimes, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, const struct timeval times[2]),
+      (to.path, times));
+GUARD(lutimes, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, const struct timeval times[2]),
+      (to.path, times));
+GUARD(futimesat, CHANGE_ATTRIBUTES, folder_fd,
+      (int folder_fd, const char *path, const struct timeval times[2]),
+      (folder_fd, to.path, times));
 
 WRAPPER int futimes(int fd, const struct timeval times[2])
 {
 	return is_ours(fd) ? (int)libc_result(-EPERM) : REAL(futimes)(fd, times);
 }
 
-WRAPPER int utimensat(int folder_fd, const char *path, const struct timespec times[2], int flags)
-{
-	return GUARDED(CHANGE_ATTRIBUTES, folder_fd, path,
-	               REAL(utimensat)(folder_fd, to.path, times, flags));
-}
+GUARD(utimensat, CHANGE_ATTRIBUTES, folder_fd,
+      (int folder_fd, const char *path, const struct timespec times[2], int flags),
+      (folder_fd, to.path, times, flags));
 
 WRAPPER int futimens(int fd, const struct timespec times[2])
 {
@@ -241,17 +175,12 @@ WRAPPER int futimens(int fd, const struct timespec times[2])
 }
 
 /* An access list is another way to set the mode. */
-WRAPPER int setxattr(const char *path, const char *name, const void *value, size_t size, int flags)
-{
-	return GUARDED(CHANGE_ATTRIBUTES, AT_FDCWD, path,
-	               REAL(setxattr)(to.path, name, value, size, flags));
-}
-
-WRAPPER int lsetxattr(const char *path, const char *name, const void *value, size_t size, int flags)
-{
-	return GUARDED(CHANGE_ATTRIBUTES, AT_FDCWD, path,
-	               REAL(lsetxattr)(to.path, name, value, size, flags));
-}
+GUARD(setxattr, CHANGE_ATTRIBUTES, AT_FDCWD,
+      (const char *path, const char *name, const void *value, size_t size, int flags),
+      (to.path, name, value, size, flags));
+GUARD(lsetxattr, CHANGE_ATTRIBUTES, AT_FDCWD,
+      (const char *path, const char *name, const void *value, size_t size, int flags),
+      (to.path, name, value, size, flags));
 
 WRAPPER int fsetxattr(int fd, const char *name, const void *value, size_t size, int flags)
 {

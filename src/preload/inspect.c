@@ -7,7 +7,6 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "preload/descriptor.h"
 #include "preload/libc.h"
 #include "preload/path.h"
 #include "preload/verbs_file.h"
@@ -109,91 +108,40 @@ WRAPPER int __lxstat(int version, const char *path, struct stat *status)
 }
 ALSO(__lxstat64, __lxstat);
 
-WRAPPER int statfs(const char *path, struct statfs *status)
-{
-	REDIRECT to = path_redirect(AT_FDCWD, path);
+/* This defines a wrapper that only leads `path` to the host's folder. */
+#define REDIRECTED(type, name, folder_fd, parameters, arguments)                                   \
+	WRAPPER type name parameters                                                               \
+	{                                                                                          \
+		REDIRECT to = path_redirect(folder_fd, path);                                      \
+		return REAL(name) arguments;                                                       \
+	}
 
-	return REAL(statfs)(to.path, status);
-}
+REDIRECTED(int, statfs, AT_FDCWD, (const char *path, struct statfs *status), (to.path, status));
 ALSO(statfs64, statfs);
-
-WRAPPER int access(const char *path, int mode)
-{
-	REDIRECT to = path_redirect(AT_FDCWD, path);
-
-	return REAL(access)(to.path, mode);
-}
-
-WRAPPER int euidaccess(const char *path, int mode)
-{
-	REDIRECT to = path_redirect(AT_FDCWD, path);
-
-	return REAL(euidaccess)(to.path, mode);
-}
+REDIRECTED(int, access, AT_FDCWD, (const char *path, int mode), (to.path, mode));
+REDIRECTED(int, euidaccess, AT_FDCWD, (const char *path, int mode), (to.path, mode));
 ALSO(eaccess, euidaccess);
-
-WRAPPER int faccessat(int folder_fd, const char *path, int mode, int flags)
-{
-	REDIRECT to = path_redirect(folder_fd, path);
-
-	return REAL(faccessat)(folder_fd, to.path, mode, flags);
-}
-
-WRAPPER ssize_t readlink(const char *path, char *target, size_t size)
-{
-	REDIRECT to = path_redirect(AT_FDCWD, path);
-
-	return REAL(readlink)(to.path, target, size);
-}
-
-WRAPPER ssize_t readlinkat(int folder_fd, const char *path, char *target, size_t size)
-{
-	REDIRECT to = path_redirect(folder_fd, path);
-
-	return REAL(readlinkat)(folder_fd, to.path, target, size);
-}
-
-WRAPPER ssize_t __readlink_chk(const char *path, char *target, size_t size, size_t room)
-{
-	REDIRECT to = path_redirect(AT_FDCWD, path);
-
-	return REAL(__readlink_chk)(to.path, target, size, room);
-}
-
-WRAPPER ssize_t getxattr(const char *path, const char *name, void *value, size_t size)
-{
-	REDIRECT to = path_redirect(AT_FDCWD, path);
-
-	return REAL(getxattr)(to.path, name, value, size);
-}
-
-WRAPPER ssize_t lgetxattr(const char *path, const char *name, void *value, size_t size)
-{
-	REDIRECT to = path_redirect(AT_FDCWD, path);
-
-	return REAL(lgetxattr)(to.path, name, value, size);
-}
-
-WRAPPER ssize_t listxattr(const char *path, char *names, size_t size)
-{
-	REDIRECT to = path_redirect(AT_FDCWD, path);
-
-	return REAL(listxattr)(to.path, names, size);
-}
-
-WRAPPER ssize_t llistxattr(const char *path, char *names, size_t size)
-{
-	REDIRECT to = path_redirect(AT_FDCWD, path);
-
-	return REAL(llistxattr)(to.path, names, size);
-}
-
-WRAPPER int chdir(const char *path)
-{
-	REDIRECT to = path_redirect(AT_FDCWD, path);
-
-	return REAL(chdir)(to.path);
-}
+REDIRECTED(int, faccessat, folder_fd, (int folder_fd, const char *path, int mode, int flags),
+           (folder_fd, to.path, mode, flags));
+REDIRECTED(ssize_t, readlink, AT_FDCWD, (const char *path, char *target, size_t size),
+           (to.path, target, size));
+REDIRECTED(ssize_t, readlinkat, folder_fd,
+           (int folder_fd, const char *path, char *target, size_t size),
+           (folder_fd, to.path, target, size));
+REDIRECTED(ssize_t, __readlink_chk, AT_FDCWD,
+           (const char *path, char *target, size_t size, size_t room),
+           (to.path, target, size, room));
+REDIRECTED(ssize_t, getxattr, AT_FDCWD,
+           (const char *path, const char *name, void *value, size_t size),
+           (to.path, name, value, size));
+REDIRECTED(ssize_t, lgetxattr, AT_FDCWD,
+           (const char *path, const char *name, void *value, size_t size),
+           (to.path, name, value, size));
+REDIRECTED(ssize_t, listxattr, AT_FDCWD, (const char *path, char *names, size_t size),
+           (to.path, names, size));
+REDIRECTED(ssize_t, llistxattr, AT_FDCWD, (const char *path, char *names, size_t size),
+           (to.path, names, size));
+REDIRECTED(int, chdir, AT_FDCWD, (const char *path), (to.path));
 
 WRAPPER char *getcwd(char *buffer, size_t size)
 {

@@ -12,7 +12,6 @@
 #include "preload/descriptor.h"
 #include "preload/fm_sockets.h"
 #include "preload/libc.h"
-#include "preload/path.h"
 
 /* Far from those of the real machine. */
 #define FIRST_INTERFACE_INDEX 0xfab00

@@ -43,7 +43,7 @@ static void refresh(int fd)
 		value_file_refresh(fd, &values[fd]);
 }
 
-int reread_at(int fd, off_t offset)
+static int reread_at(int fd, off_t offset)
 {
 	if (!offset && descriptor_is(fd, FD_VALUE))
 		refresh(fd);

@@ -7,6 +7,5 @@
 void reread_note(int fd, const struct sysfs_file *file);
 bool reread_adopt(int fd);
 
-/* Before a read of any descriptor, at an offset or at its position. Both return `fd`. */
-int reread_at(int fd, off_t offset);
+/* Call it before a read of any descriptor at its position. It returns `fd`. */
 int reread_here(int fd);

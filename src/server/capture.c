@@ -10,9 +10,7 @@
 #include <utlist.h>
 #include <zlib.h>
 
-#include "base/clock.h"
 #include "base/shared.h"
-#include "net/address.h"
 #include "server/connection.h"
 #include "wire/smp.h"
 

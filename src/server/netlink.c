@@ -8,7 +8,6 @@
 
 #include "host/sysfs/sysfs.h"
 #include "model/counters/counter.h"
-#include "net/address.h"
 #include "server/connection.h"
 
 #define REPLY_MAX_BYTES 4096

@@ -1,5 +1,4 @@
 /* What contexts report about their packets: drops, marks, copies to capture, and those to relay. */
-#include "host/mad/trap.h"
 #include "model/clock.h"
 #include "model/congestion.h"
 #include "server/verbs_client.h"

@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/text.h"
-
 #define WARNINGS_MAX 20
 
 void draft_init(struct draft *draft, const struct topo_options *options, struct error *error)

@@ -3,7 +3,6 @@
 
 #include "agent/ib/rate_codes.h"
 #include "model/link.h"
-#include "model/tables.h"
 #include "net/address.h"
 #include "verbs/command.h"
 

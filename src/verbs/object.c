@@ -4,7 +4,6 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "verbs/command.h"
 #include "verbs/peer.h"
 
 /* Handle 0 stays unused: the provider takes an address handle of that number for none. */

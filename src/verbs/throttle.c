@@ -2,8 +2,6 @@
 #include "base/clock.h"
 #include "model/congestion.h"
 #include "model/extras.h"
-#include "model/tables.h"
-#include "net/address.h"
 #include "verbs/peer.h"
 
 void throttle_mark(struct context *context, const struct path *path, struct frame *frame)

@@ -125,13 +125,8 @@ static const struct attribute attributes[] = {
 	{ CC_ATTR_TABLE,               congestion_table_get,   congestion_table_set,   NULL, TRAIT_ADAPTER },
 	{ 0 },
 };
-/* clang-format on */
 
-const struct agent ib_cca = { CLASS_CONGESTION,
-	                      CC_CLASS_VERSION,
-	                      DIALECT_IB,
-	                      CC_DATA_OFFSET,
-	                      MAD_IB_SIZE - CC_DATA_OFFSET,
-	                      .steers_traffic = true,
-	                      attributes,
-	                      screen };
+const struct agent ib_cca = {
+	DIALECT_IB, CLASS_CONGESTION, CC_CLASS_VERSION, CC_DATA_OFFSET,
+	.attributes = attributes, .screen = screen, .steers_traffic = true,
+};

@@ -2,7 +2,6 @@
 #include "agent/ib/pma.h"
 
 #include "wire/class_info.h"
-#include "wire/smp.h"
 
 static enum mad_status capabilities_get(struct request *request, void *value)
 {
@@ -48,10 +47,11 @@ static const struct attribute attributes[] = {
 	RUN(PMA_ATTR_EXTENDED_SPEEDS,      0,            0,                      1,  0),
 	{ 0 },
 };
-/* clang-format on */
 
-const struct agent ib_pma = { CLASS_PERFORMANCE, PMA_CLASS_VERSION, DIALECT_IB,
-	                      PMA_DATA_OFFSET,   PMA_DATA_SIZE,     .attributes = attributes };
+const struct agent ib_pma = {
+	DIALECT_IB, CLASS_PERFORMANCE, PMA_CLASS_VERSION, PMA_DATA_OFFSET,
+	.attributes = attributes,
+};
 
 /* For the kernel's sysfs, an Omni-Path device gives this much in InfiniBand's format. */
 static const struct attribute of_opa[] = {
@@ -61,5 +61,7 @@ static const struct attribute of_opa[] = {
 	{ 0 },
 };
 
-const struct agent opa_ib_pma = { CLASS_PERFORMANCE, PMA_CLASS_VERSION, DIALECT_IB,
-	                          PMA_DATA_OFFSET,   PMA_DATA_SIZE,     .attributes = of_opa };
+const struct agent opa_ib_pma = {
+	DIALECT_IB, CLASS_PERFORMANCE, PMA_CLASS_VERSION, PMA_DATA_OFFSET,
+	.attributes = of_opa,
+};

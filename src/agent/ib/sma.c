@@ -135,7 +135,8 @@ static const struct attribute attributes[] = {
 	  &ib_port_info_extended, TRAIT_MELLANOX },
 	{ 0 },
 };
-/* clang-format on */
 
-const struct agent ib_sma = { CLASS_SM,      SMP_CLASS_VERSION,      DIALECT_IB, SMP_DATA_OFFSET,
-	                      SMP_DATA_SIZE, .steers_traffic = true, attributes, sma_screen };
+const struct agent ib_sma = {
+	DIALECT_IB, CLASS_SM, SMP_CLASS_VERSION, SMP_DATA_OFFSET,
+	.attributes = attributes, .screen = sma_screen, .steers_traffic = true,
+};

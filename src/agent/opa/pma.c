@@ -320,6 +320,7 @@ static bool screen(struct request *request)
 	       request_end(request, AGENT_SILENT);
 }
 
+/* clang-format off */
 static const struct attribute attributes[] = {
 	{ PMA_ATTR_PORT_STATUS, status_get, .is_in_place = true },
 	{ PMA_ATTR_DATA_COUNTERS, records_get, .is_in_place = true, &data_view },
@@ -332,6 +333,6 @@ static const struct attribute attributes[] = {
 };
 
 const struct agent opa_pma = {
-	CLASS_PERFORMANCE, MAD_OPA_VERSION,          DIALECT_OPA, DATA_OFFSET,
-	DATA_SIZE,         .attributes = attributes, screen
+	DIALECT_OPA, CLASS_PERFORMANCE, MAD_OPA_VERSION, DATA_OFFSET,
+	.attributes = attributes, .screen = screen,
 };

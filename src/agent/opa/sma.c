@@ -14,7 +14,7 @@
 
 /* What the count in a modifier counts. */
 enum series {
-	ONCE,
+	ONCE, /* Its row leaves this out. */
 	PORTS,
 	BLOCKS,
 	PORT_PAIRS,   /* outputs; or inputs, when each block is for all outputs */
@@ -115,6 +115,11 @@ static bool screen(struct request *request)
 	return sma_screen(request);
 }
 
+static bool screen_key_alone(struct request *request)
+{
+	return m_key_admits(request, request->port);
+}
+
 /* clang-format off */
 #define BOTH(name) name##_get, name##_set
 static const struct attribute attributes[] = {
@@ -145,21 +150,18 @@ static const struct attribute attributes[] = {
 	{ SM_ATTR_AGGREGATE,              BOTH(aggregate), .is_in_place = true },
 	{ 0 },
 };
-/* clang-format on */
 
-const struct agent opa_sma = { CLASS_SM,   MAD_OPA_VERSION, DIALECT_OPA, .steers_traffic = true,
-	                       attributes, screen,          split };
-
-static bool screen_key_alone(struct request *request)
-{
-	return m_key_admits(request, request->port);
-}
+const struct agent opa_sma = {
+	DIALECT_OPA, CLASS_SM, MAD_OPA_VERSION,
+	.attributes = attributes, .screen = screen, .split = split, .steers_traffic = true,
+};
 
 /* In InfiniBand's format it answers only NodeInfo, by which programs tell what it is. */
 static const struct attribute in_ib_format[] = {
 	{ SM_ATTR_NODE_INFO, node_info_get, NULL, &ib_node_info }, { 0 }
 };
 
-const struct agent opa_ib_sma = { CLASS_SM,        SMP_CLASS_VERSION, DIALECT_IB,
-	                          SMP_DATA_OFFSET, SMP_DATA_SIZE,     .attributes = in_ib_format,
-	                          screen_key_alone };
+const struct agent opa_ib_sma = {
+	DIALECT_IB, CLASS_SM, SMP_CLASS_VERSION, SMP_DATA_OFFSET,
+	.attributes = in_ib_format, .screen = screen_key_alone,
+};

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/units.h"
 #include "cli/commands/wait.h"
 #include "cli/program.h"

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <errno.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "cli/call.h"
 #include "cli/commands/wait.h"

@@ -3,12 +3,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "cli/call.h"
 #include "cli/print/print.h"
 #include "cli/program.h"
 #include "cli/scenario/player.h"
-#include "guest/guest.h"
 
 static enum attempt impossible(const struct error *error)
 {

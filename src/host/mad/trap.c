@@ -2,7 +2,6 @@
 
 #include <utlist.h>
 
-#include "model/tables.h"
 #include "wire/notice.h"
 #include "wire/smp.h"
 

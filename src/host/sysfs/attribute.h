@@ -38,6 +38,9 @@ extern const struct sysfs_attribute sysfs_pci_link;
 #define SHOW(...) snprintf(text, SYSFS_VALUE_MAX, __VA_ARGS__)
 
 /* clang-format off */
+/* This defines a `show` that is one format. Its arguments may use `file`. */
+#define SHOWS(name, ...) \
+	static int name(const struct sysfs_file *file, char *text) { return (void)file, SHOW(__VA_ARGS__); }
 #define FOLDER(name_)        { .name = (name_) }
 #define VALUE(name_, show_)  { .name = (name_), .show = (show_), .kind = SYSFS_VALUE }
 #define ONLY(name_, show_, if_) \

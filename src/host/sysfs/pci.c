@@ -48,47 +48,14 @@ static const struct pci_identity *pci_of(const struct sysfs_file *file)
 	return &node_profile(file->node)->pci;
 }
 
-static int show_vendor(const struct sysfs_file *file, char *text)
-{
-	return SHOW("0x%04x\n", pci_of(file)->vendor);
-}
-
-static int show_device(const struct sysfs_file *file, char *text)
-{
-	return SHOW("0x%04x\n", file->node->device_id);
-}
-
-static int show_subsystem_device(const struct sysfs_file *file, char *text)
-{
-	(void)file;
-	return SHOW("0x%04x\n", SUBSYSTEM_DEVICE);
-}
-
-static int show_class(const struct sysfs_file *file, char *text)
-{
-	return SHOW("0x%06x\n", pci_of(file)->class);
-}
-
-static int show_revision(const struct sysfs_file *file, char *text)
-{
-	return SHOW("0x%02x\n", node_profile(file->node)->revision);
-}
-
-static int show_link_speed(const struct sysfs_file *file, char *text)
-{
-	return SHOW("%u.0 GT/s PCIe\n", node_chip(file->node)->pci_gt_per_s);
-}
-
-static int show_link_width(const struct sysfs_file *file, char *text)
-{
-	return SHOW("%u\n", pci_of(file)->lanes);
-}
-
-static int show_zero(const struct sysfs_file *file, char *text)
-{
-	(void)file;
-	return SHOW("0\n");
-}
+SHOWS(show_vendor, "0x%04x\n", pci_of(file)->vendor);
+SHOWS(show_device, "0x%04x\n", file->node->device_id);
+SHOWS(show_subsystem_device, "0x%04x\n", SUBSYSTEM_DEVICE);
+SHOWS(show_class, "0x%06x\n", pci_of(file)->class);
+SHOWS(show_revision, "0x%02x\n", node_profile(file->node)->revision);
+SHOWS(show_link_speed, "%u.0 GT/s PCIe\n", node_chip(file->node)->pci_gt_per_s);
+SHOWS(show_link_width, "%u\n", pci_of(file)->lanes);
+SHOWS(show_zero, "0\n");
 
 /* Programs pin themselves to these, so they are the real machine's. */
 static int show_processors(const struct sysfs_file *file, char *text)
@@ -120,10 +87,7 @@ static int show_uevent(const struct sysfs_file *file, char *text)
 	            SUBSYSTEM_DEVICE, sysfs_pci_address(file->fabric, file->node).text, modalias);
 }
 
-static int show_driver(const struct sysfs_file *file, char *text)
-{
-	return SHOW("../../../bus/pci/drivers/%s", pci_of(file)->driver);
-}
+SHOWS(show_driver, "../../../bus/pci/drivers/%s", pci_of(file)->driver);
 
 static unsigned one_entry(const struct sysfs_file *file)
 {
@@ -137,10 +101,7 @@ static const char *device_name(const struct sysfs_file *file, unsigned index)
 	return file->node->device_name;
 }
 
-static int show_way_back(const struct sysfs_file *file, char *text)
-{
-	return SHOW("../../../../class/infiniband/%s", file->node->device_name);
-}
+SHOWS(show_way_back, "../../../../class/infiniband/%s", file->node->device_name);
 
 int sysfs_show_pci_link(const struct sysfs_file *file, char *text)
 {

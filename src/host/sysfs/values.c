@@ -40,20 +40,9 @@ static int show_node_type(const struct sysfs_file *file, char *text)
 	return SHOW("%u: %s\n", file->node->type, names[file->node->type]);
 }
 
-static int show_node_guid(const struct sysfs_file *file, char *text)
-{
-	return SHOW(GUID_FORMAT "\n", GUID_PARTS(file->node->guid));
-}
-
-static int show_system_guid(const struct sysfs_file *file, char *text)
-{
-	return SHOW(GUID_FORMAT "\n", GUID_PARTS(file->node->system_guid));
-}
-
-static int show_description(const struct sysfs_file *file, char *text)
-{
-	return SHOW("%.*s\n", DESCRIPTION_SIZE, file->node->description);
-}
+SHOWS(show_node_guid, GUID_FORMAT "\n", GUID_PARTS(file->node->guid));
+SHOWS(show_system_guid, GUID_FORMAT "\n", GUID_PARTS(file->node->system_guid));
+SHOWS(show_description, "%.*s\n", DESCRIPTION_SIZE, file->node->description);
 
 static int show_firmware(const struct sysfs_file *file, char *text)
 {
@@ -69,15 +58,8 @@ static int show_hca_type(const struct sysfs_file *file, char *text)
 	                         : SHOW("%s\n", node_chip(file->node)->name);
 }
 
-static int show_revision(const struct sysfs_file *file, char *text)
-{
-	return SHOW("%x\n", node_profile(file->node)->revision);
-}
-
-static int show_board_id(const struct sysfs_file *file, char *text)
-{
-	return SHOW("%s\n", node_chip(file->node)->board_id);
-}
+SHOWS(show_revision, "%x\n", node_profile(file->node)->revision);
+SHOWS(show_board_id, "%s\n", node_chip(file->node)->board_id);
 
 static bool is_adapter(const struct sysfs_file *file)
 {
@@ -94,10 +76,8 @@ static bool is_not_hfi1(const struct sysfs_file *file)
 	return is_adapter(file) && !is_hfi1(file);
 }
 
-static int show_board_version(const struct sysfs_file *file, char *text)
-{
-	return SHOW("ChipABI 3.0, ChipRev 7.%u, SW Compat 3\n", node_profile(file->node)->revision);
-}
+SHOWS(show_board_version, "ChipABI 3.0, ChipRev 7.%u, SW Compat 3\n",
+      node_profile(file->node)->revision);
 
 /* The driver makes it of the GUID. */
 static int show_serial(const struct sysfs_file *file, char *text)
@@ -108,11 +88,7 @@ static int show_serial(const struct sysfs_file *file, char *text)
 }
 
 /* For PSM, which has one for each processor. */
-static int show_contexts(const struct sysfs_file *file, char *text)
-{
-	(void)file;
-	return SHOW("%ld\n", sysconf(_SC_NPROCESSORS_ONLN));
-}
+SHOWS(show_contexts, "%ld\n", sysconf(_SC_NPROCESSORS_ONLN));
 
 static int show_state(const struct sysfs_file *file, char *text)
 {
@@ -128,30 +104,11 @@ static int show_phys_state(const struct sysfs_file *file, char *text)
 	return SHOW("%u: %s\n", state, phys_state_name(state));
 }
 
-static int show_lid(const struct sysfs_file *file, char *text)
-{
-	return SHOW("0x%x\n", port_visible_lid(file->fabric, file->port));
-}
-
-static int show_lmc(const struct sysfs_file *file, char *text)
-{
-	return SHOW("%u\n", end_of(file)->lmc);
-}
-
-static int show_sm_lid(const struct sysfs_file *file, char *text)
-{
-	return SHOW("0x%x\n", end_of(file)->sm_lid);
-}
-
-static int show_sm_sl(const struct sysfs_file *file, char *text)
-{
-	return SHOW("%u\n", end_of(file)->sm_sl);
-}
-
-static int show_capabilities(const struct sysfs_file *file, char *text)
-{
-	return SHOW("0x%08x\n", end_of(file)->capabilities);
-}
+SHOWS(show_lid, "0x%x\n", port_visible_lid(file->fabric, file->port));
+SHOWS(show_lmc, "%u\n", end_of(file)->lmc);
+SHOWS(show_sm_lid, "0x%x\n", end_of(file)->sm_lid);
+SHOWS(show_sm_sl, "%u\n", end_of(file)->sm_sl);
+SHOWS(show_capabilities, "0x%08x\n", end_of(file)->capabilities);
 
 static int show_rate(const struct sysfs_file *file, char *text)
 {
@@ -163,10 +120,7 @@ static int show_rate(const struct sysfs_file *file, char *text)
 	            speed_name(rate.speed));
 }
 
-static int show_link_layer(const struct sysfs_file *file, char *text)
-{
-	return SHOW("%s\n", node_layer(file->node)->sysfs_name);
-}
+SHOWS(show_link_layer, "%s\n", node_layer(file->node)->sysfs_name);
 
 static unsigned gid_entries(const struct sysfs_file *file)
 {
@@ -201,10 +155,7 @@ static unsigned pkey_entries(const struct sysfs_file *file)
 	return node_profile(file->node)->pkey_cap;
 }
 
-static int show_pkey(const struct sysfs_file *file, char *text)
-{
-	return SHOW("0x%04x\n", pkey_table(file->fabric, file->port)[file->index]);
-}
+SHOWS(show_pkey, "0x%04x\n", pkey_table(file->fabric, file->port)[file->index]);
 
 static unsigned counter_entries(const struct sysfs_file *file)
 {
@@ -266,15 +217,9 @@ static unsigned map_entries(const struct sysfs_file *file)
 	return port_layer(file->port)->has_scs ? OPA_MAP_SIZE : 0;
 }
 
-static int show_sl_to_sc(const struct sysfs_file *file, char *text)
-{
-	return SHOW("%u\n", port_tag_for(file->fabric, file->port, file->index));
-}
-
-static int show_sc_to_vl(const struct sysfs_file *file, char *text)
-{
-	return SHOW("%u\n", opa_port(file->fabric, file->port)->maps[MAP_SC_TO_VL].to[file->index]);
-}
+SHOWS(show_sl_to_sc, "%u\n", port_tag_for(file->fabric, file->port, file->index));
+SHOWS(show_sc_to_vl, "%u\n",
+      opa_port(file->fabric, file->port)->maps[MAP_SC_TO_VL].to[file->index]);
 
 static unsigned vl_entries(const struct sysfs_file *file)
 {
@@ -288,31 +233,11 @@ static int show_vl_mtu(const struct sysfs_file *file, char *text)
 	return SHOW("%u\n", mtu ? mtu_bytes(mtu) : 0);
 }
 
-static int show_abi_version(const struct sysfs_file *file, char *text)
-{
-	(void)file;
-	return SHOW("%u\n", UMAD_ABI_VERSION);
-}
-
-static int show_verbs_version(const struct sysfs_file *file, char *text)
-{
-	return SHOW("%u\n", file->node ? VERBS_DRIVER_VERSION : VERBS_ABI_VERSION);
-}
-
-static int show_device_name(const struct sysfs_file *file, char *text)
-{
-	return SHOW("%s\n", file->node->device_name);
-}
-
-static int show_port_number(const struct sysfs_file *file, char *text)
-{
-	return SHOW("%u\n", file->port->number);
-}
-
-static int show_device_number(const struct sysfs_file *file, char *text)
-{
-	return SHOW("%u:%u\n", UMAD_DEVICE_MAJOR, file->index);
-}
+SHOWS(show_abi_version, "%u\n", UMAD_ABI_VERSION);
+SHOWS(show_verbs_version, "%u\n", file->node ? VERBS_DRIVER_VERSION : VERBS_ABI_VERSION);
+SHOWS(show_device_name, "%s\n", file->node->device_name);
+SHOWS(show_port_number, "%u\n", file->port->number);
+SHOWS(show_device_number, "%u:%u\n", UMAD_DEVICE_MAJOR, file->index);
 
 /* clang-format off */
 const struct sysfs_attribute sysfs_device_attributes[] = {

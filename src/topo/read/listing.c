@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/text.h"
-
 /* With the bit that says "locally administered", so that no vendor's GUID is the same. */
 #define INVENTED_GUID_BASE UINT64_C(0x0200000000000000)
 #define INVENTED_GUID_STEP 0x100

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "topo/summary.h"
 #include "topo/write/arrange.h"
 #include "topo/write/write.h"
