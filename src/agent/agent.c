@@ -89,7 +89,6 @@ static enum mad_status serve_blocks(struct request *request, const struct blocks
 		next = block_get(request, data + at, MIN(blocks->stride, blocks->size - at));
 		status = MAX(status, next);
 	}
-	request->size = blocks->size;
 	return status;
 }
 
@@ -97,7 +96,7 @@ enum mad_status attribute_serve(struct request *request, uint16_t id, uint32_t m
                                 uint8_t *data, unsigned room)
 {
 	const struct attribute *attribute = request->attribute = find_attribute(request, id);
-	struct blocks blocks = { .count = 1, .first_modifier = modifier, .sets = 1 };
+	struct blocks blocks;
 
 	request->modifier = modifier;
 	request->size = 0;
@@ -109,10 +108,15 @@ enum mad_status attribute_serve(struct request *request, uint16_t id, uint32_t m
 		return request->is_set ? attribute->set(request, data)
 		                       : attribute->get(request, data);
 	room += attribute->lead;
-	blocks.size = blocks.stride = attribute->size ?: room;
+	data -= attribute->lead;
+	blocks = (struct blocks){ 1, attribute->size ?: room, attribute->size ?: room, modifier, 0,
+		                  1 };
 	if ((attribute->series && !request->agent->split(request, &blocks)) || blocks.size > room)
 		return MAD_INVALID_FIELD;
-	return serve_blocks(request, &blocks, data - attribute->lead);
+	request->size = blocks.size;
+	return likely(!request->is_set && !attribute->series)
+	               ? block_get(request, data, blocks.size)
+	               : serve_blocks(request, &blocks, data);
 }
 
 static void dispatch(struct request *request)

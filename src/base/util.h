@@ -1,6 +1,7 @@
 /* Small things that every folder needs. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -23,6 +24,9 @@
 
 #define ALWAYS_INLINE       inline __attribute__((always_inline))
 #define PRINTF(text, first) __attribute__((format(printf, text, first)))
+
+/* This loads an atomic word whose value matters, and not its order among other loads. */
+#define load_once(word) atomic_load_explicit(&(word), memory_order_relaxed)
 
 #define CACHE_LINE 64
 

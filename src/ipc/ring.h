@@ -49,7 +49,7 @@ static inline bool ring_is_empty(const struct ring *ring)
 static inline struct ring_record *ring_reserve(struct ring *ring, struct ring_storage *storage,
                                                uint32_t size)
 {
-	uint32_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
+	uint32_t head = load_once(ring->head);
 
 	return head - ring->tail > RING_BYTES - ring_room_for(size) ? NULL
 	                                                            : ring_record_at(storage, head);
@@ -65,7 +65,7 @@ static inline void ring_commit(struct ring *ring, struct ring_record *record, ui
 /* For a producer's private copy of the indexes, whose head it publishes later. */
 static inline void ring_stage(struct ring *ring, struct ring_record *record, uint32_t size)
 {
-	uint32_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
+	uint32_t head = load_once(ring->head);
 
 	atomic_store_explicit(&record->size, size, memory_order_relaxed);
 	atomic_store_explicit(&ring->head, head + ring_room_for(size), memory_order_relaxed);
@@ -75,19 +75,19 @@ static inline void ring_stage(struct ring *ring, struct ring_record *record, uin
 static inline struct ring_record *ring_peek(struct ring *ring, struct ring_storage *storage,
                                             uint32_t *size)
 {
-	uint32_t tail = atomic_load_explicit(&ring->tail, memory_order_relaxed);
+	uint32_t tail = load_once(ring->tail);
 	struct ring_record *record = ring_record_at(storage, tail);
 
 	if (ring->head == tail)
 		return NULL;
-	*size = atomic_load_explicit(&record->size, memory_order_relaxed);
+	*size = load_once(record->size);
 	*size = MIN(*size, RING_RECORD_MAX);
 	return record;
 }
 
 static inline void ring_pop(struct ring *ring, uint32_t size)
 {
-	uint32_t tail = atomic_load_explicit(&ring->tail, memory_order_relaxed);
+	uint32_t tail = load_once(ring->tail);
 
 	atomic_store_explicit(&ring->tail, tail + ring_room_for(size), memory_order_release);
 }

@@ -151,8 +151,7 @@ int fabric_serve(struct fabric *fabric)
 
 bool fabric_is_served(const struct fabric *fabric)
 {
-	return atomic_load_explicit(&fabric->image->server_tid, memory_order_relaxed) &
-	       FUTEX_TID_MASK;
+	return load_once(fabric->image->server_tid) & FUTEX_TID_MASK;
 }
 
 void fabric_observe(struct fabric *fabric, struct observer *observer)

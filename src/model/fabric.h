@@ -89,7 +89,7 @@ struct end_port {
 
 /* A forwarding table. Entries from `size` on were never written, and have no route. */
 struct forwarding_table {
-	_Atomic table_ref entries;
+	table_ref entries;
 	_Atomic uint32_t size;
 	uint32_t top;
 };
@@ -108,8 +108,7 @@ struct node {
 
 	char description[DESCRIPTION_SIZE + 1]; /* zeros to the end */
 	char device_name[DEVICE_NAME_SIZE];
-	_Atomic table_ref
-		id; /* what the topology called it, if that is not derived from its GUID */
+	table_ref id; /* what the topology called it, if that is not derived from its GUID */
 	uint32_t next_adapter; /* of its host, or NONE */
 	struct node_faults faults;
 } __attribute__((aligned(CACHE_LINE)));
@@ -119,7 +118,7 @@ struct node {
  * processors, in order, and have the switch in an adapter's place.
  */
 struct host {
-	_Atomic table_ref name;
+	table_ref name;
 	uint32_t first_adapter;
 	bool is_appliance; /* an aggregation node, router or switch: never the default host */
 };
@@ -256,7 +255,7 @@ void fabric_emit(struct fabric *fabric, const struct port *port, enum port_event
 #define port_node(view, of)         AS_SEEN_BY(view, struct node, &(view)->nodes[(of)->node])
 #define port_end(view, of)          AS_SEEN_BY(view, struct end_port, &(view)->end_ports[(of)->end_port])
 /* This is the far end of the cable, plugged in or not. It is NULL if there is no cable. */
-#define port_peer(view, of)         AS_SEEN_BY(view, struct port, port_or_null(view, (of)->peer))
+#define port_peer(view, of)         AS_SEEN_BY(view, struct port, port_or_null(view, load_once((of)->peer)))
 /* This is the port whose address stands for this one: port 0 on a switch, else itself. */
 #define port_addressed(view, of)    port_at(view, addressed_index(view, of))
 #define arena_at(view, table)       AS_SEEN_BY(view, void, (view)->arena + (size_t)(table) * ARENA_UNIT)
@@ -298,8 +297,7 @@ static inline uint32_t fabric_read_begin(const struct fabric *fabric)
 static inline bool fabric_read_valid(const struct fabric *fabric, uint32_t begun)
 {
 	atomic_thread_fence(memory_order_acquire);
-	return !(begun & 1) &&
-	       atomic_load_explicit(&fabric->image->sequence, memory_order_relaxed) == begun;
+	return !(begun & 1) && load_once(fabric->image->sequence) == begun;
 }
 
 enum read_outcome {

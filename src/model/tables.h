@@ -75,9 +75,9 @@ struct vl_arbitration *vl_arbitration_edit(struct fabric *fabric, const struct p
 static inline unsigned linear_table_get(const struct fabric *fabric, const struct node *node,
                                         uint32_t lid)
 {
-	if (lid >= node->linear.size)
-		return NO_ROUTE;
-	return ((const _Atomic uint8_t *)arena_at(fabric, node->linear.entries))[lid];
+	const _Atomic uint8_t *entries = arena_at(fabric, node->linear.entries);
+
+	return lid < load_once(node->linear.size) ? load_once(entries[lid]) : NO_ROUTE;
 }
 
 void linear_table_read(const struct fabric *fabric, const struct node *node, uint32_t first,

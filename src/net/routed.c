@@ -83,11 +83,9 @@ hashed_route(const struct fabric *fabric, const struct node *node, const struct 
 	return NO_ROUTE;
 }
 
-static unsigned switch_route(const struct fabric *fabric, const struct node *node,
-                             const struct packet *packet)
+static unsigned table_route(const struct fabric *fabric, const struct node *node,
+                            const struct packet *packet)
 {
-	if (unlikely(link_layer(packet->layer)->route))
-		return hashed_route(fabric, node, packet);
 	if (packet->dlid == LID_PERMISSIVE && packet_is_smp(packet))
 		return 0;
 	return packet->dlid <= node->linear.top ? linear_table_get(fabric, node, packet->dlid)
@@ -100,6 +98,7 @@ bool walk_routed(struct walk *walk, const struct packet *packet)
 	const struct node *node = port_node(fabric, walk->port);
 	uint32_t words = packet_counted_words(packet);
 	const struct port *out = walk->port;
+	bool has_ways = node_layer(node)->route;
 	unsigned input = 0;
 
 	walk_embark(walk, packet);
@@ -113,7 +112,8 @@ bool walk_routed(struct walk *walk, const struct packet *packet)
 		walk_tally_port0(walk, false, words);
 	for (unsigned hops = 0;; hops++) {
 		if (node_is_switch(node)) {
-			unsigned output = switch_route(fabric, node, packet);
+			unsigned output = unlikely(has_ways) ? hashed_route(fabric, node, packet)
+			                                     : table_route(fabric, node, packet);
 
 			if (output > node->port_count)
 				return walk_drop(walk, walk->ingress, DROP_NO_ROUTE);

@@ -32,7 +32,7 @@ struct real_function {
 	({                                                                                         \
 		static struct real_function next_                                                  \
 			__attribute__((section("real_functions"))) = { .name = #function };        \
-		void *real_ = atomic_load_explicit(&next_.address, memory_order_relaxed);          \
+		void *real_ = load_once(next_.address);                                            \
 		(__typeof__(&(function)))(real_ ? real_ : libc_find(&next_));                      \
 	})
 

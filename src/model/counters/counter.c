@@ -76,11 +76,9 @@ static void add_tally(const struct reading *reading, uint32_t index, bool receiv
 {
 	const struct tally *tally = &reading->fabric->tallies[index];
 	const struct path *path = reading->path;
-	uint64_t usual =
-		atomic_load_explicit(&reading->fabric->usual_packets[index], memory_order_relaxed);
-	uint64_t packets = usual + atomic_load_explicit(&tally->packets, memory_order_relaxed);
-	uint64_t words = usual * TALLY_USUAL_WORDS +
-	                 atomic_load_explicit(&tally->words, memory_order_relaxed);
+	uint64_t usual = load_once(reading->fabric->usual_packets[index]);
+	uint64_t packets = usual + load_once(tally->packets);
+	uint64_t words = usual * TALLY_USUAL_WORDS + load_once(tally->words);
 
 	for (unsigned i = 0; path && i < path->count; i++) {
 		if (path->hops[i].tally == index) {
