@@ -4,9 +4,11 @@
 
 #include "base/random.h"
 #include "wire/layout.h"
+#include "wire/sa.h"
 
 #include <cmocka.h>
 #include <infiniband/mad.h>
+#include <infiniband/umad_sa_mcm.h>
 
 #define X(name) extern const struct layout name;
 ALL_LAYOUTS
@@ -116,11 +118,37 @@ static void libibmad_agrees(void **state)
 	}
 }
 
+/* Checks that `components` chooses these bits of the record and no others. */
+static void check_mask(enum dialect dialect, uint16_t attribute, uint64_t components, unsigned at,
+                       unsigned width)
+{
+	uint8_t mask[WIRE_MAX] = { 0 };
+
+	record_mask(record_layout(dialect, attribute), components, mask);
+	for (unsigned bit = 0; bit < 8 * sizeof(mask); bit++)
+		assert_int_equal(bits_get(mask, bit, 1), bit >= at && bit < at + width);
+}
+
+/* The hard cases come after a GID, a gap, or fields that a later specification has added. */
+static void components_are_numbered_as_specified(void **state)
+{
+	check_mask(DIALECT_IB, SA_ATTR_MEMBER, UMAD_SA_MCM_COMP_MASK_PORT_GID, 128, 128);
+	check_mask(DIALECT_IB, SA_ATTR_MEMBER, UMAD_SA_MCM_COMP_MASK_JOIN_STATE, 388, 4);
+	check_mask(DIALECT_IB, SA_ATTR_PATH, BIT(2), 64, 128);
+	check_mask(DIALECT_IB, SA_ATTR_PATH, BIT(15), 428, 4);
+	check_mask(DIALECT_IB, SA_ATTR_NODE, BIT(14), 352, 512);
+	check_mask(DIALECT_IB, SA_ATTR_PORT_INFO, BIT(7), 32 + 160, 32);
+	check_mask(DIALECT_IB, SA_ATTR_PORT_INFO, UINT64_C(1) << 54, 32 + 496, 4);
+	check_mask(DIALECT_IB, SA_ATTR_MULTICAST_TABLE, BIT(3), 23, 9);
+	check_mask(DIALECT_OPA, SA_ATTR_NODE, BIT(8), 64 + 128, 64);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(layouts_are_sound),
 		cmocka_unit_test(libibmad_agrees),
+		cmocka_unit_test(components_are_numbered_as_specified),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,9 +2,12 @@
 #include "unit/rig.h"
 
 #include <cmocka.h>
+#include <errno.h>
 #include <pthread.h>
 #include <unistd.h>
 
+#include "host/sysfs/sysfs.h"
+#include "manager/internal.h"
 #include "model/cable.h"
 #include "model/link.h"
 #include "model/power.h"
@@ -124,11 +127,63 @@ static void nothing_is_torn(void **device)
 	assert_int_equal(torn, 0);
 }
 
+#define IS_CONST(pointer)                                                                          \
+	__builtin_types_compatible_p(__typeof__(pointer), const __typeof__(*(pointer)) *)
+
+static void a_stalled_read_gives_no_value(void **state)
+{
+	struct fabric attached;
+	const struct fabric *view = &attached;
+	char text[SYSFS_VALUE_MAX];
+	struct sysfs_file file;
+
+	rig = rig_start_active("pair", NULL);
+	fabric_attach(&attached, rig->fabric.image_fd, rig->fabric.tally_fd);
+	assert_true(IS_CONST(port_peer(view, view->ports)) && IS_CONST(node_at(view, 0)));
+	assert_true(sysfs_find(view, view->hosts, SYSFS_DEVICES "/mlx5_0/ports/1/lid", &file));
+	fabric_write_begin(&rig->fabric);
+	assert_int_equal(sysfs_read(&file, text), -EBUSY);
+	fabric_write_end(&rig->fabric);
+	assert_int_equal(sysfs_read(&file, text), strlen("0x1\n"));
+	fabric_close(&attached);
+	rig_stop(rig);
+}
+
+static unsigned routes_through(const struct port *port)
+{
+	const struct node *node = port_node(&rig->fabric, port);
+	unsigned count = 0;
+
+	for (uint32_t lid = 1; lid <= node->linear.top; lid++)
+		count += linear_table_get(&rig->fabric, node, lid) == port->number;
+	return count;
+}
+
+static void new_routes_show_only_when_they_are_installed(void **state)
+{
+	struct subnet *subnet;
+	struct port *trunk;
+	unsigned before;
+
+	rig = rig_start_active("fattree:16,radix=8", NULL);
+	subnet = &rig->manager->subnet;
+	trunk = rig_port(rig, "leaf1:5");
+	before = routes_through(trunk);
+	link_set_plugged(&rig->fabric, trunk, false);
+	assert_true(routes_find(&rig->manager->routes, subnet));
+	assert_true(before > 0 && routes_through(trunk) == before);
+	routes_install(&rig->manager->routes, subnet);
+	assert_int_equal(routes_through(trunk), 0);
+	rig_stop(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_prestate(nothing_is_torn, "mlx5"),
 		cmocka_unit_test_prestate(nothing_is_torn, "hfi1"),
+		cmocka_unit_test(a_stalled_read_gives_no_value),
+		cmocka_unit_test(new_routes_show_only_when_they_are_installed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
