@@ -5,7 +5,7 @@
 #include "wire/class_info.h"
 #include "wire/smp.h"
 
-/* Room for the plain struct of any attribute. */
+/* The plain struct of any attribute fits in this size. */
 #define VALUE_MAX_SIZE 256
 
 enum mad_status class_port_info_get(struct request *request, void *value)
@@ -27,7 +27,7 @@ static const struct agent *find_agent(const struct node *node, uint8_t class, en
 	return *entry;
 }
 
-/* Gives NULL unless the device has it for the request's method. */
+/* It returns NULL unless the device has the attribute for the request's method. */
 static const struct attribute *find_attribute(const struct request *request, uint16_t id)
 {
 	const struct attribute *attribute = request->agent->attributes;
@@ -166,7 +166,7 @@ enum agent_verdict agent_receive(struct walk *walk, struct packet *packet)
 	struct request request = request_at(walk, mad_is_directed(mad) ? CLASS_SM : mad[MAD_CLASS],
 	                                    layer_dialect(port_layer(walk->port), mad));
 
-	/* Whatever answers or announces something is meant for a manager, not for an agent. */
+	/* Responses, traps and reports are meant for a manager, not for an agent. */
 	if (!request.agent || method & METHOD_RESPONSE || method == METHOD_TRAP ||
 	    method == METHOD_REPORT)
 		return AGENT_DECLINED;

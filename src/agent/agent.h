@@ -1,20 +1,20 @@
-/* The agents inside a device: what answers a MAD before any program sees it. */
+/* The agents inside a device answer a MAD before any program sees it. */
 #pragma once
 
 #include "net/walk.h"
 #include "wire/layout.h"
 
 enum agent_verdict {
-	AGENT_REPLIED,      /* the MAD is now the response */
-	AGENT_SILENT,       /* taken, and no response is due */
-	AGENT_DECLINED,     /* left to programs */
-	AGENT_DROPPED,      /* the walk says why */
-	AGENT_NEEDS_WRITER, /* it would change the image; nothing was done */
+	AGENT_REPLIED,      /* The MAD has become the response. */
+	AGENT_SILENT,       /* The agent took it, and no response is due. */
+	AGENT_DECLINED,     /* The MAD is left to programs. */
+	AGENT_DROPPED,      /* The walk says why. */
+	AGENT_NEEDS_WRITER, /* It would change the image, so nothing was done. */
 };
 
-/* Offers a MAD to the device at the end of `walk`. */
+/* It offers a MAD to the device at the end of `walk`. */
 enum agent_verdict agent_receive(struct walk *walk, struct packet *packet);
-/* Writes what a Get would bring from the port's SMA, without the M_Key. */
+/* It fills `wire` with what a Get would bring from the port's SMA, without the M_Key. */
 void agent_ask(const struct fabric *fabric, const struct port *port, enum dialect dialect,
                uint16_t id, uint32_t modifier, uint8_t *wire);
 
@@ -22,16 +22,16 @@ void agent_ask(const struct fabric *fabric, const struct port *port, enum dialec
 
 struct request {
 	const struct fabric *fabric;
-	struct fabric *writer; /* It is NULL in a reader, which never comes to a Set. */
+	struct fabric *writer; /* It is NULL in a reader, which never runs a Set. */
 	struct walk *walk;
 	const struct node *node;
-	const struct port *port; /* This end port received it. */
+	const struct port *port; /* This end port received the request. */
 	struct packet *packet;
 	uint8_t *mad; /* It is NULL for agent_ask(). */
 	const struct agent *agent;
 	const struct attribute *attribute;
 	uint32_t modifier;
-	unsigned size; /* The answer's data has so many bytes. */
+	unsigned size; /* It counts the bytes of the answer's data. */
 	bool is_set;
 	bool asked_to_reregister;   /* hfi1 repeats that in its answer. */
 	enum agent_verdict verdict; /* A handler may change it. */
@@ -50,11 +50,10 @@ struct attribute {
 	attribute_setter *set;
 	const struct layout *layout;
 	uint32_t needs_traits;
-	uint16_t size;  /* Its data has so many bytes; with 0 it fills the MAD. */
+	uint16_t size;  /* It counts bytes of data; with 0 they fill the MAD. */
 	uint8_t series; /* The agent's `split` knows the meaning. */
 	uint8_t lead;   /* It starts so many bytes before the other attributes of its class. */
-	/* One handler alone runs. It turns the request's bytes into the answer and sets the size.
-	 */
+	/* Only one handler runs. It turns the request into the answer and sets the size. */
 	bool is_in_place;
 	const void *detail; /* This is for a handler that serves several attributes. */
 };
@@ -71,20 +70,20 @@ struct agent {
 	uint8_t class, class_version;
 	uint16_t data_offset;               /* With 0 the data follows an SMP's route. */
 	bool steers_traffic;                /* Its Sets change where packets go, or how fast. */
-	const struct attribute *attributes; /* The most asked for come first, and zeros last. */
+	const struct attribute *attributes; /* The busiest come first; a zero row ends them. */
 	/* These are optional. The first checks keys, and sets the verdict if it returns false. */
 	bool (*screen)(struct request *request);
 	bool (*split)(const struct request *request, struct blocks *blocks);
 };
 
-/* Gets or sets one attribute of the request's agent, in the `room` bytes at `data`. */
+/* It gets or sets one attribute of the request's agent, in the `room` bytes at `data`. */
 enum mad_status attribute_serve(struct request *request, uint16_t id, uint32_t modifier,
                                 uint8_t *data, unsigned room);
 
 /* It reports no capabilities. */
 attribute_getter class_port_info_get;
 
-/* Returns false, so that a screen can end with it. */
+/* It returns false, so that a `screen` callback can return its result. */
 static inline bool request_end(struct request *request, enum agent_verdict verdict)
 {
 	request->verdict = verdict;

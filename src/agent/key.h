@@ -1,15 +1,14 @@
-/* The keys that guard an agent: M_Key and CC_Key. */
+/* The M_Key and the CC_Key guard their agents by the same rules. */
 #pragma once
 
 #include "agent/agent.h"
 
-/* The protection level now, which an expired lease has put back to 0. */
+/* It returns the current protection level, which is 0 once the lease has expired. */
 unsigned key_protection(const struct fabric *fabric, const struct key_guard *guard);
 
 /*
- * Checks the request's key; a Get needs it from protection level `gets_from` on. If the request may
- * not go on, this returns false and sets its verdict. Only the writer changes the guard, and only
- * one that has a key.
+ * It checks the request's key, which a Get needs from protection level `gets_from` on. To refuse,
+ * it sets the verdict and returns false. Only the writer changes a guard, and only one with a key.
  */
 bool key_admits(struct request *request, const struct key_guard *guard, unsigned gets_from,
                 struct drop refusal);

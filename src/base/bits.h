@@ -1,6 +1,6 @@
 /*
- * Big-endian bit fields. Bit 0 is the top bit of byte 0, as the specifications draw it.
- * With constant arguments each call compiles to a load or store and a shift.
+ * Bit fields are big-endian: bit 0 is the top bit of byte 0, as the specifications draw it. With
+ * constant arguments each call compiles to a load or store and a shift.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ static ALWAYS_INLINE uint64_t bits_max(unsigned width)
 	return width >= 64 ? UINT64_MAX : (UINT64_C(1) << width) - 1;
 }
 
-/* The bytes that a field touches. No field may touch more than eight. */
+/* It counts the bytes that a field touches. No field may touch more than eight. */
 static ALWAYS_INLINE unsigned bits_span(unsigned at, unsigned width)
 {
 	return DIV_ROUND_UP(at % 8 + width, 8);

@@ -1,4 +1,4 @@
-/* A failure, put in words for the user. */
+/* An error puts a failure in words for the user. */
 #pragma once
 
 #include <stdarg.h>
@@ -13,7 +13,7 @@ struct error {
 bool error_set(struct error *error, const char *format, ...) PRINTF(2, 3);
 bool error_append(struct error *error, const char *format, ...) PRINTF(2, 3);
 
-/* Shows a static analyser, which does not look into variadic functions, that one returns false. */
+/* It shows a static analyser, which skips variadic functions, that such a call returns false. */
 static inline bool failed(bool result)
 {
 	(void)result;

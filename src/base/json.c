@@ -30,7 +30,7 @@ struct character {
 	unsigned length;
 };
 
-/* The first of valid UTF-8. */
+/* The text must be valid UTF-8. */
 static struct character character_at(const char *text)
 {
 	const uint8_t *bytes = (const uint8_t *)text;
@@ -44,7 +44,7 @@ static struct character character_at(const char *text)
 	return first;
 }
 
-/* It rules out controls, what breaks a line or turns text around, and what XML forbids. */
+/* It rules out controls, line breaks, changes of direction, and what XML forbids. */
 static bool is_printable(uint32_t code)
 {
 	return code >= ' ' && (code < 0x7f || code > 0x9f) && (code < 0x2028 || code > 0x202e) &&

@@ -1,6 +1,6 @@
 /*
- * Allocation for the server and the command line, which cannot go on without memory and abort.
- * Sizes that a client or a file chooses are checked against a limit first. Not for the preload.
+ * These abort when memory runs out, which suits the server and the command line but not the
+ * preload. Callers first check a size that a client or a file chooses against a limit.
  */
 #pragma once
 
@@ -14,14 +14,14 @@ char *format(const char *text, ...) PRINTF(1, 2) __attribute__((returns_nonnull)
 
 #define NEW(type, count) ((type *)zalloc(count, sizeof(type)))
 
-/* A growing array. All zeros is an empty one; free `items` when done. */
+/* An array grows as needed. A zeroed one is empty, and its owner frees `items`. */
 #define ARRAY(type)                                                                                \
 	struct {                                                                                   \
 		type *items;                                                                       \
 		size_t count, capacity;                                                            \
 	}
 
-/* Makes room for one more item and gives its address. The item is not initialised. */
+/* It makes room for one more item and returns its address. The item is not initialised. */
 #define array_push(array)                                                                          \
 	((array)->items = array_grow((array)->items, (array)->count, &(array)->capacity,           \
 	                             sizeof(*(array)->items)),                                     \

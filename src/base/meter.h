@@ -1,19 +1,19 @@
 /*
- * A total that grows at a rate, and is worked out when it is read. The arithmetic is exact, so a
- * reading depends neither on earlier ones nor on how often the rate was set.
+ * A meter is a total that grows at a rate and is worked out when it is read. The arithmetic is
+ * exact, so a reading depends neither on earlier ones nor on how often the rate was set.
  */
 #pragma once
 
 #include "base/util.h"
 
 #define METER_FRACTION_BITS 20
-/* Added on reading, so that a rate which no binary fraction spells does not fall one short. */
+/* A reading adds this, so that a rate which is no exact binary fraction does not fall one short. */
 #define METER_SLACK (NS_PER_S << (METER_FRACTION_BITS - 8))
 
-/* The total at a time is `start` + `rate` * time, modulo 2^128. All zeros is a stopped one. */
+/* The total at a time is `start` + `rate` * time, modulo 2^128. A zeroed meter is stopped. */
 struct meter {
 	unsigned __int128 start;
-	uint64_t rate; /* a second */
+	uint64_t rate; /* The rate is per second, in fixed point. */
 } __attribute__((packed, aligned(8)));
 
 static inline uint64_t meter_read(const struct meter *meter, uint64_t now_ns)
@@ -24,7 +24,7 @@ static inline uint64_t meter_read(const struct meter *meter, uint64_t now_ns)
 	return (uint64_t)((total >> METER_FRACTION_BITS) / NS_PER_S);
 }
 
-/* With the fraction. */
+/* This reading keeps the fraction. */
 static inline long double meter_read_exactly(const struct meter *meter, uint64_t now_ns)
 {
 	return (long double)(meter->start + (unsigned __int128)meter->rate * now_ns) /
@@ -36,7 +36,7 @@ static inline uint64_t meter_fixed(double value)
 	return (uint64_t)(value * BIT(METER_FRACTION_BITS) + 0.5);
 }
 
-/* Both take less than 2^43. */
+/* `amount` here and `per_s` below must be less than 2^43. */
 static inline void meter_add(struct meter *meter, double amount)
 {
 	meter->start += (unsigned __int128)meter_fixed(amount) * NS_PER_S;

@@ -2,10 +2,8 @@
 
 #include "base/util.h"
 
-/*
- * Makes an absolute path in `buffer` without ".", ".." or doubled slashes. False if it is too long.
- */
+/* It makes an absolute path without ".", ".." or "//", and returns false if that does not fit. */
 bool path_normalise(char *buffer, size_t size, const char *folder, const char *path);
 
-/* The length of a link to a process's file at the start of a path, such as /proc/1/cwd; else 0. */
+/* It returns the length of a leading link to a process's file, such as /proc/1/cwd, or else 0. */
 size_t path_link_length(const char *path);

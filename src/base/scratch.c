@@ -6,7 +6,7 @@
 
 #include "base/util.h"
 
-/* Keeping a few spares most calls a new mapping. */
+/* A few buffers are kept, so that most calls need no new mapping. */
 static void *_Atomic spares[8];
 
 void *scratch_take(void)

@@ -1,12 +1,10 @@
-/* Room for code in a program, which may be on a small stack or in a signal handler that cannot
- * malloc(). */
+/* Scratch memory serves code on a small stack, or in a signal handler that cannot malloc(). */
 #pragma once
 
 #include <limits.h>
 
 #define SCRATCH_BYTES (3 * PATH_MAX)
 
-/* NULL if memory is short. Both keep errno. */
+/* Both keep errno. The first returns NULL if memory is short, and the second accepts NULL. */
 void *scratch_take(void);
-/* Takes NULL too. */
 void scratch_give_back(void *scratch);

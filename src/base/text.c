@@ -4,7 +4,7 @@
 
 #define DISTANCE_MAX_LENGTH 64
 
-/* A table, because the digits of a GUID would defeat the branch predictor. Holds value + 1. */
+/* The digits of a GUID would defeat the branch predictor, so a table holds each value + 1. */
 /* clang-format off */
 static const uint8_t hex_digits[256] = {
 	['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,

@@ -1,7 +1,4 @@
-/*
- * Scanning. Each take_ function consumes what it names from `*cursor` and returns true, or returns
- * false and leaves the cursor where it was.
- */
+/* A take_ function moves `*cursor` past what it names, or returns false and leaves it alone. */
 #pragma once
 
 #include <string.h>
@@ -43,7 +40,7 @@ static ALWAYS_INLINE bool take_text(const char **cursor, const char *text)
 	return true;
 }
 
-/* Like take_text(), after any blanks. */
+/* It works like take_text(), but skips blanks first. */
 static ALWAYS_INLINE bool take_token(const char **cursor, const char *text)
 {
 	const char *next = skip_blanks(*cursor);
@@ -54,15 +51,15 @@ static ALWAYS_INLINE bool take_token(const char **cursor, const char *text)
 	return true;
 }
 
-/* Digits alone, with no sign or blank. A number that does not fit 64 bits is refused. */
+/* It takes digits alone, with no sign or blank, and refuses a number beyond 64 bits. */
 bool take_decimal(const char **cursor, uint64_t *value);
-/* With or without 0x. */
+/* The 0x is optional. */
 bool take_hex(const char **cursor, uint64_t *value);
-/* Hexadecimal after 0x, else decimal. */
+/* The number is hexadecimal after 0x, and otherwise decimal. */
 bool take_number(const char **cursor, uint64_t *value);
 
-/* Whether all of `text` is a number from `min` to `max`. */
+/* It tells whether all of `text` is a number from `min` to `max`. */
 bool parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *value);
 
-/* The edits that turn one name into the other, ignoring case, judged on their first 64 bytes. */
+/* It counts the edits between the first 64 bytes of two names, ignoring case. */
 unsigned text_distance(const char *a, const char *b);

@@ -11,7 +11,7 @@ static void put(struct timer_queue *queue, size_t slot, struct timer *timer)
 	timer->slot = slot;
 }
 
-/* Moves the hole at `slot` up or down until `timer` belongs in it. */
+/* It moves the hole at `slot` up or down until `timer` belongs in it. */
 static void settle(struct timer_queue *queue, size_t slot, struct timer *timer)
 {
 	for (; slot > 1 && timer_at(queue, slot / 2)->deadline_ns > timer->deadline_ns; slot /= 2)

@@ -10,7 +10,7 @@
 #define PREFIXES "kMGTPE"
 #define LARGEST  0x1p63L
 
-/* No sign, and none of strtod()'s words or hexadecimal. */
+/* It refuses a sign, and the words and hexadecimal that strtod() accepts. */
 static bool take_amount(const char **cursor, long double *value)
 {
 	char *end;

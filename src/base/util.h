@@ -1,4 +1,3 @@
-/* Small things that every folder needs. */
 #pragma once
 
 #include <stdatomic.h>
@@ -34,7 +33,7 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S  UINT64_C(1000000000)
 
-/* The number of the highest set bit. `mask` must not be 0. */
+/* It returns the number of the highest set bit. `mask` must not be 0. */
 static inline unsigned top_bit(uint32_t mask)
 {
 	return 31 - __builtin_clz(mask);
@@ -45,7 +44,7 @@ static inline uint64_t add_saturating(uint64_t a, uint64_t b)
 	return a + b < a ? UINT64_MAX : a + b;
 }
 
-/* For the kernel's interfaces, which pass addresses as numbers. */
+/* The kernel's interfaces pass addresses as numbers. */
 static inline void *pointer_from(uint64_t address)
 {
 	return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
@@ -61,7 +60,7 @@ static inline void prefetch_for_writing(const uint8_t *line)
 #endif
 }
 
-/* Tells the processor that this is a wait loop. */
+/* It tells the processor that the caller is in a wait loop. */
 static inline void cpu_relax(void)
 {
 #if defined(__x86_64__) || defined(__i386__)

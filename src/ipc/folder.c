@@ -35,7 +35,7 @@ bool fabric_name_check(const char *name, struct error *error)
 	return true;
 }
 
-/* With no link in it, since the preload compares it with what the kernel says. */
+/* The path has no link in it, since the preload compares it with what the kernel says. */
 static char *base_path(void)
 {
 	const char *candidates[] = { getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR"), "/tmp",
@@ -232,7 +232,7 @@ void folders_sweep(void (*visit)(void *context, const char *name), void *context
 	free(base);
 }
 
-/* By the descriptor, since the path may lead to a successor's folder at any moment. */
+/* It goes by the descriptor, since the path may lead to a successor's folder at any moment. */
 static int connect_inside(int folder_fd)
 {
 	char *path = format("/proc/self/fd/%d", folder_fd);

@@ -1,6 +1,6 @@
 /*
- * Packets from one verbs context to another. Each end also holds a socket, on which it rings the
- * other, and whose closing tells that the other is gone.
+ * A pipe carries packets from one verbs context to another. Each end also holds a socket, on which
+ * it rings the other, and whose closing tells that the other is gone.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 struct pipe {
 	struct ring ring;
-	/* Set by an end that wants to be rung, and cleared by the one that rings. */
+	/* An end that wants to be rung sets its flag, and the end that rings clears it. */
 	_Atomic bool wants_packets __attribute__((aligned(CACHE_LINE)));
 	_Atomic bool wants_room __attribute__((aligned(CACHE_LINE)));
 	struct ring_storage storage;

@@ -1,8 +1,7 @@
 /*
- * A queue of records in shared memory, for one producer and one consumer at a time.
- *
- * A record starts inside the first RING_BYTES and may run on into the slack behind them, so none is
- * ever split. Whatever the other side writes here, every access stays inside the struct.
+ * A ring queues records in shared memory, for one producer and one consumer at a time. A record
+ * starts inside the first RING_BYTES and may run on into the slack behind them, so none is ever
+ * split. Whatever the other side writes here, every access stays inside the struct.
  */
 #pragma once
 
@@ -24,7 +23,7 @@ struct ring {
 	_Atomic uint32_t tail __attribute__((aligned(CACHE_LINE)));
 };
 
-/* Apart from the indexes, so that a ring that is never used touches no page. */
+/* The storage lies apart from the indexes, so that a ring that is never used touches no page. */
 struct ring_storage {
 	uint8_t bytes[RING_BYTES + RING_RECORD_MAX + CACHE_LINE]
 		__attribute__((aligned(CACHE_LINE)));
@@ -45,7 +44,7 @@ static inline bool ring_is_empty(const struct ring *ring)
 	return ring->head == ring->tail;
 }
 
-/* Room for a record of up to `size` bytes, at most RING_RECORD_MAX; NULL if the ring is full. */
+/* It returns room for `size` bytes, at most RING_RECORD_MAX, or NULL if the ring is full. */
 static inline struct ring_record *ring_reserve(struct ring *ring, struct ring_storage *storage,
                                                uint32_t size)
 {
@@ -55,14 +54,14 @@ static inline struct ring_record *ring_reserve(struct ring *ring, struct ring_st
 	                                                            : ring_record_at(storage, head);
 }
 
-/* A full barrier, so the caller may next look whether the consumer has gone to sleep. */
+/* It is a full barrier, so the caller may next check whether the consumer has gone to sleep. */
 static inline void ring_commit(struct ring *ring, struct ring_record *record, uint32_t size)
 {
 	atomic_store_explicit(&record->size, size, memory_order_relaxed);
 	ring->head += ring_room_for(size);
 }
 
-/* For a producer's private copy of the indexes, whose head it publishes later. */
+/* A producer calls this on its private copy of the indexes, and publishes the head later. */
 static inline void ring_stage(struct ring *ring, struct ring_record *record, uint32_t size)
 {
 	uint32_t head = load_once(ring->head);
@@ -71,7 +70,7 @@ static inline void ring_stage(struct ring *ring, struct ring_record *record, uin
 	atomic_store_explicit(&ring->head, head + ring_room_for(size), memory_order_relaxed);
 }
 
-/* The oldest record, or NULL. Use `*size`, which was read once and is within bounds. */
+/* It returns the oldest record or NULL. Only `*size` is safe: it was read once and is in bounds. */
 static inline struct ring_record *ring_peek(struct ring *ring, struct ring_storage *storage,
                                             uint32_t *size)
 {

@@ -12,7 +12,7 @@ void umad_area_init(struct umad_area *area, uint64_t fabric_id, uint32_t port)
 {
 	pthread_mutexattr_t attributes;
 
-	/* A process that shares the file may be killed while it holds one. */
+	/* A process that shares the file may be killed while it holds a lock. */
 	pthread_mutexattr_init(&attributes);
 	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
 	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);

@@ -1,6 +1,6 @@
 /*
- * The memory behind one open umad file. It holds all of the file's state, so descriptors that come
- * from dup, fork or exec share it, as they share a file in the kernel.
+ * An area is the memory behind one open umad file. It holds all of the file's state, so descriptors
+ * that come from dup, fork or exec share it, as they share a file in the kernel.
  *
  * The descriptor itself is a connection to the server. A byte on it is a doorbell, in either
  * direction, and the death of either side closes it. The server keeps its own copy of whatever it
@@ -19,42 +19,40 @@
 /* Every record is a `struct ib_user_mad_hdr` and a MAD. Longer MADs travel in a descriptor. */
 #define UMAD_RECORD_MAX_MAD (RING_RECORD_MAX - sizeof(struct ib_user_mad_hdr))
 
-/* What a sender has to know of an agent. */
+/* A sender has to know this much of an agent. */
 struct umad_agent {
-	uint32_t tid_high; /* 0 while the slot is free */
+	uint32_t tid_high; /* It is 0 while the slot is free. */
 	uint8_t qp;
-	bool kernel_rmpp, has_rmpp; /* the second also if the program does it */
+	bool kernel_rmpp, has_rmpp; /* The second is also set if the program does RMPP. */
 };
 
 struct umad_area {
-	/* Written by the server. */
+	/* The server writes these. */
 	uint64_t fabric_id;
 	uint32_t port;
-	_Atomic bool is_revoked; /* its device is gone */
+	_Atomic bool is_revoked; /* The file's device is gone. */
 	struct umad_agent agents[UMAD_MAX_AGENTS];
-	_Atomic bool backlog; /* arrivals wait in the server for room in their ring */
+	_Atomic bool backlog; /* Arrivals wait in the server for room in their ring. */
 
-	/* The program's alone. */
+	/* Only the program uses these. */
 	pthread_mutex_t send_lock __attribute__((aligned(CACHE_LINE)));
 	bool has_registered, has_pkey_index;
 	pthread_mutex_t receive_lock __attribute__((aligned(CACHE_LINE)));
 
-	/* A reader naps on this futex for a moment before it sleeps on the descriptor. */
+	/* A receiver naps on this futex for a moment before it sleeps on the descriptor. */
 	_Atomic uint32_t napping __attribute__((aligned(CACHE_LINE)));
-	/*
-	 * Those who sleep on the descriptor, or may. While there are any, it must show a message.
-	 */
+	/* It counts who may sleep on the descriptor. If any do, that must show a message. */
 	_Atomic uint32_t watchers;
-	_Atomic bool rung; /* the server's byte is in the descriptor, or on its way */
+	_Atomic bool rung; /* The server's byte is in the descriptor, or on its way. */
 	_Atomic bool server_asleep __attribute__((aligned(CACHE_LINE)));
 
-	struct ring requests; /* to the server, which pops each only when it has dealt with it */
-	struct ring arrivals; /* from the server */
-	struct ring answers; /* made in the caller; the tag is where `arrivals` ended at the time */
+	struct ring requests; /* The server pops each only when it has dealt with it. */
+	struct ring arrivals; /* The server fills this ring. */
+	struct ring answers;  /* The caller makes these; a tag is where `arrivals` then ended. */
 
 	/*
-	 * Unfinished sends, by a hash of their TID. Only a send into a bucket that is in use can be
-	 * a duplicate, and so only such a send has to wait for the server's verdict.
+	 * These count unfinished sends by a hash of their TID. Only a send into a bucket in use can
+	 * be a duplicate, so only such a send has to wait for the server's verdict.
 	 */
 	_Atomic uint16_t unfinished[UMAD_TID_BUCKETS] __attribute__((aligned(CACHE_LINE)));
 
@@ -73,18 +71,18 @@ static inline bool umad_area_has_message(const struct umad_area *area)
 
 void umad_area_init(struct umad_area *area, uint64_t fabric_id, uint32_t port);
 
-/* Sleeps until woken, unless a message is there. Returns 0, -ETIMEDOUT or -EINTR. */
+/* It sleeps until woken, unless a message is there, and returns 0, -ETIMEDOUT or -EINTR. */
 int umad_area_nap(struct umad_area *area, uint64_t limit_ns);
 void umad_area_wake_nappers(struct umad_area *area);
 
-/* After a message was added. */
+/* Whoever adds a message calls this afterwards. */
 static inline void umad_area_wake(struct umad_area *area)
 {
 	if (area->napping)
 		umad_area_wake_nappers(area);
 }
 
-/* Whether the descriptor should be readable and is not. Only the server can make it so. */
+/* It tells whether the descriptor should be readable and is not. Only the server can make it so. */
 static inline bool umad_area_needs_ringing(const struct umad_area *area)
 {
 	return area->watchers && !area->rung && umad_area_has_message(area);

@@ -1,10 +1,10 @@
-/* What an agent of a general service says about itself. */
+/* The agent of a general service describes itself in these attributes. */
 #pragma once
 
 #include "wire/layout.h"
 
-#define OPA_CLASS_PORT_INFO_SIZE 80 /* it starts as InfiniBand's does */
-#define CLASS_RESPONSE_TIME      18 /* 4.096 us times two to this power: about a second */
+#define OPA_CLASS_PORT_INFO_SIZE 80 /* It starts as InfiniBand's does. */
+#define CLASS_RESPONSE_TIME      18 /* It means 4.096 us times 2^18, about a second. */
 
 /* Our agents neither redirect nor send traps of their class, so those fields stay zero. */
 struct class_port_info {
@@ -13,10 +13,9 @@ struct class_port_info {
 	uint8_t base_version, class_version, response_time;
 };
 
-/* GeneralInfo of Mellanox's vendor class. */
 struct mellanox_general_info {
 	uint32_t uptime_s;
-	uint32_t firmware[3]; /* major, minor, subminor */
+	uint32_t firmware[3]; /* They are major, minor and subminor. */
 	uint8_t short_firmware[3];
 	uint16_t hardware_revision, device_id;
 	char board_id[16];

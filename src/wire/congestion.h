@@ -1,4 +1,4 @@
-/* The congestion control class. Attributes that are lists have a layout for one item. */
+/* In the congestion control class, an attribute that is a list has a layout for one item. */
 #pragma once
 
 #include "wire/layout.h"
@@ -31,7 +31,7 @@ struct cc_key_info {
 	uint8_t protection;
 };
 
-/* The parts of a switch's setting that a Set means. */
+/* These bits choose the parts of a switch's setting that a Set changes. */
 enum cc_switch_control {
 	CC_SET_VICTIMS = BIT(0),
 	CC_SET_STARVED = BIT(1),
@@ -57,13 +57,13 @@ struct cc_adapter_setting {
 	uint16_t port_control;
 };
 
-/* One for each SL follows that. */
+/* One of these for each SL follows the adapter's setting. */
 struct cc_sl_setting {
 	uint16_t timer;
 	uint8_t increase, trigger, min;
 };
 
-/* The start of a log, and one of the events that follow it. */
+/* A log starts with this, and its events follow. */
 struct cc_log {
 	uint32_t now, sl_map;
 	uint16_t count;

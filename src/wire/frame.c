@@ -1,6 +1,4 @@
-/*
- * The headers of InfiniBand, which are also those of Omni-Path's 9B packets, of 16B and of RoCE v2.
- */
+/* This file encodes the headers of InfiniBand (also Omni-Path's 9B), of 16B and of RoCE v2. */
 #include "wire/frame.h"
 
 #include <endian.h>
@@ -19,7 +17,7 @@
 #define ECN_CAPABLE       2
 #define ECN_MARKED        3
 
-/* By the low five bits of the opcode. */
+/* The low five bits of the opcode are the index. */
 static const uint16_t kinds[] = {
 	FRAME_SEND | FRAME_FIRST,
 	FRAME_SEND,
@@ -61,7 +59,7 @@ static uint8_t opcode_of(const struct frame *frame)
 	return frame->transport << 5 | operation;
 }
 
-/* Appends a field, or with no `wire` only counts it. */
+/* It appends a field, or only counts its bytes if `wire` is NULL. */
 static ALWAYS_INLINE void put(uint8_t *wire, unsigned *at, unsigned bytes, uint64_t value)
 {
 	if (wire)
@@ -69,7 +67,7 @@ static ALWAYS_INLINE void put(uint8_t *wire, unsigned *at, unsigned bytes, uint6
 	*at += bytes;
 }
 
-/* The headers between the BTH and the payload. Returns their size. */
+/* It writes the headers between the BTH and the payload, and returns their size. */
 static ALWAYS_INLINE unsigned put_extensions(const struct frame *frame, uint8_t *wire)
 {
 	unsigned kind = frame->kind, at = 0;
@@ -116,7 +114,7 @@ void frame_measure(struct frame *frame)
 	frame->packet.extra_bytes = (int8_t)extra;
 }
 
-/* From the BTH through the ICRC. */
+/* It counts from the BTH through the ICRC. */
 static unsigned transport_bytes(const struct frame *frame)
 {
 	return BTH_BYTES + put_extensions(frame, NULL) + ROUND_UP(frame->packet.length, 4) +
@@ -128,7 +126,7 @@ static void put_ipv4(const struct grh *grh, unsigned service, unsigned carried, 
 	uint32_t sum = 0;
 
 	bytes_put(header, 4, 0x45000000 | service << 16 | (IPV4_BYTES + carried));
-	bytes_put(header + 4, 4, 0x4000); /* it must not be fragmented */
+	bytes_put(header + 4, 4, 0x4000); /* The packet must not be fragmented. */
 	bytes_put(header + 8, 2, grh->hop_limit << 8 | IPPROTO_UDP);
 	bytes_put(header + 12, 4, (uint32_t)grh->source.guid);
 	bytes_put(header + 16, 4, (uint32_t)grh->destination.guid);
@@ -160,7 +158,7 @@ void frame_encode_network(const struct frame *frame, uint8_t header[GRH_BYTES])
 	gid_put(header + 24, grh->destination);
 }
 
-/* Four little-endian words, with the top four bits of each LID apart from the rest. */
+/* It writes four little-endian words, with the top four bits of each LID apart from the rest. */
 static unsigned put_16b_header(const struct frame *frame, unsigned sc, uint8_t *wire)
 {
 	const struct packet *packet = &frame->packet;
@@ -211,9 +209,10 @@ static void adapt_to_16b(const struct frame *frame, unsigned padding, uint8_t *b
 
 	bth[1] = frame->is_solicited << 7 | padding << 4 | is_notification;
 	bytes_put(bth + 2, 2, 0);
-	bth[4] = !is_notification << 7; /* migrated */
+	bth[4] = !is_notification << 7; /* This bit is MigReq. */
 }
 
+/* BIT(6) of byte 1 is MigReq, which says that the path has migrated. */
 static void put_base_header(const struct frame *frame, uint8_t *wire)
 {
 	const struct packet *packet = &frame->packet;
@@ -221,7 +220,7 @@ static void put_base_header(const struct frame *frame, uint8_t *wire)
 	bool becn = frame->transport == TRANSPORT_CNP;
 
 	wire[0] = opcode_of(frame);
-	wire[1] = frame->is_solicited << 7 | BIT(6) /* migrated */ | (-packet->length & 3) << 4;
+	wire[1] = frame->is_solicited << 7 | BIT(6) | (-packet->length & 3) << 4;
 	bytes_put(wire + 2, 2, packet->pkey);
 	wire[4] = fecn << 7 | becn << 6;
 	bytes_put(wire + 5, 3, packet->destination_qp & PSN_MASK);

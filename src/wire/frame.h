@@ -1,4 +1,4 @@
-/* A packet of any transport, with what its transport headers say. */
+/* A frame is a packet of any transport, with what its transport headers say. */
 #pragma once
 
 #include "wire/packet.h"
@@ -8,7 +8,7 @@
 #define QP_MULTICAST 0xffffff
 #define QKEY_GSI     0x80010000
 
-/* In the codes of a packet's service type: the top three bits of its opcode. */
+/* The values are the codes of a packet's service type, the top three bits of its opcode. */
 enum transport {
 	TRANSPORT_RC = 0,
 	TRANSPORT_UC = 1,
@@ -17,7 +17,7 @@ enum transport {
 	TRANSPORT_XRC = 5,
 };
 
-/* What the rest of an opcode means. */
+/* These flags say what the rest of an opcode means. */
 enum frame_kind {
 	FRAME_SEND = BIT(0),
 	FRAME_WRITE = BIT(1),
@@ -30,7 +30,7 @@ enum frame_kind {
 	FRAME_FIRST = BIT(8),
 	FRAME_LAST = BIT(9),
 	FRAME_IMMEDIATE = BIT(10),
-	FRAME_INDIVISIBLE = BIT(11), /* a write of one aligned word */
+	FRAME_INDIVISIBLE = BIT(11), /* It marks a write of one aligned word. */
 
 	FRAME_ONLY = FRAME_FIRST | FRAME_LAST,
 	FRAME_ATOMIC = FRAME_SWAP | FRAME_ADD,
@@ -39,8 +39,8 @@ enum frame_kind {
 };
 
 enum syndrome {
-	SYNDROME_ACK = 0x1f,       /* with no count of credits */
-	SYNDROME_NOT_READY = 0x20, /* plus the code of a time to wait */
+	SYNDROME_ACK = 0x1f,       /* It carries no count of credits. */
+	SYNDROME_NOT_READY = 0x20, /* The code of a time to wait is added to it. */
 	SYNDROME_SEQUENCE = 0x60,
 	SYNDROME_INVALID_REQUEST,
 	SYNDROME_ACCESS,
@@ -53,10 +53,10 @@ struct frame {
 	uint8_t transport, syndrome;
 	bool is_solicited, wants_ack, is_marked;
 	uint32_t psn, msn;
-	uint32_t immediate; /* in network order, as programs have it */
+	uint32_t immediate; /* It is in network order, as programs have it. */
 	uint32_t rkey, dma_length;
 	uint64_t address;
-	uint64_t operand, compare; /* the first also takes an atomic's result back */
+	uint64_t operand, compare; /* The first also carries an atomic's result back. */
 };
 
 static inline struct frame frame_of_mad(const struct packet *packet)
@@ -66,25 +66,25 @@ static inline struct frame frame_of_mad(const struct packet *packet)
 
 #define PSN_MASK 0xffffff
 
-/* How far `a` is ahead of `b`, on a circle of 24 bits. */
+/* It returns how far `a` is ahead of `b`, on a circle of 24 bits. */
 static inline int32_t psn_ahead(uint32_t a, uint32_t b)
 {
 	return (int32_t)((a - b) << 8) >> 8;
 }
 
-/* Sets `packet.extra_bytes`, once the rest is filled in. */
+/* It sets `packet.extra_bytes`. The caller fills in the rest first. */
 void frame_measure(struct frame *frame);
 
-/* What a receiver finds before a datagram's data: the GRH, or an IP header at the end. */
+/* It writes what a receiver finds before a datagram's data: the GRH, or an IP header at its end. */
 void frame_encode_network(const struct frame *frame, uint8_t header[GRH_BYTES]);
 
 #define FRAME_MAX_BYTES (FRAME_MAX_PAYLOAD + 128)
 
-/* Where the parts of an encoded packet start. */
+/* The parts of an encoded packet start at these offsets. */
 struct frame_parts {
 	unsigned network, transport, payload, icrc;
 };
 
-/* Writes the packet as it is on a link of `vl`, or on Omni-Path that SC, up to its checksums. */
+/* It writes the packet as a link carries it, up to its checksums. On Omni-Path `vl` is the SC. */
 struct frame_parts frame_encode(const struct frame *frame, unsigned vl,
                                 uint8_t wire[FRAME_MAX_BYTES]);

@@ -1,12 +1,12 @@
-/* Tables that place the members of a plain struct in the bits of an attribute. */
+/* A layout is a table that places the members of a plain struct in the bits of an attribute. */
 #pragma once
 
 #include "base/bits.h"
 
 struct field {
 	const char *name;
-	uint16_t offset, size; /* of the member, in bytes */
-	uint16_t at, width;    /* on the wire, in bits; more than 64 are a string of bytes */
+	uint16_t offset, size; /* These place the member, in bytes. */
+	uint16_t at, width;    /* These count bits on the wire. Over 64 make a byte string. */
 	bool continues;        /* In a query it is part of the component before it. */
 };
 
@@ -20,9 +20,7 @@ struct layout {
 	const struct field *fields;
 	unsigned field_count;
 	unsigned value_size, wire_size;
-	/*
-	 * Each touches the listed fields alone: reserved bits and other members stay as they are.
-	 */
+	/* Both touch only the listed fields, and leave reserved bits and other members. */
 	void (*encode)(const void *restrict value, uint8_t *restrict wire);
 	void (*decode)(const uint8_t *restrict wire, void *restrict value);
 };
@@ -69,10 +67,7 @@ static ALWAYS_INLINE void field_decode(const struct field *field, const uint8_t 
 		member_store(member, field->size, bits_get(wire, field->at, field->width));
 }
 
-/*
- * Defines the layout `id` from its rows. The loops are unrolled over a constant table, so the
- * compiler turns each into the straight code that one would write by hand.
- */
+/* It defines the layout `id`. Its loops unroll over the constant rows into straight code. */
 /* clang-format off */
 #define LAYOUT(id, type, bytes, ...)                                                    \
 	static const struct field id##_fields[] = { __VA_ARGS__ };                      \

@@ -1,14 +1,14 @@
-/* The header that all management datagrams share. */
+/* All management datagrams share this header. */
 #pragma once
 
 #include "base/bits.h"
 
 #define MAD_HEADER_SIZE 24
 #define MAD_IB_SIZE     256
-#define MAD_MAX_SIZE    2048 /* Omni-Path's */
+#define MAD_MAX_SIZE    2048 /* Omni-Path's MADs reach this size. */
 
 #define MAD_IB_BASE_VERSION 1
-#define MAD_OPA_VERSION     0x80 /* of the base, and of each class */
+#define MAD_OPA_VERSION     0x80 /* It is the version of the base and of each class. */
 
 /* A dialect is a format of MADs. */
 enum dialect {
@@ -26,7 +26,7 @@ static const struct dialect_info {
 	[DIALECT_OPA] = { MAD_OPA_VERSION, MAD_OPA_VERSION, MAD_OPA_VERSION, true, MAD_MAX_SIZE },
 };
 
-/* Bytes of the header. */
+/* These index the bytes of the header. */
 enum {
 	MAD_BASE_VERSION,
 	MAD_CLASS,
@@ -56,7 +56,7 @@ enum mad_method {
 	METHOD_TRAP = 0x05,
 	METHOD_REPORT = 0x06,
 	METHOD_TRAP_REPRESS = 0x07,
-	METHOD_RESPONSE = 0x80, /* a flag */
+	METHOD_RESPONSE = 0x80, /* This flag is added to a method. */
 	METHOD_GET_RESPONSE = METHOD_GET | METHOD_RESPONSE,
 	METHOD_REPORT_RESPONSE = METHOD_REPORT | METHOD_RESPONSE,
 };
@@ -113,7 +113,7 @@ static inline uint32_t mad_modifier(const uint8_t *mad)
 	return bits_get(mad, 160, 32);
 }
 
-/* The key that follows the header in the classes that have one. */
+/* The key follows the header in the classes that have one. */
 static inline void mad_set_key(uint8_t *mad, uint64_t key)
 {
 	bits_put(mad, 192, 64, key);
@@ -155,7 +155,7 @@ static inline bool mad_is_get_or_set(const uint8_t *mad)
 	return mad[MAD_METHOD] == METHOD_GET || mad[MAD_METHOD] == METHOD_SET;
 }
 
-/* Makes the start of a MAD, all zeros but for these. Its dialect follows from `version`. */
+/* It starts a MAD, zeroed except for these fields. The dialect follows from `version`. */
 static inline void mad_init(uint8_t *mad, uint8_t class, uint8_t version, uint8_t method,
                             uint16_t attribute, uint32_t modifier)
 {

@@ -1,4 +1,4 @@
-/* The attributes that describe a whole node. */
+/* These attributes describe a whole node. */
 #pragma once
 
 #include "wire/layout.h"

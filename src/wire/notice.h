@@ -1,4 +1,4 @@
-/* The Notice attribute, which a trap carries. */
+/* A trap carries the Notice attribute. */
 #pragma once
 
 #include "wire/layout.h"
@@ -16,7 +16,7 @@ enum trap_number {
 	TRAP_BAD_PKEY = 257,
 	TRAP_BAD_QKEY = 258,
 	TRAP_BAD_PKEY_AT_SWITCH = 259,
-	TRAP_LINK_WIDTH = 2048, /* Omni-Path alone */
+	TRAP_LINK_WIDTH = 2048, /* Only Omni-Path has this trap. */
 };
 
 enum notice_type {
@@ -25,9 +25,9 @@ enum notice_type {
 	NOTICE_INFORMATION = 4,
 };
 
-#define NOTICE_DESCRIPTION_CHANGED 0x0001 /* in change_flags */
+#define NOTICE_DESCRIPTION_CHANGED 0x0001 /* This bit is in `change_flags`. */
 
-/* The header, and the details of every trap; each trap has a layout for those that it uses. */
+/* It holds the header and the details of every trap. Each trap's layout picks its own. */
 struct notice {
 	uint8_t is_generic, type;
 	uint16_t trap;
@@ -40,7 +40,7 @@ struct notice {
 	uint16_t capabilities2, change_flags;
 	uint8_t other_changes;
 
-	uint64_t key; /* or the new system GUID */
+	uint64_t key; /* Trap 145 has the new system GUID here. */
 	uint32_t modifier;
 	uint16_t attribute;
 	uint8_t method;
@@ -55,5 +55,5 @@ struct notice {
 extern const struct layout ib_notice, ib_notice_128, ib_notice_129, ib_notice_144, ib_notice_145,
 	ib_notice_256, ib_notice_257, ib_notice_259;
 
-/* Writes the header and the details of `notice->trap` over zeros. */
+/* It writes the header and the details of `notice->trap`. The caller zeroes `wire` first. */
 void notice_encode(const struct notice *notice, enum dialect dialect, uint8_t *wire);

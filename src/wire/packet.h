@@ -1,4 +1,4 @@
-/* A datagram in flight: what its headers say, whatever their format. */
+/* A packet is a datagram in flight, with what its headers say, whatever their format. */
 #pragma once
 
 #include "base/random.h"
@@ -6,7 +6,7 @@
 
 /* LIDs have 32 bits everywhere but on the wire. */
 #define LID_UNICAST_MAX 0xbfff
-#define LID_16B_MAX     0xefffff /* for unicast, where LIDs have 24 bits */
+#define LID_16B_MAX     0xefffff /* Unicast ends here where LIDs have 24 bits. */
 #define LID_MULTICAST   UINT32_C(0xf0000000)
 #define LID_PERMISSIVE  UINT32_MAX
 
@@ -27,7 +27,7 @@ static inline bool lid_is_multicast(uint32_t lid)
 	return lid >= LID_MULTICAST && lid != LID_PERMISSIVE;
 }
 
-/* One that only Omni-Path's 16B packets can carry. */
+/* Only Omni-Path's 16B packets can carry an extended LID. */
 static inline bool lid_is_extended(uint32_t lid)
 {
 	return lid > LID_UNICAST_MAX && lid < LID_MULTICAST;
@@ -47,7 +47,7 @@ static inline uint64_t mac_of(uint32_t lid)
 enum {
 	LRH_BYTES = 8,
 	LRH_16B_BYTES = 16,
-	MANAGEMENT_16B_BYTES = 8, /* in place of the BTH and DETH */
+	MANAGEMENT_16B_BYTES = 8, /* These replace the BTH and DETH. */
 	TAIL_16B_BYTES = 1,
 	FLIT_BYTES = 8,
 	GRH_BYTES = 40,
@@ -57,7 +57,7 @@ enum {
 	BTH_BYTES = 12,
 	DETH_BYTES = 8,
 	XRCETH_BYTES = 4,
-	CRC_BYTES = 4, /* the ICRC, or Ethernet's own */
+	CRC_BYTES = 4, /* The ICRC and Ethernet's own CRC both have this size. */
 };
 
 struct gid {
@@ -104,7 +104,7 @@ struct grh {
 	uint8_t traffic_class, hop_limit;
 };
 
-/* model/link_layer.h says how they differ. */
+/* model/link_layer.h says how the link layers differ. */
 enum link_layer_id {
 	LINK_INFINIBAND,
 	LINK_OMNI_PATH,
@@ -120,7 +120,7 @@ struct packet {
 	uint32_t qkey;
 	uint16_t pkey;
 	uint8_t sl;
-	int8_t extra_bytes; /* of headers, beyond those of a plain datagram on InfiniBand */
+	int8_t extra_bytes; /* It counts header bytes beyond a plain InfiniBand datagram's. */
 	uint8_t layer;
 	bool has_grh;
 	struct grh grh;
@@ -132,7 +132,7 @@ static inline bool packet_is_smp(const struct packet *packet)
 	return packet->source_qp == QP_SMI;
 }
 
-/* The UDP port by which Ethernet switches tell connections apart. */
+/* Ethernet switches tell connections apart by this UDP port. */
 static inline uint16_t packet_source_port(const struct packet *packet)
 {
 	return 0xc000 | (random_mix((uint64_t)packet->source_qp * packet->destination_qp) & 0x3fff);
@@ -148,7 +148,7 @@ static inline bool packet_is_management(const struct packet *packet)
 	return packet->source_qp <= QP_GSI || packet->destination_qp <= QP_GSI;
 }
 
-/* What a port's data counters see of it, from the LRH through the ICRC, in their words. */
+/* It returns what a port's data counters see, from the LRH through the ICRC, in their words. */
 static inline uint32_t packet_counted_words(const struct packet *packet)
 {
 	uint32_t bytes = LRH_BYTES + (packet->has_grh ? GRH_BYTES : 0) + BTH_BYTES + DETH_BYTES +

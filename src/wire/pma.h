@@ -1,4 +1,4 @@
-/* The performance class, and its attributes for sampling. */
+/* The performance class has these attributes. Only those for sampling have layouts here. */
 #pragma once
 
 #include "wire/layout.h"
@@ -32,7 +32,7 @@ enum pma_attribute {
 	PMA_ATTR_VL_CONGESTED_TIME = 0x0035,
 	PMA_ATTR_SL_XMIT_DATA = 0x0036,
 	PMA_ATTR_SL_RCV_DATA = 0x0037,
-	/* Omni-Path's. */
+	/* The next five are Omni-Path's. */
 	PMA_ATTR_PORT_STATUS = 0x0040,
 	PMA_ATTR_CLEAR_PORT_STATUS = 0x0041,
 	PMA_ATTR_DATA_COUNTERS = 0x0042,
@@ -43,8 +43,8 @@ enum pma_attribute {
 
 struct samples_control {
 	uint32_t delay_ticks, interval_ticks;
-	uint32_t first_slot_masks;  /* three bits for each of ten slots: what it can count */
-	uint16_t second_slot_masks; /* and for the other five */
+	uint32_t first_slot_masks;  /* Ten slots have three bits each for what they can count. */
+	uint16_t second_slot_masks; /* The other five slots have theirs here. */
 	uint16_t tag, selectors[PMA_SAMPLE_SLOTS];
 	uint8_t opcode, port_number, tick, counter_width, status;
 };

@@ -1,13 +1,13 @@
-/* The attributes that describe one port. Widths and speeds are in the dialect's own codes. */
+/* These attributes describe one port. Widths and speeds are in the dialect's own codes. */
 #pragma once
 
 #include "wire/layout.h"
 
-/* The top bits of a LID that mark multicast, and the next that marks a collective. */
+/* So many top bits of a LID mark multicast, and so many after them mark a collective. */
 #define OPA_MULTICAST_MASK  4
 #define OPA_COLLECTIVE_MASK 1
 
-/* What only Omni-Path's has. */
+/* Only Omni-Path's PortInfo has these fields. */
 struct opa_port_info {
 	uint64_t neighbor_guid, preemption;
 	uint32_t flow_control_mask, trap_qp, sa_qp, error_actions;
@@ -21,7 +21,7 @@ struct opa_port_info {
 	uint8_t crc_supported, crc_modes, crc_active;
 	uint8_t credit_rate, buffer_unit, replay_depth, wire_depth;
 	uint8_t neighbor_port, neighbor_is_switch, may_manage;
-	uint8_t mtus[16], queue_limits[32]; /* the first has two VLs in a byte */
+	uint8_t mtus[16], queue_limits[32]; /* The first has two VLs in a byte. */
 };
 
 struct port_info {
@@ -44,14 +44,14 @@ struct port_info {
 	struct opa_port_info opa;
 };
 
-/* Forward error correction, by speed. */
+/* It describes forward error correction, by speed. */
 struct port_info_extended {
 	uint32_t capabilities;
 	uint16_t fec_active;
-	uint16_t fec_supported[4], fec_enabled[4]; /* FDR, EDR, HDR, NDR */
+	uint16_t fec_supported[4], fec_enabled[4]; /* They are for FDR, EDR, HDR and NDR. */
 };
 
-/* Mellanox's ExtendedPortInfo, which is where FDR10 shows. */
+/* FDR10 shows in Mellanox's ExtendedPortInfo. */
 struct mellanox_port_info {
 	uint8_t state_change_enable, speed_supported, speed_enabled, speed_active;
 };

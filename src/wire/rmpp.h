@@ -1,4 +1,4 @@
-/* The header of the reliable multi-packet protocol, which follows the common MAD header. */
+/* The header of the reliable multi-packet protocol follows the common MAD header. */
 #pragma once
 
 #include "wire/mad.h"
@@ -6,11 +6,11 @@
 #define RMPP_HEADER_END 36
 #define RMPP_VERSION_1  1
 
-/* Bytes of the header. */
+/* These index the bytes of the header. */
 enum {
 	RMPP_VERSION = MAD_HEADER_SIZE,
 	RMPP_TYPE,
-	RMPP_FLAGS, /* the low three bits; the response time is above them */
+	RMPP_FLAGS, /* The flags are the low three bits, and the response time is above them. */
 	RMPP_STATUS,
 };
 
@@ -40,7 +40,7 @@ enum rmpp_status {
 	RMPP_UNSPECIFIED = 127,
 };
 
-/* The bytes that every segment repeats, or 0 for a class that does not use RMPP. */
+/* It counts the bytes that every segment repeats, or returns 0 for a class without RMPP. */
 static inline unsigned rmpp_data_offset(uint8_t class)
 {
 	if (class == CLASS_SA)
@@ -60,7 +60,7 @@ static inline uint32_t rmpp_segment(const uint8_t *mad)
 	return bits_get(mad, 224, 32);
 }
 
-/* The payload length in data, the new end of the window in an acknowledgement. */
+/* Data has the payload length here, and an acknowledgement has the new end of the window. */
 static inline uint32_t rmpp_length_or_window(const uint8_t *mad)
 {
 	return bits_get(mad, 256, 32);

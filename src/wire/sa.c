@@ -127,7 +127,7 @@ static void choose_bits(uint8_t *mask, unsigned at, unsigned end, bool is_chosen
 		mask[at / 8] |= 0x80 >> at % 8;
 }
 
-/* Each field is a component, and so is each gap. Returns the components that are left. */
+/* Each field is a component, and so is each gap. It returns the components that are left. */
 static uint64_t layout_mask(const struct layout *layout, uint64_t components, uint8_t *mask)
 {
 	bool is_chosen = false;

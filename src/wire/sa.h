@@ -1,4 +1,4 @@
-/* Subnet administration: its header, and the records that the built-in manager serves. */
+/* Subnet administration has this header, and the built-in manager serves these records. */
 #pragma once
 
 #include "wire/layout.h"
@@ -43,7 +43,7 @@ enum sa_status {
 
 struct sa_header {
 	uint64_t key;
-	uint64_t components; /* It has a bit for each field of the record that the query means. */
+	uint64_t components; /* It has a bit for each field of the record that the query uses. */
 	uint16_t record_flits;
 };
 
@@ -58,14 +58,14 @@ struct record_layout {
 	uint16_t attribute;
 	const struct layout *parts[3]; /* They follow each other. */
 	uint16_t size;
-	uint8_t components; /* Unless it is 0, only the first so many are heeded. */
+	uint8_t components; /* Unless it is 0, only so many leading components count. */
 };
 
-/* Gives NULL for a record that the dialect lacks. */
+/* It returns NULL for a record that the dialect lacks. */
 const struct record_layout *record_layout(enum dialect dialect, uint16_t attribute);
 /*
- * Sets the bits of the fields that `components` chooses in `mask`, a record of zeros. Decoding the
- * mask then gives a struct whose members are not 0 if they were chosen.
+ * It sets the bits of the fields that `components` chooses in `mask`, a record of zeros. Decoding
+ * the mask then gives a struct whose members are not 0 if they were chosen.
  */
 void record_mask(const struct record_layout *record, uint64_t components, uint8_t *mask);
 
@@ -76,7 +76,7 @@ enum selector {
 	SELECT_BEST,
 };
 
-/* An MTU, rate or packet lifetime. In a query each takes two components, the selector first. */
+/* In a query an MTU, rate or packet lifetime takes two components, the selector first. */
 struct selected {
 	uint8_t selector, code;
 };
@@ -115,7 +115,7 @@ struct sm_info {
 extern const struct layout sa_header_layout, ib_path_record, ib_member_record, ib_sm_info,
 	opa_sm_info;
 
-/* Rates have codes in the order of their invention. This gives the fastest within `mbps`. */
+/* Rates have codes in the order of their invention. It returns the fastest within `mbps`. */
 unsigned sa_rate_code(unsigned mbps);
-/* 0 for a code that is none. */
+/* It returns 0 for an unknown code. */
 unsigned sa_rate_mbps(unsigned code);

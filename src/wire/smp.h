@@ -1,4 +1,4 @@
-/* Subnet management packets and their directed routes. */
+/* Subnet management packets are routed by LID or along a directed route. */
 #pragma once
 
 #include "wire/packet.h"
@@ -14,7 +14,7 @@
 #define PKEYS_PER_BLOCK       32
 #define MULTICAST_BLOCK_WORDS 32
 
-#define SMP_RETURNING 0x8000 /* the direction bit, in the status */
+#define SMP_RETURNING 0x8000 /* This direction bit is in the status. */
 
 enum sm_attribute {
 	SM_ATTR_NODE_DESCRIPTION = 0x0010,
@@ -31,7 +31,7 @@ enum sm_attribute {
 	SM_ATTR_LED_INFO = 0x0031,
 	SM_ATTR_CABLE_INFO = 0x0032,
 	SM_ATTR_PORT_INFO_EXTENDED = 0x0033,
-	/* Omni-Path's own. It also has SL to SC where SL to VL was. */
+	/* These are Omni-Path's own. It also has SL to SC in place of SL to VL. */
 	SM_ATTR_AGGREGATE = 0x0080,
 	SM_ATTR_SC_TO_SC = 0x0081,
 	SM_ATTR_SC_TO_SL = 0x0082,
@@ -46,17 +46,17 @@ enum sm_attribute {
 	SM_ATTR_ADAPTER_CONGESTION_LOG = 0x008f,
 	SM_ATTR_ADAPTER_CONGESTION = 0x0090,
 	SM_ATTR_CONGESTION_TABLE = 0x0091,
-	/* Vendors'. */
+	/* These belong to vendors. */
 	SM_ATTR_MELLANOX_PORT_INFO = 0xff90,
 	SM_ATTR_QIB_PACKET_GAP = 0xffa0,
 };
 
-/* A view of the route inside a directed SMP: writing through its pointers changes the packet. */
+/* It points into the route of a directed SMP, so writing through it changes the packet. */
 struct directed_route {
 	uint8_t *hop_pointer;
 	const uint8_t *initial_path;
 	uint8_t *return_path;
-	/* The LID-routed parts before and after the directed one, in the packet's direction. */
+	/* LID routing comes before and after the directed part, in the packet's direction. */
 	uint32_t from_lid, to_lid;
 	uint8_t hop_count;
 	bool returning;
@@ -92,7 +92,7 @@ static inline struct directed_route smp_route(uint8_t *smp)
 	};
 }
 
-/* Turns a Get or Set into its response, in place. */
+/* It turns a Get or Set into its response, in place. */
 static inline void mad_make_response(uint8_t *mad, uint16_t status)
 {
 	mad[MAD_METHOD] = METHOD_GET_RESPONSE;

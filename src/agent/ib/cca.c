@@ -1,4 +1,4 @@
-/* The congestion control agent: its key, its log and what it says of itself. */
+/* The congestion control agent serves its key, its log and its capabilities here. */
 #include "agent/ib/cca.h"
 
 #include "agent/key.h"
@@ -68,7 +68,7 @@ static void encode_events(const struct congestion_log *log, const struct layout 
 			wire);
 }
 
-/* Reading it clears the count and the map, and keeps the events. */
+/* Reading the log clears the count and the map, and keeps the events. */
 enum mad_status cca_log_get(struct request *request, void *value)
 {
 	static const struct layout *const layouts[DIALECT_COUNT][2][2] = {

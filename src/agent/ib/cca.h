@@ -1,4 +1,4 @@
-/* The parts of the congestion control agent. */
+/* The files of the congestion control agent share these handlers. */
 #pragma once
 
 #include "agent/agent.h"
@@ -10,7 +10,7 @@ attribute_getter switch_congestion_get, port_congestion_get, adapter_congestion_
 attribute_setter switch_congestion_set, port_congestion_set, adapter_congestion_set,
 	congestion_table_set;
 
-/* What Omni-Path's attributes share. */
+/* Omni-Path's attributes use the rest too. */
 
 #define PORT_CONTROL_PER_SL 1
 

@@ -1,4 +1,4 @@
-/* How an adapter slows down: its settings for each SL, and its table of delays. */
+/* An adapter slows down according to its settings for each SL and its table of delays. */
 #include "agent/ib/cca.h"
 
 #define FIRST_ENTRY 2 /* A block of the table starts with its limit and a reserved word. */

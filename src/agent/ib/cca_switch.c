@@ -1,4 +1,4 @@
-/* When a switch marks packets. */
+/* These attributes decide when a switch marks packets. */
 #include "agent/ib/cca.h"
 
 enum mad_status switch_congestion_get(struct request *request, void *value)
@@ -43,7 +43,7 @@ enum mad_status switch_congestion_set(struct request *request, const void *value
 	return MAD_OK;
 }
 
-/* How many of the switch's ports the request's block has; 0 if it is past the last. */
+/* It returns 0 if the request's block lies past the switch's last port. */
 static unsigned ports_in_block(const struct request *request)
 {
 	uint64_t first = (uint64_t)request->modifier * CC_PORTS_PER_BLOCK;

@@ -1,4 +1,3 @@
-/* The performance agent. */
 #include "agent/ib/pma.h"
 
 #include "wire/class_info.h"
@@ -53,7 +52,7 @@ const struct agent ib_pma = {
 	.attributes = attributes,
 };
 
-/* For the kernel's sysfs, an Omni-Path device gives this much in InfiniBand's format. */
+/* For the kernel's sysfs, an Omni-Path device also serves these in InfiniBand's format. */
 static const struct attribute of_opa[] = {
 	{ PMA_ATTR_COUNTERS, counters_get },
 	{ PMA_ATTR_COUNTERS_EXTENDED, extended_counters_get },

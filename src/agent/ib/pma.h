@@ -1,4 +1,4 @@
-/* The parts of the performance agent. */
+/* The files of the performance agent share these declarations. */
 #pragma once
 
 #include "agent/agent.h"
@@ -7,8 +7,8 @@
 struct counter_field {
 	uint16_t counter, at;
 	uint8_t width;
-	uint8_t select; /* the bit that clears it; from 16 on they are in CounterSelect2 */
-	uint8_t more; /* counters that follow it, in the store, on the wire and in the selection */
+	uint8_t select; /* This bit clears it. Bits from 16 on are in CounterSelect2. */
+	uint8_t more;   /* So many follow it in the store, on the wire and in the selection. */
 };
 
 attribute_getter counters_get, extended_counters_get, optional_counters_get, qib_counters_get,
@@ -16,7 +16,7 @@ attribute_getter counters_get, extended_counters_get, optional_counters_get, qib
 attribute_setter counters_set, extended_counters_set, optional_counters_set, qib_counters_set,
 	samples_control_set;
 
-/* The port that a PortSelect names, or NULL if the device does not answer for it. */
+/* It returns the port that a PortSelect names, or NULL if the device does not answer for it. */
 static inline const struct port *pma_port(const struct request *request, unsigned select)
 {
 	/* Tools send 0 when given no port, and only qib's driver is known to refuse that. */

@@ -1,4 +1,4 @@
-/* The counter attributes. Each is a table of views on the one counter store. */
+/* Each counter attribute is a table of views on the one counter store. */
 #include "agent/ib/pma.h"
 #include "model/counters/sample.h"
 #include "model/link.h"
@@ -16,7 +16,7 @@ struct counter_view {
 	const struct counter_field *fields;
 	unsigned count;
 	unsigned select2_at, select2_width;
-	bool has_wide_select; /* of 64 bits, in place of both */
+	bool has_wide_select; /* One selection of 64 bits replaces both others. */
 };
 
 #define VIEW(fields, ...) (&(const struct counter_view){ fields, ARRAY_SIZE(fields), __VA_ARGS__ })
@@ -40,7 +40,7 @@ static const struct counter_field basic_fields[] = {
 	{ CTR_RCV_WORDS,             224, 32, 13 },
 	{ CTR_XMIT_PACKETS,          256, 32, 14 },
 	{ CTR_RCV_PACKETS,           288, 32, 15 },
-	/* With PMA_XMIT_WAIT: */
+	/* The last row needs PMA_XMIT_WAIT. */
 	{ CTR_XMIT_WAIT,             320, 32, 16 },
 };
 
@@ -53,7 +53,7 @@ static const struct counter_field extended_fields[] = {
 	{ CTR_RCV_UNICAST,            384, 64,  5 },
 	{ CTR_XMIT_MULTICAST,         448, 64,  6 },
 	{ CTR_RCV_MULTICAST,          512, 64,  7 },
-	/* With PMA2_EXTENDED_ERRORS: */
+	/* The remaining rows need PMA2_EXTENDED_ERRORS. */
 	{ CTR_SYMBOL_ERRORS,          576, 64, 16 },
 	{ CTR_LINK_ERROR_RECOVERY,    640, 64, 17 },
 	{ CTR_LINK_DOWNED,            704, 64, 18 },
@@ -106,7 +106,7 @@ static const struct counter_field qib_fields[] = {
 };
 /* clang-format on */
 
-#define QIB_TICK_IN_PS BIT(13) /* beside the tick's length */
+#define QIB_TICK_IN_PS BIT(13) /* This flag goes beside the tick's length. */
 
 struct port_range {
 	const struct port *first, *last;
@@ -126,7 +126,7 @@ static bool selected_ports(const struct request *request, struct port_range *ran
 	return range->first && !request->modifier;
 }
 
-/* Inlined, so that each of the main tables becomes straight code. */
+/* It is inlined so that each of the main tables becomes straight code. */
 static ALWAYS_INLINE void view_encode(const struct counter_view *view, unsigned count,
                                       const uint64_t values[CTR_COUNT], uint8_t *data)
 {

@@ -1,4 +1,4 @@
-/* Sampling: counts over an interval that the device times itself. */
+/* A sample counts over an interval that the device times itself. */
 #include <assert.h>
 
 #include "agent/ib/pma.h"
@@ -9,7 +9,7 @@ static_assert(SAMPLE_MAX_SLOTS == PMA_SAMPLE_SLOTS, "the model holds every slot"
 #define OPCODE_ANY          0xff
 #define WIDTH_32_BITS       4
 #define WIDTH_64_BITS       2
-#define SLOT_HAS_MANDATORY  1 /* in a slot's mask */
+#define SLOT_HAS_MANDATORY  1 /* This bit is in a slot's mask. */
 #define SLOTS_IN_FIRST_MASK 10
 
 static const struct port *control_port(const struct request *request)

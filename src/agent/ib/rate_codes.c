@@ -13,7 +13,7 @@ static const struct speed_field ext2_speeds = { SPEED_XDR, 1, 7, 6 };
 #define WIDTH_CODE_2X  0x10
 #define WIDTH_CODE_ALL 0xff
 
-/* The codes are in order too, but for 2x, which came last. */
+/* The codes follow the order of the widths, except for 2x, which was added last. */
 unsigned widths_encode(unsigned widths)
 {
 	return (widths & BIT(WIDTH_1X)) | (widths >> WIDTH_4X << 1) |
@@ -31,7 +31,7 @@ static unsigned speeds_encode(const struct speed_field *field, unsigned speeds)
 	return speeds >> field->first & (BIT(field->count) - 1);
 }
 
-/* A field that cannot tell the real speed tells its own best, for the tools that know no better. */
+/* A field that cannot hold the real speed reports its own highest, for older tools. */
 static unsigned active_encode(const struct speed_field *field, enum speed speed)
 {
 	return speed < field->first ? 0 : BIT(MIN(speed - field->first, field->count - 1U));

@@ -1,4 +1,4 @@
-/* Widths and speeds between the model's sets and the codes of InfiniBand's PortInfo. */
+/* These convert between the model's sets of widths and speeds and InfiniBand's PortInfo codes. */
 #pragma once
 
 #include "model/fabric.h"
@@ -6,8 +6,8 @@
 
 unsigned widths_encode(unsigned widths);
 
-/* Fills in the supported, enabled and active widths and speeds. */
+/* It fills in the supported, enabled and active widths and speeds. */
 void rates_report(const struct port *port, struct port_info *info);
 
-/* Takes the enabled widths and speeds, each field for itself. Returns false if any was invalid. */
+/* It sets the enabled widths and speeds field by field, and returns false if any was invalid. */
 bool rates_enable(struct port *port, const struct port_info *want, bool extended);

@@ -1,4 +1,4 @@
-/* The subnet management agent: its key, its methods, and the attributes of a whole node. */
+/* The subnet management agent checks its key and methods here, and serves node-wide attributes. */
 #include "agent/ib/sma.h"
 
 #include <assert.h>
@@ -8,7 +8,7 @@
 #include "wire/node_info.h"
 #include "wire/port_info.h"
 
-#define M_KEY_HIDES_GETS 2 /* the protection level from which a Get needs the key too */
+#define M_KEY_HIDES_GETS 2 /* From this protection level on, a Get needs the key too. */
 
 #define GUIDS_PER_BLOCK 8
 
@@ -104,8 +104,8 @@ bool sma_screen(struct request *request)
 	if (!m_key_admits(request, request->port))
 		return false;
 	if (mad[MAD_METHOD] == METHOD_TRAP_REPRESS && mad_attribute(mad) == ATTR_NOTICE)
-		return request_end(request,
-		                   AGENT_DECLINED); /* The port's traps are kept elsewhere. */
+		/* The port's traps are kept elsewhere. */
+		return request_end(request, AGENT_DECLINED);
 	if (mad[MAD_METHOD] == METHOD_TRAP_REPRESS) {
 		mad_make_response(mad, MAD_UNSUPPORTED);
 		return false;

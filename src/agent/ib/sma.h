@@ -1,4 +1,4 @@
-/* The parts of the subnet management agent. */
+/* The files of the subnet management agent share these declarations. */
 #pragma once
 
 #include "agent/key.h"
@@ -11,24 +11,18 @@ attribute_getter node_description_get, node_info_get, port_info_get, port_info_e
 attribute_setter port_info_set, port_info_extended_set, pkey_block_set, sl_to_vl_block_set,
 	arbitration_set, switch_info_set, linear_block_set, multicast_block_set;
 
-/*
- * Checks the request against the M_Key of `port`, an end port. If it may not go on, this returns
- * false and sets its verdict.
- */
+/* It checks the M_Key of `port`, an end port. To refuse, it sets the verdict and returns false. */
 bool m_key_admits(struct request *request, const struct port *port);
 
-/* It checks the key, and takes out what is not for the attributes. */
+/* It checks the key, and filters out the MADs that no attribute handler should see. */
 bool sma_screen(struct request *request);
 
-/* What PortInfo has of an end port in both dialects. */
+/* These handle the fields that an end port's PortInfo has in both dialects. */
 void port_info_report_address(const struct request *request, const struct port *port,
                               struct port_info *info);
 bool port_info_set_address(struct fabric *fabric, struct port *port, const struct port_info *want);
 
-/*
- * The port that a modifier's `number` means, or NULL. An adapter takes 0 for the port that received
- * the request.
- */
+/* It returns NULL if there is no such port. On an adapter, 0 means the receiving port. */
 static inline const struct port *request_port(const struct request *request, uint32_t number)
 {
 	if (number > request->node->port_count)
@@ -38,7 +32,7 @@ static inline const struct port *request_port(const struct request *request, uin
 	return node_port(request->fabric, request->node, number);
 }
 
-/* For the tables that an adapter keeps for the receiving port alone, whatever the modifier says. */
+/* An adapter serves some tables for the receiving port alone, whatever the modifier says. */
 static inline const struct port *request_table_port(const struct request *request, uint32_t number)
 {
 	return request_port(request, node_is_switch(request->node) ? number : 0);

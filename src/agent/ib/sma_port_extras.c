@@ -3,9 +3,9 @@
 #include "model/link.h"
 #include "wire/port_info.h"
 
-#define FEC_CAPABLE 1 /* in the attribute's capability mask */
+#define FEC_CAPABLE 1 /* This bit is in the attribute's capability mask. */
 
-#define FEC_SPEEDS 4 /* FDR to NDR; XDR has no field and shows as NDR */
+#define FEC_SPEEDS 4 /* They are FDR to NDR. XDR has no field and shows as NDR. */
 
 static unsigned fec_supported(const struct port *port, unsigned slot)
 {

@@ -1,21 +1,21 @@
-/* PortInfo. Like the qib driver, a Set keeps its valid fields and reports the invalid ones. */
+/* As in the qib driver, a Set of PortInfo keeps its valid fields and reports the invalid ones. */
 #include "agent/ib/rate_codes.h"
 #include "agent/ib/sma.h"
 #include "model/link.h"
 
-/* In the modifier: the manager knows of extended speeds. */
+/* A manager sets this bit if it knows of extended speeds. */
 #define MODIFIER_EXTENDED_SPEEDS BIT(31)
 
-#define M_KEY_HIDDEN 1 /* the protection level at which a wrong key reads M_Key as 0 */
+#define M_KEY_HIDDEN 1 /* At this protection level a wrong key reads M_Key as 0. */
 
-#define ROUND_TRIP_LATENCY 42 /* in 4 ns: a short cable and two transceivers */
+#define ROUND_TRIP_LATENCY 42 /* A short cable and two transceivers take so many times 4 ns. */
 
 static bool has_extended_speeds(const struct request *request)
 {
 	return port_end(request->fabric, request->port)->capabilities & CAP_EXTENDED_SPEEDS;
 }
 
-/* NULL if the modifier names no port or, with the verdict set, if that port's key refuses. */
+/* It returns NULL if the modifier names no port or, with the verdict set, if its key refuses. */
 static const struct port *port_info_port(struct request *request)
 {
 	uint32_t flags = has_extended_speeds(request) ? MODIFIER_EXTENDED_SPEEDS : 0;
@@ -104,7 +104,7 @@ enum mad_status port_info_get(struct request *request, void *value)
 	return MAD_OK;
 }
 
-/* An Omni-Path port may be left without one until it is armed. */
+/* An Omni-Path port may be left without a LID until it is armed. */
 static bool is_assignable(const struct port *port, uint32_t lid)
 {
 	const struct link_layer *layer = port_layer(port);
@@ -143,7 +143,7 @@ bool port_info_set_address(struct fabric *fabric, struct port *port, const struc
 	return has_lid && has_manager;
 }
 
-/* For the fields in which 0 means "as it is". */
+/* A code of 0 leaves the field as it is. */
 static bool set_code(uint8_t *field, uint8_t code, uint8_t max)
 {
 	if (code > max)
@@ -226,7 +226,7 @@ enum mad_status port_info_set(struct request *request, const void *value)
 
 	if (has_address)
 		ok &= port_info_set_address(request->writer, port, want);
-	/* A base port 0 is an address and no more. */
+	/* A base port 0 has only an address. */
 	if (port->number || request->node->enhanced_port0) {
 		ok &= set_link(request, port, want);
 		ok &= set_state(request, port, want);

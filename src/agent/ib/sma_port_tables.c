@@ -1,17 +1,17 @@
-/* The tables of a port: P_Keys, SL to VL, and VL arbitration. */
+/* These handlers serve a port's P_Key, SL-to-VL and VL arbitration tables. */
 #include "agent/ib/sma.h"
 #include "model/opa.h"
 #include "model/tables.h"
 #include "wire/port_info.h"
 
-/* In the modifier of a Set of a switch's SL-to-VL table. */
+/* These bits are in the modifier of a Set of a switch's SL-to-VL table. */
 #define SL_TO_VL_ALL_OUTPUTS BIT(16)
 #define SL_TO_VL_ALL_INPUTS  BIT(17)
 
 enum arbitration_part {
 	ARBITRATION_LOW,
 	ARBITRATION_HIGH,
-	ARBITRATION_PREEMPTION, /* two more on Omni-Path, which are empty */
+	ARBITRATION_PREEMPTION, /* Omni-Path has two more tables, which are empty. */
 	ARBITRATION_NONE,
 };
 
@@ -46,7 +46,7 @@ enum mad_status pkey_block_get(struct request *request, void *value)
 	return MAD_OK;
 }
 
-/* The default partition takes no room in the chip, so the rule is not for it. */
+/* The default partition takes no room in the chip, so it may have both memberships. */
 static bool has_other_membership(const uint16_t *table, unsigned size, unsigned index,
                                  uint16_t pkey)
 {

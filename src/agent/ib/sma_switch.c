@@ -1,4 +1,4 @@
-/* What only a switch has: SwitchInfo and the forwarding tables. */
+/* Only a switch has SwitchInfo and the forwarding tables. */
 #include "agent/ib/sma.h"
 #include "model/tables.h"
 #include "wire/node_info.h"
@@ -109,7 +109,7 @@ static bool multicast_block_find(const struct request *request, struct multicast
 	       block->first_word < multicast_words(request->node->port_count);
 }
 
-/* Which of a group's words the block's `index`-th is; the highest ports come first. */
+/* It maps a word of the block to a word of its group's mask. The highest ports come first. */
 static unsigned multicast_block_word(const struct multicast_block *block, unsigned index)
 {
 	return block->first_word + block->words - 1 - index % block->words;

@@ -1,14 +1,14 @@
-/* The parts of an Omni-Path device's agents that InfiniBand's do not share. */
+/* Omni-Path's agents have these parts, which InfiniBand's do not share. */
 #pragma once
 
 #include "agent/ib/sma.h"
 #include "model/opa.h"
 #include "wire/port_info.h"
 
-/* In the modifier of PortInfo and PortStateInfo: the manager starts to configure the port. */
+/* A manager sets this bit for PortInfo or PortStateInfo when it starts to configure the port. */
 #define MODIFIER_CONFIGURES BIT(9)
 
-#define OPA_BUFFER_SPACE 0x880 /* in units of 64 bytes */
+#define OPA_BUFFER_SPACE 0x880 /* The unit is 64 bytes. */
 
 attribute_getter opa_port_info_get, opa_port_state_get, opa_led_get, opa_cable_get, opa_map_get,
 	opa_sc_to_sc_get, opa_buffers_get, opa_congestion_info_get, opa_log_get,
@@ -16,19 +16,19 @@ attribute_getter opa_port_info_get, opa_port_state_get, opa_led_get, opa_cable_g
 attribute_setter opa_port_info_set, opa_port_state_set, opa_led_set, opa_map_set, opa_sc_to_sc_set,
 	opa_buffers_set, opa_port_congestion_set, opa_congestion_table_set;
 
-/* The port in the low byte of the modifier, or NULL. An adapter does not look. */
+/* It returns the port in the modifier's low byte, or NULL. An adapter ignores that byte. */
 static inline const struct port *opa_request_port(const struct request *request)
 {
 	return request_table_port(request, request->modifier & 0xff);
 }
 
-/* The count of ports or blocks. */
+/* It returns the count of ports or blocks. */
 static inline unsigned modifier_count(uint32_t modifier)
 {
 	return modifier >> 24;
 }
 
-/* The management key by which the request came in. */
+/* It returns the management P_Key with which the request came in. */
 uint16_t opa_request_pkey(const struct request *request);
 
 /* These handle the fields that PortInfo and PortStateInfo share. */

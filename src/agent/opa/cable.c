@@ -1,4 +1,4 @@
-/* CableInfo: the memory of a QSFP28 plug, by SFF-8636. Every cable is two metres of copper. */
+/* CableInfo reads a QSFP28 plug's memory, by SFF-8636. Every cable is two metres of copper. */
 #include <stdio.h>
 
 #include "agent/opa/agents.h"
@@ -6,7 +6,7 @@
 
 #define PAGE_BYTES 128
 
-/* Addresses in the plug. */
+/* The fields lie at these addresses in the plug. */
 enum {
 	LOWER_IDENTIFIER = 0,
 	STATUS = 2,
@@ -29,12 +29,12 @@ enum {
 
 static const uint8_t every_cable[2 * PAGE_BYTES] = {
 	[LOWER_IDENTIFIER] = 0x11,
-	[STATUS] = 0x04, /* it has no further pages */
+	[STATUS] = 0x04, /* The plug has no further pages. */
 	[IDENTIFIER] = 0x11,
-	[CONNECTOR] = 0x23, /* not separable */
-	[BIT_RATE] = 0xff,  /* see the extended one */
+	[CONNECTOR] = 0x23, /* The connector is not separable. */
+	[BIT_RATE] = 0xff,  /* The extended bit rate applies. */
 	[LENGTH_M] = 2,
-	[TECHNOLOGY] = 0xa0, /* copper, not equalised */
+	[TECHNOLOGY] = 0xa0, /* The cable is copper, not equalised. */
 	[EXTENDED_BIT_RATE] = 103,
 	[CERTIFIED] = 0xab,
 	[CERTIFIED_RATE] = 0x02,

@@ -1,4 +1,4 @@
-/* Congestion control on Omni-Path, where it belongs to the subnet management agent. */
+/* On Omni-Path, congestion control belongs to the subnet management agent. */
 #include "agent/ib/cca.h"
 #include "agent/opa/agents.h"
 

@@ -1,4 +1,4 @@
-/* Omni-Path's performance agent: further views on the one counter store. */
+/* Omni-Path's performance agent adds further views on the one counter store. */
 #include "agent/ib/pma.h"
 #include "agent/opa/agents.h"
 #include "model/counters/waiting.h"
@@ -14,16 +14,16 @@
 
 #define ERROR_INFO_SIZE 72
 
-#define PACKETS_PER_S 1e6 /* about what a busy link has, to judge errors against */
+#define PACKETS_PER_S 1e6 /* Errors are judged against this rough rate of a busy link. */
 
-#define ZERO_BY_VL (CTR_NONE + 1) /* each VL has the field, and nothing moves it */
+#define ZERO_BY_VL (CTR_NONE + 1) /* Each VL has the field, but it stays 0. */
 
 struct counter_row {
 	uint16_t counter, by_vl;
 	uint8_t bytes;
 };
 
-/* In the order of PortStatus, and of the bits that clear them from the top down. */
+/* The rows follow the order of PortStatus, and of the bits that clear them from the top down. */
 /* clang-format off */
 static const struct counter_row rows[] = {
 	{ CTR_XMIT_WORDS,            CTR_VL_XMIT_WORDS,     8 },
@@ -41,7 +41,7 @@ static const struct counter_row rows[] = {
 	{ CTR_WAITING_WITH_DATA,     ZERO_BY_VL,            8 },
 	{ CTR_BUBBLES,               ZERO_BY_VL,            8 },
 	{ CTR_MARKS,                 CTR_VL_MARKS,          8 },
-	/* The errors. */
+	/* The errors start here. */
 	{ CTR_RCV_CONSTRAINT,        CTR_NONE,              8 },
 	{ CTR_RCV_RELAY_ERRORS,      CTR_NONE,              8 },
 	{ CTR_XMIT_DISCARDS,         CTR_VL_XMIT_DISCARDS,  8 },
@@ -59,7 +59,7 @@ static const struct counter_row rows[] = {
 
 #define FIRST_ERROR_ROW 15
 
-/* A port's record: 8 bytes, these rows, up to 8 more bytes, and the same rows for each VL. */
+/* A port's record has 8 bytes, these rows, up to 8 more bytes, and the same rows for each VL. */
 struct view {
 	const struct counter_row *first, *end;
 	unsigned size, vl_size;
@@ -74,7 +74,7 @@ static unsigned record_size(const struct view *view, uint32_t vls)
 	return view->size + __builtin_popcount(vls) * view->vl_size;
 }
 
-/* From 5 for a sound link down to 1; 0 for none. */
+/* The quality runs from 5 for a sound link down to 1, and is 0 without a link. */
 static unsigned link_quality(const struct fabric *fabric, const struct port *port)
 {
 	const struct port_faults *faults = port_faults(fabric, port);
@@ -103,7 +103,7 @@ static uint64_t row_value(const struct counter_row *row, const uint64_t values[C
 	return MIN(values[row->counter], bits_max(8 * row->bytes));
 }
 
-/* Returns where the port's own counters end. */
+/* It returns where the port's own counters end. */
 static uint8_t *record_encode(const struct view *view, const struct port *port, uint32_t vls,
                               const uint64_t values[CTR_COUNT], uint8_t *record)
 {
@@ -150,7 +150,6 @@ struct selection {
 	unsigned count;
 };
 
-/* Finds the ports of the request's mask. */
 static bool select_ports(const struct request *request, const uint8_t *data,
                          struct selection *selection)
 {
@@ -170,7 +169,7 @@ static bool select_ports(const struct request *request, const uint8_t *data,
 	return selection->count;
 }
 
-/* Starts a response in which each of the ports is to get `each` bytes. */
+/* It starts a response in which every port is to get `each` bytes. */
 static enum mad_status make_room(struct request *request, const struct selection *selection,
                                  unsigned each)
 {

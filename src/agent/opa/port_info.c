@@ -1,9 +1,9 @@
-/* Omni-Path's PortInfo, for all but the address and the states. */
+/* This file serves Omni-Path's PortInfo, except for the address and the states. */
 #include "agent/opa/agents.h"
 #include "model/link.h"
 
 #define PORT_TYPE_QSFP    4
-#define LINK_MODES_OPA    0x1084 /* supported, enabled and active */
+#define LINK_MODES_OPA    0x1084 /* The mode is supported, enabled and active. */
 #define CRC_14_BITS       1
 #define BUFFER_UNIT_64    3
 #define VL15_CREDITS      0x110
@@ -17,7 +17,7 @@
 #define WIDTHS_ALL     0xffff
 #define WIDTHS_ALL_OLD 0x0fff
 
-/* The codes of widths are our sets as they are, and those of speeds but for a shift. */
+/* The codes of widths equal the model's sets, and those of speeds differ only by a shift. */
 static unsigned speeds_encode(unsigned speeds)
 {
 	return speeds >> SPEED_12G5;
@@ -161,7 +161,7 @@ static bool set_vls(struct port *port, struct opa_port *opa, const struct port_i
 	opa->mtu[VL_MANAGEMENT] = bits_get(want->opa.mtus, 4 * VL_MANAGEMENT, 4);
 	if (opa->mtu[VL_MANAGEMENT] < MTU_2048 || opa->mtu[VL_MANAGEMENT] > MTU_10240)
 		opa->mtu[VL_MANAGEMENT] = MTU_2048;
-	port->neighbor_mtu = MIN(MAX(opa->mtu[0], MTU_256), MTU_4096); /* as verbs knows it */
+	port->neighbor_mtu = MIN(MAX(opa->mtu[0], MTU_256), MTU_4096); /* Verbs sees this MTU. */
 	port->vl_high_limit = (uint8_t)want->opa.high_limit;
 	return ok;
 }

@@ -1,11 +1,11 @@
-/* The states of an Omni-Path port, by hfi1's rules: PortStateInfo, and the LED beside it. */
+/* An Omni-Path port changes state by hfi1's rules. PortStateInfo and the LED are served here. */
 #include "agent/opa/agents.h"
 #include "model/link.h"
 
 #define OFFLINE_NO_MEDIA     2
 #define OFFLINE_SMA_DISABLED 13
 
-#define MODE_FOLLOWS_NEIGHBOR BIT(6) /* an Armed port goes Active when the far end does */
+#define MODE_FOLLOWS_NEIGHBOR BIT(6) /* An Armed port goes Active when the far end does. */
 
 enum verdict {
 	REFUSED,

@@ -1,4 +1,4 @@
-/* Omni-Path's maps between SLs, SCs and VLs, and the buffers of each VL. */
+/* These handlers serve Omni-Path's maps between SLs, SCs and VLs, and the buffers of each VL. */
 #include "agent/opa/agents.h"
 #include "wire/smp.h"
 
@@ -24,7 +24,7 @@ static enum sc_map_id requested_map(const struct request *request)
 	return request->attribute->id == SM_ATTR_SC_TO_VL ? MAP_SC_TO_VL : MAP_SC_TO_NEIGHBOR_VL;
 }
 
-/* Those of SLs belong to the end port, and take no modifier. */
+/* The maps to and from SLs belong to the end port, and take no modifier. */
 static const struct port *map_port(const struct request *request)
 {
 	if (requested_map(request) >= MAP_SC_TO_VL)

@@ -1,24 +1,24 @@
 /*
- * Omni-Path's subnet management agent. One SMP may hold an attribute for many ports or blocks, or
- * many attributes; this takes it apart, so that each handler sees one, as on InfiniBand.
+ * An Omni-Path SMP may hold an attribute for many ports or blocks, or many attributes. The subnet
+ * management agent takes it apart, so that each handler sees one, as on InfiniBand.
  */
 #include "agent/ib/cca.h"
 #include "agent/opa/agents.h"
 #include "model/tables.h"
 #include "wire/node_info.h"
 
-#define MODIFIER_ALL_PORTS   BIT(8) /* of a Set: one block for every port from the first on */
+#define MODIFIER_ALL_PORTS   BIT(8) /* A Set applies one block to all ports from the first on. */
 #define MODIFIER_ALL_OUTPUTS BIT(16)
 
 #define SEGMENTS_MAX 117
 
-/* What the count in a modifier counts. */
+/* A series says what the count in a modifier counts. */
 enum series {
-	ONCE, /* Its row leaves this out. */
+	ONCE, /* A row that names no series gets this. */
 	PORTS,
 	BLOCKS,
-	PORT_PAIRS,   /* outputs; or inputs, when each block is for all outputs */
-	ENTRY_BLOCKS, /* after a limit of two bytes, all for one call of the handler */
+	PORT_PAIRS,   /* It counts outputs, or inputs when each block is for all outputs. */
+	ENTRY_BLOCKS, /* They follow a two-byte limit, and one handler call takes them all. */
 };
 
 static bool split(const struct request *request, struct blocks *blocks)
@@ -51,7 +51,7 @@ static bool split(const struct request *request, struct blocks *blocks)
 	return count == 1 || (count && is_switch);
 }
 
-/* Serves the segment at `*at`, and moves on past it. hfi1 does not mark one that fails. */
+/* It serves the segment at `*at` and moves past it. hfi1 does not mark one that fails. */
 static enum mad_status serve_segment(struct request *request, uint8_t **at)
 {
 	uint8_t *header = *at, *data = header + opa_aggregate_segment.wire_size;
@@ -156,7 +156,7 @@ const struct agent opa_sma = {
 	.attributes = attributes, .screen = screen, .split = split, .steers_traffic = true,
 };
 
-/* In InfiniBand's format it answers only NodeInfo, by which programs tell what it is. */
+/* In InfiniBand's format a device answers only NodeInfo, by which programs tell what it is. */
 static const struct attribute in_ib_format[] = {
 	{ SM_ATTR_NODE_INFO, node_info_get, NULL, &ib_node_info }, { 0 }
 };
