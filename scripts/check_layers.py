@@ -13,7 +13,7 @@ def read_layers() -> dict[str, set[str]]:
     layers: dict[str, set[str]] = {}
     for folder, uses in re.findall(r"^\| `([\w/]+)/` \|.*\|(.*)\|$",
                                    Path("docs/architecture.md").read_text(), re.M):
-        if uses.strip() == "(part of it)":
+        if uses.strip() == "as its parent":
             layers[folder] = layers[folder.partition("/")[0]]
             layers[folder].add(folder)
         else:
