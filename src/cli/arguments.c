@@ -1,4 +1,4 @@
-/* Options, operands and --help for one command. */
+/* A command's options and operands are parsed here, and its --help is printed. */
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
@@ -32,7 +32,7 @@ static const struct option_spec options[OPTION_COUNT] = {
 	[OPTION_HELP] = { "help", NULL, "show this" },
 };
 
-/* The command's own come first, and then the common ones. NULL for one that it does not take. */
+/* A command's own options fill the first slots, then the common ones. An unused slot is NULL. */
 #define SLOTS (MAX_OWN_OPTIONS + OPTION_COUNT)
 
 static const struct option_spec *option_in(const struct command *command, unsigned slot)

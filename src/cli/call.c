@@ -1,4 +1,4 @@
-/* The caller's side of an operation. */
+/* A command sends an operation to the server and waits for the answer. */
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
@@ -50,7 +50,7 @@ static bool await_server(int socket, const char *fabric_name, uint64_t patience_
 	return true;
 }
 
-/* Takes `request`. Returns 0 or -errno. */
+/* It takes over `request`, and returns 0 or -errno. */
 static int post(int socket, json_t *request)
 {
 	struct message call = { .call = CALL_OPERATION,

@@ -4,8 +4,8 @@
 #include "ops/table.h"
 
 /*
- * Has the named fabric's server serve a request. Takes `request`; `*result` is a new reference.
- * With a `patience_ns` of 0 it waits for as long as the server is at work.
+ * It takes over `request` and sends it to the fabric's server. `*result` is a new reference. With a
+ * `patience_ns` of 0 it waits for as long as the server is at work.
  */
 enum operation_outcome request_send(uint64_t patience_ns, const char *fabric_name, json_t *request,
                                     json_t **result, struct error *error);
@@ -23,10 +23,10 @@ static inline enum operation_outcome operation_call(const char *fabric_name,
 	return request_send(0, fabric_name, request_for(operation, arguments), result, error);
 }
 
-/* Gives a command the operands and options of its operation. */
+/* It gives a command the operands and options of its operation. */
 void command_take_parameters(struct command *command);
 int run_operation(const struct arguments *arguments);
 json_t *operation_arguments(const struct arguments *arguments);
-/* Has the server run an operation with a command's arguments. Returns the exit status. */
+/* It has the server run an operation with a command's arguments, and returns the exit status. */
 int operation_ask(const struct arguments *arguments, const struct operation *operation,
                   json_t **result);

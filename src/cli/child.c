@@ -1,4 +1,4 @@
-/* Staying behind as a program's parent, and looking to everyone else as the program would. */
+/* This process stays as a program's parent, and looks to others as the program would. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -40,7 +40,7 @@ pid_t child_start(void)
 	return 0;
 }
 
-/* Returns whether it has ended. A shell must see it stop when its user suspends it. */
+/* It returns whether the child has ended. A shell must see us stop when the child is suspended. */
 static bool follow(pid_t child, int *status)
 {
 	pid_t changed;

@@ -1,4 +1,3 @@
-/* The list of subcommands, and finding one by a user's words. */
 #include "cli/command.h"
 #include "base/text.h"
 #include "cli/call.h"
@@ -31,7 +30,7 @@ const struct command *commands_all(void)
 	return all;
 }
 
-/* What follows the first word of the command's name, if that word is `word`. */
+/* It returns what follows the first word of the command's name if that is `word`, else NULL. */
 static const char *after_word(const struct command *command, const char *word)
 {
 	const char *rest = command->name;

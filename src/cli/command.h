@@ -41,19 +41,19 @@ struct option_spec {
 
 struct arguments {
 	const struct command *command;
-	const char *options[OPTION_COUNT]; /* NULL if not given, "" for a flag */
-	const char *own[MAX_OWN_OPTIONS];  /* the same for the command's own */
+	const char *options[OPTION_COUNT]; /* One is NULL if not given; a flag is "". */
+	const char *own[MAX_OWN_OPTIONS];  /* The command's own work the same way. */
 	ARRAY(char *) sm_arguments;
-	const char *sm_folder; /* from which their paths start; NULL for the working folder */
+	const char *sm_folder; /* Their paths start here, or for NULL in the working folder. */
 	ARRAY(char *) operands;
-	char **program; /* what follows "--"; NULL if nothing does */
+	char **program; /* It holds what follows "--", or is NULL. */
 };
 
 struct command {
-	const char *name; /* one or two words */
+	const char *name; /* It has one or two words. */
 	const char *operands, *summary, *example;
-	unsigned options;                      /* besides --name and --help */
-	const struct option_spec *own_options; /* NULL, or ends with zeros */
+	unsigned options;                      /* Every command also takes --name and --help. */
+	const struct option_spec *own_options; /* The list ends with zeros, or is NULL. */
 	unsigned min_operands, max_operands;
 	bool takes_program;
 	const struct operation *operation; /* Its parameters give the operands and own options. */
@@ -66,24 +66,24 @@ extern const struct command run_command, up_command, exec_command, down_command,
 
 const struct command *commands_all(void);
 #define for_each_command(it) for (const struct command *it = commands_all(); (it)->name; (it)++)
-/* Whether it is the first of two words. */
+/* A group is the first word of a two-word command. */
 bool is_command_group(const char *word);
-/* With a `group`, only the commands that start with that word. */
+/* With a `group`, it prints only the commands that start with that word. */
 void print_commands(FILE *out, const char *group);
-/* Moves on to the last word of its name, as arguments_parse() wants. Says why if there is none. */
+/* It moves to the name's last word, as arguments_parse() wants, or says why it returns NULL. */
 const struct command *command_find(int *count, char ***words);
 
-/* Returns -1 to go on, or the status to exit with. */
+/* It returns -1 to go on, or the status to exit with. */
 int arguments_parse(struct arguments *arguments, const struct command *command, int argc,
                     char **argv);
 void arguments_free(struct arguments *arguments);
 int print_help(const struct command *command);
-/* --name, $FAUXFAB_NAME, $IBSIM_SOCKNAME or "default". */
+/* The name comes from --name, $FAUXFAB_NAME or $IBSIM_SOCKNAME, or else is "default". */
 const char *fabric_name(const struct arguments *arguments);
 
 /* These print to standard error, and return `status` or EXIT_USAGE. */
 void say(const char *format, ...) PRINTF(1, 2);
 int fail(int status, const struct error *error);
 int fail_usage(const struct command *command, const char *format, ...) PRINTF(2, 3);
-/* From now on messages are about this line of a file. Line 0 ends that. */
+/* Later messages name this line of a file. Line 0 ends that. */
 void report_from(const char *path, size_t line);

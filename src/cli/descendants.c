@@ -1,4 +1,4 @@
-/* Ending what the programs of a private fabric have left running. */
+/* Whatever the programs of a private fabric leave running is ended with it. */
 #include <dirent.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -10,12 +10,12 @@
 #include "cli/commands/wait.h"
 #include "cli/program.h"
 
-/* From the fabric's end. At first they may finish by themselves, as the readers of a pipe will. */
+/* These count from the fabric's end. At first programs may finish alone, as a pipe's readers do. */
 #define ASK_AFTER_NS  (500 * NS_PER_MS)
 #define KILL_AFTER_NS (3 * NS_PER_S)
 #define GIVE_UP_NS    (5 * NS_PER_S)
 
-/* With 0, whether there is any. A child's id cannot pass to another until we reap it. */
+/* A `pid` of 0 asks for any child. A child's id cannot pass to another until we reap it. */
 static bool is_child(pid_t pid)
 {
 	return !waitid(pid ? P_PID : P_ALL, pid, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT);
@@ -23,8 +23,7 @@ static bool is_child(pid_t pid)
 
 void descendants_adopt(void)
 {
-	/* Children from before an exec are not ours, so they are left with a process of their own.
-	 */
+	/* Children from before an exec are not ours, so they keep a parent of their own. */
 	pid_t rest = is_child(0) ? child_start() : 0;
 
 	if (rest)
@@ -45,7 +44,7 @@ static bool is_new(struct asked *asked, pid_t pid)
 	return true;
 }
 
-/* Each is asked once, since a second signal would cut its tidying short. */
+/* Each child is asked once, since a second signal would cut its tidying short. */
 static void signal_children(struct asked *asked, bool insists)
 {
 	DIR *processes = opendir("/proc");
@@ -63,7 +62,7 @@ static void signal_children(struct asked *asked, bool insists)
 		closedir(processes);
 }
 
-/* The children of one that ends become ours, and so have their turn. */
+/* The children of a process that ends become ours, and are ended next. */
 void descendants_end(void)
 {
 	uint64_t begun_ns = monotonic_ns();

@@ -1,4 +1,4 @@
-/* The command line's front on the table of operations. */
+/* Operations become subcommands here. */
 
 #include <ctype.h>
 #include <string.h>

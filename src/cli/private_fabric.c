@@ -1,4 +1,4 @@
-/* A fabric that lasts as long as this process wants it. */
+/* A private fabric lasts as long as this process wants it. */
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -43,7 +43,7 @@ void private_fabric_stop(struct private_fabric *fabric)
 	char *folder = folder_path(fabric->start.server.name);
 
 	close(fabric->lifeline);
-	/* One that was killed may have been reaped, and its id given to another. */
+	/* A server that was killed may have been reaped, and its id given to another process. */
 	if (!waitpid(fabric->server, NULL, WNOHANG)) {
 		kill(fabric->server, SIGCONT);
 		waitpid(fabric->server, NULL, 0);

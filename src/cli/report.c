@@ -1,4 +1,3 @@
-/* Messages to the user. */
 #include <stdio.h>
 
 #include "base/json.h"

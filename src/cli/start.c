@@ -1,4 +1,4 @@
-/* Starting a fabric's server, for `up` and `run`. */
+/* Every command that starts a fabric's server does it through these. */
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
@@ -109,7 +109,7 @@ static bool manager_fits(const struct start *start, struct error *error)
 	                 kind->name);
 }
 
-/* The usual mask, inside a folder that is private: sysfs should look as it does on a real host. */
+/* The folder is private, so the usual mask is safe, and makes sysfs look as on a real host. */
 static bool claim(struct start *start, struct error *error)
 {
 	mode_t mask = umask(022);
@@ -148,7 +148,7 @@ bool start_here(struct start *start, struct error *error)
 
 struct verdict {
 	bool is_ready;
-	struct error text; /* a warning or "", or else the reason why not */
+	struct error text; /* It is a warning or "" if ready, and else the reason. */
 };
 
 static void tell_starter(int fd, bool is_ready, const char *text)
@@ -167,9 +167,7 @@ static bool report_and_stay_tied(const struct server_options *options, const cha
 
 static bool report_and_let_go(const struct server_options *options, const char *warning)
 {
-	/*
-	 * So that no file system stays busy; only now, since the manager may have relative paths.
-	 */
+	/* We keep no file system busy, but leave late, as the manager may have relative paths. */
 	int failure = chdir("/");
 
 	(void)failure;

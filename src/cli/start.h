@@ -15,11 +15,11 @@ struct start {
 int seed_parse(uint64_t *seed, const char *text, const struct arguments *arguments);
 int topology_parse(struct topo_options *options, const struct arguments *arguments);
 int start_parse(struct start *start, const struct arguments *arguments);
-/* Serves the loaded fabric in this process until it is stopped. */
+/* It serves the loaded fabric in this process until it is stopped. */
 bool start_here(struct start *start, struct error *error);
 /*
- * Serves it in a child, and waits until it is ready. With a `lifeline` the child stops when that
- * descriptor is closed. Returns the child's pid, or -1.
+ * It serves the fabric in a child, waits until that is ready, and returns its pid or -1. With a
+ * `lifeline` the child stops when that descriptor is closed.
  */
 pid_t start_child(struct start *start, int *lifeline, struct error *error);
 
@@ -34,5 +34,5 @@ struct private_fabric {
 int private_fabric_load(struct private_fabric *fabric, const struct arguments *arguments,
                         void (*adjust)(struct start *start));
 int private_fabric_start(struct private_fabric *fabric);
-/* It also ends whatever its programs have left running. */
+/* It also ends whatever the fabric's programs have left running. */
 void private_fabric_stop(struct private_fabric *fabric);

@@ -1,7 +1,6 @@
-/* The clock of traffic and samples. */
 #include "ops/operation.h"
 
-#define FLAPS_MAX 100000 /* in one step, during which the server does nothing else */
+#define FLAPS_MAX 100000 /* The server does nothing else during one advance. */
 
 struct values {
 	uint64_t ns;

@@ -1,4 +1,3 @@
-/* Reading and changing a port's counters. */
 #include <limits.h>
 
 #include "base/text.h"

@@ -1,4 +1,3 @@
-/* Operations on cables. */
 #include "model/link.h"
 #include "model/cable.h"
 #include "model/extras.h"

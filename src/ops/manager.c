@@ -1,4 +1,3 @@
-/* Operations on the subnet manager. */
 #include "manager/external/process.h"
 #include "ops/operation.h"
 

@@ -1,4 +1,4 @@
-/* What the live map asks. A node goes by its index, and a link by that of its lower port. */
+/* The live map calls these. A node goes by its index, and a link by that of its lower port. */
 #include <math.h>
 
 #include "model/counters/sample.h"
@@ -42,9 +42,7 @@ static json_t *run_map(struct invocation *invocation, const struct values *given
 	                 (json_int_t)invocation->emulator->sim.journal.cablings);
 }
 
-/*
- * Nodes are [name, GUID, is a switch, x, y], with no place if folded; links [id, node, port, ...].
- */
+/* A node is [name, GUID, is a switch, x, y], unplaced if folded; a link [id, node, port, ...]. */
 const struct operation map_operation = { .name = "map", .only_looks = true, .run = run_map };
 
 static uint64_t error_sum(const uint64_t values[CTR_COUNT])
@@ -102,7 +100,7 @@ static json_t *run_loads(struct invocation *invocation, const struct values *giv
 	                 (json_int_t)invocation->emulator->sim.journal.cablings);
 }
 
-/* Of the links that are not idle and sound: [id, state, load %, waiting %, errors]. */
+/* Each link that is busy or unsound is listed as [id, state, load %, waiting %, errors]. */
 const struct operation loads_operation = { .name = "loads", .only_looks = true, .run = run_loads };
 
 static json_t *run_port(struct invocation *invocation, const struct values *given)

@@ -1,4 +1,4 @@
-/* Operations on whole nodes. A host's name stands for all its adapters. */
+/* These operations act on whole nodes. A host's name stands for all its adapters. */
 #include "base/text.h"
 #include "model/link.h"
 #include "model/power.h"

@@ -76,7 +76,7 @@ static bool has_cables(struct invocation *invocation, const struct operation *op
 	return true;
 }
 
-/* What it sets off at once is over when it returns. */
+/* Whatever the operation sets off at once is over when this returns. */
 static json_t *act(struct invocation *invocation, const struct operation *operation,
                    const struct values *given)
 {

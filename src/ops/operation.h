@@ -13,10 +13,10 @@ struct emulator {
 	struct sim sim;
 	struct traffic traffic;
 	struct management management;
-	const char *topology; /* The user gave it so. */
+	const char *topology; /* It is spelt as the user gave it. */
 	uint64_t seed;
 	bool starts_on_first_node; /* Programs that name no host start there, even on a switch. */
-	/* It lists the open umad files, and closes the one at that place in the list. */
+	/* It lists the open umad files, and closes the one at place `dropped` in the list. */
 	json_t *(*list_clients)(struct emulator *emulator, uint64_t dropped);
 };
 
@@ -85,17 +85,15 @@ struct operation {
 	const char *example;
 	struct parameter parameters[OPERATION_MAX_PARAMETERS]; /* The operands come first. */
 	bool only_looks;
-	/* It is optional, judges the values together, and changes nothing. A rehearsal ends with
-	 * it. */
+	/* If set, it judges the values together and changes nothing. A rehearsal ends with it. */
 	bool (*check)(struct invocation *invocation, const struct values *given);
 	/* It returns a new reference, or NULL with the error set. */
 	json_t *(*run)(struct invocation *invocation, const struct values *given);
-	/* It is optional, and says whether the result makes the command fail, though it is shown.
-	 */
+	/* If set, it says whether the result, though it is shown, makes the command fail. */
 	bool (*is_bad_news)(const json_t *result);
 };
 
-/* Gives the text of an argument, or NULL if it was not given. */
+/* It returns the text of an argument, or NULL if that was not given. */
 static inline const char *argument(const struct invocation *invocation, const char *name)
 {
 	return json_string_value(json_object_get(invocation->arguments, name));

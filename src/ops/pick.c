@@ -1,4 +1,4 @@
-/* Targets for a scenario's random faults. */
+/* This operation picks the targets of a scenario's random faults. */
 #include <inttypes.h>
 
 #include "model/query/tiers.h"
@@ -25,7 +25,7 @@ struct values {
 	uint64_t chance;
 };
 
-/* A node is stood for by its first port, and a link by one end. */
+/* A node's first port stands for the node, and one end of a link for the link. */
 static bool is_of_kind(const struct fabric *fabric, const struct tiers *tiers,
                        const struct port *port, enum kind kind)
 {
@@ -53,7 +53,7 @@ static bool is_of_kind(const struct fabric *fabric, const struct tiers *tiers,
 	}
 }
 
-/* One that finds it again: its own if that is unique. */
+/* The name must find the target again. It is the target's own if that is unique. */
 static json_t *name_of(const struct fabric *fabric, const struct port *port, enum kind kind)
 {
 	const struct node *node = port_node(fabric, port);

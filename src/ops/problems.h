@@ -2,5 +2,5 @@
 
 #include "ops/operation.h"
 
-/* Adds up to `most` problems to `list`, the nodes' first, and returns how many there are. */
+/* It adds up to `most` problems to `list`, nodes before links, and returns how many exist. */
 size_t list_problems(const struct emulator *emulator, json_t *list, size_t most);

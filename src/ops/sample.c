@@ -1,11 +1,11 @@
-/* The two halves of `fauxfab sample`. Each sends MADs from a host, as a tool would. */
+/* `fauxfab sample` has two halves. Each sends MADs from a host, as a tool would. */
 #include <math.h>
 
 #include "model/extras.h"
 #include "ops/operation.h"
 #include "wire/pma.h"
 
-#define ATTEMPTS 32 /* over a lossy cable */
+#define ATTEMPTS 32 /* A cable may be lossy. */
 
 struct values {
 	const struct port *port;
@@ -119,9 +119,7 @@ const struct operation sample_start_operation = {
 	.run = run_start,
 };
 
-/*
- * Gives the tag and the counters; none while the sample goes on, which asks nothing of the fabric.
- */
+/* It returns the tag and the counters. While the sample runs it has neither, and sends no MAD. */
 static json_t *run_result(struct invocation *invocation, const struct values *given)
 {
 	const struct fabric *fabric = invocation->fabric;

@@ -1,4 +1,4 @@
-/* Whether the managers have dealt with all that has happened. It is read off the tables. */
+/* The tables show whether the managers have dealt with all that has happened. */
 #include "model/extras.h"
 #include "model/query/islands.h"
 #include "model/tables.h"
@@ -9,7 +9,7 @@ struct survey {
 	const struct fabric *fabric;
 	struct islands islands, subnets;
 	bool *island_has_manager, *subnet_has_manager;
-	ARRAY(const struct port *) live; /* end ports that should be reachable */
+	ARRAY(const struct port *) live; /* These end ports should be reachable. */
 };
 
 static uint32_t island_of(const struct survey *survey, const struct port *port)
@@ -17,7 +17,7 @@ static uint32_t island_of(const struct survey *survey, const struct port *port)
 	return survey->islands.of_end_port[port->end_port];
 }
 
-/* Whether it ignores something without which no manager can bring its ports up. */
+/* A mute node ignores something without which no manager can bring its ports up. */
 static bool is_mute(const struct fabric *fabric, const struct port *port)
 {
 	const struct muting *muting = &port_node(fabric, port)->faults.muting;
@@ -26,7 +26,7 @@ static bool is_mute(const struct fabric *fabric, const struct port *port)
 	       muting_share(muting, CLASS_SM, SM_ATTR_PORT_INFO) == 1;
 }
 
-/* Whether its whole subnet needs a manager and has none. The port must not be down. */
+/* It says whether the whole subnet needs a manager and has none. The port must not be down. */
 static bool is_unmanaged(const struct survey *survey, const struct port *port)
 {
 	uint32_t subnet = survey->subnets.of_end_port[port->end_port];
@@ -37,8 +37,8 @@ static bool is_unmanaged(const struct survey *survey, const struct port *port)
 }
 
 /*
- * Whether it takes a manager to make it Active. What a fault has cut off from a running one is
- * excused, but a subnet that has none is not.
+ * It says whether a manager must make the port Active. A port that a fault has cut off from a
+ * running manager is excused, but a subnet that has none is not.
  */
 static bool is_in_care(const struct survey *survey, const struct port *port)
 {
@@ -52,7 +52,7 @@ static bool is_in_care(const struct survey *survey, const struct port *port)
 	       (!port->number || !is_mute(fabric, port_peer(fabric, port)));
 }
 
-/* Takes `reason`, which is about `port`. */
+/* It takes over `reason`, which is about `port`. */
 static json_t *blame(const struct survey *survey, const struct port *port, json_t *reason)
 {
 	json_t *whole;
@@ -65,7 +65,7 @@ static json_t *blame(const struct survey *survey, const struct port *port, json_
 	return whole;
 }
 
-/* Routing engines may leave out any other. */
+/* Only the last hop is checked, since routing engines may leave out any other. */
 static bool lacks_last_hop(const struct fabric *fabric, const struct port *port)
 {
 	return port->number && node_is_switch(&fabric->nodes[port->peer_node]) &&
@@ -180,7 +180,7 @@ static json_t *run_settled(struct invocation *invocation, const struct values *g
 	return reason ?: json_null();
 }
 
-/* Gives null, or the first reason why not. */
+/* It returns null, or the first reason why the fabric has not settled. */
 const struct operation settled_operation = {
 	.name = "settled",
 	.only_looks = true,

@@ -6,19 +6,19 @@
 
 struct part {
 	uint32_t switches, adapter_ports;
-	json_t *entry; /* in the list of islands, if it is there */
+	json_t *entry; /* It is the part's entry in the list of islands, or NULL. */
 };
 
 struct subnet {
-	const struct part *main; /* the one with the most adapters' ports */
+	const struct part *main; /* This part has the most adapter ports. */
 	uint32_t part_count;
 };
 
 struct split {
 	const struct fabric *fabric;
 	struct islands islands, plan;
-	struct part *parts;     /* by island */
-	struct subnet *subnets; /* as in the plan */
+	struct part *parts;     /* Each island has one. */
+	struct subnet *subnets; /* Each subnet of the plan has one. */
 };
 
 static bool is_whole(const struct fabric *fabric)
@@ -30,7 +30,7 @@ static bool is_whole(const struct fabric *fabric)
 	return true;
 }
 
-/* NULL for a port that has no link, or a switch that is off. */
+/* It returns NULL for a port that has no link, or a switch that is off. */
 static struct part *part_of(const struct split *split, const struct port *port)
 {
 	return port->state == PORT_DOWN || port_node(split->fabric, port)->faults.is_off
@@ -63,7 +63,7 @@ static void count_parts(struct split *split)
 	}
 }
 
-/* A host's ports follow each other, and it is named once. */
+/* A host's ports follow each other, and the host is named once. */
 static void add_name(json_t *island, const char *list, const char *name, bool may_repeat)
 {
 	json_t *names = json_object_get(island, list), *text = json_text(name);
@@ -105,7 +105,7 @@ static json_t *list_islands(const struct split *split)
 	return list;
 }
 
-/* One that is off, or was never meant to have a cable, has lost nothing. */
+/* A port that is off, or was never meant to have a cable, has lost nothing. */
 static bool should_be_joined(const struct fabric *fabric, const struct port *port)
 {
 	return !port_is_external(fabric, port) && port_planned_peer(fabric, port) != NONE &&

@@ -1,4 +1,3 @@
-/* Operations that only look. */
 #include <time.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -86,7 +85,7 @@ static json_t *run_clients(struct invocation *invocation, const struct values *g
 	return invocation->emulator->list_clients(invocation->emulator, given->number);
 }
 
-/* The open umad files. With `drop` it closes the one at that place in the list. */
+/* It lists the open umad files. With `drop` it closes the one at that place in the list. */
 const struct operation clients_operation = {
 	.name = "clients",
 	.parameters = { { "drop", AS(NUMBER, number), .fallback = NO_LIMIT } },

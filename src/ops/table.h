@@ -1,9 +1,8 @@
-/* This is the one table of operations. */
 #pragma once
 
 #include "ops/operation.h"
 
-/* They stand in the order of --help. */
+/* The operations stand in the order of --help. */
 /* clang-format off */
 #define OPERATIONS(X) \
 	X(status) X(events) X(trace) \

@@ -1,4 +1,4 @@
-/* The way that a packet would take now. Nothing is sent, so no counter moves. */
+/* A trace shows the path that a packet would take. Nothing is sent, so no counter moves. */
 #include <math.h>
 
 #include "base/text.h"

@@ -1,4 +1,3 @@
-/* Starting, listing and stopping flows. */
 #include <math.h>
 #include <strings.h>
 
@@ -51,7 +50,7 @@ static bool parse_target(struct invocation *invocation, const char *name, void *
 
 struct chosen {
 	ARRAY(const struct host *) list;
-	bool *has; /* by host */
+	bool *has; /* It is indexed by host. */
 };
 
 static bool choose(const struct fabric *fabric, struct chosen *chosen, const struct host *host)
@@ -63,7 +62,7 @@ static bool choose(const struct fabric *fabric, struct chosen *chosen, const str
 	return host;
 }
 
-/* A count of hosts from the first on, or names with commas between them. */
+/* `text` is a count of hosts from the first on, or names with commas between them. */
 static bool choose_hosts(struct invocation *invocation, const char *text, struct chosen *chosen)
 {
 	const struct fabric *fabric = invocation->fabric;
@@ -89,7 +88,7 @@ static bool choose_hosts(struct invocation *invocation, const char *text, struct
 	return ok;
 }
 
-/* NULL if the name is that of a whole host. */
+/* It returns NULL if the name is that of a whole host. */
 static const struct node *adapter_named(const struct fabric *fabric, const char *name)
 {
 	struct error error;

@@ -1,4 +1,3 @@
-/* Copying the server's stream of packets to a file. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -34,7 +33,7 @@ static bool find_port(const char *folder, const char *name, uint32_t *index, str
 	return outcome == READ_VALID ? port != NULL : error_set(error, STALLED_MESSAGE);
 }
 
-/* Until the stream ends, which a signal asks of the server. Returns 0 or -errno. */
+/* It copies until the stream ends, which a signal asks of the server. It returns 0 or -errno. */
 static int copy(int control, int stream, int signals, FILE *out)
 {
 	struct pollfd fds[] = { { stream, POLLIN }, { signals, POLLIN } };
@@ -58,7 +57,7 @@ static int copy(int control, int stream, int signals, FILE *out)
 	}
 }
 
-/* Returns a descriptor that is readable once the user has asked for the end. */
+/* It returns a descriptor that is readable once the user has asked for the end. */
 static int hold_signals(void)
 {
 	sigset_t signals;

@@ -1,6 +1,4 @@
-/*
- * Stopping a fabric takes a signal, not an operation, so that it works on a server that is stuck.
- */
+/* A signal stops the fabric, not an operation, so that it works on a server that is stuck. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -16,7 +14,7 @@ static bool stop_server(int connection, struct error *error)
 {
 	pid_t server = socket_peer_pid(connection);
 
-	/* One that has just ended by itself is no failure. */
+	/* A server that has just ended by itself is no failure. */
 	if (server <= 0 || (kill(server, SIGTERM) && errno != ESRCH))
 		return error_set(error,
 		                 "cannot signal the fabric's server; is it in another container?");

@@ -54,7 +54,7 @@ static void serve_the_rest(struct supervisor *supervisor)
 	    fork())
 		return;
 	setsid();
-	/* It ends with the last of them, which need it while they heed the same signal. */
+	/* The supervisor outlasts them, since they need it while they handle SIGTERM. */
 	sigemptyset(&held);
 	sigaddset(&held, SIGTERM);
 	sigprocmask(SIG_SETMASK, &held, NULL);
@@ -66,9 +66,7 @@ static void serve_the_rest(struct supervisor *supervisor)
 	_exit(EXIT_SUCCESS);
 }
 
-/*
- * Returns 0 in the process that is to become the program. The supervisor itself ends as that does.
- */
+/* It returns 0 in the process that becomes the program. The supervisor ends as that one does. */
 static int supervise(const struct guest *guest)
 {
 	struct supervisor supervisor = { 0 };
@@ -87,7 +85,7 @@ static int supervise(const struct guest *guest)
 	if (!child)
 		return hand_filter_over(pair[1], supervisor.root);
 	close(pair[1]);
-	/* So that the program's closing of them shows at their other ends. */
+	/* We drop our copies, so that their other ends notice when the program closes them. */
 	let_go_of(STDOUT_FILENO);
 	message_receive(pair[0], &message, NULL, 0);
 	close(pair[0]);

@@ -17,7 +17,7 @@ static json_t *describe_silent(const char *name, const struct error *error)
 	                 json_text(error->message));
 }
 
-/* One that fails at once is starting or stopping, and is left out. */
+/* A fabric that fails at once is starting or stopping, and is left out. */
 static void add_status(void *fabrics, const char *name)
 {
 	struct error error;

@@ -1,4 +1,4 @@
-/* `up`, `exec` and `down` in one. This process stays, to clear up after the program. */
+/* `run` is `up`, `exec` and `down` in one. This process stays, to clear up after the program. */
 #include <stdio.h>
 #include <unistd.h>
 

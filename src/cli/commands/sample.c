@@ -1,7 +1,4 @@
-/*
- * A sample takes the fabric's time, which the server cannot wait for; so this asks until it is
- * done.
- */
+/* The server cannot wait while a sample takes the fabric's time, so this command polls it. */
 #include <unistd.h>
 
 #include "base/units.h"

@@ -1,4 +1,4 @@
-/* A real folder in place of /sys, for programs that take a path to it and for containers. */
+/* A real folder stands in for /sys, for containers and for programs that take a path to it. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -15,9 +15,9 @@
 #include "ipc/folder.h"
 
 #define DEFAULT_INTERVAL "50ms"
-#define NAP_MAX_NS       (250 * NS_PER_MS) /* so that it ends soon after its fabric */
+#define NAP_MAX_NS       (250 * NS_PER_MS) /* The command must end soon after its fabric. */
 
-/* Says that what has our names in the folder is ours to replace. */
+/* This file says that whatever has our names in the folder is ours to replace. */
 #define MARK ".fauxfab"
 
 enum {

@@ -1,4 +1,3 @@
-/* Waiting for the managers to deal with all that has happened. */
 #include <unistd.h>
 
 #include "base/clock.h"

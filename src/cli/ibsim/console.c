@@ -13,13 +13,13 @@
 #define FILES_MAX_DEPTH 9
 #define WORDS_MAX       3
 
-/* One command line, taken apart. */
+/* An order is one line of the console, taken apart. */
 struct order {
 	struct console *console;
 	struct error *error;
 	struct target {
 		const struct node *node;
-		const struct port *port; /* NULL if none was named */
+		const struct port *port; /* It is NULL if no port was named. */
 	} targets[2];
 	char words[WORDS_MAX][96];
 };
@@ -55,7 +55,7 @@ static bool call(struct order *order, const struct operation *operation, json_t 
 	return true;
 }
 
-/* On the port that was named, or else on each that has a cable. Takes `more`. */
+/* It acts on the named port, or else on each that has a cable. It takes over `more`. */
 static bool call_on_cables(struct order *order, const struct operation *operation, json_t *more)
 {
 	const struct target *target = order->targets;
@@ -252,7 +252,7 @@ static bool do_help(struct order *order);
 
 static const struct verb {
 	const char *name, *usage;
-	uint8_t targets, words; /* that it needs */
+	uint8_t targets, words; /* It needs at least so many. */
 	bool (*run)(struct order *order);
 } verbs[] = {
 	{ "Start", "", 0, 0, do_start },

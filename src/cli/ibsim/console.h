@@ -1,4 +1,4 @@
-/* ibsim's console commands, in terms of our operations. */
+/* ibsim's console commands are translated into our operations. */
 #pragma once
 
 #include "cli/command.h"
@@ -6,19 +6,19 @@
 
 struct console {
 	const char *fabric_name;
-	const struct fabric *fabric; /* only to look at */
+	const struct fabric *fabric; /* The console only reads it. */
 	FILE *out;
-	unsigned depth; /* of command files */
+	unsigned depth; /* Command files are nested this deep. */
 	uint64_t verbosity;
 	bool has_quit;
 };
 
-/* Returns false, with the error set, for a line that is unknown or fails. */
+/* It returns false, with the error set, for a line that is unknown or fails. */
 bool console_run(struct console *console, const char *line, struct error *error);
-/* The same, but a failure is only printed. */
+/* It does the same, but only prints a failure. */
 void console_take(struct console *console, const char *line);
 
-/* Dumps one node, or with NULL all. Returns false if the image could not be read. */
+/* It dumps one node, or for NULL all, and returns false if the image could not be read. */
 bool console_dump(const struct console *console, const struct node *only);
-/* A node's id, safe to print. */
+/* It returns a node's id in a form that is safe to print. */
 struct label console_id(const struct fabric *fabric, const struct node *node);

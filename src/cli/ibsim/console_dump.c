@@ -1,4 +1,4 @@
-/* The console's Dump, in the columns that ibsim's users parse. */
+/* The console's Dump keeps the columns that ibsim's users parse. */
 #include <inttypes.h>
 #include <time.h>
 
@@ -61,7 +61,7 @@ static void dump_node(FILE *out, const struct fabric *fabric, const struct node 
 		dump_port(out, fabric, node_port(fabric, node, number));
 }
 
-/* Each node is a read of its own, since a manager's sweep would never leave time for all. */
+/* Each node is read on its own, since a manager's sweep would never leave time for all. */
 bool console_dump(const struct console *console, const struct node *only)
 {
 	const struct fabric *fabric = console->fabric;

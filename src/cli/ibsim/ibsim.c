@@ -1,4 +1,4 @@
-/* Standing in for ibsim: its flags, its console, and one adapter for each program. */
+/* This command stands in for ibsim, with its flags, its console and one adapter per program. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -23,7 +23,7 @@ enum {
 struct simulator {
 	struct private_fabric fabric;
 	const struct arguments *arguments;
-	ARRAY(char *) commands; /* from the topology's `do` lines */
+	ARRAY(char *) commands; /* They come from the topology's `do` lines. */
 	struct console console;
 };
 
@@ -45,7 +45,7 @@ static void adjust(struct start *start)
 	start->topology.context = simulator;
 }
 
-/* Returns once it has quit or the fabric has stopped. The end of its input is neither. */
+/* It returns once the user quits or the fabric stops, but not at the end of its input. */
 static void converse(struct simulator *simulator, bool has_console)
 {
 	struct pollfd fds[] = { { simulator->fabric.lifeline, POLLIN },
@@ -55,7 +55,7 @@ static void converse(struct simulator *simulator, bool has_console)
 	char *line = NULL;
 	size_t size = 0;
 
-	/* With a writer of our own, a FIFO waits for the next of the user's. */
+	/* While we hold a FIFO open for writing, it waits for the user's next command. */
 	if (has_console && !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode))
 		open("/proc/self/fd/0", O_WRONLY | O_NONBLOCK | O_CLOEXEC);
 	setvbuf(stdin, NULL, _IONBF, 0);

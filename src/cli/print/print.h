@@ -2,11 +2,11 @@
 
 #include "ops/table.h"
 
-/* Prints the result as JSON, or as text if it has a printer. Returns whether it is bad news. */
+/* It prints the result as JSON, or as text if it has a printer, and returns true for bad news. */
 bool print_result(FILE *out, const struct operation *operation, const json_t *result, bool as_json);
 void print_json(FILE *out, const json_t *value);
 void print_value(FILE *out, const json_t *value);
-/* Prints text, and spaces to fill `width`, or at least one. */
+/* It prints text, and then spaces to fill `width`, or at least one. */
 void print_padded(FILE *out, const json_t *text, int width);
 
 typedef void printer(FILE *out, const json_t *result);

@@ -1,4 +1,4 @@
-/* The steps of a scenario that do something: one of our operations, or a program on a host. */
+/* A `do` step calls one of our operations, and a `run` step starts a program on a host. */
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -90,7 +90,7 @@ static enum attempt try_program(const struct player *player, const struct step *
 			fwrite(buffer, 1, size, out);
 		fclose(held);
 	}
-	/* The user's, who means the whole scenario. */
+	/* These signals come from the user, who means to end the whole scenario. */
 	if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGINT || WTERMSIG(status) == SIGTERM))
 		child_end_as(status);
 	error_set(error,

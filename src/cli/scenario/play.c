@@ -1,4 +1,4 @@
-/* Playing a scenario, on a fabric of its own or on one that runs. */
+/* A scenario plays on a private fabric, or on one that is already running. */
 #include <errno.h>
 #include <libgen.h>
 #include <sys/stat.h>
@@ -34,7 +34,7 @@ struct texts {
 	ARRAY(char *) list;
 };
 
-/* The files that the scenario's own arguments name stay where they are. New texts go in `made`. */
+/* Files that the scenario's own --sm-arg names stay relative to it. New texts go in `made`. */
 static void anchor_manager_files(struct arguments *fabric, struct texts *made)
 {
 	const struct manager_kind *kind = manager_by_name(fabric->options[OPTION_SM] ?: "");
@@ -106,7 +106,7 @@ static int perform_privately(const struct scenario *scenario, const struct argum
 	return status == EXIT_CANNOT_START ? EXIT_FAILURE : status;
 }
 
-/* Paths in a scenario are from its own folder. */
+/* Paths in a scenario are relative to its own folder. */
 static void enter_folder_of(const char *path)
 {
 	char *copy = format("%s", path);
@@ -132,7 +132,7 @@ static int play(const struct arguments *arguments)
 	if (!scenario_load(&scenario, path, &error)) {
 		status = fail(EXIT_USAGE, &error);
 	} else {
-		/* Paths on the command line are from the user's folder, which we now leave. */
+		/* Paths on the command line are relative to the user's folder, which we leave. */
 		typed.sm_folder = users_folder;
 		enter_folder_of(path);
 		status = scenario.fabric || given || options[OPTION_DEVICE] || options[OPTION_SM] ||

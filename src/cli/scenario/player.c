@@ -8,7 +8,7 @@
 #include "cli/print/print.h"
 
 #define REHEARSED_MAX 1000000
-#define PICK_ATTEMPTS 32 /* at a value that no other name has */
+#define PICK_ATTEMPTS 32 /* A pick tries so often for a value that no other name has. */
 
 static bool ask(const struct player *player, const struct operation *operation, json_t *arguments,
                 json_t **result)
@@ -31,7 +31,7 @@ static bool read_clock(const struct player *player, uint64_t *now_ns, bool *is_p
 	return true;
 }
 
-/* Until `ns` after `since_ns`, which for NO_TIME is now. A paused clock is moved there. */
+/* It waits until `ns` after `since_ns`, which for NO_TIME is now. A paused clock is moved there. */
 static bool wait_until(const struct player *player, uint64_t since_ns, uint64_t ns)
 {
 	uint64_t now_ns, end_ns;
@@ -81,7 +81,7 @@ static void announce(const struct player *player, const struct step *step,
 	words_free(&words);
 }
 
-/* One try, judged by the step's own terms. `*output` is NULL if it went straight out. */
+/* It tries once, and applies `fails` and `expect`. `*output` is NULL if it went straight out. */
 static enum attempt judge(const struct player *player, const struct step *step,
                           const struct variable *variables, const char *expected, char **output,
                           struct error *error)
@@ -209,7 +209,7 @@ static json_t *choose(struct player *player, const struct pick *pick,
 	return value;
 }
 
-/* Gives values to the step's picks from `index` on, and then performs it. */
+/* It gives values to the step's picks from `index` on, and then performs the step. */
 static bool pick_and_perform(struct player *player, const struct step *step, size_t index,
                              const struct variable *outer, uint64_t round)
 {

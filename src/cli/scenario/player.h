@@ -1,4 +1,4 @@
-/* Going through a scenario's steps on a running fabric. */
+/* A player goes through a scenario's steps on a running fabric. */
 #pragma once
 
 #include "base/random.h"
@@ -10,21 +10,21 @@ struct player {
 	const struct scenario *scenario;
 	const char *fabric_name;
 	struct random random;
-	bool is_rehearsal; /* every step is judged once, and none is done */
+	bool is_rehearsal; /* Every step is checked, and none is done. */
 	bool is_quiet;
-	uint64_t begun_ns; /* on the fabric's clock */
+	uint64_t begun_ns; /* It is a time on the fabric's clock. */
 	size_t rehearsed;
 };
 
-/* Says why, with the line, if it fails. */
+/* If it fails, it says why and at which line. */
 bool player_play(struct player *player);
 
-/* action.c: one try at a `do` or a `run`. Its output goes to `out`. */
 enum attempt {
 	ATTEMPT_WORKED,
 	ATTEMPT_FAILED,
-	ATTEMPT_IMPOSSIBLE, /* the scenario is at fault; that has been said */
+	ATTEMPT_IMPOSSIBLE, /* The scenario is at fault, and the user has been told. */
 };
 
+/* It tries a `do` or a `run` once. The output goes to `out`. */
 enum attempt action_try(const struct player *player, const struct step *step,
                         const struct variable *variables, FILE *out, struct error *error);

@@ -7,7 +7,7 @@
 #include "cli/scenario/words.h"
 
 #define MAX_BYTES (4 << 20)
-#define MAX_STEPS 100000 /* with each use of an anchor counted */
+#define MAX_STEPS 100000 /* Each use of an anchor counts. */
 #define MAX_DEPTH 40
 
 #define TOP_KEYS "version, fabric, seed or steps"
@@ -38,7 +38,6 @@ static const yaml_node_t *node_at(struct reader *reader, int index)
 	return yaml_document_get_node(&reader->scenario->document, index);
 }
 
-/* One key of a mapping. */
 struct entry {
 	const char *key;
 	const yaml_node_t *value;

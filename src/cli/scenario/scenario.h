@@ -1,4 +1,4 @@
-/* A scenario file, read into a tree of steps. docs/scenarios.md has the format. */
+/* A scenario file is read into a tree of steps. docs/scenarios.md has the format. */
 #pragma once
 
 #include <yaml.h>
@@ -21,7 +21,7 @@ enum action {
 
 struct pick {
 	const char *name;
-	const char *kind; /* or else: */
+	const char *kind; /* If it is NULL, the pick is among `choices`. */
 	ARRAY(const char *) choices;
 };
 
@@ -30,7 +30,7 @@ struct step {
 	enum action action;
 	size_t line;
 	const char *text, *host, *expect;
-	uint64_t at_ns, within_ns; /* or NO_TIME */
+	uint64_t at_ns, within_ns; /* They may be NO_TIME. */
 	uint64_t wait_ns, every_ns, repeat;
 	bool should_fail;
 	ARRAY(struct pick) picks;
@@ -40,7 +40,7 @@ struct step {
 struct scenario {
 	const char *path;
 	yaml_document_t document;
-	const char *fabric, *seed; /* or NULL */
+	const char *fabric, *seed; /* They may be NULL. */
 	size_t fabric_line, step_count;
 	struct step all;
 };

@@ -1,4 +1,3 @@
-/* A command's words, from one line of a scenario. */
 #pragma once
 
 #include "base/error.h"
@@ -9,18 +8,18 @@ struct variable {
 	const struct variable *outer;
 };
 
-/* Of the name that starts `text`. */
+/* It returns the length of the name that starts `text`. */
 size_t variable_name_length(const char *text);
 
 struct words {
-	ARRAY(char *) list; /* with NULL after the last */
+	ARRAY(char *) list; /* NULL follows the last word. */
 	char *storage;
 };
 
 /*
- * Splits at blanks, with quotes as in a shell, and replaces $name and ${name}. A value is never
- * split or read again. Unless `splits`, all is one word and quotes are text. `words` must be freed
- * whatever this returns.
+ * It splits at blanks, with quotes as in a shell, and replaces $name and ${name}. A value is never
+ * split or read again. Unless `splits`, all is one word and quotes are text. The caller frees
+ * `words` whatever this returns.
  */
 bool words_read(struct words *words, const char *line, bool splits,
                 const struct variable *variables, struct error *error);

@@ -16,7 +16,7 @@ static int take_description(const struct nlmsghdr *reply, void *description)
 	return MNL_CB_STOP;
 }
 
-/* Asks the kernel about the socket that has these addresses. Returns 0 or -errno. */
+/* It asks the kernel about the socket that has these addresses, and returns 0 or -errno. */
 static int describe_socket(const struct sockaddr_in *own, const struct sockaddr_in *peer,
                            struct inet_diag_msg *description)
 {

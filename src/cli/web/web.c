@@ -1,4 +1,4 @@
-/* The live map's server: a few files, and those operations that only look. */
+/* The live map's server offers a few files, and those operations that only look. */
 #include <errno.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
@@ -119,10 +119,7 @@ static bool is_own_host(const char *header)
 	        (take_text(&header, ":") && parse_number(header, 0, UINT16_MAX, &(uint64_t){ 0 })));
 }
 
-/*
- * Through `ssh -L` the connection is made by the user who has logged in. Root can read the whole
- * fabric in any case.
- */
+/* `ssh -L` connects as the user who logged in. Root can read the whole fabric in any case. */
 static bool is_from_owner(struct evhttp_request *request, struct error *error)
 {
 	int fd = bufferevent_getfd(
