@@ -4,7 +4,7 @@
  */
 #include "net/walk.h"
 
-#define IPV4_NETWORK UINT64_C(0xffff0a000000) /* ::ffff:10.0.0.0 */
+#define IPV4_NETWORK UINT64_C(0xffff0a000000) /* This is ::ffff:10.0.0.0. */
 #define HOST_BITS    0xffffff
 
 static struct gid ethernet_gid(uint32_t lid, unsigned index)

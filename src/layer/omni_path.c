@@ -4,7 +4,6 @@
 #include "net/walk.h"
 #include "wire/smp.h"
 
-/* The codes of a relay error. */
 enum {
 	RELAY_BAD_DLID = 0,
 	RELAY_BAD_EGRESS = 2,
@@ -156,9 +155,7 @@ static void latch_error(struct fabric *fabric, const struct port *port, enum cou
 	}
 }
 
-/*
- * A partition for data; and each switch port is told the LID on it, which the next manager checks.
- */
+/* It adds a data partition. Each switch port is told its peer's LID, for the next manager. */
 static void configure(struct fabric *fabric)
 {
 	for_each_port(port, fabric) {

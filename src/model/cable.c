@@ -44,7 +44,7 @@ static void cable_remove(struct fabric *fabric, struct port *port)
 	set_peer(fabric, peer, NULL, 0);
 }
 
-/* The first of a pair that no cable has, or 0. */
+/* It returns the first tally of a pair that no cable has, or 0. */
 static uint32_t free_tally(const struct fabric *fabric)
 {
 	uint32_t count = cable_tallies(fabric->size), found = 2;

@@ -1,16 +1,16 @@
-/* Changing which ports a cable joins. For the writer. */
+/* These functions tell and change which ports a cable joins. Only the writer changes that. */
 #pragma once
 
 #include "model/fabric.h"
 
 /*
- * Takes out any cable that either port has, and lays a sound one between them. With the same port
- * twice it is a loopback plug. False, with nothing changed, if SPARE_LINKS are used up.
+ * It replaces any cable that either port has with a sound one between them. The same port twice
+ * makes a loopback plug. It returns false and changes nothing if SPARE_LINKS are used up.
  */
 bool cable_lay(struct fabric *fabric, struct port *a, struct port *b);
 
-/* The far end that the topology gave the port, or NONE. */
+/* It returns the far end that the topology gave the port, or NONE. */
 uint32_t port_planned_peer(const struct fabric *fabric, const struct port *port);
 
-/* Makes all cables what the topology said. */
+/* It puts every cable back where the topology had it. */
 void cables_restore(struct fabric *fabric);

@@ -1,9 +1,9 @@
-/* The clock of traffic and samples. It starts at 0, and can be paused and moved on. */
+/* Traffic and samples run on the fabric's clock. It starts at 0, and can be paused and moved on. */
 #pragma once
 
 #include "model/fabric.h"
 
-/* Where the clock would be, were nothing due. */
+/* It returns the time that the clock would show if no event were due. */
 static inline uint64_t fabric_free_time_ns(const struct fabric *fabric)
 {
 	const struct clock *clock = &fabric->image->clock;
@@ -11,7 +11,7 @@ static inline uint64_t fabric_free_time_ns(const struct fabric *fabric)
 	return clock->base_ns + (clock->is_paused ? 0 : fabric->now_ns() - clock->resumed_ns);
 }
 
-/* It waits at the next event until the writer has dealt with that, so no counter overshoots. */
+/* The clock waits at the next event until the writer has handled it, so no counter overshoots. */
 static inline uint64_t fabric_time_ns(const struct fabric *fabric)
 {
 	uint64_t free_ns = fabric_free_time_ns(fabric);

@@ -1,4 +1,4 @@
-/* Congestion control: the settings and the log of an adapter's port, or of a whole switch. */
+/* Each port of an adapter, and each switch as a whole, has congestion settings and a log. */
 #pragma once
 
 #include "model/fabric.h"
@@ -6,11 +6,11 @@
 
 #define CCT_BLOCK_ENTRIES 64
 #define CCT_MAX_BLOCKS    31
-#define LOG_MAX_EVENTS    96 /* on Omni-Path */
+#define LOG_MAX_EVENTS    96 /* Omni-Path's log holds so many. */
 
 #define CONGESTION_TIME_UNIT_NS 1024
 
-/* A bit for each port or SL; bit 0 is the lowest of the last byte, as on the wire. */
+/* The mask has a bit for each port or SL. Bit 0 is the lowest of the last byte, as on the wire. */
 struct wide_mask {
 	uint8_t bytes[32];
 };
@@ -21,8 +21,9 @@ static inline bool wide_mask_has(const struct wide_mask *mask, unsigned bit)
 }
 
 struct marking {
-	uint16_t rate;                  /* packets between marks */
-	uint8_t threshold, packet_size; /* 0 never marks; the least size, in 64 bytes */
+	uint16_t rate; /* So many packets pass between marks. */
+	/* A threshold of 0 never marks. The least size that is marked is in units of 64 bytes. */
+	uint8_t threshold, packet_size;
 };
 
 struct switch_congestion {
@@ -43,8 +44,8 @@ struct reactions {
 };
 
 struct adapter_congestion {
-	struct reactions reactions, staged; /* the second for TRAIT_STAGES_CONGESTION */
-	uint16_t limit, received;           /* the last index in use; how many entries have come */
+	struct reactions reactions, staged; /* Only TRAIT_STAGES_CONGESTION uses `staged`. */
+	uint16_t limit, received; /* `limit` is the last index in use; `received` counts entries. */
 	uint16_t table[CCT_MAX_BLOCKS * CCT_BLOCK_ENTRIES];
 };
 
@@ -52,14 +53,14 @@ struct congestion_event {
 	uint64_t last_ns;
 	uint32_t slid, dlid, qp;
 	uint8_t sl, transport;
-	bool goes_on; /* so its last time is now */
+	bool goes_on; /* Its last time is then the present. */
 };
 
-/* The masks are of a switch's ports or an adapter's SLs. */
+/* The masks have a bit for each port of a switch, or for each SL of an adapter. */
 struct congestion_log {
 	struct wide_mask since_read, now;
 	unsigned capacity;
-	struct congestion_event events[LOG_MAX_EVENTS]; /* the latest first */
+	struct congestion_event events[LOG_MAX_EVENTS]; /* The latest comes first. */
 };
 
 struct congestion {
@@ -71,20 +72,19 @@ struct congestion {
 	};
 };
 
-/* For any port of a switch, the switch's. All zeros until it is first written. */
+/* All ports of a switch share the switch's state. It reads as zeros until it is first written. */
 const struct congestion *congestion_of(const struct fabric *fabric, const struct port *port);
 struct congestion *congestion_edit(struct fabric *fabric, const struct port *port);
 
-/* The share of packets of this size that a port marks while it is congested. */
+/* It returns the share of packets of this size that a port marks while it is congested. */
 double congestion_marks(const struct fabric *fabric, const struct port *port, double packet_bytes,
                         bool is_victim);
 
-/* The share of its link that a table entry leaves a sender. */
+/* It returns the share of its link that a table entry leaves a sender. */
 double congestion_throttle(const struct adapter_congestion *adapter, unsigned index);
 
-/* Adds an event at `bit` of the log's masks. */
+/* It adds an event, and sets `bit` in the log's `since_read`. */
 void congestion_log_note(struct congestion_log *log, struct congestion_event event, unsigned bit);
-/* Adds an event that goes on. */
+/* It adds an event that goes on until congestion_log_end(), which ends all such events. */
 void congestion_log_add(struct congestion_log *log, struct congestion_event event, unsigned bit);
-/* Ends all that go on. */
 void congestion_log_end(struct congestion_log *log, uint64_t now_ns);

@@ -1,4 +1,4 @@
-/* What few ports ever have. It reads as zeros until it is first written. */
+/* The extras hold what few ports ever have. They read as zeros until they are first written. */
 #pragma once
 
 #include "model/counters/sample.h"
@@ -8,7 +8,7 @@ struct port_extras {
 	/* Flows congest these VLs, for this share of the time. */
 	uint16_t congested_vls;
 	float congested;
-	/* Of an end port. */
+	/* Only an end port has these. */
 	struct sample sample;
 	_Atomic table_ref congestion;
 };

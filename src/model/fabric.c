@@ -87,10 +87,7 @@ int fabric_create(struct fabric *fabric, struct fabric_size size)
 		close(image_fd);
 		return tally_fd;
 	}
-	/*
-	 * Every page before the vl_meters is about to be written; one call is cheaper than the
-	 * faults.
-	 */
+	/* All pages before vl_meters will be written, and one call is cheaper than the faults. */
 	madvise(image, at.vl_meters, MADV_POPULATE_WRITE);
 	image->magic = IMAGE_MAGIC;
 	image->size = size;

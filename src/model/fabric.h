@@ -14,7 +14,7 @@
 #include "model/faults.h"
 #include "model/profile.h"
 
-#define NONE UINT32_MAX /* no index */
+#define NONE UINT32_MAX /* It stands for no index. */
 
 #define NODE_MAX_PORTS   254
 #define LMC_MAX          7
@@ -23,7 +23,7 @@
 
 #define GID_PREFIX_DEFAULT UINT64_C(0xfe80000000000000)
 
-/* In the codes of PortInfo. */
+/* These values are the codes of PortInfo. */
 enum port_state {
 	PORT_DOWN = 1,
 	PORT_INIT,
@@ -37,31 +37,31 @@ enum phys_state {
 	PHYS_DISABLED,
 	PHYS_TRAINING,
 	PHYS_LINK_UP,
-	PHYS_OFFLINE = 9, /* how Omni-Path shows Polling with no cable */
+	PHYS_OFFLINE = 9, /* Omni-Path shows this for Polling with no cable. */
 };
 
 /* This is a table's place in the arena. 0 stands for the default, which costs no memory. */
 typedef uint32_t table_ref;
 
-/* What a link needs. One cache line, because a packet reads one of these at every hop. */
+/* A port holds what a link needs, in one cache line, because a packet reads one at every hop. */
 struct port {
 	uint32_t node;
 	_Atomic uint32_t peer; /* It is NONE without a cable. */
 	uint32_t peer_node;
-	uint32_t end_port; /* on a switch, that of port 0 */
-	uint32_t tally;    /* the tally of what it sends; tally ^ 1 is what it receives */
+	uint32_t end_port; /* On a switch it is that of port 0. */
+	uint32_t tally;    /* It counts what the port sends, and tally ^ 1 what it receives. */
 	_Atomic table_ref pkeys, vl_arbitration, counters, extras;
 	union {
 		_Atomic table_ref sl_to_vl, opa;
 	};
 	uint16_t speeds_supported, speeds_enabled;
 	uint8_t widths_supported, widths_enabled;
-	struct rate rate; /* from the last training */
+	struct rate rate; /* The last training chose it. */
 	uint8_t number, peer_number;
 	uint8_t state, phys_state, link_down_default;
 	uint8_t neighbor_mtu, operational_vls, vl_high_limit, vl_stall_count, head_of_queue_life;
 	uint8_t phy_error_threshold, overrun_threshold;
-	uint8_t fec_disabled; /* a bit for each speed from FDR */
+	uint8_t fec_disabled; /* It has a bit for each speed from FDR on. */
 	bool enforce_inbound : 1, enforce_outbound : 1;
 	bool filter_raw_inbound : 1, filter_raw_outbound : 1;
 	bool trained_without_fec : 1;
@@ -71,12 +71,12 @@ struct port {
 
 struct key_guard {
 	uint64_t key;
-	uint64_t lease_end_ns; /* 0 unless a lease is running */
+	uint64_t lease_end_ns; /* It is 0 unless a lease is running. */
 	uint16_t lease_s, violations;
 	uint8_t protection;
 };
 
-/* What an address needs: there is one for each port of an adapter and for port 0 of a switch. */
+/* An end port holds an address. Each port of an adapter has one, and so has port 0 of a switch. */
 struct end_port {
 	uint64_t guid, gid_prefix;
 	struct key_guard m_key;
@@ -84,10 +84,10 @@ struct end_port {
 	_Atomic table_ref guids;
 	uint16_t capabilities2;
 	uint8_t lmc, sm_sl, subnet_timeout, multicast_trap_suppression;
-	uint8_t switch_port_number; /* told by a switch, for TRAIT_PACKET_GAP */
+	uint8_t switch_port_number; /* A switch tells it, for TRAIT_PACKET_GAP. */
 } __attribute__((aligned(CACHE_LINE)));
 
-/* A forwarding table. Entries from `size` on were never written, and have no route. */
+/* Entries from `size` on were never written, and have no route. */
 struct forwarding_table {
 	table_ref entries;
 	_Atomic uint32_t size;
@@ -97,35 +97,35 @@ struct forwarding_table {
 struct node {
 	/* The first cache line has all that forwarding and NodeInfo read. */
 	uint64_t guid, system_guid;
-	uint32_t port0; /* port n is at port0 + n; only a switch really has a port 0 */
+	uint32_t port0; /* Port n is at port0 + n. Only a switch really has a port 0. */
 	uint32_t vendor_id;
 	struct forwarding_table linear, multicast;
 	uint16_t device_id;
 	uint8_t type, profile, port_count, top_speed;
 	bool enhanced_port0, port_state_change;
 	uint8_t life_time, default_port, default_multicast_primary, default_multicast_other;
-	uint32_t host; /* NONE for a switch */
+	uint32_t host; /* It is NONE for a switch. */
 
-	char description[DESCRIPTION_SIZE + 1]; /* zeros to the end */
+	char description[DESCRIPTION_SIZE + 1]; /* Zeros pad it to the end. */
 	char device_name[DEVICE_NAME_SIZE];
-	table_ref id; /* what the topology called it, if that is not derived from its GUID */
-	uint32_t next_adapter; /* of its host, or NONE */
+	table_ref id; /* It is the topology's name for the node, unless the GUID gives that. */
+	uint32_t next_adapter; /* It is the next of the same host, or NONE. */
 	struct node_faults faults;
 } __attribute__((aligned(CACHE_LINE)));
 
 /*
- * A machine on which programs run, with all its adapters. The last ones stand for the switches' own
- * processors, in order, and have the switch in an adapter's place.
+ * A host is a machine on which programs run, with all its adapters. The last hosts stand for the
+ * switches' own processors, in order, and have the switch in an adapter's place.
  */
 struct host {
 	table_ref name;
 	uint32_t first_adapter;
-	bool is_appliance; /* an aggregation node, router or switch: never the default host */
+	bool is_appliance; /* An aggregation node, router or switch is never the default host. */
 };
 
 /*
- * One direction of a link. Clients add to these, so they lie outside the image. Each word only ever
- * grows, so a reader that catches an addition halfway still never sees a counter fall.
+ * A tally counts one direction of a link. Clients add to tallies, so they lie outside the image.
+ * Each word only grows, so a reader that catches an addition halfway never sees a counter fall.
  */
 struct tally {
 	_Atomic uint64_t packets, words;
@@ -139,16 +139,16 @@ struct fabric_size {
 	uint64_t arena_bytes;
 };
 
-/* See model/clock.h. */
 struct clock {
-	uint64_t base_ns, resumed_ns; /* its time when it last went on, and the real time then */
+	uint64_t base_ns,
+		resumed_ns; /* The clock last went on from this time, at this real time. */
 	uint64_t next_event_ns;
 	bool is_paused;
 };
 
-#define SPARE_LINKS 1024 /* that may be laid beyond those of the topology */
+#define SPARE_LINKS 1024 /* So many links may be laid beyond those of the topology. */
 
-/* A pair for each link and each port 0, after one that stands for no cable. */
+/* Each link and each port 0 has a pair of tallies. The first pair stands for no cable. */
 static inline uint32_t cable_tallies(struct fabric_size size)
 {
 	return 2 * (1 + size.links + SPARE_LINKS + size.switches);
@@ -160,22 +160,22 @@ static inline uint32_t cable_tallies(struct fabric_size size)
 
 struct image {
 	uint64_t magic;
-	uint64_t id; /* differs between any two fabrics */
+	uint64_t id; /* It differs between any two fabrics. */
 	uint64_t started_ns;
 	struct fabric_size size;
 	struct clock clock;
-	bool has_rates;              /* some counter runs with the clock */
-	bool has_congestion_control; /* some node has had a setting */
-	bool has_verbs;              /* some adapter may have tallies of its own */
-	bool has_node_faults;        /* some node has had one */
-	bool is_captured;            /* so the writer must see every packet */
-	_Atomic uint32_t server_tid; /* a robust futex: the kernel marks it when the server dies */
-	_Atomic uint32_t sequence __attribute__((aligned(CACHE_LINE))); /* odd during a write */
+	bool has_rates;              /* Some counter runs with the clock. */
+	bool has_congestion_control; /* Some node has had a congestion setting. */
+	bool has_verbs;              /* Some adapter may have tallies of its own. */
+	bool has_node_faults;        /* Some node has had a fault. */
+	bool is_captured;            /* During a capture the writer must see every packet. */
+	_Atomic uint32_t server_tid; /* The kernel marks this robust futex when the server dies. */
+	_Atomic uint32_t sequence __attribute__((aligned(CACHE_LINE))); /* A write makes it odd. */
 };
 
-/* What the writer is told as the model changes. */
+/* The writer's observers are told of these events as the model changes. */
 enum port_event {
-	EVENT_LINK_POLLING, /* it may now train; see link_train() */
+	EVENT_LINK_POLLING, /* The link is ready for link_train(). */
 	EVENT_LINK_UP,
 	EVENT_LINK_DOWN,
 	EVENT_PORT_ACTIVE,
@@ -187,7 +187,7 @@ enum port_event {
 	EVENT_CAPABILITY_CHANGE,
 	EVENT_DESCRIPTION_CHANGE,
 	EVENT_SYSTEM_GUID_CHANGE,
-	EVENT_SETTING_CHANGE, /* of anything that steers or slows packets */
+	EVENT_SETTING_CHANGE, /* Something that steers or slows packets has changed. */
 	EVENT_LANES_LOST,
 	EVENT_CABLE_CHANGE,
 	EVENT_ERROR_RATE_CHANGE,
@@ -199,7 +199,7 @@ enum port_event {
 	EVENT_FLOW_CONTROL_TIMEOUT,
 };
 
-/* Embed one in its owner. It is called in the middle of a change, so it should only take notes. */
+/* An observer is embedded in its owner. It is called during a change, so it only takes notes. */
 struct observer {
 	void (*notify)(struct observer *observer, const struct port *port, enum port_event event);
 	struct observer *next;
@@ -215,7 +215,7 @@ struct fabric {
 	const _Atomic table_ref *vl_meters; /* Each tally has a list of what flows have sent. */
 	const uint8_t *arena;
 	struct tally *tallies;
-	_Atomic uint64_t *usual_packets; /* by tally too */
+	_Atomic uint64_t *usual_packets; /* These are indexed by tally too. */
 	struct fabric_size size;
 	uint64_t (*now_ns)(void);
 
@@ -229,13 +229,13 @@ struct fabric {
 	struct random random;
 };
 
-/* Makes an image of zeros, as its writer. These return 0 or -errno. */
+/* It makes an image of zeros, with the caller as its writer. It returns 0 or -errno. */
 int fabric_create(struct fabric *fabric, struct fabric_size size);
-/* Maps an image as a reader. The descriptors stay the caller's. */
+/* It maps an image as a reader, and returns 0 or -errno. The caller keeps the descriptors. */
 int fabric_attach(struct fabric *fabric, int image_fd, int tally_fd);
 void fabric_close(struct fabric *fabric);
 
-/* From now on fabric_is_served() is true, in every process, until the calling thread ends. */
+/* After this call fabric_is_served() is true in every process, until the calling thread ends. */
 int fabric_serve(struct fabric *fabric);
 bool fabric_is_served(const struct fabric *fabric);
 
@@ -308,10 +308,10 @@ enum read_outcome {
 
 #define STALLED_MESSAGE "the server has stopped in the middle of a change"
 
-/* Judges a read for a caller that can wait. `*attempts` starts at 0. */
+/* It judges a read for a caller that can wait. `*attempts` starts at 0. */
 enum read_outcome fabric_read_end(const struct fabric *fabric, uint32_t begun, unsigned *attempts);
 
-/* Repeats the statement that follows until `outcome`, which must start so, is not READ_AGAIN. */
+/* It repeats the next statement while `outcome` is READ_AGAIN, which must be its first value. */
 #define for_each_reading(view, outcome)                                                            \
 	for (uint32_t attempts_ = 0, begun_;                                                       \
 	     (outcome) == READ_AGAIN && (begun_ = fabric_read_begin(view), true);                  \
@@ -320,7 +320,6 @@ enum read_outcome fabric_read_end(const struct fabric *fabric, uint32_t begun, u
 #define ARENA_UNIT      16
 #define ARENA_MAX_BYTES ((uint64_t)UINT32_MAX * ARENA_UNIT)
 
-/* The room that a table takes in the arena. */
 static inline uint64_t arena_room(uint64_t bytes)
 {
 	return ROUND_UP(bytes, ARENA_UNIT);
@@ -331,9 +330,9 @@ static inline const void *table_or_null(const struct fabric *fabric, table_ref t
 	return table ? arena_at(fabric, table) : NULL;
 }
 
-/* Takes zeroed room, which `fabric_size.arena_bytes` must have allowed for. */
+/* It takes zeroed room, which `fabric_size.arena_bytes` must have allowed for. */
 table_ref arena_take(struct fabric *fabric, size_t bytes);
-/* The same, unless `*table` has it already. */
+/* It returns the table, and first takes room for it if `*table` is 0. */
 void *arena_need(struct fabric *fabric, _Atomic table_ref *table, size_t bytes);
 table_ref arena_store_text(struct fabric *fabric, const char *text);
 
@@ -415,13 +414,13 @@ static inline const struct port *port_or_null(const struct fabric *fabric, uint3
 	return index == NONE ? NULL : &fabric->ports[index];
 }
 
-/* True at one end of each cable. */
+/* It is true at just one end of each cable. */
 static inline bool port_starts_cable(const struct fabric *fabric, const struct port *port)
 {
 	return port->peer != NONE && port->peer >= port_index(fabric, port);
 }
 
-/* Whether it is one of a switch's ports for cables, which have no address. */
+/* An external port is one of a switch's ports for cables, which have no address. */
 static inline bool port_is_external(const struct fabric *fabric, const struct port *port)
 {
 	return port->number && node_is_switch(port_node(fabric, port));
@@ -454,12 +453,12 @@ static inline const char *host_name(const struct fabric *fabric, const struct ho
 	for (__auto_type it = port_at(fabric, 0); (it) < (fabric)->ports + (fabric)->size.ports;   \
 	     (it)++)
 
-/* The ports for cables: not port 0. */
+/* It visits the ports for cables, and so skips port 0. */
 #define for_each_port_of(it, fabric, owner)                                                        \
 	for (__auto_type it = node_port(fabric, owner, 1);                                         \
 	     (it) <= node_port(fabric, owner, (owner)->port_count); (it)++)
 
-/* The ports that have an address: an adapter's, or port 0 of a switch. */
+/* It visits the ports that have an address: an adapter's ports, or port 0 of a switch. */
 #define for_each_end_port_of(it, fabric, owner)                                                    \
 	for (__auto_type it = node_port(fabric, owner, node_first_port_number(owner));             \
 	     (it) <= node_port(fabric, owner, node_is_switch(owner) ? 0 : (owner)->port_count);    \

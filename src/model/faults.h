@@ -44,7 +44,7 @@ struct node_faults {
 	bool is_off;
 };
 
-/* Gives the share of such requests that are ignored. Readers call this too. */
+/* It returns the share of such requests that are ignored. Readers call this too. */
 static inline float muting_share(const struct muting *muting, uint8_t class, uint16_t attribute)
 {
 	bool is_meant = (!muting->class || muting->class == class) &&
@@ -66,11 +66,11 @@ void link_set_stuck(struct fabric *fabric, struct port *port, unsigned state);
 void link_set_limits(struct fabric *fabric, struct port *port, unsigned widths, unsigned speeds);
 /* An Omni-Path link that is up loses lanes, and goes on if both ends allow that. */
 void link_lose_lanes(struct fabric *fabric, struct port *port, unsigned width);
-/* Undoes all of the above, but does not plug the cable in. */
+/* It undoes all of the above, but does not plug the cable in. */
 void link_clear_faults(struct fabric *fabric, struct port *port);
 
 void port_set_false_lid(struct fabric *fabric, struct port *port, uint32_t lid, uint8_t lmc);
-/* Its ports' GUIDs move by as much, and its links train again. */
+/* The GUIDs of the node's ports move by as much, and its links train again. */
 void node_set_guid(struct fabric *fabric, struct node *node, uint64_t guid);
 
 /* These undo every fault, and bring the links up at once. */

@@ -95,7 +95,7 @@ bool link_train(struct fabric *fabric, struct port *port)
 	widths = port->widths_enabled & peer->widths_enabled &
 	         ~port_faults(fabric, port)->widths_lost;
 	speeds = port->speeds_enabled & peer->speeds_enabled;
-	/* Omni-Path's ports own to one speed, and fall back to the other all the same. */
+	/* Omni-Path's ports report one speed, but still fall back to the other. */
 	if (speeds & BIT(SPEED_25G))
 		speeds |= BIT(SPEED_12G5);
 	speeds &= ~port_faults(fabric, port)->speeds_lost;

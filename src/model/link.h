@@ -1,5 +1,5 @@
 /*
- * The link state machine. For the writer.
+ * A link goes through these states. Only the writer changes them.
  *
  *   Disabled, Sleep <-> Polling -> Training -> LinkUp          physical
  *                        Down                -> Init -> Armed -> Active   logical
@@ -8,10 +8,7 @@
 
 #include "model/extras.h"
 
-/*
- * Forward error correction, in the codes of the active mode, which are also bit numbers in the
- * masks of modes.
- */
+/* These are the codes of the active FEC mode, and also the bit numbers in the masks of modes. */
 enum fec_mode {
 	FEC_NONE,
 	FEC_FIRECODE,
@@ -19,7 +16,7 @@ enum fec_mode {
 	FEC_REED_SOLOMON_544 = 4,
 };
 
-/* Each speed has one code. Up to EDR a link can do without it. */
+/* Each speed has one FEC mode. Up to EDR a link can do without it. */
 static inline enum fec_mode speed_fec_mode(enum speed speed)
 {
 	if (speed < SPEED_EDR || speed > SPEED_XDR)
@@ -32,46 +29,45 @@ static inline enum fec_mode port_fec_mode(const struct port *port)
 	return port->trained_without_fec ? FEC_NONE : speed_fec_mode(port->rate.speed);
 }
 
-/* Takes the link down, if it is up, and leaves this end in Sleep, Polling or Disabled. */
+/* It takes the link down, if it is up, and leaves this end in Sleep, Polling or Disabled. */
 void link_restart(struct fabric *fabric, struct port *port, enum phys_state phys_state);
 
 /* The port no longer hears its peer. */
 void port_lose_signal(struct fabric *fabric, struct port *port);
-/* Bounces it unless the lanes that it has left are still allowed. */
+/* It restarts the link unless the port allows the width that is left. */
 void link_apply_downgrade_policy(struct fabric *fabric, struct port *port);
 
 /*
- * Takes one step from Polling towards LinkUp, and returns whether there is another to take.
- * The ends settle on the best width and speed that both have enabled; with none they keep polling.
+ * It takes one step from Polling towards LinkUp, and returns whether there is another to take. The
+ * ends settle on the best width and speed that both have enabled; with none they keep polling.
  */
 bool link_train(struct fabric *fabric, struct port *port);
 
-/* All its steps at once, so that a script's next command finds the link up. */
+/* It takes all the steps at once, so that a script's next command finds the link up. */
 static inline void link_train_fully(struct fabric *fabric, struct port *port)
 {
 	while (link_train(fabric, port))
 		;
 }
 
-/* Does that for each link of a node. With `restart`, those that are up fall first. */
+/* It trains each link of a node fully. With `restart`, those that are up fall first. */
 void node_train_links(struct fabric *fabric, struct node *node, bool restart);
 
 /*
- * Moves to Armed or Active. Returns false, and does nothing, unless that is the next state. A port
- * that is held in Init seems to agree.
+ * It moves the port to Armed or Active. It returns false, and does nothing, unless that is the next
+ * state. A port that is stuck in Init returns true but stays there.
  */
 bool port_advance(struct fabric *fabric, struct port *port, enum port_state state);
 
-/* Takes every port of that layer whose link is up to Active. */
+/* It takes every port of that layer whose link is up to Active. */
 void ports_activate(struct fabric *fabric, const struct link_layer *layer);
 
 void port_set_lid(struct fabric *fabric, const struct port *port, uint32_t lid, uint8_t lmc);
 void port_set_manager(struct fabric *fabric, const struct port *port, uint32_t lid, uint8_t sl);
 
-/* Sets or clears bits of an end port's CapabilityMask. */
 void port_set_capability(struct fabric *fabric, const struct port *port, uint32_t mask, bool on);
 
-/* Longer text is cut. */
+/* Text beyond DESCRIPTION_SIZE is cut off. */
 void node_set_description(struct fabric *fabric, struct node *node, const char *text,
                           size_t length);
 

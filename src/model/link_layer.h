@@ -36,7 +36,7 @@ struct link_layer {
 	bool has_scs;         /* SLs map to service channels, and those to VLs. */
 	bool counts_by_vl;    /* It counts by VL what others count by SL, and VL 15 too. */
 	bool gid_has_lid;     /* A port has a GID that changes with its LID. */
-	bool smps_have_pkeys; /* So `admits` decides who may manage a port. */
+	bool smps_have_pkeys; /* If so, `admits` decides who may manage a port. */
 	bool keeps_speed;     /* A port that is down does not fall back to SDR. */
 
 	/* An entry that is not in use has no `guid`. */
@@ -44,12 +44,12 @@ struct link_layer {
 
 	/* The rest is optional. Without it, the plain rule holds. */
 
-	/* Gives the LID that a GID leads to, or NONE if the GID does not say. */
+	/* It returns the LID that a GID leads to, or NONE if the GID does not say. */
 	uint32_t (*resolve)(struct gid gid);
-	/* Finds the ways out of a switch, in place of the one in its forwarding table. */
+	/* It finds the ways out of a switch, in place of the one in its forwarding table. */
 	void (*route)(const struct fabric *fabric, const struct node *node, uint32_t dlid,
 	              struct route *route);
-	/* Judges the keys of a packet that has reached `walk->port`. */
+	/* It judges the keys of a packet that has reached `walk->port`. */
 	bool (*admits)(struct walk *walk, const struct packet *packet);
 	const uint16_t *(*initial_pkeys)(const struct fabric *fabric, const struct port *port);
 
@@ -60,7 +60,7 @@ struct link_layer {
 	void (*counter_rose)(struct fabric *fabric, const struct port *port, enum counter counter,
 	                     const struct packet *cause);
 	void (*configure)(struct fabric *fabric); /* It ends each sweep of the built-in manager. */
-	/* Moves what a drop moves besides its own `counter`. */
+	/* It moves the counters that a drop moves besides its own `counter`. */
 	void (*count_drop)(const struct accrual *accrual, const struct drop *drop,
 	                   enum counter counter, double packets);
 };

@@ -5,7 +5,7 @@
 #include "model/counters/counter.h"
 #include "model/tables.h"
 
-#define INTERLEAVE_MODE_1 0x1400 /* supported and enabled, with no nesting */
+#define INTERLEAVE_MODE_1 0x1400 /* The mode is supported and enabled, with no nesting. */
 
 /* clang-format off */
 #define SAME { {  0,  1,  2,  3,  4,  5,  6,  7,  8,  9, 10, 11, 12, 13, 14, 15, \

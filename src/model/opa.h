@@ -1,11 +1,11 @@
-/* What an Omni-Path port has beyond an InfiniBand one. It reads as at power-on until written. */
+/* An Omni-Path port has this state beyond InfiniBand's. It reads as at power-on until written. */
 #pragma once
 
 #include "model/counters/counter_list.h"
 #include "model/fabric.h"
 #include "wire/opa.h"
 
-#define OPA_MAP_SIZE  32 /* there are so many SLs, SCs and VLs */
+#define OPA_MAP_SIZE  32 /* There are so many SLs, SCs and VLs. */
 #define OPA_DATA_VLS  8
 #define SC_MANAGEMENT 15
 
@@ -14,10 +14,10 @@
 
 #define PKEY_LIMITED_MANAGER 0x7fff
 #define PKEY_FULL_MANAGER    0xffff
-#define PKEY_APPLICATIONS    0x8001 /* what managers put in the first slot */
+#define PKEY_APPLICATIONS    0x8001 /* Managers put this in the first slot. */
 #define PKEY_MANAGER_SLOT    2
 
-/* In the codes of PortInfo. */
+/* These values are the codes of PortInfo. */
 enum down_reason {
 	DOWN_UNKNOWN = 33,
 	DOWN_NEIGHBOR_UNKNOWN = 36,
@@ -28,7 +28,7 @@ enum down_reason {
 
 #define INIT_REASON_LINK_UP 1
 
-/* The kinds of error that a port remembers the first of, in the order of ErrorInfo. */
+/* A port remembers the first error of each of these kinds. They are in the order of ErrorInfo. */
 enum latch {
 	LATCH_RECEIVE,
 	LATCH_OVERRUN,
@@ -54,16 +54,16 @@ enum sc_map_id {
 
 struct opa_port {
 	struct sc_map maps[MAP_COUNT];
-	_Atomic table_ref sc_to_sc; /* on a switch: a map for each port that packets come in by */
-	uint8_t mtu[16];            /* by VL */
+	_Atomic table_ref sc_to_sc; /* On a switch it holds a map for each input port. */
+	uint8_t mtu[16];            /* Each VL has its own. */
 	uint8_t data_vls;
 
 	bool is_configured, is_beaconing;
-	bool is_unmanaged; /* an adapter whose switch port lets it manage nothing */
+	bool is_unmanaged; /* The adapter's switch port lets it manage nothing. */
 	uint8_t init_reason, down_reason, neighbor_down_reason;
-	uint8_t downgrade_widths;      /* those at which the link may go on after losing lanes */
-	uint8_t lanes_lost;            /* since it trained */
-	uint8_t lanes_at_last_reading; /* see model/counters/waiting.h */
+	uint8_t downgrade_widths;      /* The link may go on at these after losing lanes. */
+	uint8_t lanes_lost;            /* The link has lost so many since it trained. */
+	uint8_t lanes_at_last_reading; /* model/counters/waiting.h explains this. */
 	struct latched_error latches[LATCH_COUNT];
 
 	/* A manager expects to read these back. Nothing else looks at them. */
@@ -83,10 +83,10 @@ static inline const struct opa_port *opa_port(const struct fabric *fabric, const
 
 struct opa_port *opa_port_edit(struct fabric *fabric, const struct port *port);
 
-/* The most arena that this takes for one port. */
+/* It returns the most arena that this state takes for one port. */
 uint64_t opa_port_room(unsigned inputs);
 
-/* How a switch changes the SC of what comes in by port `input` and leaves by `output`. */
+/* The map tells how a switch changes the SC of what comes in by `input` and leaves by `output`. */
 static inline const struct sc_map *sc_to_sc(const struct fabric *fabric, const struct port *output,
                                             unsigned input)
 {
@@ -98,8 +98,8 @@ static inline const struct sc_map *sc_to_sc(const struct fabric *fabric, const s
 void sc_to_sc_set(struct fabric *fabric, const struct port *output, unsigned input,
                   const struct sc_map *map);
 
-/* Whether the far end lets this adapter hold the full management key. */
+/* It tells whether the far end lets this adapter hold the full management key. */
 bool opa_may_manage(const struct fabric *fabric, const struct port *port);
 
-/* For the link state machine. The first reason stays until a manager clears it. */
+/* The link state machine calls this. The first reason stays until a manager clears it. */
 void opa_note_down_reason(struct fabric *fabric, const struct port *port, enum down_reason reason);

@@ -7,7 +7,7 @@
 #include "model/link.h"
 #include "model/tables.h"
 
-#define SUBNET_TIMEOUT_INITIAL  18 /* about a second */
+#define SUBNET_TIMEOUT_INITIAL  18 /* This is about a second. */
 #define ERROR_THRESHOLD_INITIAL 8
 
 void port_reset_settings(const struct node *node, struct port *port)

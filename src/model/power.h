@@ -1,4 +1,4 @@
-/* What a device holds when it is switched on, and switching it. For the writer. */
+/* The writer calls these to switch a device off and on, and to give it its power-on settings. */
 #pragma once
 
 #include "model/fabric.h"
@@ -7,5 +7,5 @@
 void port_reset_settings(const struct node *node, struct port *port);
 void end_port_reset(const struct node *node, struct end_port *end);
 
-/* Off, its links fall. On again, it has forgotten all that a manager told it, and its counters. */
+/* A node that goes off drops its links. It loses its counters and all that a manager set. */
 void node_set_power(struct fabric *fabric, struct node *node, bool on);

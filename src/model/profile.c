@@ -5,7 +5,7 @@
 
 #define VENDOR_MELLANOX    0x0002c9
 #define VENDOR_QLOGIC      0x001175
-#define VENDOR_INTEL       VENDOR_QLOGIC /* whose InfiniBand business it bought */
+#define VENDOR_INTEL       VENDOR_QLOGIC /* Intel bought QLogic's InfiniBand business. */
 #define VENDOR_SILVERSTORM 0x00066a
 #define VENDOR_HUAWEI      0x0019e5
 
@@ -55,7 +55,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.sample_slots = 15,
 		.tick_code = 7,
 		.vendor_id = VENDOR_MELLANOX,
-		.capabilities = 0xa651e848, /* as a ConnectX-6 reports */
+		.capabilities = 0xa651e848, /* A ConnectX-6 reports this. */
 		.capabilities2 = CAP2_PORT_INFO_EXTENDED,
 		.pma_capabilities = 0x5a00,
 		.pma_capabilities2 = PMA2_EXTENDED_ERRORS,
@@ -179,7 +179,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.pma_capabilities = PMA_EXTENDED_WIDTH,
 		.pkey_cap = 8,
 		.enforcement_cap = 32,
-		.linear_cap = 0x20000, /* room for LIDs that need 16B packets */
+		.linear_cap = 0x20000, /* This leaves room for LIDs that need 16B packets. */
 		.multicast_cap = 8192,
 		.guid_cap = 1,
 		.vl_cap = VL_0_TO_7,
@@ -191,7 +191,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 
 #define HFI1_BOARD "Intel Omni-Path HFI Adapter 100 Series, 1 Port, PCIe x16"
 
-/* By profile, then by speed. */
+/* The chips are grouped by profile, and each group is in order of speed. */
 static const struct chip chips[] = {
 	{ PROFILE_MLX5, SPEED_FDR, 0x1013, { 12, 28, 2006 }, "ConnectX4", "MT_2180110032", 8 },
 	{ PROFILE_MLX5, SPEED_EDR, 0x1017, { 16, 35, 3006 }, "ConnectX5", "MT_0000000010", 8 },

@@ -1,23 +1,23 @@
-/* Device profiles: everything in which one kind of hardware differs from another, as data. */
+/* A device profile holds, as data, all in which one kind of hardware differs from another. */
 #pragma once
 
 #include "model/link_layer.h"
 #include "model/rate.h"
 
-/* In the codes of NodeInfo. */
+/* These values are the codes of NodeInfo. */
 enum node_type {
 	NODE_ADAPTER = 1,
 	NODE_SWITCH,
 	NODE_ROUTER,
 };
 
-/* As in ibnetdiscover's ids. */
+/* The ids that ibnetdiscover prints begin with this letter. */
 static inline char node_type_letter(enum node_type type)
 {
 	return "?HSR"[type];
 }
 
-/* Bits of PortInfo's CapabilityMask. */
+/* These are the bits of PortInfo's CapabilityMask. */
 enum port_capability {
 	CAP_IS_SM = BIT(1),
 	CAP_TRAP = BIT(3),
@@ -35,7 +35,7 @@ enum port_capability {
 	CAP_LINK_LATENCY = BIT(24),
 	CAP_CLIENT_REREGISTER = BIT(25),
 	CAP_OTHER_CHANGES_NOTICE = BIT(26),
-	CAP_IP_GIDS = BIT(26), /* what that bit means on Ethernet */
+	CAP_IP_GIDS = BIT(26), /* The bit means this on Ethernet. */
 	CAP_MULTICAST_TRAP_SUPPRESSION = BIT(29),
 	CAP_MULTICAST_TOP = BIT(30),
 };
@@ -47,10 +47,9 @@ enum port_capability2 {
 	CAP2_SPEED_NDR = BIT(10),
 	CAP2_EXTENDED_SPEEDS_2 = BIT(11),
 	CAP2_SPEED_XDR = BIT(12),
-	CAP3_SHARED_BUFFERS = BIT(3), /* Omni-Path has a third mask in this one's place */
+	CAP3_SHARED_BUFFERS = BIT(3), /* Omni-Path has a third mask in this one's place. */
 };
 
-/* Bits of the performance agent's two capability masks. */
 enum pma_capability {
 	PMA_ALL_PORTS = BIT(8),
 	PMA_EXTENDED_WIDTH = BIT(9),
@@ -62,37 +61,36 @@ enum pma_capability2 {
 	PMA2_QIB_COUNTERS = BIT(26),
 };
 
-/* What a device has or does that no capability mask tells. */
+/* A trait is something that a device has or does, and that no capability mask tells. */
 enum trait {
 	TRAIT_SWITCH = BIT(0),
 	TRAIT_MELLANOX = BIT(1),               /* It has the vendor's port attributes. */
-	TRAIT_IGNORES_BAD_TRANSITION = BIT(2), /* a refused change of state gets status 0 */
-	TRAIT_ONE_MEMBERSHIP = BIT(3),  /* cannot hold a P_Key as full and as limited member */
-	TRAIT_COUNTS_OWN_PORT = BIT(4), /* gives no counters of its other port */
-	TRAIT_PACKET_GAP = BIT(5),      /* takes its switch's vendor Send about packet gaps */
+	TRAIT_IGNORES_BAD_TRANSITION = BIT(2), /* A refused change of state gets status 0. */
+	TRAIT_ONE_MEMBERSHIP = BIT(3),  /* It cannot hold a P_Key as both full and limited. */
+	TRAIT_COUNTS_OWN_PORT = BIT(4), /* It gives no counters of its other port. */
+	TRAIT_PACKET_GAP = BIT(5),      /* It takes its switch's vendor Send about packet gaps. */
 	TRAIT_ADAPTER = BIT(6),
-	TRAIT_OPTIONAL_COUNTERS = BIT(7), /* every attribute that perfquery knows */
+	TRAIT_OPTIONAL_COUNTERS = BIT(7), /* It has every attribute that perfquery knows. */
 	TRAIT_QIB_COUNTERS = BIT(8),
-	TRAIT_DRIVER_COUNTERS = BIT(9), /* mlx5's hw_counters */
+	TRAIT_DRIVER_COUNTERS = BIT(9), /* It has mlx5's hw_counters. */
 	TRAIT_CONGESTION = BIT(10),
-	TRAIT_CONGESTION_LOG = BIT(11),    /* with the key and the timestamp */
-	TRAIT_STAGES_CONGESTION = BIT(12), /* settings show only once the table has come */
+	TRAIT_CONGESTION_LOG = BIT(11),    /* It has the key and the timestamp too. */
+	TRAIT_STAGES_CONGESTION = BIT(12), /* Its settings show only once the table has come. */
 	TRAIT_MANAGED_PORT0 = BIT(13),     /* A manager must activate even a base port 0. */
 	TRAIT_HNS_COUNTERS = BIT(14),
-	TRAIT_HFI1 =
-		BIT(15), /* It has that driver's files, traps, keys and way to count waiting. */
-	TRAIT_CLAMPS_WAIT = BIT(16), /* a port's waiting never reads above its VLs' raw cycles */
+	TRAIT_HFI1 = BIT(15), /* It has hfi1's files, traps, keys and way to count waiting. */
+	TRAIT_CLAMPS_WAIT = BIT(16), /* A port's waiting never reads above its VLs' raw cycles. */
 	TRAIT_IGNORES_BAD_QKEY = BIT(17), /* It drops such a packet without a count or a trap. */
 };
 
-/* In the codes of PortInfo. */
+/* These values are the codes of PortInfo. */
 enum mtu {
 	MTU_256 = 1,
 	MTU_512,
 	MTU_1024,
 	MTU_2048,
 	MTU_4096,
-	MTU_8192, /* Omni-Path alone */
+	MTU_8192, /* Only Omni-Path has the last two. */
 	MTU_10240,
 };
 
@@ -134,8 +132,8 @@ struct pci_identity {
 };
 
 struct profile {
-	const char *name;   /* as --device spells it; NULL for a switch */
-	const char *driver; /* a device's name without its number */
+	const char *name;   /* --device spells it so. It is NULL for a switch. */
+	const char *driver; /* This is a device's name without its number. */
 	struct pci_identity pci;
 	uint8_t layer;
 	const struct agent *const *agents; /* The list ends with NULL. */
@@ -145,17 +143,17 @@ struct profile {
 	uint16_t capabilities2;
 	uint16_t pma_capabilities;
 	uint32_t pma_capabilities2;
-	uint16_t pkey_cap;        /* of an end port */
-	uint16_t enforcement_cap; /* P_Keys of a switch's external port */
+	uint16_t pkey_cap;        /* An end port has so many P_Keys. */
+	uint16_t enforcement_cap; /* A switch's external port has so many. */
 	uint32_t linear_cap, multicast_cap;
 	uint8_t guid_cap, vl_cap, vl_arbitration_cap, response_time;
 	uint8_t sample_slots;
-	uint8_t tick_code, tick_ns; /* one of them: a tick lasts so many bit times, or so long */
+	uint8_t tick_code, tick_ns; /* One is set. A code stands for a number of bit times. */
 	uint8_t default_speed, top_speed, default_radix;
-	uint8_t switch_profile; /* what generated fabrics put between these adapters */
+	uint8_t switch_profile; /* Generated fabrics put this between these adapters. */
 };
 
-/* One chip of a profile's family. */
+/* Each profile stands for a family of these chips. */
 struct chip {
 	uint8_t profile, top_speed;
 	uint16_t device_id;
@@ -166,18 +164,18 @@ struct chip {
 
 extern const struct profile profiles[PROFILE_COUNT];
 
-/* The profile of the adapter that --device names, or -1. */
+/* It returns the profile of the adapter that --device names, or -1. */
 int profile_by_name(const char *name);
 
 bool profile_knows_vendor(uint32_t vendor_id);
 
-/* The closest profile for a node of a file. An id of 0 is unknown. */
+/* It returns the closest profile for a node of a file. A `vendor_id` of 0 means unknown. */
 enum profile_id profile_for(enum node_type type, uint32_t vendor_id, enum speed top_speed);
 
-/* The chip with this id; for an unknown one, the family's first that reaches `speed`. */
+/* It returns the chip with this id, or else the family's first that reaches `speed`. */
 const struct chip *profile_chip(enum profile_id profile, uint16_t device_id, enum speed speed);
 
-/* Writes its version as the driver spells it, or nothing if it has none. Returns `text`. */
+/* It writes the version as the driver spells it, or "" if there is none, and returns `text`. */
 char *chip_firmware(const struct chip *chip, char *text, size_t size);
 
 static inline unsigned vl_range_count(enum vl_range range)

@@ -124,6 +124,6 @@ unsigned rate_supported_speeds(struct rate best)
 
 	if (speed_is_opa(best.speed))
 		return BIT(best.speed);
-	/* And FDR10 went. */
+	/* FDR10 was dropped with HDR. */
 	return best.speed >= SPEED_HDR ? all & ~BIT(SPEED_FDR10) : all;
 }

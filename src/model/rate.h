@@ -1,4 +1,4 @@
-/* Link widths and speeds. A set of either is a mask with BIT(value) for each member. */
+/* A rate is a link's width and speed. A set of either is a mask with BIT(value) for each member. */
 #pragma once
 
 #include "base/util.h"
@@ -7,7 +7,7 @@
 enum width {
 	WIDTH_1X,
 	WIDTH_2X,
-	WIDTH_3X, /* Omni-Path alone */
+	WIDTH_3X, /* Only Omni-Path has this width. */
 	WIDTH_4X,
 	WIDTH_8X,
 	WIDTH_12X,
@@ -24,7 +24,7 @@ enum speed {
 	SPEED_HDR,
 	SPEED_NDR,
 	SPEED_XDR,
-	SPEED_12G5, /* Omni-Path's two */
+	SPEED_12G5, /* The last two are Omni-Path's. */
 	SPEED_25G,
 	SPEED_COUNT,
 };
@@ -38,7 +38,7 @@ static inline bool speed_is_opa(enum speed speed)
 	return speed >= SPEED_12G5;
 }
 
-/* As the kernel gives an Omni-Path rate to programs that know only InfiniBand's. */
+/* The kernel gives an Omni-Path rate in this form to programs that know only InfiniBand's. */
 static inline struct rate rate_as_ib(struct rate rate)
 {
 	if (!speed_is_opa(rate.speed))
@@ -50,9 +50,7 @@ static inline struct rate rate_as_ib(struct rate rate)
 unsigned width_lanes(enum width width);
 
 const char *speed_name(enum speed speed);
-/*
- * The figure for one lane that the kernel and the SA work with, which is not always its data rate.
- */
+/* The kernel and the SA use this figure for one lane. It is not always the lane's data rate. */
 unsigned speed_nominal_mbps(enum speed speed);
 
 static inline unsigned rate_nominal_mbps(struct rate rate)
@@ -60,22 +58,22 @@ static inline unsigned rate_nominal_mbps(struct rate rate)
 	return width_lanes(rate.width) * speed_nominal_mbps(rate.speed);
 }
 
-/* Of one lane, with its line code. */
+/* This is the rate of one lane, with its line code. */
 double speed_signal_gbps(enum speed speed);
-/* What a link carries in packets, headers included. */
+/* A link carries this much in packets, headers included. */
 double rate_bytes_per_s(struct rate rate);
 
-/* As in "4xHDR". */
+/* A rate's name looks like "4xHDR". */
 struct rate_name {
 	char text[12];
 };
 struct rate_name rate_name(struct rate rate);
 
-/* Scanners in the manner of base/text.h, for "4x" and "HDR" in either case. */
+/* These scan "4x" and "HDR" in either case, in the manner of base/text.h. */
 bool take_width(const char **cursor, uint8_t *width);
 bool take_width_or_lanes(const char **cursor, uint8_t *width);
 bool take_speed(const char **cursor, uint8_t *speed);
 
-/* What a port supports when `best` is the most that it can do. */
+/* These return what a port supports when `best` is the most that it can do. */
 unsigned rate_supported_widths(struct rate best);
 unsigned rate_supported_speeds(struct rate best);

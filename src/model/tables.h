@@ -1,7 +1,4 @@
-/*
- * The tables that a manager programs. Each reads as its default until it is first written; the
- * _edit functions then give the port or switch a copy of its own.
- */
+/* Each of a manager's tables reads as its default until a write gives its owner a copy. */
 #pragma once
 
 #include "model/fabric.h"
@@ -26,10 +23,10 @@ static inline bool pkeys_may_talk(uint16_t a, uint16_t b)
 	return pkey_base(a) == pkey_base(b) && (a | b) & PKEY_FULL_MEMBER;
 }
 
-/* The most arena that the tables of a node and its ports can ever take. */
+/* It returns the most arena that the tables of a node and its ports can ever take. */
 uint64_t tables_room(const struct profile *profile, unsigned port_count);
 
-/* `*table`, which starts as a copy of `initial`. */
+/* It returns the table, which starts as a copy of `initial`. */
 void *table_edit(struct fabric *fabric, _Atomic table_ref *table, const void *initial,
                  size_t bytes);
 
@@ -71,7 +68,7 @@ struct vl_arbitration {
 const struct vl_arbitration *vl_arbitration(const struct fabric *fabric, const struct port *port);
 struct vl_arbitration *vl_arbitration_edit(struct fabric *fabric, const struct port *port);
 
-/* What the table holds for `lid`, whatever its top. */
+/* It returns what the table holds for `lid`, even above the table's top. */
 static inline unsigned linear_table_get(const struct fabric *fabric, const struct node *node,
                                         uint32_t lid)
 {
@@ -83,7 +80,7 @@ static inline unsigned linear_table_get(const struct fabric *fabric, const struc
 void linear_table_read(const struct fabric *fabric, const struct node *node, uint32_t first,
                        uint8_t *ports, uint32_t count);
 
-/* The table, with its first `size` entries ready to be written. */
+/* It returns the table, with its first `size` entries ready to be written. */
 uint8_t *linear_table_edit(struct fabric *fabric, struct node *node, uint32_t size);
 
 /* An entry of the multicast table is a mask of ports, in words of 16. `group` counts from 0. */
@@ -97,5 +94,5 @@ uint16_t multicast_table_get(const struct fabric *fabric, const struct node *nod
 void multicast_table_set(struct fabric *fabric, struct node *node, uint32_t group, unsigned word,
                          uint16_t ports);
 
-/* Reserves a switch's forwarding tables; their pages stay untouched until they are written. */
+/* It reserves a switch's forwarding tables. Their pages stay untouched until they are written. */
 void forwarding_tables_init(struct fabric *fabric, struct node *node);

@@ -1,6 +1,6 @@
 /*
- * Which VL a packet takes on each link. It carries a tag that decides this: on InfiniBand its SL,
- * and on Omni-Path an SC, which the sender derives from the SL and each switch may change.
+ * A packet carries a tag that decides which VL it takes on each link. On InfiniBand that is its SL.
+ * On Omni-Path it is an SC, which the sender derives from the SL and each switch may change.
  */
 #pragma once
 
@@ -33,7 +33,7 @@ static inline unsigned port_vl(const struct fabric *fabric, const struct port *o
 	return MIN(opa_port(fabric, output)->maps[MAP_SC_TO_VL].to[*tag], 15);
 }
 
-/* On the sender's own link. */
+/* It returns the VL on the sender's own link. */
 static inline unsigned port_first_vl(const struct fabric *fabric, const struct port *sender,
                                      unsigned sl)
 {
@@ -62,5 +62,5 @@ static inline enum counter notification_counter(const struct fabric *fabric,
 	return (is_backward ? CTR_SL_RCV_BECN : CTR_SL_RCV_FECN) + sl;
 }
 
-/* Whether two adapters on one switch put each SL on the same VLs, there and in the switch. */
+/* It tells whether two adapters on one switch put each SL on the same VLs, also in the switch. */
 bool vls_are_alike(const struct fabric *fabric, const struct port *a, const struct port *b);

@@ -21,7 +21,7 @@ static inline struct gid port_gid(const struct fabric *fabric, const struct port
 	return port_layer(port)->gid(fabric, port, index);
 }
 
-/* Gives the LID that an address leads to. Its GID, unless that is NULL, may decide it. */
+/* It returns the LID that an address leads to. The GID, unless that is NULL, may decide it. */
 static inline uint32_t address_lid(const struct port *from, uint16_t lid, const struct gid *gid)
 {
 	uint32_t found = gid && port_layer(from)->resolve ? port_layer(from)->resolve(*gid) : NONE;
@@ -29,7 +29,7 @@ static inline uint32_t address_lid(const struct port *from, uint16_t lid, const 
 	return found == NONE ? lid_from_ib(lid) : found;
 }
 
-/* Sets the packet's layer and destination. The caller has filled in its source and any GRH. */
+/* It sets the packet's layer and destination. The caller has filled in its source and any GRH. */
 static inline void packet_address(const struct port *from, uint16_t lid, struct packet *packet)
 {
 	packet->layer = from->layer;
@@ -42,7 +42,6 @@ static inline void packet_address(const struct port *from, uint16_t lid, struct 
 /* A 16B packet arrives without a GRH, and its receiver makes one up to tell the sender's LID. */
 void packet_restore_grh(const struct fabric *fabric, const struct port *at, struct packet *packet);
 
-/* The source address for `path_bits`. */
 static inline uint32_t port_source_lid(const struct end_port *end, unsigned path_bits)
 {
 	return end->lid ? end->lid | (path_bits & (BIT(end->lmc) - 1)) : LID_PERMISSIVE;

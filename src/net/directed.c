@@ -1,6 +1,6 @@
 /*
- * Directed routes. The hop pointer counts up from 0 to one past the hop count on the way out, and
- * back down to 0 on the way home. Either end of the path may be reached by LID instead.
+ * The hop pointer of a directed route counts up from 0 to one past the hop count on the way out,
+ * and back down to 0 on the way home. Either end of the path may be reached by LID instead.
  */
 #include "net/walk.h"
 #include "wire/smp.h"
@@ -15,7 +15,7 @@ static unsigned route_end(const struct directed_route *route)
 	return route->returning ? 0 : route->hop_count + 1U;
 }
 
-/* The links still to cross, or a negative number if the packet is past its last node. */
+/* It returns the links still to cross, or a negative number if the packet is past its last node. */
 static int hops_left(const struct directed_route *route)
 {
 	return route->returning ? *route->hop_pointer - 1 : route->hop_count - *route->hop_pointer;

@@ -12,7 +12,7 @@ static const struct {
 #undef X
 };
 
-/* The receiver finds a bad symbol in each. Each time they pass its threshold, it tells. */
+/* Each packet has one bad symbol. An integrity error counts whenever they pass the threshold. */
 static void count_damage(const struct accrual *accrual, const struct port *port, double packets)
 {
 	port_accrue(accrual, port, CTR_SYMBOL_ERRORS, packets);

@@ -1,10 +1,10 @@
-/* Why a packet went no further. */
+/* A drop tells why and where a packet went no further. */
 #pragma once
 
 #include "model/counters/counter.h"
 #include "wire/packet.h"
 
-/* Identifier, the counter that it moves at the port where it happens, and words for a trace. */
+/* A row has an id, the counter that moves at the port of the drop, and words for a trace. */
 /* clang-format off */
 #define DROP_REASONS(X) \
 	X(LINK_DOWN,      INACTIVE_DISCARDS,      "the link is down") \
@@ -52,8 +52,8 @@ struct drop {
 	uint8_t vl;
 };
 
-/* Moves the counters that hardware would. For the writer. */
+/* The writer calls this to move the counters that hardware would. */
 void drop_count(const struct accrual *accrual, struct drop drop, double packets);
-/* The same for one packet, of which an Omni-Path port may keep a note. */
+/* It does the same for one packet, of which an Omni-Path port may keep a note. */
 void drop_count_packet(struct fabric *fabric, struct drop drop, const struct packet *packet);
 const char *drop_explain(enum drop_reason reason);

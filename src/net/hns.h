@@ -1,4 +1,4 @@
-/* Which of an hns adapter's counters a packet moves. */
+/* An hns adapter counts packets by their transport and direction. */
 #pragma once
 
 #include "model/counters/counter_list.h"

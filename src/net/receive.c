@@ -1,4 +1,4 @@
-/* What a port checks before it passes a packet on, or hands it to a queue pair. */
+/* A port makes these checks before it passes a packet on, or hands it to a queue pair. */
 #include "model/extras.h"
 #include "model/opa.h"
 #include "model/tables.h"
@@ -14,7 +14,7 @@ bool walk_survives(struct walk *walk)
 	return true;
 }
 
-/* A full entry is preferred. */
+/* An entry with full membership is preferred. */
 bool walk_check_pkey(struct walk *walk, const struct packet *packet)
 {
 	uint16_t pkey = packet->pkey;

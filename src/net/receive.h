@@ -1,4 +1,4 @@
-/* The checks that a queue pair makes, whether it takes MADs or a program's packets. */
+/* A queue pair makes these checks, whether it takes MADs or a program's packets. */
 #pragma once
 
 #include "model/tables.h"
@@ -14,5 +14,5 @@ static inline bool keys_admit(const struct packet *packet, uint16_t pkey, uint32
 	return in_partition && packet->qkey == qkey;
 }
 
-/* Gives the slot that a MAD with this key counts as having come by, or -1. */
+/* It returns the slot that a MAD with this key counts as having come by, or -1. */
 int mad_pkey_slot(const struct fabric *fabric, const struct port *port, uint16_t pkey);

@@ -1,4 +1,4 @@
-/* Forwarding by LID, and the rules of partitions and VLs on the way. */
+/* Switches forward packets by LID, and ports apply the rules of partitions and VLs on the way. */
 #include "model/tables.h"
 #include "net/walk.h"
 
@@ -18,9 +18,7 @@ static bool switch_admits(const struct fabric *fabric, const struct port *port, 
 	return false;
 }
 
-/*
- * What a port asks of everything but an SMP. `input` is the switch port that it came in by, or 0.
- */
+/* Any packet but an SMP must pass this. `input` is the switch port that it came in by, or 0. */
 static bool may_send_data(struct walk *walk, const struct packet *packet, const struct port *out,
                           unsigned input)
 {
@@ -143,7 +141,7 @@ struct spread {
 	const struct packet *packet;
 	multicast_visitor *visit;
 	void *context;
-	uint32_t links_left; /* so that tables with a loop cannot multiply it for ever */
+	uint32_t links_left; /* This keeps tables with a loop from copying the packet for ever. */
 };
 
 static void arrive(struct walk *walk, const struct spread *spread, const struct port *port)

@@ -1,6 +1,6 @@
 /*
- * The one path walk. It only reads the image, so it can run in any process: it records the links
- * that a packet crosses and the place where it is dropped, and leaves the counting to its caller.
+ * Every packet takes this walk. It only reads the image, so any process can run it. It records the
+ * links that a packet crosses and where it is dropped, and leaves the counting to its caller.
  */
 #pragma once
 
@@ -8,23 +8,23 @@
 #include "net/drop.h"
 #include "wire/frame.h"
 
-#define WALK_MAX_SWITCHES 250 /* on one LID-routed stretch; more are taken for a loop */
+#define WALK_MAX_SWITCHES 250 /* More on one LID-routed stretch are taken for a loop. */
 
 struct walk {
 	const struct fabric *fabric;
-	const struct port *port; /* the end port that has the packet */
-	/* Where it came in: on a switch an external port, unless it started there. */
+	const struct port *port; /* This end port has the packet. */
+	/* The packet came in here: on a switch by an external port, unless it started there. */
 	const struct port *ingress;
-	/* A port that the last request took down. Its response leaves first. */
+	/* The last request took this port down, but its response leaves first. */
 	const struct port *lingering;
-	/* Decides what a lossy cable damages. Without it every packet passes, and that is noted. */
+	/* It decides what a lossy cable damages. Without it all pass, but `met_loss` is set. */
 	struct random *chance;
 	bool met_loss;
-	bool looped;     /* the packet never left its port */
-	uint8_t vl, tag; /* on the link that it is to cross; see model/vl.h */
+	bool looped;     /* The packet never left its port. */
+	uint8_t vl, tag; /* These are for the next link, as model/vl.h explains. */
 	uint32_t first_tally;
 
-	/* What the receiving port made of the headers. */
+	/* The receiving port derives these from the headers. */
 	uint16_t pkey_index;
 	uint8_t gid_index, sl;
 	struct drop drop;
@@ -65,7 +65,7 @@ static inline bool walk_drop(struct walk *walk, const struct port *port, enum dr
 	return false;
 }
 
-/* For the two walkers: the packet sets out from `walk->port`. */
+/* walk_routed() and its like call this as the packet sets out from `walk->port`. */
 static inline void walk_embark(struct walk *walk, const struct packet *packet)
 {
 	bool is_smp = packet_is_smp(packet);
@@ -79,13 +79,11 @@ static inline void walk_embark(struct walk *walk, const struct packet *packet)
 	                            : 0;
 }
 
-/*
- * These move a packet from `walk->port` to another end port, or return false with `walk->drop` set.
- */
+/* These move a packet from `walk->port` to an end port, or return false with `walk->drop` set. */
 
-/* Along the forwarding tables. */
+/* It follows the forwarding tables. */
 bool walk_routed(struct walk *walk, const struct packet *packet);
-/* Along the route in a directed SMP, with its LID-routed parts. Updates the route and the LIDs. */
+/* It follows a directed SMP's route and its LID-routed parts, and updates the route and LIDs. */
 bool walk_directed(struct walk *walk, struct packet *packet);
 
 enum multicast_step {
@@ -94,34 +92,32 @@ enum multicast_step {
 	MULTICAST_DROPPED,
 };
 
-/*
- * Along the multicast tables. `visit` is called for each copy, with at most one link in the path.
- */
+/* It follows the multicast tables, and calls `visit` for each copy. A path has at most one link. */
 typedef void multicast_visitor(void *context, struct walk *walk, enum multicast_step step);
 void walk_multicast(struct walk *walk, const struct packet *packet, multicast_visitor *visit,
                     void *context);
 
-/* The writer's capture. */
+/* The writer captures packets through a tap. */
 struct tap {
 	void (*witness)(struct tap *tap, const struct walk *walk, unsigned first_hop,
 	                const struct frame *frame);
 };
 
-/* Shows it a packet that has made the hops of the path from `first_hop` on. */
+/* It shows the tap a packet that has made the hops of the path from `first_hop` on. */
 static inline void walk_show(const struct walk *walk, unsigned first_hop, const struct frame *frame)
 {
 	if (walk->fabric->tap)
 		walk->fabric->tap->witness(walk->fabric->tap, walk, first_hop, frame);
 }
 
-/* The checks that an end port makes on every datagram that reaches it. */
+/* An end port makes these checks on every datagram that reaches it. */
 bool walk_receive(struct walk *walk, const struct packet *packet);
 
 /* This is the usual check of a P_Key, which a link layer may replace. */
 bool walk_check_pkey(struct walk *walk, const struct packet *packet);
 bool walk_survives(struct walk *walk);
 
-/* For the two walkers: sends the packet over the link of `out`, to `walk->ingress`. */
+/* A walk calls this to send the packet over the link of `out`, to `walk->ingress`. */
 static inline bool walk_cross(struct walk *walk, const struct port *out, uint32_t words)
 {
 	const struct port *peer = port_peer(walk->fabric, out);
@@ -137,7 +133,7 @@ static inline bool walk_cross(struct walk *walk, const struct port *out, uint32_
 	return likely(!out->is_lossy) || walk_survives(walk);
 }
 
-/* For the two walkers: a packet passes between a switch's own port 0 and its crossbar. */
+/* A walk calls this as a packet passes between a switch's own port 0 and its crossbar. */
 static inline void walk_tally_port0(struct walk *walk, bool received, uint32_t words)
 {
 	struct path *path = &walk->path;
@@ -149,12 +145,9 @@ static inline void walk_tally_port0(struct walk *walk, bool received, uint32_t w
 
 enum directed_start {
 	DIRECTED_INVALID,
-	DIRECTED_LOCAL, /* it never reaches the link */
+	DIRECTED_LOCAL, /* The SMP never reaches the link. */
 	DIRECTED_REMOTE,
 };
 
-/*
- * Judges a directed SMP as the kernel does when it is sent from port `number`, which is 0 on a
- * switch.
- */
+/* It judges a directed SMP as the kernel does on sending. The port `number` is 0 on a switch. */
 enum directed_start directed_classify(uint8_t *smp, unsigned number);

@@ -15,7 +15,7 @@ static void add(struct journal *journal, struct journal_entry entry)
 	*slot = entry;
 }
 
-/* Both ends tell of a link. It is Active when the second is. */
+/* Both ends report a link's event, but one is noted. The link is Active when the second end is. */
 static bool speaks_for_link(const struct fabric *fabric, const struct port *port,
                             enum port_event event)
 {

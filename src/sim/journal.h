@@ -1,4 +1,4 @@
-/* The latest things that happened to a fabric. */
+/* A journal keeps the latest things that happened to a fabric. */
 #pragma once
 
 #include <time.h>
@@ -6,32 +6,32 @@
 #include "base/json.h"
 #include "model/fabric.h"
 
-#define JOURNAL_SIZE 1001 /* with one for a command that may yet be refused */
+#define JOURNAL_SIZE 1001 /* One entry is spare, for a command that may yet be refused. */
 
 struct journal_entry {
 	struct timespec real_time;
-	uint64_t time_ns; /* of the fabric's clock */
+	uint64_t time_ns; /* This is on the fabric's clock. */
 	const char *kind;
-	char *text; /* or else: */
+	char *text; /* If it is NULL, the members below describe the event. */
 	uint32_t port, peer;
 	enum port_event event;
 	bool is_manager;
 };
 
-/* All zeros is one that takes no notes yet. */
+/* A journal of all zeros takes no notes until it is opened. */
 struct journal {
 	struct fabric *fabric;
 	struct observer observer;
-	struct journal_entry *entries; /* a ring */
+	struct journal_entry *entries; /* They form a ring. */
 	uint64_t count;
-	uint64_t cablings; /* grows whenever a cable moves */
+	uint64_t cablings; /* It grows whenever a cable moves. */
 };
 
 void journal_open(struct journal *journal, struct fabric *fabric);
 void journal_close(struct journal *journal);
 
-/* Takes `text`. */
+/* The journal takes ownership of `text`. */
 void journal_note(struct journal *journal, const char *kind, char *text);
 
-/* The last `most` entries, oldest first. */
+/* It returns the last `most` entries, oldest first. */
 json_t *journal_json(const struct journal *journal, uint64_t most);

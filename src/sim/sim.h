@@ -30,15 +30,15 @@ struct sim {
 
 void sim_init(struct sim *sim, struct fabric *fabric);
 void sim_free(struct sim *sim);
-/* Carries the queued MADs and fires the real timers that are due. Returns the next deadline. */
+/* It carries the queued MADs, fires the real timers that are due, and returns the next deadline. */
 uint64_t sim_run(struct sim *sim);
-/* Does that, and also all that is due on the fabric's clock. */
+/* It does what sim_run() does, and also all that is due on the fabric's clock. */
 void sim_settle(struct sim *sim);
 
-/* Estimates how often links will fall in that time. */
+/* It estimates how often flapping links will fall in the next `ns`. */
 uint64_t flaps_within(const struct sim *sim, uint64_t ns);
 
-/* The rest is for this folder. The first three each follow an event of the model. */
+/* Only this folder calls the rest. The first three each follow an event of the model. */
 void training_start(struct sim *sim, const struct port *port);
 void sampling_await_step(struct sim *sim, const struct port *owner);
 void flap_await_change(struct sim *sim, const struct port *port);

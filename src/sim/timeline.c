@@ -2,7 +2,7 @@
 
 /* A manager's sweep makes thousands of changes, which should be dealt with together. */
 #define ALARM_DELAY_NS NS_PER_MS
-#define REST_FACTOR    3 /* times as long as the last run took */
+#define REST_FACTOR    3 /* The alarm rests this many times as long as the last run took. */
 
 static void set_next_event(struct timeline *timeline, uint64_t next_ns)
 {
@@ -34,7 +34,7 @@ void timeline_start(struct timeline *timeline, struct timer *timer, uint64_t dea
 	}
 }
 
-/* The clock still halts there, and goes on at the next run. */
+/* The clock still halts at the timer's deadline, and goes on at the next run. */
 void timeline_stop(struct timeline *timeline, struct timer *timer)
 {
 	timer_stop(&timeline->events, timer);

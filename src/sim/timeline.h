@@ -1,10 +1,10 @@
-/* Timers on the fabric's own clock, and the control of that clock. For the writer. */
+/* A timeline controls the fabric's own clock and runs timers on it. Only the writer has one. */
 #pragma once
 
 #include "base/timer.h"
 #include "model/clock.h"
 
-/* With the nanoseconds in 64 bits, and room to spare. */
+/* A century of nanoseconds fits in 64 bits with room to spare. */
 #define TIMELINE_END_NS (UINT64_C(100) * 365 * 86400 * NS_PER_S)
 
 struct timeline {
@@ -24,7 +24,7 @@ void timeline_free(struct timeline *timeline);
 void timeline_start(struct timeline *timeline, struct timer *timer, uint64_t deadline_ns);
 void timeline_stop(struct timeline *timeline, struct timer *timer);
 
-/* Fires what is due. That also happens by itself, a little later. */
+/* It fires the timers that are due. An alarm also does that by itself, a little later. */
 void timeline_run(struct timeline *timeline);
 
 void timeline_set_paused(struct timeline *timeline, bool paused);

@@ -19,7 +19,7 @@ struct cell {
 	struct meter meter;
 };
 
-/* A index has a list of these, for the flows that ever crossed it. */
+/* Each tally has a list of these, for the flows that ever crossed its link. */
 struct vl_meter {
 	table_ref next;
 	uint8_t sl, vl;
@@ -89,7 +89,7 @@ static void add_tally(const struct reading *reading, uint32_t index, bool receiv
 	add_data(reading, received, 0, vl, words, packets);
 }
 
-/* A tally does not tell data vl_meters apart, so its packets show on SL 0 and VL 0. */
+/* A tally does not tell data VLs apart, so its packets show on SL 0 and VL 0. */
 static void add_direction(const struct reading *reading, uint32_t index, bool received)
 {
 	const struct fabric *fabric = reading->fabric;
@@ -106,7 +106,7 @@ static void add_direction(const struct reading *reading, uint32_t index, bool re
 void port_read_totals(const struct fabric *fabric, const struct port *port, const struct path *path,
                       uint64_t totals[CTR_COUNT])
 {
-	bool hears_itself = port->peer == port_index(fabric, port); /* a loopback plug */
+	bool hears_itself = port->peer == port_index(fabric, port); /* A loopback plug does that. */
 	uint64_t now_ns = fabric->image->has_rates ? fabric_time_ns(fabric) : 0;
 	struct reading reading = { fabric, port, path, now_ns, totals };
 

@@ -1,5 +1,5 @@
 /*
- * The one counter store. Every counter has 64 bits and sticks at its maximum; MADs and sysfs are
+ * One store holds all counters. Each has 64 bits and sticks at its maximum; MADs and sysfs are
  * views on it, each with its own width. A counter is the sum of three things: the packets that
  * programs have tallied on its link, meters that run with the fabric's clock, and plain events.
  */
@@ -11,10 +11,10 @@
 
 struct counter_info {
 	const char *name;
-	const char *file;       /* in sysfs, or NULL */
-	uint16_t first, parent; /* `first` is CTR_NONE unless it is one of many */
+	const char *file;       /* This is its name in sysfs, or NULL. */
+	uint16_t first, parent; /* `first` is CTR_NONE unless the counter is one of many. */
 	uint8_t file_width;
-	uint32_t driver_trait; /* of the adapters that have it in hw_counters/; else 0 */
+	uint32_t driver_trait; /* Adapters with this trait have it in hw_counters/. It may be 0. */
 };
 
 extern const struct counter_info counter_info[CTR_COUNT];
@@ -23,32 +23,32 @@ struct counter_name {
 	char text[40];
 };
 struct counter_name counter_name(enum counter counter);
-/* As perfquery, opapmaquery or sysfs spells it, in any case; or -1. */
+/* It finds a name as perfquery, opapmaquery or sysfs spells it, in any case, or returns -1. */
 int counter_by_name(const char *name);
 
-/* The most arena that one port's counters can ever take. */
+/* It returns the most arena that one port's counters can ever take. */
 uint64_t counters_room(void);
 
-/* There and back, each way with two LID-routed parts and a directed one. */
+/* A path goes there and back, each way with two LID-routed parts and a directed one. */
 #define PATH_MAX_HOPS 1160
 
 struct hop {
 	uint32_t tally;
-	uint32_t port; /* that sends, or a switch's port 0 */
+	uint32_t port; /* This is the sending port, or a switch's port 0. */
 	uint16_t words;
-	uint8_t vl, tag; /* see model/vl.h */
+	uint8_t vl, tag; /* model/vl.h explains these. */
 };
 
 /*
- * The links that a request and its response have crossed, but that are not yet tallied: a reader
- * may have to throw its work away.
+ * A path holds the links that a request and its response have crossed. They are not yet tallied,
+ * because a reader may have to throw its work away.
  */
 struct path {
 	unsigned count;
 	struct hop hops[PATH_MAX_HOPS];
 };
 
-/* Packets in one direction of a link, and their words. Any process may add them. */
+/* Crossings are the packets and words in one direction of a link. Any process may add them. */
 struct crossings {
 	uint32_t tally, packets;
 	uint64_t words;
@@ -67,7 +67,7 @@ static inline void crossings_commit(const struct fabric *fabric, struct crossing
 	atomic_fetch_add_explicit(&tally->words, crossings.words, memory_order_relaxed);
 }
 
-/* Tallies the path and empties it. Any process may. */
+/* It tallies the path and empties it. Any process may call it. */
 void path_commit(const struct fabric *fabric, struct path *path);
 
 /* Each adapter port has a tally for each driver counter, behind those of the links. */
@@ -78,7 +78,7 @@ static inline _Atomic uint64_t *adapter_tallies(const struct fabric *fabric,
 	       (size_t)port->end_port * DRIVER_COUNTERS;
 }
 
-/* Moves a driver's counter, if the adapter has it. Any process may. */
+/* It moves a driver's counter, if the adapter has it. Any process may call it. */
 static inline void adapter_count(const struct fabric *fabric, const struct port *port,
                                  enum counter counter)
 {
@@ -88,34 +88,34 @@ static inline void adapter_count(const struct fabric *fabric, const struct port 
 			memory_order_relaxed);
 }
 
-/* All counters since their last clear, as if `path` (or NULL) were tallied. */
+/* It reads all counters since their last clear, as if `path`, which may be NULL, were tallied. */
 void port_read_counters(const struct fabric *fabric, const struct port *port,
                         const struct path *path, uint64_t values[CTR_COUNT]);
 uint64_t port_counter(const struct fabric *fabric, const struct port *port, enum counter counter);
 
-/* The same through InfiniBand's attributes and sysfs, where Omni-Path leaves some at 0. */
+/* It reads them as InfiniBand's attributes and sysfs do, where Omni-Path leaves some at 0. */
 void port_read_ib_counters(const struct fabric *fabric, const struct port *port,
                            const struct path *path, uint64_t values[CTR_COUNT]);
-/* What tallies and meters have ever counted, modulo 2^64. No clear touches these. */
+/* Totals are what tallies and meters have ever counted, modulo 2^64. No clear touches them. */
 void port_read_totals(const struct fabric *fabric, const struct port *port, const struct path *path,
                       uint64_t totals[CTR_COUNT]);
 
-/* The rest is for the writer. */
+/* Only the writer calls the rest. */
 
 void port_count(struct fabric *fabric, const struct port *port, enum counter counter,
                 uint64_t amount);
-/* Sets each of `count` counters, and not their parents. */
+/* It sets each of `count` counters, but not their parents. */
 void port_set_counters(struct fabric *fabric, const struct port *port, const struct path *path,
                        const uint16_t *counters, unsigned count, uint64_t value);
 
 void port_clear_all_counters(struct fabric *fabric, const struct port *port);
-/* To carry the counters over a change of the totals: read before it, and hold after. */
+/* These carry the counters over a change of the totals: the caller reads before and holds after. */
 void port_read_raw_counters(const struct fabric *fabric, const struct port *port,
                             uint64_t values[CTR_COUNT]);
 void port_hold_counters(struct fabric *fabric, const struct port *port,
                         const uint64_t values[CTR_COUNT]);
 
-/* The bare write, given the port's totals. */
+/* It only stores the value, and needs the port's current totals. */
 void port_hold_counter(struct fabric *fabric, const struct port *port, enum counter counter,
                        uint64_t value, const uint64_t totals[CTR_COUNT]);
 
@@ -125,10 +125,10 @@ static inline void port_clear_counter(struct fabric *fabric, const struct port *
 	port_set_counters(fabric, port, NULL, &(uint16_t){ counter }, 1, 0);
 }
 
-/* So that one piece of code can count both a single packet and a flow of them. */
+/* An accrual lets one piece of code count both a single packet and a flow of them. */
 struct accrual {
 	struct fabric *fabric;
-	bool is_rate; /* amounts are for each second from `now_ns` on */
+	bool is_rate; /* If so, amounts are for each second from `now_ns` on. */
 	uint64_t now_ns;
 };
 
@@ -142,8 +142,8 @@ static inline void meter_accrue(struct meter *meter, const struct accrual *accru
 
 void port_accrue(const struct accrual *accrual, const struct port *port, enum counter counter,
                  double amount);
-/* Unicast data in one direction of a link, which both its ends count. */
+/* It adds unicast data in one direction of a link, which both ends count. */
 void tally_accrue(const struct accrual *accrual, uint32_t tally, unsigned sl, unsigned vl,
                   double words, double packets);
-/* Takes back every rate. */
+/* It sets every rate back to 0. */
 void counters_stop(struct fabric *fabric, uint64_t now_ns);

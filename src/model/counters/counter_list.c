@@ -26,7 +26,7 @@ struct counter_name counter_name(enum counter counter)
 	return name;
 }
 
-/* What opapmaquery and opareport call a counter, where that is not its name without "Port". */
+/* opapmaquery and opareport use these names. Their others are perfquery's without "Port". */
 /* clang-format off */
 static const struct {
 	const char *name;

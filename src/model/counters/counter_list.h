@@ -1,6 +1,6 @@
 /*
- * Every counter. Data is in words, which are 4 bytes or on Omni-Path flits of 8, and waiting in the
- * port's ticks.
+ * This list has every counter. Data is in words of 4 bytes, or on Omni-Path in flits of 8. Waiting
+ * is in the port's ticks.
  *
  * ONE(id, name, parent) is one counter, by perfquery's name; MANY(id, name, parent, count) is one
  * for each VL, SL or lane, whose number follows the name. What a counter gains, its parent gains
@@ -63,7 +63,7 @@
 	MANY(VL_CONGESTION,        "SWPortVLCongestion",             CONGESTION,     16) \
 	MANY(VL_CONGESTED_TIME,    "PortVLXmitTimeCong",             CONGESTED_TIME, 16) \
 	\
-	/* Only Omni-Path shows these. For the cycles see model/counters/waiting.h. */ \
+	/* Only Omni-Path shows these. model/counters/waiting.h explains the cycles. */ \
 	ONE(CONGESTION,            "SwPortCongestion",               NONE) \
 	ONE(WASTED_TIME,           "PortXmitWastedBW",               NONE) \
 	ONE(WAITING_WITH_DATA,     "PortXmitWaitData",               NONE) \

@@ -1,4 +1,4 @@
-/* A performance agent's sampler. A switch has one for all its ports. */
+/* A performance agent has a sampler. A switch has one for all its ports. */
 #pragma once
 
 #include "model/counters/counter.h"
@@ -11,7 +11,7 @@ enum sample_status {
 	SAMPLE_RUNNING,
 };
 
-/* The codes for what a slot counts. Any other reads 0. */
+/* These codes say what a slot counts. A slot with any other code reads 0. */
 enum sample_selector {
 	SAMPLE_XMIT_WORDS = 1,
 	SAMPLE_RCV_WORDS,
@@ -24,7 +24,7 @@ enum sample_selector {
 enum counter sample_counter(unsigned selector);
 
 struct sample {
-	uint64_t results[SAMPLE_MAX_SLOTS]; /* while it runs, the totals at its start */
+	uint64_t results[SAMPLE_MAX_SLOTS]; /* While it runs, these are the totals at its start. */
 	uint32_t delay_ticks, interval_ticks;
 	uint16_t tag, selectors[SAMPLE_MAX_SLOTS];
 	uint8_t status, port_number;
@@ -34,7 +34,7 @@ struct sample {
 unsigned port_tick_code(const struct fabric *fabric, const struct port *port);
 double port_tick_ns(const struct fabric *fabric, const struct port *port);
 
-/* For the writer: moves the sampler of end port `owner` to its next status. */
+/* The writer calls this to move the sampler of end port `owner` to its next status. */
 void sample_step(struct fabric *fabric, const struct port *owner);
-/* How long its present status lasts. */
+/* It returns how long the sampler's present status lasts. */
 uint64_t sample_step_ns(const struct fabric *fabric, const struct port *owner);

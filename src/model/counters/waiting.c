@@ -4,7 +4,7 @@
 
 static uint64_t to_flits(const struct fabric *fabric, const struct port *port, uint64_t cycles)
 {
-	/* In thousandths, as the driver rounds it. */
+	/* The factor is in thousandths, as the driver rounds it. */
 	unsigned factor = FLITS_PER_CYCLE * (4000 / opa_port(fabric, port)->lanes_at_last_reading) *
 	                  (port->rate.speed == SPEED_12G5 ? 2 : 1);
 

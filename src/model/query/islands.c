@@ -4,7 +4,7 @@
 
 #include "model/cable.h"
 
-/* The far end of whatever joins a port to another, or NULL. */
+/* A finder returns the far end of whatever joins a port to another, or NULL. */
 typedef const struct port *neighbour_finder(const struct fabric *fabric, const struct port *port);
 
 static const struct port *over_live_link(const struct fabric *fabric, const struct port *port)

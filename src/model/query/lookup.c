@@ -9,11 +9,11 @@
 #define LISTED_MAX  8
 #define NEAREST_MAX 3
 
-/* A name, taken apart once for all nodes. */
+/* A query is a name that is parsed once for all nodes. */
 struct query {
 	const char *text;
 	size_t length;
-	uint64_t guid; /* 0 if it is none */
+	uint64_t guid; /* It is 0 if the name is not a GUID. */
 };
 
 struct matches {
@@ -64,7 +64,7 @@ struct label port_label(const struct fabric *fabric, const struct port *port)
 	return label;
 }
 
-/* A GUID as ibnetdiscover, sysfs or ibstat spells it. Short hexadecimal words are names. */
+/* It reads a GUID as ibnetdiscover, sysfs or ibstat spells it. Short hex words are names. */
 static uint64_t parse_guid(const char *text)
 {
 	uint64_t guid, part;
@@ -97,7 +97,7 @@ static const struct port *port_with_guid(const struct fabric *fabric, const stru
 	return NULL;
 }
 
-/* The name in a managed Mellanox switch's "MF0;NAME:MODEL/U1", or NULL. */
+/* It returns the NAME in a managed Mellanox switch's "MF0;NAME:MODEL/U1", or NULL. */
 static const char *managed_switch_name(const char *description, size_t *length)
 {
 	if (!take_text(&description, "MF0;"))
@@ -116,7 +116,7 @@ static bool node_matches(const struct fabric *fabric, const struct node *node,
 {
 	size_t length = 0;
 	const char *name = managed_switch_name(node->description, &length);
-	/* One that was given another GUID still answers to its own. */
+	/* A node that was given another GUID still answers to its own. */
 	uint64_t guid = query->guid + node->guid - (node->faults.true_guid ?: node->guid);
 
 	if (query->guid && (node->guid == guid || port_with_guid(fabric, node, guid) ||

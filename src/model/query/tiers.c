@@ -13,7 +13,7 @@ static bool is_leaf(const struct fabric *fabric, const struct node *node, const 
 	return own;
 }
 
-/* Gives a tier to all that `rising[done]` and those after it lead to. Returns the new count. */
+/* It gives a tier to all that `rising` leads to from `done` on, and returns the new count. */
 static uint32_t climb(const struct fabric *fabric, struct tiers *tiers, uint32_t done,
                       uint32_t count)
 {
