@@ -3,7 +3,7 @@
 #include "model/fabric.h"
 
 /*
- * Maps the image of the fabric in `folder`, as a reader, and has the server write the files of
- * `host`. Returns 0 or -errno.
+ * It maps the image of the fabric in `folder`, as a reader, and has the server write the files of
+ * `host`. It returns 0 or -errno.
  */
 int host_attach(struct fabric *fabric, const char *folder, uint32_t host);

@@ -1,4 +1,4 @@
-/* Writing a checked draft into a new image, as the fabric is just after power-on. */
+/* A checked draft becomes a new image, which shows the fabric just after power-on. */
 #include "base/text.h"
 #include "model/counters/counter.h"
 #include "model/opa.h"
@@ -7,7 +7,7 @@
 #include "topo/check.h"
 #include "topo/hosts.h"
 
-/* The best that any of its links runs at; an uncabled port is taken to be capable of that too. */
+/* A node's fastest link sets its speed; an uncabled port is taken to be capable of that too. */
 static struct rate node_best_rate(const struct draft *draft, const struct plan *plan,
                                   const struct draft_node *node)
 {
@@ -194,7 +194,7 @@ static void add_ports(struct builder *builder, const struct node *node,
 	}
 }
 
-/* Such an id need not be stored. */
+/* An id that follows from the node's type and GUID need not be stored. */
 static bool id_is_derived(const struct draft_node *source)
 {
 	const char *digits = source->id + 2;
@@ -267,7 +267,7 @@ static bool build(struct draft *draft, struct plan *plan, struct fabric *fabric)
 		array_for_each(node, &draft->declared)
 			add_node(&builder, *node);
 		hosts_store(draft, &grouping, fabric);
-		/* Last, so that all the names lie together in a few pages. */
+		/* The tables come last, so that all the names lie together in a few pages. */
 		for_each_switch(node, fabric)
 			forwarding_tables_init(fabric, node);
 	}

@@ -1,7 +1,4 @@
-/*
- * Whether a draft can be a fabric. What contradicts itself gets a warning; what cannot be, an
- * error.
- */
+/* A draft that contradicts itself gets a warning, and one that cannot be a fabric an error. */
 #include "topo/check.h"
 
 #include <inttypes.h>
@@ -66,7 +63,7 @@ static void take_switch_lid(struct draft *draft, struct place place, struct draf
 	end->guid = 0;
 }
 
-/* `is_own_word`: the later line is in the record of this port's node. */
+/* With `is_own_word`, the later line is in the record of this port's node. */
 static void merge_end(struct draft *draft, const struct draft_cable *first, struct draft_end *kept,
                       const struct draft_cable *later, const struct draft_end *said,
                       bool is_own_word)
@@ -173,7 +170,7 @@ static bool plug(struct draft *draft, struct plan *plan, struct draft_cable *cab
 	return merge_rate(draft, first, cable);
 }
 
-/* Something that must be the only one of its value. */
+/* A node claims a GUID or LID, which no other should have. */
 struct claim {
 	uint64_t value;
 	const struct draft_node *node;
@@ -192,7 +189,7 @@ static struct claims claims_new(uint32_t most)
 	return (struct claims){ NEW(struct claim, (size_t)1 << bits), 64 - bits };
 }
 
-/* Returns the earlier claim to the value, if there is one. */
+/* It returns the earlier claim to the value, or NULL. */
 static const struct claim *claim(struct claims *claims, struct claim new)
 {
 	uint64_t at = new.value *UINT64_C(0x9e3779b97f4a7c15) >> claims->shift;

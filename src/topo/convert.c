@@ -1,4 +1,4 @@
-/* What --device changes in a topology that was made for other hardware. */
+/* With --device, a topology that was made for other hardware is converted here. */
 #include "topo/draft.h"
 
 #define OPA_SPEEDS (BIT(SPEED_12G5) | BIT(SPEED_25G))

@@ -1,4 +1,3 @@
-/* Collecting what a source says. */
 #include "topo/draft.h"
 
 #include <inttypes.h>
@@ -141,7 +140,7 @@ struct draft_node *draft_add_node(struct draft *draft, enum node_type type, unsi
 	return node;
 }
 
-/* Cuts before a character of UTF-8, not inside one. */
+/* The cut falls before a character of UTF-8, never inside one. */
 static size_t description_length(const char *text, size_t length)
 {
 	if (length <= DESCRIPTION_SIZE)

@@ -5,24 +5,24 @@
 #include "base/text.h"
 #include "model/query/lookup.h"
 
-#define HOST_MAX_ADAPTERS 32 /* libibumad sees no more */
+#define HOST_MAX_ADAPTERS 32 /* libibumad sees no more than this. */
 #define DEVICE_NUMBER_MAX 999
 
 #define DEVICE_ID_AGGREGATION_NODE 0xcf09
 
 struct member {
-	/* From the description. With no host name, `name_length` is 0. */
+	/* These come from the description. Without a host name, `name_length` is 0. */
 	uint8_t name_length, driver_length;
 	uint16_t number;
 	bool is_sociable;
 	const char *driver;
 
 	uint32_t host;
-	struct member *leader; /* the host's first member in the file */
-	/* The leader's: */
+	struct member *leader; /* The leader is the host's first member in the file. */
+	/* Only the leader has `lowest` and `count`. */
 	struct member *lowest;
 	unsigned count;
-	struct member *next; /* by device number */
+	struct member *next; /* The list is sorted by device number. */
 	UT_hash_handle hh;
 };
 
@@ -46,9 +46,7 @@ static bool take_device(const char *text, struct member *member)
 			length--;
 		for (unsigned i = 0; i < ARRAY_SIZE(drivers); i++)
 			known |= length == strlen(drivers[i]) && !memcmp(text, drivers[i], length);
-		/*
-		 * udev names a device after its PCI address or slot, as in "ibp65s0" and "ibs2f1".
-		 */
+		/* udev names a device after its PCI address or slot: "ibp65s0", "ibs2f1". */
 		known |= length < DEVICE_NAME_SIZE - 3 && !strncmp(text, "ib", 2) &&
 		         strspn(text, "abcdefghijklmnopqrstuvwxyzP0123456789") >= length;
 		if (!known)
@@ -63,7 +61,7 @@ static bool take_device(const char *text, struct member *member)
 	return number <= DEVICE_NUMBER_MAX && !*skip_blanks(text);
 }
 
-/* Returns whether it may share a host with others. */
+/* It returns whether the adapter may share a host with others. */
 static bool parse_description(const char *description, struct member *member)
 {
 	size_t length = strcspn(description, " \t");

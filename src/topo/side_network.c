@@ -1,11 +1,11 @@
-/* A RoCE adapter in each host beside its others, and Ethernet switches of their own. */
+/* The side network adds a RoCE adapter to each host, and Ethernet switches to join them. */
 #include <stdio.h>
 #include <string.h>
 
 #include "topo/hosts.h"
 
-#define LEAF_HOSTS 200 /* so that one spine takes as many hosts as there can be */
-#define GUID_BASE  UINT64_C(0x02fab00000000000) /* locally administered */
+#define LEAF_HOSTS 200 /* With this many, one spine takes all the hosts there can be. */
+#define GUID_BASE  UINT64_C(0x02fab00000000000) /* It is locally administered. */
 
 static struct draft_node *add_node(struct draft *draft, enum node_type type, unsigned port_count)
 {

@@ -12,7 +12,7 @@
 static const struct reader *const readers[] = { &ibnetdiscover_reader, &ports_reader,
 	                                        &iblinkinfo_reader, &lst_reader, &opa_xml_reader };
 
-/* How much of a file is in one reader's format. A line that none knows goes with the one before. */
+/* A vote counts one format's lines. A line that no reader knows goes with the one before. */
 struct vote {
 	uint32_t lines, first_line;
 };

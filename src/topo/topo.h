@@ -1,4 +1,4 @@
-/* From a file or a generator to an image. */
+/* These functions make an image from a topology file or a generator. */
 #pragma once
 
 #include "base/error.h"
@@ -7,12 +7,12 @@
 #define PROFILE_FROM_IDS (-1)
 
 struct topo_options {
-	int profile;      /* of every adapter, or PROFILE_FROM_IDS */
-	bool may_include; /* whether a file may name others to read */
-	bool with_roce;   /* each host gets an Ethernet adapter too */
+	int profile;      /* Every adapter gets it, unless it is PROFILE_FROM_IDS. */
+	bool may_include; /* A file may name others to read. */
+	bool with_roce;   /* Each host gets an Ethernet adapter too. */
 	bool may_repeat_guids;
-	bool keeps_adapters_apart; /* each is a host of its own */
-	/* Optional: takes a `do` line of ibsim's. */
+	bool keeps_adapters_apart; /* Each adapter is a host of its own. */
+	/* This optional callback takes each `do` line of a file for ibsim. */
 	void (*take_command)(void *context, const char *line);
 	void (*warn)(void *context, const char *message);
 	void *context;
@@ -25,6 +25,6 @@ struct topo_options {
 bool topo_load(struct fabric *fabric, const char *source, const struct topo_options *options,
                struct error *error);
 
-/* The same for the contents of a file. `text` is changed, and has room for one more byte. */
+/* It does the same for a file's contents. It changes `text`, which needs room for one more byte. */
 bool topo_load_text(struct fabric *fabric, const char *name, char *text, size_t size,
                     const struct topo_options *options, struct error *error);

@@ -1,4 +1,4 @@
-/* Agents: who may register what, and who gets a MAD. */
+/* These rules decide what an agent may register, and which agent gets a MAD. */
 #include <errno.h>
 #include <utlist.h>
 

@@ -1,4 +1,4 @@
-/* What the parts of the MAD service share. */
+/* Only the parts of the MAD service include this header. */
 #pragma once
 
 #include <uthash.h>
@@ -19,32 +19,32 @@ struct mad_agent {
 	UT_hash_handle hh;
 };
 
-/* Zero it first: it is hashed as bytes. */
+/* A key is hashed as bytes, so it must be zeroed first. */
 struct send_key {
 	uint64_t tid;
-	uint16_t lid; /* of a response's destination; 0 for a request */
+	uint16_t lid; /* It is a response's destination, or 0 for a request. */
 	uint8_t class;
 	bool is_response;
 };
 
-/* A write that awaits a response or acknowledgements. */
+/* A send is a write that awaits a response or acknowledgements. */
 struct mad_send {
 	struct send_key key;
 	struct mad_agent *agent;
 	struct ib_user_mad_hdr header;
 	struct timer timer;
 	uint32_t retries_left;
-	/* For RMPP; `segments` is 0 otherwise. */
+	/* Only RMPP uses these; `segments` is 0 otherwise. */
 	uint32_t segments, sent, acknowledged, window;
 	UT_hash_handle hh;
 	size_t length;
 	uint8_t mad[];
 };
 
-/* A MAD that has reached a port, and the way back to its sender. */
+/* An arrival is a MAD that has reached a port, with the way back to its sender. */
 struct arrival {
 	struct ib_user_mad_hdr header;
-	const uint8_t *mad; /* a short one has zeros behind it, up to its full size */
+	const uint8_t *mad; /* A short MAD has zeros behind it, up to its full size. */
 	size_t length;
 };
 
@@ -58,43 +58,38 @@ static inline uint64_t service_deadline_ns(const struct mad_service *service, ui
 	return service->fabric->now_ns() + from_now_ms * NS_PER_MS;
 }
 
-/* The size of each of its segments. */
+/* Each RMPP segment of `mad` has this size. */
 static inline size_t agent_segment_size(const struct mad_agent *agent, const uint8_t *mad)
 {
 	return dialects[layer_dialect(port_layer(agent->file->port), mad)].mad_size;
 }
 
-/* mad_agent.c */
 struct mad_agent *mad_agent_find(struct mad_service *service, const struct port *port,
                                  const uint8_t *mad);
-/* Queues one packet to the address in `header`. */
+/* It queues one packet to the address in `header`. */
 void mad_agent_transmit(struct mad_agent *agent, const struct ib_user_mad_hdr *header,
                         const uint8_t *mad, size_t length);
 void mad_agent_deliver(struct mad_agent *agent, struct arrival *arrival);
 
-/* mad_service.c */
 int mad_service_send_local(struct mad_agent *agent, const struct umad_write *write);
 
-/* mad_send.c */
-/* The send that an arrival answers or acknowledges, or NULL. */
+/* It returns the send that an arrival answers or acknowledges, or NULL. */
 struct mad_send *mad_send_find(const struct mad_agent *agent, const struct arrival *arrival);
 void mad_send_wait(struct mad_send *send, uint32_t timeout_ms);
 void mad_send_finish(struct mad_send *send);
 /* A whole message has arrived for the agent. */
 void mad_agent_complete(struct mad_agent *agent, struct arrival *arrival);
 
-/* rmpp_send.c */
 void rmpp_send_start(struct mad_send *send);
-/* Returns false if there is nothing to send again. */
+/* It returns false if there is nothing to send again. */
 bool rmpp_send_retry(struct mad_send *send);
-/* Returns 0, or the status with which to abort. */
+/* It returns 0, or the status with which to abort. */
 unsigned rmpp_send_acknowledged(struct mad_agent *agent, const struct arrival *ack);
 
-/* rmpp_receive.c */
-/* Takes any RMPP packet for an agent that leaves RMPP to the kernel. */
+/* It takes any RMPP packet for an agent that leaves RMPP to the kernel. */
 void rmpp_receive(struct mad_agent *agent, struct arrival *arrival);
 void rmpp_reply(struct mad_agent *agent, const struct arrival *arrival, unsigned type,
                 unsigned status, uint32_t segment, uint32_t window);
 void rmpp_cancel_receives(struct mad_agent *agent);
-/* Where the agent's response to a segmented request may start its window, or NULL. */
+/* It points to the first window for the agent's response to a segmented request, or is NULL. */
 uint32_t *rmpp_response_window(struct mad_agent *agent, uint16_t lid, const uint8_t *mad);

@@ -1,12 +1,12 @@
-/* The receiving half of RMPP. */
+/* RMPP's receiver puts segments together and acknowledges each window. */
 #include "host/mad/internal.h"
 #include "wire/rmpp.h"
 
 #define WINDOW_SEGMENTS       64
 #define REASSEMBLY_TIMEOUT_MS 40000
-#define LINGER_MS             10000 /* after the end, to acknowledge duplicates */
+#define LINGER_MS             10000 /* Duplicates are acknowledged this long after the end. */
 
-/* Zero it first: it is hashed as bytes. */
+/* A key is hashed as bytes, so it must be zeroed first. */
 struct receive_key {
 	uint64_t tid;
 	uint16_t lid;
@@ -18,7 +18,7 @@ struct rmpp_receive {
 	struct receive_key key;
 	struct mad_agent *agent;
 	struct timer timer;
-	struct ib_user_mad_hdr header; /* of the first segment */
+	struct ib_user_mad_hdr header; /* It is the first segment's. */
 	uint32_t received, acknowledged, window, response_window;
 	bool complete;
 	uint8_t *message;
@@ -194,7 +194,7 @@ static void take_next(struct rmpp_receive *receive, const struct arrival *segmen
 	}
 }
 
-/* Takes a segment that was missing, and those that have waited behind it. */
+/* It takes the next segment, and those that have waited behind it. */
 static void close_gap(struct rmpp_receive *receive, const struct arrival *segment)
 {
 	uint8_t **slot;

@@ -1,4 +1,4 @@
-/* The sending half of RMPP: segments go out as far as the receiver's window allows. */
+/* RMPP's sender lets segments go out as far as the receiver's window allows. */
 #include "host/mad/internal.h"
 #include "wire/rmpp.h"
 
@@ -72,7 +72,7 @@ bool rmpp_send_retry(struct mad_send *send)
 	return true;
 }
 
-/* A request that wants a response now says so: it opens a window in the other direction. */
+/* A request that wants a response says so by opening a window in the other direction. */
 static void turn_around(struct mad_send *send, const struct arrival *ack)
 {
 	rmpp_reply(send->agent, ack, RMPP_ACK, RMPP_OK, 0, 1);

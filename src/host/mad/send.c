@@ -1,4 +1,4 @@
-/* Transactions: a write, its retries, and the response or timeout that ends it. */
+/* A transaction is a write, its retries, and the response or timeout that ends it. */
 #include <errno.h>
 
 #include "host/mad/internal.h"

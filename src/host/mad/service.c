@@ -1,4 +1,4 @@
-/* The queue of packets in flight, and what becomes of each. */
+/* Packets in flight wait in one queue, from which each is carried and delivered. */
 #include <assert.h>
 #include <errno.h>
 #include <utlist.h>
@@ -9,7 +9,7 @@
 #include "wire/rmpp.h"
 #include "wire/smp.h"
 
-#define LATE_MAX 16384 /* more are lost, as in a firmware's full queue */
+#define LATE_MAX 16384 /* More are lost, as in a firmware's full queue. */
 
 struct queued_packet {
 	struct queued_packet *prev, *next;
@@ -67,7 +67,7 @@ void mad_service_free(struct mad_service *service)
 void mad_service_send(struct mad_service *service, const struct port *from,
                       const struct packet *packet)
 {
-	/* With room for any response. */
+	/* The copy has room for any response. */
 	size_t room = MAX(dialects[port_layer(from)->dialect].mad_size, packet->length);
 	struct queued_packet *queued = resize(NULL, 1, sizeof(*queued) + room);
 	uint64_t delay_ns = service->fabric->image->has_node_faults
@@ -106,7 +106,7 @@ static enum carry_result carry(struct mad_service *service, const struct port *f
 	result = mad_carry(walk, packet, is_local);
 	if (result == CARRY_DROPPED)
 		mad_service_drop(service, walk->drop, packet);
-	/* A clear has reckoned with the path, so no reader may see the one without the other. */
+	/* A counter clear allows for its own path, so readers must see the two together. */
 	path_commit(fabric, &walk->path);
 	fabric_write_end(fabric);
 	if (result == CARRY_LATE)

@@ -1,8 +1,7 @@
 /*
- * The kernel's MAD layer, for all hosts of a fabric at once: agents, transactions, timeouts and
- * RMPP. It runs in the writer and does no I/O.
- *
- * Sending only queues a packet; mad_service_flush() carries it. So nothing here is ever re-entered.
+ * The service is the kernel's MAD layer for all hosts of a fabric at once: agents, transactions,
+ * timeouts and RMPP. It runs in the writer and does no I/O. Sending only queues a packet, and
+ * mad_service_flush() carries it, so nothing here is ever re-entered.
  */
 #pragma once
 
@@ -19,22 +18,22 @@ struct mad_service {
 	struct timer_queue *timers;
 	struct traps *traps;
 	struct mad_agent *agents_by_tid;
-	struct mad_agent **agents_at; /* by end port: those that take requests */
+	struct mad_agent **agents_at; /* Each end port lists those that take requests. */
 	uint32_t last_tid_high;
 	struct queued_packet *queue;
-	struct queued_packet *late; /* responses that slow nodes hold back */
+	struct queued_packet *late; /* Slow nodes hold these responses back. */
 	uint32_t late_count;
-	/* Optional: takes a MAD that has come for a program's own queue pair. */
+	/* This optional callback takes a MAD that has come for a program's own queue pair. */
 	void (*pass_on)(struct mad_service *service, const struct walk *walk,
 	                const struct packet *packet);
 };
 
-/* An open umad file. Embed one in its owner, zeroed but for the callbacks. */
+/* The owner of an open umad file embeds this struct, zeroed but for the callbacks. */
 struct mad_file {
-	/* A message for the program. `header->length` is the MAD's, unless there is a status. */
+	/* It hands the program a MAD, whose length is in `header` unless that has a status. */
 	void (*deliver)(struct mad_file *file, const struct ib_user_mad_hdr *header,
 	                const uint8_t *mad, size_t length);
-	/* Optional: a write that was accepted is over, one way or another. */
+	/* This optional callback says that an accepted write is over, one way or another. */
 	void (*finished)(struct mad_file *file, uint64_t tid);
 	/* Programs may claim the same requests, and then get them. */
 	bool gives_way;
@@ -52,14 +51,13 @@ void mad_service_init(struct mad_service *service, struct fabric *fabric,
 /* Every file must be closed. */
 void mad_service_free(struct mad_service *service);
 
-/* Carries all queued packets. */
 void mad_service_flush(struct mad_service *service);
 
-/* Queues a packet, with a copy of its payload. */
+/* It queues a packet, with a copy of its payload. */
 void mad_service_send(struct mad_service *service, const struct port *from,
                       const struct packet *packet);
 
-/* Counts a packet that went no further, and raises any trap for it. */
+/* It counts a packet that went no further, and raises any trap for it. */
 void mad_service_drop(struct mad_service *service, struct drop drop, const struct packet *packet);
 
 void mad_file_open(struct mad_file *file, struct mad_service *service, const struct port *port);

@@ -6,12 +6,12 @@
 #include "wire/smp.h"
 
 #define SUBNET_TIMEOUT_UNIT_NS UINT64_C(4096)
-#define MIN_REPEAT_NS          (50 * NS_PER_MS) /* so that a tiny timeout cannot flood the server */
+#define MIN_REPEAT_NS          (50 * NS_PER_MS) /* A tiny timeout must not flood the server. */
 
-#define NOTICE_259_VALID_FIELDS 0xfc00 /* both LIDs, the P_Key, the SL and both QPs */
+#define NOTICE_259_VALID_FIELDS 0xfc00 /* It marks both LIDs, the P_Key, the SL and both QPs. */
 #define NOTICE_259_VALID_GIDS   0x0300
 
-/* A trap that awaits its TrapRepress. There is at most one of each number. */
+/* Such a trap awaits its TrapRepress. A port has at most one of each number. */
 struct repeating_trap {
 	struct repeating_trap *next;
 	struct traps *traps;
@@ -30,7 +30,7 @@ struct trap_source {
 struct traps {
 	struct mad_service *service;
 	struct observer observer;
-	struct trap_source *sources; /* by end port */
+	struct trap_source *sources; /* Each end port has one. */
 };
 
 static uint64_t subnet_timeout_ns(const struct end_port *end)
@@ -97,7 +97,7 @@ static void start_repeating(struct traps *traps, const struct port *port,
 	}
 	trap->notice = *notice;
 	trap->tid = tid;
-	/* Not at once, so that many links which change together make one trap. */
+	/* The timer defers it, so that many links which change together make one trap. */
 	timer_start(traps->service->timers, &trap->timer, 0);
 }
 

@@ -1,16 +1,15 @@
 /*
- * Traps from devices to their subnet manager. They go only from an Active port. An InfiniBand
- * adapter sends at most one in a subnet timeout, and forgets it; the others repeat each until it is
- * repressed.
+ * Devices send traps to their subnet manager only from an Active port. An InfiniBand adapter sends
+ * at most one in a subnet timeout, and forgets it; the others repeat each until it is repressed.
  */
 #pragma once
 
 #include "host/mad/service.h"
 
-/* Watches the service's fabric for the changes that cause traps. */
+/* The new object watches the service's fabric for the changes that cause traps. */
 struct traps *traps_new(struct mad_service *service);
 void traps_free(struct traps *traps);
 
-/* Reports a drop, if it was a violation of a key. */
+/* It raises a trap only if the drop was a violation of a key. */
 void traps_report_drop(struct traps *traps, struct drop drop, const struct packet *packet);
 void traps_repress(struct traps *traps, const struct port *port, uint64_t tid);

@@ -1,6 +1,6 @@
 /*
- * What Linux answers to a program that would change sysfs or a device node. All programs of a host
- * share its folder, so none may, not even root. `real` is the path in that folder.
+ * These functions answer as Linux does to a program that would change sysfs or a device node. All
+ * programs of a host share its folder, so none may, not even root. `real` is the path in there.
  */
 #pragma once
 
@@ -10,14 +10,14 @@
 #include "host/sysfs/sysfs.h"
 
 enum sysfs_change {
-	CHANGE_CREATE,     /* a plain file */
-	CHANGE_ADD,        /* any other kind of entry */
-	CHANGE_REMOVE,     /* or rename */
-	CHANGE_ATTRIBUTES, /* such as the mode, owner and times */
+	CHANGE_CREATE,     /* It creates a plain file. */
+	CHANGE_ADD,        /* It adds any other kind of entry. */
+	CHANGE_REMOVE,     /* It removes or renames an entry. */
+	CHANGE_ATTRIBUTES, /* It sets the mode, owner, times or the like. */
 	CHANGE_SIZE,
 };
 
-/* Returns -errno. */
+/* It always returns -errno. */
 int sysfs_refuse(const char *real, enum sysfs_change change);
 
 /* Neither a rename nor a link can cross from one file system to another. */
@@ -38,10 +38,10 @@ static inline bool open_would_change(int flags)
 }
 
 /*
- * Judges the flags of an open(). `file` is what sysfs_find() has found there, or NULL. Returns the
- * flags that are safe to pass on, or -errno.
+ * It judges the flags of an open(), and returns those that are safe to pass on, or -errno. `file`
+ * is what sysfs_find() has found there, or NULL.
  */
 int sysfs_judge_open(const char *real, const struct sysfs_file *file, int flags);
 
-/* What programs call a real path in the folder of any of a fabric's hosts. NULL for any other. */
+/* It returns what programs call a real path in any host's folder, or NULL for any other path. */
 const char *sysfs_path_of(const char *fabric_folder, const char *real);

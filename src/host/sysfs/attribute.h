@@ -1,21 +1,20 @@
-/* The tables that describe sysfs: sysfs_values.c has the contents, sysfs.c the paths. */
+/* These tables describe sysfs: values.c and pci.c have the contents, and sysfs.c the paths. */
 #pragma once
 
 #include "host/sysfs/sysfs.h"
 
 struct sysfs_attribute {
-	/* Within its folder. With `entries`, the name of a folder of files. */
+	/* The name is relative to its folder. With `entries`, it names a folder of files. */
 	const char *name;
 	int (*show)(const struct sysfs_file *file, char *text);
-	/* Optional: how many files the folder has, and their names where those are not numbers. */
+	/* These may count a folder's files, and name them in place of numbers; NULL skips one. */
 	unsigned (*entries)(const struct sysfs_file *file);
-	const char *(*entry_name)(const struct sysfs_file *file,
-	                          unsigned index); /* NULL skips one */
-	enum sysfs_kind kind;                      /* SYSFS_FOLDER only where there is no `show` */
-	bool (*exists)(const struct sysfs_file *file); /* optional */
+	const char *(*entry_name)(const struct sysfs_file *file, unsigned index);
+	enum sysfs_kind kind; /* It is SYSFS_FOLDER only without a `show`. */
+	bool (*exists)(const struct sysfs_file *file); /* It may be NULL. */
 };
 
-/* Each ends with a row of zeros. */
+/* Each table ends with a row of zeros. */
 extern const struct sysfs_attribute sysfs_device_attributes[], sysfs_port_attributes[];
 extern const struct sysfs_attribute sysfs_mad_class_attributes[], sysfs_mad_device_attributes[];
 extern const struct sysfs_attribute sysfs_verbs_class_attributes[], sysfs_verbs_device_attributes[];
@@ -23,7 +22,7 @@ extern const struct sysfs_attribute sysfs_pci_attributes[];
 
 /* Adapters are in a PCI domain that no real machine has, so their paths can be told apart. */
 #define PCI_DOMAIN       "0fab:"
-#define INTERFACE_PREFIX "enP4011p" /* that domain in decimal */
+#define INTERFACE_PREFIX "enP4011p" /* It has that domain in decimal. */
 #define PCI_ROOT         "pci" PCI_DOMAIN "00"
 
 struct pci_address {
@@ -31,7 +30,7 @@ struct pci_address {
 };
 
 struct pci_address sysfs_pci_address(const struct fabric *fabric, const struct node *node);
-/* To the adapter's PCI function, from three folders below /sys. */
+/* The link leads to the adapter's PCI function, from three folders below /sys. */
 int sysfs_show_pci_link(const struct sysfs_file *file, char *text);
 extern const struct sysfs_attribute sysfs_pci_link;
 

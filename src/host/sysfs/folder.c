@@ -11,7 +11,7 @@
 #include "base/text.h"
 
 #define MODE_FOLDER 0755
-#define GONE        1 /* in place of a hash */
+#define GONE        1 /* It replaces the hash of a file that is gone. */
 #define SCRATCH     ".fauxfab-next"
 
 struct writer {
@@ -29,7 +29,7 @@ static uint64_t hash(const char *text)
 	return sum;
 }
 
-/* Makes the path relative, and reads the file. Returns false for one outside the folder. */
+/* It reads the file and makes the path relative. It returns false for one outside the folder. */
 static bool take_entry(const struct writer *writer, const char **path,
                        const struct sysfs_file *file, char *text)
 {

@@ -1,19 +1,19 @@
-/* A host's sysfs as real files. These return 0 or -errno. */
+/* These functions write a host's sysfs as real files, and return 0 or -errno. */
 #pragma once
 
 #include "base/memory.h"
 #include "host/sysfs/sysfs.h"
 
-/* Start with zeros but for the first four. */
+/* The caller sets the first four members and zeroes the rest. */
 struct sysfs_folder {
 	const struct fabric *fabric;
 	const struct host *host;
 	int root;
-	const char *top;         /* the path that `root` stands for: "" or "/sys" */
-	ARRAY(uint64_t) written; /* a hash of each value */
+	const char *top;         /* `root` stands for this path: "" or "/sys". */
+	ARRAY(uint64_t) written; /* It holds a hash of each value. */
 };
 
-/* Leaves what is already there, unless its adapter is off. */
+/* It leaves a file that is already there, unless its adapter is off. */
 int sysfs_folder_write(struct sysfs_folder *folder);
-/* Replaces each file whose value has changed, so that no reader sees half of one. */
+/* It replaces each file whose value has changed, so that no program reads half of one. */
 int sysfs_folder_refresh(struct sysfs_folder *folder);

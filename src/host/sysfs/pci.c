@@ -1,6 +1,4 @@
-/*
- * The PCI function behind an adapter, as health checks read it under device/. Nothing here changes.
- */
+/* Health checks read an adapter's PCI function under device/. Nothing in it changes. */
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-/* Where the files of sysfs are: finding one by its path, and listing them all. */
+/* This file lays out sysfs: it finds a file by its path, and lists them all. */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -175,12 +175,12 @@ bool sysfs_find(const struct fabric *fabric, const struct host *host, const char
 struct tour {
 	sysfs_visitor *visit;
 	void *context;
-	int result; /* once it is not 0, nothing more is visited */
+	int result; /* Once it is not 0, nothing more is visited. */
 	struct sysfs_file file;
 	char path[SYSFS_PATH_MAX];
 };
 
-/* Visits the path that has the first `keep` bytes of the last one. Returns its length. */
+/* It visits `rest` behind the first `keep` bytes of the last path, and returns the new length. */
 static PRINTF(4, 5) size_t
 	stop_at(struct tour *tour, size_t keep, enum sysfs_kind kind, const char *rest, ...)
 {

@@ -1,6 +1,4 @@
-/*
- * The files that a host's kernel shows for its adapters. Paths start with "/sys/" or "/dev/".
- */
+/* A host's kernel shows these files for its adapters. Paths start with "/sys/" or "/dev/". */
 #pragma once
 
 #include "model/fabric.h"
@@ -12,7 +10,7 @@
 #define SYSFS_VALUE_MAX 256
 
 #define VERBS_ABI_VERSION    6
-#define VERBS_DRIVER_VERSION 2 /* of rxe */
+#define VERBS_DRIVER_VERSION 2 /* This is rxe's version. */
 
 #define UMAD_DEVICE_MAJOR  231
 #define ISSM_FIRST_MINOR   64
@@ -20,10 +18,10 @@
 
 enum sysfs_kind {
 	SYSFS_FOLDER,
-	SYSFS_LINK, /* reading it gives its target */
+	SYSFS_LINK, /* Reading it gives its target. */
 	SYSFS_VALUE,
-	SYSFS_DESCRIPTION, /* a value that can be written */
-	SYSFS_UMAD,        /* the device nodes */
+	SYSFS_DESCRIPTION, /* This value can be written. */
+	SYSFS_UMAD,        /* The last three are device nodes. */
 	SYSFS_ISSM,
 	SYSFS_UVERBS,
 };
@@ -35,44 +33,36 @@ struct sysfs_file {
 	const struct fabric *fabric;
 	const struct sysfs_attribute *attribute;
 	const struct node *node;
-	const struct port *port; /* for a file of a whole device, its first */
-	unsigned index; /* in a table or among the counters; for a device node, its minor number */
+	const struct port *port; /* A file of a whole device has its first port. */
+	unsigned index; /* It indexes a table or the counters, or is a device's minor number. */
 };
 
-/* Its adapter is off, so it does not exist for now. The others keep their numbers. */
+/* A file does not exist while its adapter is off. The other adapters keep their numbers. */
 static inline bool sysfs_is_gone(const struct sysfs_file *file)
 {
 	return file->node && file->node->faults.is_off;
 }
 
-/* The network interface of an Ethernet port, named by its place on the bus as udev would. */
+/* An Ethernet port's network interface is named by its place on the bus, as udev would. */
 struct interface_name {
 	char text[16];
 };
 struct interface_name sysfs_interface(const struct fabric *fabric, const struct port *port);
 bool sysfs_may_be_interface(const char *name);
 
-/* A quick test on a path as it was typed, or on one part of it: if false, it is not ours. */
+/* This quick test takes a path as typed, or one part of it. False means that it is not ours. */
 bool sysfs_may_own(const char *path);
-/*
- * Whether a normalised path is ours, whether or not it exists. That takes in all real RDMA classes.
- */
+/* It says whether a normalised path is ours, existing or not. All real RDMA classes are ours. */
 bool sysfs_owns(const char *path);
 
-/*
- * Finds what may change or has a behaviour: not folders, links or the PCI function. The path must
- * be normalised.
- */
+/* It finds only what may change or act: no folder, link or PCI file. `path` must be normalised. */
 bool sysfs_find(const struct fabric *fabric, const struct host *host, const char *path,
                 struct sysfs_file *file);
 
-/* Writes the file's present contents. Returns their length, or the -errno that reading it gives. */
+/* It writes the file's present contents and returns their length, or the -errno of a read. */
 int sysfs_read(const struct sysfs_file *file, char text[SYSFS_VALUE_MAX]);
 
-/*
- * Calls `visit` for every folder and file, parents first and gone ones too, until it returns other
- * than 0.
- */
+/* `visit` gets every folder and file, parents first and gone ones too, while it returns 0. */
 typedef int sysfs_visitor(void *context, const char *path, const struct sysfs_file *file);
 int sysfs_walk(const struct fabric *fabric, const struct host *host, sysfs_visitor *visit,
                void *context);

@@ -35,7 +35,7 @@ const char *value_file_path(char *link_target)
 
 	if (!take_text(&path, "/memfd:" NAME_PREFIX))
 		return NULL;
-	*strchrnul(link_target, ' ') = '\0'; /* before "(deleted)" */
+	*strchrnul(link_target, ' ') = '\0'; /* This cuts off " (deleted)". */
 	return path;
 }
 
@@ -43,7 +43,7 @@ void value_file_refresh(int fd, const struct sysfs_file *file)
 {
 	char now[SYSFS_VALUE_MAX], then[SYSFS_VALUE_MAX];
 	int length = sysfs_read(file, now);
-	/* The raw call, since the preload's pread() comes here. */
+	/* The call is raw because the preload's pread() comes here. */
 	long old_length = syscall(SYS_pread64, fd, then, sizeof(then), 0);
 
 	if (length < 0 || (old_length == length && !memcmp(now, then, length)))

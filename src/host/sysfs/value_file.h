@@ -1,15 +1,15 @@
 /*
- * An open sysfs value: a memfd that holds its text, and has its path for a name. So anyone who gets
+ * An open sysfs value is a memfd that holds its text and is named by its path. So anyone who gets
  * the descriptor can tell what it is, and bring it up to date before it is read from the start.
  */
 #pragma once
 
 #include "host/sysfs/sysfs.h"
 
-/* Of the flags of open() it heeds O_CLOEXEC. Returns a descriptor or -errno. */
+/* It heeds only O_CLOEXEC among the flags of open(), and returns a descriptor or -errno. */
 int value_file_open(const struct sysfs_file *file, const char *path, int flags);
 
-/* The path that a descriptor stands for, from where its link in /proc leads; else NULL. */
+/* It returns the path that a descriptor stands for, given its link's target in /proc, or NULL. */
 const char *value_file_path(char *link_target);
 
 void value_file_refresh(int fd, const struct sysfs_file *file);

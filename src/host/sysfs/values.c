@@ -1,4 +1,4 @@
-/* What each file of sysfs holds, in the kernel's formats. */
+/* Each file of sysfs gets its contents here, in the kernel's formats. */
 #include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -79,7 +79,7 @@ static bool is_not_hfi1(const struct sysfs_file *file)
 SHOWS(show_board_version, "ChipABI 3.0, ChipRev 7.%u, SW Compat 3\n",
       node_profile(file->node)->revision);
 
-/* The driver makes it of the GUID. */
+/* The driver derives the serial number from the GUID. */
 static int show_serial(const struct sysfs_file *file, char *text)
 {
 	uint64_t guid = file->node->guid;
@@ -87,7 +87,7 @@ static int show_serial(const struct sysfs_file *file, char *text)
 	return SHOW("0x%08" PRIx64 "\n", (guid & 0xffffff) | (guid >> 11 & 0xf000000));
 }
 
-/* For PSM, which has one for each processor. */
+/* PSM gets one context for each processor. */
 SHOWS(show_contexts, "%ld\n", sysconf(_SC_NPROCESSORS_ONLN));
 
 static int show_state(const struct sysfs_file *file, char *text)
@@ -169,7 +169,7 @@ static const char *counter_file(const struct sysfs_file *file, unsigned index)
 	return counter_info[index].driver_trait ? NULL : counter_info[index].file;
 }
 
-/* One more than the counters, for the file that says how long the kernel keeps their values. */
+/* The extra entry is the file that says how long the kernel keeps the counters' values. */
 static unsigned driver_counter_entries(const struct sysfs_file *file)
 {
 	return node_profile(file->node)->traits & (TRAIT_DRIVER_COUNTERS | TRAIT_HNS_COUNTERS)

@@ -1,4 +1,4 @@
-/* Reading a generator's specification, and the parts that all shapes are made of. */
+/* This file parses a generator's specification, and has the parts that all shapes are made of. */
 #include "topo/generate/generate.h"
 
 #include <inttypes.h>
@@ -8,7 +8,7 @@
 
 #define DEFAULT_RADIX 36
 
-/* Below the vendor's OUI. Bits 31 and 30 stay clear, which Omni-Path's manager insists on. */
+/* These go below the vendor's OUI. Omni-Path's manager insists that bits 31 and 30 stay clear. */
 #define ADAPTER_GUID_BASE UINT64_C(0x0300100000)
 #define SWITCH_GUID_BASE  UINT64_C(0x0300200000)
 #define GUID_STEP         8
@@ -59,7 +59,7 @@ static bool take_size(struct generator *generator, const struct shape *shape, co
 	       (!generator->dimensions || take_text(cursor, "x"))) {
 		if (!take_decimal(cursor, &size))
 			size = 0;
-		/* Enough to be refused for what it is, and too little for a product to overflow. */
+		/* The cap is large enough to be refused, and too small to overflow a product. */
 		generator->size[generator->dimensions++] = MIN(size, UINT32_MAX);
 	}
 	if (size && generator->dimensions >= shape->min_dimensions &&

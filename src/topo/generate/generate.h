@@ -1,4 +1,4 @@
-/* Topologies from a few numbers: KIND:SIZE[,key=value...]. */
+/* A generator makes a topology from a few numbers: KIND:SIZE[,key=value...]. */
 #pragma once
 
 #include "topo/draft.h"
@@ -10,7 +10,7 @@ bool generate(struct draft *draft, const char *specification);
 
 #define DIMENSIONS_MAX 6
 
-/* The keys that take a number. A shape sees 0 for one that was not given. */
+/* These keys take a number. A shape sees 0 for one that was not given. */
 enum key {
 	KEY_RADIX,
 	KEY_LEVELS,
@@ -27,7 +27,7 @@ struct generator {
 	struct rate rate;
 	unsigned size[DIMENSIONS_MAX], dimensions;
 	unsigned keys[KEY_COUNT];
-	unsigned radix; /* the key, or its default */
+	unsigned radix; /* It is the key's value, or its default. */
 	uint32_t adapters, switches;
 };
 
@@ -35,7 +35,7 @@ struct shape {
 	const char *name;
 	const char *example;
 	unsigned min_dimensions, max_dimensions;
-	unsigned keys; /* a bit for each that it takes, besides speed and width */
+	unsigned keys; /* Each key that it takes has a bit, besides speed and width. */
 	bool (*build)(struct generator *generator);
 };
 
@@ -48,10 +48,7 @@ extern const struct shape pair_shape, star_shape, fattree_shape, rail_shape, tor
 /* A shape calls this before it adds anything, so that a refusal costs nothing. */
 bool generator_check_size(struct generator *generator, uint64_t adapters, uint64_t switches);
 
-/*
- * Nodes are known by their place in the draft. These add them, named from 1 on, and return the
- * first. A host's adapters follow each other.
- */
+/* These add nodes named from 1 on, and return the first index. A host's adapters are adjacent. */
 uint32_t generator_add_hosts(struct generator *generator, unsigned count, unsigned adapters_each);
 uint32_t generator_add_switches(struct generator *generator, const char *name, unsigned count);
 

@@ -1,11 +1,11 @@
-/* The shapes in which every switch has hosts, on its first ports: tori and dragonflies. */
+/* In tori and dragonflies, every switch has hosts on its first ports. */
 #include <inttypes.h>
 
 #include "topo/generate/generate.h"
 
-#define TORUS_MAX_SPAN 250 /* the switches that a route may cross */
+#define TORUS_MAX_SPAN 250 /* A route may cross this many switches. */
 
-/* Adds `hosts`, `each` to a switch, and the switches. Returns the first of those, or NONE. */
+/* It adds the switches and `hosts`, `each` to a switch. It returns the first switch, or NONE. */
 static uint32_t add_nodes(struct generator *generator, uint64_t switches, uint64_t hosts,
                           unsigned each, uint64_t trunks)
 {
@@ -64,15 +64,12 @@ const struct shape torus_shape = {
 };
 
 struct dragonfly {
-	uint64_t groups, size; /* of a group, in switches */
+	uint64_t groups, size; /* A group has `size` switches. */
 	uint64_t hosts;
-	unsigned each, global; /* a switch's hosts, and its links to other groups */
+	unsigned each, global; /* A switch has this many hosts and links to other groups. */
 };
 
-/*
- * From a count of hosts, the smallest balanced one: twice as many switches in a group as hosts on
- * each.
- */
+/* A host count gives the smallest balanced one, with a group's size twice the hosts per switch. */
 static struct dragonfly plan_dragonfly(const struct generator *generator)
 {
 	struct dragonfly plan = { .each = generator->keys[KEY_HOSTS] };

@@ -1,4 +1,4 @@
-/* The shapes with a top and a bottom: a pair, a star, fat trees and rails. */
+/* A pair, a star, fat trees and rails are the shapes with a top and a bottom. */
 #include "topo/generate/generate.h"
 
 #define DEFAULT_RAILS 8
@@ -34,12 +34,12 @@ static bool build_star(struct generator *generator)
 const struct shape star_shape = { "star", "star:8", 1, 1, BIT(KEY_RADIX), build_star };
 
 struct tree {
-	unsigned down, up; /* the ports of a leaf */
+	unsigned down, up; /* These count a leaf's ports. */
 	unsigned leaves, levels;
 	unsigned pods, spines_per_pod, cores_per_spine;
 };
 
-/* The fewest upper switches that take `uplinks` from each of `lower` switches, in equal bundles. */
+/* It finds the fewest upper switches that take `uplinks` from each lower one, in equal bundles. */
 static unsigned upper_count(unsigned lower, unsigned uplinks, unsigned ports)
 {
 	unsigned count = 1;
@@ -85,10 +85,7 @@ static bool plan_tree(struct generator *generator, struct tree *tree, unsigned a
 	                                                   (tree->pods + tree->cores_per_spine));
 }
 
-/*
- * The `position`th lower switch spreads `uplinks` ports, from `first_port` on, over `uppers`
- * switches.
- */
+/* A lower switch spreads `uplinks` ports, from `first_port` on, over `uppers` switches. */
 struct fan {
 	unsigned first_port, uplinks, uppers;
 };
@@ -103,7 +100,7 @@ static void connect_fan(struct generator *generator, const struct fan *fan, uint
 		                  position * bundle + i % bundle + 1);
 }
 
-/* Returns the first leaf. */
+/* It returns the first leaf. */
 static uint32_t add_switches(struct generator *generator, const struct tree *tree)
 {
 	unsigned half = generator->radix / 2;

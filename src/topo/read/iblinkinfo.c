@@ -1,14 +1,12 @@
 /*
- * What iblinkinfo prints, plain or with --line:
+ * iblinkinfo prints these lines, the last of them with --line:
  *
  *   Switch: 0x0002c903007b78b0 leaf1:
  *        19  3[  ] ==( 4X 14.0625 Gbps Active/  LinkUp)==>  3  1[  ] "node07 HCA-1" ( )
  *   CA: node07 HCA-1:
- *        0xe41d2d03005cf34c  3  1[  ] ==( 4X 14.0625 Gbps Active/  LinkUp)==>  19  3[  ] "leaf1" (
- * )
+ *        0xe41d2d03005cf34c  3  1[  ] ==( ... )==>  19  3[  ] "leaf1" ( )
  *
- *   0x0002c903007b78b0 "  leaf1" 19  3[  ] ==( ... )==>  0xe41d2d03005cf34c  3  1[  ] "node07
- * HCA-1" ( )
+ *   0x0002c903007b78b0 "  leaf1" 19 3[  ] ==( ... )==> 0xe41d2d03005cf34c 3 1[  ] "node07" ( )
  */
 #include "base/text.h"
 #include "topo/read/listing.h"
@@ -16,7 +14,7 @@
 #define LINK_START "] ==("
 #define LINK_END   "==>"
 
-#define PADDED_DESCRIPTION 30 /* with --line, a shorter one gets spaces in front */
+#define PADDED_DESCRIPTION 30 /* With --line, a shorter one gets spaces in front. */
 
 static bool knows(const char *line)
 {
@@ -79,7 +77,7 @@ static bool read_near(struct listing *listing, const char *line, const char *lin
 	       source_fail(listing->source, "expected a LID and a port number");
 }
 
-/* A lane's signalling rate in Gb/s. */
+/* iblinkinfo gives the speed as a lane's signalling rate in Gb/s. */
 static bool take_rate(const char **cursor, struct rate *rate)
 {
 	static const char *const names[] = {
@@ -100,7 +98,7 @@ static bool read_far(struct listing *listing, const char *rest, struct listed_en
 {
 	const char *open, *close;
 
-	/* A port without a link, or with one whose other end did not answer. */
+	/* The port has no link, or the other end did not answer. */
 	if (take_token(&rest, "[") || take_token(&rest, "\""))
 		return true;
 	take_guid(&rest, &end->port_guid);

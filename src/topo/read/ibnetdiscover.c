@@ -1,5 +1,5 @@
 /*
- * ibnetdiscover's format, with the additions of ibdiagnet and of ibsim:
+ * This reader takes ibnetdiscover's format, with the additions of ibdiagnet and of ibsim:
  *
  *   switchguid=0x2c903007b78b0(2c903007b78b0)
  *   Switch 36 "S-0002c903007b78b0"  # "leaf1" enhanced port 0 lid 19 lmc 0
@@ -17,20 +17,20 @@
 #define INCLUDE_MAX_DEPTH 9
 #define MODULE_MAX        20
 
-/* ibsim's sets of enabled widths and speeds, in PortInfo's codes. */
+/* ibsim gives the sets of enabled widths and speeds in PortInfo's codes. */
 struct masks {
 	uint64_t width, speed, ext_speed;
 };
 
 struct guid_counter {
 	uint64_t next, last_absolute;
-	bool is_fresh; /* a line has just set it */
+	bool is_fresh; /* A line has just set it. */
 };
 
 struct state {
 	struct source *source;
 	struct draft *draft;
-	struct draft_node *node; /* whose record this is */
+	struct draft_node *node; /* The current record is this node's. */
 	struct guid_counter guids[NODE_ROUTER + 1];
 	uint64_t port0_guid, system_guid;
 	uint32_t vendor_id, device_id;
@@ -81,7 +81,7 @@ static bool take_node_type(const char **cursor, enum node_type *type)
 	return true;
 }
 
-/* Up to the opening quote of the id. */
+/* It stops before the opening quote of the id. */
 static bool take_node_start(const char **cursor, enum node_type *type, uint64_t *port_count)
 {
 	if (!take_node_type(cursor, type))
@@ -244,7 +244,7 @@ static bool take_port_number(const char **cursor, uint64_t *number)
 	return true;
 }
 
-/* After a port's number: "[ext 6]" on a chassis, ibdiagnet's label "(1/1/6)", and last the GUID. */
+/* A port's number may be followed by a chassis's "[ext 6]", ibdiagnet's "(1/1/6)" and a GUID. */
 static void take_port_suffixes(const char **cursor, uint64_t *guid)
 {
 	for (;;) {
@@ -299,10 +299,7 @@ static void read_rate(struct state *state, const char *text, struct draft_cable 
 		            (int)MIN(strcspn(start, " \t"), 20), start);
 }
 
-/*
- * An adapter's own address comes first; the rest is about the far end. Returns what is left, or
- * NULL.
- */
+/* An adapter's own address comes first, then the far end's. It returns the rest, or NULL. */
 static const char *read_port_comment(struct state *state, const char *rest,
                                      struct draft_cable *cable)
 {
@@ -330,7 +327,7 @@ static bool read_port(struct state *state, const char *rest, uint64_t number)
 
 	take_port_suffixes(&rest, &near->guid);
 	if (*skip_blanks(rest) != '"')
-		return true; /* a shell's job number, say */
+		return true; /* The line may be a shell's job number. */
 	if (!state->node)
 		return source_fail(state->source, "a port, but no Switch, Ca or Rt line before it");
 	if (!take_id(state, &rest, '#', &far->node))
@@ -537,13 +534,13 @@ static bool read_file(struct source *source)
 	struct state state = {
 		.source = source,
 		.draft = source->draft,
-		/* As ibsim starts them, but that a router cannot have GUID 0. */
+		/* The GUIDs start as in ibsim, except that a router cannot have GUID 0. */
 		.guids = { [NODE_ADAPTER] = { 0x100000, 0x100000 },
 		           [NODE_SWITCH] = { 0x200000, 0x200000 },
 		           [NODE_ROUTER] = { 0x300000, 0x300000 } },
 		.vendor_id = UNKNOWN_ID,
 		.device_id = UNKNOWN_ID,
-		.masks = { .width = 2, .speed = 1 }, /* 4x SDR */
+		.masks = { .width = 2, .speed = 1 }, /* These mean 4x SDR. */
 	};
 
 	return read_lines(&state);

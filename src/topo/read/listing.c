@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* With the bit that says "locally administered", so that no vendor's GUID is the same. */
+/* The base has the "locally administered" bit, so that no vendor's GUID is the same. */
 #define INVENTED_GUID_BASE UINT64_C(0x0200000000000000)
 #define INVENTED_GUID_STEP 0x100
 
@@ -16,7 +16,7 @@ bool listing_add(struct listing *listing, struct listed_port port)
 	return true;
 }
 
-/* What is known under one key. */
+/* An identity holds what is known under one GUID, or under one LID and description. */
 struct identity {
 	uint64_t port_guid, number;
 	uint8_t type;
@@ -86,7 +86,7 @@ static bool find_far_guids(struct listing *listing)
 						   INVENTED_GUID_STEP * (uint64_t)++invented;
 			named->port_guid = draft_lid(far->lid) ? far->port_guid : named->port_guid;
 		} else if (!identity_by_name(&names, &port->ends[0])->is_ambiguous) {
-			far->number = 0; /* the other end's line will bring this link */
+			far->number = 0; /* The other end's line will bring this link. */
 		} else {
 			ok = draft_fail(
 				draft, port->place,

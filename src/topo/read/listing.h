@@ -1,15 +1,15 @@
 /*
- * Formats that list ports, a line each, and leave the nodes implied: `ibnetdiscover -p`, iblinkinfo
- * and .lst files. Their readers only take lines apart; this works out which node each end is.
+ * `ibnetdiscover -p`, iblinkinfo and .lst files list ports, a line each, and leave the nodes
+ * implied. Their readers only take lines apart; the listing works out which node each end is.
  */
 #pragma once
 
 #include "topo/read/source.h"
 
-/* 0 means that the format does not say. */
+/* A member is 0 if the format does not give it. */
 struct listed_end {
 	uint64_t port_guid, node_guid, system_guid;
-	const char *description; /* in the source's text */
+	const char *description; /* It points into the source's text. */
 	uint32_t description_length;
 	uint32_t vendor_id, device_id;
 	uint64_t lid, number, port_count;
@@ -17,7 +17,7 @@ struct listed_end {
 };
 
 struct listed_port {
-	struct listed_end ends[2]; /* the far one has number 0 if there is no link */
+	struct listed_end ends[2]; /* The far end has number 0 if there is no link. */
 	struct place place;
 	struct rate rate;
 	bool has_rate;
@@ -26,7 +26,7 @@ struct listed_port {
 struct listing {
 	struct source *source;
 	ARRAY(struct listed_port) ports;
-	struct listed_end header; /* for a format that names a node once, above its ports */
+	struct listed_end header; /* Some formats name a node once, above its ports. */
 };
 
 /* `read_line` adds what a line holds, if anything, and returns false once it has set the error. */

@@ -1,5 +1,5 @@
 /*
- * The .lst files of ibdiagnet and OpenSM. A line has two ends like this one, with every number in
+ * In the .lst files of ibdiagnet and OpenSM, a line has two ends like this one, with all numbers in
  * hexadecimal, and then "PHY=4x LOG=ACT SPD=25":
  *
  *   { SW Ports:24 SystemGUID:... NodeGUID:... PortGUID:... VenID:0002C9 DevID:CF08 Rev:000000A0

@@ -1,4 +1,4 @@
-/* Which node each part of opareport's XML means: by its GUID, its port's, or its description. */
+/* Each part of opareport's XML finds its node by node GUID, port GUID or description. */
 #include "topo/read/opa_links.h"
 
 #include <inttypes.h>
@@ -10,7 +10,7 @@
 
 struct known {
 	struct draft_node *node;
-	const struct xml_node *record; /* NULL for one that only links name */
+	const struct xml_node *record; /* It is NULL for a node that only links name. */
 	uint64_t port_guid;
 	bool shares_description;
 	UT_hash_handle by_guid, by_port_guid, by_description;
@@ -70,7 +70,7 @@ static void learn_description(struct resolver *resolver, struct known *known,
 	               strlen(facts->description), false);
 }
 
-/* NULL once it has set the error. */
+/* It returns NULL once it has set the error. */
 static struct known *identify(struct resolver *resolver, const struct xml_facts *facts, bool is_new)
 {
 	struct known *known = is_new ? NULL : find(resolver, facts);
@@ -124,7 +124,7 @@ static const struct xml_facts *port_record(const struct resolver *resolver,
 static bool add_node(struct resolver *resolver, const struct xml_node *record)
 {
 	const struct xml_facts *facts = &record->facts, *port0;
-	/* One with no GUID may be listed twice; the builder refuses a GUID that is. */
+	/* A node with no GUID may be listed twice; draft_check() refuses a GUID that is. */
 	struct known *known = identify(resolver, facts, facts->node_guid);
 	struct draft_node *node = known ? known->node : NULL;
 
@@ -219,7 +219,7 @@ bool opa_xml_resolve(struct opa_xml *xml, struct draft *draft)
 
 	array_for_each(node, &xml->nodes)
 		ok = ok && add_node(&resolver, node);
-	/* First all that have GUIDs, so that a description finds its node wherever that stands. */
+	/* Ends with GUIDs go first, so that a description finds its node wherever that stands. */
 	array_for_each(link, &xml->links)
 		for (unsigned side = 0; side < MIN(link->end_count, 2); side++)
 			ok = ok && (!link->ends[side].node_guid ||

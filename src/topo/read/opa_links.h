@@ -1,9 +1,9 @@
-/* What opareport's XML says, as it is parsed and before it is known which node each part means. */
+/* These structs hold opareport's XML as parsed, before each part is matched to its node. */
 #pragma once
 
 #include "topo/read/source.h"
 
-/* Snapshots and topologies give these under the same names. 0 means that nothing was said. */
+/* Snapshots and topologies give these under the same names. A 0 means that nothing was said. */
 struct xml_facts {
 	struct place place;
 	uint64_t node_guid, port_guid, system_guid, vendor_id, device_id;
@@ -27,10 +27,10 @@ struct xml_link {
 
 struct opa_xml {
 	ARRAY(struct xml_node) nodes;
-	ARRAY(struct xml_facts) ports; /* of the nodes, in their order */
+	ARRAY(struct xml_facts) ports; /* These are the nodes' ports, in order. */
 	ARRAY(struct xml_link) links;
-	struct xml_facts manager; /* the first that is listed */
+	struct xml_facts manager; /* Only the first one listed is kept. */
 };
 
-/* Puts it all in the draft. */
+/* It puts the nodes and links in the draft, or sets its error and returns false. */
 bool opa_xml_resolve(struct opa_xml *xml, struct draft *draft);

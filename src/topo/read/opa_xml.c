@@ -1,6 +1,6 @@
 /*
- * opareport's snapshots and topologies. Both have <Node>s, which may hold their ports, and <Link>s
- * with two ends; all else is passed over.
+ * opareport's snapshots and topologies both have <Node>s, which may hold their ports, and <Link>s
+ * with two ends. The first <SM> names the manager, and all else is passed over.
  */
 #include <ctype.h>
 #include <expat.h>
@@ -22,9 +22,9 @@ struct parser {
 	struct opa_xml xml;
 	bool has_failed, is_done;
 
-	/* The depths of the open elements that matter; 0 for one that is not open. */
+	/* These are the depths of the elements that matter, or 0 for one that is not open. */
 	unsigned depth, node_depth, link_depth, port_depth;
-	struct xml_facts *port; /* a node's, or the end of a link */
+	struct xml_facts *port; /* It is a node's port, a link's end or the manager. */
 	char text[TEXT_MAX + 1];
 	size_t length;
 };
@@ -168,7 +168,7 @@ static void take_rate(struct parser *parser, const char *text)
 	double mbps = strtod(text, &unit) * 1000;
 	struct xml_link *link = last_link(parser);
 
-	/* Of two ways to make a rate, the one with the faster lanes. */
+	/* Of two ways to make a rate, the one with the faster lanes wins. */
 	for (unsigned i = 0; i < 2 * (WIDTH_4X + 1) && tolower((uint8_t)*unit) == 'g'; i++) {
 		link->rate = (struct rate){ i / 2, i % 2 ? SPEED_12G5 : SPEED_25G };
 		link->has_rate = rate_nominal_mbps(link->rate) == mbps;
@@ -220,7 +220,7 @@ static bool knows(const char *line)
 	       take_text(&line, "<Report") || take_text(&line, "<Topology");
 }
 
-/* Passes over prompts and progress reports. */
+/* Prompts and progress reports may come before the XML. */
 static void skip_to_start(struct source *source)
 {
 	while (source->next < source->end && !knows(skip_blanks(source->next)))
@@ -270,7 +270,7 @@ static void expat_free(void *old)
 	free(old);
 }
 
-/* In pieces, since expat copies what it is given. */
+/* The text goes in pieces, since expat copies what it is given. */
 static void feed(XML_Parser expat, const char *text, size_t left)
 {
 	for (; left > CHUNK_BYTES; text += CHUNK_BYTES, left -= CHUNK_BYTES)

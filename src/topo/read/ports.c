@@ -1,8 +1,8 @@
 /*
- * What `ibnetdiscover -p` prints: type, LID, port and port GUID of each end.
+ * `ibnetdiscover -p` prints the type, LID, port and port GUID of each end:
  *
- *   SW    19  3 0x0002c903007b78b0 4x FDR - CA     3  1 0xe41d2d03005cf34c ( 'leaf1' - 'node07
- * HCA-1' ) SW    19  4 0x0002c903007b78b0 4x SDR                                    'leaf1'
+ *   SW 19 3 0x0002c903007b78b0 4x FDR - CA 3 1 0xe41d2d03005cf34c ( 'leaf1' - 'node07 HCA-1' )
+ *   SW 19 4 0x0002c903007b78b0 4x SDR 'leaf1'
  */
 #include "base/text.h"
 #include "topo/read/listing.h"

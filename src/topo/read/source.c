@@ -47,7 +47,7 @@ static bool read_all(struct source *source, int fd)
 	return !count || source_fail(source, "%s", strerror(errno));
 }
 
-/* What Windows PowerShell makes of `ssh host ibnetdiscover > file`. */
+/* Windows PowerShell makes UTF-16 of `ssh host ibnetdiscover > file`. */
 static bool decode_utf16(struct source *source)
 {
 	size_t left = source->end - source->next;

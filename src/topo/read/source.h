@@ -1,14 +1,14 @@
-/* The text of a topology file, line by line, and the readers of its formats. */
+/* A source hands the text of a topology file, line by line, to the reader of its format. */
 #pragma once
 
 #include "topo/draft.h"
 
 struct source {
 	struct draft *draft;
-	struct place place; /* of the line last taken */
+	struct place place; /* The line last taken is here. */
 	char *next, *end;
 	bool was_utf16;
-	char *buffer; /* owned, or NULL */
+	char *buffer; /* The source owns it; it may be NULL. */
 };
 
 /* These return false once they have set the draft's error. "-" is standard input. */
@@ -18,15 +18,15 @@ bool source_open_text(struct source *source, struct draft *draft, const char *na
                       size_t size);
 void source_close(struct source *source);
 
-/* The next line, without its indentation and its ending; NULL at the end. */
+/* It returns the next line without its indentation and its ending, or NULL at the end. */
 const char *source_line(struct source *source);
 
 #define source_fail(source, ...) draft_fail((source)->draft, (source)->place, __VA_ARGS__)
 #define source_warn(source, ...) draft_warn((source)->draft, (source)->place, __VA_ARGS__)
 
 /*
- * A file is in the format of its first line that some reader knows. Each reader passes over the
- * lines that it does not know: banners, prompts, warnings and progress reports.
+ * The format with the most lines in a file decides which reader gets it. Each reader passes over
+ * the lines that it does not know: banners, prompts, warnings and progress reports.
  */
 struct reader {
 	/* The line is not terminated, but ends in CR, LF or the text's final zero. */

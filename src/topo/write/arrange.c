@@ -8,10 +8,10 @@
 #include "model/query/tiers.h"
 
 #define SHOWN_ADAPTERS_MAX 72
-#define LEVEL_LABELS_MAX   10 /* in a row; more are turned upright */
+#define LEVEL_LABELS_MAX   10 /* In a row with more, the labels are turned upright. */
 
 #define CHAR_WIDTH   6.1
-#define FOLDED_CHARS 6 /* " +123" */
+#define FOLDED_CHARS 6 /* They make room for " +123". */
 #define GAP          6.0
 #define ROW_GAP_MIN  90.0
 #define ROW_GAP_MAX  500.0
@@ -19,8 +19,8 @@
 
 struct item {
 	const struct node *node;
-	uint32_t row; /* 0 for adapters, then the tiers */
-	double key;   /* its order in the row, before its name's */
+	uint32_t row; /* Row 0 has the adapters, and the tiers follow. */
+	double key;   /* A row is sorted by key, and then by name. */
 };
 
 struct plan {
@@ -100,7 +100,7 @@ static void find_pods(struct plan *plan, struct item *leaves, size_t count)
 	free(queue);
 }
 
-/* The middle of the neighbours that have a place; adapters also keep the order of their ports. */
+/* A node goes amid its placed neighbours; adapters also keep the order of their ports. */
 static double middle(const struct plan *plan, const struct item *item)
 {
 	double sum = 0, count = 0;
@@ -129,7 +129,7 @@ static struct spot *spot_of(const struct plan *plan, const struct item *item)
 	return &plan->spots[node_index(plan->fabric, item->node)];
 }
 
-/* Gives every label of a row the length of the longest, and returns that. */
+/* It gives every label of a row the length of the longest, and returns that. */
 static double even_out(const struct plan *plan, const struct item *first, size_t count)
 {
 	double length = 0;

@@ -1,6 +1,6 @@
 /*
- * Where the nodes go in a picture. Switches with tiers stand in rows, leaves grouped by pod; where
- * all are leaves, as in a torus, they stand in a ring. Many hosts are folded into their switches.
+ * In a picture, switches with tiers stand in rows, with the leaves grouped by pod. Where all are
+ * leaves, as in a torus, they stand in a ring. Many hosts are folded into their switches.
  */
 #pragma once
 
@@ -12,13 +12,13 @@
 
 struct spot {
 	double x, y;
-	double length, degrees; /* of the label */
-	uint32_t folded;        /* the adapters' cables that it stands for */
+	double length, degrees; /* These describe the label. */
+	uint32_t folded;        /* It stands for this many cables to adapters. */
 	bool is_shown;
 };
 
 struct arrangement {
-	struct spot *spots; /* by node */
+	struct spot *spots; /* Each node has one. */
 	double width, height;
 	bool is_ring;
 };

@@ -1,4 +1,4 @@
-/* A picture of the fabric, with links coloured by their speed. */
+/* The SVG picture of a fabric colours each link by its speed. */
 #include <math.h>
 #include <string.h>
 
@@ -15,7 +15,7 @@ static const char *const colours[SPEED_COUNT] = {
 	"#1f66c4", "#2c9a3c", "#e8710a", "#6d8b9c", "#0b5f7a",
 };
 
-/* At most `limit` characters, whole ones. */
+/* It writes at most `limit` characters, and only whole ones. */
 static void write_escaped(FILE *out, const char *text, size_t limit)
 {
 	for (const char *c = text; *c; c++) {
@@ -29,7 +29,7 @@ struct point {
 	double x, y;
 };
 
-/* The end or side of a label that faces `towards`. */
+/* It returns the end or side of a label that faces `towards`. */
 static struct point anchor(const struct arrangement *picture, const struct spot *spot,
                            const struct spot *towards)
 {

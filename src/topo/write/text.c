@@ -1,4 +1,4 @@
-/* The formats that list a fabric: ibnetdiscover's, JSON and DOT. */
+/* A fabric is listed here in ibnetdiscover's format, in JSON and in DOT. */
 #include <inttypes.h>
 
 #include "base/json.h"
@@ -93,7 +93,7 @@ static json_t *describe_link(const struct fabric *fabric, const struct port *por
 	                 speed_name(port->rate.speed));
 }
 
-/* An item a line, so that a large fabric is never in memory twice, and diffs well. */
+/* Each item gets a line, so that a large fabric is never in memory twice, and diffs well. */
 static void write_item(FILE *out, json_t *item, size_t index)
 {
 	fputs(index ? ",\n  " : "\n  ", out);

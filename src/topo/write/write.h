@@ -1,4 +1,4 @@
-/* Writing a fabric out. Errors show on the stream. */
+/* These functions write a fabric out. The caller checks the stream for errors. */
 #pragma once
 
 #include <stdio.h>
@@ -10,5 +10,5 @@ void write_json(FILE *out, const struct fabric *fabric);
 void write_dot(FILE *out, const struct fabric *fabric);
 void write_svg(FILE *out, const struct fabric *fabric);
 
-/* A node's label as valid UTF-8 with no control characters, for a picture. */
+/* It returns a node's label as valid UTF-8 with no control characters. */
 struct label picture_label(const struct fabric *fabric, const struct node *node);
