@@ -140,8 +140,7 @@ struct fabric_size {
 };
 
 struct clock {
-	uint64_t base_ns,
-		resumed_ns; /* The clock last went on from this time, at this real time. */
+	uint64_t base_ns, resumed_ns; /* The clock resumed from this time, at this real time. */
 	uint64_t next_event_ns;
 	bool is_paused;
 };
