@@ -43,7 +43,7 @@ struct mad_file {
 	struct umad_agent senders[UMAD_MAX_AGENTS];
 	struct mad_agent *agents[UMAD_MAX_AGENTS];
 	struct mad_send *sends;
-	size_t held_bytes; /* in unfinished sends and reassemblies */
+	size_t held_bytes; /* Unfinished sends and reassemblies hold these. */
 };
 
 void mad_service_init(struct mad_service *service, struct fabric *fabric,
