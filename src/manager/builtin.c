@@ -1,4 +1,4 @@
-/* The built-in manager, as one of the kinds. */
+/* These calls make the built-in manager one of the kinds that --sm chooses from. */
 #include "base/text.h"
 #include "manager/kind.h"
 #include "manager/manager.h"
@@ -29,7 +29,7 @@ static void start(struct management *management)
 	management->started(management, management->state);
 }
 
-/* Also for good when another comes: what that one programs must outlast it, as after --once. */
+/* It also stops for good when another comes, whose settings must last even after a --once. */
 static void stop(struct management *management)
 {
 	if (management->state)

@@ -20,6 +20,6 @@ struct manager {
 	bool lacks_lids, lacks_routes;
 };
 
-/* Gives each island a port at which the manager answers, and closes those that are not needed. */
+/* It gives each island an SM port, and closes those that are not needed. */
 void sm_ports_update(struct manager *manager);
 void sm_ports_close(struct manager *manager);

@@ -10,33 +10,33 @@ struct management;
 
 struct manager_status {
 	const char *state;
-	const char *log;      /* or NULL */
-	pid_t pid;            /* or 0 */
-	struct error trouble; /* why it cannot do all its work, or "" */
-	bool is_starting;     /* one has a link, and has not yet said that it is a manager */
+	const char *log;      /* It may be NULL. */
+	pid_t pid;            /* It is 0 if no process runs. */
+	struct error trouble; /* It says why the manager cannot do all its work, or is "". */
+	bool is_starting;     /* One has a link, but has not yet said that it is a manager. */
 };
 
 struct manager_kind {
 	const char *name;
-	/* It calls `management->started`, now or later. The others are optional. */
+	/* Only `start` is required. It calls `management->started`, now or later. */
 	void (*start)(struct management *management);
 	void (*stop)(struct management *management);
 	void (*step_aside)(struct management *management); /* A program has opened issm. */
 	void (*reap)(struct management *management);       /* A child process has ended. */
 	void (*describe)(const struct management *management, struct manager_status *status);
-	/* It judges the --sm-arg. A kind without it or a program takes none. */
+	/* It checks each --sm-arg. A kind with neither this nor a program takes none. */
 	bool (*check_arguments)(char *const *arguments, size_t count, struct error *error);
-	const struct manager_program *program; /* A real one has it. */
+	const struct manager_program *program; /* Only a real manager has one. */
 };
 
 struct manager_options {
 	const struct manager_kind *kind;
 	char **arguments;
 	size_t argument_count;
-	const char *folder; /* Their paths start there, or with NULL in the working folder. */
+	const char *folder; /* Relative paths start there, or with NULL in the working folder. */
 };
 
-/* Its owner fills in all but the last two. */
+/* The owner fills in all members but the last two. */
 struct management {
 	struct manager_options options;
 	struct sim *sim;
@@ -48,9 +48,9 @@ struct management {
 	void *state; /* The kind owns it. */
 };
 
-/* Gives all zeros for a kind that has nothing to say. */
+/* The status is all zeros for a kind that has nothing to say. */
 struct manager_status management_status(const struct management *management);
 
-/* Gives NULL for an unknown name. */
+/* It returns NULL for an unknown name. */
 const struct manager_kind *manager_by_name(const char *name);
 extern const struct manager_kind builtin_manager, opensm_manager, opafm_manager, no_manager;

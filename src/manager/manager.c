@@ -1,17 +1,17 @@
-/* Sweeps: noticing what has changed, and putting the fabric right. */
+/* The manager notices what has changed, and puts the fabric right in a sweep. */
 #include "manager/internal.h"
 #include "manager/routing/route.h"
 #include "model/link.h"
 #include "model/query/tiers.h"
 #include "net/walk.h"
 
-/* Readers wait only while it writes, so all that takes long is worked out in between. */
+/* Readers wait only while a sweep writes, so the slow work is done between its writes. */
 static void sweep(struct manager *manager)
 {
 	struct subnet *subnet = &manager->subnet;
 	struct fabric *fabric = subnet->fabric;
 
-	/* It has no need to hear of its own doings. */
+	/* The manager need not hear of its own changes. */
 	fabric_unobserve(fabric, &manager->observer);
 	if (manager->cables_changed) {
 		graph_free(&subnet->graph);
@@ -67,9 +67,7 @@ static void notify(struct observer *observer, const struct port *port, enum port
 		manager->lids_changed = manager->needs_routes = true;
 	else if (event != EVENT_LINK_UP && event != EVENT_LINK_DOWN && event != EVENT_POWER)
 		return;
-	/*
-	 * A host keeps its routes while its link is down, so packets for it are lost right there.
-	 */
+	/* A host whose link is down keeps its routes, so its packets are lost at that link. */
 	else if (port_is_external(manager->subnet.fabric, port) &&
 	         port_is_trunk(manager->subnet.fabric, port))
 		manager->needs_routes = true;

@@ -1,5 +1,5 @@
 /*
- * The built-in subnet manager. It writes the image directly: LIDs, routes and port states, again
+ * The built-in subnet manager writes LIDs, routes and port states straight into the image, again
  * after every change. To programs it looks like the manager inside a switch, one in each island.
  */
 #pragma once
@@ -9,11 +9,11 @@
 
 struct manager;
 
-/* Brings the whole fabric to Active, with LIDs from `first_lid` on, or returns NULL. */
+/* It brings the whole fabric to Active, with LIDs from `first_lid` on, or returns NULL. */
 struct manager *manager_start(struct sim *sim, uint32_t first_lid, struct error *error);
 
-/* Whether it has addressed and routed everything. If not, it has done what it can for the rest. */
+/* It returns false if some LIDs or routes are missing. The manager has still done the rest. */
 bool manager_is_coping(const struct manager *manager, struct error *error);
 
-/* What it has programmed stays. */
+/* What the manager has programmed stays in place. */
 void manager_stop(struct manager *manager);

@@ -1,4 +1,4 @@
-/* The port from which the manager speaks in one island, and what it answers there. */
+/* In each island, the built-in manager answers MADs at one SM port. */
 #include <utlist.h>
 
 #include "manager/internal.h"
@@ -116,7 +116,7 @@ static void sm_port_close(struct manager *manager, struct sm_port *sm_port)
 	free(sm_port);
 }
 
-/* By island: its first switch, or its first port if it has no switch but a link; else NULL. */
+/* Each island gets its first switch, or else its first port if that has a link, or else NULL. */
 static const struct port **choose_sm_ports(const struct manager *manager)
 {
 	const struct islands *islands = &manager->subnet.islands;

@@ -1,5 +1,5 @@
 /*
- * Captures, as pcap streams. The format is two fixed headers; libpcap would add D-Bus and systemd
+ * Captures are pcap streams. The format is two fixed headers; libpcap would add D-Bus and systemd
  * to the start of every command.
  */
 #include <errno.h>
@@ -14,7 +14,7 @@
 #include "server/connection.h"
 #include "wire/smp.h"
 
-/* What a slow reader may fall behind by before it loses packets. */
+/* A slow receiver may fall this many bytes behind before it loses packets. */
 #define BACKLOG_MAX (256 << 20)
 
 #define PCAP_MAGIC_NS      0xa1b23c4d
@@ -29,14 +29,14 @@
 #define SNOOP_HEADER_BYTES 16
 #define SNOOP_IS_BYPASS    BIT(28)
 
-#define VCRC_POLYNOMIAL 0xd008 /* 0x100b, with its bits in the order of sending */
+#define VCRC_POLYNOMIAL 0xd008 /* This is 0x100b, with its bits in the order of sending. */
 
 struct capture {
-	bool is_ethernet; /* a file holds one kind */
+	bool is_ethernet; /* A file holds only one kind of link. */
 	struct capture *next;
 	struct connection *connection;
 	struct bufferevent *stream;
-	const struct port *port; /* NULL for all */
+	const struct port *port; /* NULL stands for all ports. */
 	uint32_t lost;
 };
 
@@ -95,7 +95,7 @@ static void rewind_route(uint8_t *smp, unsigned link)
 
 /*
  * Wireshark knows 16B packets only inside the header of the driver's own captures, which for one
- * that leaves is 8 bytes of zeros and a control word. Returns where that starts.
+ * that leaves is 8 bytes of zeros and a control word. This returns where that header starts.
  */
 static uint8_t *wrap_16b(uint8_t *wire, unsigned *size)
 {
@@ -106,7 +106,7 @@ static uint8_t *wrap_16b(uint8_t *wire, unsigned *size)
 	return wire - SNOOP_HEADER_BYTES;
 }
 
-/* Returns where the record starts. */
+/* It returns where the record starts. */
 static uint8_t *wrap_in_erf(const struct packet *packet, struct timespec now, uint8_t *wire,
                             unsigned *size)
 {
@@ -199,7 +199,7 @@ static void on_close(struct connection *connection)
 	free(connection->capture);
 }
 
-/* What the reader has yet to take is handed over in one piece, so that nobody waits for it. */
+/* What the receiver has yet to take is handed over in one piece, so that nobody waits for it. */
 static void finish(struct capture *capture)
 {
 	struct evbuffer *output = bufferevent_get_output(capture->stream);

@@ -199,7 +199,7 @@ void connections_accept(evutil_socket_t socket, short what, void *context)
 	struct connection *connection;
 
 	(void)what;
-	/* Those who wait are served when a connection closes. */
+	/* Callers that wait are served when a connection closes. */
 	if (fd < 0 && (errno == EMFILE || errno == ENFILE))
 		event_del(server->listener);
 	if (fd < 0)

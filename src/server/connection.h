@@ -1,4 +1,4 @@
-/* Connections to the server's socket. The first call on one says what it is for. */
+/* The first call on a connection to the server's socket says what the connection is for. */
 #pragma once
 
 #include "ipc/message.h"
@@ -10,11 +10,11 @@ struct connection {
 	struct event *readable;
 	int fd;
 
-	/* Set by the first call, if the connection is to last. */
+	/* The first call sets these if the connection is to last. */
 	void (*on_readable)(struct connection *connection);
 	void (*on_close)(struct connection *connection);
-	void (*drain)(
-		struct connection *connection); /* of one that sends packets; it may close it */
+	/* One that sends packets has this to carry them. It may close the connection. */
+	void (*drain)(struct connection *connection);
 	const struct port *port;
 	const struct host *host;
 	struct umad_client *umad;
@@ -25,35 +25,33 @@ struct connection {
 
 void connections_accept(evutil_socket_t socket, short what, void *server);
 void connections_close_all(struct server *server);
-/* Carries all the packets that programs have sent so far. */
+/* It carries all the packets that programs have sent so far. */
 void connections_drain(struct server *server);
-/* Those of all open files of one device. */
+/* It closes the connections of all open files of one device. */
 void connections_close_at(struct server *server, const struct node *node);
 json_t *connections_list_clients(struct emulator *emulator, uint64_t dropped);
 void connection_close(struct connection *connection);
 
 /*
- * Closes the port's other connections whose programs have let go of them. A claim that is refused
- * calls this and tries again, since the event loop may not have seen a close that came before it.
+ * It closes the port's other connections whose programs have let go of them. A refused claim calls
+ * this and tries again, since the event loop may not have seen a close that came before it.
  */
 void connections_reap(struct connection *asker);
 
-/* Answers a call. `fd` may be -1, and stays the caller's. */
+/* `fd` may be -1, and stays the caller's. */
 void answer(int socket, int32_t value, int fd);
 
 /* These answer CALL_OPEN_NETLINK and CALL_CAPTURE. */
 void netlink_open(struct connection *connection, uint32_t host);
 void capture_open(struct connection *connection, uint32_t port);
-/* Ends each capture with all that has been sent. */
+/* Each capture ends with all that has been sent. */
 void captures_finish(struct server *server);
 
-/* devices.c: what opening issm, or a node's description for writing, does. */
+/* These answer a program that opens issm, or a node's description for writing. */
 void issm_open(struct connection *connection, bool wait);
 void description_open(struct connection *connection);
 
-/*
- * host_folder.c: writes a host's sysfs and device nodes, unless that is done. Returns 0 or -errno.
- */
+/* It writes a host's sysfs and device nodes, unless that is done, and returns 0 or -errno. */
 int host_folder_write(struct server *server, uint32_t host);
-/* After one of its adapters has come or gone. */
+/* The server calls it after one of the host's adapters has come or gone. */
 void host_folder_update(struct server *server, uint32_t host);

@@ -1,4 +1,4 @@
-/* The files whose opening or writing changes a device: issm and node_desc. */
+/* Opening issm or writing node_desc changes a device. */
 #include <errno.h>
 #include <sys/socket.h>
 #include <utlist.h>
@@ -48,10 +48,7 @@ static void issm_close(struct connection *connection)
 		issm_grant(next);
 }
 
-/*
- * Takes one write of the program's, cut to `size`. Returns 0 if there is none or the file is
- * closed.
- */
+/* It takes one write, cut to `size`, and returns 0 if there is none or the file is closed. */
 static size_t take_write(struct connection *connection, char *text, size_t size)
 {
 	ssize_t length = recv(connection->fd, text, size, MSG_DONTWAIT);

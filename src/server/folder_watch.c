@@ -28,7 +28,7 @@ void folder_watch_start(struct server *server)
 
 	server->folder_watch = event_new(server->events, fd,
 	                                 EV_PERSIST | (is_watched ? EV_READ : 0), check, server);
-	/* A user may have only so many watches. Without one, it looks each second. */
+	/* A user may have only so many watches. Without one, the server looks each second. */
 	event_add(server->folder_watch, is_watched ? NULL : &(struct timeval){ .tv_sec = 1 });
 	check(fd, 0, server);
 }

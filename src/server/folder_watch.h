@@ -4,5 +4,5 @@
 #include "server/server.h"
 
 void folder_watch_start(struct server *server);
-/* It need not have been started. */
+/* The watch need not have been started. */
 void folder_watch_stop(struct server *server);

@@ -1,5 +1,5 @@
 /*
- * A host's sysfs as real files, so that listing, stat and cd need no imitation. It is written when
+ * A host's sysfs is real files, so that listing, stat and cd need no imitation. It is written when
  * a program on that host first asks, and the preload stands in for the values.
  */
 #include <errno.h>
@@ -19,8 +19,7 @@ struct marking {
 	int root;
 };
 
-/* Marks what a program can get a real descriptor of: neither a link, nor a file that is emulated.
- */
+/* It marks what a program can get a real descriptor of, so neither links nor emulated files. */
 static int mark_entry(void *context, const char *path, const struct sysfs_file *file)
 {
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },

@@ -1,4 +1,4 @@
-/* The kernel's RDMA netlink family, by which libibverbs finds devices and `rdma` reads them. */
+/* libibverbs finds devices, and `rdma` reads them, through this emulation of RDMA netlink. */
 #include <errno.h>
 #include <libmnl/libmnl.h>
 #include <rdma/ib_user_ioctl_verbs.h>
@@ -18,11 +18,11 @@
 #define PUT(bits, attribute, value) mnl_attr_put_u##bits(reply, RDMA_NLDEV_ATTR_##attribute, value)
 #define PUT_TEXT(attribute, text)   mnl_attr_put_strz(reply, RDMA_NLDEV_ATTR_##attribute, text)
 
-/* What one reply is about. */
+/* Each reply is about one subject. */
 struct subject {
 	const struct fabric *fabric;
 	const struct node *node;
-	unsigned index; /* of the adapter on its host */
+	unsigned index; /* It numbers the adapter on its host. */
 	const struct port *port;
 };
 
@@ -120,7 +120,7 @@ struct request {
 	const struct connection *connection;
 	const struct nlmsghdr *header;
 	const struct handler *handler;
-	uint32_t device, port_number; /* NONE for any */
+	uint32_t device, port_number; /* NONE stands for any. */
 	bool is_dump, is_foreign;
 };
 
@@ -171,7 +171,7 @@ static void reply_about(const struct request *request, const struct subject *sub
 	reply_send(request, reply);
 }
 
-/* Returns 0 or -errno. */
+/* It returns 0 or -errno. */
 static int reply_about_each(const struct request *request)
 {
 	struct subject subject = { .fabric = request->connection->server->fabric };

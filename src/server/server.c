@@ -70,7 +70,7 @@ static void on_alarm(evutil_socket_t fd, short what, void *server)
 	((struct server *)server)->alarm_ns = TIMER_NEVER;
 }
 
-/* An alarm that rings early does no harm, so one that is set is only ever moved forward. */
+/* An alarm that rings early does no harm, so one that is set only ever moves earlier. */
 static void set_alarm(struct server *server, uint64_t deadline_ns)
 {
 	uint64_t now_ns, wait_us;
@@ -98,7 +98,7 @@ static void loop(struct server *server)
 	}
 }
 
-/* Each open umad file takes two. */
+/* Each open umad file takes two descriptors. */
 static void allow_many_descriptors(void)
 {
 	struct rlimit limit;

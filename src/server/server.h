@@ -1,4 +1,4 @@
-/* The server: one event loop, and the only writer of its fabric. */
+/* The server is one event loop, and the only writer of its fabric. */
 #pragma once
 
 #include <event2/event.h>
@@ -8,15 +8,15 @@
 
 struct server_options {
 	const char *name;
-	const char *topology; /* as the user gave it */
+	const char *topology; /* It reads as the user gave it. */
 	struct manager_options manager;
 	uint64_t seed;
-	bool starts_on_first_node; /* of programs that name no host, even if it is a switch */
-	/* The server stops when the other end of this socket is closed. -1 for none. */
+	bool starts_on_first_node; /* Programs that name no host run there, switch or not. */
+	/* The server stops when the other end of this socket is closed, unless it is -1. */
 	int starter_fd;
 	/*
-	 * Called once, when the fabric is ready, with a warning or "". Returns whether to go on
-	 * watching `starter_fd`.
+	 * The server calls it once, when the fabric is ready, with a warning or "". It returns
+	 * whether to go on watching `starter_fd`.
 	 */
 	bool (*on_ready)(const struct server_options *options, const char *warning);
 };
@@ -32,10 +32,10 @@ struct server {
 	struct event *listener, *alarm, *starter, *folder_watch;
 	uint64_t alarm_ns;
 	struct connection *connections;
-	struct connection *issm_users;    /* in order of arrival; the first for a port holds it */
-	struct umad_client *busy_clients; /* those to look at before sleeping */
+	struct connection *issm_users;    /* A port's first arrival holds its issm. */
+	struct umad_client *busy_clients; /* The server looks at these before it sleeps. */
 	bool *has_host_folder;
-	struct adapter_clients *verbs_at; /* by node; NULL until a context is opened */
+	struct adapter_clients *verbs_at; /* Nodes index it. It is NULL until a context opens. */
 	struct observer verbs_observer;
 	struct capture *captures;
 	struct tap tap;
@@ -43,9 +43,9 @@ struct server {
 	bool stopping, failed;
 };
 
-/* Serves until it is told to stop. The fabric and the folder stay the caller's. */
+/* It serves until it is told to stop. The fabric and the folder stay the caller's. */
 bool server_run(struct fabric *fabric, struct folder *folder, const struct server_options *options,
                 struct error *error);
 
-/* Stops the server; the error of server_run() says why. */
+/* It stops the server. The caller has put the reason in the error of server_run(). */
 void server_fail(struct server *server);

@@ -13,11 +13,11 @@
 #define REQUESTS_PER_TURN 64
 #define REQUESTS_IN_RING  (RING_BYTES / CACHE_LINE)
 
-/* For a program that does not read. The count is the kernel's. */
+/* These bound the backlog of a program that does not read. The count is the kernel's. */
 #define BACKLOG_MAX_MESSAGES 200000
 #define BACKLOG_MAX_BYTES    (2 * (size_t)UMAD_MAX_MESSAGE)
 
-/* A message that has no room in the ring yet, or that is too long for it. */
+/* A message is held if it has no room in the ring yet, or is too long for it. */
 struct held {
 	struct held *prev, *next;
 	uint32_t serial;
@@ -31,7 +31,7 @@ struct umad_client {
 	struct connection *connection;
 	struct umad_area *area;
 	int area_fd;
-	struct umad_client *prev, *next; /* among the busy ones */
+	struct umad_client *prev, *next; /* These link the busy clients. */
 	struct held *backlog, *unfetched;
 	size_t held_count, held_bytes;
 	uint32_t last_serial;
@@ -101,9 +101,7 @@ static void deliver(struct mad_file *file, const struct ib_user_mad_hdr *header,
 	if (!client->backlog && length <= UMAD_RECORD_MAX_MAD &&
 	    push(client->area, header, mad, length, 0))
 		return;
-	/*
-	 * As in the kernel, timeouts get further than other messages: their senders wait for them.
-	 */
+	/* As in the kernel, timeouts have a higher limit, since their senders wait for them. */
 	if (client->held_count >= BACKLOG_MAX_MESSAGES * (header->status ? 10U : 1U) ||
 	    client->held_bytes + length > BACKLOG_MAX_BYTES)
 		return;

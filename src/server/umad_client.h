@@ -1,13 +1,13 @@
-/* The server's side of an open umad file. Nothing that it reads from the shared area is trusted. */
+/* The server serves each open umad file, and trusts nothing that it reads from the shared area. */
 #pragma once
 
 #include "server/connection.h"
 
-/* Answers the call that opens one. */
+/* It answers CALL_OPEN_UMAD. */
 void umad_client_open(struct connection *connection);
 
 /*
- * Takes a fair share of each busy client's requests, and wakes those who have got something.
- * Returns whether more are waiting, in which case the server must not sleep.
+ * It takes a fair share of each busy client's requests, and wakes those who have got something. It
+ * returns whether more are waiting, in which case the server must not sleep.
  */
 bool umad_clients_serve(struct server *server);

@@ -14,11 +14,11 @@
 #define MESSAGES_PER_TURN 1024
 
 struct verbs_client {
-	struct verbs_client *prev, *next; /* on its adapter */
+	struct verbs_client *prev, *next; /* These link the clients of one adapter. */
 	struct connection *connection;
 	unsigned slot;
 	int events;
-	bool has_joined; /* it has queue pairs, and listens */
+	bool has_joined; /* It has queue pairs, and listens. */
 };
 
 struct adapter_clients {
@@ -57,7 +57,7 @@ static int verbs_event(enum port_event event)
 	}
 }
 
-/* A program that leaves some hundreds unread loses the later ones. */
+/* A program that leaves some hundreds of events unread loses the later ones. */
 static void notify(struct observer *observer, const struct port *port, enum port_event event)
 {
 	struct server *server = container_of(observer, struct server, verbs_observer);
@@ -102,7 +102,7 @@ static void pass_on(struct mad_service *service, const struct walk *walk,
 	                      &frame);
 }
 
-/* Gives both the asker and the context that it names their ends of a new pipe. */
+/* The asker and the context that it names each get an end of a new pipe. */
 static void introduce(const struct server *server, const struct message *call)
 {
 	const struct verbs_client *target =
@@ -162,7 +162,7 @@ static void on_close(struct connection *connection)
 {
 	struct verbs_client *client = connection->verbs;
 
-	/* One that has joined notices by itself. */
+	/* A context that has joined notices by itself. */
 	if (!client->has_joined)
 		send(client->events,
 		     &(struct ib_uverbs_async_event_desc){ 0, IBV_EVENT_DEVICE_FATAL },
@@ -172,9 +172,7 @@ static void on_close(struct connection *connection)
 	free(client);
 }
 
-/*
- * Slots go round, so that a packet for a program that has ended finds nobody. 0 if all are taken.
- */
+/* Slots go round, so a packet for an ended program finds nobody. It returns 0 if all are taken. */
 static unsigned choose_slot(struct adapter_clients *adapter)
 {
 	for (unsigned tries = 1; tries < CONTEXT_SLOTS; tries++) {
@@ -217,7 +215,7 @@ void verbs_client_open(struct connection *connection)
 	connection->on_readable = connection->drain = on_readable;
 	connection->on_close = on_close;
 	DL_APPEND(adapter->list, connection->verbs);
-	/* As much as the system allows, for bursts of multicasts. */
+	/* Bursts of multicasts need as large a buffer as the system allows. */
 	setsockopt(connection->fd, SOL_SOCKET, SO_SNDBUF, &(int){ INT32_MAX / 2 }, sizeof(int));
 	answer(connection->fd, (int32_t)slot, ends[0]);
 	close(ends[0]);

@@ -1,4 +1,4 @@
-/* The server's side of verbs contexts: introducing them, and doing what only the writer can. */
+/* The server introduces verbs contexts to each other, and does what only the writer can. */
 #pragma once
 
 #include "server/connection.h"
@@ -6,12 +6,12 @@
 void verbs_clients_init(struct server *server);
 void verbs_clients_free(struct server *server);
 
-/* Answers CALL_OPEN_VERBS. */
+/* It answers CALL_OPEN_VERBS. */
 void verbs_client_open(struct connection *connection);
 
-/* Gives a datagram that has reached `walk->port` to the contexts that may want it. */
+/* It gives a datagram that has reached `walk->port` to the contexts that may want it. */
 void verbs_clients_deliver(struct server *server, const struct walk *walk,
                            const struct frame *frame);
 
-/* verbs_report.c: acts on the body of a CALL_REPORT from a context on `node`. */
+/* It acts on the body of a CALL_REPORT from a context on `node`. */
 void verbs_report(struct server *server, const struct node *node, const void *body, size_t size);

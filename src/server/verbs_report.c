@@ -1,4 +1,4 @@
-/* What contexts report about their packets: drops, marks, copies to capture, and those to relay. */
+/* Contexts report their packets' drops and marks, and send packets to capture or to relay. */
 #include "model/clock.h"
 #include "model/congestion.h"
 #include "server/verbs_client.h"
@@ -9,7 +9,7 @@ struct multicast {
 	const struct frame *frame;
 };
 
-/* Tallies are for unicast, so these are counted here. */
+/* Tallies are for unicast, so multicast packets are counted here. */
 static void follow_multicast(void *context, struct walk *walk, enum multicast_step step)
 {
 	const struct multicast *multicast = context;
@@ -52,7 +52,7 @@ static void relay(struct server *server, const struct port *from, struct frame *
 	               &(struct multicast){ server, frame });
 }
 
-/* The sender has counted it already. */
+/* The sender has already counted the packet. */
 static void show(struct fabric *fabric, const struct port *from, const struct frame *frame)
 {
 	struct walk walk;
@@ -106,7 +106,7 @@ static void act(struct server *server, const struct port *port, struct report *r
 		          packet->sl);
 }
 
-/* Makes a report of a program's bytes. All that follows relies on what is checked here. */
+/* It makes a report of a program's bytes. All that follows relies on what is checked here. */
 static bool admit(const struct fabric *fabric, const struct node *node, const void *body,
                   size_t size, struct report *report)
 {

@@ -18,7 +18,7 @@ static unsigned word_bytes(const struct network *network)
 	return port_layer(network->fabric->ports)->word_bytes;
 }
 
-/* Which of a stream's packets a counter is about, and so at which of its ends it moves. */
+/* A portion says which of a stream's packets a counter is about, and so at which end it moves. */
 enum portion {
 	ALL_SENT,
 	ROUTED_FROM,

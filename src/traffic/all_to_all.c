@@ -1,12 +1,12 @@
 /*
- * An all-to-all as one stream. The hosts of a switch are mostly alike, so one walk to each
- * destination stands for them all.
+ * An all-to-all is one stream. The hosts of a switch are mostly alike, so they form a group, and
+ * one walk to each destination stands for them all.
  */
 #include "model/tables.h"
 #include "traffic/build.h"
 #include "traffic/paths.h"
 
-/* Past this, each group walks to every n-th destination alone, and each group to others. */
+/* Past this many walks, each group walks only to every n-th destination, from its own offset. */
 #define WALKS_MAX 4000000
 /* n is a prime from here on, so that it does not fall into step with the routes of a tree. */
 #define STRIDE_MIN 7
@@ -24,7 +24,7 @@ static bool is_plain(const struct fabric *fabric, const struct port *port)
 	       port_is_external(fabric, port_peer(fabric, port));
 }
 
-/* Whether the packets of two ports on one switch fare alike once they are in it. */
+/* Two ports on one switch are alike if their packets fare the same once they are in it. */
 static bool are_alike(const struct fabric *fabric, const struct port *a, const struct port *b)
 {
 	const struct port *a_in = port_peer(fabric, a), *b_in = port_peer(fabric, b);
@@ -79,7 +79,7 @@ static struct member *member_at(const struct network *network, const uint32_t *p
 	return &network->members.items[stream->first_member + (place - stream->flow->members)];
 }
 
-/* What the stream has gained since it stood at `*before`, which then moves on. */
+/* It returns what the stream has gained since it stood at `*before`, which then moves on. */
 static struct arrived gain_since(const struct network *network, struct arrived *before)
 {
 	const struct stream *stream = network_last(network);
@@ -95,13 +95,13 @@ static void arrived_add(struct arrived *sum, struct arrived gain, double part)
 	sum->intact += gain.intact * part;
 }
 
-/* By the number of the port at which a group's packets leave its switch. */
+/* A group has an exit for each port number at which its packets leave its switch. */
 struct exit {
 	uint32_t queue;
 	double weight;
 };
 
-/* One walk stands for a whole group from its second switch on. Returns false if it cannot. */
+/* One walk stands for a whole group from its second switch on, or else this returns false. */
 static bool add_for_group(struct network *network, const struct port *from, const struct port *to,
                           uint32_t size, double weight, struct exit *exits)
 {

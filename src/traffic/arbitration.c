@@ -4,10 +4,10 @@
 
 #include "model/tables.h"
 
-#define WEIGHT_UNIT     64   /* bytes */
-#define HIGH_LIMIT_UNIT 4096 /* bytes */
+#define WEIGHT_UNIT     64 /* Both units are in bytes. */
+#define HIGH_LIMIT_UNIT 4096
 #define HIGH_UNLIMITED  255
-#define NO_BOUND        1e9 /* packets: so many that the low table gets only what is left over */
+#define NO_BOUND        1e9 /* So many packets leave the low table only what is left over. */
 
 /* When the high table has had its limit, the low one may send this many packets. */
 #define LOW_CHANCE_PACKETS 1
@@ -32,11 +32,11 @@ bool arbitration_serves(const struct fabric *fabric, const struct port *port, un
 }
 
 struct claim {
-	double high, low; /* packets in a round of each table */
+	double high, low; /* These count packets in a round of each table. */
 	double weight, wants;
 };
 
-/* Gives each claim its bytes in one cycle of the high table's limit and the low table's chance. */
+/* Each claim gets its bytes in one cycle of the high table's limit and the low table's chance. */
 static unsigned weigh(const struct network *network, const struct egress_queue *own,
                       struct claim *claims)
 {

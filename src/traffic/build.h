@@ -1,6 +1,4 @@
-/*
- * Adding to the last stream of a network. What it already has at the same place gains the weight.
- */
+/* These add to a network's last stream. A leg or loss that it already has gains the weight. */
 #pragma once
 
 #include "traffic/network.h"

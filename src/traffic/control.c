@@ -51,10 +51,10 @@ bool control_limit(struct network *network)
 	return any;
 }
 
-/* By queue, among the streams whose share is still open. */
+/* Each queue has a pool for the streams whose share is still open. */
 struct pool {
 	double left, weight;
-	double least; /* that any of them can get */
+	double least; /* Each of those streams can get at least this much. */
 };
 
 struct share {
@@ -83,7 +83,7 @@ static void offer(const struct network *network, struct pool *pools, const struc
 			MIN(pool_of(network, pools, leg)->least, share->rate);
 }
 
-/* The first queue that none of its streams can leave more to: a true bottleneck. Or NONE. */
+/* It returns the first queue that its streams fill at equal rates, a true bottleneck, or NONE. */
 static uint32_t bottleneck(const struct network *network, struct pool *pools,
                            const struct stream *stream)
 {
@@ -114,9 +114,7 @@ static void fill_pools(const struct network *network, struct pool *pools,
 	}
 }
 
-/*
- * Max-min fairness. Each round settles every true bottleneck at once, and notes it in the streams.
- */
+/* Shares are max-min fair. A round settles all true bottlenecks, and notes them in the streams. */
 static void find_shares(struct network *network, struct share *shares)
 {
 	struct pool *pools = NEW(struct pool, network->queues.count);
@@ -161,7 +159,7 @@ bool control_throttle(struct network *network)
 		                     MAX(shares[stream - network->streams.items].rate, slowest));
 		any = true;
 	}
-	/* From above, where the rounds are stable, and so that victims get back what they lost. */
+	/* Rates restart from above, where rounds are stable and victims regain what they lost. */
 	array_for_each(stream, &network->streams)
 		stream->rate = any ? stream->demand : stream->rate;
 	free(shares);
@@ -197,7 +195,7 @@ struct marks control_marks(const struct network *network, const struct stream *s
 			return (struct marks){ queue, packets * share, 1, marks.is_logged };
 	}
 	if (throttled_at && packets > 0) {
-		/* In balance, as many steps up the table come as the timer takes back. */
+		/* In balance, marks raise the index by as many steps as the timer takes back. */
 		double needed = (double)NS_PER_S / CONGESTION_TIME_UNIT_NS /
 		                MAX(reaction->timer, 1) / reaction->increase;
 		double most = packets * share_marked(network, stream, throttled_at, false);

@@ -1,25 +1,23 @@
 /*
- * Congestion control, by where it ends up: senders that a switch marks slow down to their max-min
- * share, as far as their tables reach.
+ * Congestion control is modelled by where it ends up: senders that a switch marks slow down to
+ * their max-min share, as far as their tables reach.
  */
 #pragma once
 
 #include "traffic/network.h"
 
-/* Lowers demands to the rates of CCTI_Min. Returns whether any sender reacts to marks. */
+/* It lowers demands to the rates of CCTI_Min, and returns whether any sender reacts to marks. */
 bool control_limit(struct network *network);
 
-/*
- * After a solution without it: lowers demands to the fair shares. Returns whether it lowered any.
- */
+/* After a first solution, it lowers demands to the fair shares, and returns whether it did. */
 bool control_throttle(struct network *network);
 
-/* An estimate of what a stream's marks look like. */
+/* A stream's marks are only estimated. */
 struct marks {
-	const struct egress_queue *at; /* NULL if there are none */
-	double per_s;                  /* for each sender */
-	double congested;              /* the share of its packets that find the queue congested */
-	bool is_logged;                /* the sender's index is past its trigger */
+	const struct egress_queue *at; /* It is NULL if there are no marks. */
+	double per_s;                  /* The rate is for each sender. */
+	double congested;              /* This share of packets finds the queue congested. */
+	bool is_logged;                /* The sender's index has reached its trigger. */
 };
 
 struct marks control_marks(const struct network *network, const struct stream *stream);

@@ -1,4 +1,4 @@
-/* A flow: a steady stream of packets, of which only the rates are worked out. */
+/* A flow is a steady run of packets, of which only the rates are worked out. */
 #pragma once
 
 #include "base/memory.h"
@@ -16,13 +16,12 @@ struct flow_settings {
 	uint64_t bytes, duration_ns;
 	uint16_t pkey;
 	uint8_t sl, transport, mtu;
-	uint8_t path_bits; /* which of the receiver's LIDs */
+	uint8_t path_bits; /* They choose among the receiver's LIDs. */
 };
 
 struct flow {
 	uint32_t id;
-	uint32_t
-		collective; /* Neighbours in the list that share one, other than 0, move in step. */
+	uint32_t collective; /* Neighbours in the list that share a nonzero one move in step. */
 	/* These index ports. With `members`, each of those sends to all the others, in step. */
 	uint32_t from, to;
 	uint32_t *members;
@@ -30,12 +29,12 @@ struct flow {
 	struct flow_settings settings;
 
 	uint64_t started_ns, due_ns;
-	struct meter sent, delivered; /* for each sender */
+	struct meter sent, delivered; /* They count for each sender. */
 	bool is_done;
 
-	/* From the last solution. */
-	uint32_t stream;    /* or NONE */
-	double bytes_per_s; /* that arrive */
+	/* The rest comes from the last solution. */
+	uint32_t stream;    /* It may be NONE. */
+	double bytes_per_s; /* Only bytes that arrive count. */
 	uint32_t drop_port; /* Packets are first lost there. It is NONE if none are. */
 	enum drop_reason drop_reason;
 	bool meets_credit_loop;

@@ -9,7 +9,7 @@ void network_clear(struct network *network)
 
 	network->at_port = network->at_port ?: resize(NULL, ports, sizeof(*network->at_port));
 	memset(network->at_port, 0xff, ports * sizeof(*network->at_port));
-	/* The solver takes the ends of these, which even an empty one must have. */
+	/* The solver takes the ends of these arrays, so even an empty one needs storage. */
 	(void)array_push(&network->streams), (void)array_push(&network->legs);
 	network->queues.count = network->turns.count = network->legs.count = 0;
 	network->members.count = network->losses.count = network->streams.count =

@@ -1,6 +1,6 @@
 /*
- * The part of the fabric that flows use, as the solver sees it. Loads are bytes a second on the
- * wire.
+ * A network is the part of the fabric that flows use, as the solver sees it. Loads are bytes a
+ * second on the wire.
  *
  * An egress queue is one VL of one direction of a link. A turn leads into an egress queue from
  * another, or from a sender. A stream is a flow's rate, which loads the turn of each of its legs.
@@ -11,42 +11,42 @@
 
 struct egress_queue {
 	const struct port *port;
-	uint32_t tally;   /* the port's `tally` */
-	uint32_t sibling; /* the port's next, or NONE */
-	uint32_t inputs;  /* the first of its turns */
-	uint32_t outputs; /* how many turns leave it */
+	uint32_t tally;   /* It is a copy of the port's. */
+	uint32_t sibling; /* It is the port's next queue, or NONE. */
+	uint32_t inputs;  /* It is the first turn that leads in. */
+	uint32_t outputs; /* This many turns lead out. */
 	uint16_t packet_bytes;
 	uint8_t vl;
-	bool has_weight, is_shared; /* with other VLs */
-	bool can_limit;             /* it may hold traffic back, or lead to one that may */
+	bool has_weight, is_shared; /* A shared queue's link carries other VLs too. */
+	bool can_limit;             /* It may hold traffic back, or lead to one that may. */
 	bool is_pushed, is_backlogged, meets_loop;
-	double line;      /* the link's rate */
-	double capacity;  /* the VL's share of that */
-	double allowance; /* what it may send, given what lies ahead */
-	double level;     /* the most that one input may send on it */
+	double line;      /* The link runs at this rate. */
+	double capacity;  /* The VL gets this much of `line`. */
+	double allowance; /* The queue may send this much, given what lies ahead. */
+	double level;     /* One input may send at most this much. */
 	double load, headroom;
 };
 
 struct turn {
-	uint32_t from, to; /* `from` is NONE for a sender */
-	uint32_t next;     /* into the same queue */
+	uint32_t from, to; /* `from` is NONE for a sender. */
+	uint32_t next;     /* It is the next turn into the same queue. */
 	uint32_t last_leg;
 	double load;
 };
 
 struct leg {
 	uint32_t turn;
-	double weight; /* the share of the stream's rate that takes it */
+	double weight; /* This share of the stream's rate takes the turn. */
 };
 
-/* The share of a stream's rate that is lost, or counted as damaged, at one port. */
+/* A loss is the share of a stream's rate that is lost, or counted as damaged, at one port. */
 struct loss {
 	struct drop drop;
 	double weight;
-	uint32_t next; /* of this stream at this port */
+	uint32_t next; /* It is the stream's next loss at this port. */
 };
 
-/* How much of what one member of an all-to-all sends, or is sent, arrives; see `struct stream`. */
+/* These shares, as in `struct stream`, are of what a member of an all-to-all sends or is sent. */
 struct arrived {
 	double routed, intact;
 };
@@ -56,16 +56,16 @@ struct member {
 };
 
 struct stream {
-	struct flow *flow; /* valid until flows are next started or stopped */
+	struct flow *flow; /* It is valid until flows are next started or stopped. */
 	/* The legs from its senders come first. A flow between two ports has the rest in order. */
 	uint32_t first_leg, leg_count, source_legs, limiting_legs;
 	uint32_t first_loss, loss_count;
-	uint32_t first_member; /* of an all-to-all */
+	uint32_t first_member; /* Only an all-to-all has members. */
 	uint32_t collective;
-	uint16_t payload_bytes, header_bytes; /* of a packet, as counters see it */
-	double routed, intact; /* the shares that reach their port, and do so undamaged */
-	double demand, rate;   /* for each sender */
-	uint32_t throttled_at; /* the queue for which it is told to slow down, or NONE */
+	uint16_t payload_bytes, header_bytes; /* They describe a packet as counters see it. */
+	double routed, intact; /* These shares reach their port, and do so undamaged. */
+	double demand, rate;   /* Both are for each sender. */
+	uint32_t throttled_at; /* It is told to slow down for this queue, unless that is NONE. */
 };
 
 struct network {
@@ -76,7 +76,7 @@ struct network {
 	ARRAY(struct loss) losses;
 	ARRAY(struct member) members;
 	ARRAY(struct stream) streams;
-	ARRAY(uint32_t) order; /* the queues that can limit, downstream first */
+	ARRAY(uint32_t) order; /* It lists the queues that can limit, downstream first. */
 	struct at_port {
 		uint32_t queue, loss;
 	} * at_port;
@@ -86,7 +86,7 @@ struct network {
 void network_clear(struct network *network);
 void network_free(struct network *network);
 
-/* Walks the flow's packets along the tables as they are, and gives it a stream. */
+/* It walks the flow's packets along the tables as they are, and gives the flow a stream. */
 void network_add(struct network *network, struct flow *flow);
 
 #define VCRC_BYTES 2
@@ -126,7 +126,7 @@ static inline struct egress_queue *leg_queue(const struct network *network, cons
 	return &network->queues.items[network->turns.items[leg->turn].to];
 }
 
-/* Of all the VLs of its port. */
+/* It sums the loads of all VLs of the queue's port. */
 static inline double egress_link_load(const struct network *network,
                                       const struct egress_queue *queue)
 {

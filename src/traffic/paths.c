@@ -1,13 +1,13 @@
-/* From a flow to a stream: its packets take the same walk as any other. */
+/* A flow becomes a stream when its packets take the same walk as any other. */
 #include "traffic/paths.h"
 #include "model/extras.h"
 #include "model/tables.h"
 #include "net/walk.h"
 #include "traffic/build.h"
 
-#define FLOW_QP 2 /* any that is not for management */
+#define FLOW_QP 2 /* Any QP will do that is not for management. */
 
-/* The source's entry for a partition in which it may talk to `to`; else its first; else 0. */
+/* It returns the source's entry for a partition that reaches `to`, else its first, else 0. */
 static uint16_t choose_pkey(const struct fabric *fabric, const struct port *from,
                             const struct port *to, uint16_t wanted)
 {
@@ -114,7 +114,7 @@ void path_add(struct network *network, const struct port *from, const struct por
 	path_add_hops(network, &walk, arrived, 0, (struct progress){ weight, weight, NONE });
 }
 
-/* From the LRH through the ICRC, for a packet in the middle of a long message. */
+/* It counts from the LRH through the ICRC, for a packet in the middle of a long message. */
 static unsigned header_bytes(const struct fabric *fabric, const struct flow *flow)
 {
 	const struct port *from = flow_sender(fabric, flow), *to = flow_receiver(fabric, flow);

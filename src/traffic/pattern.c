@@ -5,12 +5,12 @@
 struct plan {
 	struct traffic *traffic;
 	struct flow_settings settings;
-	ARRAY(uint32_t) ports; /* of one rail */
+	ARRAY(uint32_t) ports; /* They belong to one rail. */
 	ARRAY(struct flow) flows;
 };
 
 struct pattern {
-	const char *names[3]; /* without dashes */
+	const char *names[3]; /* They are written without dashes. */
 	void (*add)(struct plan *plan);
 };
 
@@ -23,7 +23,7 @@ static void add_flow(struct plan *plan, uint32_t from, uint32_t to, uint32_t col
 		                                   .settings = plan->settings };
 }
 
-/* Sattolo's shuffle, which leaves nobody sending to itself. */
+/* Sattolo's shuffle leaves nobody sending to itself. */
 static void add_permutation(struct plan *plan)
 {
 	size_t first = plan->flows.count;

@@ -1,4 +1,4 @@
-/* Flows among many hosts. With several adapters to a host, each rail has the pattern to itself. */
+/* A pattern starts flows among many hosts. If they have several rails, each runs it separately. */
 #pragma once
 
 #include "traffic/traffic.h"
@@ -7,7 +7,7 @@
 
 struct pattern;
 
-/* NULL for an unknown name. */
+/* It returns NULL for an unknown name. */
 const struct pattern *pattern_by_name(const char *name);
 
 /* An incast goes to the first of the hosts: to its adapter `target`, or with NULL to each. */

@@ -8,14 +8,14 @@
 /* Without damping, the rates of an incast oscillate. */
 #define STEP 0.3
 
-/* Rounds stop at the first relative change; at the second once they have cost this many legs. */
+/* Rounds stop at a relative change of SETTLED, or of NEARLY once they have cost NEARLY_EFFORT. */
 #define SETTLED       1e-11
 #define NEARLY        1e-3
 #define NEARLY_EFFORT 1000000
 #define ROUNDS_MIN    100
 #define ROUNDS_MAX    2000
 
-/* Beyond all rounding, and far below anything that a counter shows. */
+/* The tolerance is beyond all rounding, and far below anything that a counter shows. */
 #define TOLERANCE 1e-12
 
 /* Until the first round, a turn's load is the most that its streams could ever put on it. */
@@ -55,7 +55,7 @@ static void order_queues(struct network *network)
 	array_for_each(queue, &network->queues)
 		if (!queue->outputs)
 			ready[count++] = queue - network->queues.items;
-	/* Depth first, which keeps neighbours in the order near each other in memory. */
+	/* Going depth first keeps neighbours in the order near each other in memory. */
 	while (count) {
 		struct egress_queue *queue = &network->queues.items[ready[--count]];
 
@@ -73,10 +73,7 @@ static void order_queues(struct network *network)
 		}
 	}
 	free(ready);
-	/*
-	 * Queues that wait for each other have no order, and make do with the last round's
-	 * levels.
-	 */
+	/* Queues that wait for each other have no order, and use the last round's levels. */
 	for (size_t i = network->queues.count; i--;) {
 		struct egress_queue *queue = &network->queues.items[i];
 
@@ -107,7 +104,7 @@ static void prepare(struct network *network)
 	}
 }
 
-/* The level at which the inputs, each cut off there, add up to the allowance. */
+/* It finds the level at which the inputs, each cut off there, add up to the allowance. */
 static double fill_level(const struct network *network, const struct egress_queue *queue,
                          unsigned inputs)
 {
@@ -168,7 +165,7 @@ static double target_of(const struct network *network, const struct stream *stre
 	return target;
 }
 
-/* Returns the largest relative change. */
+/* It returns the largest relative change. */
 static double move_rates(struct network *network)
 {
 	struct stream *stream = network->streams.items, *end = stream + network->streams.count;
@@ -189,7 +186,7 @@ static double move_rates(struct network *network)
 			double step = (hangs ? 1 : STEP) * (common - stream->rate);
 
 			change = MAX(change, fabs(step) / MAX(stream->rate, 1));
-			/* One that can have all it wants gets exactly that. */
+			/* A stream that can have all it wants gets exactly that. */
 			stream->rate = common == stream->demand && stream->rate > AT_BOUND * common
 			                       ? common
 			                       : stream->rate + step;

@@ -3,9 +3,7 @@
 #include "traffic/account.h"
 #include "traffic/solve.h"
 
-/*
- * Among many flows, those that are nearly done end together, so that each need not cost a solution.
- */
+/* Among many flows, those nearly done end together, so that each need not cost a solution. */
 #define EXACT_ENDINGS_MAX 256
 #define NEARLY_DONE       0.01
 #define NEARLY_DONE_BYTES 0x1p40
@@ -24,7 +22,7 @@ static const struct meter *progress(const struct flow *flow)
 	return transport_is_reliable(flow->settings.transport) ? &flow->delivered : &flow->sent;
 }
 
-/* For each sender. */
+/* The result is for each sender. */
 static long double bytes_left(const struct flow *flow, uint64_t now_ns)
 {
 	return MAX((long double)flow->settings.bytes - meter_read_exactly(progress(flow), now_ns),
@@ -37,7 +35,7 @@ static uint64_t end_of_duration(const struct flow *flow)
 	                                  : TIMER_NEVER;
 }
 
-/* Rounded down, so that what is missing then can be added and no counter has to go back. */
+/* It rounds down, so that what is missing then can be added and no counter has to go back. */
 static uint64_t end_of_bytes(const struct flow *flow, uint64_t now_ns)
 {
 	long double wait_ns;

@@ -1,4 +1,4 @@
-/* The flows of a fabric. After any change their rates are solved again, and set on the counters. */
+/* After any change, the rates of a fabric's flows are solved again and set on the counters. */
 #pragma once
 
 #include "base/error.h"
@@ -13,19 +13,18 @@ struct traffic {
 	struct observer observer;
 	struct timer change;
 	struct random random;
-	ARRAY(struct flow) flows; /* by id */
+	ARRAY(struct flow) flows; /* They are sorted by id. */
 	uint32_t last_id;
-	bool has_noise; /* some port may have errors at a rate of their own */
+	bool has_noise; /* Some port may have errors at a rate of their own. */
 	struct network network;
 };
 
 void traffic_init(struct traffic *traffic, struct timeline *timeline, uint64_t seed);
 void traffic_free(struct traffic *traffic);
 
-/* Starts flows that have their ends, collective and settings, and takes their members. All or none.
- */
+/* It starts all or none, and frees their `members`. Each needs ends, collective and settings. */
 bool traffic_start(struct traffic *traffic, const struct flow *flows, size_t count,
                    struct error *error);
 
-/* Removes the flows with these ids, and returns how many there were. */
+/* It removes the flows with these ids, and returns how many there were. */
 size_t traffic_stop(struct traffic *traffic, uint64_t first_id, uint64_t last_id);

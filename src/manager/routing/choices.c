@@ -3,17 +3,17 @@
 #include "base/memory.h"
 #include "net/walk.h"
 
-/* A distance, in links, that stands for no route. One more still fits a byte. */
+/* This distance, in links, stands for no route. One more still fits a byte. */
 #define FAR (UINT8_MAX - 1)
 
 #define each_column(i) for (unsigned i = 0; i < BLOCK; i++)
 
 struct reach {
-	struct vector down; /* the distance by going down alone */
-	struct vector best; /* by the route that it takes */
+	struct vector down; /* This distance is that of going down alone. */
+	struct vector best; /* This one is that of the route that the switch takes. */
 	/*
-	 * Ones where a switch above sends down through this one. A table cannot tell where a packet
-	 * came from, so it must then send everything down.
+	 * It has ones where a switch above sends down through this one. A table cannot tell where a
+	 * packet came from, so it must then send everything down.
 	 */
 	struct vector must_descend;
 };
@@ -68,7 +68,7 @@ static void choose_down(struct vector *restrict set, uint8_t bit, const struct r
 	}
 }
 
-/* Negative for an edge that leads up, positive for one that leads down, 0 for one that is out. */
+/* The slope is negative if the edge leads up, positive if down, and 0 if its link is down. */
 static ALWAYS_INLINE int slope(const struct choices *choices, uint32_t from,
                                const struct edge *edge)
 {

@@ -1,6 +1,6 @@
 /*
- * Which edges of each switch start a shortest up/down route to another switch. It is worked out for
- * a block of destinations at once, a byte for each, so that the loops become vector instructions.
+ * A switch's choices are its edges that start a shortest up/down route to another switch. They are
+ * found for a block of destinations at once, a byte each, so the loops become vector instructions.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 #define BLOCK 128
 
-/* A set of one switch's edges. */
+/* Each bit stands for one edge of a switch. */
 struct edge_set {
 	uint64_t words[DIV_ROUND_UP(NODE_MAX_PORTS, 64)];
 };
@@ -22,16 +22,16 @@ struct vector {
 struct choices {
 	const struct graph *graph;
 	const struct order *order;
-	struct reach *reach; /* by vertex */
-	struct vector *sets; /* for each vertex, a row for every eight edges */
-	uint32_t *first_set; /* by vertex */
-	bool is_too_far;     /* some route would be longer than a packet can travel */
+	struct reach *reach; /* Vertices index this and `first_set`. */
+	struct vector *sets; /* Each vertex has a row for every eight edges. */
+	uint32_t *first_set;
+	bool is_too_far; /* Some route would be longer than a packet can travel. */
 };
 
 void choices_init(struct choices *choices, const struct graph *graph, const struct order *order);
 void choices_free(struct choices *choices);
 
-/* For the destinations from vertex `first` on. */
+/* It covers the block of destinations that starts at vertex `first`. */
 void choices_find(struct choices *choices, uint32_t first);
 
 static inline void choices_get(const struct choices *choices, uint32_t from, unsigned column,
@@ -50,7 +50,7 @@ static inline void choices_get(const struct choices *choices, uint32_t from, uns
 	}
 }
 
-/* Whether a switch has the same choices in both, for the whole block. */
+/* It tells whether a switch has the same choices in both, for the whole block. */
 static inline bool choices_agree(const struct choices *a, const struct choices *b, uint32_t from)
 {
 	uint32_t first = a->first_set[from];

@@ -7,10 +7,10 @@
 #include "model/query/tiers.h"
 #include "model/tables.h"
 
-/* Estimates, in the manner of DCQCN: each step slows a sender by a further quarter packet. */
+/* These are estimates in the manner of DCQCN. Each step adds a quarter packet of delay. */
 #define TABLE_STEPS    128
 #define QUARTERS       (2 << 14)
-#define RECOVERY_TIMER 54 /* 55 us */
+#define RECOVERY_TIMER 54 /* This is 55 us. */
 #define STEPS_PER_CNP  4
 
 struct ethernet {
@@ -21,7 +21,7 @@ struct ethernet {
 	bool needs_routes;
 };
 
-/* Breadth first over the links that are up. A switch that is not reached keeps NO_ROUTE. */
+/* It searches breadth first over the links that are up. Switches out of reach keep NO_ROUTE. */
 static void measure_from(const struct fabric *fabric, const struct node *leaf, uint32_t *queue,
                          uint8_t *distances)
 {
@@ -41,7 +41,7 @@ static void measure_from(const struct fabric *fabric, const struct node *leaf, u
 	}
 }
 
-/* An Ethernet switch's table holds the links to each host, and the walk chooses among the ports. */
+/* An Ethernet switch's table holds its distance to each host, and the walk chooses the port. */
 static void learn_distances(struct fabric *fabric)
 {
 	uint32_t *queue = NEW(uint32_t, fabric->size.switches + 1), top = fabric->size.end_ports;

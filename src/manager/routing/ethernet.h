@@ -1,6 +1,6 @@
 /*
- * What an Ethernet fabric does without a manager: links come up by themselves, switches learn their
- * distances to every host, and ECN is on.
+ * An Ethernet fabric needs no manager: links come up by themselves, switches learn their distances
+ * to every host, and ECN is on.
  */
 #pragma once
 
@@ -9,6 +9,6 @@
 
 struct ethernet;
 
-/* Gives NULL for a fabric that has no Ethernet adapter. */
+/* It returns NULL for a fabric that has no Ethernet adapter. */
 struct ethernet *ethernet_start(struct fabric *fabric, struct timer_queue *timers);
 void ethernet_stop(struct ethernet *ethernet);

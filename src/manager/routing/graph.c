@@ -57,7 +57,7 @@ static int compare_keys(const void *a, const void *b)
 	       (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
-/* `seen` is by vertex, and all zeros before and after. */
+/* Vertices index `seen`, which is all zeros before and after. */
 static void add_edges(struct graph *graph, struct vertex *vertex, uint8_t *seen)
 {
 	uint64_t keys[NODE_MAX_PORTS];
@@ -84,7 +84,7 @@ static void pass_divider_up(struct graph *graph, const struct tiers *tiers,
 	struct vertex *uppers[NODE_MAX_PORTS];
 	uint32_t count = 0;
 
-	/* Neighbours start to repeat where their order does. */
+	/* Once the edges stop ascending, the neighbours repeat. */
 	for (uint32_t i = 0;
 	     i < lower->edge_count && (!i || lower->edges[i].to > lower->edges[i - 1].to); i++) {
 		struct vertex *neighbour = &graph->vertices[lower->edges[i].to];
@@ -138,9 +138,7 @@ void graph_free(struct graph *graph)
 	free(graph->edges);
 }
 
-/*
- * Each step takes the first switch that has a link to one already taken, or else starts an island.
- */
+/* Each step takes the first switch with a link to one already taken, or else starts an island. */
 void order_init(struct order *order, const struct graph *graph, bool is_live)
 {
 	uint8_t *is_next = NEW(uint8_t, graph->count);

@@ -1,7 +1,7 @@
 /*
- * The switches and the cables between them, in an order for up/down routing: a link leads "up" to
- * the switch that comes first. A route that never goes up after it has gone down cannot be part of
- * a credit loop.
+ * The graph holds the switches and their cables, in an order for up/down routing: a link leads "up"
+ * to the switch that comes first. A route that never goes up after it has gone down cannot be part
+ * of a credit loop.
  *
  * The order is breadth first from a leaf. Seen from there, every shortest path between two leaves
  * of a fat tree is still allowed, and unlike with the usual roots at the top, every switch can
@@ -12,24 +12,24 @@
 #include "model/fabric.h"
 
 struct edge {
-	uint32_t to; /* a vertex */
+	uint32_t to; /* It indexes the vertices. */
 	uint8_t port_number;
 };
 
 struct vertex {
 	struct node *node;
-	/* One to each neighbour in order, then a second to each that has two, and so on. */
+	/* The first edge to each neighbour comes first, in order, then the second, and so on. */
 	struct edge *edges;
 	uint32_t edge_count;
-	/* The ways that the tiers below have already spread destinations over. */
+	/* The tiers below have already spread destinations over this many ways. */
 	uint32_t divider;
 };
 
 struct graph {
 	struct fabric *fabric;
-	struct vertex *vertices; /* in order */
+	struct vertex *vertices; /* They are in the order for routing. */
 	uint32_t count;
-	uint32_t *vertex_of; /* by node, for the switches */
+	uint32_t *vertex_of; /* It maps a switch's node index to its vertex. */
 	struct edge *edges;
 };
 
@@ -46,17 +46,14 @@ static inline struct port *edge_port(const struct graph *graph, const struct ver
 	for (struct edge *it = (vertex)->edges; (it) < (vertex)->edges + (vertex)->edge_count;     \
 	     (it)++)
 
-/* An order over all cables, or over the links that are up. */
+/* An order goes by all cables, or with `is_live` by the links that are up. */
 struct order {
-	uint32_t *vertices; /* from the top */
-	uint32_t *place;    /* by vertex */
+	uint32_t *vertices; /* The top one comes first. */
+	uint32_t *place;    /* It maps a vertex to its index in `vertices`. */
 	bool is_live;
 };
 
-/*
- * With links down, a switch that has lost its way up is put off no longer than it takes to find
- * one.
- */
+/* A switch that has lost its way up moves back in the order only until it has one again. */
 void order_init(struct order *order, const struct graph *graph, bool is_live);
 void order_free(struct order *order);
 

@@ -24,7 +24,7 @@ static bool claim(struct lids *lids, const struct port *port, uint32_t lid, unsi
 	return true;
 }
 
-/* A device that was off gets back what it had. */
+/* A device that was off gets its LIDs back. */
 static void remind(const struct lids *lids, struct fabric *fabric)
 {
 	for (uint32_t lid = 1; lid <= lids->top; lid++) {
@@ -41,7 +41,7 @@ static void remind(const struct lids *lids, struct fabric *fabric)
 
 bool lids_assign(struct lids *lids, struct fabric *fabric)
 {
-	/* The lowest LID that may be free, for each size of range. */
+	/* For each LMC, it holds the lowest LID that may be free. */
 	uint32_t next[LMC_MAX + 1] = { 0 };
 
 	remind(lids, fabric);

@@ -1,17 +1,17 @@
-/* Who has which LID. */
+/* The built-in manager gives out LIDs, and remembers which port has each. */
 #pragma once
 
 #include "model/fabric.h"
 
 struct lids {
-	const struct port **owners; /* by LID */
-	uint32_t first, last;       /* that it may give */
+	const struct port **owners; /* LIDs index it. */
+	uint32_t first, last;       /* Only LIDs in this range are given out. */
 	uint32_t top;
 };
 
 /*
- * Gives a LID to every switch and cabled port. One that has a valid LID keeps it, unless an earlier
- * port has it too. Returns false if there are too few. `lids` starts with only its range, and may
+ * It gives a LID to every switch and cabled port, and returns false if there are too few. A port
+ * keeps a valid LID unless an earlier port has it too. `lids` starts with only its range, and may
  * be reused.
  */
 bool lids_assign(struct lids *lids, struct fabric *fabric);

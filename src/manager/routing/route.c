@@ -7,7 +7,7 @@
 #include "model/query/tiers.h"
 #include "model/tables.h"
 
-/* One LID. Its number fits 16 bits, which lets a multiplication stand in for each division. */
+/* A target is one LID. Its number fits 16 bits, so a multiplication can replace each division. */
 struct target {
 	uint32_t lid;
 	uint16_t number;
@@ -25,12 +25,12 @@ struct router {
 	const struct graph *graph;
 	struct choices live, whole;
 	bool has_link_down;
-	ARRAY(struct target) targets; /* For patches, a place in one stands in for each LID. */
-	ARRAY(uint8_t) last_ports;    /* by target: the port of its own switch */
-	uint32_t *first_target;       /* by vertex */
+	ARRAY(struct target) targets; /* For patches, an index into the patch replaces each LID. */
+	ARRAY(uint8_t) last_ports;    /* Each target is at this port of its own switch. */
+	uint32_t *first_target;       /* Vertices index it. */
 };
 
-/* The ports of a set of edges. */
+/* A fan lists the ports of a set of edges. */
 struct fan {
 	struct edge_set set;
 	uint32_t count;
@@ -49,7 +49,7 @@ static void add_targets(struct router *router, const struct port *port, uint32_t
 	}
 }
 
-/* Hosts are numbered by themselves, since they carry the traffic. */
+/* Hosts are numbered apart from the switches, since they carry the traffic. */
 static void list_targets(struct router *router)
 {
 	const struct graph *graph = router->graph;

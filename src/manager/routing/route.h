@@ -1,7 +1,7 @@
 /*
- * Filling the forwarding tables. Each destination has a number, and a switch with several equal
- * choices takes (number / divider) modulo their count, which spreads a fat tree's hosts evenly over
- * every tier.
+ * Routing fills the forwarding tables. Each destination has a number, and a switch with several
+ * equal choices takes (number / divider) modulo their count, which spreads a fat tree's hosts
+ * evenly over every tier.
  *
  * While links are down, a route stays what it would be with all of them up, or failing that what it
  * is, and moves only if neither is possible any more.
@@ -19,8 +19,8 @@ struct routes {
 	ARRAY(struct patch *) patches;
 };
 
-/* Works out the routes without changing the image. Returns false if some would be too long. */
+/* It finds the routes for routes_install(), and returns false if some would be too long. */
 bool routes_find(struct routes *routes, const struct subnet *subnet);
 void routes_install(struct routes *routes, const struct subnet *subnet);
-/* Call it when LIDs have changed, and at the end. */
+/* The manager calls it when LIDs have changed, and at the end. */
 void routes_forget(struct routes *routes);

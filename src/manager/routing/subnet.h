@@ -4,7 +4,7 @@
 #include "manager/routing/lids.h"
 #include "model/query/islands.h"
 
-/* This is what the built-in manager has found in its last sweep. */
+/* The built-in manager found all this in its last sweep. */
 struct subnet {
 	struct fabric *fabric;
 	struct graph graph;

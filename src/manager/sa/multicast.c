@@ -1,11 +1,8 @@
-/*
- * Multicast groups. All use one spanning tree, of each switch's first link up, cut to their
- * members.
- */
+/* All groups use one spanning tree, made of each switch's first link up, cut to their members. */
 #include "manager/sa/sa.h"
 #include "model/tables.h"
 
-#define GROUPS_MAX 1024 /* what the smallest switch holds */
+#define GROUPS_MAX 1024 /* The smallest switch holds this many. */
 
 #define MGID_MARK        0xff
 #define MGID_FROM_SA     UINT64_C(0xff10a01b00000000)
@@ -68,7 +65,7 @@ static void route_member(struct sa *sa, const struct group *group, const struct 
 
 	if (!node_is_switch(port_node(fabric, port)))
 		return;
-	/* One that only sends needs the way into the tree, but no branch of its own. */
+	/* A member that only sends needs the way into the tree, but no branch of its own. */
 	if (member->join_state & (JOIN_FULL | JOIN_RECEIVER))
 		add_branch(fabric, group, port);
 	while ((up = way_up(sa, port->node))) {
@@ -123,7 +120,7 @@ static void group_free(struct sa *sa, struct group *group)
 	free(group);
 }
 
-/* After members have left. A group lasts as long as it has a full one. */
+/* It runs after members have left. A group lasts as long as it has a full member. */
 static void group_settle(struct sa *sa, struct group *group)
 {
 	bool lasts = group->is_permanent;
@@ -141,9 +138,7 @@ static void group_settle(struct sa *sa, struct group *group)
 		group_free(sa, group);
 }
 
-/*
- * IPoIB's broadcast group is there from the start, since other groups copy their settings from it.
- */
+/* IPoIB's broadcast group exists from the start, since other groups copy its settings. */
 void groups_init(struct sa *sa)
 {
 	struct member_record broadcast = {

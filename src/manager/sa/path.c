@@ -1,4 +1,4 @@
-/* Path records. Each comes from a packet's walk along the tables as they are. */
+/* Each path record comes from a packet's walk along the tables as they are. */
 #include "manager/sa/sa.h"
 #include "model/tables.h"
 #include "net/address.h"
@@ -13,10 +13,10 @@ struct wish {
 	struct path_record wanted, asked;
 };
 
-/* The LIDs that one end of a query stands for. */
+/* One end of a query stands for this range of LIDs. */
 struct ends {
 	uint32_t first, last;
-	bool is_exact; /* a LID was given, so its path bits count */
+	bool is_exact; /* A LID was given, so its path bits count. */
 };
 
 static unsigned find_ends(const struct query *query, bool has_lid, uint32_t lid, bool has_gid,
@@ -47,7 +47,7 @@ static const struct port *end_at(const struct query *query, const struct ends *e
 	return port && (ends->is_exact || port_end(query->fabric, port)->lid == lid) ? port : NULL;
 }
 
-/* Finds the least MTU and rate on the way. Returns false if a packet would not arrive. */
+/* It finds the least MTU and rate on the way, or returns false if a packet would not arrive. */
 static bool measure(const struct fabric *fabric, const struct port *source,
                     struct path_record *path)
 {

@@ -9,7 +9,7 @@
 /* Omni-Path has a component of its own for that. */
 #define COMPONENT_CAPABILITIES BIT(3)
 
-/* Returns where the record's second part starts. */
+/* It returns where the record's second part starts. */
 static uint8_t *add_id(struct query *query, const struct port *port, struct record_id id)
 {
 	uint8_t *record = query_add(query);
@@ -82,7 +82,7 @@ void sm_info_encode(const struct fabric *fabric, const struct port *sm_port, enu
 {
 	struct sm_info info = {
 		.guid = port_end(fabric, sm_port)->guid,
-		/* Whoever watches a manager takes a count that stands still for a hang. */
+		/* To whoever watches a manager, a count that stands still means a hang. */
 		.activity = (fabric->now_ns() - fabric->image->started_ns) / NS_PER_MS,
 		.state = SM_STATE_MASTER,
 	};
@@ -117,7 +117,7 @@ static void add_pkeys(struct query *query, const struct port *port)
 	}
 }
 
-/* Only a query that brings the SA's key, whatever that is, may read them. */
+/* Only a query that brings the SA's key, whatever that is, may read P_Key tables. */
 unsigned sa_get_pkeys(struct query *query)
 {
 	return query->header.key ? query_each_port(query, add_pkeys, true) : SA_INVALID_REQUEST;

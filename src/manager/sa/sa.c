@@ -1,4 +1,4 @@
-/* Every query takes this way, and its handler finds the records. */
+/* The SA decodes each query, has a handler find the records, and makes the response. */
 #include "manager/sa/sa.h"
 
 #include "wire/class_info.h"

@@ -27,8 +27,8 @@ struct query {
 	enum dialect dialect;
 	struct sa_header header;
 	const struct record_layout *record;
-	const uint8_t *wanted;                       /* This is the record in the request. */
-	uint8_t mask[MAD_MAX_SIZE - SA_DATA_OFFSET]; /* It has the bits of that which count. */
+	const uint8_t *wanted;                       /* It points to the record in the request. */
+	uint8_t mask[MAD_MAX_SIZE - SA_DATA_OFFSET]; /* It marks the bits of `wanted` that count. */
 };
 
 void sa_answer(struct query *query);
@@ -36,16 +36,16 @@ void sm_info_encode(const struct fabric *fabric, const struct port *sm_port, enu
                     uint8_t *wire);
 
 void groups_init(struct sa *sa);
-/* Drops the members that are gone, and routes every group anew. */
+/* It drops the members that are gone, and routes every group anew. */
 void groups_update(struct sa *sa);
 void groups_free(struct sa *sa);
-/* Gives NULL if there is no such group, or if `member` is not NULL and not in it. */
+/* It returns NULL if there is no such group, or if `member` is not NULL and not in it. */
 const struct member_record *group_record(const struct sa *sa, struct gid gid,
                                          const struct port *member);
 
 /* A handler adds the records that a query asks for, and returns 0 or a status. */
 typedef unsigned query_handler(struct query *query);
-/* An adder adds those of one port. */
+/* An adder adds the records of one port. */
 typedef void query_adder(struct query *query, const struct port *port);
 
 query_handler sa_get_paths, sa_get_members, sa_join, sa_leave, sa_get_ports, sa_get_pkeys,
@@ -53,14 +53,13 @@ query_handler sa_get_paths, sa_get_members, sa_join, sa_leave, sa_get_ports, sa_
 query_adder sa_add_node, sa_add_link, sa_add_switch, sa_add_manager, sa_add_linear_table,
 	sa_add_multicast_table, sa_add_cable;
 
-/* Calls `add` for each end port or the one asked for, and with `all_ports` for a switch's others.
- */
+/* It calls `add` for each end port or the one asked for. `all_ports` adds a switch's others. */
 unsigned query_each_port(struct query *query, query_adder *add, bool all_ports);
-/* Gives zeroed room for one more record. */
+/* It returns zeroed room for one more record. */
 uint8_t *query_add(struct query *query);
-/* Takes the last record back unless it equals the wanted one under the mask. */
+/* It takes the last record back unless that equals the wanted one under the mask. */
 void query_filter(struct query *query);
-/* Adds a record of `id`, with the port's LID, and of an attribute of its SMA. It is filtered. */
+/* It adds and filters a record made of `id`, with the port's LID, and an attribute of its SMA. */
 void query_add_attribute(struct query *query, const struct port *port, struct record_id id,
                          uint16_t attribute, uint32_t modifier);
 
@@ -69,8 +68,8 @@ const struct port *query_port_by_lid(const struct query *query, uint32_t lid);
 const struct port *query_port_by_gid(const struct query *query, struct gid gid);
 
 /*
- * Meets the query's wish for an MTU, rate or lifetime, if it has `asked` for one. `have` is the
- * most that is possible, and is lowered if the query wants less. Returns false if it cannot.
+ * It meets the query's wish for an MTU, rate or lifetime, if `asked` has one, or returns false.
+ * `have` is the most that is possible, and is lowered if the query wants less.
  */
 bool query_select(struct selected asked, struct selected wanted, bool is_rate,
                   struct selected *have);
