@@ -99,7 +99,7 @@ static void rewind_route(uint8_t *smp, unsigned link)
  */
 static uint8_t *wrap_16b(uint8_t *wire, unsigned *size)
 {
-	wire[(*size)++] = 0; /* the tail */
+	wire[(*size)++] = 0; /* This byte is the tail. */
 	put_little(memset(wire - SNOOP_HEADER_BYTES, 0, 8) + 8, 8,
 	           SNOOP_IS_BYPASS | (*size + 8) / 4);
 	*size += SNOOP_HEADER_BYTES;
