@@ -2,7 +2,7 @@
 
 #include <seccomp.h>
 
-/* It is newer than some headers, and has this number on every processor. */
+/* This call is newer than some headers, and has the same number on every processor. */
 #define NUMBER_FCHMODAT2 452
 
 const struct changing_call changing_calls[] = {

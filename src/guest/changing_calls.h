@@ -1,9 +1,9 @@
-/* The system calls that would change a file, which the supervisor refuses in sysfs. */
+/* These system calls would change a file, so the supervisor refuses them in sysfs. */
 #pragma once
 
 #include "host/sysfs/access.h"
 
-/* The arguments that name a file, counted from 1. 0 stands for the working folder, or no path. */
+/* These arguments, counted from 1, name a file. 0 stands for the working folder, or no path. */
 struct file_arguments {
 	uint8_t folder, path;
 };
@@ -12,8 +12,7 @@ struct changing_call {
 	int number;
 	enum sysfs_change change;
 	struct file_arguments file;
-	struct file_arguments
-		other; /* of a call that takes two, which must be on one file system */
+	struct file_arguments other; /* A second file must be on the same file system. */
 };
 
 extern const struct changing_call changing_calls[];

@@ -18,14 +18,14 @@
 
 #include "guest/guest.h"
 
-/* Landlock's interface, which the kernel's headers lack before 5.13. */
+/* The kernel's headers lack Landlock's interface before 5.13. */
 #define CALL_CREATE_RULESET 444
 #define CALL_ADD_RULE       445
 #define CALL_RESTRICT_SELF  446
 #define ASK_FOR_VERSION     1
 #define RULE_PATH_BENEATH   1
-#define FILE_ACCESS         (BIT(1) | BIT(2)) /* writing and reading */
-/* Moving a file to another folder. Version 1 always refuses that, and later ones unless told. */
+#define FILE_ACCESS         (BIT(1) | BIT(2)) /* The bits mean writing and reading. */
+/* Without this right a file cannot move to another folder. Version 1 cannot grant it. */
 #define ACCESS_REFER         BIT(13)
 #define ACCESS_REFER_VERSION 2
 
@@ -50,8 +50,8 @@ static const uint32_t other_architectures[] = {
 
 static int add_rules(scmp_filter_ctx filter)
 {
-	int failure =
-		seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, true); /* or it slows every program */
+	/* Without this setting, the filter slows every program. */
+	int failure = seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, true);
 
 	for (const uint32_t *architecture = other_architectures;
 	     !failure && *architecture != SCMP_ARCH_NATIVE; architecture++)
@@ -81,7 +81,7 @@ static int filter_calls(void)
 
 static int allow_entry(int rules, uint64_t access, int folder_fd, const struct dirent *entry)
 {
-	/* The raw call, since this program may itself run under the preload. */
+	/* The call is raw, since this program may itself run under the preload. */
 	int fd =
 		(int)syscall(SYS_openat, folder_fd, entry->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct path_rule rule = { .fd = fd };

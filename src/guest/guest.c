@@ -13,7 +13,7 @@
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
-/* Appends to a list with colons, unless it has the item. */
+/* It appends to a list with colons, unless the list has the item. */
 static void list_add(const char *variable, const char *item)
 {
 	const char *before = getenv(variable) ?: "";
@@ -61,9 +61,7 @@ static bool add_preload(struct error *error)
 
 static void extend_path(void)
 {
-	/*
-	 * In a build tree: the tools that set-up unpacks, because installing them starts a service.
-	 */
+	/* In a build tree, set-up unpacks tools here, because installing them starts a service. */
 	char *unpacked = installed_path("tools/bin");
 	char *own = installed_path("bin");
 

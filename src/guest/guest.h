@@ -1,25 +1,25 @@
-/* Turning this process into a program on an emulated host. */
+/* These functions turn this process into a program on an emulated host. */
 #pragma once
 
 #include "base/error.h"
 
-/* The exit statuses of env(1). */
+/* These are the exit statuses of env(1). */
 #define EXIT_CANNOT_START  125
 #define EXIT_CANNOT_INVOKE 126
 #define EXIT_NOT_FOUND     127
 
 struct guest {
-	const char *name, *folder; /* of the fabric */
+	const char *name, *folder; /* These are the fabric's. */
 	uint32_t host;
 };
 
-/* Sets up the environment, and confines this process. */
+/* It sets up the environment, and confines this process. */
 bool guest_prepare(const struct guest *guest, struct error *error);
-/* Returns only if it fails, with one of the statuses above. */
+/* It returns only if it fails, with one of the statuses above. */
 int guest_exec(char *const argv[], struct error *error);
 
-/* Bars this process and all its descendants from real RDMA devices, for good. */
+/* It bars this process and all its descendants from real RDMA devices, for good. */
 bool confine(struct error *error);
 
-/* `relative` to the folder above this program's own; NULL if it does not exist. To be freed. */
+/* It resolves `relative` above the program's folder, or returns NULL. The caller frees the path. */
 char *installed_path(const char *relative);

@@ -51,7 +51,7 @@ static bool script_bypasses_libc(int fd, unsigned *words_left)
 	return last && text_bypasses_libc(last + strlen("exec "), words_left);
 }
 
-/* Returns whether it is a program at all. */
+/* It returns whether the file is a program at all. */
 static bool inspect(const char *path, bool *bypasses, unsigned *words_left)
 {
 	struct stat status;

@@ -21,8 +21,8 @@
 #include "host/sysfs/value_file.h"
 #include "ipc/environment.h"
 
-#define PASS_ON  INT64_MIN       /* the kernel is to make the call as it is */
-#define ANSWERED (INT64_MIN + 1) /* by handing over a descriptor */
+#define PASS_ON  INT64_MIN       /* The kernel is to make the call as it is. */
+#define ANSWERED (INT64_MIN + 1) /* A descriptor was handed over as the answer. */
 #define PAGE_MIN 4096
 #define NO_FLAGS (-1)
 
@@ -34,10 +34,10 @@
 struct call {
 	struct supervisor *supervisor;
 	struct seccomp_notif notice;
-	const __u64 *rest; /* the arguments after the path */
+	const __u64 *rest; /* These are the arguments after the path. */
 	int flags;
 	bool would_change;
-	const char *seen; /* the path as the program means it */
+	const char *seen; /* This is the path as the program means it. */
 	char real[PATH_MAX];
 };
 
@@ -50,7 +50,7 @@ static int64_t copy_out(const struct call *call, uint64_t address, void *bytes, 
 	               : -EFAULT;
 }
 
-/* In two parts, since the page after the path may not exist. */
+/* It reads in two parts, since the page after the path may not exist. */
 static bool copy_path_in(const struct call *call, uint64_t address, char path[PATH_MAX])
 {
 	char *start = pointer_from(address);
@@ -74,7 +74,7 @@ static void read_link(struct proc_link link, char target[PATH_MAX])
 	target[MAX(length, 0)] = '\0';
 }
 
-/* Returns where the program's descriptor, or working folder, leads. */
+/* It fills `target` with where the program's descriptor, or working folder, leads. */
 static struct proc_link follow(const struct call *call, int fd, char target[PATH_MAX])
 {
 	struct proc_link link;
@@ -85,7 +85,7 @@ static struct proc_link follow(const struct call *call, int fd, char target[PATH
 	return link;
 }
 
-/* The same for the link in /proc with which a path starts. "self" there is the program, not us. */
+/* It does the same for the link in /proc that starts a path. "self" there is the program. */
 static void follow_named(const struct call *call, const char *path, size_t length,
                          char target[PATH_MAX])
 {
@@ -126,7 +126,7 @@ static struct supervisor *view_of(struct supervisor *first, const char *root)
 
 /*
  * Supervisors cannot be nested, so this one serves the host of any later `exec` too, which the
- * program's environment names. Returns false if that host's fabric is gone.
+ * program's environment names. It returns false if that host's fabric is gone.
  */
 static bool choose_host(struct call *call)
 {
@@ -151,7 +151,7 @@ static bool choose_host(struct call *call)
 	return call->supervisor;
 }
 
-/* Returns whether the path is ours. A change may name its file by `folder_fd` alone. */
+/* It returns whether the path is ours. A change may name its file by `folder_fd` alone. */
 static bool resolve(struct call *call, int folder_fd, uint64_t address)
 {
 	char path[PATH_MAX] = "", start[PATH_MAX] = "";
@@ -284,7 +284,7 @@ static const struct handler {
 		FOLDER_AND_PATH,
 		DESCRIPTOR
 	} starts_with;
-	int8_t argument; /* with the flags; after a descriptor, with the offset */
+	int8_t argument; /* This argument holds the flags, or for a DESCRIPTOR the offset. */
 	int flags;
 } handlers[] = {
 	/* clang-format off */

@@ -1,4 +1,4 @@
-/* The calls that would change a file or folder. In sysfs they are refused, as Linux does. */
+/* These calls would change a file or folder. In sysfs they are refused, as on Linux. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -13,7 +13,7 @@
 #include "preload/libc.h"
 #include "preload/path.h"
 
-/* Makes `call`, in which the path is `to.path`, unless that is ours. */
+/* It makes `call`, in which the path is `to.path`, unless that path is ours. */
 #define GUARDED(change, folder_fd, given, call)                                                    \
 	({                                                                                         \
 		REDIRECT to = path_redirect_change(folder_fd, given);                              \

@@ -1,4 +1,4 @@
-/* Opening our descriptors, and following them through close and dup. */
+/* Our descriptors are opened here, and followed through close and dup. */
 #include "preload/descriptor.h"
 
 #include <fcntl.h>
@@ -29,7 +29,7 @@ static void note_owner(void)
 	owner = getpid();
 }
 
-/* It is done early, because an open() in a signal handler could not. */
+/* This is done early, because an open() in a signal handler could not do it. */
 __attribute__((constructor)) static void follow_forks(void)
 {
 	note_owner();
@@ -73,7 +73,7 @@ void descriptor_remember(int fd, enum descriptor_kind kind)
 	descriptors[fd].kind = kind;
 }
 
-/* Takes `area_fd`. */
+/* It closes `area_fd`. */
 static bool map_area(int fd, int area_fd)
 {
 	struct descriptor *descriptor = &descriptors[fd];
@@ -184,7 +184,7 @@ int descriptor_open_value(const struct sysfs_file *file, const char *path, int f
 	return fd;
 }
 
-/* Call it before the number can be reused. Returns whether to session_sync() once it is closed. */
+/* Call it before the number can be reused. It returns whether to session_sync() after the close. */
 static bool closing(int fd)
 {
 	bool is_held = descriptor_noted_kind(fd) == FD_HELD;
@@ -245,10 +245,7 @@ static int duplicated(int original, int duplicate)
 	if (duplicate < 0 || duplicate == original)
 		return duplicate;
 	descriptor_forget(duplicate);
-	/*
-	 * A shell writes through stdio and then dups over the copy, so that one would never be
-	 * probed.
-	 */
+	/* A shell writes through stdio and then dups over the copy, which is thus never probed. */
 	if (descriptor_noted_kind(original) == FD_HELD)
 		descriptor_check(duplicate);
 	if (descriptor_noted_kind(original) == FD_VERBS && descriptor_is(original, FD_VERBS) &&

@@ -23,20 +23,20 @@ enum descriptor_kind {
 	FD_UNKNOWN,
 	FD_FOREIGN,
 	FD_UMAD,
-	FD_DEAD,  /* a umad file of a fabric that is gone, or is not this process's */
-	FD_VALUE, /* a file of sysfs */
-	FD_HELD,  /* the server acts when it is closed: issm, or a description being written */
+	FD_DEAD,  /* It is a umad file whose fabric is gone, or is not this process's. */
+	FD_VALUE, /* It is a file of sysfs. */
+	FD_HELD,  /* It is issm or a description being written; the server acts at its close. */
 	/* These two are not recognised after exec. */
 	FD_VERBS,
 	FD_NETLINK,
 };
 
 /*
- * Once it is there, it stays mapped for good; closing only puts zeros in the area's place. So a
- * thread that is still inside a call needs no reference, and cannot crash.
+ * This memory stays mapped for good; closing only puts zeros in the area's place. So a thread that
+ * is still inside a call needs no reference, and cannot crash.
  */
 struct umad_memory {
-	struct walk walk; /* too large for a small stack; the area's send lock guards it */
+	struct walk walk; /* It is too large for a small stack. The area's send lock guards it. */
 	struct umad_area area __attribute__((aligned(LARGEST_PAGE)));
 };
 
@@ -48,13 +48,13 @@ struct descriptor {
 
 extern struct descriptor descriptors[DESCRIPTOR_LIMIT];
 
-/* What the number was when it was last seen. */
+/* It returns what the descriptor was when it was last seen. */
 static inline enum descriptor_kind descriptor_noted_kind(int fd)
 {
 	return (unsigned)fd < DESCRIPTOR_LIMIT ? descriptors[fd].kind : FD_FOREIGN;
 }
 
-/* What it is now. Keeps errno. */
+/* It returns what the descriptor is at present, and keeps errno. */
 enum descriptor_kind descriptor_check(int fd);
 
 static inline bool descriptor_is(int fd, enum descriptor_kind kind)
@@ -64,15 +64,12 @@ static inline bool descriptor_is(int fd, enum descriptor_kind kind)
 	return (noted == kind || noted == FD_UNKNOWN) && descriptor_check(fd) == kind;
 }
 
-/*
- * For a number that is about to be closed, or that stands for a new file. Returns false if the
- * table has no place for it.
- */
+/* Call it before a close, or for a new file. It returns false if the table has no place for it. */
 bool descriptor_forget(int fd);
 /* The number must have been forgotten. */
 void descriptor_remember(int fd, enum descriptor_kind kind);
 
-/* Connects to the server for a file of `port`, with the flags of open(). Returns it, or -errno. */
+/* It opens a file of `port` at the server, with open()'s flags. It returns that or -errno. */
 int descriptor_open(enum call call, const struct port *port, int flags);
 int descriptor_open_value(const struct sysfs_file *file, const char *path, int flags);
 

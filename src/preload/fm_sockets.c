@@ -25,7 +25,7 @@ const char *fm_socket_path(const char *path, struct sockaddr_un *room)
 	    (strncmp(name, "sm_", 3) != 0 && strncmp(name, "pm_", 3) != 0 &&
 	     strncmp(name, "fe_", 3) != 0))
 		return path;
-	session_get(); /* which makes the host's folder */
+	session_get(); /* This makes the host's folder. */
 	room->sun_family = AF_UNIX;
 	/* A path that is too long must lead nowhere. */
 	if (snprintf(room->sun_path, sizeof(room->sun_path), "%s/%s", session_root(), name) >=
@@ -34,7 +34,7 @@ const char *fm_socket_path(const char *path, struct sockaddr_un *room)
 	return room->sun_path;
 }
 
-/* Returns `path`, which gets the file that an address names, or "". */
+/* It fills `path` with the file that an address names, or with "", and returns it. */
 static const char *socket_address_path(const struct sockaddr *address, socklen_t size,
                                        char path[sizeof(struct sockaddr_un)])
 {

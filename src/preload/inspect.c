@@ -1,4 +1,4 @@
-/* Everything else that takes a path: stat, access, links, attributes and the working folder. */
+/* These calls look at a path: stat, access, links, attributes and the working folder. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -44,9 +44,7 @@ WRAPPER int fstatat(int folder_fd, const char *path, struct stat *status, int fl
 	int result = REAL(fstatat)(folder_fd, redirect.path, status, flags);
 	unsigned minor;
 
-	/*
-	 * Files that share an inode may differ by now, and an archiver must not take them for one.
-	 */
+	/* Files that share an inode may differ, and an archiver must not take them for one. */
 	if (!result && redirect.inside)
 		status->st_nlink = 1;
 	if (!result && is_device_node(&redirect, &minor))
@@ -81,7 +79,7 @@ WRAPPER int lstat(const char *path, struct stat *status)
 }
 ALSO(lstat64, lstat);
 
-/* These four are what programs call that were built before glibc 2.33. */
+/* Programs that were built before glibc 2.33 call these four. */
 WRAPPER int __fxstatat(int version, int folder_fd, const char *path, struct stat *status, int flags)
 {
 	(void)version;

@@ -1,4 +1,3 @@
-/* read, write and ioctl. */
 #include <fcntl.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
@@ -104,7 +103,7 @@ WRAPPER int ioctl(int fd, unsigned long request, ...)
 	va_start(arguments, request);
 	argument = va_arg(arguments, void *);
 	va_end(arguments);
-	/* As from a kernel that takes commands only by write. */
+	/* The answer is that of a kernel that takes commands only by write. */
 	if (_IOC_TYPE(request) == RDMA_IOCTL_MAGIC && is_verbs(fd, NULL))
 		return (int)libc_result(-ENOTTY);
 	if (_IOC_TYPE(request) != RDMA_IOCTL_MAGIC || !is_umad(fd, NULL))

@@ -1,4 +1,4 @@
-/* Standing in for libc's functions, and calling the ones behind us. */
+/* These let a wrapper stand in for a function of libc, and call the one behind it. */
 #pragma once
 
 #include <assert.h>
@@ -14,7 +14,7 @@ static_assert(sizeof(long) == 8, "the functions that end in 64 are taken to equa
 
 #define WRAPPER __attribute__((visibility("default")))
 
-/* Exports `function` under another name too. */
+/* It exports `function` under another name too. */
 #define ALSO(name, function)                                                                       \
 	extern __typeof__(function) also_##name __asm__(#name)                                     \
 		__attribute__((alias(#function), visibility("default"), copy(function)))
@@ -27,7 +27,7 @@ struct real_function {
 	const char *name;
 };
 
-/* The next definition of a function. The linker gathers these, so that all are looked up early. */
+/* It gives a function's next definition. The linker gathers these, so all are looked up early. */
 #define REAL(function)                                                                             \
 	({                                                                                         \
 		static struct real_function next_                                                  \
@@ -36,7 +36,7 @@ struct real_function {
 		(__typeof__(&(function)))(real_ ? real_ : libc_find(&next_));                      \
 	})
 
-/* False until this library's constructors have run. */
+/* This is false until this library's constructors have run. */
 extern bool libc_is_ready;
 
 __attribute__((cold)) void *libc_find(struct real_function *function);
@@ -60,15 +60,15 @@ static inline void thread_state_restore(const struct thread_state *state)
 }
 
 /*
- * Makes the rest of a block our own business: errno is put back at its end, and the thread is not
- * cancelled in it, where it may hold a lock or be halfway through a call to the server.
+ * This hides the rest of a block from the program: errno is put back at its end, and the thread is
+ * not cancelled in it, where it may hold a lock or be halfway through a call to the server.
  */
 #define UNNOTICED UNNOTICED_AS(state_)
 #define UNNOTICED_AS(name)                                                                         \
 	__attribute__((cleanup(thread_state_restore), unused)) struct thread_state name =          \
 		thread_state_save()
 
-/* Turns our "0 or -errno" into libc's convention. */
+/* It turns our "result or -errno" into libc's convention. */
 static inline ssize_t libc_result(ssize_t result)
 {
 	if (result >= 0)

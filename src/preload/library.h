@@ -1,17 +1,17 @@
 /*
- * Knowing a caller. Asking the kernel about a descriptor would halve the rate of requests, so the
- * libraries that drive a device are spared that: when libibumad writes, the number is a umad file
+ * Asking the kernel about a descriptor would halve the rate of requests, so the libraries that
+ * drive a device are recognised and spared that: when libibumad writes, the number is a umad file
  * by the program's own word, and no file of the user's can be meant.
  */
 #pragma once
 
 #include "base/util.h"
 
-/* In a wrapper: an address in the code that has called it. */
+/* In a wrapper, this is an address in the code that has called it. */
 #define CALLER __builtin_return_address(0)
 
 struct library {
-	_Atomic uintptr_t start, end; /* of its code; zeros until it is known */
+	_Atomic uintptr_t start, end; /* These bound its code, and are 0 until it is known. */
 };
 
 static inline bool library_holds(const struct library *library, const void *code)
@@ -19,5 +19,5 @@ static inline bool library_holds(const struct library *library, const void *code
 	return (uintptr_t)code < library->end && (uintptr_t)code >= library->start;
 }
 
-/* Learns where the library lies, if `code` is in one whose file's name starts with `name`. */
+/* It learns where the library lies, if `code` is in one whose file's name starts with `name`. */
 void library_recognise(struct library *library, const char *name, const void *code);

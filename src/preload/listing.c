@@ -1,7 +1,7 @@
 /*
- * Listing folders. Most need only their path changed. A few are listed from a copy: /sys/class and
- * /dev, which gain our entries, and the devices, whose order decides which one a tool picks and
- * so must not depend on the file system.
+ * Most folders need only their path changed. A few are listed from a copy: /sys/class and /dev,
+ * which gain our entries, and the devices, whose order decides which one a tool picks and so must
+ * not depend on the file system.
  */
 #include <dirent.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 #include "preload/path.h"
 #include "preload/session.h"
 
-#define COPIES_MAX 16 /* open at once; any more are listed as they are */
+#define COPIES_MAX 16 /* If more are open at once, the rest are listed as they are. */
 
 struct listing {
 	DIR *_Atomic folder;
@@ -46,7 +46,7 @@ static void entries_free(struct dirent **entries, int count)
 	free(entries);
 }
 
-/* The real entries of a folder that holds some of ours, and ours in place of any real RDMA ones. */
+/* It lists a folder's real entries, with ours in place of any real RDMA ones. */
 static int scan_mixed(const char *path, struct dirent ***entries)
 {
 	struct dirent **ours = NULL, **all;
@@ -70,7 +70,7 @@ static int scan_mixed(const char *path, struct dirent ***entries)
 	return count + our_count;
 }
 
-/* Returns -1 for a folder that needs no copy. */
+/* It returns -1 for a folder that needs no copy. */
 static int scan_special(const struct redirect *redirect, struct dirent ***entries)
 {
 	char path[sizeof(SYSFS_CLASSES) + 1];

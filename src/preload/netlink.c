@@ -13,7 +13,7 @@
 #include "preload/fm_sockets.h"
 #include "preload/libc.h"
 
-/* Far from those of the real machine. */
+/* These indexes are far from those of the real machine. */
 #define FIRST_INTERFACE_INDEX 0xfab00
 
 static bool is_netlink(int fd)

@@ -1,4 +1,3 @@
-/* Opening files. */
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -36,7 +35,7 @@ static int open_emulated(const struct sysfs_file *file, const char *path, int fl
 	                         : descriptor_open_value(file, path, flags);
 }
 
-/* Returns what open() does. */
+/* It returns what open() does. */
 static int open_inside(const struct redirect *redirect, int flags)
 {
 	int saved = errno, result;

@@ -41,7 +41,7 @@ static void link_to(int fd, char link[LINK_MAX_LENGTH])
 	         fd == AT_FDCWD ? "/proc/thread-self/cwd" : "/proc/thread-self/fd/%d", fd);
 }
 
-/* `path` starts from where `link` leads, or with none from the root. */
+/* `path` starts from where `link` leads, or from the root if `link` is NULL. */
 static void resolve(struct redirect *redirect, const char *link, const char *path)
 {
 	struct workspace *room = redirect->scratch = scratch_take();

@@ -1,4 +1,4 @@
-/* Reading a sysfs value again through a descriptor that was kept, as exporters do. */
+/* Exporters keep a descriptor of a sysfs value and read it again, so the value is refreshed. */
 #include "preload/reread.h"
 
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "host/sysfs/sysfs.h"
 #include "preload/descriptor.h"
 
-/* Which value a descriptor holds: told at its opening, or found out for one that was inherited. */
+/* A descriptor's value is noted at its opening, or found out if the descriptor was inherited. */
 void reread_note(int fd, const struct sysfs_file *file);
 bool reread_adopt(int fd);
 

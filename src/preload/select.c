@@ -1,4 +1,4 @@
-/* select and pselect, which become a poll when they wait for a umad file. */
+/* select and pselect become a poll when they wait for a umad file. */
 #include <sys/select.h>
 
 #include "base/scratch.h"
@@ -23,7 +23,7 @@ static short events_of(int fd, fd_set *sets[SETS])
 	return (short)events;
 }
 
-/* Beyond FD_SETSIZE it is left to the kernel. */
+/* A set larger than FD_SETSIZE is left to the kernel. */
 static bool has_umad(int limit, fd_set *sets[SETS])
 {
 	bool has_any = false;
@@ -33,7 +33,7 @@ static bool has_umad(int limit, fd_set *sets[SETS])
 	return has_any;
 }
 
-/* Leaves in the sets what is ready, and counts that. */
+/* It leaves in the sets what is ready, and counts that. */
 static int report(const struct pollfd *fds, nfds_t count, fd_set *sets[SETS])
 {
 	int ready = 0;

@@ -38,7 +38,7 @@ static void read_environment(void)
 	snprintf(root, sizeof(root), "%s/" HOST_FOLDER_PREFIX "%u", folder, (unsigned)host_index);
 }
 
-/* Early, because a program may clear its environment before it needs us. */
+/* This runs early, because a program may clear its environment before it needs us. */
 __attribute__((constructor)) static void remember_environment(void)
 {
 	pthread_once(&environment_once, read_environment);

@@ -1,4 +1,4 @@
-/* This process's hold on its fabric. It is made when a program first looks for RDMA. */
+/* A session attaches this process to its fabric. It is made when a program first looks for RDMA. */
 #pragma once
 
 #include <limits.h>
@@ -11,15 +11,15 @@ struct session {
 	const struct host *host;
 };
 
-/* NULL if there is no fabric. One whose server has since died is still returned. Keeps errno. */
+/* It returns NULL if there is no fabric, but not if the server has since died. It keeps errno. */
 struct session *session_get(void);
 
-/* The private folder of the fabric. */
+/* It returns the fabric's private folder. */
 const char *session_folder(void);
-/* The real folder that stands for "/" in the host's paths. It need not exist. */
+/* It returns the real folder that stands for "/" in the host's paths, which need not exist. */
 const char *session_root(void);
 
-/* Opens a connection and makes its first call. Returns the connection or -errno. */
+/* It opens a connection and makes the first call. It returns the connection or -errno. */
 int session_call(enum call call, int32_t value, int *fds, unsigned fd_count, int *answer);
 
 static inline int session_connect(enum call call, int32_t value, int *fds, unsigned fd_count)
@@ -27,11 +27,11 @@ static inline int session_connect(enum call call, int32_t value, int *fds, unsig
 	return session_call(call, value, fds, fd_count, &(int){ 0 });
 }
 
-/* Waits until the server has seen everything that this process has closed. Keeps errno. */
+/* It waits until the server has seen everything that this process has closed, and keeps errno. */
 void session_sync(void);
 
 /*
- * Returns the `result` of a call on a fabric or device that is gone. After many of those it pauses
- * first, since a program that logs each and tries again would fill the disk. Keeps errno.
+ * It returns the `result` of a call on a fabric or device that is gone, and keeps errno. After many
+ * of those it pauses first, since a program that logs each and tries again would fill the disk.
  */
 int session_fail(int result);

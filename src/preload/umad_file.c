@@ -68,7 +68,7 @@ void umad_file_quiet(int fd, struct umad_area *area)
 	}
 }
 
-/* Only when the server has dealt with all that went before, so that order is kept. */
+/* To keep the order, it answers only when the server has dealt with all that went before. */
 static bool answer_here(struct fabric *fabric, struct umad_memory *memory,
                         const struct umad_write *write)
 {

@@ -1,4 +1,4 @@
-/* The program's side of an open umad file. `fd` must be one; results are a count or -errno. */
+/* This is the program's side of a umad file, which `fd` must be. Results are a count or -errno. */
 #pragma once
 
 #include "preload/descriptor.h"
@@ -7,11 +7,11 @@
 extern struct library libibumad;
 
 ssize_t umad_file_write(int fd, const void *buffer, size_t size);
-/* Never waits: an empty file gives -EAGAIN. */
+/* It never waits: an empty file gives -EAGAIN. */
 ssize_t umad_file_read(int fd, void *buffer, size_t size);
 int umad_file_ioctl(int fd, unsigned long request, void *argument);
 
-/* For the rest of a call that has asked is_umad(). */
+/* The answer holds for the rest of a call that has asked is_umad(). */
 static inline bool was_umad(int fd)
 {
 	enum descriptor_kind kind = descriptor_noted_kind(fd);
@@ -29,7 +29,7 @@ static inline bool is_umad(int fd, const void *caller)
 	return kind == FD_UMAD || kind == FD_DEAD;
 }
 
-/* NULL once the fabric or the device is gone. */
+/* It returns NULL once the fabric or the device is gone. */
 static inline struct umad_area *umad_file_area(int fd)
 {
 	if (descriptor_noted_kind(fd) != FD_UMAD || !fabric_is_served(&session_get()->fabric) ||
@@ -38,7 +38,7 @@ static inline struct umad_area *umad_file_area(int fd)
 	return &descriptors[fd].umad->area;
 }
 
-/* Takes the server's doorbell out of the descriptor, unless a message is waiting. */
+/* It takes the server's doorbell out of the descriptor, unless a message is waiting. */
 void umad_file_quiet(int fd, struct umad_area *area);
-/* Returns once the descriptor shows what is waiting. */
+/* It returns once the descriptor shows what is waiting. */
 void umad_file_flush(int fd);

@@ -11,11 +11,11 @@
 #include "preload/libc.h"
 #include "verbs/verbs.h"
 
-/* On few processors, the program that it waits for may need this one. */
+/* A poller yields, since on few processors the program that it waits for may need this one. */
 #define EMPTY_POLLS_PER_YIELD 64
 
 static struct verbs_file {
-	struct context *context; /* NULL in a child after fork */
+	struct context *context; /* It is NULL in a child after fork. */
 	unsigned minor, empty_polls;
 	bool is_mlx5;
 	int (*poll_cq)(struct ibv_cq *cq, int most, struct ibv_wc *completions);
@@ -135,7 +135,7 @@ static int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completions)
 	return do_adapters_work(file) ? file->poll_cq(cq, most, completions) : 0;
 }
 
-/* Not REAL(), which misses a library that was loaded for a plug-in alone. */
+/* REAL() would miss a library that was loaded for a plug-in alone. */
 static void *verbs_function(const char *name)
 {
 	void *library = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
@@ -182,7 +182,7 @@ WRAPPER struct ibv_context *ibv_open_device(struct ibv_device *device)
 	return opened;
 }
 
-/* Its descriptor is a plain socket, which is at its end for good once the device is gone. */
+/* The events come from a plain socket, which is at its end for good once the device is gone. */
 WRAPPER int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
 {
 	__typeof__(&ibv_get_async_event) real = verbs_function(__func__);
@@ -196,7 +196,7 @@ WRAPPER int ibv_get_async_event(struct ibv_context *context, struct ibv_async_ev
 	return result;
 }
 
-/* How NVIDIA's description of a device starts. The mask says which further parts are filled in. */
+/* NVIDIA's description of a device starts so. The mask says which further parts are filled in. */
 struct vendor_features {
 	uint8_t version;
 	uint64_t flags, mask;

@@ -1,4 +1,4 @@
-/* An open uverbs device: a memfd, so that the provider can map its queues, and a context. */
+/* An open uverbs device is a context and a memfd, from which the provider maps its queues. */
 #pragma once
 
 #include <sys/types.h>
@@ -6,7 +6,7 @@
 #include "preload/descriptor.h"
 #include "preload/library.h"
 
-/* rdma-core's rxe provider, which writes to the device for each work request. */
+/* This is rdma-core's rxe provider, which writes to the device for each work request. */
 extern struct library provider;
 
 static inline bool is_verbs(int fd, const void *caller)
@@ -15,12 +15,12 @@ static inline bool is_verbs(int fd, const void *caller)
 	       (library_holds(&provider, caller) || descriptor_is(fd, FD_VERBS));
 }
 
-/* Returns the descriptor or -errno. */
+/* It returns the descriptor or -errno. */
 int verbs_file_open(const struct sysfs_file *file);
 ssize_t verbs_file_write(int fd, const void *bytes, size_t size);
 /*
- * Ends the context, if the descriptor `is_open` and about to be closed. One that was closed unseen
- * leaves its context to run on, as its mapped queues would in the kernel.
+ * It ends the context if the descriptor `is_open` and about to be closed. One that was closed
+ * unseen leaves its context to run on, as its mapped queues would in the kernel.
  */
 void verbs_file_release(int fd, bool is_open);
 /* A duplicate looks like the device, but takes no commands. */
@@ -28,7 +28,7 @@ void verbs_file_copy(int original, int duplicate);
 unsigned verbs_file_minor(int fd);
 
 /*
- * libibverbs must not see an adapter's PCI identity, or it tries the real provider. Returns a
- * descriptor to read in its place, or -errno if this is any other opening.
+ * libibverbs must not see an adapter's PCI identity, or it tries the real provider. This returns a
+ * descriptor to read in its place, or -errno for any other opening.
  */
 int verbs_file_alias(const char *path);

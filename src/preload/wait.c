@@ -1,7 +1,7 @@
 /*
- * poll and epoll. A message that is waiting costs no system call. A reader with nothing
- * else to wait for naps on a futex, which a thread of its own process can wake without the server;
- * after that, and for everyone else, the server keeps the descriptor itself readable.
+ * A message that is waiting costs poll no system call. A reader with nothing else to wait for naps
+ * on a futex, which a thread of its own process can wake without the server; after that, and for
+ * everyone else, the server keeps the descriptor itself readable.
  */
 #include "preload/wait.h"
 
@@ -12,7 +12,7 @@
 #include "preload/libc.h"
 #include "preload/umad_file.h"
 
-/* Also the longest that a napper takes to notice the server's death. */
+/* This is also the longest that a napping reader takes to notice the server's death. */
 #define NAP_NS (10 * NS_PER_MS)
 
 #define READABLE (POLLIN | POLLRDNORM)
@@ -74,7 +74,7 @@ static int sleep_watching(struct pollfd *fds, nfds_t count, uint64_t timeout_ns,
 	return result;
 }
 
-/* Puts the truth in place of what the kernel said of our sockets, and counts. */
+/* It corrects what the kernel said of our sockets, and counts the entries that are ready. */
 static int correct(struct pollfd *fds, nfds_t count)
 {
 	int ready = 0;
@@ -103,7 +103,7 @@ static int nap_cancellably(struct umad_area *area, uint64_t limit_ns)
 	return result;
 }
 
-/* Returns 1 or -1 if the wait is over, 0 if it is time to sleep properly. */
+/* It returns 1 or -1 if the wait is over, and 0 if it is time to sleep properly. */
 static int nap(struct pollfd *entry, uint64_t deadline_ns)
 {
 	struct umad_area *area;
@@ -145,7 +145,7 @@ static int await_events(struct pollfd *fds, nfds_t count, uint64_t timeout_ns, c
 	return ready;
 }
 
-/* Whether all that a wait has found is that devices are gone. */
+/* It tells whether a wait has found nothing but devices that are gone. */
 static bool has_only_losses(const struct pollfd *fds, nfds_t count)
 {
 	for (nfds_t i = 0; i < count; i++)
@@ -161,7 +161,7 @@ int wait_poll(struct pollfd *fds, nfds_t count, uint64_t timeout_ns, const sigse
 	return ready > 0 && has_only_losses(fds, count) ? session_fail(ready) : ready;
 }
 
-/* It asks about each, so that was_umad() holds for the rest of the call. */
+/* It asks about each descriptor, so that was_umad() holds for the rest of the call. */
 static bool has_umad(const struct pollfd *fds, nfds_t count, const void *caller)
 {
 	bool has_any = false;

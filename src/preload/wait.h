@@ -22,5 +22,5 @@ static inline uint64_t time_left(uint64_t deadline_ns)
 	return deadline_ns - MIN(now_ns, deadline_ns);
 }
 
-/* ppoll() for a set that has umad files in it. is_umad() must have been asked about each. */
+/* This is ppoll() for a set with umad files in it. is_umad() must have been asked about each. */
 int wait_poll(struct pollfd *fds, nfds_t count, uint64_t timeout_ns, const sigset_t *mask);

@@ -1,4 +1,4 @@
-/* What responses and their absence do to a reliable connection's requests. */
+/* Responses, and their absence, complete, repeat or fail a reliable connection's requests. */
 #include "base/clock.h"
 #include "verbs/peer.h"
 
@@ -73,7 +73,7 @@ static void progress(struct context *context, struct qp *qp, uint32_t psn)
 	qp_make_ready(context, qp);
 }
 
-/* All before `psn` have arrived. Returns false if the answer to a fetch among them is missing. */
+/* Packets before `psn` have arrived. It returns false if a fetch among them lacks its answer. */
 static bool accept_before(struct context *context, struct qp *qp, uint32_t psn)
 {
 	struct requester *requester = &qp->requester;
@@ -114,7 +114,7 @@ static void take_data(struct context *context, struct qp *qp, const struct frame
 	}
 }
 
-/* 10 us for code 1, then doubling with every second code; 0 stands for 32. */
+/* Code 1 means 10 us, and the time doubles with every second code. Code 0 stands for 32. */
 static uint64_t not_ready_ns(unsigned code)
 {
 	code = code ?: 32;

@@ -1,4 +1,4 @@
-/* Address handles, and the headers that an address gives a packet. */
+/* An address, which a handle or a QP holds, gives a packet its headers. */
 #include "net/address.h"
 
 #include <errno.h>
@@ -20,7 +20,7 @@ int address_check(const struct context *context, const struct ib_uverbs_qp_dest 
 		return 0;
 	if (!address->is_global || gid_is_ipv4(source) != gid_is_ipv4(destination))
 		return -EINVAL;
-	/* The kernel looks for the neighbour now. */
+	/* The kernel looks for the neighbour at this point. */
 	return port_layer(port)->resolve(destination) - 1 < context->fabric->size.end_ports
 	               ? 0
 	               : -EHOSTUNREACH;

@@ -1,4 +1,4 @@
-/* Finding the queue pair for a packet, checking its keys, and receiving datagrams. */
+/* An arriving packet finds its QP and has its keys checked. Datagrams are received here too. */
 #include <utlist.h>
 
 #include "net/address.h"
@@ -14,7 +14,7 @@ static void take_datagram(struct context *context, struct qp *qp, const struct f
 		qp_count(context, qp, CTR_OUT_OF_BUFFER);
 		return;
 	}
-	/* One that is too long is dropped, and leaves the request for the next. */
+	/* A datagram that is too long is dropped, and leaves the request for the next. */
 	if (completion.byte_len > qp->responder.receive.room) {
 		qp_count(context, qp, CTR_RESPONDER_LENGTH);
 		qp_count(context, qp, CTR_HNS_RCV_ERRORS);

@@ -1,4 +1,4 @@
-/* Decoding a write to the device. */
+/* A write to the device is decoded here and passed to its command's handler. */
 #include "verbs/command.h"
 
 #include <errno.h>
@@ -33,7 +33,7 @@ COMMANDS(ASKS, TELLS)
 static const struct handler handlers[] = { COMMANDS(ASKS, TELLS) };
 /* clang-format on */
 
-/* What a program needs to wind down, which works on a device that is gone. */
+/* A program needs these commands to wind down, so they work on a device that is gone. */
 static bool is_release(uint32_t command)
 {
 	return command == IB_USER_VERBS_CMD_DEALLOC_PD || command == IB_USER_VERBS_CMD_DEREG_MR ||
@@ -57,7 +57,7 @@ static int run(struct context *context, uint32_t command, const void *request, v
 	return result;
 }
 
-/* The only extended command. Without it libibverbs leaves out even what it knows itself. */
+/* This is the only extended command. Without it libibverbs omits even what it knows itself. */
 static int query_device_further(struct context *context, const uint8_t *bytes, size_t size)
 {
 	struct ib_uverbs_ex_query_device_resp response = { 0 };

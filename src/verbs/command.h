@@ -1,6 +1,6 @@
 /*
- * The handlers of uverbs commands. Each gets its request, and zeros for its response; the
- * provider's part of either follows the common one. They return 0 or -errno.
+ * Each uverbs command has a handler, which gets the request and a zeroed response and returns 0 or
+ * -errno. In both structs, the provider's part follows the common one.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 #define DRIVER_DATA(type, common) ((type *)((common) + 1))
 
-/* Its number, the stem of its structs and function, and the sizes beyond the common ones. */
+/* A row has the command, the stem of its structs and function, and the provider's extra bytes. */
 /* clang-format off */
 #define COMMANDS(ASKS, TELLS) \
 	ASKS(GET_CONTEXT,         get_context,         0) \

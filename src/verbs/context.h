@@ -1,4 +1,4 @@
-/* The inside of a context. Everything here is used under its lock. */
+/* Everything inside a context is used under the context's lock. */
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -23,10 +23,10 @@ enum limit {
 	LIMIT_INLINE = 1024,
 	LIMIT_FETCHES = 16,
 	LIMIT_MESSAGE = 1 << 30,
-	LIMIT_GROUPS = 64, /* of one QP */
+	LIMIT_GROUPS = 64, /* This limit is per QP. */
 };
 
-/* In the order in which they can be destroyed. */
+/* Objects can be destroyed in this order. */
 enum object_kind {
 	OBJECT_QP,
 	OBJECT_SRQ,
@@ -37,22 +37,22 @@ enum object_kind {
 	OBJECT_KINDS,
 };
 
-/* What a handle names. Each kind of object starts with one. */
+/* A handle names one of these, and each kind of object starts with one. */
 struct object {
 	enum object_kind kind;
 	uint32_t handle, users;
 	struct object *pd;
 	uint64_t user_handle;
-	uint32_t events; /* asynchronous ones that were posted */
-	void (*release)(struct context *context, struct object *object); /* optional */
+	uint32_t events; /* This counts the asynchronous events that were posted. */
+	void (*release)(struct context *context, struct object *object); /* It may be NULL. */
 };
 
-/* A socket from which the program reads records that each start with a user handle. */
+/* A channel is a socket from which the program reads records. Each starts with a user handle. */
 struct event_channel {
 	struct event_channel *next;
-	struct fd_ref reader, writer; /* the first is the program's */
+	struct fd_ref reader, writer; /* The program owns `reader`. */
 	unsigned users, record_size;
-	uint8_t *waiting; /* for room in the socket */
+	uint8_t *waiting; /* These records wait for room in the socket. */
 	size_t waiting_bytes;
 };
 
@@ -83,7 +83,7 @@ struct ah {
 struct handle {
 	struct object *object;
 	uint32_t next_free;
-	uint8_t generation; /* so that a stale key finds nothing */
+	uint8_t generation; /* It makes a stale key find nothing. */
 };
 
 struct qp;
@@ -96,7 +96,7 @@ struct context {
 	unsigned slot;
 	struct fd_ref server, file;
 	uint64_t file_size;
-	bool is_started; /* the program has been given `events.reader` */
+	bool is_started; /* The program has been given `events.reader`. */
 	struct random random;
 
 	struct handle *handles;
@@ -106,20 +106,20 @@ struct context {
 	struct event_channel events, *channels;
 
 	struct peer *targets, *sources;
-	struct peer *unpublished; /* the target that has staged packets, if any */
+	struct peer *unpublished; /* This target has staged packets. It may be NULL. */
 	uint32_t staged_bytes;
-	struct crossings staged_hops[8]; /* by place on the path, since packets come in runs */
-	struct qp *ready;                /* those with something to send */
-	uint64_t deadline_ns;            /* no QP has an earlier one */
+	struct crossings staged_hops[8]; /* Packets come in runs, so each hop has a place. */
+	struct qp *ready;                /* These QPs have something to send. */
+	uint64_t deadline_ns;            /* No QP has an earlier deadline. */
 
-	/* The thread that works while the program does not poll. */
+	/* This thread works while the program does not poll. */
 	pthread_t thread;
-	struct fd_ref bell, ringer; /* the two ends of a socket that wakes it */
+	struct fd_ref bell, ringer; /* These are the ends of a socket that wakes the thread. */
 	bool has_thread, is_closing, is_lost, is_napping;
-	bool was_polled, was_written, is_waited_for; /* since it last woke */
-	uint64_t wake_ns; /* until when it sleeps; it is rung for anything earlier */
+	bool was_polled, was_written, is_waited_for; /* The thread clears these when it wakes. */
+	uint64_t wake_ns; /* The thread sleeps until then, and is rung for anything earlier. */
 
-	struct walk walk; /* of the packet being sent; it is too large for a small stack */
+	struct walk walk; /* The walk of the packet being sent is too large for a small stack. */
 };
 
 static inline size_t receive_request_size(unsigned segments)
@@ -132,11 +132,9 @@ static inline unsigned completion_vectors(void)
 	return sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-/* object.c */
-
-/* Zeroed, with a handle, and a user of `pd` unless that is NULL. NULL if there is no room. */
+/* It returns a zeroed object with a handle, or NULL. The object is a user of `pd`, if given. */
 void *object_new(struct context *context, enum object_kind kind, size_t size, struct object *pd);
-/* Returns 0, or -EINVAL for NULL, or -EBUSY. */
+/* It returns 0, -EINVAL for NULL, or -EBUSY if the object has users. */
 int object_destroy(struct context *context, struct object *object);
 
 static inline void *object_find(const struct context *context, enum object_kind kind,
@@ -148,14 +146,13 @@ static inline void *object_find(const struct context *context, enum object_kind 
 	return object && object->kind == kind ? object : NULL;
 }
 
-/* memory.c: a stretch of the program's memory, whose keys have been checked. */
-
+/* A span is a stretch of the program's memory whose keys have been checked. */
 struct span {
 	unsigned count;
 	struct iovec parts[LIMIT_SEGMENTS];
 };
 
-/* Takes `length` bytes from `offset` in a list. Returns false if a key does not allow it. */
+/* It takes `length` bytes from `offset` in a list, and returns false if a key forbids that. */
 bool span_of_list(const struct context *context, const struct object *pd, unsigned access,
                   const struct rxe_sge *list, unsigned count, uint64_t offset, uint32_t length,
                   struct span *span);
@@ -163,37 +160,30 @@ uint64_t list_length(const struct rxe_sge *list, unsigned count);
 void span_read(const struct span *span, uint8_t *bytes);
 void span_write(const struct span *span, const uint8_t *bytes);
 
-/* events.c */
-
 void event_post(struct context *context, struct object *object, enum ibv_event_type type);
-/* Takes back the unread events of an object. Returns how many the program has read. */
+/* It takes back an object's unread events, and returns how many the program has read. */
 uint32_t events_withdraw(struct context *context, struct object *object);
 void channel_post(struct context *context, struct event_channel *channel, const void *record);
-/* Returns how many records it took back. */
+/* It returns how many records it took back. */
 uint32_t channel_withdraw(struct event_channel *channel, uint64_t user_handle);
-/* Tries again with the records that found no room. */
+/* It tries again to send the records that found no room. */
 void channels_flush(struct context *context);
 void channel_close(struct event_channel *channel);
 
-/* cq.c */
 void cq_post(struct context *context, struct cq *cq, const struct ib_uverbs_wc *completion,
              bool is_solicited);
 
-/* address.c */
-
-/* Returns 0 or -errno. */
+/* It returns 0 or -errno. */
 int address_check(const struct context *context, const struct ib_uverbs_qp_dest *address);
 void address_apply(const struct context *context, const struct ib_uverbs_qp_dest *address,
                    const struct port *port, struct packet *packet);
 
-/* engine.c */
-
-/* Starts the thread, unless it runs. Returns 0 or -errno. */
+/* It starts the thread unless that already runs, and returns 0 or -errno. */
 int engine_start(struct context *context);
 void engine_stop(struct context *context);
-/* Sends what the ready QPs have. */
+/* It gives each ready QP a turn to send. */
 void engine_send(struct context *context);
-/* Makes sure that the engine runs at this time. */
+/* It makes sure that the engine runs at this time. */
 void engine_wake_at(struct context *context, uint64_t deadline_ns);
-/* The program will wait rather than poll. */
+/* The thread takes over, because the program will wait rather than poll. */
 void engine_take_over(struct context *context);

@@ -1,4 +1,3 @@
-/* Completion queues. */
 #include <errno.h>
 #include <utlist.h>
 

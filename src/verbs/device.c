@@ -1,4 +1,4 @@
-/* What a program can ask about the adapter and its ports. */
+/* These commands describe the adapter and its ports. */
 #include <errno.h>
 
 #include "agent/ib/rate_codes.h"
@@ -11,7 +11,7 @@
 	 IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |    \
 	 IBV_DEVICE_SRQ_RESIZE)
 
-#define ACK_DELAY 16 /* 268 ms */
+#define ACK_DELAY 16 /* This code means 268 ms. */
 
 int verbs_query_device(struct context *context, const struct ib_uverbs_query_device *request,
                        struct ib_uverbs_query_device_resp *response)
@@ -88,7 +88,7 @@ int verbs_query_port(struct context *context, const struct ib_uverbs_query_port 
 		.subnet_timeout = end->subnet_timeout,
 		.active_width = widths_encode(BIT(rate_as_ib(port->rate).width)),
 		.active_speed = BIT(MIN(rate_as_ib(port->rate).speed,
-		                        SPEED_NDR)), /* the field has no room for XDR */
+		                        SPEED_NDR)), /* The field has no room for XDR. */
 
 		.phys_state = port_visible_phys_state(fabric, port),
 		.link_layer = IBV_LINK_LAYER_INFINIBAND,

@@ -1,6 +1,6 @@
 /*
- * Keeping the adapter at work. A program that polls does the work itself, and its thread only naps;
- * otherwise senders ring the thread.
+ * The engine keeps the adapter at work. A program that polls does the work itself, and its thread
+ * only naps; otherwise senders ring the thread.
  */
 #include <errno.h>
 #include <poll.h>
@@ -14,7 +14,7 @@
 #include "verbs/peer.h"
 
 #define NAP_NS NS_PER_MS
-/* The longest sleep, so that the thread can be ended even if the program has closed its bell. */
+/* No sleep is longer, so that the thread can be ended even if the program has closed its bell. */
 #define SLEEP_NS NS_PER_S
 /* After a burst the next is likely, and waking costs more than this. */
 #define LINGER_NS     (30 * NS_PER_US)
@@ -37,7 +37,7 @@ void engine_take_over(struct context *context)
 		engine_wake_at(context, 0);
 }
 
-/* Returns whether any could have sent more. */
+/* It returns whether any QP could have sent more. */
 static bool send_a_turn(struct context *context)
 {
 	struct qp *qp, *next;
@@ -106,7 +106,7 @@ static void meet_deadlines(struct context *context)
 	channels_flush(context);
 }
 
-/* Returns the number of packets that arrived, or BATCH_PACKETS if there is more to send. */
+/* It returns the number of packets that arrived, or BATCH_PACKETS if there is more to send. */
 static unsigned work(struct context *context)
 {
 	struct peer *source;
@@ -166,7 +166,7 @@ static void hear_server(struct context *context)
 		lose_device(context);
 }
 
-/* Takes its rings. Returns whether either end is gone. */
+/* It empties the doorbell's socket, and returns whether either end is gone. */
 static bool is_broken(const struct fd_ref *socket)
 {
 	char rings[64];
@@ -207,7 +207,7 @@ static void watch(struct watches *watches, int fd, struct peer *peer)
 	watches->peers[watches->count++] = peer;
 }
 
-/* Returns false if a packet has come in the meantime. */
+/* It returns false if a packet has come in the meantime. */
 static bool prepare_to_sleep(struct context *context, struct watches *watches)
 {
 	struct peer *peer;
@@ -267,7 +267,7 @@ static void sleep_and_listen(struct context *context, struct watches *watches, b
 	}
 }
 
-/* Works while packets keep coming, for a nap at most. Returns whether they still do. */
+/* It works while packets keep coming, for a nap at most, and returns whether they still come. */
 static bool linger(struct context *context)
 {
 	uint64_t started_ns = monotonic_ns(), last_ns = started_ns, now_ns = started_ns;
@@ -313,7 +313,7 @@ static void *run(void *argument)
 	return NULL;
 }
 
-/* Tells the server that the context takes packets, and gets the end on which to post events. */
+/* It tells the server that the context takes packets, and gets the socket for posting events. */
 static bool join(struct context *context)
 {
 	int writer;

@@ -1,4 +1,4 @@
-/* Completion channels and asynchronous events. */
+/* Completions and asynchronous events are announced to the program through channels. */
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>

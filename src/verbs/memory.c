@@ -1,4 +1,4 @@
-/* Protection domains and memory regions, and the check of every access against them. */
+/* Every access to memory is checked here against its region and protection domain. */
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,7 +15,7 @@
 struct mr {
 	struct object object;
 	uint64_t start, length;
-	uint64_t base; /* the address by which requests know its start */
+	uint64_t base; /* Requests know the region's start by this address. */
 	uint32_t key, access;
 };
 
@@ -36,9 +36,7 @@ int verbs_dealloc_pd(struct context *context, const struct ib_uverbs_dealloc_pd 
 	return object_destroy(context, object_find(context, OBJECT_PD, request->pd_handle));
 }
 
-/*
- * The nearest that a program can come to pinning. Kernels before 5.14 refuse even the empty call.
- */
+/* A program can come no nearer to pinning. Kernels before 5.14 refuse even the empty call. */
 static bool is_mapped(uint64_t start, uint64_t length, bool for_writing)
 {
 	int advice = for_writing ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
@@ -81,7 +79,7 @@ int verbs_dereg_mr(struct context *context, const struct ib_uverbs_dereg_mr *req
 	return object_destroy(context, object_find(context, OBJECT_MR, request->mr_handle));
 }
 
-/* The start of a segment, if its key allows all of it. */
+/* It returns the start of a segment, or NULL unless the key allows all of it. */
 static uint8_t *translate(const struct context *context, const struct object *pd, unsigned access,
                           const struct rxe_sge *segment)
 {
@@ -131,7 +129,7 @@ static uint8_t *copy(uint8_t *to, const uint8_t *from, size_t size)
 {
 	for (size_t step; size; size -= step, from += step) {
 		step = MIN(size, COPY_STEP_BYTES);
-		__asm__("" : "+r"(step)); /* or the compiler uses that instruction itself */
+		__asm__("" : "+r"(step)); /* This keeps the compiler from using it too. */
 		to = mempcpy(to, from, step);
 	}
 	return to;

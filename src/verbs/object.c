@@ -1,4 +1,4 @@
-/* A context's life, and the handles of what it holds. */
+/* A context is opened and closed here, and gives handles to the objects that it holds. */
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -14,7 +14,7 @@
 #define STALL_LIMIT_NS (500 * NS_PER_MS)
 
 #define CLAIM_MIN_BYTES 1024
-#define CLAIM_AHEAD     4 /* packets */
+#define CLAIM_AHEAD     4 /* This counts packets. */
 #define BATCH_BYTES     65536
 
 struct peer *peer_new(const int fds[2])
@@ -110,7 +110,7 @@ static struct peer *connect_to(struct context *context, struct context_address a
 	peer->address = address;
 	HASH_ADD_BYHASHVALUE(hh, context->targets, address, sizeof(address),
 	                     address.node * 31 + address.slot, peer);
-	engine_wake_at(context, 0); /* to watch its socket */
+	engine_wake_at(context, 0); /* The thread must watch the new socket. */
 	return peer;
 }
 
@@ -138,7 +138,7 @@ static bool travel(struct context *context, const struct port *port, const struc
 	return walk_drop(walk, port, DROP_UNANSWERED);
 }
 
-/* NULL if there is no room, and then the receiver will ring when there is. */
+/* It returns NULL if there is no room, and the receiver then rings when there is. */
 static struct ring_record *reserve(struct peer *peer, uint32_t size)
 {
 	struct pipe *pipe = peer->pipe;
@@ -235,7 +235,7 @@ static void hand_over(struct context *context, struct peer *peer, struct ring_re
 		peer_publish(context);
 }
 
-/* What the adapters at the two ends count, if they are of a kind that does. */
+/* Only some kinds of adapter count the packets of each transport. */
 static void count_packet(const struct fabric *fabric, const struct port *port,
                          const struct frame *frame, bool received)
 {

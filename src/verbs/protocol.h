@@ -1,4 +1,4 @@
-/* What a verbs context says to the server and to other contexts. */
+/* A verbs context sends these messages to the server and to other contexts. */
 #pragma once
 
 #include "model/fabric.h"
@@ -15,7 +15,7 @@ static inline void flag_tidy(bool *flag)
 	*flag = *(uint8_t *)flag;
 }
 
-/* For a copy of a frame that another program wrote. */
+/* Call it on a copy of a frame that another program wrote. */
 static inline void frame_tidy(struct frame *frame, const struct node *at)
 {
 	frame->packet.sl &= 0xf;
@@ -27,8 +27,8 @@ static inline void frame_tidy(struct frame *frame, const struct node *at)
 }
 
 /*
- * Whether the server carries it: a multicast, or a MAD for a port's management. A datagram for QP1
- * that cannot be a MAD travels like any other, and nobody takes it.
+ * The server carries multicasts, and MADs for a port's management. A datagram for QP1 that cannot
+ * be a MAD travels like any other, and nobody takes it.
  */
 static inline bool frame_is_relayed(const struct frame *frame)
 {
@@ -43,30 +43,30 @@ static inline bool frame_is_relayed(const struct frame *frame)
 	        packet->length <= mads->mad_size);
 }
 
-/* A packet that has reached a port. Its payload follows. */
+/* A delivery is a packet that has reached a port. Its payload follows. */
 struct delivery {
 	struct frame frame;
 	uint8_t port_number, gid_index;
 };
 
 enum report_kind {
-	REPORT_DROP,     /* count it; the payload is left out */
-	REPORT_CAPTURE,  /* it was sent */
-	REPORT_RELAY,    /* send it: a multicast, or one for a port's management */
-	REPORT_MARK,     /* the switch's port marked it */
-	REPORT_MARKED,   /* it arrived so */
-	REPORT_SLOWED,   /* this notification arrived */
-	REPORT_THROTTLED /* and took its QP's index past the threshold for the log */
+	REPORT_DROP,     /* The server counts the drop. The payload is left out. */
+	REPORT_CAPTURE,  /* The packet was sent. */
+	REPORT_RELAY,    /* The server sends the packet; see frame_is_relayed(). */
+	REPORT_MARK,     /* The switch's port marked the packet. */
+	REPORT_MARKED,   /* The packet arrived with a mark. */
+	REPORT_SLOWED,   /* A congestion notification arrived. */
+	REPORT_THROTTLED /* One arrived and took its QP's index to the threshold for the log. */
 };
 
-/* What only the writer can do about a packet at a port. Its payload follows. */
+/* A report asks for what only the writer can do about a packet at a port. Its payload follows. */
 struct report {
 	struct frame frame;
 	uint32_t port;
 	uint8_t kind, drop_reason, vl;
 };
 
-/* Names the context that a pipe should lead to. */
+/* This names the context that a pipe should lead to. */
 struct context_address {
 	uint32_t node, slot;
 };

@@ -1,4 +1,4 @@
-/* What rdma-core's rxe provider expects, with the parts that headers before Linux 5.16 lack. */
+/* rdma-core's rxe provider expects these layouts, parts of which headers before Linux 5.16 lack. */
 #pragma once
 
 #include <netinet/in.h>
@@ -18,8 +18,7 @@ struct ah_driver_response {
 	uint32_t number, unused;
 };
 
-/* A datagram's request names its address handle in the word after the one with the P_Key's index.
- */
+/* A datagram's request names its address handle in the word after the P_Key index's word. */
 static inline uint32_t request_ah_number(const struct rxe_send_wqe *request)
 {
 	uint32_t number;

@@ -1,4 +1,4 @@
-/* Making and destroying queue pairs, and their multicast groups. */
+/* Queue pairs are made, destroyed and attached to multicast groups here. */
 #include "verbs/qp.h"
 
 #include <errno.h>
@@ -46,7 +46,7 @@ static void release(struct context *context, struct object *object)
 	free(qp->groups);
 }
 
-/* Numbers go round, so that a late packet finds no new owner. 0 if there is none. */
+/* Numbers go round, so that a late packet finds no new owner. It returns 0 if none is free. */
 static uint32_t choose_number(struct context *context)
 {
 	if (!context->qp_by_index)

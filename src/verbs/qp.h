@@ -1,20 +1,19 @@
-/* Queue pairs. */
 #pragma once
 
 #include "verbs/context.h"
 
-/* The sending half. Requests from the queue's tail up to `fresh` have their PSNs. */
+/* This is a QP's sending half. Requests from the queue's tail up to `fresh` have their PSNs. */
 struct requester {
-	uint32_t next, fresh; /* indexes in the send queue */
+	uint32_t next, fresh; /* These are indexes in the send queue. */
 	uint32_t unacked_psn, next_psn, fresh_psn;
 	uint8_t fetches, retries, not_ready_retries;
-	bool has_gone_back; /* and has seen no progress since */
+	bool has_gone_back; /* It has gone back to resend, and has seen no progress since. */
 	bool is_draining;
-	uint64_t timeout_ns; /* 0 unless it waits for an acknowledgement */
-	uint64_t resume_ns;  /* it sends nothing before */
+	uint64_t timeout_ns; /* This is 0 unless an acknowledgement is awaited. */
+	uint64_t resume_ns;  /* Nothing is sent before this time. */
 };
 
-/* A read or an atomic that has yet to be answered in full. */
+/* A reply stands for a read or an atomic that has yet to be answered in full. */
 struct reply {
 	struct rxe_sge memory;
 	uint64_t result;
@@ -22,7 +21,7 @@ struct reply {
 	bool is_atomic;
 };
 
-/* A receive request that has left its queue. */
+/* A receive request is held here once it has left its queue. */
 struct receive {
 	bool is_held;
 	uint32_t count;
@@ -32,19 +31,19 @@ struct receive {
 
 struct responder {
 	uint32_t expected_psn, msn;
-	uint16_t message; /* the kind of the one that has begun, or 0 */
-	uint8_t syndrome; /* of the acknowledgement that is due, or 0 */
-	bool has_refused; /* so it is silent until the expected packet comes */
+	uint16_t message; /* This is the kind of the message that has begun, or 0. */
+	uint8_t syndrome; /* This is 0 unless an acknowledgement is due. */
+	bool has_refused; /* If so, it stays silent until the expected packet comes. */
 	bool is_established;
 	uint32_t received;
-	struct rxe_sge target; /* of a write */
+	struct rxe_sge target; /* The current write goes here. */
 	struct receive receive;
 	unsigned reply_count, atomic_count;
 	struct reply replies[LIMIT_FETCHES];
-	struct reply atomics[LIMIT_FETCHES]; /* the latest, for requests that come again */
+	struct reply atomics[LIMIT_FETCHES]; /* The latest are kept for repeated requests. */
 };
 
-/* How far congestion has slowed it. */
+/* The index says how far congestion has slowed a QP. */
 struct throttle {
 	unsigned index;
 	uint64_t since_ns;
@@ -69,7 +68,7 @@ struct qp {
 	struct requester requester;
 	struct responder responder;
 	struct throttle throttle;
-	/* The context to which it last sent, and how far the pipe was then filled. */
+	/* The QP last sent to this context, and filled the pipe up to this position. */
 	struct context_address last_target;
 	uint32_t last_position;
 
@@ -92,64 +91,55 @@ static inline bool qp_receives(const struct qp *qp)
 	return qp->settings.qp_state >= IBV_QPS_RTR && qp->settings.qp_state != IBV_QPS_ERR;
 }
 
-/* qp.c */
-
-/* Puts it among those that engine_send() runs. */
+/* It puts the QP among those that engine_send() runs. */
 void qp_make_ready(struct context *context, struct qp *qp);
-/* A packet from it, addressed to its peer unless it has `address`. */
+/* It starts a packet from the QP to `address`, or to the QP's peer if that is NULL. */
 void qp_start_frame(const struct context *context, const struct qp *qp,
                     const struct ib_uverbs_qp_dest *address, struct frame *frame);
 uint16_t qp_pkey(const struct context *context, const struct qp *qp);
 
-/* qp_state.c: moves it to the error state, which flushes its queues. */
+/* It moves the QP to the error state, which flushes its queues. */
 void qp_fail(struct context *context, struct qp *qp);
 
-/* requester.c and responder.c */
-
-/* Other QPs get their turn after this many. */
+/* Other QPs get their turn after this many packets. */
 #define PACKETS_PER_TURN 64
 
 enum send_result {
 	SEND_DONE,
 	SEND_MORE,
-	SEND_BLOCKED, /* until a pipe has room */
+	SEND_BLOCKED, /* The QP must wait until a pipe has room. */
 };
 
 enum send_result requester_send(struct context *context, struct qp *qp);
-/* Completes the oldest request. */
+/* It completes the oldest request. */
 void requester_complete(struct context *context, struct qp *qp, enum ibv_wc_status status);
-/* The same with an error, which also stops the QP. */
+/* It does the same with an error, and also stops the QP. */
 void requester_fail(struct context *context, struct qp *qp, enum ibv_wc_status status);
-/* What its packets are, without their place in the message; 0 for an unknown opcode. */
+/* It returns the packets' kind without their place in the message, or 0 for an unknown opcode. */
 unsigned request_kind(const struct rxe_send_wqe *request);
 void responder_take(struct context *context, struct qp *qp, const struct frame *frame);
 enum send_result responder_send(struct context *context, struct qp *qp);
 
-/* acknowledge.c: the requester's side of a reliable connection. */
-
+/* These are the requester's side of a reliable connection. */
 void acknowledge_take(struct context *context, struct qp *qp, const struct frame *frame);
 void acknowledge_await(struct context *context, struct qp *qp);
 void acknowledge_time_out(struct context *context, struct qp *qp);
 
-/* receive.c */
-
-/* Makes sure that it holds a receive request. Returns false if none is posted. */
+/* It makes sure that the QP holds a receive request, and returns false if none is posted. */
 bool receive_hold(struct context *context, struct qp *qp);
 enum ibv_wc_status receive_write(struct context *context, struct qp *qp, uint32_t offset,
                                  const uint8_t *bytes, uint32_t length);
-/* Completes the one that it holds. `frame` is the last packet, or NULL for an error. */
+/* It completes the held request. `frame` is the last packet, or NULL for an error. */
 void receive_complete(struct context *context, struct qp *qp, const struct frame *frame,
                       struct ib_uverbs_wc completion);
 
-/* arrival.c: a packet has reached the adapter. Nothing in it is trusted. */
+/* It takes a packet that has reached the adapter, and trusts nothing in it. */
 void arrival_take(struct context *context, const void *bytes, size_t size);
 
-/* throttle.c: congestion notification. */
-
-/* Marks a packet if a congested port on its path would. */
+/* It marks a packet if a congested port on its path would. */
 void throttle_mark(struct context *context, const struct path *path, struct frame *frame);
-/* Tells the sender of a marked packet. */
+/* It sends a congestion notification to the sender of a marked packet. */
 void throttle_notify(struct context *context, struct qp *qp, const struct delivery *delivery);
 void throttle_slow_down(struct context *context, struct qp *qp, const struct frame *notification);
-/* Leaves the gap that is due after a packet. */
+/* It leaves the gap that is due after a packet. */
 void throttle_pace(struct context *context, struct qp *qp, const struct packet *packet);

@@ -1,4 +1,3 @@
-/* A queue pair's states and settings. */
 #include <errno.h>
 
 #include "verbs/qp.h"
@@ -11,7 +10,7 @@
 #define MIGRATION (IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE)
 #define RUNNING   (RIGHTS | IBV_QP_CUR_STATE | IBV_QP_MIN_RNR_TIMER)
 
-/* The settings that a move needs and allows, of those that the QP's transport has. */
+/* A move needs and allows these settings, as far as the QP's transport has them. */
 static const struct move {
 	uint8_t from, to;
 	uint32_t needs, allows;

@@ -1,22 +1,22 @@
-/* A ring of work requests or completions, which the provider maps too. */
+/* A queue is a ring of work requests or completions, which the provider maps too. */
 #pragma once
 
 #include "verbs/provider.h"
 
 struct context;
 
-/* One slot always stays empty, so `mask` is also how many it holds. */
+/* One slot always stays empty, so `mask` is also how many entries the queue holds. */
 struct queue {
 	struct queue_header *shared;
 	struct mminfo place;
 	uint32_t mask, shift;
 };
 
-/* Returns 0 or -errno. */
+/* It returns 0 or -errno. */
 int queue_create(struct context *context, struct queue *queue, uint32_t entries, size_t size);
-/* Moves what it holds into a new one. */
+/* It moves the entries into a new ring. */
 int queue_resize(struct context *context, struct queue *queue, uint32_t entries);
-/* Zeros will do for one that was never made. */
+/* It also accepts a zeroed queue that was never created. */
 void queue_destroy(struct queue *queue);
 
 static inline uint32_t queue_head(const struct queue *queue)
@@ -44,7 +44,7 @@ static inline void *queue_at(const struct queue *queue, uint32_t index)
 	return queue->shared->entries + ((size_t)index << queue->shift);
 }
 
-/* NULL if it is empty. */
+/* It returns NULL if the queue is empty. */
 static inline void *queue_oldest(const struct queue *queue)
 {
 	return queue_count(queue) ? queue_at(queue, queue_tail(queue)) : NULL;
@@ -56,5 +56,5 @@ static inline void queue_pop(struct queue *queue)
 	                 __ATOMIC_RELEASE);
 }
 
-/* Returns false if it is full. */
+/* It returns false if the queue is full. */
 bool queue_push(struct queue *queue, const void *entry, size_t size);

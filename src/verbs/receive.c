@@ -1,4 +1,3 @@
-/* Receive requests. */
 #include "net/address.h"
 #include "verbs/qp.h"
 

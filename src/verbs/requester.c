@@ -1,4 +1,4 @@
-/* From send requests to packets, and to completions. */
+/* The requester turns send requests into packets, and then into completions. */
 #include "base/clock.h"
 #include "verbs/peer.h"
 
@@ -10,7 +10,7 @@
 
 /* PSNs that are half the circle apart cannot be told from old ones. */
 #define WINDOW_PACKETS (1 << 22)
-/* So that a long message shows progress before it times out. */
+/* A long message asks for acknowledgements on the way, to show progress before it times out. */
 #define PACKETS_PER_ACK 64
 
 static const struct operation {
@@ -57,7 +57,7 @@ void requester_complete(struct context *context, struct qp *qp, enum ibv_wc_stat
 		.qp_num = qp->number,
 	};
 
-	/* First, since a program that sees the completion may post again at once. */
+	/* This comes first, since a program that sees the completion may post again at once. */
 	queue_pop(&qp->sends);
 	if (status)
 		qp_count(context, qp, CTR_REQUESTER_ERRORS);
@@ -105,7 +105,7 @@ static unsigned packet_bytes(const struct qp *qp)
 	return qp->transport == TRANSPORT_UD ? FRAME_MAX_PAYLOAD : mtu_bytes(qp->settings.path_mtu);
 }
 
-/* Also works out its length, which some releases of the provider get wrong. */
+/* It also works out the request's length, which some releases of the provider get wrong. */
 static enum ibv_wc_status judge(const struct qp *qp, struct rxe_send_wqe *request)
 {
 	struct rxe_dma_info *data = &request->dma;
@@ -168,7 +168,7 @@ static void describe_target(const struct qp *qp, const struct rxe_send_wqe *requ
 	}
 }
 
-/* The packet with the next PSN. A read that is tried again asks only for what it lacks. */
+/* It builds the packet with the next PSN. A repeated read asks only for what it lacks. */
 static enum ibv_wc_status build(const struct context *context, const struct qp *qp,
                                 struct rxe_send_wqe *request, struct frame *frame,
                                 struct span *span)

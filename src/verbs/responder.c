@@ -1,4 +1,4 @@
-/* The receiving half of a connection: carrying requests out, and answering them. */
+/* The responder is the receiving half of a connection. It carries out and answers requests. */
 #include "base/clock.h"
 #include "verbs/peer.h"
 
@@ -38,7 +38,7 @@ static bool is_in_order(const struct qp *qp, const struct frame *frame)
 	                                 : frame->packet.length == mtu);
 }
 
-/* The take_ functions return a syndrome. */
+/* take_send(), take_write(), take_message() and take_fetch() return a syndrome. */
 
 static unsigned take_send(struct context *context, struct qp *qp, const struct frame *frame)
 {
@@ -262,7 +262,7 @@ static void start_response(const struct context *context, const struct qp *qp, u
 	frame->syndrome = SYNDROME_ACK;
 }
 
-/* The next packet of the oldest reply. */
+/* It sends the next packet of the oldest reply, and returns false if that must wait for room. */
 static bool send_reply(struct context *context, struct qp *qp)
 {
 	struct responder *responder = &qp->responder;

@@ -1,4 +1,3 @@
-/* Shared receive queues. */
 #include <errno.h>
 
 #include "verbs/command.h"

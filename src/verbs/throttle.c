@@ -1,4 +1,4 @@
-/* Congestion notification: marks at ports that flows congest, and the sender's reaction. */
+/* Ports that flows congest mark packets, and a sender slows down when it is notified of a mark. */
 #include "base/clock.h"
 #include "model/congestion.h"
 #include "model/extras.h"
@@ -27,7 +27,7 @@ void throttle_mark(struct context *context, const struct path *path, struct fram
 	}
 }
 
-/* It is lost if there is no room, and another mark will come. */
+/* The notification is lost if there is no room, but another mark will come. */
 void throttle_notify(struct context *context, struct qp *qp, const struct delivery *delivery)
 {
 	const struct packet *marked = &delivery->frame.packet;
@@ -57,7 +57,7 @@ static const struct adapter_congestion *settings_of(const struct context *contex
 	return &congestion_of(context->fabric, qp_port(context, qp))->of_adapter;
 }
 
-/* The index falls by one at each turn of the timer, down to the least that is set. */
+/* The index falls by one in each period of the timer, down to the configured minimum. */
 static void decay(struct throttle *throttle, const struct cc_sl_setting *reaction, uint64_t now_ns)
 {
 	uint64_t period_ns = (uint64_t)MAX(reaction->timer, 1) * CONGESTION_TIME_UNIT_NS;
