@@ -171,6 +171,22 @@ static void a_sample_waits_runs_and_then_stays(void **state)
 	}
 }
 
+/* Other adapters take port 0 to mean their own. */
+static void a_sample_of_port_0_counts_the_port_that_was_asked(void **state)
+{
+	struct samples_control control = { .interval_ticks = UINT32_MAX,
+		                           .selectors = { SAMPLE_XMIT_PACKETS } };
+
+	rig_stop(rig);
+	rig = rig_start_active("star:4", "mlx5");
+	congest();
+	prepare(CLASS_PERFORMANCE, METHOD_SET, PMA_ATTR_SAMPLES_CONTROL, 0);
+	ib_samples_control.encode(&control, data);
+	assert_int_equal(rig_ask(rig, 2, mad), MAD_OK);
+	rig_advance(rig, 1000 * NS_PER_S);
+	assert_true(result_of(false).counters[0] > 1000000);
+}
+
 static void waiting_adds_up_across_samples(void **state)
 {
 	congest();
@@ -253,6 +269,7 @@ int main(void)
 		TEST(a_wrong_port_or_a_modifier_is_a_bad_field),
 		TEST(the_vendor_attribute_answers_a_set_with_what_was),
 		TEST(a_sample_waits_runs_and_then_stays),
+		TEST(a_sample_of_port_0_counts_the_port_that_was_asked),
 		TEST(waiting_adds_up_across_samples),
 		TEST(congestion_control_has_a_table_but_no_key_or_log),
 		TEST(without_it_the_class_is_left_to_programs),

@@ -47,16 +47,17 @@ enum mad_status samples_control_get(struct request *request, void *value)
 enum mad_status samples_control_set(struct request *request, const void *value)
 {
 	const struct samples_control *want = value;
+	const struct port *port = control_port(request);
 	struct sample *sample;
 
-	if (!control_port(request))
+	if (!port)
 		return MAD_INVALID_FIELD;
 	sample = &port_extras_edit(request->writer, request->port)->sample;
 	if (sample->status != SAMPLE_DONE)
 		return MAD_OK;
 	*sample = (struct sample){
 		.status = SAMPLE_WAITING,
-		.port_number = want->port_number,
+		.port_number = port->number,
 		.delay_ticks = want->delay_ticks,
 		.interval_ticks = want->interval_ticks,
 		.tag = want->tag,
