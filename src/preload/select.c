@@ -77,7 +77,7 @@ WRAPPER int select(int limit, fd_set *readers, fd_set *writers, fd_set *others,
 	uint64_t timeout_ns, deadline_ns;
 	int ready;
 
-	if (!has_umad(limit, sets))
+	if (!has_umad(limit, sets) || (timeout && (timeout->tv_sec < 0 || timeout->tv_usec < 0)))
 		return REAL(select)(limit, readers, writers, others, timeout);
 	if (!timeout || timeout->tv_sec >= INT32_MAX)
 		return select_by_poll(limit, sets, WAIT_FOREVER, NULL);
@@ -97,7 +97,7 @@ WRAPPER int pselect(int limit, fd_set *readers, fd_set *writers, fd_set *others,
 {
 	fd_set *sets[SETS] = { readers, writers, others };
 
-	if (!has_umad(limit, sets))
+	if (!has_umad(limit, sets) || timeout_is_bad(timeout))
 		return REAL(pselect)(limit, readers, writers, others, timeout, mask);
 	return select_by_poll(limit, sets, timeout_of(timeout), mask);
 }

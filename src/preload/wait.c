@@ -191,7 +191,7 @@ WRAPPER int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
 WRAPPER int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                   const sigset_t *mask)
 {
-	if (!has_umad(fds, count, NULL))
+	if (!has_umad(fds, count, NULL) || timeout_is_bad(timeout))
 		return REAL(ppoll)(fds, count, timeout, mask);
 	return wait_poll(fds, count, timeout_of(timeout), mask);
 }

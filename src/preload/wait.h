@@ -12,6 +12,12 @@ static inline uint64_t timeout_of(const struct timespec *timeout)
 	return timeout && timeout->tv_sec < INT32_MAX ? timespec_to_ns(*timeout) : WAIT_FOREVER;
 }
 
+/* A call with such a timeout is left to the kernel, which refuses it at once. */
+static inline bool timeout_is_bad(const struct timespec *timeout)
+{
+	return timeout && (timeout->tv_sec < 0 || (uint64_t)timeout->tv_nsec >= NS_PER_S);
+}
+
 static inline uint64_t time_left(uint64_t deadline_ns)
 {
 	uint64_t now_ns;

@@ -1,6 +1,7 @@
 """A program's own files are safe, however our descriptors were closed and their numbers reused."""
 import contextlib
 import ctypes
+import errno
 import fcntl
 import os
 import platform
@@ -176,3 +177,14 @@ def test_a_umad_file_that_arrives_at_a_used_number():
     assert file.fd == used
     answer = file.ask(agent, umad.directed(umad.GET, umad.NODE_DESCRIPTION, [1]))
     assert answer.mad[64:69] == b"leaf1"
+
+
+@on_host("h02")
+def test_a_bad_timeout_is_refused_as_for_any_file():
+    fd = umad_with_an_answer_waiting()
+    readers, entry = (ctypes.c_uint64 * 16)(1 << fd), (ctypes.c_int * 2)(fd, select.POLLIN)
+    for timeout in (ctypes.c_long * 2)(-1, 0), (ctypes.c_long * 2)(0, -1):
+        for call in (lambda it: libc.select(fd + 1, readers, None, None, it),
+                     lambda it: libc.pselect(fd + 1, readers, None, None, it, None),
+                     lambda it: libc.ppoll(entry, 1, it, None)):
+            assert call(timeout) == -1 and ctypes.get_errno() == errno.EINVAL
