@@ -12,8 +12,15 @@
 
 #undef MIN
 #undef MAX
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
+/* Each argument is evaluated once, since many read a clock or a word that others write. */
+#define MIN(a, b)            PICK(a, <, b, __COUNTER__)
+#define MAX(a, b)            PICK(a, >, b, __COUNTER__)
+#define PICK(a, beats, b, n) PICK_AS(a, beats, b, n)
+#define PICK_AS(a, beats, b, n)                                                                    \
+	({                                                                                         \
+		__typeof__(1 ? (a) : (b)) first##n = (a), second##n = (b);                         \
+		first##n beats second##n ? first##n : second##n;                                   \
+	})
 
 #define DIV_ROUND_UP(n, d) (((n) + (d)-1) / (d))
 #define ROUND_UP(n, d)     (DIV_ROUND_UP(n, d) * (d))

@@ -104,7 +104,8 @@ static bool merge_rate(struct draft *draft, struct draft_cable *first,
 			           rate_name(draft_cable_rate(first)).text,
 			           draft_place_name(draft, first->place, later->place).text);
 		first->widths = MIN(first->widths, later->widths);
-		first->speeds = is_fdr10 ? BIT(SPEED_FDR10) : MIN(first->speeds, later->speeds);
+		first->speeds =
+			is_fdr10 ? BIT(SPEED_FDR10) : (unsigned)MIN(first->speeds, later->speeds);
 	} else if (later->is_measured) {
 		draft_cable_measure(first, draft_cable_rate(later));
 	} else if (!first->is_measured) {

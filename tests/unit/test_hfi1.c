@@ -9,6 +9,7 @@
 #include "model/link.h"
 #include "model/opa.h"
 #include "model/tables.h"
+#include "wire/congestion.h"
 #include "wire/pma.h"
 #include "wire/port_info.h"
 
@@ -256,6 +257,18 @@ static void the_congestion_table_holds_its_limit(void **state)
 	assert_int_equal(bits_get(data, 32, 16), 1);
 }
 
+static void the_congestion_log_counts_until_it_is_read(void **state)
+{
+	port_count(&rig->fabric, host2, CTR_CONGESTION_EVENTS, 3);
+	for (int expected = 3; expected >= 0; expected -= 3) {
+		struct cc_log log;
+
+		assert_int_equal(sma(HOST2, METHOD_GET, SM_ATTR_ADAPTER_CONGESTION_LOG, 0), MAD_OK);
+		opa_cc_adapter_log.decode(data, &log);
+		assert_int_equal(log.count, expected);
+	}
+}
+
 static void an_aggregate_ends_at_its_first_failure(void **state)
 {
 	static const uint64_t segments[] = { 0x0087000101000000, 0, 0x0087000100000000, 0,
@@ -427,6 +440,7 @@ int main(void)
 		ACTIVE(lanes_are_mapped_only_in_init),
 		IN_INIT(buffers_and_arbitration),
 		IN_INIT(the_congestion_table_holds_its_limit),
+		IN_INIT(the_congestion_log_counts_until_it_is_read),
 		IN_INIT(an_aggregate_ends_at_its_first_failure),
 		ACTIVE(counters_are_of_its_own_port),
 		ACTIVE(the_summary_has_a_resolution),
