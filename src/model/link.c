@@ -112,11 +112,11 @@ bool link_train(struct fabric *fabric, struct port *port)
 
 void node_train_links(struct fabric *fabric, struct node *node, bool restart)
 {
-	for_each_port_of(port, fabric, node) {
+	for_each_port_of(port, fabric, node)
 		if (restart && port->state != PORT_DOWN)
 			link_restart(fabric, port, PHYS_POLLING);
+	for_each_port_of(port, fabric, node)
 		link_train_fully(fabric, port);
-	}
 }
 
 bool port_advance(struct fabric *fabric, struct port *port, enum port_state state)

@@ -21,10 +21,10 @@ static const char *const transports[] = {
 
 bool parse_pkey(struct invocation *invocation, const char *text, void *pkey)
 {
-	uint64_t number = 0;
+	uint64_t number;
 
-	parse_number(text, 1, UINT16_MAX, &number);
-	return pkey_base(*(uint16_t *)pkey = number) ||
+	return (parse_number(text, 1, UINT16_MAX, &number) &&
+	        pkey_base(*(uint16_t *)pkey = number)) ||
 	       argument_refuse(invocation, "pkey", "a partition's key, such as 0x8001");
 }
 

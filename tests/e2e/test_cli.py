@@ -120,6 +120,8 @@ def test_counters(own):
     ("traffic start --pattern star", 2, "incast"),
     ("traffic start --pattern ring --hosts 17", 1, "only 16 hosts"),
     ("traffic start --pattern ring --hosts h01", 1, "two hosts"),
+    ("traffic start --pattern ring --pkey 0x18001", 2, "partition's key"),
+    ("trace h01 h02 --pkey 0xffffx", 2, "partition's key"),
     ("traffic stop 7", 1, "no flow 7"),
     ("traffic stop some", 2, "all"),
     ("clock advance 10", 2, "unit"),

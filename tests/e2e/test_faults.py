@@ -232,6 +232,14 @@ def test_a_duplicate_guid(ib):
     recovers(ib, "node on H-0002c90300100030")
 
 
+def test_a_new_guid_bounces_each_link_once(up):
+    fabric = up("star:4,radix=8")
+    fabric.cli("link connect switch1:7 switch1:8")
+    fabric.cli("node guid switch1 0x1234")
+    for port in (1, 7, 8):
+        assert fabric.cli(f"counter get switch1:{port} LinkDownedCounter").stdout.strip() == "1"
+
+
 def test_a_loopback_plug(ib):
     settle(ib, "link loopback spine1:8", "link loopback host6")
     assert re.search(r'LinkUp.* 8\[ \] "spine1"', link_line(ib, "spine1", 8))

@@ -119,7 +119,7 @@ def test_it_only_looks_and_only_for_its_own_name(up):
         return connection.getresponse().status
 
     assert address.hostname == "127.0.0.1"
-    assert status("/api/status") == status("/", "localhost:9") == 200
+    assert status("/api/status") == status("/api/clock?_=1") == status("/", "localhost:9") == 200
     assert status("/", "example.org") == status("/api/status", "localhost.example.org") == 403
     assert status("/api/link%20down?port=host1") == status("/api/clients") == 403
     assert status("/../web/index.html") == status("/nothing.js") == 404

@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <signal.h>
-#include <sys/queue.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -68,16 +67,18 @@ static void serve_file(const struct site *site, struct evhttp_request *request, 
 	refuse(request, HTTP_NOTFOUND, "there is no such page");
 }
 
-static json_t *query_arguments(struct evhttp_request *request)
+/* Other keys are left out, since clients add their own to get past caches. */
+static json_t *query_arguments(struct evhttp_request *request, const struct operation *operation)
 {
 	json_t *arguments = json_object();
 	struct evkeyvalq query;
-	struct evkeyval *entry;
+	const char *value;
 
 	evhttp_parse_query_str(evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request)) ?: "",
 	                       &query);
-	TAILQ_FOREACH(entry, &query, next)
-		json_object_set_new(arguments, entry->key, json_text(entry->value));
+	for (const struct parameter *it = operation->parameters; it->name; it++)
+		if ((value = evhttp_find_header(&query, it->name)))
+			json_object_set_new(arguments, it->name, json_text(value));
 	evhttp_clear_headers(&query);
 	return arguments;
 }
@@ -97,8 +98,8 @@ static void serve_operation(const struct site *site, struct evhttp_request *requ
 
 	if (!operation || !operation->only_looks) {
 		refuse(request, HTTP_FORBIDDEN, "the map only looks");
-	} else if (operation_call(site->fabric_name, operation, query_arguments(request), &result,
-	                          &error)) {
+	} else if (operation_call(site->fabric_name, operation, query_arguments(request, operation),
+	                          &result, &error)) {
 		refuse(request, HTTP_BADREQUEST, error.message);
 	} else {
 		json_dump_callback(result, add_to_buffer, evhttp_request_get_output_buffer(request),
