@@ -185,8 +185,9 @@ void agent_ask(const struct fabric *fabric, const struct port *port, enum dialec
 
 	walk_start(&walk, fabric, port_addressed(fabric, port));
 	request = request_at(&walk, CLASS_SM, dialect);
-	request.attribute = find_attribute(&request, id);
+	request.attribute = request.agent ? find_attribute(&request, id) : NULL;
 	request.modifier = modifier;
+	assert(request.attribute);
 	block_get(&request, wire,
 	          request.attribute->layout ? request.attribute->layout->wire_size : SMP_DATA_SIZE);
 }

@@ -14,7 +14,7 @@ enum agent_verdict {
 
 /* It offers a MAD to the device at the end of `walk`. */
 enum agent_verdict agent_receive(struct walk *walk, struct packet *packet);
-/* It fills `wire` with what a Get would bring from the port's SMA, without the M_Key. */
+/* It fills `wire` as a Get would, without the M_Key. The port's SMA must have the attribute. */
 void agent_ask(const struct fabric *fabric, const struct port *port, enum dialect dialect,
                uint16_t id, uint32_t modifier, uint8_t *wire);
 

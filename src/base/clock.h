@@ -22,3 +22,7 @@ static inline uint64_t monotonic_ns(void)
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return timespec_to_ns(now);
 }
+
+/* It sleeps a little, or returns false if the time is up. */
+bool pause_before_retry(uint64_t begun_ns, uint64_t timeout_ns);
+void sleep_ns(uint64_t ns);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdint.h>
 
 #include "base/error.h"
-#include <stdint.h>
 
 /* JSON holds only UTF-8. In any other description or path, the non-ASCII bytes become "?". */
 json_t *json_text(const char *text);

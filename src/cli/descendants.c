@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/commands/wait.h"
 #include "cli/program.h"
 
 /* These count from the fabric's end. At first programs may finish alone, as a pipe's readers do. */

@@ -1,4 +1,5 @@
 /* Omni-Path decides by P_Keys who may manage a port, and its ports remember their first errors. */
+#include "model/congestion.h"
 #include "model/opa.h"
 #include "net/receive.h"
 #include "net/walk.h"
@@ -189,7 +190,7 @@ const struct link_layer omni_path_layer = {
 	.data_pkey = PKEY_APPLICATIONS,
 	.word_bytes = FLIT_BYTES, .header_bytes = LRH_BYTES, .header_multiple = FLIT_BYTES,
 	.sl_count = OPA_MAP_SIZE, .top_mtu = MTU_10240, .low_speed = SPEED_12G5, .top_speed = SPEED_25G,
-	.uncabled_state = PHYS_OFFLINE, .congestion_events = 96,
+	.uncabled_state = PHYS_OFFLINE, .congestion_events = LOG_MAX_EVENTS,
 	.tick_ns = 0.64, /* A flit takes this long at full rate. */
 	.has_manager = true, .has_multicast = true, .has_scs = true, .counts_by_vl = true,
 	.gid_has_lid = true, .smps_have_pkeys = true, .keeps_speed = true,

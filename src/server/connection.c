@@ -110,7 +110,7 @@ static void open_device(struct connection *connection, const struct message *cal
 		issm_open(connection, call->call == CALL_OPEN_ISSM);
 }
 
-json_t *connections_list_clients(struct emulator *emulator, uint64_t dropped)
+json_t *connections_list_or_drop(struct emulator *emulator, uint64_t dropped)
 {
 	struct server *server = container_of(emulator, struct server, emulator);
 	struct connection *connection, *next;

@@ -29,7 +29,7 @@ void connections_close_all(struct server *server);
 void connections_drain(struct server *server);
 /* It closes the connections of all open files of one device. */
 void connections_close_at(struct server *server, const struct node *node);
-json_t *connections_list_clients(struct emulator *emulator, uint64_t dropped);
+json_t *connections_list_or_drop(struct emulator *emulator, uint64_t dropped);
 void connection_close(struct connection *connection);
 
 /*

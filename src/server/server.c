@@ -130,7 +130,7 @@ static void emulate(struct server *server, struct error *error)
 		.topology = options->topology,
 		.seed = options->seed,
 		.starts_on_first_node = options->starts_on_first_node,
-		.list_clients = connections_list_clients,
+		.list_clients = connections_list_or_drop,
 	};
 	sim_init(&emulator->sim, server->fabric);
 	verbs_clients_init(server);

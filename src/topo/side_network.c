@@ -16,8 +16,8 @@ static struct draft_node *add_node(struct draft *draft, enum node_type type, uns
 	return node;
 }
 
-static void connect(struct draft *draft, struct draft_node *lower, unsigned lower_port,
-                    struct draft_node *upper, unsigned upper_port)
+static void add_cable(struct draft *draft, struct draft_node *lower, unsigned lower_port,
+                      struct draft_node *upper, unsigned upper_port)
 {
 	struct draft_cable cable = { .ends = { { .node = lower, .number = lower_port },
 		                               { .node = upper, .number = upper_port } } };
@@ -45,18 +45,19 @@ bool draft_add_side_network(struct draft *draft)
 		if (hosts == LEAF_HOSTS) {
 			spine = add_node(draft, NODE_SWITCH, NODE_MAX_PORTS);
 			strcpy(spine->description, "ethernet-spine");
-			connect(draft, leaf, LEAF_HOSTS + 1, spine, 1);
+			add_cable(draft, leaf, LEAF_HOSTS + 1, spine, 1);
 		}
 		if (hosts % LEAF_HOSTS == 0) {
 			leaf = add_node(draft, NODE_SWITCH, LEAF_HOSTS + 1);
 			sprintf(leaf->description, "ethernet%u", hosts / LEAF_HOSTS + 1);
 			if (spine)
-				connect(draft, leaf, LEAF_HOSTS + 1, spine, hosts / LEAF_HOSTS + 1);
+				add_cable(draft, leaf, LEAF_HOSTS + 1, spine,
+				          hosts / LEAF_HOSTS + 1);
 		}
 		adapter = add_node(draft, NODE_ADAPTER, 1);
 		snprintf(adapter->description, sizeof(adapter->description), "%.*s %s0", length,
 		         draft->declared.items[i]->description, profiles[PROFILE_HNS].driver);
-		connect(draft, adapter, 1, leaf, hosts++ % LEAF_HOSTS + 1);
+		add_cable(draft, adapter, 1, leaf, hosts++ % LEAF_HOSTS + 1);
 	}
 	hosts_free(&grouping);
 	return hosts || error_set(draft->error, "--with-roce needs adapters that are described by "

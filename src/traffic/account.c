@@ -189,7 +189,6 @@ static void accrue_marks(const struct accrual *accrual, const struct network *ne
 {
 	struct marks marks = control_marks(network, stream);
 	const struct flow *flow = stream->flow;
-
 	struct port_extras *extras;
 
 	if (!marks.at)

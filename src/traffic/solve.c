@@ -12,7 +12,7 @@
 #define SETTLED       1e-11
 #define NEARLY        1e-3
 #define NEARLY_EFFORT 1000000
-#define ROUNDS_MIN    100
+#define ROUNDS_COSTLY 100
 #define ROUNDS_MAX    2000
 
 /* The tolerance is beyond all rounding, and far below anything that a counter shows. */
@@ -209,7 +209,7 @@ static void iterate(struct network *network)
 			set_level(network, &network->queues.items[*index]);
 		change = move_rates(network);
 		if (change < SETTLED ||
-		    (round * cost > NEARLY_EFFORT && (change < NEARLY || round >= ROUNDS_MIN)))
+		    (round * cost > NEARLY_EFFORT && (change < NEARLY || round >= ROUNDS_COSTLY)))
 			break;
 	}
 }

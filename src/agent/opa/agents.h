@@ -6,9 +6,11 @@
 #include "wire/port_info.h"
 
 /* A manager sets this bit for PortInfo or PortStateInfo when it starts to configure the port. */
-#define MODIFIER_CONFIGURES BIT(9)
+#define MODIFIER_CONFIGURES  BIT(9)
+#define MODIFIER_ALL_OUTPUTS BIT(16)
 
-#define OPA_BUFFER_SPACE 0x880 /* The unit is 64 bytes. */
+#define MODE_FOLLOWS_NEIGHBOR BIT(6) /* An Armed port goes Active when the far end does. */
+#define OPA_BUFFER_SPACE      0x880  /* The unit is 64 bytes. */
 
 attribute_getter opa_port_info_get, opa_port_state_get, opa_led_get, opa_cable_get, opa_map_get,
 	opa_sc_to_sc_get, opa_buffers_get, opa_congestion_info_get, opa_log_get,

@@ -2,14 +2,13 @@
 #include "agent/opa/agents.h"
 #include "model/link.h"
 
-#define PORT_TYPE_QSFP    4
-#define LINK_MODES_OPA    0x1084 /* The mode is supported, enabled and active. */
-#define CRC_14_BITS       1
-#define BUFFER_UNIT_64    3
-#define VL15_CREDITS      0x110
-#define REPLAY_DEPTH      0x80
-#define WIRE_DEPTH        0x0d
-#define MODE_KEPT_BY_HFI1 BIT(6)
+#define PORT_TYPE_QSFP 4
+#define LINK_MODES_OPA 0x1084 /* The mode is supported, enabled and active. */
+#define CRC_14_BITS    1
+#define BUFFER_UNIT_64 3
+#define VL15_CREDITS   0x110
+#define REPLAY_DEPTH   0x80
+#define WIRE_DEPTH     0x0d
 
 #define LID_LIMIT BIT(24)
 
@@ -175,7 +174,7 @@ static void keep_settings(struct opa_port *opa, const struct opa_port_info *want
 	opa->trap_qp = want->trap_qp;
 	opa->sa_qp = want->sa_qp;
 	opa->error_actions = want->error_actions;
-	opa->mode = want->mode & MODE_KEPT_BY_HFI1;
+	opa->mode = want->mode & MODE_FOLLOWS_NEIGHBOR;
 }
 
 static void keep_switch_settings(struct port *port, struct opa_port *opa,

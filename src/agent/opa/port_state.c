@@ -5,8 +5,6 @@
 #define OFFLINE_NO_MEDIA     2
 #define OFFLINE_SMA_DISABLED 13
 
-#define MODE_FOLLOWS_NEIGHBOR BIT(6) /* An Armed port goes Active when the far end does. */
-
 enum verdict {
 	REFUSED,
 	IGNORED,

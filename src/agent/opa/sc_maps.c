@@ -3,7 +3,6 @@
 #include "wire/smp.h"
 
 #define MODIFIER_ASYNCHRONOUS BIT(12)
-#define MODIFIER_ALL_OUTPUTS  BIT(16)
 #define MODIFIER_ALL_INPUTS   BIT(17)
 
 static struct sc_map map_decode(const uint8_t *wire)

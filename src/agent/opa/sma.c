@@ -7,8 +7,7 @@
 #include "model/tables.h"
 #include "wire/node_info.h"
 
-#define MODIFIER_ALL_PORTS   BIT(8) /* A Set applies one block to all ports from the first on. */
-#define MODIFIER_ALL_OUTPUTS BIT(16)
+#define MODIFIER_ALL_PORTS BIT(8) /* A Set applies one block to all ports from the first on. */
 
 #define SEGMENTS_MAX 117
 

@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "cli/call.h"
-#include "cli/commands/wait.h"
 #include "cli/program.h"
 #include "guest/guest.h"
 #include "guest/program.h"

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/units.h"
-#include "cli/commands/wait.h"
 #include "cli/program.h"
 #include "host/attach.h"
 #include "host/sysfs/folder.h"

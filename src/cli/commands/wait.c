@@ -1,30 +1,11 @@
-#include <unistd.h>
 
+#include "cli/commands/wait.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "cli/call.h"
-#include "cli/commands/wait.h"
 
-#define PAUSE_MAX_NS (100 * NS_PER_MS)
 /* Even the last question gets this long for its answer. */
 #define ANSWER_MIN_NS NS_PER_S
-
-void sleep_ns(uint64_t ns)
-{
-	struct timespec left = timespec_from_ns(ns);
-
-	TEMP_FAILURE_RETRY(nanosleep(&left, &left));
-}
-
-bool pause_before_retry(uint64_t begun_ns, uint64_t timeout_ns)
-{
-	uint64_t spent_ns = monotonic_ns() - begun_ns;
-
-	if (spent_ns >= timeout_ns)
-		return false;
-	sleep_ns(MIN(NS_PER_MS + spent_ns / 8, PAUSE_MAX_NS));
-	return true;
-}
 
 bool wait_until_settled(const char *name, uint64_t timeout_ns, struct error *error)
 {

@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <errno.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/call.h"
-#include "cli/commands/wait.h"
 #include "cli/print/print.h"
 #include "model/extras.h"
 #include "model/query/lookup.h"

@@ -96,12 +96,14 @@ enum carry_result mad_carry(struct walk *walk, struct packet *packet, bool is_lo
 		return CARRY_ARRIVED;
 	if (unlikely(fabric->image->has_node_faults)) {
 		float ignored;
+		bool may_ignore;
 
 		faults = &port_node(fabric, walk->port)->faults;
 		ignored = share_ignored(faults, packet->payload);
-		if (!fabric->writer && (faults->delay_ns || ignored > 0))
+		may_ignore = ignored > 0;
+		if (!fabric->writer && (faults->delay_ns || may_ignore))
 			return CARRY_NEEDS_WRITER;
-		if (ignored > 0 && random_fraction(&fabric->writer->random) < ignored) {
+		if (may_ignore && random_fraction(&fabric->writer->random) < ignored) {
 			walk_drop(walk, walk->port, DROP_UNANSWERED);
 			return CARRY_DROPPED;
 		}

@@ -18,11 +18,12 @@ static uint32_t trunk_count(const struct fabric *fabric, const struct node *node
 
 static void add_vertex(struct graph *graph, uint32_t node)
 {
-	if (graph->vertex_of[node] != NONE || !node_layer(&graph->fabric->nodes[node])->has_manager)
+	struct node *vertex = node_at(graph->fabric, 0) + node;
+
+	if (graph->vertex_of[node] != NONE || !node_layer(vertex)->has_manager)
 		return;
 	graph->vertex_of[node] = graph->count;
-	graph->vertices[graph->count++] =
-		(struct vertex){ .node = node_at(graph->fabric, node), .divider = 1 };
+	graph->vertices[graph->count++] = (struct vertex){ .node = vertex, .divider = 1 };
 }
 
 static void add_island(struct graph *graph, uint32_t root)

@@ -141,7 +141,8 @@ bool generate(struct draft *draft, const char *specification)
 		return generator_fail(&generator, "%s adapters go no faster than %s",
 		                      generator.profile->name,
 		                      speed_name(generator.profile->top_speed));
-	generator.radix = generator.keys[KEY_RADIX] ?: generator.profile->default_radix ?: DEFAULT_RADIX;
+	generator.radix =
+		generator.keys[KEY_RADIX] ?: (generator.profile->default_radix ?: DEFAULT_RADIX);
 	return shape->build(&generator);
 }
 
