@@ -23,7 +23,7 @@ _fauxfab() {
 		--pattern:*) words='permutation incast all-to-all ring-allreduce' ;;
 		--name:*) words=$("$program" list --json | sed -n 's/^ *"name": "\(.*\)",$/\1/p') ;;
 		*:-*) words=$("$program" "${command[@]}" --help 2>/dev/null | sed -n 's/^  ...\? \(--[^ ]*\).*/\1/p') ;;
-		*) words= ;;
+		*) words=$("$program" --choices "${COMP_WORDS[@]:1:COMP_CWORD-1}" 2>/dev/null) ;;
 		esac
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")

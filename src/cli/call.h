@@ -25,6 +25,8 @@ static inline enum operation_outcome operation_call(const char *fabric_name,
 
 /* It gives a command the operands and options of its operation. */
 void command_take_parameters(struct command *command);
+/* It prints what may follow the words of a command, for the shell's completion. */
+int print_choices(int count, char **words);
 int run_operation(const struct arguments *arguments);
 json_t *operation_arguments(const struct arguments *arguments);
 /* It has the server run an operation with a command's arguments, and returns the exit status. */

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/call.h"
 
 static bool asks_for_help(const char *word)
 {
@@ -25,6 +25,8 @@ static int dispatch(int count, char **words)
 	}
 	if (!strcmp(*words, "--version"))
 		return puts("fauxfab " FAUXFAB_VERSION) < 0;
+	if (!strcmp(*words, "--choices"))
+		return print_choices(count - 1, words + 1);
 	command = command_find(&count, &words);
 	if (!command)
 		return EXIT_USAGE;

@@ -71,3 +71,29 @@ void command_take_parameters(struct command *command)
 		*c = (char)toupper(*c);
 	command->operands = format("%s", usage.message);
 }
+
+static void print_values(const struct parameter *parameter)
+{
+	for (unsigned i = 0; i < parameter->choice_count; i++)
+		if (parameter->choices[i])
+			puts(parameter->choices[i]);
+	for (unsigned i = 0; parameter->type == TYPE_WIDTH && i < WIDTH_COUNT; i++)
+		printf("%ux\n", width_lanes(i));
+	for (unsigned i = 0; parameter->type == TYPE_SPEED && i < SPEED_COUNT; i++)
+		puts(speed_name(i));
+}
+
+int print_choices(int count, char **words)
+{
+	const struct command *command = command_find(&count, &words);
+	const char *last;
+
+	if (!command || !command->operation || count < 2)
+		return EXIT_FAILURE;
+	last = words[count - 1];
+	for (const struct parameter *it = command->operation->parameters; it->name; it++)
+		if (it->help ? !strncmp(last, "--", 2) && !strcmp(last + 2, it->name)
+		             : count == 2 && *last != '-')
+			print_values(it);
+	return EXIT_SUCCESS;
+}

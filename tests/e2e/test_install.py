@@ -73,6 +73,8 @@ def test_the_manual_page_has_every_command():
 @pytest.mark.parametrize("line, expected", [
     ("li", "list link"), ("link d", "down degrade"), ("link flap host1 --e", "--every"),
     ("run --sm op", "opensm opafm"), ("play x --q", "--quiet"), ("exec -- ibnetd", "ibnetdiscover"),
+    ("link stuck host1 p", "polling"), ("link stuck p", ""), ("link degrade h --width 1", "1x 12x"),
+    ("link degrade h --speed F", "FDR10 FDR"), ("traffic start --transport u", "uc ud"),
 ])
 def test_completion(line, expected):
     script = ('. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); '
