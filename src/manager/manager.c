@@ -5,6 +5,17 @@
 #include "model/query/tiers.h"
 #include "net/walk.h"
 
+/* Packets take a new route at once, so its links must be Active by then. */
+static void activate_trunks(struct fabric *fabric)
+{
+	fabric_write_begin(fabric);
+	for_each_switch(node, fabric)
+		for_each_port_of(port, fabric, node)
+			if (port_is_trunk(fabric, port))
+				port_activate(fabric, port);
+	fabric_write_end(fabric);
+}
+
 /* Readers wait only while a sweep writes, so the slow work is done between its writes. */
 static void sweep(struct manager *manager)
 {
@@ -25,13 +36,14 @@ static void sweep(struct manager *manager)
 	}
 	order_free(&subnet->order);
 	order_init(&subnet->order, &subnet->graph, true);
-	if (manager->needs_routes)
-		manager->lacks_routes = !routes_find(&manager->routes, subnet);
+	if (manager->needs_routes) {
+		activate_trunks(fabric);
+		manager->lacks_routes = !routes_update(&manager->routes, subnet);
+	}
 	islands_free(&subnet->islands);
 	islands_find(fabric, &subnet->islands);
 
 	fabric_write_begin(fabric);
-	routes_install(&manager->routes, subnet);
 	sm_ports_update(manager);
 	groups_update(&manager->sa);
 	if (fabric_layer(fabric)->configure)
@@ -83,7 +95,6 @@ struct manager *manager_start(struct sim *sim, uint32_t first_lid, struct error 
 	*manager = (struct manager){
 		.sim = sim,
 		.subnet = { sim->fabric, .lids = { .first = first_lid, .last = table_size - 1 } },
-		.routes.is_unwatched = true,
 		.sa.subnet = &manager->subnet,
 		.observer.notify = notify,
 		.sweep.expired = sweep_due,

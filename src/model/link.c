@@ -131,16 +131,17 @@ bool port_advance(struct fabric *fabric, struct port *port, enum port_state stat
 	return true;
 }
 
+void port_activate(struct fabric *fabric, struct port *port)
+{
+	port_advance(fabric, port, PORT_ARMED);
+	port_advance(fabric, port, PORT_ACTIVE);
+}
+
 void ports_activate(struct fabric *fabric, const struct link_layer *layer)
 {
-	for_each_port(port, fabric) {
-		if (port->state == PORT_ACTIVE || port_layer(port) != layer)
-			continue;
-		if (port->state == PORT_INIT)
-			port_advance(fabric, port, PORT_ARMED);
-		if (port->state == PORT_ARMED)
-			port_advance(fabric, port, PORT_ACTIVE);
-	}
+	for_each_port(port, fabric)
+		if (port->state != PORT_ACTIVE && port_layer(port) == layer)
+			port_activate(fabric, port);
 	for_each_switch(node, fabric)
 		node->port_state_change &= node_layer(node) != layer;
 }

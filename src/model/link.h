@@ -59,7 +59,8 @@ void node_train_links(struct fabric *fabric, struct node *node, bool restart);
  */
 bool port_advance(struct fabric *fabric, struct port *port, enum port_state state);
 
-/* It takes every port of that layer whose link is up to Active. */
+/* These take one port, or every port of a layer, to Active if its link is up. */
+void port_activate(struct fabric *fabric, struct port *port);
 void ports_activate(struct fabric *fabric, const struct link_layer *layer);
 
 void port_set_lid(struct fabric *fabric, const struct port *port, uint32_t lid, uint8_t lmc);

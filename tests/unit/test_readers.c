@@ -4,19 +4,22 @@
 #include <cmocka.h>
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "host/sysfs/sysfs.h"
-#include "manager/internal.h"
 #include "model/cable.h"
 #include "model/link.h"
 #include "model/power.h"
+#include "model/tables.h"
 #include "wire/node_info.h"
 
 #define READERS 2
 /* The writer goes on until each reader has had so many answers, and so many reads cut into. */
 #define ANSWERS  20000
 #define OVERLAPS 300
+
+#define HOSTS_IN_USE 200
 
 static struct rig *rig;
 static _Atomic unsigned finished, torn;
@@ -149,32 +152,77 @@ static void a_stalled_read_gives_no_value(void **state)
 	rig_stop(rig);
 }
 
-static unsigned routes_through(const struct port *port)
-{
-	const struct node *node = port_node(&rig->fabric, port);
-	unsigned count = 0;
+/* The phase is odd while every route between the hosts in use is sound. */
+static _Atomic unsigned phase, delivered, lost;
 
-	for (uint32_t lid = 1; lid <= node->linear.top; lid++)
-		count += linear_table_get(&rig->fabric, node, lid) == port->number;
-	return count;
+static void *send_packets(void *argument)
+{
+	struct random random = { 4 };
+	const struct port **hosts = argument;
+	struct fabric view;
+	struct walk walk;
+
+	fabric_attach(&view, rig->fabric.image_fd, rig->fabric.tally_fd);
+	while (!finished) {
+		const struct port *from = hosts[random_below(&random, HOSTS_IN_USE)];
+		const struct port *to = hosts[random_below(&random, HOSTS_IN_USE)];
+		struct packet packet = { .slid = port_end(&rig->fabric, from)->lid,
+			                 .dlid = port_end(&rig->fabric, to)->lid,
+			                 .source_qp = 2,
+			                 .pkey = PKEY_DEFAULT };
+		unsigned began_in = phase;
+		uint32_t begun = fabric_read_begin(&view);
+		bool arrived;
+
+		walk_start(&walk, &view, &view.ports[port_index(&rig->fabric, from)]);
+		arrived = walk_routed(&walk, &packet);
+		if (fabric_read_valid(&view, begun) && began_in % 2 && began_in == phase)
+			++*(arrived ? &delivered : &lost);
+	}
+	fabric_close(&view);
+	return NULL;
 }
 
-static void new_routes_show_only_when_they_are_installed(void **state)
+/* The fabric has several blocks of switches, so each sweep leaves gaps for readers. */
+static void rerouting_loses_no_packet_of_a_sound_route(void **state)
 {
-	struct subnet *subnet;
-	struct port *trunk;
-	unsigned before;
+	const struct port *hosts[HOSTS_IN_USE];
+	struct fabric *fabric;
+	pthread_t thread;
 
-	rig = rig_start_active("fattree:16,radix=8", NULL);
-	subnet = &rig->manager->subnet;
-	trunk = rig_port(rig, "leaf1:5");
-	before = routes_through(trunk);
-	link_set_plugged(&rig->fabric, trunk, false);
-	assert_true(routes_find(&rig->manager->routes, subnet));
-	assert_true(before > 0 && routes_through(trunk) == before);
-	routes_install(&rig->manager->routes, subnet);
-	assert_int_equal(routes_through(trunk), 0);
+	rig = rig_start_active("fattree:1024,radix=16", NULL);
+	fabric = &rig->fabric;
+	for (unsigned i = 0; i < HOSTS_IN_USE; i++) {
+		char name[16];
+
+		snprintf(name, sizeof(name), "host%u", 3 + i * 5);
+		hosts[i] = rig_port(rig, name);
+	}
+	finished = 0;
+	pthread_create(&thread, NULL, send_packets, hosts);
+	for (unsigned round = 0; round < 50 || delivered < ANSWERS; round++) {
+		fabric_write_begin(fabric);
+		link_set_plugged(fabric, rig_port(rig, "leaf1:9"), false);
+		cable_lay(fabric, rig_port(rig, "host1"), rig_port(rig, "host2"));
+		fabric_write_end(fabric);
+		rig_advance(rig, NS_PER_S);
+		assert_int_equal(linear_table_get(fabric,
+		                                  port_node(fabric, rig_port(rig, "leaf2:1")),
+		                                  port_end(fabric, rig_port(rig, "host1"))->lid),
+		                 NO_ROUTE);
+		phase++;
+		fabric_write_begin(fabric);
+		cables_restore(fabric);
+		link_set_plugged(fabric, rig_port(rig, "leaf1:9"), true);
+		fabric_write_end(fabric);
+		rig_advance(rig, NS_PER_S);
+		assert_int_equal(rig_port(rig, "leaf1:9")->state, PORT_ACTIVE);
+		phase++;
+	}
+	finished++;
+	pthread_join(thread, NULL);
 	rig_stop(rig);
+	assert_int_equal(lost, 0);
 }
 
 int main(void)
@@ -183,7 +231,7 @@ int main(void)
 		cmocka_unit_test_prestate(nothing_is_torn, "mlx5"),
 		cmocka_unit_test_prestate(nothing_is_torn, "hfi1"),
 		cmocka_unit_test(a_stalled_read_gives_no_value),
-		cmocka_unit_test(new_routes_show_only_when_they_are_installed),
+		cmocka_unit_test(rerouting_loses_no_packet_of_a_sound_route),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,21 +13,14 @@ struct target {
 	uint16_t number;
 };
 
-/* A patch holds one switch's new ports for the targets of one block. */
-struct patch {
-	struct node *node;
-	uint32_t first_target, count;
-	uint8_t ports[];
-};
-
 struct router {
-	struct routes *routes;
 	const struct graph *graph;
 	struct choices live, whole;
 	bool has_link_down;
-	ARRAY(struct target) targets; /* For patches, an index into the patch replaces each LID. */
-	ARRAY(uint8_t) last_ports;    /* Each target is at this port of its own switch. */
-	uint32_t *first_target;       /* Vertices index it. */
+	bool starts_afresh; /* The tables' entries are from before the LIDs changed. */
+	ARRAY(struct target) targets;
+	ARRAY(uint8_t) last_ports; /* Each target is at this port of its own switch. */
+	uint32_t *first_target;    /* Vertices index it. */
 };
 
 /* A fan lists the ports of a set of edges. */
@@ -120,7 +113,8 @@ static void fill(uint8_t *restrict table, const struct target *target, const str
 
 static void fill_around_faults(uint8_t *table, const struct target *target,
                                const struct target *end, const struct fan *live,
-                               const struct fan *whole, uint64_t inverse_divider)
+                               const struct fan *whole, uint64_t inverse_divider,
+                               bool starts_afresh)
 {
 	for (; target < end; target++) {
 		uint32_t number = target->number * inverse_divider >> 32;
@@ -128,14 +122,16 @@ static void fill_around_faults(uint8_t *table, const struct target *target,
 
 		if (fan_has(live, usual))
 			table[target->lid] = usual;
-		else if (!fan_has(live, table[target->lid]))
+		else if (starts_afresh || !fan_has(live, table[target->lid]))
 			table[target->lid] = fan_pick(live, number / whole->count);
 	}
 }
 
-static void route_switch(struct router *router, uint32_t from, uint32_t first, uint8_t *table)
+static void route_switch(struct router *router, uint32_t from, uint32_t first)
 {
-	uint64_t inverse_divider = inverse_of(router->graph->vertices[from].divider);
+	const struct vertex *vertex = &router->graph->vertices[from];
+	uint8_t *table = linear_table_edit(router->graph->fabric, vertex->node, 0);
+	uint64_t inverse_divider = inverse_of(vertex->divider);
 	struct fan live, whole;
 
 	live.count = whole.count = 0;
@@ -153,91 +149,80 @@ static void route_switch(struct router *router, uint32_t from, uint32_t first, u
 		if (router->has_link_down)
 			fan_update(&whole, &router->whole, from, to - first);
 		if (router->has_link_down && memcmp(&live.set, &whole.set, sizeof(live.set)) != 0)
-			fill_around_faults(table, targets, end, &live, &whole, inverse_divider);
+			fill_around_faults(table, targets, end, &live, &whole, inverse_divider,
+			                   router->starts_afresh);
 		else
 			fill(table, targets, end, &live, inverse_divider);
 	}
 }
 
-static uint8_t *patch_start(struct router *router, uint32_t from, uint32_t first)
-{
-	struct routes *routes = router->routes;
-	uint32_t start = router->first_target[first];
-	uint32_t count = router->first_target[MIN(first + BLOCK, router->graph->count)] - start;
-	struct patch *patch = *array_push(&routes->patches) =
-		resize(NULL, 1, sizeof(*patch) + count);
-
-	*patch = (struct patch){ router->graph->vertices[from].node, start, count };
-	memset(patch->ports, NO_ROUTE, count);
-	/* Only a route around a fault depends on what it was. */
-	for (uint32_t i = 0; router->has_link_down && !routes->starts_afresh && i < count; i++)
-		patch->ports[i] = linear_table_get(router->graph->fabric, patch->node,
-		                                   routes->targets.items[start + i].lid);
-	return patch->ports;
-}
-
-static void route_block(struct router *router, uint32_t first)
+/*
+ * Readers go on during the search, and wait only while one block's choices are written out. All
+ * switches change their routes to a LID together, so no packet meets a loop of old and new.
+ */
+static void route_block(struct router *router, uint32_t first, bool *was_usual)
 {
 	const struct graph *graph = router->graph;
-	struct routes *routes = router->routes;
-	bool *was_usual = routes->is_usual + (size_t)(first / BLOCK) * graph->count;
-	uint32_t start = router->first_target[first];
 
-	for (uint32_t i = start;
-	     !routes->is_unwatched && i < router->first_target[MIN(first + BLOCK, graph->count)];
-	     i++) {
-		*array_push(&routes->targets) = router->targets.items[i];
-		router->targets.items[i].lid = i - start;
-	}
 	choices_find(&router->live, first);
 	if (router->has_link_down)
 		choices_find(&router->whole, first);
+	fabric_write_begin(graph->fabric);
 	for (uint32_t from = 0; from < graph->count; from++) {
 		bool is_usual = !router->has_link_down ||
 		                choices_agree(&router->live, &router->whole, from);
 
 		if (!is_usual || !was_usual[from])
-			route_switch(router, from, first,
-			             routes->is_unwatched
-			                     ? linear_table_edit(graph->fabric,
-			                                         graph->vertices[from].node, 0)
-			                     : patch_start(router, from, first));
+			route_switch(router, from, first);
 		was_usual[from] = is_usual;
 	}
+	fabric_write_end(graph->fabric);
 }
 
-/* A LID that was given up must not keep its routes. */
-static void empty_tables(struct routes *routes, const struct subnet *subnet)
+/* A LID that was given up loses its routes. The others keep theirs until new ones are found. */
+static void prepare_tables(const struct router *router, uint32_t top_lid)
 {
-	for (uint32_t i = 0; i < subnet->graph.count; i++) {
-		struct node *node = subnet->graph.vertices[i].node;
+	const struct graph *graph = router->graph;
+	bool *is_target = NEW(bool, top_lid + 1);
+	ARRAY(uint32_t) unused = { 0 };
 
-		node->linear.size = 0;
-		node->linear.top = subnet->lids.top;
-		linear_table_edit(subnet->fabric, node, subnet->lids.top + 1);
+	array_for_each(target, &router->targets)
+		is_target[target->lid] = true;
+	for (uint32_t lid = 0; router->starts_afresh && lid <= top_lid; lid++)
+		if (!is_target[lid])
+			*array_push(&unused) = lid;
+	fabric_write_begin(graph->fabric);
+	for (uint32_t i = 0; i < graph->count; i++) {
+		struct node *node = graph->vertices[i].node;
+		uint8_t *table = linear_table_edit(graph->fabric, node, top_lid + 1);
+
+		node->linear.size = top_lid + 1;
+		node->linear.top = top_lid;
+		array_for_each(lid, &unused)
+			table[*lid] = NO_ROUTE;
 	}
-	routes->starts_afresh = false;
+	fabric_write_end(graph->fabric);
+	free(unused.items);
+	free(is_target);
 }
 
-bool routes_find(struct routes *routes, const struct subnet *subnet)
+bool routes_update(struct routes *routes, const struct subnet *subnet)
 {
 	const struct graph *graph = &subnet->graph;
-	struct router router = { routes, graph };
+	struct router router = { graph, .starts_afresh = !routes->is_usual };
 	struct order whole;
 
-	routes->starts_afresh = !routes->is_usual;
-	if (routes->starts_afresh)
+	list_targets(&router);
+	prepare_tables(&router, subnet->lids.top);
+	if (router.starts_afresh)
 		routes->is_usual =
 			NEW(bool, (size_t)DIV_ROUND_UP(graph->count, BLOCK) * graph->count);
-	if (routes->is_unwatched)
-		empty_tables(routes, subnet);
-	list_targets(&router);
 	order_init(&whole, graph, false);
 	choices_init(&router.live, graph, router.has_link_down ? &subnet->order : &whole);
 	choices_init(&router.whole, graph, &whole);
 	for (uint32_t first = 0; first < graph->count; first += BLOCK)
-		route_block(&router, first);
-	routes->is_unwatched = false;
+		route_block(&router, first,
+		            routes->is_usual + (size_t)(first / BLOCK) * graph->count);
 
 	choices_free(&router.live);
 	choices_free(&router.whole);
@@ -248,28 +233,8 @@ bool routes_find(struct routes *routes, const struct subnet *subnet)
 	return !router.live.is_too_far;
 }
 
-void routes_install(struct routes *routes, const struct subnet *subnet)
-{
-	if (routes->starts_afresh)
-		empty_tables(routes, subnet);
-	array_for_each(entry, &routes->patches) {
-		const struct patch *patch = *entry;
-		const struct target *targets = routes->targets.items + patch->first_target;
-		uint8_t *table =
-			linear_table_edit(subnet->fabric, patch->node, subnet->lids.top + 1);
-
-		patch->node->linear.top = subnet->lids.top;
-		for (uint32_t i = 0, count = patch->count; i < count; i++)
-			table[targets[i].lid] = patch->ports[i];
-		free(*entry);
-	}
-	routes->patches.count = routes->targets.count = 0;
-}
-
 void routes_forget(struct routes *routes)
 {
 	free(routes->is_usual);
-	free(routes->targets.items);
-	free(routes->patches.items);
-	*routes = (struct routes){ routes->is_unwatched };
+	routes->is_usual = NULL;
 }

@@ -11,16 +11,10 @@
 #include "manager/routing/subnet.h"
 
 struct routes {
-	bool is_unwatched; /* Nobody reads the first tables yet, so they are written in place. */
-	bool *is_usual;    /* It marks the parts of the tables with no fault, which are skipped. */
-	/* These hold what is yet to be installed. */
-	bool starts_afresh;
-	ARRAY(struct target) targets;
-	ARRAY(struct patch *) patches;
+	bool *is_usual; /* It marks the parts of the tables with no fault, which are skipped. */
 };
 
-/* It finds the routes for routes_install(), and returns false if some would be too long. */
-bool routes_find(struct routes *routes, const struct subnet *subnet);
-void routes_install(struct routes *routes, const struct subnet *subnet);
+/* It makes its own short write sections, and returns false if some routes would be too long. */
+bool routes_update(struct routes *routes, const struct subnet *subnet);
 /* The manager calls it when LIDs have changed, and at the end. */
 void routes_forget(struct routes *routes);
