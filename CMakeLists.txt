@@ -1,5 +1,13 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 project(fauxfab VERSION 0.1.0 LANGUAGES C)
+
+# Clang is for the fuzzers.
+set(oldest_GNU 16)
+set(oldest_Clang 22)
+if(CMAKE_C_COMPILER_VERSION VERSION_LESS "${oldest_${CMAKE_C_COMPILER_ID}}")
+  message(FATAL_ERROR "fauxfab needs GCC ${oldest_GNU} or Clang ${oldest_Clang}, but ${CMAKE_C_COMPILER} is "
+    "${CMAKE_C_COMPILER_VERSION}. Name another in CC, and use a new build folder.")
+endif()
 
 option(FAUXFAB_WERROR "Treat warnings as errors" OFF)
 option(FAUXFAB_SANITIZE "Build with AddressSanitizer and UBSan, all but the preload" OFF)
@@ -11,7 +19,9 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # Assertions guard our own invariants, and stay on.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
-set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${FAUXFAB_WERROR})
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -26,8 +36,9 @@ endif()
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wvla -Wformat=2 -Wno-format-nonliteral
-  -Wstrict-prototypes -Wno-missing-field-initializers -fno-plt
-  $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation> $<$<BOOL:${FAUXFAB_WERROR}>:-Werror>)
+  -Wno-missing-field-initializers -Wno-format-truncation -fno-plt)
+# Structs go whole to other processes, so an initialiser must clear all of a union in one.
+add_compile_options($<$<C_COMPILER_ID:GNU>:-fzero-init-padding-bits=unions>)
 include_directories(src)
 
 find_package(PkgConfig REQUIRED)
@@ -64,7 +75,7 @@ target_compile_definitions(fauxfab PRIVATE FAUXFAB_VERSION="${PROJECT_VERSION}" 
 
 file(GLOB web_files CONFIGURE_DEPENDS web/*)
 foreach(file ${web_files} ${CHART_JS})
-  get_filename_component(name ${file} NAME)
+  cmake_path(GET file FILENAME name)
   configure_file(${file} ${web_folder}/${name} COPYONLY)
 endforeach()
 

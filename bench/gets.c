@@ -111,12 +111,12 @@ static void meet(struct run *run, struct target found, void **seen)
 static void discover(struct run *run)
 {
 	struct random random = { 1 };
-	void *seen = NULL;
+	void *seen = nullptr;
 
 	run->directed = true;
-	run->agent = umad_register(run->port, CLASS_SM_DIRECTED, run->format->version, 0, NULL);
+	run->agent = umad_register(run->port, CLASS_SM_DIRECTED, run->format->version, 0, nullptr);
 	run->targets = calloc(UINT16_MAX + 1, sizeof(*run->targets));
-	meet(run, (struct target){ 0 }, &seen);
+	meet(run, (struct target){}, &seen);
 	for (struct target *near = run->targets; near < run->targets + run->count; near++) {
 		const uint8_t *info = ask(run, near, SM_ATTR_NODE_INFO, 0);
 		unsigned ports = info[2] == 2 || near == run->targets ? info[3] : 0;
@@ -159,7 +159,7 @@ static double measure(struct run *run, unsigned in_flight, double seconds)
 
 	prepare(run, SM_ATTR_NODE_INFO, 0);
 	run->agent = umad_register(run->port, run->directed ? CLASS_SM_DIRECTED : CLASS_SM,
-	                           run->format->version, 0, NULL);
+	                           run->format->version, 0, nullptr);
 	for (unsigned i = 1; i < in_flight; i++)
 		send_next(run);
 	do {
@@ -179,18 +179,18 @@ int main(int argc, char **argv)
 	static struct run run;
 
 	run.format = argc > 2 && !strcmp(argv[2], "opa") ? &opa : &ib;
-	run.port = umad_open_port(NULL, 0);
+	run.port = umad_open_port(nullptr, 0);
 	run.request = umad_alloc(1, umad_size() + MAD_MAX_SIZE);
 	run.response = umad_alloc(1, umad_size() + MAD_MAX_SIZE);
 	discover(&run);
 	for (int i = 3; i < argc; i++) {
 		const char *colon = strchr(argv[i], ':');
-		unsigned long in_flight = colon ? strtoul(colon + 1, NULL, 10) : 0;
+		unsigned long in_flight = colon ? strtoul(colon + 1, nullptr, 10) : 0;
 
 		if (!in_flight || in_flight > IN_FLIGHT_MAX)
 			errx(2, "usage: gets SECONDS ib|opa directed|lid:IN_FLIGHT...");
 		run.directed = *argv[i] == 'd';
-		printf("%.0f\n", measure(&run, in_flight, strtod(argv[1], NULL)));
+		printf("%.0f\n", measure(&run, in_flight, strtod(argv[1], nullptr)));
 	}
 	return umad_close_port(run.port);
 }

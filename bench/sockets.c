@@ -20,7 +20,7 @@ static int bound_socket(int type, struct sockaddr_in *address)
 	int fd = socket(AF_INET, type, 0);
 
 	*address = (struct sockaddr_in){ AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
-	if (bind(fd, (struct sockaddr *)address, sizeof(*address)) ||
+	if (fd < 0 || bind(fd, (struct sockaddr *)address, sizeof(*address)) ||
 	    getsockname(fd, (struct sockaddr *)address, &(socklen_t){ sizeof(*address) }))
 		err(1, "bind");
 	return fd;
@@ -48,7 +48,7 @@ static double ping_pong_us(void)
 	begun_ns = monotonic_ns();
 	for (unsigned i = 0; i < ROUND_TRIPS; i++)
 		recv(ours, buffer, send(ours, buffer, 2, 0), 0);
-	wait(NULL);
+	wait(nullptr);
 	return (double)(monotonic_ns() - begun_ns) / 2e3 / ROUND_TRIPS;
 }
 
@@ -60,7 +60,8 @@ static double stream_gbps(void)
 
 	listen(listener, 1);
 	if (!fork()) {
-		for (int fd = accept(listener, NULL, NULL); read(fd, buffer, sizeof(buffer)) > 0;)
+		for (int fd = accept(listener, nullptr, nullptr);
+		     read(fd, buffer, sizeof(buffer)) > 0;)
 			;
 		_exit(0);
 	}
@@ -70,7 +71,7 @@ static double stream_gbps(void)
 	for (unsigned i = 0; i < WRITES; i++)
 		send(ours, buffer, sizeof(buffer), 0);
 	close(ours);
-	wait(NULL);
+	wait(nullptr);
 	return 8.0 * sizeof(buffer) * WRITES / (double)(monotonic_ns() - begun_ns);
 }
 

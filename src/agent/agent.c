@@ -27,7 +27,7 @@ static const struct agent *find_agent(const struct node *node, uint8_t class, en
 	return *entry;
 }
 
-/* It returns NULL unless the device has the attribute for the request's method. */
+/* It returns null unless the device has the attribute for the request's method. */
 static const struct attribute *find_attribute(const struct request *request, uint16_t id)
 {
 	const struct attribute *attribute = request->agent->attributes;
@@ -36,7 +36,7 @@ static const struct attribute *find_attribute(const struct request *request, uin
 		attribute++;
 	return (request->is_set ? !attribute->set : !attribute->get) ||
 	                       attribute->needs_traits & ~node_profile(request->node)->traits
-	               ? NULL
+	               ? nullptr
 	               : attribute;
 }
 
@@ -55,7 +55,7 @@ static enum mad_status block_set(struct request *request, const uint8_t *data)
 static enum mad_status block_get(struct request *request, uint8_t *data, size_t size)
 {
 	const struct layout *layout = request->attribute->layout;
-	uint8_t value[MAD_MAX_SIZE] __attribute__((aligned(8)));
+	alignas(8) uint8_t value[MAD_MAX_SIZE];
 	enum mad_status status;
 
 	assert(size <= sizeof(value) && (!layout || layout->value_size <= VALUE_MAX_SIZE));
@@ -185,7 +185,7 @@ void agent_ask(const struct fabric *fabric, const struct port *port, enum dialec
 
 	walk_start(&walk, fabric, port_addressed(fabric, port));
 	request = request_at(&walk, CLASS_SM, dialect);
-	request.attribute = request.agent ? find_attribute(&request, id) : NULL;
+	request.attribute = request.agent ? find_attribute(&request, id) : nullptr;
 	request.modifier = modifier;
 	assert(request.attribute);
 	block_get(&request, wire,

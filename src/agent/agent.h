@@ -22,12 +22,12 @@ void agent_ask(const struct fabric *fabric, const struct port *port, enum dialec
 
 struct request {
 	const struct fabric *fabric;
-	struct fabric *writer; /* It is NULL in a reader, which never runs a Set. */
+	struct fabric *writer; /* It is null in a reader, which never runs a Set. */
 	struct walk *walk;
 	const struct node *node;
 	const struct port *port; /* This end port received the request. */
 	struct packet *packet;
-	uint8_t *mad; /* It is NULL for agent_ask(). */
+	uint8_t *mad; /* It is null for agent_ask(). */
 	const struct agent *agent;
 	const struct attribute *attribute;
 	uint32_t modifier;

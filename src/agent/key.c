@@ -10,7 +10,7 @@ bool key_admits(struct request *request, const struct key_guard *guard, unsigned
                 struct drop refusal)
 {
 	struct key_guard *own =
-		request->writer ? AS_SEEN_BY(request->writer, struct key_guard, guard) : NULL;
+		request->writer ? AS_SEEN_BY(request->writer, struct key_guard, guard) : nullptr;
 	bool valid = !guard->key || guard->key == mad_key(request->mad);
 	uint8_t method = request->mad[MAD_METHOD];
 

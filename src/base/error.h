@@ -14,9 +14,8 @@ bool error_set(struct error *error, const char *format, ...) PRINTF(2, 3);
 bool error_append(struct error *error, const char *format, ...) PRINTF(2, 3);
 
 /* It shows a static analyser, which skips variadic functions, that such a call returns false. */
-static inline bool failed(bool result)
+static inline bool failed(bool)
 {
-	(void)result;
 	return false;
 }
 

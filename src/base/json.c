@@ -108,7 +108,7 @@ json_t *json_count(uint64_t value)
 
 double json_count_value(const json_t *count)
 {
-	return json_is_string(count) ? strtod(json_string_value(count), NULL)
+	return json_is_string(count) ? strtod(json_string_value(count), nullptr)
 	                             : json_number_value(count);
 }
 
@@ -130,14 +130,14 @@ int json_to_descriptor(json_t *value)
 json_t *json_from_descriptor(int fd, int64_t max_bytes)
 {
 	int64_t size = shared_size(fd);
-	json_t *value = NULL;
+	json_t *value = nullptr;
 	char *text;
 
 	if (size < 0 || size > max_bytes)
-		return NULL;
-	text = resize(NULL, size, 1);
+		return nullptr;
+	text = resize(nullptr, size, 1);
 	if (!shared_read(fd, text, size))
-		value = json_loadb(text, size, 0, NULL);
+		value = json_loadb(text, size, 0, nullptr);
 	free(text);
 	return value;
 }

@@ -40,7 +40,7 @@ char *format(const char *text, ...)
 
 	va_start(arguments, text);
 	if (vasprintf(&result, text, arguments) < 0)
-		result = NULL;
+		result = nullptr;
 	va_end(arguments);
 	return checked(result);
 }

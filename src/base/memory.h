@@ -8,9 +8,9 @@
 
 #include "base/util.h"
 
-void *zalloc(size_t count, size_t size) __attribute__((returns_nonnull));
-void *resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
-char *format(const char *text, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
+[[gnu::returns_nonnull]] void *zalloc(size_t count, size_t size);
+[[gnu::returns_nonnull]] void *resize(void *memory, size_t count, size_t size);
+[[gnu::returns_nonnull]] char *format(const char *text, ...) PRINTF(1, 2);
 
 #define NEW(type, count) ((type *)zalloc(count, sizeof(type)))
 
@@ -28,8 +28,8 @@ char *format(const char *text, ...) PRINTF(1, 2) __attribute__((returns_nonnull)
 	 &(array)->items[(array)->count++])
 
 #define array_for_each(item, array)                                                                \
-	for (__auto_type item = (array)->items;                                                    \
-	     (item) && (item) < (array)->items + (array)->count; (item)++)
+	for (auto item = (array)->items; (item) && (item) < (array)->items + (array)->count;       \
+	     (item)++)
 
 static inline void *array_grow(void *items, size_t count, size_t *capacity, size_t size)
 {

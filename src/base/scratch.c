@@ -11,16 +11,16 @@ static void *_Atomic spares[8];
 
 void *scratch_take(void)
 {
-	void *scratch = NULL;
+	void *scratch = nullptr;
 	int saved = errno;
 
 	for (unsigned i = 0; !scratch && i < ARRAY_SIZE(spares); i++)
-		scratch = atomic_exchange(&spares[i], NULL);
+		scratch = atomic_exchange(&spares[i], nullptr);
 	if (!scratch)
-		scratch = mmap(NULL, SCRATCH_BYTES, PROT_READ | PROT_WRITE,
+		scratch = mmap(nullptr, SCRATCH_BYTES, PROT_READ | PROT_WRITE,
 		               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	errno = saved;
-	return scratch == MAP_FAILED ? NULL : scratch;
+	return scratch == MAP_FAILED ? nullptr : scratch;
 }
 
 void scratch_give_back(void *scratch)

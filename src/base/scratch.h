@@ -5,6 +5,6 @@
 
 #define SCRATCH_BYTES (3 * PATH_MAX)
 
-/* Both keep errno. The first returns NULL if memory is short, and the second accepts NULL. */
+/* Both keep errno. The first returns null if memory is short, and the second accepts null. */
 void *scratch_take(void);
 void scratch_give_back(void *scratch);

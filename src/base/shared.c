@@ -25,7 +25,7 @@ int shared_create(const char *name, size_t size, enum shared_access for_others, 
 		return -errno;
 	if (ftruncate(fd, (off_t)size))
 		return close_failed(fd);
-	*memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	*memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (*memory == MAP_FAILED)
 		return close_failed(fd);
 	if (fcntl(fd, F_ADD_SEALS, seals)) {
@@ -45,7 +45,7 @@ int shared_map(int fd, enum shared_access access, void **memory, size_t *size)
 	if (length < 0)
 		return (int)length;
 	*size = length;
-	*memory = mmap(NULL, *size, protection, MAP_SHARED, fd, 0);
+	*memory = mmap(nullptr, *size, protection, MAP_SHARED, fd, 0);
 	if (*memory == MAP_FAILED)
 		return -errno;
 	madvise(*memory, *size, MADV_DONTDUMP);

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <stdckdint.h>
 
 #define DISTANCE_MAX_LENGTH 64
 
@@ -19,8 +20,7 @@ bool take_decimal(const char **cursor, uint64_t *value)
 	uint64_t sum = 0;
 
 	for (; is_digit(*next); next++)
-		if (__builtin_mul_overflow(sum, 10, &sum) ||
-		    __builtin_add_overflow(sum, *next - '0', &sum))
+		if (ckd_mul(&sum, sum, 10) || ckd_add(&sum, sum, *next - '0'))
 			return false;
 	if (next == *cursor)
 		return false;

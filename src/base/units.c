@@ -26,7 +26,7 @@ static bool take_amount(const char **cursor, long double *value)
 static bool take_prefix(const char **cursor, long double *value)
 {
 	for (unsigned power = 1; PREFIXES[power - 1]; power++) {
-		if (tolower((uint8_t) * *cursor) == tolower(PREFIXES[power - 1])) {
+		if (tolower((uint8_t)**cursor) == tolower(PREFIXES[power - 1])) {
 			unsigned base = (++*cursor, take_text(cursor, "i")) ? 1024 : 1000;
 
 			while (power--)

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define BIT(n)            (1U << (n))
 
-#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
 
 #undef MIN
 #undef MAX
@@ -18,11 +17,11 @@
 #define PICK(a, beats, b, n) PICK_AS(a, beats, b, n)
 #define PICK_AS(a, beats, b, n)                                                                    \
 	({                                                                                         \
-		__typeof__(1 ? (a) : (b)) first##n = (a), second##n = (b);                         \
+		typeof(1 ? (a) : (b)) first##n = (a), second##n = (b);                             \
 		first##n beats second##n ? first##n : second##n;                                   \
 	})
 
-#define DIV_ROUND_UP(n, d) (((n) + (d)-1) / (d))
+#define DIV_ROUND_UP(n, d) (((n) + (d) - 1) / (d))
 #define ROUND_UP(n, d)     (DIV_ROUND_UP(n, d) * (d))
 
 #define likely(condition)   __builtin_expect(!!(condition), 1)

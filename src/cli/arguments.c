@@ -16,23 +16,24 @@
 static const struct option_spec options[OPTION_COUNT] = {
 	[OPTION_NAME] = { "name", "NAME",
 	                  "which fabric (default: $" ENV_NAME ", else \"" DEFAULT_NAME "\")" },
-	[OPTION_JSON] = { "json", NULL, "print the result as JSON" },
+	[OPTION_JSON] = { "json", nullptr, "print the result as JSON" },
 	[OPTION_DEVICE] = { "device", "KIND",
 	                    "mlx5, qib, hfi1, hfi1-a0 or hns (default: by a file's ids, else "
 	                    "mlx5)" },
 	[OPTION_SM] = { "sm", "MANAGER", "builtin (default), opensm, opafm or none" },
 	[OPTION_SM_ARG] = { "sm-arg", "ARG", "an argument for the manager; repeat it for more" },
 	[OPTION_SEED] = { "seed", "N", "the seed of all that is random (default: 0)" },
-	[OPTION_WITH_ROCE] = { "with-roce", NULL, "give each host an Ethernet adapter too" },
-	[OPTION_FOREGROUND] = { "foreground", NULL, "serve in this process until it is stopped" },
+	[OPTION_WITH_ROCE] = { "with-roce", nullptr, "give each host an Ethernet adapter too" },
+	[OPTION_FOREGROUND] = { "foreground", nullptr,
+	                        "serve in this process until it is stopped" },
 	[OPTION_HOST] = { "host", "HOST", "the emulated host (default: the first host)" },
-	[OPTION_SUPERVISE] = { "supervise", NULL,
+	[OPTION_SUPERVISE] = { "supervise", nullptr,
 	                       "serve sysfs through seccomp too, as for Go programs" },
 	[OPTION_TO] = { "to", "FORMAT", "ibnetdiscover, json, dot or svg, to standard output" },
-	[OPTION_HELP] = { "help", NULL, "show this" },
+	[OPTION_HELP] = { "help", nullptr, "show this" },
 };
 
-/* A command's own options fill the first slots, then the common ones. An unused slot is NULL. */
+/* A command's own options fill the first slots, then the common ones. An unused slot is null. */
 #define SLOTS (MAX_OWN_OPTIONS + OPTION_COUNT)
 
 static const struct option_spec *option_in(const struct command *command, unsigned slot)
@@ -43,10 +44,10 @@ static const struct option_spec *option_in(const struct command *command, unsign
 	if (slot >= MAX_OWN_OPTIONS)
 		return (command->options | BIT(OPTION_NAME) | BIT(OPTION_HELP)) & BIT(common)
 		               ? &options[common]
-		               : NULL;
+		               : nullptr;
 	while (own && own->name && slot--)
 		own++;
-	return own && own->name ? own : NULL;
+	return own && own->name ? own : nullptr;
 }
 
 int print_help(const struct command *command)
@@ -78,9 +79,9 @@ static void list_options(const struct command *command, struct option *list, cha
 		if (option)
 			*list++ = (struct option){ option->name,
 				                   option->value ? required_argument : no_argument,
-				                   NULL, GETOPT_OWN + slot };
+				                   nullptr, GETOPT_OWN + slot };
 	}
-	*list = (struct option){ 0 };
+	*list = (struct option){};
 }
 
 static int check(const struct arguments *arguments)
@@ -113,7 +114,7 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
 	*arguments = (struct arguments){ .command = command };
 	list_options(command, list, mode + strlen(mode));
 	optind = 0;
-	for (int at = 1; (code = getopt_long(argc, argv, mode, list, NULL)) != -1; at = optind) {
+	for (int at = 1; (code = getopt_long(argc, argv, mode, list, nullptr)) != -1; at = optind) {
 		for (int slot = 0; slot < SLOTS; slot++)
 			if (option_in(command, slot) && option_in(command, slot)->letter == code)
 				code = GETOPT_OWN + slot;
@@ -133,7 +134,7 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
 			*array_push(&arguments->sm_arguments) = optarg;
 	}
 	if (command->takes_program)
-		arguments->program = optind < argc ? argv + optind : NULL;
+		arguments->program = optind < argc ? argv + optind : nullptr;
 	else
 		while (optind < argc)
 			*array_push(&arguments->operands) = argv[optind++];

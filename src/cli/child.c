@@ -34,7 +34,7 @@ pid_t child_start(void)
 		say("cannot start the command: %s", strerror(errno));
 	if (child)
 		return child;
-	sigprocmask(SIG_SETMASK, &mask_before, NULL);
+	sigprocmask(SIG_SETMASK, &mask_before, nullptr);
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
 		_exit(EXIT_CANNOT_START);
 	return 0;
@@ -80,7 +80,7 @@ int child_wait(pid_t child, struct supervisor *supervisor)
 			kill(child, (int)signal.ssi_signo);
 	}
 	close(fds[0].fd);
-	sigprocmask(SIG_SETMASK, &mask_before, NULL);
+	sigprocmask(SIG_SETMASK, &mask_before, nullptr);
 	return status;
 }
 
@@ -95,7 +95,7 @@ int child_end_as(int status)
 	signal(WTERMSIG(status), SIG_DFL);
 	sigemptyset(&fatal);
 	sigaddset(&fatal, WTERMSIG(status));
-	sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+	sigprocmask(SIG_UNBLOCK, &fatal, nullptr);
 	raise(WTERMSIG(status));
 	return 128 + WTERMSIG(status);
 }

@@ -20,7 +20,7 @@ const struct command *commands_all(void)
 		all[count] = *own[count];
 	for (const struct operation *const *entry = operations; *entry; entry++)
 		if ((*entry)->summary)
-			all[count++] = (struct command){ (*entry)->name,    NULL,
+			all[count++] = (struct command){ (*entry)->name,    nullptr,
 				                         (*entry)->summary, (*entry)->example,
 				                         BIT(OPTION_JSON),  .operation = *entry,
 				                         run_operation };
@@ -30,12 +30,13 @@ const struct command *commands_all(void)
 	return all;
 }
 
-/* It returns what follows the first word of the command's name if that is `word`, else NULL. */
+/* It returns what follows the first word of the command's name if that is `word`, else null. */
 static const char *after_word(const struct command *command, const char *word)
 {
 	const char *rest = command->name;
 
-	return *word && take_text(&rest, word) && (!*rest || take_text(&rest, " ")) ? rest : NULL;
+	return *word && take_text(&rest, word) && (!*rest || take_text(&rest, " ")) ? rest
+	                                                                            : nullptr;
 }
 
 bool is_command_group(const char *word)
@@ -72,9 +73,10 @@ static void explain_unknown(const char *word, const char *second)
 		    second);
 		print_commands(stderr, word);
 	} else if (*word == '-') {
-		fail_usage(NULL, "the command comes first, and options such as %s after it", word);
+		fail_usage(nullptr, "the command comes first, and options such as %s after it",
+		           word);
 	} else {
-		fail_usage(NULL, "no command is called \"%s\"; the nearest is \"%s\"", word,
+		fail_usage(nullptr, "no command is called \"%s\"; the nearest is \"%s\"", word,
 		           nearest->name);
 	}
 }
@@ -93,5 +95,5 @@ const struct command *command_find(int *count, char ***words)
 		}
 	}
 	explain_unknown(first, second);
-	return NULL;
+	return nullptr;
 }

@@ -34,26 +34,26 @@ enum option_id {
 
 struct option_spec {
 	const char *name;
-	const char *value; /* Usage shows this word for it. A flag has NULL. */
+	const char *value; /* Usage shows this word for it. A flag has null. */
 	const char *help;
 	char letter; /* Unless it is 0, this is its short form. */
 };
 
 struct arguments {
 	const struct command *command;
-	const char *options[OPTION_COUNT]; /* One is NULL if not given; a flag is "". */
+	const char *options[OPTION_COUNT]; /* One is null if not given; a flag is "". */
 	const char *own[MAX_OWN_OPTIONS];  /* The command's own work the same way. */
 	ARRAY(char *) sm_arguments;
-	const char *sm_folder; /* Their paths start here, or for NULL in the working folder. */
+	const char *sm_folder; /* Their paths start here, or for null in the working folder. */
 	ARRAY(char *) operands;
-	char **program; /* It holds what follows "--", or is NULL. */
+	char **program; /* It holds what follows "--", or is null. */
 };
 
 struct command {
 	const char *name; /* It has one or two words. */
 	const char *operands, *summary, *example;
 	unsigned options;                      /* Every command also takes --name and --help. */
-	const struct option_spec *own_options; /* The list ends with zeros, or is NULL. */
+	const struct option_spec *own_options; /* The list ends with zeros, or is null. */
 	unsigned min_operands, max_operands;
 	bool takes_program;
 	const struct operation *operation; /* Its parameters give the operands and own options. */
@@ -70,7 +70,7 @@ const struct command *commands_all(void);
 bool is_command_group(const char *word);
 /* With a `group`, it prints only the commands that start with that word. */
 void print_commands(FILE *out, const char *group);
-/* It moves to the name's last word, as arguments_parse() wants, or says why it returns NULL. */
+/* It moves to the name's last word, as arguments_parse() wants, or says why it returns null. */
 const struct command *command_find(int *count, char ***words);
 
 /* It returns -1 to go on, or the status to exit with. */

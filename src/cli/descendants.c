@@ -17,7 +17,7 @@
 /* A `pid` of 0 asks for any child. A child's id cannot pass to another until we reap it. */
 static bool is_child(pid_t pid)
 {
-	return !waitid(pid ? P_PID : P_ALL, pid, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT);
+	return !waitid(pid ? P_PID : P_ALL, pid, &(siginfo_t){}, WEXITED | WNOHANG | WNOWAIT);
 }
 
 void descendants_adopt(void)
@@ -26,7 +26,7 @@ void descendants_adopt(void)
 	pid_t rest = is_child(0) ? child_start() : 0;
 
 	if (rest)
-		_exit(child_end_as(child_wait(rest, NULL)));
+		_exit(child_end_as(child_wait(rest, nullptr)));
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
@@ -65,12 +65,12 @@ static void signal_children(struct asked *asked, bool insists)
 void descendants_end(void)
 {
 	uint64_t begun_ns = monotonic_ns();
-	struct asked asked = { 0 };
+	struct asked asked = {};
 
 	do {
 		uint64_t spent_ns = monotonic_ns() - begun_ns;
 
-		while (waitpid(-1, NULL, WNOHANG) > 0)
+		while (waitpid(-1, nullptr, WNOHANG) > 0)
 			;
 		if (spent_ns >= ASK_AFTER_NS)
 			signal_children(&asked, spent_ns >= KILL_AFTER_NS);

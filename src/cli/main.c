@@ -16,7 +16,7 @@ static int dispatch(int count, char **words)
 	int status;
 
 	if (!count || asks_for_help(*words)) {
-		print_commands(count ? stdout : stderr, NULL);
+		print_commands(count ? stdout : stderr, nullptr);
 		return count ? EXIT_SUCCESS : EXIT_USAGE;
 	}
 	if (count > 1 && asks_for_help(words[1]) && is_command_group(*words)) {

@@ -55,7 +55,7 @@ void command_take_parameters(struct command *command)
 	command->own_options = option;
 	for (const struct parameter *it = command->operation->parameters; it->name; it++) {
 		bool is_required = !it->is_optional && !it->fallback;
-		const char *word = it->type == TYPE_FLAG   ? NULL
+		const char *word = it->type == TYPE_FLAG   ? nullptr
 		                   : it->type == TYPE_TIME ? "TIME"
 		                                           : "N";
 

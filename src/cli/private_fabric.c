@@ -44,9 +44,9 @@ void private_fabric_stop(struct private_fabric *fabric)
 
 	close(fabric->lifeline);
 	/* A server that was killed may have been reaped, and its id given to another process. */
-	if (!waitpid(fabric->server, NULL, WNOHANG)) {
+	if (!waitpid(fabric->server, nullptr, WNOHANG)) {
 		kill(fabric->server, SIGCONT);
-		waitpid(fabric->server, NULL, 0);
+		waitpid(fabric->server, nullptr, 0);
 	}
 	descendants_end();
 	folder_remove_unused(folder);

@@ -22,9 +22,8 @@
 #define PROGRESS_AFTER_MS 1000
 #define PROGRESS_EVERY_MS 250
 
-static void warn(void *context, const char *message)
+static void warn(void *, const char *message)
 {
-	(void)context;
 	say("warning: %s", message);
 }
 
@@ -115,7 +114,7 @@ static bool claim(struct start *start, struct error *error)
 	mode_t mask = umask(022);
 	bool ok;
 
-	folders_sweep(NULL, NULL);
+	folders_sweep(nullptr, nullptr);
 	ok = manager_fits(start, error) && folder_claim(&start->folder, start->server.name, error);
 	umask(mask);
 	return ok;
@@ -135,7 +134,7 @@ static bool serve(struct start *start, struct error *error)
 static bool announce(const struct server_options *options, const char *warning)
 {
 	if (*warning)
-		warn(NULL, warning);
+		warn(nullptr, warning);
 	say("the fabric \"%s\" is ready", options->name);
 	return false;
 }
@@ -168,9 +167,8 @@ static bool report_and_stay_tied(const struct server_options *options, const cha
 static bool report_and_let_go(const struct server_options *options, const char *warning)
 {
 	/* We keep no file system busy, but leave late, as the manager may have relative paths. */
-	int failure = chdir("/");
+	[[maybe_unused]] int failure = chdir("/");
 
-	(void)failure;
 	tell_starter(options->starter_fd, true, warning);
 	return false;
 }
@@ -198,7 +196,7 @@ static void drop_inherited_descriptors(const struct start *start)
 	}
 }
 
-static _Noreturn void be_server(struct start *start)
+[[noreturn]] static void be_server(struct start *start)
 {
 	struct error error;
 	sigset_t none;
@@ -206,7 +204,7 @@ static _Noreturn void be_server(struct start *start)
 
 	setsid();
 	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	sigprocmask(SIG_SETMASK, &none, nullptr);
 	drop_inherited_descriptors(start);
 	malloc_trim(0);
 	ok = serve(start, &error);
@@ -240,7 +238,7 @@ static bool await_ready(const struct start *start, int fd, struct error *error)
 	TEMP_FAILURE_RETRY(recv(fd, &verdict, sizeof(verdict), 0));
 	*error = verdict.text;
 	if (verdict.is_ready && *error->message)
-		warn(NULL, error->message);
+		warn(nullptr, error->message);
 	return verdict.is_ready;
 }
 
@@ -263,11 +261,11 @@ pid_t start_child(struct start *start, int *lifeline, struct error *error)
 		start->server.on_ready = lifeline ? report_and_stay_tied : report_and_let_go;
 		be_server(start);
 	}
-	start->fabric.writer = NULL;
+	start->fabric.writer = nullptr;
 	close(pair[1]);
 	close(start->folder.fd);
 	if (!await_ready(start, pair[0], error)) {
-		waitpid(server, NULL, 0);
+		waitpid(server, nullptr, 0);
 		folder_remove_unused(start->folder.path);
 		server = -1;
 	}

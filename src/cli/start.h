@@ -30,7 +30,7 @@ struct private_fabric {
 	int lifeline;
 };
 
-/* These return 0, or say why not and return the status to exit with. `adjust` may be NULL. */
+/* These return 0, or say why not and return the status to exit with. `adjust` may be null. */
 int private_fabric_load(struct private_fabric *fabric, const struct arguments *arguments,
                         void (*adjust)(struct start *start));
 int private_fabric_start(struct private_fabric *fabric);

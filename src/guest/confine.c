@@ -102,7 +102,7 @@ static int allow_entry(int rules, uint64_t access, int folder_fd, const struct d
 static int allow_all_but(int rules, uint64_t access, const char *path, const char *exception)
 {
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	DIR *folder = fd < 0 ? nullptr : fdopendir(fd);
 	const struct dirent *entry;
 	int failure = 0;
 
@@ -122,7 +122,7 @@ static bool machine_has_rdma(void)
 	glob_t devices;
 	bool has_any = !access(REAL_ROOT "/dev/infiniband", F_OK);
 
-	has_any |= !glob(REAL_ROOT "/sys/class/infiniband/*", GLOB_NOSORT, NULL, &devices);
+	has_any |= !glob(REAL_ROOT "/sys/class/infiniband/*", GLOB_NOSORT, nullptr, &devices);
 	globfree(&devices);
 	return has_any;
 }
@@ -134,7 +134,7 @@ static bool machine_has_rdma(void)
 static int bar_device_nodes(void)
 {
 	long version =
-		machine_has_rdma() ? syscall(CALL_CREATE_RULESET, NULL, 0, ASK_FOR_VERSION) : 0;
+		machine_has_rdma() ? syscall(CALL_CREATE_RULESET, nullptr, 0, ASK_FOR_VERSION) : 0;
 	uint64_t handled = FILE_ACCESS | (version >= ACCESS_REFER_VERSION ? ACCESS_REFER : 0);
 	int rules, failure;
 

@@ -31,9 +31,9 @@ static void list_add(const char *variable, const char *item)
 
 char *installed_path(const char *relative)
 {
-	char *program = realpath("/proc/self/exe", NULL);
-	char *path = program ? format("%s/../%s", dirname(program), relative) : NULL;
-	char *real = path ? realpath(path, NULL) : NULL;
+	char *program = realpath("/proc/self/exe", nullptr);
+	char *path = program ? format("%s/../%s", dirname(program), relative) : nullptr;
+	char *real = path ? realpath(path, nullptr) : nullptr;
 
 	free(program);
 	free(path);

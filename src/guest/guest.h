@@ -21,5 +21,5 @@ int guest_exec(char *const argv[], struct error *error);
 /* It bars this process and all its descendants from real RDMA devices, for good. */
 bool confine(struct error *error);
 
-/* It resolves `relative` above the program's folder, or returns NULL. The caller frees the path. */
+/* It resolves `relative` above the program's folder, or returns null. The caller frees the path. */
 char *installed_path(const char *relative);

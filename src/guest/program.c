@@ -29,7 +29,7 @@ static bool is_go(Elf *elf)
 	GElf_Shdr header;
 
 	elf_getshdrstrndx(elf, &names);
-	for (Elf_Scn *section = NULL;
+	for (Elf_Scn *section = nullptr;
 	     (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);)
 		if (strstr(elf_strptr(elf, names, header.sh_name) ?: "", ".go.build"))
 			return true;
@@ -42,7 +42,7 @@ static bool text_bypasses_libc(const char *text, unsigned *words_left);
 static bool script_bypasses_libc(int fd, unsigned *words_left)
 {
 	char text[SCRIPT_BYTES + 1] = "";
-	const char *last = NULL;
+	const char *last = nullptr;
 
 	if (pread(fd, text, SCRIPT_BYTES, 0) < 2 || strncmp(text, "#!", 2) != 0)
 		return false;
@@ -61,7 +61,7 @@ static bool inspect(const char *path, bool *bypasses, unsigned *words_left)
 	if (stat(path, &status) || !S_ISREG(status.st_mode) || access(path, X_OK))
 		return false;
 	fd = open(path, O_RDONLY | O_CLOEXEC);
-	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	elf = elf_begin(fd, ELF_C_READ_MMAP, nullptr);
 	*bypasses = elf && elf_kind(elf) == ELF_K_ELF ? is_static(elf) || is_go(elf)
 	                                              : script_bypasses_libc(fd, words_left);
 	elf_end(elf);

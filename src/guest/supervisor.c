@@ -114,12 +114,12 @@ static struct supervisor *view_of(struct supervisor *first, const char *root)
 			return view;
 	if (!last || !take_text(&number, "/" HOST_FOLDER_PREFIX) ||
 	    !parse_number(number, 0, INT32_MAX, &host))
-		return NULL;
+		return nullptr;
 	folder = format("%.*s", (int)(last - root), root);
 	failure = supervisor_init(&fresh, folder, host);
 	free(folder);
 	if (failure)
-		return NULL;
+		return nullptr;
 	fresh.next = first->next;
 	return first->next = memcpy(NEW(struct supervisor, 1), &fresh, sizeof(fresh));
 }
@@ -130,7 +130,7 @@ static struct supervisor *view_of(struct supervisor *first, const char *root)
  */
 static bool choose_host(struct call *call)
 {
-	char path[48], *entry = NULL;
+	char path[48], *entry = nullptr;
 	FILE *environment;
 	size_t room = 0;
 
@@ -185,7 +185,7 @@ static int open_ours(const struct call *call, int flags)
 	                   sysfs_find(&supervisor->fabric, supervisor->host, call->seen, &file);
 	int fd;
 
-	flags = sysfs_judge_open(call->real, is_emulated ? &file : NULL, flags & INT_MAX);
+	flags = sysfs_judge_open(call->real, is_emulated ? &file : nullptr, flags & INT_MAX);
 	if (flags < 0)
 		return flags;
 	if (!fabric_is_served(&supervisor->fabric))
@@ -376,7 +376,7 @@ static int64_t serve_change(struct call *call, const struct changing_call *chang
 void supervisor_serve(struct supervisor *supervisor)
 {
 	struct call call = { .supervisor = supervisor };
-	struct seccomp_notif_resp response = { 0 };
+	struct seccomp_notif_resp response = {};
 	int64_t result = PASS_ON;
 
 	if (ioctl(supervisor->listener, SECCOMP_IOCTL_NOTIF_RECV, &call.notice))

@@ -47,7 +47,7 @@ static char *base_path(void)
 		bool usable = candidates[i] && !stat(candidates[i], &status) &&
 		              S_ISDIR(status.st_mode) && !access(candidates[i], W_OK | X_OK) &&
 		              (i || status.st_uid == geteuid());
-		char *path = usable ? realpath(candidates[i], NULL) : NULL;
+		char *path = usable ? realpath(candidates[i], nullptr) : nullptr;
 
 		if (path)
 			return path;
@@ -108,9 +108,8 @@ static bool try_lock(int fd, const char *path)
 	return !flock(fd, LOCK_EX | LOCK_NB) && is_at(fd, path);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-	(void)status, (void)kind, (void)place;
 	remove(path);
 	return 0;
 }
@@ -215,7 +214,7 @@ static int may_be_fabric(const struct dirent *entry)
 void folders_sweep(void (*visit)(void *context, const char *name), void *context)
 {
 	char *base = base_path(), *prefix = entry_name("");
-	struct dirent **entries = NULL;
+	struct dirent **entries = nullptr;
 	int count = scandir(base, &entries, may_be_fabric, versionsort);
 
 	for (int i = 0; i < count; i++) {

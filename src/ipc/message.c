@@ -69,7 +69,7 @@ int socket_listen(int folder_fd)
 
 bool socket_leads_to_server(int fd)
 {
-	struct sockaddr_un peer = { 0 };
+	struct sockaddr_un peer = {};
 
 	return !getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) - 1 }) &&
 	       peer.sun_family == AF_UNIX && strstr(peer.sun_path, "/" SOCKET_NAME);
@@ -77,7 +77,7 @@ bool socket_leads_to_server(int fd)
 
 pid_t socket_peer_pid(int fd)
 {
-	struct ucred peer = { 0 };
+	struct ucred peer = {};
 
 	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
 	return peer.pid;
@@ -89,7 +89,7 @@ int message_send(int fd, const struct message *message)
 		                 { (void *)message->body, message->body_size } };
 	struct msghdr header = { .msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts) };
 	size_t fd_bytes = sizeof(int) * message->fd_count;
-	union control control = { .bytes = { 0 } };
+	union control control = {};
 
 	if (fd_bytes) {
 		control.header = (struct cmsghdr){ .cmsg_len = CMSG_LEN(fd_bytes),
@@ -167,7 +167,7 @@ int call_await(int fd, enum call call, int *fds, unsigned fd_count)
 	int result;
 
 	do
-		result = message_receive(fd, &answer, NULL, 0);
+		result = message_receive(fd, &answer, nullptr, 0);
 	while (result == -EINTR && call != CALL_OPEN_ISSM);
 	if (result)
 		return result;

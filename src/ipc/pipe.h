@@ -9,7 +9,7 @@
 struct pipe {
 	struct ring ring;
 	/* An end that wants to be rung sets its flag, and the end that rings clears it. */
-	_Atomic bool wants_packets __attribute__((aligned(CACHE_LINE)));
-	_Atomic bool wants_room __attribute__((aligned(CACHE_LINE)));
+	alignas(CACHE_LINE) _Atomic bool wants_packets;
+	alignas(CACHE_LINE) _Atomic bool wants_room;
 	struct ring_storage storage;
 };

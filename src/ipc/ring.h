@@ -19,14 +19,13 @@ struct ring_record {
 };
 
 struct ring {
-	_Atomic uint32_t head __attribute__((aligned(CACHE_LINE)));
-	_Atomic uint32_t tail __attribute__((aligned(CACHE_LINE)));
+	alignas(CACHE_LINE) _Atomic uint32_t head;
+	alignas(CACHE_LINE) _Atomic uint32_t tail;
 };
 
 /* The storage lies apart from the indexes, so that a ring that is never used touches no page. */
 struct ring_storage {
-	uint8_t bytes[RING_BYTES + RING_RECORD_MAX + CACHE_LINE]
-		__attribute__((aligned(CACHE_LINE)));
+	alignas(CACHE_LINE) uint8_t bytes[RING_BYTES + RING_RECORD_MAX + CACHE_LINE];
 };
 
 static inline uint32_t ring_room_for(uint32_t size)
@@ -44,13 +43,13 @@ static inline bool ring_is_empty(const struct ring *ring)
 	return ring->head == ring->tail;
 }
 
-/* It returns room for `size` bytes, at most RING_RECORD_MAX, or NULL if the ring is full. */
+/* It returns room for `size` bytes, at most RING_RECORD_MAX, or null if the ring is full. */
 static inline struct ring_record *ring_reserve(struct ring *ring, struct ring_storage *storage,
                                                uint32_t size)
 {
 	uint32_t head = load_once(ring->head);
 
-	return head - ring->tail > RING_BYTES - ring_room_for(size) ? NULL
+	return head - ring->tail > RING_BYTES - ring_room_for(size) ? nullptr
 	                                                            : ring_record_at(storage, head);
 }
 
@@ -70,7 +69,7 @@ static inline void ring_stage(struct ring *ring, struct ring_record *record, uin
 	atomic_store_explicit(&ring->head, head + ring_room_for(size), memory_order_relaxed);
 }
 
-/* It returns the oldest record or NULL. Only `*size` is safe: it was read once and is in bounds. */
+/* It returns the oldest record or null. Only `*size` is safe: it was read once and is in bounds. */
 static inline struct ring_record *ring_peek(struct ring *ring, struct ring_storage *storage,
                                             uint32_t *size)
 {
@@ -78,7 +77,7 @@ static inline struct ring_record *ring_peek(struct ring *ring, struct ring_stora
 	struct ring_record *record = ring_record_at(storage, tail);
 
 	if (ring->head == tail)
-		return NULL;
+		return nullptr;
 	*size = load_once(record->size);
 	*size = MIN(*size, RING_RECORD_MAX);
 	return record;

@@ -35,16 +35,16 @@ struct umad_area {
 	_Atomic bool backlog; /* Arrivals wait in the server for room in their ring. */
 
 	/* Only the program uses these. */
-	pthread_mutex_t send_lock __attribute__((aligned(CACHE_LINE)));
+	alignas(CACHE_LINE) pthread_mutex_t send_lock;
 	bool has_registered, has_pkey_index;
-	pthread_mutex_t receive_lock __attribute__((aligned(CACHE_LINE)));
+	alignas(CACHE_LINE) pthread_mutex_t receive_lock;
 
 	/* A receiver naps on this futex for a moment before it sleeps on the descriptor. */
-	_Atomic uint32_t napping __attribute__((aligned(CACHE_LINE)));
+	alignas(CACHE_LINE) _Atomic uint32_t napping;
 	/* It counts who may sleep on the descriptor. If any do, that must show a message. */
 	_Atomic uint32_t watchers;
 	_Atomic bool rung; /* The server's byte is in the descriptor, or on its way. */
-	_Atomic bool server_asleep __attribute__((aligned(CACHE_LINE)));
+	alignas(CACHE_LINE) _Atomic bool server_asleep;
 
 	struct ring requests; /* The server pops each only when it has dealt with it. */
 	struct ring arrivals; /* The server fills this ring. */
@@ -54,7 +54,7 @@ struct umad_area {
 	 * These count unfinished sends by a hash of their TID. Only a send into a bucket in use can
 	 * be a duplicate, so only such a send has to wait for the server's verdict.
 	 */
-	_Atomic uint16_t unfinished[UMAD_TID_BUCKETS] __attribute__((aligned(CACHE_LINE)));
+	alignas(CACHE_LINE) _Atomic uint16_t unfinished[UMAD_TID_BUCKETS];
 
 	struct ring_storage request_storage, arrival_storage, answer_storage;
 };

@@ -6,15 +6,14 @@ static struct gid gid(const struct fabric *fabric, const struct port *port, unsi
 	const struct end_port *end = port_end(fabric, port);
 
 	if (index >= port_profile(fabric, port)->guid_cap)
-		return (struct gid){ 0 };
+		return (struct gid){};
 	return (struct gid){ end->gid_prefix, guid_table_get(fabric, end, index) };
 }
 
 /* Each step of these counters is a threshold that was crossed. */
 static void counter_rose(struct fabric *fabric, const struct port *port, enum counter counter,
-                         const struct packet *cause)
+                         const struct packet *)
 {
-	(void)cause;
 	if (counter == CTR_LINK_INTEGRITY_ERRORS)
 		fabric_emit(fabric, port, EVENT_INTEGRITY_THRESHOLD);
 	else if (counter == CTR_BUFFER_OVERRUNS)

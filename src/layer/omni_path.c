@@ -116,7 +116,7 @@ static void link_rose(struct fabric *fabric, const struct port *port)
 	opa->init_reason = INIT_REASON_LINK_UP;
 	if (port_is_external(fabric, port))
 		return;
-	port_set_counters(fabric, port, NULL, cleared, ARRAY_SIZE(cleared), 0);
+	port_set_counters(fabric, port, nullptr, cleared, ARRAY_SIZE(cleared), 0);
 	opa->latches[LATCH_RECEIVE].is_set = opa->latches[LATCH_XMIT_CONSTRAINT].is_set = false;
 	pkey_table_edit(fabric, port)[PKEY_MANAGER_SLOT] =
 		opa_may_manage(fabric, port) ? PKEY_FULL_MANAGER : 0;
@@ -141,7 +141,7 @@ static void latch_error(struct fabric *fabric, const struct port *port, enum cou
 		{ CTR_UNCORRECTABLE_ERRORS, LATCH_UNCORRECTABLE },
 		{ CTR_CONFIGURATION_ERRORS, LATCH_CONFIGURATION },
 	};
-	struct latched_error error = { 0 };
+	struct latched_error error = {};
 
 	if (cause)
 		error = (struct latched_error){ cause->slid, cause->dlid, cause->pkey };

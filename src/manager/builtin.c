@@ -34,7 +34,7 @@ static void stop(struct management *management)
 {
 	if (management->state)
 		manager_stop(management->state);
-	management->state = NULL;
+	management->state = nullptr;
 }
 
 static void describe(const struct management *management, struct manager_status *status)

@@ -15,12 +15,12 @@ const struct manager_kind *manager_by_name(const char *name)
 	for (unsigned i = 0; i < ARRAY_SIZE(kinds); i++)
 		if (!strcmp(kinds[i]->name, name))
 			return kinds[i];
-	return NULL;
+	return nullptr;
 }
 
 struct manager_status management_status(const struct management *management)
 {
-	struct manager_status status = { 0 };
+	struct manager_status status = {};
 
 	if (management->options.kind->describe)
 		management->options.kind->describe(management, &status);

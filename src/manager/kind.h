@@ -10,7 +10,7 @@ struct management;
 
 struct manager_status {
 	const char *state;
-	const char *log;      /* It may be NULL. */
+	const char *log;      /* It may be null. */
 	pid_t pid;            /* It is 0 if no process runs. */
 	struct error trouble; /* It says why the manager cannot do all its work, or is "". */
 	bool is_starting;     /* One has a link, but has not yet said that it is a manager. */
@@ -33,7 +33,7 @@ struct manager_options {
 	const struct manager_kind *kind;
 	char **arguments;
 	size_t argument_count;
-	const char *folder; /* Relative paths start there, or with NULL in the working folder. */
+	const char *folder; /* Relative paths start there, or with null in the working folder. */
 };
 
 /* The owner fills in all members but the last two. */
@@ -51,6 +51,6 @@ struct management {
 /* The status is all zeros for a kind that has nothing to say. */
 struct manager_status management_status(const struct management *management);
 
-/* It returns NULL for an unknown name. */
+/* It returns null for an unknown name. */
 const struct manager_kind *manager_by_name(const char *name);
 extern const struct manager_kind builtin_manager, opensm_manager, opafm_manager, no_manager;

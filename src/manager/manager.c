@@ -107,7 +107,7 @@ struct manager *manager_start(struct sim *sim, uint32_t first_lid, struct error 
 	if (manager_is_coping(manager, error))
 		return manager;
 	manager_stop(manager);
-	return NULL;
+	return nullptr;
 }
 
 void manager_stop(struct manager *manager)

@@ -9,7 +9,7 @@
 
 struct manager;
 
-/* It brings the whole fabric to Active, with LIDs from `first_lid` on, or returns NULL. */
+/* It brings the whole fabric to Active, with LIDs from `first_lid` on, or returns null. */
 struct manager *manager_start(struct sim *sim, uint32_t first_lid, struct error *error);
 
 /* It returns false if some LIDs or routes are missing. The manager has still done the rest. */

@@ -28,9 +28,9 @@ static void repress(struct sm_port *sm_port, const struct ib_user_mad_hdr *from,
 	const struct fabric *fabric = sm_port->manager->subnet.fabric;
 	const struct port *port = sm_port->file.port;
 	struct gid gid = gid_get(from->gid);
-	const struct port *sender =
-		lids_owner(&sm_port->manager->subnet.lids,
-	                   address_lid(port, be16toh(from->lid), from->grh_present ? &gid : NULL));
+	const struct port *sender = lids_owner(
+		&sm_port->manager->subnet.lids,
+		address_lid(port, be16toh(from->lid), from->grh_present ? &gid : nullptr));
 	struct ib_user_mad_hdr to = *from;
 
 	mad[MAD_METHOD] = METHOD_TRAP_REPRESS;
@@ -116,7 +116,7 @@ static void sm_port_close(struct manager *manager, struct sm_port *sm_port)
 	free(sm_port);
 }
 
-/* Each island gets its first switch, or else its first port if that has a link, or else NULL. */
+/* Each island gets its first switch, or else its first port if that has a link, or else null. */
 static const struct port **choose_sm_ports(const struct manager *manager)
 {
 	const struct islands *islands = &manager->subnet.islands;

@@ -40,8 +40,8 @@ static void cable_remove(struct fabric *fabric, struct port *port)
 		return;
 	link_set_plugged(fabric, port, false);
 	link_clear_faults(fabric, port);
-	set_peer(fabric, port, NULL, 0);
-	set_peer(fabric, peer, NULL, 0);
+	set_peer(fabric, port, nullptr, 0);
+	set_peer(fabric, peer, nullptr, 0);
 }
 
 /* It returns the first tally of a pair that no cable has, or 0. */

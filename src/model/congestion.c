@@ -70,7 +70,7 @@ void congestion_log_add(struct congestion_log *log, struct congestion_event even
 
 void congestion_log_end(struct congestion_log *log, uint64_t now_ns)
 {
-	log->now = (struct wide_mask){ 0 };
+	log->now = (struct wide_mask){};
 	for (struct congestion_event *event = log->events; event < log->events + log->capacity;
 	     event++) {
 		event->last_ns = event->goes_on ? now_ns : event->last_ns;

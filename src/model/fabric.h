@@ -169,7 +169,7 @@ struct image {
 	bool has_node_faults;        /* Some node has had a fault. */
 	bool is_captured;            /* During a capture the writer must see every packet. */
 	_Atomic uint32_t server_tid; /* The kernel marks this robust futex when the server dies. */
-	_Atomic uint32_t sequence __attribute__((aligned(CACHE_LINE))); /* A write makes it odd. */
+	alignas(CACHE_LINE) _Atomic uint32_t sequence; /* A write makes it odd. */
 };
 
 /* The writer's observers are told of these events as the model changes. */
@@ -253,12 +253,12 @@ void fabric_emit(struct fabric *fabric, const struct port *port, enum port_event
 #define node_port(view, of, number) port_at(view, (uint32_t)((of)->port0 + (number)))
 #define port_node(view, of)         AS_SEEN_BY(view, struct node, &(view)->nodes[(of)->node])
 #define port_end(view, of)          AS_SEEN_BY(view, struct end_port, &(view)->end_ports[(of)->end_port])
-/* This is the far end of the cable, plugged in or not. It is NULL if there is no cable. */
+/* This is the far end of the cable, plugged in or not. It is null if there is no cable. */
 #define port_peer(view, of)         AS_SEEN_BY(view, struct port, port_or_null(view, load_once((of)->peer)))
 /* This is the port whose address stands for this one: port 0 on a switch, else itself. */
 #define port_addressed(view, of)    port_at(view, addressed_index(view, of))
 #define arena_at(view, table)       AS_SEEN_BY(view, void, (view)->arena + (size_t)(table) * ARENA_UNIT)
-/* This gives NULL for a table that stands for the default. */
+/* This gives null for a table that stands for the default. */
 #define arena_find(view, table)     AS_SEEN_BY(view, void, table_or_null(view, table))
 /* clang-format on */
 
@@ -326,7 +326,7 @@ static inline uint64_t arena_room(uint64_t bytes)
 
 static inline const void *table_or_null(const struct fabric *fabric, table_ref table)
 {
-	return table ? arena_at(fabric, table) : NULL;
+	return table ? arena_at(fabric, table) : nullptr;
 }
 
 /* It takes zeroed room, which `fabric_size.arena_bytes` must have allowed for. */
@@ -389,7 +389,7 @@ static inline uint32_t node_index(const struct fabric *fabric, const struct node
 
 static inline const struct node *node_or_null(const struct fabric *fabric, uint32_t index)
 {
-	return index == NONE ? NULL : &fabric->nodes[index];
+	return index == NONE ? nullptr : &fabric->nodes[index];
 }
 
 static inline uint32_t port_index(const struct fabric *fabric, const struct port *port)
@@ -410,7 +410,7 @@ static inline const struct link_layer *port_layer(const struct port *port)
 
 static inline const struct port *port_or_null(const struct fabric *fabric, uint32_t index)
 {
-	return index == NONE ? NULL : &fabric->ports[index];
+	return index == NONE ? nullptr : &fabric->ports[index];
 }
 
 /* It is true at just one end of each cable. */
@@ -441,28 +441,26 @@ static inline const char *host_name(const struct fabric *fabric, const struct ho
 }
 
 #define for_each_node(it, fabric)                                                                  \
-	for (__auto_type it = node_at(fabric, 0); (it) < (fabric)->nodes + (fabric)->size.nodes;   \
-	     (it)++)
+	for (auto it = node_at(fabric, 0); (it) < (fabric)->nodes + (fabric)->size.nodes; (it)++)
 
 #define for_each_switch(it, fabric)                                                                \
 	for_each_node(it, fabric)                                                                  \
 		if (node_is_switch(it))
 
 #define for_each_port(it, fabric)                                                                  \
-	for (__auto_type it = port_at(fabric, 0); (it) < (fabric)->ports + (fabric)->size.ports;   \
-	     (it)++)
+	for (auto it = port_at(fabric, 0); (it) < (fabric)->ports + (fabric)->size.ports; (it)++)
 
 /* It visits the ports for cables, and so skips port 0. */
 #define for_each_port_of(it, fabric, owner)                                                        \
-	for (__auto_type it = node_port(fabric, owner, 1);                                         \
+	for (auto it = node_port(fabric, owner, 1);                                                \
 	     (it) <= node_port(fabric, owner, (owner)->port_count); (it)++)
 
 /* It visits the ports that have an address: an adapter's ports, or port 0 of a switch. */
 #define for_each_end_port_of(it, fabric, owner)                                                    \
-	for (__auto_type it = node_port(fabric, owner, node_first_port_number(owner));             \
+	for (auto it = node_port(fabric, owner, node_first_port_number(owner));                    \
 	     (it) <= node_port(fabric, owner, node_is_switch(owner) ? 0 : (owner)->port_count);    \
 	     (it)++)
 
 #define for_each_adapter_of(it, fabric, host)                                                      \
-	for (__auto_type it = node_at(fabric, (host)->first_adapter); (it);                        \
+	for (auto it = node_at(fabric, (host)->first_adapter); (it);                               \
 	     (it) = node_at(fabric, (it)->next_adapter))

@@ -100,7 +100,7 @@ void link_lose_lanes(struct fabric *fabric, struct port *port, unsigned width)
 
 void link_clear_faults(struct fabric *fabric, struct port *port)
 {
-	link_set_flap(fabric, port, (struct flap){ 0 });
+	link_set_flap(fabric, port, (struct flap){});
 	link_set_loss(fabric, port, 0, 0);
 	port_set_error_rate(fabric, port, 0);
 	port_set_error_rate(fabric, port_peer(fabric, port), 0);
@@ -163,7 +163,7 @@ void node_mend(struct fabric *fabric, struct node *node)
 	if (node->faults.true_guid)
 		node_set_guid(fabric, node, node->faults.true_guid);
 	node_set_power(fabric, node, true);
-	node->faults = (struct node_faults){ 0 };
+	node->faults = (struct node_faults){};
 	node_train_links(fabric, node, needs_restart);
 }
 

@@ -16,7 +16,7 @@
 	(CAP_TRAP | CAP_SL_MAPPING | CAP_SYSTEM_GUID | CAP_SWITCH_PKEY_TRAP |                      \
 	 CAP_DIRECTED_NOTICE | CAP_MASK_NOTICE)
 
-#define AGENTS(...)     ((const struct agent *const[]){ __VA_ARGS__, NULL })
+#define AGENTS(...)     ((const struct agent *const[]){ __VA_ARGS__, nullptr })
 #define MELLANOX_AGENTS AGENTS(&ib_sma, &ib_pma, &ib_cca, &mellanox_agent)
 #define OPA_AGENTS      AGENTS(&opa_sma, &opa_pma, &opa_ib_sma, &opa_ib_pma)
 
@@ -244,7 +244,7 @@ enum profile_id profile_for(enum node_type type, uint32_t vendor_id, enum speed 
 
 const struct chip *profile_chip(enum profile_id profile, uint16_t device_id, enum speed speed)
 {
-	const struct chip *best = NULL;
+	const struct chip *best = nullptr;
 
 	for (const struct chip *chip = chips; chip < chips + ARRAY_SIZE(chips); chip++) {
 		if (chip->profile != profile)

@@ -132,11 +132,11 @@ struct pci_identity {
 };
 
 struct profile {
-	const char *name;   /* --device spells it so. It is NULL for a switch. */
+	const char *name;   /* --device spells it so. It is null for a switch. */
 	const char *driver; /* This is a device's name without its number. */
 	struct pci_identity pci;
 	uint8_t layer;
-	const struct agent *const *agents; /* The list ends with NULL. */
+	const struct agent *const *agents; /* The list ends with null. */
 	uint32_t traits;
 	uint32_t vendor_id, revision;
 	uint32_t capabilities;

@@ -21,7 +21,7 @@ static inline struct gid port_gid(const struct fabric *fabric, const struct port
 	return port_layer(port)->gid(fabric, port, index);
 }
 
-/* It returns the LID that an address leads to. The GID, unless that is NULL, may decide it. */
+/* It returns the LID that an address leads to. The GID, unless that is null, may decide it. */
 static inline uint32_t address_lid(const struct port *from, uint16_t lid, const struct gid *gid)
 {
 	uint32_t found = gid && port_layer(from)->resolve ? port_layer(from)->resolve(*gid) : NONE;
@@ -33,7 +33,7 @@ static inline uint32_t address_lid(const struct port *from, uint16_t lid, const 
 static inline void packet_address(const struct port *from, uint16_t lid, struct packet *packet)
 {
 	packet->layer = from->layer;
-	packet->dlid = address_lid(from, lid, packet->has_grh ? &packet->grh.destination : NULL);
+	packet->dlid = address_lid(from, lid, packet->has_grh ? &packet->grh.destination : nullptr);
 	if (packet_is_smp(packet) || (port_layer(from)->gid_has_lid && packet_is_16b(packet) &&
 	                              !lid_is_multicast(packet->dlid)))
 		packet->has_grh = false;

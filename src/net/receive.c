@@ -1,4 +1,6 @@
 /* A port makes these checks before it passes a packet on, or hands it to a queue pair. */
+#include "net/receive.h"
+
 #include "model/extras.h"
 #include "model/opa.h"
 #include "model/tables.h"

@@ -63,8 +63,8 @@ static bool accepts_lid(struct walk *walk, const struct packet *packet)
 }
 
 /* A hash of the addresses chooses, so the packets of one connection stay in order. */
-static __attribute__((noinline)) unsigned
-hashed_route(const struct fabric *fabric, const struct node *node, const struct packet *packet)
+[[gnu::noinline]] static unsigned hashed_route(const struct fabric *fabric, const struct node *node,
+                                               const struct packet *packet)
 {
 	struct random hash = { node->guid ^ random_mix((uint64_t)packet->slid << 40 |
 		                                       (uint64_t)packet->dlid << 16 |

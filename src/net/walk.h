@@ -51,8 +51,8 @@ static inline void walk_start(struct walk *walk, const struct fabric *fabric,
 {
 	walk->fabric = fabric;
 	walk->port = walk->ingress = port;
-	walk->lingering = NULL;
-	walk->chance = NULL;
+	walk->lingering = nullptr;
+	walk->chance = nullptr;
 	walk->met_loss = false;
 	walk->vl = 0;
 	walk->first_tally = 0;

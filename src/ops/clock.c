@@ -14,17 +14,15 @@ static json_t *describe_clock(const struct fabric *fabric)
 	                 fabric->image->clock.is_paused);
 }
 
-static json_t *run_clock(struct invocation *invocation, const struct values *given)
+static json_t *run_clock(struct invocation *invocation, const struct values *)
 {
-	(void)given;
 	return describe_clock(invocation->fabric);
 }
 
 const struct operation clock_operation = { .name = "clock", .only_looks = true, .run = run_clock };
 
-static json_t *run_pause(struct invocation *invocation, const struct values *given)
+static json_t *run_pause(struct invocation *invocation, const struct values *)
 {
-	(void)given;
 	timeline_set_paused(&invocation->emulator->sim.timeline, true);
 	return describe_clock(invocation->fabric);
 }
@@ -36,9 +34,8 @@ const struct operation clock_pause_operation = {
 	.run = run_pause,
 };
 
-static json_t *run_resume(struct invocation *invocation, const struct values *given)
+static json_t *run_resume(struct invocation *invocation, const struct values *)
 {
-	(void)given;
 	timeline_set_paused(&invocation->emulator->sim.timeline, false);
 	return describe_clock(invocation->fabric);
 }

@@ -51,7 +51,7 @@ static json_t *run_get(struct invocation *invocation, const struct values *given
 	const char *name = argument(invocation, "counter");
 	uint64_t values[CTR_COUNT];
 
-	port_read_counters(invocation->fabric, given->port, NULL, values);
+	port_read_counters(invocation->fabric, given->port, nullptr, values);
 	return name ? json_pack("{s:o}", name, json_count(values[given->counter]))
 	            : counters_json(values);
 }
@@ -70,8 +70,8 @@ const struct operation counter_get_operation = {
 
 static json_t *run_set(struct invocation *invocation, const struct values *given)
 {
-	port_set_counters(invocation->fabric, given->port, NULL, &(uint16_t){ given->counter }, 1,
-	                  given->value);
+	port_set_counters(invocation->fabric, given->port, nullptr, &(uint16_t){ given->counter },
+	                  1, given->value);
 	return run_get(invocation, given);
 }
 

@@ -29,7 +29,7 @@ static json_t *describe_link(const struct fabric *fabric, const struct port *por
 
 static json_t *run_link_down(struct invocation *invocation, const struct values *given)
 {
-	link_set_flap(invocation->fabric, given->port, (struct flap){ 0 });
+	link_set_flap(invocation->fabric, given->port, (struct flap){});
 	link_set_plugged(invocation->fabric, given->port, false);
 	return describe_link(invocation->fabric, given->port);
 }
@@ -189,9 +189,8 @@ const struct operation link_loopback_operation = {
 	.run = run_link_connect,
 };
 
-static bool check_limit(struct invocation *invocation, const struct values *given)
+static bool check_limit(struct invocation *invocation, const struct values *)
 {
-	(void)given;
 	return argument(invocation, "width") || argument(invocation, "speed") ||
 	       invocation_misused(invocation, "give --width, --speed or both");
 }
@@ -204,11 +203,10 @@ static json_t *run_link_degrade(struct invocation *invocation, const struct valu
 	bool has_width = argument(invocation, "width"), has_speed = argument(invocation, "speed");
 
 	if (!given->flag)
-		link_set_limits(fabric, port,
-		                has_width ? (uint8_t) ~(BIT(given->most.width + 1) - 1)
-		                          : has->widths_lost,
-		                has_speed ? (uint16_t) ~(BIT(given->most.speed + 1) - 1)
-		                          : has->speeds_lost);
+		link_set_limits(
+			fabric, port,
+			has_width ? (uint8_t)~(BIT(given->most.width + 1) - 1) : has->widths_lost,
+			has_speed ? (uint16_t)~(BIT(given->most.speed + 1) - 1) : has->speeds_lost);
 	else if (port->layer == LINK_OMNI_PATH && port->state != PORT_DOWN && !has_speed &&
 	         given->most.width < port->rate.width)
 		link_lose_lanes(fabric, port, given->most.width);

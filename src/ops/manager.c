@@ -5,9 +5,8 @@ struct values {
 	const struct host *host;
 };
 
-static bool check_kind(struct invocation *invocation, const struct values *given)
+static bool check_kind(struct invocation *invocation, const struct values *)
 {
-	(void)given;
 	return program_of(&invocation->emulator->management) ||
 	       error_set(invocation->error,
 	                 "a standby needs a fabric with --sm opensm or --sm opafm");
@@ -20,7 +19,7 @@ static json_t *run_standby(struct invocation *invocation, const struct values *g
 
 	return manager ? json_pack("{s:i, s:o}", "pid", manager->pid, "log",
 	                           json_text(manager->log))
-	               : NULL;
+	               : nullptr;
 }
 
 const struct operation standby_operation = {

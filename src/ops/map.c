@@ -16,13 +16,12 @@ struct values {
 	uint64_t node, port;
 };
 
-static json_t *run_map(struct invocation *invocation, const struct values *given)
+static json_t *run_map(struct invocation *invocation, const struct values *)
 {
 	const struct fabric *fabric = invocation->fabric;
 	struct arrangement arrangement = arrange(fabric);
 	json_t *nodes = json_array(), *links = json_array();
 
-	(void)given;
 	for_each_node(node, fabric) {
 		const struct spot *spot = &arrangement.spots[node_index(fabric, node)];
 
@@ -66,17 +65,16 @@ static uint64_t port_errors(const struct fabric *fabric, const struct port *port
 
 	if (!port->counters)
 		return 0;
-	port_read_counters(fabric, port, NULL, values);
+	port_read_counters(fabric, port, nullptr, values);
 	return error_sum(values);
 }
 
-static json_t *run_loads(struct invocation *invocation, const struct values *given)
+static json_t *run_loads(struct invocation *invocation, const struct values *)
 {
 	const struct fabric *fabric = invocation->fabric;
 	const struct network *network = &invocation->emulator->traffic.network;
 	json_t *links = json_array(), *off = json_array();
 
-	(void)given;
 	for_each_link(port, fabric) {
 		const struct port *peer = &fabric->ports[port->peer];
 		struct port_load out = port_load(network, port), in = port_load(network, peer);
@@ -113,7 +111,7 @@ static json_t *run_port(struct invocation *invocation, const struct values *give
 	    !node_has_port(&fabric->nodes[given->node], given->port))
 		return invocation_fail(invocation, "there is no such port");
 	port = node_port(fabric, &fabric->nodes[given->node], given->port);
-	port_read_counters(fabric, port, NULL, values);
+	port_read_counters(fabric, port, nullptr, values);
 	return json_pack(
 		"{s:f, s:s, s:s, s:s, s:i, s:f, s:f, s:f, s:o, s:o}", "time_s",
 		(double)fabric_time_ns(fabric) / NS_PER_S, "state", port_state_name(port->state),

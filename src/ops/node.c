@@ -222,9 +222,8 @@ const struct operation node_lid_operation = {
 	.run = run_lid,
 };
 
-static json_t *run_mend(struct invocation *invocation, const struct values *given)
+static json_t *run_mend(struct invocation *invocation, const struct values *)
 {
-	(void)given;
 	fabric_mend(invocation->fabric);
 	return json_object();
 }

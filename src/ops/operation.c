@@ -2,7 +2,7 @@
 #include "ops/table.h"
 
 #define X(id) &id##_operation,
-const struct operation *const operations[] = { OPERATIONS(X) NULL };
+const struct operation *const operations[] = { OPERATIONS(X) nullptr };
 #undef X
 
 const struct operation *operation_by_name(const char *name)
@@ -21,7 +21,7 @@ static const struct parameter *parameter_by_name(const struct operation *operati
 
 	while (parameter->name && strcmp(parameter->name, name) != 0)
 		parameter++;
-	return parameter->name ? parameter : NULL;
+	return parameter->name ? parameter : nullptr;
 }
 
 /* A number counts as if it had been typed. Null and false count as not given. */
@@ -32,7 +32,7 @@ static bool take_as_text(const struct operation *operation, json_t *given, json_
 	json_t *value;
 
 	json_object_foreach(given, name, value) {
-		char *text = json_is_string(value) ? NULL : json_dumps(value, JSON_ENCODE_ANY);
+		char *text = json_is_string(value) ? nullptr : json_dumps(value, JSON_ENCODE_ANY);
 
 		if (!json_is_null(value) && !json_is_false(value))
 			json_object_set_new(texts, name,
@@ -99,7 +99,7 @@ static json_t *perform(struct invocation *invocation, const struct operation *op
                        bool is_rehearsal)
 {
 	void *values = zalloc(VALUES_MAX_SIZE, 1);
-	json_t *result = NULL;
+	json_t *result = nullptr;
 
 	sim_settle(&invocation->emulator->sim);
 	if (parameters_parse(invocation, operation->parameters, values) &&
@@ -123,7 +123,7 @@ enum operation_outcome operation_run(struct emulator *emulator, const json_t *re
 	struct error error = { "" };
 	struct invocation invocation = { emulator, emulator->sim.fabric, texts, &error };
 
-	*result = NULL;
+	*result = nullptr;
 	if (!operation)
 		error_set(&error,
 		          "the server does not know that operation; is it of another version?");

@@ -63,11 +63,11 @@ struct parameter {
 	enum parameter_type type;
 	uint16_t offset, size; /* They place its value in `struct values`, which starts as zeros. */
 	const char *help;      /* An option has it, and an operand does not. */
-	const char *word;      /* Unless it is NULL, usage shows it for the value. */
+	const char *word;      /* Unless it is null, usage shows it for the value. */
 	const char *fallback;  /* It is parsed when the parameter is not given. */
 	bool is_optional;
 	uint64_t min, max;    /* A maximum of 0 sets no limit. */
-	const char *expected; /* Unless it is NULL, a refusal says this of the right values. */
+	const char *expected; /* Unless it is null, a refusal says this of the right values. */
 	const char *const *choices; /* The value is an index, so they may have gaps. */
 	unsigned choice_count;
 	/* TYPE_OWN has it. It sets the error if it fails. */
@@ -81,19 +81,19 @@ struct parameter {
 
 struct operation {
 	const char *name;    /* It has one or two words. */
-	const char *summary; /* It is NULL for one that users do not call. */
+	const char *summary; /* It is null for one that users do not call. */
 	const char *example;
 	struct parameter parameters[OPERATION_MAX_PARAMETERS]; /* The operands come first. */
 	bool only_looks;
 	/* If set, it judges the values together and changes nothing. A rehearsal ends with it. */
 	bool (*check)(struct invocation *invocation, const struct values *given);
-	/* It returns a new reference, or NULL with the error set. */
+	/* It returns a new reference, or null with the error set. */
 	json_t *(*run)(struct invocation *invocation, const struct values *given);
 	/* If set, it says whether the result, though it is shown, makes the command fail. */
 	bool (*is_bad_news)(const json_t *result);
 };
 
-/* It returns the text of an argument, or NULL if that was not given. */
+/* It returns the text of an argument, or null if that was not given. */
 static inline const char *argument(const struct invocation *invocation, const char *name)
 {
 	return json_string_value(json_object_get(invocation->arguments, name));
@@ -104,8 +104,9 @@ bool parameters_parse(struct invocation *invocation, const struct parameter *par
 /* These set a usage error, and return false. */
 bool argument_refuse(struct invocation *invocation, const char *name, const char *expected);
 bool invocation_misused(struct invocation *invocation, const char *message);
-/* It sets the error, and returns NULL. */
-#define invocation_fail(invocation, ...) ((void)error_set((invocation)->error, __VA_ARGS__), NULL)
+/* It sets the error, and returns null. */
+#define invocation_fail(invocation, ...)                                                           \
+	((void)error_set((invocation)->error, __VA_ARGS__), nullptr)
 
 /* It refuses two ports of different link layers. */
 bool layers_match(struct invocation *invocation, const struct port *a, const struct port *b);

@@ -57,7 +57,7 @@ static bool is_of_kind(const struct fabric *fabric, const struct tiers *tiers,
 static json_t *name_of(const struct fabric *fabric, const struct port *port, enum kind kind)
 {
 	const struct node *node = port_node(fabric, port);
-	const char *host = kind == HOST ? host_name(fabric, &fabric->hosts[node->host]) : NULL;
+	const char *host = kind == HOST ? host_name(fabric, &fabric->hosts[node->host]) : nullptr;
 	struct label label = node_label(fabric, node);
 	json_t *as_json = json_text(label.text);
 
@@ -72,9 +72,9 @@ static json_t *name_of(const struct fabric *fabric, const struct port *port, enu
 static json_t *run_pick(struct invocation *invocation, const struct values *given)
 {
 	const struct fabric *fabric = invocation->fabric;
-	ARRAY(const struct port *) found = { 0 };
+	ARRAY(const struct port *) found = {};
 	enum kind kind = given->kind;
-	json_t *name = NULL;
+	json_t *name = nullptr;
 	struct tiers tiers;
 
 	tiers_find(fabric, &tiers);

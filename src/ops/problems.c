@@ -97,14 +97,14 @@ size_t list_problems(const struct emulator *emulator, json_t *list, size_t most)
 		                                            manager.trouble.message)));
 	for_each_node(node, fabric) {
 		describe_node(node, &text);
-		add(&problems, fabric, node, NULL, NULL, &text);
+		add(&problems, fabric, node, nullptr, nullptr, &text);
 	}
 	for_each_port(port, fabric) {
 		const struct port *peer = port_peer(fabric, port);
 
 		if (port_faults(fabric, port)->has_false_lid) {
 			error_append(&text, ", has a LID that no manager gave it");
-			add(&problems, fabric, port_node(fabric, port), port, NULL, &text);
+			add(&problems, fabric, port_node(fabric, port), port, nullptr, &text);
 		}
 		if (port_starts_cable(fabric, port))
 			describe_link(fabric, port, peer, &text);

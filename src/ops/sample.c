@@ -33,10 +33,10 @@ static bool ask(struct invocation *invocation, const struct values *given, uint8
                 uint16_t attribute, const struct layout *layout, void *value)
 {
 	const struct host *host =
-		given->host ?: lookup_host(invocation->fabric, NULL, invocation->error);
+		given->host ?: lookup_host(invocation->fabric, nullptr, invocation->error);
 	const struct port *port = given->port;
 	struct mad_service *service = &invocation->emulator->sim.service;
-	struct exchange exchange = { 0 };
+	struct exchange exchange = {};
 	struct umad_write write = {
 		.header = { .timeout_ms = 1,
 		            .qpn = htobe32(QP_GSI),
@@ -87,13 +87,13 @@ static json_t *run_start(struct invocation *invocation, const struct values *giv
 	    !read_ticks(invocation, "interval", given->interval_ns, tick_ns,
 	                &control.interval_ticks) ||
 	    !read_ticks(invocation, "delay", given->delay_ns, tick_ns, &control.delay_ticks))
-		return NULL;
+		return nullptr;
 	tag = ++control.tag;
 	for (unsigned slot = 0; slot < PMA_SAMPLE_SLOTS; slot++)
 		control.selectors[slot] = slot + 1 < SAMPLE_SELECTORS ? slot + 1 : 0;
 	if (!ask(invocation, given, METHOD_SET, PMA_ATTR_SAMPLES_CONTROL, &ib_samples_control,
 	         &control))
-		return NULL;
+		return nullptr;
 	if (control.tag != tag)
 		return invocation_fail(
 			invocation, "another sample is in progress at %s",
@@ -124,14 +124,14 @@ static json_t *run_result(struct invocation *invocation, const struct values *gi
 {
 	const struct fabric *fabric = invocation->fabric;
 	const struct port *port = given->port;
-	struct samples_result result = { 0 };
+	struct samples_result result = {};
 	json_t *counters;
 
 	if (port_extras(fabric, port_addressed(fabric, port))->sample.status != SAMPLE_DONE)
 		return json_pack("{s:b}", "paused", fabric->image->clock.is_paused);
 	if (!ask(invocation, given, METHOD_GET, PMA_ATTR_SAMPLES_RESULT_EXTENDED,
 	         &ib_samples_result_extended, &result))
-		return NULL;
+		return nullptr;
 	counters = json_object();
 	for (unsigned selector = 1; selector < SAMPLE_SELECTORS; selector++)
 		json_object_set_new(counters, counter_name(sample_counter(selector)).text,

@@ -94,7 +94,7 @@ static json_t *find_idle_port(struct survey *survey)
 			                         port_label(fabric, port).text));
 		*array_push(&survey->live) = port;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool has_lost_a_link(const struct fabric *fabric, const struct node *node)
@@ -112,13 +112,13 @@ static json_t *find_stale_switch(const struct survey *survey, const struct node 
 	const struct port *port0 = node_port(fabric, node, 0);
 
 	if (!is_in_care(survey, port0))
-		return NULL;
+		return nullptr;
 	if (node->port_state_change)
 		return blame(survey, port0,
 		             json_format("no manager has seen the change at %s",
 		                         node_label(fabric, node).text));
 	if (!has_lost_a_link(fabric, node))
-		return NULL;
+		return nullptr;
 	array_for_each(target, &survey->live) {
 		uint32_t lid = port_end(fabric, *target)->lid;
 		unsigned out = linear_table_get(fabric, node, lid);
@@ -129,7 +129,7 @@ static json_t *find_stale_switch(const struct survey *survey, const struct node 
 			             json_format("%s still routes LID %u to port %u, which is down",
 			                         node_label(fabric, node).text, lid, out));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static json_t *find_busy(const struct emulator *emulator)
@@ -140,7 +140,7 @@ static json_t *find_busy(const struct emulator *emulator)
 		return json_string("a link is training");
 	if (manager.is_starting)
 		return json_string("a manager is starting");
-	return *manager.trouble.message ? json_text(manager.trouble.message) : NULL;
+	return *manager.trouble.message ? json_text(manager.trouble.message) : nullptr;
 }
 
 static void find_managers(struct survey *survey)
@@ -160,12 +160,11 @@ static void find_managers(struct survey *survey)
 	}
 }
 
-static json_t *run_settled(struct invocation *invocation, const struct values *given)
+static json_t *run_settled(struct invocation *invocation, const struct values *)
 {
 	struct survey survey = { invocation->fabric };
 	json_t *reason = find_busy(invocation->emulator);
 
-	(void)given;
 	if (reason)
 		return reason;
 	find_managers(&survey);

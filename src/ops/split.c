@@ -6,7 +6,7 @@
 
 struct part {
 	uint32_t switches, adapter_ports;
-	json_t *entry; /* It is the part's entry in the list of islands, or NULL. */
+	json_t *entry; /* It is the part's entry in the list of islands, or null. */
 };
 
 struct subnet {
@@ -30,11 +30,11 @@ static bool is_whole(const struct fabric *fabric)
 	return true;
 }
 
-/* It returns NULL for a port that has no link, or a switch that is off. */
+/* It returns null for a port that has no link, or a switch that is off. */
 static struct part *part_of(const struct split *split, const struct port *port)
 {
 	return port->state == PORT_DOWN || port_node(split->fabric, port)->faults.is_off
-	               ? NULL
+	               ? nullptr
 	               : &split->parts[split->islands.of_end_port[port->end_port]];
 }
 
@@ -114,7 +114,7 @@ static bool should_be_joined(const struct fabric *fabric, const struct port *por
 
 static void add_if_cut_off(const struct split *split, const struct host *host, json_t *list)
 {
-	json_t *ports = NULL;
+	json_t *ports = nullptr;
 	bool has_way_in = false;
 
 	for_each_adapter_of(node, split->fabric, host) {

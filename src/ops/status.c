@@ -21,8 +21,8 @@ static json_t *describe_manager(const struct emulator *emulator)
 	struct manager_status status = management_status(&emulator->management);
 
 	return json_pack("{s:s, s:s?, s:o?, s:o?}", "sm", kind->name, "sm_state", status.state,
-	                 "sm_pid", status.pid ? json_integer(status.pid) : NULL, "sm_log",
-	                 status.log ? json_text(status.log) : NULL);
+	                 "sm_pid", status.pid ? json_integer(status.pid) : nullptr, "sm_log",
+	                 status.log ? json_text(status.log) : nullptr);
 }
 
 static json_t *describe_trouble(const struct emulator *emulator)
@@ -37,7 +37,7 @@ static json_t *describe_trouble(const struct emulator *emulator)
 	                 journal_json(&emulator->sim.journal, EVENTS_SHOWN));
 }
 
-static json_t *run_status(struct invocation *invocation, const struct values *given)
+static json_t *run_status(struct invocation *invocation, const struct values *)
 {
 	const struct emulator *emulator = invocation->emulator;
 	struct summary summary = fabric_summary(invocation->fabric);
@@ -50,7 +50,6 @@ static json_t *run_status(struct invocation *invocation, const struct values *gi
 	                  (json_int_t)emulator->traffic.flows.count, "clock",
 	                  invocation->fabric->image->clock.is_paused ? "paused" : "running");
 
-	(void)given;
 	json_object_update_new(status, summary_json(&summary));
 	json_object_update_new(status, describe_manager(emulator));
 	json_object_update_new(status, describe_trouble(emulator));
@@ -99,7 +98,7 @@ static json_t *run_host(struct invocation *invocation, const struct values *give
 	                                  ? node_machine(fabric, fabric->nodes)
 	                                  : lookup_machine(fabric, given->host, invocation->error);
 
-	return host ? json_integer(host - invocation->fabric->hosts) : NULL;
+	return host ? json_integer(host - invocation->fabric->hosts) : nullptr;
 }
 
 const struct operation host_operation = {

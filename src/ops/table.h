@@ -19,7 +19,7 @@
 OPERATIONS(X)
 #undef X
 
-/* The list ends with NULL. */
+/* The list ends with null. */
 extern const struct operation *const operations[];
 const struct operation *operation_by_name(const char *name);
 

@@ -74,7 +74,7 @@ static bool choose_hosts(struct invocation *invocation, const char *text, struct
 		for (const struct host *host = fabric->hosts;
 		     host < fabric->hosts + fabric->size.hosts && chosen->list.count < count;
 		     host++)
-			choose(fabric, chosen, host->is_appliance ? NULL : host);
+			choose(fabric, chosen, host->is_appliance ? nullptr : host);
 		return !text || chosen->list.count >= count ||
 		       error_set(invocation->error, "the fabric has only %zu hosts",
 		                 chosen->list.count);
@@ -88,17 +88,17 @@ static bool choose_hosts(struct invocation *invocation, const char *text, struct
 	return ok;
 }
 
-/* It returns NULL if the name is that of a whole host. */
+/* It returns null if the name is that of a whole host. */
 static const struct node *adapter_named(const struct fabric *fabric, const char *name)
 {
 	struct error error;
 	const struct node *node = lookup_node(fabric, name, &error);
 
 	return node && strcmp(name, host_name(fabric, &fabric->hosts[node->host])) != 0 ? node
-	                                                                                : NULL;
+	                                                                                : nullptr;
 }
 
-/* With NULL for `settings` it only checks the hosts. */
+/* With null for `settings` it only checks the hosts. */
 static bool start_pattern(struct invocation *invocation, const struct values *given,
                           const struct flow_settings *settings)
 {
@@ -112,7 +112,7 @@ static bool start_pattern(struct invocation *invocation, const struct values *gi
 	     (!settings ||
 	      pattern_start(&invocation->emulator->traffic, given->pattern, chosen.list.items,
 	                    chosen.list.count,
-	                    given->to ? adapter_named(fabric, argument(invocation, "to")) : NULL,
+	                    given->to ? adapter_named(fabric, argument(invocation, "to")) : nullptr,
 	                    *settings, invocation->error));
 	free(chosen.list.items);
 	free(chosen.has);
@@ -126,7 +126,7 @@ static bool check_start(struct invocation *invocation, const struct values *give
 			invocation,
 			"a pattern takes --hosts in place of --from, and only an incast has --to");
 	if (given->pattern)
-		return start_pattern(invocation, given, NULL);
+		return start_pattern(invocation, given, nullptr);
 	if (!given->from || !given->to || given->hosts)
 		return invocation_misused(
 			invocation,
@@ -151,7 +151,7 @@ static json_t *run_start(struct invocation *invocation, const struct values *giv
 	}
 	if (given->pattern ? !start_pattern(invocation, given, &flow.settings)
 	                   : !traffic_start(traffic, &flow, 1, invocation->error))
-		return NULL;
+		return nullptr;
 	return json_pack("{s:I, s:I}", "id", (json_int_t)first, "last_id",
 	                 (json_int_t)traffic->last_id);
 }
@@ -197,8 +197,8 @@ static json_t *describe_problem(const struct fabric *fabric, const struct flow *
 
 static json_t *describe_end(const struct fabric *fabric, const struct flow *flow, uint32_t port)
 {
-	const struct node *node = flow->members ? NULL : port_node(fabric, &fabric->ports[port]);
-	const struct host *host = node ? &fabric->hosts[node->host] : NULL;
+	const struct node *node = flow->members ? nullptr : port_node(fabric, &fabric->ports[port]);
+	const struct host *host = node ? &fabric->hosts[node->host] : nullptr;
 
 	if (!host)
 		return json_string("all");

@@ -29,13 +29,13 @@
 
 static bool is_ours(int fd)
 {
-	REDIRECT to = path_redirect_change(fd, NULL);
+	REDIRECT to = path_redirect_change(fd, nullptr);
 
 	return to.inside;
 }
 
 GUARD(unlink, CHANGE_REMOVE, AT_FDCWD, (const char *path),
-      (fm_socket_path(to.path, &(struct sockaddr_un){ 0 })));
+      (fm_socket_path(to.path, &(struct sockaddr_un){})));
 GUARD(unlinkat, CHANGE_REMOVE, folder_fd, (int folder_fd, const char *path, int flags),
       (folder_fd, to.path, flags));
 GUARD(rmdir, CHANGE_REMOVE, AT_FDCWD, (const char *path), (to.path));
@@ -121,13 +121,13 @@ ALSO(mkostemp64, mkostemp);
 
 WRAPPER char *mkdtemp(char *pattern)
 {
-	return GUARDED(CHANGE_ADD, AT_FDCWD, pattern, 0) ? NULL : REAL(mkdtemp)(pattern);
+	return GUARDED(CHANGE_ADD, AT_FDCWD, pattern, 0) ? nullptr : REAL(mkdtemp)(pattern);
 }
 
 GUARD(truncate, CHANGE_SIZE, AT_FDCWD, (const char *path, off_t size), (to.path, size));
 ALSO(truncate64, truncate);
 GUARD(chmod, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, mode_t mode),
-      (fm_socket_path(to.path, &(struct sockaddr_un){ 0 }), mode));
+      (fm_socket_path(to.path, &(struct sockaddr_un){}), mode));
 GUARD(lchmod, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, mode_t mode), (to.path, mode));
 GUARD(fchmodat, CHANGE_ATTRIBUTES, folder_fd,
       (int folder_fd, const char *path, mode_t mode, int flags), (folder_fd, to.path, mode, flags));

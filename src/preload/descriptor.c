@@ -30,10 +30,10 @@ static void note_owner(void)
 }
 
 /* This is done early, because an open() in a signal handler could not do it. */
-__attribute__((constructor)) static void follow_forks(void)
+[[gnu::constructor]] static void follow_forks(void)
 {
 	note_owner();
-	pthread_atfork(NULL, NULL, note_owner);
+	pthread_atfork(nullptr, nullptr, note_owner);
 }
 
 static void *map_zeros(void *at, size_t size)
@@ -80,7 +80,7 @@ static bool map_area(int fd, int area_fd)
 	bool mapped;
 
 	if (!descriptor->umad) {
-		struct umad_memory *fresh = map_zeros(NULL, sizeof(*fresh)), *none = NULL;
+		struct umad_memory *fresh = map_zeros(nullptr, sizeof(*fresh)), *none = nullptr;
 
 		if (fresh != MAP_FAILED &&
 		    !atomic_compare_exchange_strong(&descriptor->umad, &none, fresh))
@@ -294,7 +294,7 @@ ALSO(fcntl64, fcntl);
 
 ssize_t descriptor_forget_received(struct msghdr *message, ssize_t size)
 {
-	for (struct cmsghdr *part = size < 0 ? NULL : CMSG_FIRSTHDR(message); part;
+	for (struct cmsghdr *part = size < 0 ? nullptr : CMSG_FIRSTHDR(message); part;
 	     part = CMSG_NXTHDR(message, part)) {
 		const int *fds = (const int *)CMSG_DATA(part);
 

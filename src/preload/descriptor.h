@@ -37,7 +37,7 @@ enum descriptor_kind {
  */
 struct umad_memory {
 	struct walk walk; /* It is too large for a small stack. The area's send lock guards it. */
-	struct umad_area area __attribute__((aligned(LARGEST_PAGE)));
+	alignas(LARGEST_PAGE) struct umad_area area;
 };
 
 struct descriptor {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 

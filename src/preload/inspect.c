@@ -32,7 +32,7 @@ WRAPPER int fstat(int fd, struct stat *status)
 {
 	int result = REAL(fstat)(fd, status);
 
-	if (!result && is_verbs(fd, NULL))
+	if (!result && is_verbs(fd, nullptr))
 		make_device_node(status, verbs_file_minor(fd));
 	return result;
 }
@@ -80,16 +80,14 @@ WRAPPER int lstat(const char *path, struct stat *status)
 ALSO(lstat64, lstat);
 
 /* Programs that were built before glibc 2.33 call these four. */
-WRAPPER int __fxstatat(int version, int folder_fd, const char *path, struct stat *status, int flags)
+WRAPPER int __fxstatat(int, int folder_fd, const char *path, struct stat *status, int flags)
 {
-	(void)version;
 	return fstatat(folder_fd, path, status, flags);
 }
 ALSO(__fxstatat64, __fxstatat);
 
-WRAPPER int __fxstat(int version, int fd, struct stat *status)
+WRAPPER int __fxstat(int, int fd, struct stat *status)
 {
-	(void)version;
 	return fstat(fd, status);
 }
 ALSO(__fxstat64, __fxstat);
@@ -167,5 +165,5 @@ WRAPPER char *__realpath_chk(const char *path, char *resolved, size_t room)
 
 WRAPPER char *canonicalize_file_name(const char *path)
 {
-	return realpath(path, NULL);
+	return realpath(path, nullptr);
 }

@@ -16,7 +16,7 @@ static bool signals_restart(void)
 	for (int number = 1; number < NSIG; number++) {
 		struct sigaction action;
 
-		if (!sigaction(number, NULL, &action) && action.sa_handler != SIG_DFL &&
+		if (!sigaction(number, nullptr, &action) && action.sa_handler != SIG_DFL &&
 		    action.sa_handler != SIG_IGN && !(action.sa_flags & SA_RESTART))
 			return false;
 	}
@@ -33,7 +33,7 @@ static ssize_t read_for(const void *caller, int fd, void *buffer, size_t size)
 	while ((result = umad_file_read(fd, buffer, size)) == -EAGAIN &&
 	       !(fcntl(fd, F_GETFL) & O_NONBLOCK))
 		if (wait_poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, WAIT_FOREVER,
-		              NULL) < 0 &&
+		              nullptr) < 0 &&
 		    !signals_restart())
 			return libc_result(-EINTR);
 	return libc_result(result);
@@ -71,8 +71,8 @@ static ssize_t each_part(int fd, const struct iovec *parts, int count, bool writ
 	ssize_t total = 0;
 
 	for (const struct iovec *part = parts; part < parts + count; part++) {
-		ssize_t done = writing ? write_for(NULL, fd, part->iov_base, part->iov_len)
-		                       : read_for(NULL, fd, part->iov_base, part->iov_len);
+		ssize_t done = writing ? write_for(nullptr, fd, part->iov_base, part->iov_len)
+		                       : read_for(nullptr, fd, part->iov_base, part->iov_len);
 
 		if (done < 0)
 			return total ? total : -1;
@@ -85,14 +85,14 @@ static ssize_t each_part(int fd, const struct iovec *parts, int count, bool writ
 
 WRAPPER ssize_t readv(int fd, const struct iovec *parts, int count)
 {
-	return is_umad(fd, NULL) ? each_part(fd, parts, count, false)
-	                         : REAL(readv)(reread_here(fd), parts, count);
+	return is_umad(fd, nullptr) ? each_part(fd, parts, count, false)
+	                            : REAL(readv)(reread_here(fd), parts, count);
 }
 
 WRAPPER ssize_t writev(int fd, const struct iovec *parts, int count)
 {
-	return is_umad(fd, NULL) ? each_part(fd, parts, count, true)
-	                         : REAL(writev)(fd, parts, count);
+	return is_umad(fd, nullptr) ? each_part(fd, parts, count, true)
+	                            : REAL(writev)(fd, parts, count);
 }
 
 WRAPPER int ioctl(int fd, unsigned long request, ...)
@@ -104,9 +104,9 @@ WRAPPER int ioctl(int fd, unsigned long request, ...)
 	argument = va_arg(arguments, void *);
 	va_end(arguments);
 	/* The answer is that of a kernel that takes commands only by write. */
-	if (_IOC_TYPE(request) == RDMA_IOCTL_MAGIC && is_verbs(fd, NULL))
+	if (_IOC_TYPE(request) == RDMA_IOCTL_MAGIC && is_verbs(fd, nullptr))
 		return (int)libc_result(-ENOTTY);
-	if (_IOC_TYPE(request) != RDMA_IOCTL_MAGIC || !is_umad(fd, NULL))
+	if (_IOC_TYPE(request) != RDMA_IOCTL_MAGIC || !is_umad(fd, nullptr))
 		return REAL(ioctl)(fd, request, argument);
 	library_recognise(&libibumad, "libibumad.so", CALLER);
 	return (int)libc_result(umad_file_ioctl(fd, (uint32_t)request, argument));

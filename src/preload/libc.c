@@ -17,7 +17,7 @@ void *libc_find(struct real_function *function)
 }
 
 /* dlsym() takes a lock and much stack, so a signal handler must not be the first to need it. */
-__attribute__((constructor)) static void find_all(void)
+[[gnu::constructor]] static void find_all(void)
 {
 	for (struct real_function *it = __start_real_functions; it < __stop_real_functions; it++)
 		if (!it->address && !libc_find(it))

@@ -16,7 +16,7 @@ static_assert(sizeof(long) == 8, "the functions that end in 64 are taken to equa
 
 /* It exports `function` under another name too. */
 #define ALSO(name, function)                                                                       \
-	extern __typeof__(function) also_##name __asm__(#name)                                     \
+	extern typeof(function) also_##name __asm__(#name)                                         \
 		__attribute__((alias(#function), visibility("default"), copy(function)))
 #if !__has_attribute(copy)
 #define copy(function) used
@@ -33,13 +33,13 @@ struct real_function {
 		static struct real_function next_                                                  \
 			__attribute__((section("real_functions"))) = { .name = #function };        \
 		void *real_ = load_once(next_.address);                                            \
-		(__typeof__(&(function)))(real_ ? real_ : libc_find(&next_));                      \
+		(typeof(&(function)))(real_ ? real_ : libc_find(&next_));                          \
 	})
 
 /* This is false until this library's constructors have run. */
 extern bool libc_is_ready;
 
-__attribute__((cold)) void *libc_find(struct real_function *function);
+[[gnu::cold]] void *libc_find(struct real_function *function);
 
 struct thread_state {
 	int error, cancel_state;
@@ -55,7 +55,7 @@ static inline struct thread_state thread_state_save(void)
 
 static inline void thread_state_restore(const struct thread_state *state)
 {
-	pthread_setcancelstate(state->cancel_state, NULL);
+	pthread_setcancelstate(state->cancel_state, nullptr);
 	errno = state->error;
 }
 

@@ -49,9 +49,9 @@ static void entries_free(struct dirent **entries, int count)
 /* It lists a folder's real entries, with ours in place of any real RDMA ones. */
 static int scan_mixed(const char *path, struct dirent ***entries)
 {
-	struct dirent **ours = NULL, **all;
+	struct dirent **ours = nullptr, **all;
 	char *inside;
-	int count = REAL(scandir)(path, entries, is_theirs, NULL);
+	int count = REAL(scandir)(path, entries, is_theirs, nullptr);
 	int our_count;
 
 	if (count < 0 || !session_get() || asprintf(&inside, "%s%s", session_root(), path) < 0)
@@ -59,7 +59,7 @@ static int scan_mixed(const char *path, struct dirent ***entries)
 	our_count = REAL(scandir)(inside, &ours, is_ours, versionsort);
 	free(inside);
 	all = our_count > 0 ? reallocarray(*entries, count + our_count, sizeof(struct dirent *))
-	                    : NULL;
+	                    : nullptr;
 	if (!all) {
 		entries_free(ours, our_count);
 		return count;
@@ -78,7 +78,7 @@ static int scan_special(const struct redirect *redirect, struct dirent ***entrie
 	if (redirect->inside)
 		return strcmp(redirect->inside, SYSFS_DEVICES)
 		               ? -1
-		               : REAL(scandir)(redirect->path, entries, NULL, versionsort);
+		               : REAL(scandir)(redirect->path, entries, nullptr, versionsort);
 	if (*redirect->path == '/' && path_normalise(path, sizeof(path), "", redirect->path) &&
 	    (!strcmp(path, SYSFS_CLASSES) || !strcmp(path, "/dev")))
 		return scan_mixed(path, entries);
@@ -91,13 +91,13 @@ static struct listing *listing_of(const DIR *folder)
 	     listing++)
 		if (listing->folder == folder)
 			return listing;
-	return NULL;
+	return nullptr;
 }
 
 static void listing_add(DIR *folder, struct dirent **entries, int count)
 {
 	for (struct listing *listing = copies; listing < copies + COPIES_MAX; listing++) {
-		DIR *none = NULL;
+		DIR *none = nullptr;
 
 		if (atomic_compare_exchange_strong(&listing->folder, &none, folder)) {
 			listing->entries = entries;
@@ -114,7 +114,7 @@ WRAPPER DIR *opendir(const char *path)
 {
 	REDIRECT redirect = path_redirect(AT_FDCWD, path);
 	DIR *folder = REAL(opendir)(redirect.path);
-	struct dirent **entries = NULL;
+	struct dirent **entries = nullptr;
 	int saved = errno;
 	int count = folder ? scan_special(&redirect, &entries) : -1;
 
@@ -130,7 +130,7 @@ WRAPPER struct dirent *readdir(DIR *folder)
 
 	if (!listing)
 		return REAL(readdir)(folder);
-	return listing->next < listing->count ? listing->entries[listing->next++] : NULL;
+	return listing->next < listing->count ? listing->entries[listing->next++] : nullptr;
 }
 ALSO(readdir64, readdir);
 
@@ -149,9 +149,9 @@ WRAPPER int closedir(DIR *folder)
 
 	if (listing && listing->entries) {
 		entries_free(listing->entries, listing->count);
-		listing->entries = NULL;
+		listing->entries = nullptr;
 		copy_count--;
-		listing->folder = NULL;
+		listing->folder = nullptr;
 	}
 	return REAL(closedir)(folder);
 }

@@ -38,7 +38,7 @@ WRAPPER int socket(int domain, int type, int protocol)
 		return REAL(socket)(domain, type, protocol);
 	session = session_get();
 	fd = session ? session_connect(CALL_OPEN_NETLINK,
-	                               (int32_t)(session->host - session->fabric.hosts), NULL, 0)
+	                               (int32_t)(session->host - session->fabric.hosts), nullptr, 0)
 	             : -1;
 	if (fd < 0)
 		return (int)libc_result(session ? session_fail(-EPROTONOSUPPORT)
@@ -94,7 +94,7 @@ WRAPPER ssize_t recvmsg(int fd, struct msghdr *message, int flags)
 
 WRAPPER unsigned if_nametoindex(const char *name)
 {
-	const struct session *session = sysfs_may_be_interface(name) ? session_get() : NULL;
+	const struct session *session = sysfs_may_be_interface(name) ? session_get() : nullptr;
 	unsigned index = FIRST_INTERFACE_INDEX;
 
 	if (session) {

@@ -47,7 +47,7 @@ static int open_inside(const struct redirect *redirect, int flags)
 	if (result >= 0)
 		return result;
 	is_emulated = open_wants_contents(flags) && path_find(redirect, &file);
-	result = sysfs_judge_open(redirect->path, is_emulated ? &file : NULL, flags & INT_MAX);
+	result = sysfs_judge_open(redirect->path, is_emulated ? &file : nullptr, flags & INT_MAX);
 	if (result >= 0)
 		result = is_emulated ? open_emulated(&file, redirect->inside, result)
 		                     : open_plain(redirect->path, result);
@@ -132,7 +132,7 @@ WRAPPER FILE *fopen(const char *path, const char *mode)
 	if (!to.inside)
 		return REAL(fopen)(to.path, mode);
 	fd = open_inside(&to, stream_flags(mode));
-	stream = fd < 0 ? NULL : fdopen(fd, mode);
+	stream = fd < 0 ? nullptr : fdopen(fd, mode);
 	if (!stream && fd >= 0)
 		close(fd);
 	return stream;
@@ -150,7 +150,7 @@ WRAPPER FILE *freopen(const char *path, const char *mode, FILE *stream)
 		return REAL(freopen)(to.path, mode, stream);
 	fd = open_inside(&to, stream_flags(mode));
 	if (fd < 0)
-		return NULL;
+		return nullptr;
 	/* libc sets the stream up on a stand-in, and our file then takes its descriptor. */
 	stream = REAL(freopen)("/dev/null", mode, stream);
 	if (stream)

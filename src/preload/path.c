@@ -20,7 +20,7 @@ static_assert(sizeof(struct workspace) <= SCRATCH_BYTES, "a path has room");
 
 char *path_restore(char *path)
 {
-	const char *seen = path ? sysfs_path_of(session_folder(), path) : NULL;
+	const char *seen = path ? sysfs_path_of(session_folder(), path) : nullptr;
 
 	return seen ? memmove(path, seen, strlen(seen) + 1) : path;
 }
@@ -41,7 +41,7 @@ static void link_to(int fd, char link[LINK_MAX_LENGTH])
 	         fd == AT_FDCWD ? "/proc/thread-self/cwd" : "/proc/thread-self/fd/%d", fd);
 }
 
-/* `path` starts from where `link` leads, or from the root if `link` is NULL. */
+/* `path` starts from where `link` leads, or from the root if `link` is null. */
 static void resolve(struct redirect *redirect, const char *link, const char *path)
 {
 	struct workspace *room = redirect->scratch = scratch_take();
@@ -77,10 +77,10 @@ static void resolve_at(struct redirect *redirect, int folder_fd, const char *pat
 
 	if (*path != '/')
 		link_to(folder_fd, link);
-	resolve(redirect, *path == '/' ? NULL : link, path);
+	resolve(redirect, *path == '/' ? nullptr : link, path);
 }
 
-/* libc declares that a path is never NULL, but statx() and careless programs say otherwise. */
+/* libc declares that a path is never null, but statx() and careless programs say otherwise. */
 static bool is_empty(const char *path)
 {
 	__asm__("" : "+r"(path));
@@ -117,7 +117,7 @@ struct redirect path_redirect_change(int folder_fd, const char *path)
 
 bool path_find(const struct redirect *redirect, struct sysfs_file *file)
 {
-	const struct session *session = redirect->inside ? session_get() : NULL;
+	const struct session *session = redirect->inside ? session_get() : nullptr;
 
 	return session && sysfs_find(&session->fabric, session->host, redirect->inside, file);
 }

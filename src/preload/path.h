@@ -7,7 +7,7 @@
 
 struct redirect {
 	const char *path; /* libc gets this path. */
-	/* This is the normalised path as the program sees it, or NULL if it is not ours. */
+	/* This is the normalised path as the program sees it, or null if it is not ours. */
 	const char *inside;
 	void *scratch; /* It holds those two, unless they are the caller's path. */
 };

@@ -29,8 +29,8 @@ bool reread_adopt(int fd)
 
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	path = REAL(readlink)(link, target, sizeof(target) - 1) > 0 ? value_file_path(target)
-	                                                            : NULL;
-	session = path ? session_get() : NULL;
+	                                                            : nullptr;
+	session = path ? session_get() : nullptr;
 	return session && sysfs_find(&session->fabric, session->host, path, &values[fd]) &&
 	       values[fd].attribute;
 }
@@ -115,5 +115,6 @@ ALSO(fseek, fseeko);
 
 WRAPPER void rewind(FILE *stream)
 {
+	/* NOLINTNEXTLINE(bugprone-unsafe-functions,cert-msc*): The program chose it. */
 	REAL(rewind)(reread_stream(stream, 0));
 }

@@ -29,7 +29,7 @@ static bool has_umad(int limit, fd_set *sets[SETS])
 	bool has_any = false;
 
 	for (int fd = 0; limit <= FD_SETSIZE && fd < limit; fd++)
-		has_any |= events_of(fd, sets) && is_umad(fd, NULL);
+		has_any |= events_of(fd, sets) && is_umad(fd, nullptr);
 	return has_any;
 }
 
@@ -80,12 +80,12 @@ WRAPPER int select(int limit, fd_set *readers, fd_set *writers, fd_set *others,
 	if (!has_umad(limit, sets) || (timeout && (timeout->tv_sec < 0 || timeout->tv_usec < 0)))
 		return REAL(select)(limit, readers, writers, others, timeout);
 	if (!timeout || timeout->tv_sec >= INT32_MAX)
-		return select_by_poll(limit, sets, WAIT_FOREVER, NULL);
+		return select_by_poll(limit, sets, WAIT_FOREVER, nullptr);
 
 	/* Linux tells how much of the time is left. */
 	timeout_ns = timeout->tv_sec * NS_PER_S + timeout->tv_usec * NS_PER_US;
 	deadline_ns = monotonic_ns() + timeout_ns;
-	ready = select_by_poll(limit, sets, timeout_ns, NULL);
+	ready = select_by_poll(limit, sets, timeout_ns, nullptr);
 	timeout_ns = time_left(deadline_ns);
 	*timeout = (struct timeval){ (time_t)(timeout_ns / NS_PER_S),
 		                     (long)(timeout_ns % NS_PER_S / NS_PER_US) };

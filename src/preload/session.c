@@ -39,7 +39,7 @@ static void read_environment(void)
 }
 
 /* This runs early, because a program may clear its environment before it needs us. */
-__attribute__((constructor)) static void remember_environment(void)
+[[gnu::constructor]] static void remember_environment(void)
 {
 	pthread_once(&environment_once, read_environment);
 }
@@ -67,9 +67,9 @@ static int call_cancellably(int fd, const struct message *message, int cancel_st
 	int answer;
 
 	pthread_cleanup_push(abandon, &fd);
-	pthread_setcancelstate(cancel_state, NULL);
-	answer = call_first(fd, message, NULL, 0);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	pthread_setcancelstate(cancel_state, nullptr);
+	answer = call_first(fd, message, nullptr, 0);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
 	pthread_cleanup_pop(false);
 	return answer;
 }
@@ -91,10 +91,10 @@ int session_call(enum call call, int32_t value, int *fds, unsigned fd_count, int
 }
 
 /* Threads that race each attach, so that there is no lock for a fork to inherit. */
-static __attribute__((noinline)) void attach(void)
+[[gnu::noinline]] static void attach(void)
 {
 	UNNOTICED;
-	struct session *session = scratch_take(), *none = NULL;
+	struct session *session = scratch_take(), *none = nullptr;
 
 	if (session && !host_attach(&session->fabric, session_folder(), host_index)) {
 		session->host = &session->fabric.hosts[host_index];
@@ -115,7 +115,7 @@ struct session *session_get(void)
 void session_sync(void)
 {
 	UNNOTICED;
-	int fd = session_connect(CALL_SYNC, 0, NULL, 0);
+	int fd = session_connect(CALL_SYNC, 0, nullptr, 0);
 
 	if (fd >= 0)
 		close(fd);
@@ -129,7 +129,7 @@ int session_fail(int result)
 
 	if (due_ns > now_ns + FAILURE_BURST * FAILURE_PERIOD_NS) {
 		due_ns = now_ns + (FAILURE_BURST + 1) * FAILURE_PERIOD_NS;
-		nanosleep(&(struct timespec){ .tv_nsec = FAILURE_PERIOD_NS }, NULL);
+		nanosleep(&(struct timespec){ .tv_nsec = FAILURE_PERIOD_NS }, nullptr);
 	}
 	paid_until_ns = due_ns;
 	errno = saved;

@@ -11,7 +11,7 @@ struct session {
 	const struct host *host;
 };
 
-/* It returns NULL if there is no fabric, but not if the server has since died. It keeps errno. */
+/* It returns null if there is no fabric, but not if the server has since died. It keeps errno. */
 struct session *session_get(void);
 
 /* It returns the fabric's private folder. */

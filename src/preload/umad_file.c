@@ -52,7 +52,7 @@ static int call_server(int fd, const struct message *message, int *fds, unsigned
 
 void umad_file_flush(int fd)
 {
-	call_server(fd, &(struct message){ .call = CALL_FLUSH }, NULL, 0);
+	call_server(fd, &(struct message){ .call = CALL_FLUSH }, nullptr, 0);
 }
 
 void umad_file_quiet(int fd, struct umad_area *area)
@@ -125,7 +125,7 @@ static int write_and_wait(int fd, const struct umad_write *write)
 	free(record);
 	if (message.fds[0] < 0)
 		return message.fds[0];
-	result = call_server(fd, &message, NULL, 0);
+	result = call_server(fd, &message, nullptr, 0);
 	close(message.fds[0]);
 	return result;
 }
@@ -227,7 +227,7 @@ static struct ring *oldest(struct umad_area *area, struct ring_record **record, 
 		arrival = ring_peek(&area->arrivals, &area->arrival_storage, &arrival_size);
 	*record = arrival;
 	*size = arrival_size;
-	return arrival ? &area->arrivals : NULL;
+	return arrival ? &area->arrivals : nullptr;
 }
 
 ssize_t umad_file_read(int fd, void *buffer, size_t size)
@@ -268,7 +268,7 @@ static int register_agent(int fd, struct umad_area *area,
 	struct message message = { .call = CALL_REGISTER,
 		                   .body = request,
 		                   .body_size = sizeof(*request) };
-	int result = call_server(fd, &message, NULL, 0);
+	int result = call_server(fd, &message, nullptr, 0);
 
 	if (result < 0)
 		return result;
@@ -325,5 +325,5 @@ int umad_file_ioctl(int fd, unsigned long request, void *argument)
 		return register_agent2(fd, area, argument);
 	return call_server(
 		fd, &(struct message){ .call = CALL_UNREGISTER, .value = *(int32_t *)argument },
-		NULL, 0);
+		nullptr, 0);
 }

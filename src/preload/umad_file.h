@@ -29,12 +29,12 @@ static inline bool is_umad(int fd, const void *caller)
 	return kind == FD_UMAD || kind == FD_DEAD;
 }
 
-/* It returns NULL once the fabric or the device is gone. */
+/* It returns null once the fabric or the device is gone. */
 static inline struct umad_area *umad_file_area(int fd)
 {
 	if (descriptor_noted_kind(fd) != FD_UMAD || !fabric_is_served(&session_get()->fabric) ||
 	    descriptors[fd].umad->area.is_revoked)
-		return NULL;
+		return nullptr;
 	return &descriptors[fd].umad->area;
 }
 

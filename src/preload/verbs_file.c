@@ -15,7 +15,7 @@
 #define EMPTY_POLLS_PER_YIELD 64
 
 static struct verbs_file {
-	struct context *context; /* It is NULL in a child after fork. */
+	struct context *context; /* It is null in a child after fork. */
 	unsigned minor, empty_polls;
 	bool is_mlx5;
 	int (*poll_cq)(struct ibv_cq *cq, int most, struct ibv_wc *completions);
@@ -24,20 +24,20 @@ static struct verbs_file {
 struct library provider;
 
 static int highest;
-static _Thread_local bool is_discovering __attribute__((tls_model("initial-exec")));
+[[gnu::tls_model("initial-exec")]] static thread_local bool is_discovering;
 
 static void abandon_all(void)
 {
 	for (int fd = 0; fd <= highest; fd++) {
 		if (files[fd].context)
 			context_abandon(files[fd].context);
-		files[fd].context = NULL;
+		files[fd].context = nullptr;
 	}
 }
 
 static void follow_forks(void)
 {
-	pthread_atfork(NULL, NULL, abandon_all);
+	pthread_atfork(nullptr, nullptr, abandon_all);
 }
 
 static int open_context(const struct sysfs_file *file, int fd, struct context **context)
@@ -98,7 +98,7 @@ void verbs_file_release(int fd, bool is_open)
 	UNNOTICED;
 	struct context *context = files[fd].context;
 
-	files[fd].context = NULL;
+	files[fd].context = nullptr;
 	if (context && is_open)
 		context_close(context);
 }
@@ -150,11 +150,11 @@ static void *verbs_function(const char *name)
 
 WRAPPER struct ibv_device **ibv_get_device_list(int *count)
 {
-	__typeof__(&ibv_get_device_list) real = verbs_function(__func__);
+	typeof(&ibv_get_device_list) real = verbs_function(__func__);
 	struct ibv_device **list;
 
 	is_discovering = true;
-	list = real ? real(count) : NULL;
+	list = real ? real(count) : nullptr;
 	is_discovering = false;
 	return list;
 }
@@ -171,10 +171,10 @@ int verbs_file_alias(const char *path)
 /* The provider polls without a call to the device, so it is given one. */
 WRAPPER struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-	__typeof__(&ibv_open_device) real = verbs_function(__func__);
-	struct ibv_context *opened = real ? real(device) : NULL;
+	typeof(&ibv_open_device) real = verbs_function(__func__);
+	struct ibv_context *opened = real ? real(device) : nullptr;
 
-	if (opened && is_verbs(opened->cmd_fd, NULL)) {
+	if (opened && is_verbs(opened->cmd_fd, nullptr)) {
 		library_recognise(&provider, "librxe", (void *)opened->ops.poll_cq);
 		files[opened->cmd_fd].poll_cq = opened->ops.poll_cq;
 		opened->ops.poll_cq = poll_cq;
@@ -185,7 +185,7 @@ WRAPPER struct ibv_context *ibv_open_device(struct ibv_device *device)
 /* The events come from a plain socket, which is at its end for good once the device is gone. */
 WRAPPER int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
 {
-	__typeof__(&ibv_get_async_event) real = verbs_function(__func__);
+	typeof(&ibv_get_async_event) real = verbs_function(__func__);
 	int saved = errno, result;
 
 	errno = 0;
@@ -205,8 +205,8 @@ struct vendor_features {
 /* perftest 25 asks this of every ConnectX, and stops unless it is told that there are no extras. */
 WRAPPER int mlx5dv_query_device(struct ibv_context *context, struct vendor_features *features)
 {
-	if (!is_verbs(context->cmd_fd, NULL) || !files[context->cmd_fd].is_mlx5)
+	if (!is_verbs(context->cmd_fd, nullptr) || !files[context->cmd_fd].is_mlx5)
 		return EOPNOTSUPP;
-	*features = (struct vendor_features){ 0 };
+	*features = (struct vendor_features){};
 	return 0;
 }

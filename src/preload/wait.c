@@ -69,7 +69,7 @@ static int sleep_watching(struct pollfd *fds, nfds_t count, uint64_t timeout_ns,
 	if (any_umad_ready(fds, count))
 		timeout_ns = 0;
 	limit = timespec_from_ns(timeout_ns);
-	result = REAL(ppoll)(fds, count, timeout_ns == WAIT_FOREVER ? NULL : &limit, mask);
+	result = REAL(ppoll)(fds, count, timeout_ns == WAIT_FOREVER ? nullptr : &limit, mask);
 	pthread_cleanup_pop(true);
 	return result;
 }
@@ -99,7 +99,7 @@ static int nap_cancellably(struct umad_area *area, uint64_t limit_ns)
 
 	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type); /* NOLINT(cert-pos47-c) */
 	result = umad_area_nap(area, limit_ns);
-	pthread_setcanceltype(type, NULL);
+	pthread_setcanceltype(type, nullptr);
 	return result;
 }
 
@@ -180,7 +180,8 @@ static int poll_for(const void *caller, struct pollfd *fds, nfds_t count, int ti
 {
 	if (!has_umad(fds, count, caller))
 		return REAL(poll)(fds, count, timeout_ms);
-	return wait_poll(fds, count, timeout_ms < 0 ? WAIT_FOREVER : timeout_ms * NS_PER_MS, NULL);
+	return wait_poll(fds, count, timeout_ms < 0 ? WAIT_FOREVER : timeout_ms * NS_PER_MS,
+	                 nullptr);
 }
 
 WRAPPER int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
@@ -191,7 +192,7 @@ WRAPPER int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
 WRAPPER int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                   const sigset_t *mask)
 {
-	if (!has_umad(fds, count, NULL) || timeout_is_bad(timeout))
+	if (!has_umad(fds, count, nullptr) || timeout_is_bad(timeout))
 		return REAL(ppoll)(fds, count, timeout, mask);
 	return wait_poll(fds, count, timeout_of(timeout), mask);
 }
@@ -218,7 +219,7 @@ WRAPPER int epoll_ctl(int set, int operation, int fd, struct epoll_event *event)
 	int result = REAL(epoll_ctl)(set, operation, fd, event);
 	struct watch watch = { &(struct pollfd){ .fd = fd }, 1 };
 
-	if (result || operation == EPOLL_CTL_MOD || !is_umad(fd, NULL))
+	if (result || operation == EPOLL_CTL_MOD || !is_umad(fd, nullptr))
 		return result;
 	watch_change(&watch, operation == EPOLL_CTL_ADD ? +1 : -1);
 	if (operation == EPOLL_CTL_ADD && umad_file_area(fd) &&

@@ -36,7 +36,7 @@ struct capture {
 	struct capture *next;
 	struct connection *connection;
 	struct bufferevent *stream;
-	const struct port *port; /* NULL stands for all ports. */
+	const struct port *port; /* null stands for all ports. */
 	uint32_t lost;
 };
 
@@ -194,7 +194,7 @@ static void on_close(struct connection *connection)
 
 	LL_DELETE(server->captures, connection->capture);
 	fabric_image(server->fabric)->is_captured = server->captures;
-	server->fabric->tap = server->captures ? &server->tap : NULL;
+	server->fabric->tap = server->captures ? &server->tap : nullptr;
 	bufferevent_free(connection->capture->stream);
 	free(connection->capture);
 }
@@ -244,9 +244,7 @@ void capture_open(struct connection *connection, uint32_t port)
 		uint32_t magic;
 		uint16_t major, minor;
 		uint32_t unused[2], most_bytes, link;
-	} header = {
-		PCAP_MAGIC_NS, 2, 4, { 0 }, UINT16_MAX, is_ethernet ? PCAP_ETHERNET : PCAP_ERF
-	};
+	} header = { PCAP_MAGIC_NS, 2, 4, {}, UINT16_MAX, is_ethernet ? PCAP_ETHERNET : PCAP_ERF };
 	struct capture *capture;
 	int ends[2];
 
@@ -260,7 +258,7 @@ void capture_open(struct connection *connection, uint32_t port)
 	*capture = (struct capture){
 		.connection = connection,
 		.stream = bufferevent_socket_new(server->events, ends[0], BEV_OPT_CLOSE_ON_FREE),
-		.port = port == NONE ? NULL : &fabric->ports[port],
+		.port = port == NONE ? nullptr : &fabric->ports[port],
 		.is_ethernet = is_ethernet,
 	};
 	bufferevent_set_max_single_write(capture->stream, BACKLOG_MAX);

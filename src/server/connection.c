@@ -30,7 +30,7 @@ void connection_close(struct connection *connection)
 	close(connection->fd);
 	DL_DELETE(server->connections, connection);
 	free(connection);
-	event_add(server->listener, NULL);
+	event_add(server->listener, nullptr);
 }
 
 void connections_close_all(struct server *server)
@@ -144,7 +144,7 @@ static void serve_operation(struct connection *connection, int request_fd)
 static void take_first_call(struct connection *connection)
 {
 	struct message call;
-	int failure = message_receive(connection->fd, &call, NULL, MSG_DONTWAIT);
+	int failure = message_receive(connection->fd, &call, nullptr, MSG_DONTWAIT);
 
 	if (failure == -EAGAIN)
 		return;
@@ -181,24 +181,22 @@ static void take_first_call(struct connection *connection)
 		connection_close(connection);
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *context)
+static void on_readable(evutil_socket_t, short, void *context)
 {
 	struct connection *connection = context;
 
-	(void)fd, (void)what;
 	if (connection->on_readable)
 		connection->on_readable(connection);
 	else
 		take_first_call(connection);
 }
 
-void connections_accept(evutil_socket_t socket, short what, void *context)
+void connections_accept(evutil_socket_t socket, short, void *context)
 {
 	struct server *server = context;
-	int fd = accept4(socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	int fd = accept4(socket, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	struct connection *connection;
 
-	(void)what;
 	/* Callers that wait are served when a connection closes. */
 	if (fd < 0 && (errno == EMFILE || errno == ENFILE))
 		event_del(server->listener);
@@ -209,6 +207,6 @@ void connections_accept(evutil_socket_t socket, short what, void *context)
 	connection->fd = fd;
 	connection->readable =
 		event_new(server->events, fd, EV_READ | EV_PERSIST, on_readable, connection);
-	event_add(connection->readable, NULL);
+	event_add(connection->readable, nullptr);
 	DL_APPEND(server->connections, connection);
 }

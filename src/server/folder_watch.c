@@ -4,12 +4,11 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-static void check(evutil_socket_t fd, short what, void *context)
+static void check(evutil_socket_t fd, short, void *context)
 {
 	struct server *server = context;
 	char events[sizeof(struct inotify_event) + NAME_MAX + 1];
 
-	(void)what;
 	while (read(fd, events, sizeof(events)) > 0)
 		;
 	if (folder_is_intact(server->folder))
@@ -29,7 +28,7 @@ void folder_watch_start(struct server *server)
 	server->folder_watch = event_new(server->events, fd,
 	                                 EV_PERSIST | (is_watched ? EV_READ : 0), check, server);
 	/* A user may have only so many watches. Without one, the server looks each second. */
-	event_add(server->folder_watch, is_watched ? NULL : &(struct timeval){ .tv_sec = 1 });
+	event_add(server->folder_watch, is_watched ? nullptr : &(struct timeval){ .tv_sec = 1 });
 	check(fd, 0, server);
 }
 

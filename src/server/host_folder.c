@@ -27,7 +27,7 @@ static int mark_entry(void *context, const char *path, const struct sysfs_file *
 	const struct marking *marking = context;
 
 	if (!sysfs_owns(path) || sysfs_is_gone(file) || file->kind == SYSFS_LINK ||
-	    sysfs_find(file->fabric, marking->host, path, &(struct sysfs_file){ 0 }))
+	    sysfs_find(file->fabric, marking->host, path, &(struct sysfs_file){}))
 		return 0;
 	return utimensat(marking->root, path + 1, times, 0) ? -errno : 0;
 }

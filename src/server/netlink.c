@@ -75,7 +75,7 @@ static void describe_counters(struct nlmsghdr *reply, const struct subject *subj
 	struct nlattr *table;
 	uint64_t values[CTR_COUNT];
 
-	port_read_counters(subject->fabric, subject->port, NULL, values);
+	port_read_counters(subject->fabric, subject->port, nullptr, values);
 	PUT(32, PORT_INDEX, subject->port->number);
 	table = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS);
 	for (unsigned i = 0; i < CTR_COUNT; i++) {
@@ -93,9 +93,8 @@ static void describe_counters(struct nlmsghdr *reply, const struct subject *subj
 }
 
 /* Nothing is pinned, so a fork can do no harm. */
-static void describe_system(struct nlmsghdr *reply, const struct subject *subject)
+static void describe_system(struct nlmsghdr *reply, const struct subject *)
 {
-	(void)subject;
 	mnl_attr_put_u8(reply, RDMA_NLDEV_SYS_ATTR_NETNS_MODE, true);
 	mnl_attr_put_u8(reply, ATTRIBUTE_COPY_ON_FORK, true);
 }
@@ -160,7 +159,7 @@ static void reply_send(const struct request *request, const struct nlmsghdr *rep
 
 static void reply_about(const struct request *request, const struct subject *subject)
 {
-	uint64_t buffer[REPLY_MAX_BYTES / 8] = { 0 };
+	uint64_t buffer[REPLY_MAX_BYTES / 8] = {};
 	struct nlmsghdr *reply = reply_start(buffer, request, request->header->nlmsg_type);
 
 	if (subject) {
@@ -178,7 +177,7 @@ static int reply_about_each(const struct request *request)
 	int result = request->is_dump ? 0 : -EINVAL;
 
 	if (request->handler->scope == OF_SYSTEM) {
-		reply_about(request, NULL);
+		reply_about(request, nullptr);
 		return 0;
 	}
 	for_each_adapter_of(node, subject.fabric, request->connection->host) {
@@ -204,7 +203,7 @@ static int reply_about_each(const struct request *request)
 static void serve(const struct connection *connection, const struct nlmsghdr *header)
 {
 	struct request request = { connection, header,
-		                   NULL,       NONE,
+		                   nullptr,    NONE,
 		                   NONE,       (header->nlmsg_flags & NLM_F_DUMP) == NLM_F_DUMP };
 	uint64_t buffer[8];
 	struct nlmsghdr *last;

@@ -44,11 +44,10 @@ static void follow_power(struct observer *observer, const struct port *port, enu
 	host_folder_update(server, node_machine(server->fabric, node) - server->fabric->hosts);
 }
 
-static void on_child_ended(evutil_socket_t fd, short what, void *context)
+static void on_child_ended(evutil_socket_t, short, void *context)
 {
 	struct server *server = context;
 
-	(void)fd, (void)what;
 	if (server->options->manager.kind->reap)
 		server->options->manager.kind->reap(&server->emulator.management);
 }
@@ -58,15 +57,13 @@ void server_fail(struct server *server)
 	server->stopping = server->failed = true;
 }
 
-static void on_stop(evutil_socket_t fd, short what, void *server)
+static void on_stop(evutil_socket_t, short, void *server)
 {
-	(void)fd, (void)what;
 	((struct server *)server)->stopping = true;
 }
 
-static void on_alarm(evutil_socket_t fd, short what, void *server)
+static void on_alarm(evutil_socket_t, short, void *server)
 {
-	(void)fd, (void)what;
 	((struct server *)server)->alarm_ns = TIMER_NEVER;
 }
 
@@ -114,7 +111,7 @@ static struct event *watch(struct server *server, int fd, short what, event_call
 	struct event *event =
 		event_new(server->events, fd, (short)(what | EV_PERSIST), callback, server);
 
-	event_add(event, NULL);
+	event_add(event, nullptr);
 	return event;
 }
 

@@ -35,7 +35,7 @@ struct server {
 	struct connection *issm_users;    /* A port's first arrival holds its issm. */
 	struct umad_client *busy_clients; /* The server looks at these before it sleeps. */
 	bool *has_host_folder;
-	struct adapter_clients *verbs_at; /* Nodes index it. It is NULL until a context opens. */
+	struct adapter_clients *verbs_at; /* Nodes index it. It is null until a context opens. */
 	struct observer verbs_observer;
 	struct capture *captures;
 	struct tap tap;

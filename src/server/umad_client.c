@@ -47,7 +47,7 @@ static void mark_idle(struct umad_client *client)
 {
 	if (client->prev)
 		DL_DELETE(client->connection->server->busy_clients, client);
-	client->prev = NULL;
+	client->prev = nullptr;
 }
 
 static bool push(struct umad_area *area, const struct ib_user_mad_hdr *header, const uint8_t *mad,
@@ -105,7 +105,7 @@ static void deliver(struct mad_file *file, const struct ib_user_mad_hdr *header,
 	if (client->held_count >= BACKLOG_MAX_MESSAGES * (header->status ? 10U : 1U) ||
 	    client->held_bytes + length > BACKLOG_MAX_BYTES)
 		return;
-	held = resize(NULL, 1, sizeof(*held) + length);
+	held = resize(nullptr, 1, sizeof(*held) + length);
 	*held = (struct held){ .serial = ++client->last_serial & INT32_MAX,
 		               .header = *header,
 		               .length = length };
@@ -219,7 +219,7 @@ static int call_write(struct umad_client *client, const struct message *call)
 
 	if (size < 0 || (uint64_t)size > HEADER_SIZE + UMAD_MAX_MESSAGE)
 		return -EINVAL;
-	record = resize(NULL, size, 1);
+	record = resize(nullptr, size, 1);
 	result = shared_read(call->fds[0], record, size);
 	if (!result)
 		result = take_write(client, record, size, true);

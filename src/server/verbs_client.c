@@ -28,11 +28,11 @@ struct adapter_clients {
 
 static struct verbs_client *client_at(const struct server *server, struct context_address address)
 {
-	struct verbs_client *client = NULL;
+	struct verbs_client *client = nullptr;
 
 	if (server->verbs_at && address.node < server->fabric->size.nodes)
 		DL_SEARCH_SCALAR(server->verbs_at[address.node].list, client, slot, address.slot);
-	return client && client->has_joined ? client : NULL;
+	return client && client->has_joined ? client : nullptr;
 }
 
 static int verbs_event(enum port_event event)
@@ -108,7 +108,7 @@ static void introduce(const struct server *server, const struct message *call)
 	const struct verbs_client *target =
 		call->body_size == sizeof(struct context_address)
 			? client_at(server, *(const struct context_address *)call->body)
-			: NULL;
+			: nullptr;
 	struct message message = { .call = CALL_ANSWER, .fd_count = 2 };
 	struct pipe *pipe;
 	int ends[2];
@@ -231,5 +231,5 @@ void verbs_clients_free(struct server *server)
 	if (server->verbs_at)
 		fabric_unobserve(server->fabric, &server->verbs_observer);
 	free(server->verbs_at);
-	server->verbs_at = NULL;
+	server->verbs_at = nullptr;
 }

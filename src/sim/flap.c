@@ -16,7 +16,7 @@ static void change(struct timer *expired)
 	link_train_fully(sim->fabric, port);
 	flap->next_ns += comes_back ? flap->period_ns - flap->down_ns : flap->down_ns;
 	if (comes_back && flap->count && !--flap->count)
-		*flap = (struct flap){ 0 };
+		*flap = (struct flap){};
 	fabric_write_end(sim->fabric);
 	flap_await_change(sim, port);
 	/* However fast the clock is moved, the built-in manager sees each change. */

@@ -12,7 +12,7 @@ struct journal_entry {
 	struct timespec real_time;
 	uint64_t time_ns; /* This is on the fabric's clock. */
 	const char *kind;
-	char *text; /* If it is NULL, the members below describe the event. */
+	char *text; /* If it is null, the members below describe the event. */
 	uint32_t port, peer;
 	enum port_event event;
 	bool is_manager;

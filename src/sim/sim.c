@@ -49,7 +49,8 @@ void sim_free(struct sim *sim)
 	while (sim->flaps || sim->samples) {
 		struct port_timer **table = sim->flaps ? &sim->flaps : &sim->samples;
 
-		port_timer_set(sim, table, &sim->fabric->ports[(*table)->port], NULL, TIMER_NEVER);
+		port_timer_set(sim, table, &sim->fabric->ports[(*table)->port], nullptr,
+		               TIMER_NEVER);
 	}
 	timeline_free(&sim->timeline);
 	timer_queue_free(&sim->timers);

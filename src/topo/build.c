@@ -53,7 +53,7 @@ static void limit_speeds(struct draft *draft)
 		}
 	}
 	if (slowed)
-		draft_warn(draft, (struct place){ 0 },
+		draft_warn(draft, (struct place){},
 		           "%s adapters go no faster than %s, so their links are slowed to that",
 		           profile->name, speed_name(profile->top_speed));
 }
@@ -177,7 +177,8 @@ static void add_ports(struct builder *builder, const struct node *node,
 	}
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		uint32_t slot = builder->plan->ends[node->port0 + number];
-		const struct draft_end *near = slot ? plan_end(builder->draft, slot, false) : NULL;
+		const struct draft_end *near =
+			slot ? plan_end(builder->draft, slot, false) : nullptr;
 		struct rate rate = slot ? draft_cable_rate(plan_cable(builder->draft, slot)) : best;
 		struct port *port;
 
@@ -278,7 +279,7 @@ static bool build(struct draft *draft, struct plan *plan, struct fabric *fabric)
 
 bool draft_build(struct draft *draft, struct fabric *fabric)
 {
-	struct plan plan = { 0 };
+	struct plan plan = {};
 	bool ok = draft_convert(draft) &&
 	          (!draft->options->with_roce || draft_add_side_network(draft)) &&
 	          draft_check(draft, &plan) && build(draft, &plan, fabric);

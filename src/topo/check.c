@@ -190,16 +190,16 @@ static struct claims claims_new(uint32_t most)
 	return (struct claims){ NEW(struct claim, (size_t)1 << bits), 64 - bits };
 }
 
-/* It returns the earlier claim to the value, or NULL. */
+/* It returns the earlier claim to the value, or null. */
 static const struct claim *claim(struct claims *claims, struct claim new)
 {
-	uint64_t at = new.value *UINT64_C(0x9e3779b97f4a7c15) >> claims->shift;
+	uint64_t at = new.value * UINT64_C(0x9e3779b97f4a7c15) >> claims->shift;
 
 	for (; claims->slots[at].node; at = (at + 1) & UINT64_MAX >> claims->shift)
 		if (claims->slots[at].value == new.value)
 			return &claims->slots[at];
 	claims->slots[at] = new;
-	return NULL;
+	return nullptr;
 }
 
 static bool claim_guid(struct draft *draft, struct claims *guids, const char *kind,
@@ -228,7 +228,7 @@ static bool claim_address(struct draft *draft, struct addresses *taken, struct c
                           uint32_t lid)
 {
 	const struct claim *earlier =
-		lid ? claim(&taken->lids, (struct claim){ lid, guid.node, guid.place }) : NULL;
+		lid ? claim(&taken->lids, (struct claim){ lid, guid.node, guid.place }) : nullptr;
 
 	if (++taken->lids_needed > TOPO_MAX_LIDS)
 		return draft_fail(
@@ -258,7 +258,7 @@ static bool claim_node(struct draft *draft, const struct plan *plan, struct addr
 	}
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		uint32_t slot = plan->ends[node->port0 + number];
-		struct draft_end *end = slot ? plan_end(draft, slot, false) : NULL;
+		struct draft_end *end = slot ? plan_end(draft, slot, false) : nullptr;
 
 		if (end && !end->guid)
 			end->guid = draft->layer == LINK_OMNI_PATH
@@ -289,7 +289,7 @@ static bool check_addresses(struct draft *draft, const struct plan *plan)
 /* A tool gives all links a rate or none, so a mix suggests that lines were cut or wrapped. */
 static void warn_of_missing_rates(struct draft *draft)
 {
-	const struct draft_cable *first = NULL;
+	const struct draft_cable *first = nullptr;
 	bool any_measured = false;
 	unsigned missing = 0;
 
@@ -307,7 +307,7 @@ static void warn_of_missing_rates(struct draft *draft)
 
 bool draft_check(struct draft *draft, struct plan *plan)
 {
-	*plan = (struct plan){ 0 };
+	*plan = (struct plan){};
 	if (!number_nodes(draft, &plan->size))
 		return false;
 	plan->ends = NEW(uint32_t, plan->size.ports);

@@ -17,7 +17,7 @@ bool draft_check(struct draft *draft, struct plan *plan);
 
 static inline struct draft_cable *plan_cable(const struct draft *draft, uint32_t end)
 {
-	return end ? &draft->cables.items[(end - 1) / 2] : NULL;
+	return end ? &draft->cables.items[(end - 1) / 2] : nullptr;
 }
 
 /* It returns the port's own end of its cable, or with `far` the other. */

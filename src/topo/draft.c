@@ -134,7 +134,7 @@ bool draft_declare(struct draft *draft, struct place place, struct draft_node *n
 
 struct draft_node *draft_add_node(struct draft *draft, enum node_type type, unsigned port_count)
 {
-	struct draft_node *node = node_new(draft, (struct place){ 0 }, "", 0);
+	struct draft_node *node = node_new(draft, (struct place){}, "", 0);
 
 	draft_declare(draft, node->place, node, type, port_count);
 	return node;

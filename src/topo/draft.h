@@ -92,7 +92,7 @@ struct place_name {
 struct place_name draft_place_name(const struct draft *draft, struct place place,
                                    struct place from);
 
-/* The functions below return false or NULL once they have set the draft's error. */
+/* The functions below return false or null once they have set the draft's error. */
 
 /* It returns the node with this id, and creates it if need be. */
 struct draft_node *draft_mention(struct draft *draft, struct place place, const char *id,

@@ -104,13 +104,13 @@ static bool join(struct member *leader, struct member *member, bool comes_last)
 
 void hosts_group(const struct draft *draft, struct grouping *grouping)
 {
-	struct member *by_name = NULL;
+	struct member *by_name = nullptr;
 
 	*grouping = (struct grouping){ .members = NEW(struct member, draft->declared.count) };
 	array_for_each(entry, &draft->declared) {
 		const struct draft_node *node = *entry;
 		struct member *member = &grouping->members[entry - draft->declared.items];
-		struct member *leader = NULL;
+		struct member *leader = nullptr;
 
 		if (node->type == NODE_SWITCH)
 			continue;
@@ -159,7 +159,7 @@ static void store_host(const struct grouping *grouping, const struct member *lea
                        struct fabric *fabric)
 {
 	const struct node *node = &fabric->nodes[leader - grouping->members];
-	struct label name = { { 0 } };
+	struct label name = { {} };
 
 	if (leader->name_length)
 		memcpy(name.text, node->description, leader->name_length);

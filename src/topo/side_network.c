@@ -28,7 +28,7 @@ static void add_cable(struct draft *draft, struct draft_node *lower, unsigned lo
 
 bool draft_add_side_network(struct draft *draft)
 {
-	struct draft_node *spine = NULL, *leaf = NULL;
+	struct draft_node *spine = nullptr, *leaf = nullptr;
 	size_t before = draft->declared.count;
 	struct grouping grouping;
 	unsigned hosts = 0;

@@ -19,7 +19,7 @@ struct vote {
 
 static void take_votes(const struct source *source, struct vote votes[ARRAY_SIZE(readers)])
 {
-	struct vote *current = NULL;
+	struct vote *current = nullptr;
 	uint32_t number = 1, counted = 0;
 
 	for (const char *line = source->next; line < source->end && counted < VOTING_LINES;) {
@@ -43,7 +43,7 @@ static void take_votes(const struct source *source, struct vote votes[ARRAY_SIZE
 /* A terminal's log may hold the output of several commands. */
 static bool read_source(struct source *source)
 {
-	struct vote votes[ARRAY_SIZE(readers)] = { 0 }, *winner = votes;
+	struct vote votes[ARRAY_SIZE(readers)] = {}, *winner = votes;
 	struct place place = source->place;
 
 	take_votes(source, votes);

@@ -224,7 +224,7 @@ static void end_congestion(struct fabric *fabric, uint64_t now_ns)
 static void describe(const struct network *network, const struct stream *stream, struct flow *flow)
 {
 	const struct loss *losses = network->losses.items;
-	struct drop drop = { 0 };
+	struct drop drop = {};
 
 	/* A dead end says more than a bad cable on the way to it. */
 	for (uint32_t i = stream->first_loss; i < stream->first_loss + stream->loss_count; i++)

@@ -109,7 +109,7 @@ static bool add_for_group(struct network *network, const struct port *from, cons
 	struct walk walk;
 	bool arrived = flow_walk(network->fabric, &stream->flow->settings, from, to, &walk);
 	const struct port *out =
-		walk.path.count > 1 ? &network->fabric->ports[walk.path.hops[1].port] : NULL;
+		walk.path.count > 1 ? &network->fabric->ports[walk.path.hops[1].port] : nullptr;
 	uint32_t queue = out && out->number && !out->is_lossy
 	                         ? network_queue(network, out, walk.path.hops[1].vl)
 	                         : NONE;
@@ -133,8 +133,8 @@ static void add_group(struct network *network, const uint32_t *group, uint32_t s
 	const struct flow *flow = network_last(network)->flow;
 	const struct port *ports = network->fabric->ports;
 	double weight = (double)stride / (flow->senders - 1);
-	struct exit exits[NODE_MAX_PORTS + 1] = { 0 };
-	struct arrived so_far = { 0 }, shared = { 0 };
+	struct exit exits[NODE_MAX_PORTS + 1] = {};
+	struct arrived so_far = {}, shared = {};
 	bool may_share = size > 1 &&
 	                 egress_at(network, path_first_queue(network, &ports[*group]))->has_weight;
 
@@ -179,7 +179,7 @@ void all_to_all_add(struct network *network, const struct flow *flow)
 
 	network_last(network)->first_member = network->members.count;
 	for (const uint32_t *from = flow->members; from < end; from++) {
-		*array_push(&network->members) = (struct member){ 0 };
+		*array_push(&network->members) = (struct member){};
 		if (ports[*from].state == PORT_ACTIVE)
 			network_leg(network, NONE, path_first_queue(network, &ports[*from]), 0);
 	}

@@ -14,7 +14,7 @@ bool control_throttle(struct network *network);
 
 /* A stream's marks are only estimated. */
 struct marks {
-	const struct egress_queue *at; /* It is NULL if there are no marks. */
+	const struct egress_queue *at; /* It is null if there are no marks. */
 	double per_s;                  /* The rate is for each sender. */
 	double congested;              /* This share of packets finds the queue congested. */
 	bool is_logged;                /* The sender's index has reached its trigger. */

@@ -7,7 +7,7 @@ void network_clear(struct network *network)
 {
 	size_t ports = network->fabric->size.ports;
 
-	network->at_port = network->at_port ?: resize(NULL, ports, sizeof(*network->at_port));
+	network->at_port = network->at_port ?: resize(nullptr, ports, sizeof(*network->at_port));
 	memset(network->at_port, 0xff, ports * sizeof(*network->at_port));
 	/* The solver takes the ends of these arrays, so even an empty one needs storage. */
 	(void)array_push(&network->streams), (void)array_push(&network->legs);
@@ -68,7 +68,7 @@ static struct turn *find_turn(struct network *network, struct egress_queue *to, 
 		to->inputs = index;
 		return turn;
 	}
-	return NULL;
+	return nullptr;
 }
 
 void network_leg(struct network *network, uint32_t from, uint32_t to, double weight)

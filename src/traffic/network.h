@@ -79,7 +79,7 @@ struct network {
 	ARRAY(uint32_t) order; /* It lists the queues that can limit, downstream first. */
 	struct at_port {
 		uint32_t queue, loss;
-	} * at_port;
+	} *at_port;
 };
 
 /* `network` starts as zeros but for its fabric. */
@@ -97,8 +97,8 @@ static inline double stream_packet_bytes(const struct stream *stream)
 }
 
 #define for_each_leg(it, network, stream, count)                                                   \
-	for (struct leg *it = (count) ? (network)->legs.items + (stream)->first_leg : NULL,        \
-	                *it##_end = (it) ? (it) + (count) : NULL;                                  \
+	for (struct leg *it = (count) ? (network)->legs.items + (stream)->first_leg : nullptr,     \
+	                *it##_end = (it) ? (it) + (count) : nullptr;                               \
 	     (it) < it##_end; (it)++)
 
 #define for_each_input(it, network, queue)                                                         \
@@ -113,12 +113,12 @@ static inline double stream_packet_bytes(const struct stream *stream)
 
 static inline struct turn *turn_at(const struct network *network, uint32_t index)
 {
-	return index == NONE ? NULL : &network->turns.items[index];
+	return index == NONE ? nullptr : &network->turns.items[index];
 }
 
 static inline struct egress_queue *egress_at(const struct network *network, uint32_t index)
 {
-	return index == NONE ? NULL : &network->queues.items[index];
+	return index == NONE ? nullptr : &network->queues.items[index];
 }
 
 static inline struct egress_queue *leg_queue(const struct network *network, const struct leg *leg)

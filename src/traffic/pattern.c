@@ -99,7 +99,7 @@ const struct pattern *pattern_by_name(const char *name)
 		for (unsigned i = 0; i < ARRAY_SIZE(pattern->names); i++)
 			if (equals_but_for_dashes(pattern->names[i], name))
 				return pattern;
-	return NULL;
+	return nullptr;
 }
 
 bool pattern_has_target(const struct pattern *pattern)
@@ -116,7 +116,7 @@ static const struct port *rail_port(const struct fabric *fabric, const struct ho
 			if (port->peer != NONE && node_layer(node) == fabric_layer(fabric) &&
 			    !rail--)
 				return port;
-	return NULL;
+	return nullptr;
 }
 
 bool pattern_start(struct traffic *traffic, const struct pattern *pattern,

@@ -7,10 +7,10 @@
 
 struct pattern;
 
-/* It returns NULL for an unknown name. */
+/* It returns null for an unknown name. */
 const struct pattern *pattern_by_name(const char *name);
 
-/* An incast goes to the first of the hosts: to its adapter `target`, or with NULL to each. */
+/* An incast goes to the first of the hosts: to its adapter `target`, or with null to each. */
 bool pattern_start(struct traffic *traffic, const struct pattern *pattern,
                    const struct host *const *hosts, size_t count, const struct node *target,
                    struct flow_settings settings, struct error *error);

@@ -49,7 +49,7 @@ static void load_all_turns(struct network *network)
 /* Most queues of a fat tree can never be full and lead to none that can, so rounds skip them. */
 static void order_queues(struct network *network)
 {
-	uint32_t *ready = resize(NULL, network->queues.count, sizeof(uint32_t));
+	uint32_t *ready = resize(nullptr, network->queues.count, sizeof(uint32_t));
 	size_t count = 0;
 
 	array_for_each(queue, &network->queues)
@@ -283,8 +283,8 @@ struct port_load port_load(const struct network *network, const struct port *por
 		network->queues.count
 			? egress_at(network,
 	                            network->at_port[port_index(network->fabric, port)].queue)
-			: NULL;
-	struct port_load load = { 0 };
+			: nullptr;
+	struct port_load load = {};
 
 	if (!first)
 		return load;

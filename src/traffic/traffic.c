@@ -103,11 +103,10 @@ static void solve_again(struct timer *timer)
 		timeline_start(traffic->timeline, timer, next_ns);
 }
 
-static void notify(struct observer *observer, const struct port *port, enum port_event event)
+static void notify(struct observer *observer, const struct port *, enum port_event event)
 {
 	struct traffic *traffic = container_of(observer, struct traffic, observer);
 
-	(void)port;
 	traffic->has_noise |= event == EVENT_ERROR_RATE_CHANGE;
 	if ((traffic->network.streams.count || traffic->has_noise) &&
 	    (event == EVENT_ERROR_RATE_CHANGE || event == EVENT_CABLE_CHANGE ||

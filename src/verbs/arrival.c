@@ -30,7 +30,7 @@ static void take_datagram(struct context *context, struct qp *qp, const struct f
 	if (!completion.status)
 		completion.status =
 			receive_write(context, qp, GRH_BYTES, packet->payload, packet->length);
-	receive_complete(context, qp, completion.status ? NULL : frame, completion);
+	receive_complete(context, qp, completion.status ? nullptr : frame, completion);
 	if (completion.status)
 		qp_fail(context, qp);
 }
@@ -43,7 +43,7 @@ static bool is_from_peer(const struct port *port, const struct qp *qp, const str
 
 	if (port_layer(port)->needs_grh)
 		return gid_equal(packet->grh.source, gid);
-	return packet->slid == address_lid(port, peer->dlid, peer->is_global ? &gid : NULL);
+	return packet->slid == address_lid(port, peer->dlid, peer->is_global ? &gid : nullptr);
 }
 
 static void take(struct context *context, struct qp *qp, const struct delivery *delivery)

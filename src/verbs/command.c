@@ -17,9 +17,8 @@ struct handler {
 		return verbs_##stem(context, request, response); \
 	}
 #define TELLS(id, stem, more) \
-	static int run_##stem(struct context *context, const void *request, void *response) \
+	static int run_##stem(struct context *context, const void *request, void *) \
 	{ \
-		(void)response; \
 		return verbs_##stem(context, request); \
 	}
 COMMANDS(ASKS, TELLS)
@@ -60,7 +59,7 @@ static int run(struct context *context, uint32_t command, const void *request, v
 /* This is the only extended command. Without it libibverbs omits even what it knows itself. */
 static int query_device_further(struct context *context, const uint8_t *bytes, size_t size)
 {
-	struct ib_uverbs_ex_query_device_resp response = { 0 };
+	struct ib_uverbs_ex_query_device_resp response = {};
 	struct {
 		struct ib_uverbs_cmd_hdr plain;
 		struct ib_uverbs_ex_cmd_hdr extended;
@@ -73,7 +72,7 @@ static int query_device_further(struct context *context, const uint8_t *bytes, s
 	response.response_length = MIN(header.plain.out_words * sizeof(uint64_t), sizeof(response));
 	if (!header.extended.response || response.response_length <= sizeof(response.base))
 		return -ENOSPC;
-	failure = run(context, IB_USER_VERBS_CMD_QUERY_DEVICE, NULL, &response.base);
+	failure = run(context, IB_USER_VERBS_CMD_QUERY_DEVICE, nullptr, &response.base);
 	response.device_cap_flags_ex = response.base.device_cap_flags;
 	if (!failure)
 		memcpy(pointer_from(header.extended.response), &response, response.response_length);

@@ -44,7 +44,7 @@ struct object {
 	struct object *pd;
 	uint64_t user_handle;
 	uint32_t events; /* This counts the asynchronous events that were posted. */
-	void (*release)(struct context *context, struct object *object); /* It may be NULL. */
+	void (*release)(struct context *context, struct object *object); /* It may be null. */
 };
 
 /* A channel is a socket from which the program reads records. Each starts with a user handle. */
@@ -106,7 +106,7 @@ struct context {
 	struct event_channel events, *channels;
 
 	struct peer *targets, *sources;
-	struct peer *unpublished; /* This target has staged packets. It may be NULL. */
+	struct peer *unpublished; /* This target has staged packets. It may be null. */
 	uint32_t staged_bytes;
 	struct crossings staged_hops[8]; /* Packets come in runs, so each hop has a place. */
 	struct qp *ready;                /* These QPs have something to send. */
@@ -132,18 +132,18 @@ static inline unsigned completion_vectors(void)
 	return sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-/* It returns a zeroed object with a handle, or NULL. The object is a user of `pd`, if given. */
+/* It returns a zeroed object with a handle, or null. The object is a user of `pd`, if given. */
 void *object_new(struct context *context, enum object_kind kind, size_t size, struct object *pd);
-/* It returns 0, -EINVAL for NULL, or -EBUSY if the object has users. */
+/* It returns 0, -EINVAL for null, or -EBUSY if the object has users. */
 int object_destroy(struct context *context, struct object *object);
 
 static inline void *object_find(const struct context *context, enum object_kind kind,
                                 uint32_t handle)
 {
 	struct object *object =
-		handle < context->handle_count ? context->handles[handle].object : NULL;
+		handle < context->handle_count ? context->handles[handle].object : nullptr;
 
-	return object && object->kind == kind ? object : NULL;
+	return object && object->kind == kind ? object : nullptr;
 }
 
 /* A span is a stretch of the program's memory whose keys have been checked. */

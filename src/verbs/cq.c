@@ -3,11 +3,10 @@
 
 #include "verbs/command.h"
 
-static void release(struct context *context, struct object *object)
+static void release(struct context *, struct object *object)
 {
 	struct cq *cq = (struct cq *)object;
 
-	(void)context;
 	if (cq->channel)
 		cq->channel->users--;
 	queue_destroy(&cq->queue);
@@ -26,7 +25,7 @@ int verbs_create_cq(struct context *context, const struct ib_uverbs_create_cq *r
 		return -EINVAL;
 	if (request->comp_channel >= 0 && (!channel || fd_ref_get(&channel->reader) < 0))
 		return -EBADF;
-	cq = object_new(context, OBJECT_CQ, sizeof(*cq), NULL);
+	cq = object_new(context, OBJECT_CQ, sizeof(*cq), nullptr);
 	if (!cq)
 		return -ENOMEM;
 	cq->object.user_handle = request->user_handle;

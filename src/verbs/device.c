@@ -13,13 +13,12 @@
 
 #define ACK_DELAY 16 /* This code means 268 ms. */
 
-int verbs_query_device(struct context *context, const struct ib_uverbs_query_device *request,
+int verbs_query_device(struct context *context, const struct ib_uverbs_query_device *,
                        struct ib_uverbs_query_device_resp *response)
 {
 	const struct node *node = context->node;
 	const uint16_t *firmware = node_chip(node)->firmware;
 
-	(void)request;
 	*response = (struct ib_uverbs_query_device_resp){
 		.fw_ver = (uint64_t)firmware[0] << 32 | (uint64_t)firmware[1] << 16 | firmware[2],
 		.node_guid = htobe64(node->guid),

@@ -52,7 +52,7 @@ static bool send_a_turn(struct context *context)
 		if (responded != SEND_DONE || requested != SEND_DONE)
 			continue;
 		DL_DELETE2(context->ready, qp, prev_ready, next_ready);
-		qp->prev_ready = NULL;
+		qp->prev_ready = nullptr;
 	}
 	peer_publish(context);
 	return has_more;
@@ -140,7 +140,7 @@ static void lose_device(struct context *context)
 	if (context->is_lost)
 		return;
 	context->is_lost = true;
-	event_post(context, NULL, IBV_EVENT_DEVICE_FATAL);
+	event_post(context, nullptr, IBV_EVENT_DEVICE_FATAL);
 	DL_FOREACH(context->qps, qp)
 		qp_fail(context, qp);
 }
@@ -153,7 +153,7 @@ static void hear_server(struct context *context)
 
 	while (!(failure = message_receive(fd_ref_get(&context->server), &message, body,
 	                                   MSG_DONTWAIT))) {
-		struct peer *source = message.fd_count == 2 ? peer_new(message.fds) : NULL;
+		struct peer *source = message.fd_count == 2 ? peer_new(message.fds) : nullptr;
 
 		if (source)
 			LL_PREPEND(context->sources, source);
@@ -170,6 +170,7 @@ static void hear_server(struct context *context)
 static bool is_broken(const struct fd_ref *socket)
 {
 	char rings[64];
+	/* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): It does not wait. */
 	ssize_t size = recv(fd_ref_get(socket), rings, sizeof(rings), MSG_DONTWAIT);
 
 	return !size || (size < 0 && errno != EAGAIN);
@@ -214,8 +215,8 @@ static bool prepare_to_sleep(struct context *context, struct watches *watches)
 	bool is_idle = true;
 
 	watches->count = 0;
-	watch(watches, context->bell.number, NULL);
-	watch(watches, context->is_lost ? -1 : context->server.number, NULL);
+	watch(watches, context->bell.number, nullptr);
+	watch(watches, context->is_lost ? -1 : context->server.number, nullptr);
 	for (peer = context->targets; peer; peer = peer->hh.next)
 		watch(watches, peer->socket.number, peer);
 	LL_FOREACH(context->sources, peer) {
@@ -251,7 +252,7 @@ static void sleep_and_listen(struct context *context, struct watches *watches, b
 	/* A program that polls meets the deadlines itself. */
 	context->wake_ns = context->is_napping ? 1 : wake_ns;
 	pthread_mutex_unlock(&context->lock);
-	ppoll(watches->fds, watches->count, &wait, NULL);
+	ppoll(watches->fds, watches->count, &wait, nullptr);
 	pthread_mutex_lock(&context->lock);
 	context->wake_ns = 0;
 
@@ -288,7 +289,7 @@ static bool linger(struct context *context)
 static void *run(void *argument)
 {
 	struct context *context = argument;
-	struct watches watches = { 0 };
+	struct watches watches = {};
 
 	pthread_mutex_lock(&context->lock);
 	while (!context->is_closing) {
@@ -310,7 +311,7 @@ static void *run(void *argument)
 	pthread_mutex_unlock(&context->lock);
 	free(watches.fds);
 	free(watches.peers);
-	return NULL;
+	return nullptr;
 }
 
 /* It tells the server that the context takes packets, and gets the socket for posting events. */
@@ -363,7 +364,7 @@ void engine_stop(struct context *context)
 	context->is_closing = true;
 	doorbell_ring(fd_ref_get(&context->ringer));
 	pthread_mutex_unlock(&context->lock);
-	pthread_join(context->thread, NULL);
+	pthread_join(context->thread, nullptr);
 	context->has_thread = false;
 	bell_close(context);
 }

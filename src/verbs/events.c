@@ -59,18 +59,19 @@ void channel_post(struct context *context, struct event_channel *channel, const 
 uint32_t channel_withdraw(struct event_channel *channel, uint64_t user_handle)
 {
 	struct ib_uverbs_async_event_desc record;
-	size_t size = channel->record_size, kept = 0, withdrawn;
+	size_t size = channel->record_size, kept = 0, withdrawn = 0;
 
 	for (size_t at = 0; recv(fd_ref_get(&channel->reader), &record, size, MSG_DONTWAIT) > 0;
 	     at += size)
 		hold(channel, MIN(at, channel->waiting_bytes), &record);
 	for (size_t at = 0; at < channel->waiting_bytes; at += size) {
-		if (!memcmp(channel->waiting + at, &user_handle, sizeof(user_handle)))
+		if (!memcmp(channel->waiting + at, &user_handle, sizeof(user_handle))) {
+			withdrawn++;
 			continue;
+		}
 		memmove(channel->waiting + kept, channel->waiting + at, size);
 		kept += size;
 	}
-	withdrawn = (channel->waiting_bytes - kept) / size;
 	channel->waiting_bytes = kept;
 	flush(channel);
 	return withdrawn;
@@ -113,14 +114,12 @@ static void sweep(struct context *context)
 	}
 }
 
-int verbs_create_comp_channel(struct context *context,
-                              const struct ib_uverbs_create_comp_channel *request,
+int verbs_create_comp_channel(struct context *context, const struct ib_uverbs_create_comp_channel *,
                               struct ib_uverbs_create_comp_channel_resp *response)
 {
 	struct event_channel *channel = malloc(sizeof(*channel));
 	int ends[2];
 
-	(void)request;
 	sweep(context);
 	if (!channel || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
 		free(channel);

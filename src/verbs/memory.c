@@ -19,12 +19,11 @@ struct mr {
 	uint32_t key, access;
 };
 
-int verbs_alloc_pd(struct context *context, const struct ib_uverbs_alloc_pd *request,
+int verbs_alloc_pd(struct context *context, const struct ib_uverbs_alloc_pd *,
                    struct ib_uverbs_alloc_pd_resp *response)
 {
-	struct object *pd = object_new(context, OBJECT_PD, sizeof(*pd), NULL);
+	struct object *pd = object_new(context, OBJECT_PD, sizeof(*pd), nullptr);
 
-	(void)request;
 	if (!pd)
 		return -ENOMEM;
 	response->pd_handle = pd->handle;
@@ -43,7 +42,7 @@ static bool is_mapped(uint64_t start, uint64_t length, bool for_writing)
 	uint64_t lead = start % getpagesize();
 
 	return !length || !madvise(pointer_from(start - lead), length + lead, advice) ||
-	       madvise(NULL, 0, advice);
+	       madvise(nullptr, 0, advice);
 }
 
 int verbs_reg_mr(struct context *context, const struct ib_uverbs_reg_mr *request,
@@ -79,7 +78,7 @@ int verbs_dereg_mr(struct context *context, const struct ib_uverbs_dereg_mr *req
 	return object_destroy(context, object_find(context, OBJECT_MR, request->mr_handle));
 }
 
-/* It returns the start of a segment, or NULL unless the key allows all of it. */
+/* It returns the start of a segment, or null unless the key allows all of it. */
 static uint8_t *translate(const struct context *context, const struct object *pd, unsigned access,
                           const struct rxe_sge *segment)
 {
@@ -87,7 +86,7 @@ static uint8_t *translate(const struct context *context, const struct object *pd
 
 	if (!mr || mr->key != segment->lkey || mr->object.pd != pd || access & ~mr->access ||
 	    segment->length > mr->length || segment->addr - mr->base > mr->length - segment->length)
-		return NULL;
+		return nullptr;
 	return pointer_from(mr->start + (segment->addr - mr->base));
 }
 

@@ -4,14 +4,16 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "verbs/command.h"
 #include "verbs/peer.h"
 
 /* Handle 0 stays unused: the provider takes an address handle of that number for none. */
 static bool add_handles(struct context *context)
 {
 	uint32_t count = MAX(2 * context->handle_count, 64);
-	struct handle *handles =
-		count > LIMIT_OBJECTS ? NULL : realloc(context->handles, count * sizeof(*handles));
+	struct handle *handles = count > LIMIT_OBJECTS
+	                                 ? nullptr
+	                                 : realloc(context->handles, count * sizeof(*handles));
 
 	if (!handles)
 		return false;
@@ -26,10 +28,10 @@ static bool add_handles(struct context *context)
 void *object_new(struct context *context, enum object_kind kind, size_t size, struct object *pd)
 {
 	struct object *object =
-		context->first_free || add_handles(context) ? calloc(1, size) : NULL;
+		context->first_free || add_handles(context) ? calloc(1, size) : nullptr;
 
 	if (!object)
-		return NULL;
+		return nullptr;
 	*object = (struct object){ .kind = kind, .handle = context->first_free, .pd = pd };
 	context->handles[object->handle].object = object;
 	context->first_free = context->handles[object->handle].next_free;
@@ -49,7 +51,7 @@ int object_destroy(struct context *context, struct object *object)
 	if (object->pd)
 		object->pd->users--;
 	handle = &context->handles[object->handle];
-	*handle = (struct handle){ NULL, context->first_free, handle->generation + 1 };
+	*handle = (struct handle){ nullptr, context->first_free, handle->generation + 1 };
 	context->first_free = object->handle;
 	free(object);
 	return 0;
@@ -103,10 +105,9 @@ void context_abandon(struct context *context)
 	fd_ref_close(&context->server);
 }
 
-int verbs_get_context(struct context *context, const struct ib_uverbs_get_context *request,
+int verbs_get_context(struct context *context, const struct ib_uverbs_get_context *,
                       struct ib_uverbs_get_context_resp *response)
 {
-	(void)request;
 	context->is_started = true;
 	response->async_fd = context->events.reader.number;
 	response->num_comp_vectors = completion_vectors();

@@ -29,7 +29,7 @@ struct peer *peer_new(const int fds[2])
 	} else {
 		close(fds[1]);
 		free(peer);
-		peer = NULL;
+		peer = nullptr;
 	}
 	close(fds[0]);
 	return peer;
@@ -76,7 +76,7 @@ void report(struct context *context, enum report_kind kind, const struct port *p
             const struct frame *frame)
 {
 	send_report(context, (struct report){ *frame, port_index(context->fabric, port), kind },
-	            NULL);
+	            nullptr);
 }
 
 void report_drop(struct context *context, struct drop drop, const struct frame *frame)
@@ -84,7 +84,7 @@ void report_drop(struct context *context, struct drop drop, const struct frame *
 	send_report(context,
 	            (struct report){ *frame, port_index(context->fabric, drop.port), REPORT_DROP,
 	                             drop.reason, drop.vl },
-	            NULL);
+	            nullptr);
 }
 
 static struct peer *find_target(const struct context *context, struct context_address address)
@@ -103,10 +103,10 @@ static struct peer *connect_to(struct context *context, struct context_address a
 	int fds[2];
 
 	if (call_later(fd_ref_get(&context->server), &call, fds, ARRAY_SIZE(fds)) < 0)
-		return NULL;
+		return nullptr;
 	peer = peer_new(fds);
 	if (!peer)
-		return NULL;
+		return nullptr;
 	peer->address = address;
 	HASH_ADD_BYHASHVALUE(hh, context->targets, address, sizeof(address),
 	                     address.node * 31 + address.slot, peer);
@@ -138,7 +138,7 @@ static bool travel(struct context *context, const struct port *port, const struc
 	return walk_drop(walk, port, DROP_UNANSWERED);
 }
 
-/* It returns NULL if there is no room, and the receiver then rings when there is. */
+/* It returns null if there is no room, and the receiver then rings when there is. */
 static struct ring_record *reserve(struct peer *peer, uint32_t size)
 {
 	struct pipe *pipe = peer->pipe;
@@ -158,7 +158,7 @@ static void commit_hop(const struct context *context, struct crossings *staged)
 {
 	if (staged->packets)
 		crossings_commit(context->fabric, *staged);
-	*staged = (struct crossings){ 0 };
+	*staged = (struct crossings){};
 }
 
 static void stage_path(struct context *context, const struct path *path)
@@ -183,7 +183,7 @@ void peer_publish(struct context *context)
 		return;
 	for (unsigned i = 0; i < ARRAY_SIZE(context->staged_hops); i++)
 		commit_hop(context, &context->staged_hops[i]);
-	context->unpublished = NULL;
+	context->unpublished = nullptr;
 	context->staged_bytes = 0;
 	peer->pipe->ring.head = peer->staged.head;
 	if (peer->pipe->wants_packets && atomic_exchange(&peer->pipe->wants_packets, false))
@@ -248,8 +248,8 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 	const struct fabric *fabric = context->fabric;
 	const struct packet *packet = &frame->packet;
 	const struct port *port = qp_port(context, qp);
-	struct ring_record *record = NULL;
-	struct peer *peer = NULL;
+	struct ring_record *record = nullptr;
+	struct peer *peer = nullptr;
 	struct walk *walk = &context->walk;
 	bool arrived;
 

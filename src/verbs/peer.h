@@ -19,7 +19,7 @@ struct peer {
 	uint32_t stalled_tail;
 };
 
-/* `span` is the payload, or NULL. It returns false if it must wait for room, but not on a drop. */
+/* `span` is the payload, or null. It returns false if it must wait for room, but not on a drop. */
 bool peer_send(struct context *context, struct qp *qp, struct frame *frame,
                const struct span *span);
 /* It lets the receiver see what has been sent. */
@@ -27,7 +27,7 @@ void peer_publish(struct context *context);
 /* It tells whether the receiver lives and has yet to read the QP's last packet. */
 bool peer_is_behind(struct context *context, const struct qp *qp);
 
-/* It takes over the two descriptors of a pipe, and returns NULL if it cannot map the pipe. */
+/* It takes over the two descriptors of a pipe, and returns null if it cannot map the pipe. */
 struct peer *peer_new(const int fds[2]);
 void peer_free(struct peer *peer);
 void peers_close(struct context *context);

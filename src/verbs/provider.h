@@ -9,9 +9,9 @@
 
 struct queue_header {
 	uint32_t entry_shift, mask;
-	uint32_t head __attribute__((aligned(128)));
-	uint32_t tail __attribute__((aligned(128)));
-	uint8_t entries[] __attribute__((aligned(128)));
+	alignas(128) uint32_t head;
+	alignas(128) uint32_t tail;
+	alignas(128) uint8_t entries[];
 };
 
 struct ah_driver_response {

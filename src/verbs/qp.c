@@ -33,7 +33,7 @@ static void release(struct context *context, struct object *object)
 {
 	struct qp *qp = (struct qp *)object;
 
-	context->qp_by_index[qp->number % LIMIT_QPS] = NULL;
+	context->qp_by_index[qp->number % LIMIT_QPS] = nullptr;
 	DL_DELETE(context->qps, qp);
 	if (qp->prev_ready)
 		DL_DELETE2(context->ready, qp, prev_ready, next_ready);
@@ -101,10 +101,10 @@ static struct qp *qp_new(struct context *context, const struct ib_uverbs_create_
 		                              [IBV_QPT_UD] = TRANSPORT_UD };
 	struct object *pd = object_find(context, OBJECT_PD, request->pd_handle);
 	uint32_t number = choose_number(context);
-	struct qp *qp = number ? object_new(context, OBJECT_QP, sizeof(*qp), pd) : NULL;
+	struct qp *qp = number ? object_new(context, OBJECT_QP, sizeof(*qp), pd) : nullptr;
 
 	if (!qp)
-		return NULL;
+		return nullptr;
 	qp->object.user_handle = request->user_handle;
 	qp->object.release = release;
 	qp->number = number;
@@ -112,7 +112,7 @@ static struct qp *qp_new(struct context *context, const struct ib_uverbs_create_
 	qp->settings.sq_sig_all = request->sq_sig_all;
 	qp->send_cq = object_find(context, OBJECT_CQ, request->send_cq_handle);
 	qp->receive_cq = object_find(context, OBJECT_CQ, request->recv_cq_handle);
-	qp->srq = request->is_srq ? object_find(context, OBJECT_SRQ, request->srq_handle) : NULL;
+	qp->srq = request->is_srq ? object_find(context, OBJECT_SRQ, request->srq_handle) : nullptr;
 	qp->send_cq->object.users++;
 	qp->receive_cq->object.users++;
 	if (qp->srq)
@@ -126,7 +126,7 @@ int verbs_create_qp(struct context *context, const struct ib_uverbs_create_qp *r
                     struct ib_uverbs_create_qp_resp *response)
 {
 	int failure = check_request(context, request) ?: engine_start(context);
-	struct qp *qp = failure ? NULL : qp_new(context, request);
+	struct qp *qp = failure ? nullptr : qp_new(context, request);
 
 	if (!qp)
 		return failure ?: -ENOMEM;
@@ -161,11 +161,10 @@ int verbs_destroy_qp(struct context *context, const struct ib_uverbs_destroy_qp 
 }
 
 int verbs_post_send(struct context *context, const struct ib_uverbs_post_send *request,
-                    struct ib_uverbs_post_send_resp *response)
+                    struct ib_uverbs_post_send_resp *)
 {
 	struct qp *qp = object_find(context, OBJECT_QP, request->qp_handle);
 
-	(void)response;
 	if (!qp || request->wr_count)
 		return -EINVAL;
 	if (qp->settings.qp_state < IBV_QPS_RTS) {
@@ -184,7 +183,7 @@ static struct group *find_group(const struct qp *qp, struct gid gid, uint16_t li
 	for (unsigned i = 0; i < qp->group_count; i++)
 		if (gid_equal(qp->groups[i].gid, gid) && qp->groups[i].lid == lid)
 			return &qp->groups[i];
-	return NULL;
+	return nullptr;
 }
 
 int verbs_attach_mcast(struct context *context, const struct ib_uverbs_attach_mcast *request)
@@ -209,7 +208,7 @@ int verbs_attach_mcast(struct context *context, const struct ib_uverbs_attach_mc
 int verbs_detach_mcast(struct context *context, const struct ib_uverbs_detach_mcast *request)
 {
 	struct qp *qp = object_find(context, OBJECT_QP, request->qp_handle);
-	struct group *group = qp ? find_group(qp, gid_get(request->gid), request->mlid) : NULL;
+	struct group *group = qp ? find_group(qp, gid_get(request->gid), request->mlid) : nullptr;
 
 	if (!group)
 		return -EINVAL;

@@ -93,7 +93,7 @@ static inline bool qp_receives(const struct qp *qp)
 
 /* It puts the QP among those that engine_send() runs. */
 void qp_make_ready(struct context *context, struct qp *qp);
-/* It starts a packet from the QP to `address`, or to the QP's peer if that is NULL. */
+/* It starts a packet from the QP to `address`, or to the QP's peer if that is null. */
 void qp_start_frame(const struct context *context, const struct qp *qp,
                     const struct ib_uverbs_qp_dest *address, struct frame *frame);
 uint16_t qp_pkey(const struct context *context, const struct qp *qp);
@@ -129,7 +129,7 @@ void acknowledge_time_out(struct context *context, struct qp *qp);
 bool receive_hold(struct context *context, struct qp *qp);
 enum ibv_wc_status receive_write(struct context *context, struct qp *qp, uint32_t offset,
                                  const uint8_t *bytes, uint32_t length);
-/* It completes the held request. `frame` is the last packet, or NULL for an error. */
+/* It completes the held request. `frame` is the last packet, or null for an error. */
 void receive_complete(struct context *context, struct qp *qp, const struct frame *frame,
                       struct ib_uverbs_wc completion);
 

@@ -1,5 +1,6 @@
 #include <errno.h>
 
+#include "verbs/command.h"
 #include "verbs/qp.h"
 
 #define PATH      (IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN)

@@ -13,7 +13,7 @@ int queue_create(struct context *context, struct queue *queue, uint32_t entries,
 
 	if (ftruncate(file, (off_t)(context->file_size + bytes)))
 		return -errno;
-	shared = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file,
+	shared = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file,
 	              (off_t)context->file_size);
 	if (shared == MAP_FAILED)
 		return -errno;

@@ -44,10 +44,10 @@ static inline void *queue_at(const struct queue *queue, uint32_t index)
 	return queue->shared->entries + ((size_t)index << queue->shift);
 }
 
-/* It returns NULL if the queue is empty. */
+/* It returns null if the queue is empty. */
 static inline void *queue_oldest(const struct queue *queue)
 {
-	return queue_count(queue) ? queue_at(queue, queue_tail(queue)) : NULL;
+	return queue_count(queue) ? queue_at(queue, queue_tail(queue)) : nullptr;
 }
 
 static inline void queue_pop(struct queue *queue)

@@ -5,7 +5,7 @@ bool receive_hold(struct context *context, struct qp *qp)
 {
 	struct queue *queue = qp->srq ? &qp->srq->queue : &qp->receives;
 	struct receive *receive = &qp->responder.receive;
-	const struct rxe_recv_wqe *request = receive->is_held ? NULL : queue_oldest(queue);
+	const struct rxe_recv_wqe *request = receive->is_held ? nullptr : queue_oldest(queue);
 	unsigned most = qp->srq ? qp->srq->max_segments : qp->settings.max_recv_sge;
 
 	if (!request)

@@ -36,7 +36,7 @@ static const uint16_t kinds_of[] = {
 static struct operation operation_of(const struct rxe_send_wqe *request)
 {
 	return request->wr.opcode < ARRAY_SIZE(operations) ? operations[request->wr.opcode]
-	                                                   : (struct operation){ 0 };
+	                                                   : (struct operation){};
 }
 
 unsigned request_kind(const struct rxe_send_wqe *request)
@@ -173,14 +173,14 @@ static enum ibv_wc_status build(const struct context *context, const struct qp *
                                 struct rxe_send_wqe *request, struct frame *frame,
                                 struct span *span)
 {
-	const struct ah *ah = qp->transport == TRANSPORT_UD ? handle_of(context, request) : NULL;
+	const struct ah *ah = qp->transport == TRANSPORT_UD ? handle_of(context, request) : nullptr;
 	uint32_t psn = qp->requester.next_psn;
 	uint32_t offset = (psn - request->first_psn) * packet_bytes(qp);
 	unsigned kind = request_kind(request);
 
 	if (qp->transport == TRANSPORT_UD && (!ah || ah->object.pd != qp->object.pd))
 		return IBV_WC_LOC_QP_OP_ERR;
-	qp_start_frame(context, qp, ah ? &ah->address : NULL, frame);
+	qp_start_frame(context, qp, ah ? &ah->address : nullptr, frame);
 	if (kind & FRAME_FETCH) {
 		kind |= FRAME_ONLY;
 	} else {

@@ -50,7 +50,7 @@ static unsigned take_send(struct context *context, struct qp *qp, const struct f
 	                       frame->packet.length);
 	if (!status)
 		return SYNDROME_ACK;
-	receive_complete(context, qp, NULL, (struct ib_uverbs_wc){ .status = status });
+	receive_complete(context, qp, nullptr, (struct ib_uverbs_wc){ .status = status });
 	qp_fail(context, qp);
 	return status == IBV_WC_LOC_LEN_ERR ? SYNDROME_INVALID_REQUEST : SYNDROME_OPERATION;
 }
@@ -255,7 +255,7 @@ void responder_take(struct context *context, struct qp *qp, const struct frame *
 static void start_response(const struct context *context, const struct qp *qp, unsigned kind,
                            uint32_t psn, struct frame *frame)
 {
-	qp_start_frame(context, qp, NULL, frame);
+	qp_start_frame(context, qp, nullptr, frame);
 	frame->kind = kind;
 	frame->psn = psn;
 	frame->msn = qp->responder.msn;
@@ -299,7 +299,7 @@ static bool send_reply(struct context *context, struct qp *qp)
 static void flush(struct context *context, struct qp *qp)
 {
 	while (qp->srq ? qp->responder.receive.is_held : receive_hold(context, qp))
-		receive_complete(context, qp, NULL,
+		receive_complete(context, qp, nullptr,
 		                 (struct ib_uverbs_wc){ .status = IBV_WC_WR_FLUSH_ERR });
 	if (!qp->srq)
 		engine_wake_at(context, monotonic_ns() + FLUSH_INTERVAL_NS);
@@ -323,7 +323,7 @@ enum send_result responder_send(struct context *context, struct qp *qp)
 	start_response(context, qp, FRAME_ACK | FRAME_ONLY,
 	               responder->expected_psn - (responder->syndrome == SYNDROME_ACK), &frame);
 	frame.syndrome = responder->syndrome;
-	if (!peer_send(context, qp, &frame, NULL))
+	if (!peer_send(context, qp, &frame, nullptr))
 		return SEND_BLOCKED;
 	responder->syndrome = 0;
 	return SEND_DONE;

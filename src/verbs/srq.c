@@ -2,9 +2,8 @@
 
 #include "verbs/command.h"
 
-static void release(struct context *context, struct object *object)
+static void release(struct context *, struct object *object)
 {
-	(void)context;
 	queue_destroy(&((struct srq *)object)->queue);
 }
 

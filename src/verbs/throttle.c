@@ -48,7 +48,7 @@ void throttle_notify(struct context *context, struct qp *qp, const struct delive
 	qp_start_frame(context, qp, &back, &notification);
 	notification.transport = TRANSPORT_CNP;
 	notification.packet.destination_qp = marked->source_qp;
-	peer_send(context, qp, &notification, NULL);
+	peer_send(context, qp, &notification, nullptr);
 }
 
 static const struct adapter_congestion *settings_of(const struct context *context,

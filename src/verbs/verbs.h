@@ -13,7 +13,7 @@ struct context;
 
 /*
  * It takes over a connection that has answered CALL_OPEN_VERBS with `slot` and `events`. `file` is
- * the program's, an empty memfd for the queues. It returns NULL if memory is short.
+ * the program's, an empty memfd for the queues. It returns null if memory is short.
  */
 struct context *context_open(const struct fabric *fabric, const struct node *node, int server,
                              unsigned slot, int events, int file);

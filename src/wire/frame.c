@@ -59,7 +59,7 @@ static uint8_t opcode_of(const struct frame *frame)
 	return frame->transport << 5 | operation;
 }
 
-/* It appends a field, or only counts its bytes if `wire` is NULL. */
+/* It appends a field, or only counts its bytes if `wire` is null. */
 static ALWAYS_INLINE void put(uint8_t *wire, unsigned *at, unsigned bytes, uint64_t value)
 {
 	if (wire)
@@ -105,7 +105,7 @@ static bool is_ipv4(const struct packet *packet)
 
 void frame_measure(struct frame *frame)
 {
-	int extra = (int)put_extensions(frame, NULL) - DETH_BYTES;
+	int extra = (int)put_extensions(frame, nullptr) - DETH_BYTES;
 
 	if (is_roce(&frame->packet))
 		extra += ETHERNET_BYTES + UDP_BYTES + CRC_BYTES - LRH_BYTES;
@@ -117,7 +117,7 @@ void frame_measure(struct frame *frame)
 /* It counts from the BTH through the ICRC. */
 static unsigned transport_bytes(const struct frame *frame)
 {
-	return BTH_BYTES + put_extensions(frame, NULL) + ROUND_UP(frame->packet.length, 4) +
+	return BTH_BYTES + put_extensions(frame, nullptr) + ROUND_UP(frame->packet.length, 4) +
 	       CRC_BYTES;
 }
 
@@ -132,7 +132,7 @@ static void put_ipv4(const struct grh *grh, unsigned service, unsigned carried, 
 	bytes_put(header + 16, 4, (uint32_t)grh->destination.guid);
 	for (unsigned i = 0; i < IPV4_BYTES; i += 2)
 		sum += bytes_get(header + i, 2);
-	bytes_put(header + 10, 2, (uint16_t) ~(sum % 0xffff ?: 0xffff));
+	bytes_put(header + 10, 2, (uint16_t)~(sum % 0xffff ?: 0xffff));
 }
 
 void frame_encode_network(const struct frame *frame, uint8_t header[GRH_BYTES])

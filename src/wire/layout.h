@@ -11,9 +11,7 @@ struct field {
 };
 
 #define FIELD(type, member, at, ...)                                                               \
-	{                                                                                          \
-#member, offsetof(type, member), sizeof(((type *)0)->member), at, __VA_ARGS__      \
-	}
+	{ #member, offsetof(type, member), sizeof(((type *)0)->member), at, __VA_ARGS__ }
 
 struct layout {
 	const char *name;

@@ -69,7 +69,7 @@ static const struct {
 	{ TRAP_BAD_PKEY,           { &ib_notice_257, &opa_notice_257 } },
 	{ TRAP_BAD_QKEY,           { &ib_notice_257, &opa_notice_257 } },
 	{ TRAP_BAD_PKEY_AT_SWITCH, { &ib_notice_259, &opa_notice_259 } },
-	{ TRAP_LINK_WIDTH,         { NULL,           &opa_notice_128 } },
+	{ TRAP_LINK_WIDTH,         { nullptr,           &opa_notice_128 } },
 };
 /* clang-format on */
 

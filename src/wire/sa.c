@@ -118,7 +118,7 @@ const struct record_layout *record_layout(enum dialect dialect, uint16_t attribu
 	for (const struct record_layout *record = records[dialect]; record->size; record++)
 		if (record->attribute == attribute)
 			return record;
-	return NULL;
+	return nullptr;
 }
 
 static void choose_bits(uint8_t *mask, unsigned at, unsigned end, bool is_chosen)
@@ -133,7 +133,7 @@ static uint64_t layout_mask(const struct layout *layout, uint64_t components, ui
 	bool is_chosen = false;
 
 	for (unsigned at = 0, i = 0, end; at < 8 * layout->wire_size; at = end) {
-		const struct field *next = i < layout->field_count ? &layout->fields[i] : NULL;
+		const struct field *next = i < layout->field_count ? &layout->fields[i] : nullptr;
 		bool is_field = next && next->at == at;
 
 		end = is_field ? at + layout->fields[i++].width

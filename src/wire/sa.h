@@ -61,7 +61,7 @@ struct record_layout {
 	uint8_t components; /* Unless it is 0, only so many leading components count. */
 };
 
-/* It returns NULL for a record that the dialect lacks. */
+/* It returns null for a record that the dialect lacks. */
 const struct record_layout *record_layout(enum dialect dialect, uint16_t attribute);
 /*
  * It sets the bits of the fields that `components` chooses in `mask`, a record of zeros. Decoding

@@ -15,12 +15,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct rig *rig =
 		rig_start_active("fattree:4,radix=4", devices[size % ARRAY_SIZE(devices)]);
 
-	rig_send(rig, "host1", "host3", (struct flow_settings){ 0 });
+	rig_send(rig, "host1", "host3", (struct flow_settings){});
 	rig_send(rig, "host2", "host3", (struct flow_settings){ .sl = 1, .bytes = 1 << 30 });
-	rig_send(rig, "host4", "host3", (struct flow_settings){ 0 });
+	rig_send(rig, "host4", "host3", (struct flow_settings){});
 	for (; size >= CHOICES + MAD_IB_SIZE;
 	     size -= CHOICES + MAD_IB_SIZE, bytes += CHOICES + MAD_IB_SIZE) {
-		uint8_t mad[MAD_MAX_SIZE] = { 0 };
+		uint8_t mad[MAD_MAX_SIZE] = {};
 
 		memcpy(mad, bytes + CHOICES, MIN(size - CHOICES, sizeof(mad)));
 		if (bytes[0] < 0xf0) {

@@ -75,7 +75,7 @@ static size_t make_body(unsigned call, unsigned choice, void *body)
 /* Call 0 is a doorbell, and its body goes in the ring. */
 static void call(unsigned line, unsigned number, unsigned choice, struct input *input)
 {
-	uint64_t body[2 * RING_RECORD_MAX / 8] = { 0 };
+	uint64_t body[2 * RING_RECORD_MAX / 8] = {};
 	size_t size = make_body(number, choice, body);
 	struct message message = { number, (int32_t)choice % 4, body };
 	int file;
@@ -166,7 +166,7 @@ static void take_answers(int fd)
 	struct message answer;
 	size_t size;
 
-	while (!message_receive(fd, &answer, NULL, MSG_DONTWAIT)) {
+	while (!message_receive(fd, &answer, nullptr, MSG_DONTWAIT)) {
 		if (answer.fd_count == 1 && shared_size(answer.fds[0]) == sizeof(*client.area)) {
 			if (client.area)
 				munmap(client.area, sizeof(*client.area));
@@ -176,11 +176,10 @@ static void take_answers(int fd)
 	}
 }
 
-static void on_turn(evutil_socket_t fd, short what, void *context)
+static void on_turn(evutil_socket_t fd, short, void *context)
 {
 	struct server *server = context;
 
-	(void)what;
 	if (++client.turns % TURNS_PER_STEP)
 		return;
 	take_answers(fd);
@@ -200,11 +199,11 @@ static void start(struct management *management)
 
 	builtin_manager.start(management);
 	for (unsigned line = 0; line < LINES; line++)
-		reopen(server, line, &(struct input){ 0 });
+		reopen(server, line, &(struct input){});
 	/* This socket sends nothing, so it is writable in every turn. */
 	client.turn = event_new(server->events, client.answers[0], EV_WRITE | EV_PERSIST, on_turn,
 	                        server);
-	event_add(client.turn, NULL);
+	event_add(client.turn, nullptr);
 }
 
 static void stop(struct management *management)
@@ -213,9 +212,8 @@ static void stop(struct management *management)
 	builtin_manager.stop(management);
 }
 
-static bool on_ready(const struct server_options *options, const char *warning)
+static bool on_ready(const struct server_options *options, const char *)
 {
-	(void)warning;
 	return options;
 }
 

@@ -4,15 +4,14 @@
 #include "base/memory.h"
 #include "topo/topo.h"
 
-static void ignore_warning(void *context, const char *message)
+static void ignore_warning(void *, const char *)
 {
-	(void)context, (void)message;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	struct topo_options options = { .profile = PROFILE_FROM_IDS, .warn = ignore_warning };
-	char *text = memcpy(resize(NULL, size + 1, 1), bytes, size);
+	char *text = memcpy(resize(nullptr, size + 1, 1), bytes, size);
 	struct fabric fabric;
 	struct error error;
 

@@ -19,7 +19,7 @@
 #define LID               1
 #define SLOT              1
 #define KEY               (MR << 8)
-#define QP_NUMBER(handle) (SLOT << QP_INDEX_BITS | ((handle)-RC + 1))
+#define QP_NUMBER(handle) (SLOT << QP_INDEX_BITS | ((handle) - RC + 1))
 
 enum handle_number {
 	PD = 1,
@@ -32,7 +32,7 @@ enum handle_number {
 	UD
 };
 
-static uint8_t memory[1 << 16] __attribute__((aligned(1 << 16)));
+static alignas(1 << 16) uint8_t memory[1 << 16];
 static uint64_t now_ns;
 
 /* clang-format off */
@@ -121,7 +121,7 @@ static ssize_t run(struct context *context, const struct command *command, struc
 
 static void post_send(struct context *context, struct qp *qp, struct input *input)
 {
-	uint64_t slot[256] = { 0 };
+	uint64_t slot[256] = {};
 	struct rxe_send_wqe *request = (struct rxe_send_wqe *)slot;
 	uint32_t choice = input_take(input, 1),
 		 length = input_size(input, 8 << choice / 32, sizeof(memory));
@@ -139,12 +139,12 @@ static void post_send(struct context *context, struct qp *qp, struct input *inpu
 	input_spoil(input, request, sizeof(*request) + 2 * sizeof(struct rxe_sge));
 	queue_push(&qp->sends, request, BIT(qp->sends.shift));
 	run(context, &(struct command)DO(POST_SEND, post_send, .qp_handle = qp->object.handle),
-	    &(struct input){ 0 });
+	    &(struct input){});
 }
 
 static void post_receive(struct queue *queue, struct input *input)
 {
-	uint64_t slot[256] = { 0 };
+	uint64_t slot[256] = {};
 	struct rxe_recv_wqe *request = (struct rxe_recv_wqe *)slot;
 
 	request->dma.num_sge = 2;
@@ -208,7 +208,7 @@ static void exercise(const struct fabric *fabric, const struct port *port, struc
 	context->has_thread = true; /* so that it starts none */
 	introduce_to_itself(context, (struct context_address){ port->node, SLOT });
 	for (unsigned i = 0; commands[i].number != IB_USER_VERBS_CMD_QUERY_DEVICE; i++)
-		if (run(context, &commands[i], &(struct input){ 0 }) < 0)
+		if (run(context, &commands[i], &(struct input){}) < 0)
 			abort();
 	for (unsigned step = 0; input->size && step < MAX_STEPS; step++)
 		take_step(context, input);

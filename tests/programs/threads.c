@@ -53,7 +53,7 @@ static void *wait_by_select(void *unused)
 
 	FD_ZERO(&readers);
 	FD_SET(port, &readers);
-	select(port + 1, &readers, NULL, NULL, NULL);
+	select(port + 1, &readers, nullptr, nullptr, nullptr);
 	return unused;
 }
 
@@ -76,7 +76,7 @@ static void *read_when_cancelled(void *unused)
 static void *stat_when_cancelled(void *unused)
 {
 	pthread_cancel(pthread_self());
-	return stat(ISSM, &(struct stat){ 0 }) ? unused : &port;
+	return stat(ISSM, &(struct stat){}) ? unused : &port;
 }
 
 /* Cancels it after `delay_us`, unless that is 0. */
@@ -89,7 +89,7 @@ static void *run(void *(*body)(void *), unsigned delay_us)
 	pthread_attr_init(&attributes);
 	if (body == ask)
 		pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN);
-	pthread_create(&thread, &attributes, body, NULL);
+	pthread_create(&thread, &attributes, body, nullptr);
 	if (delay_us) {
 		usleep(delay_us);
 		pthread_cancel(thread);
@@ -105,8 +105,8 @@ int main(void)
 	int issm;
 
 	CHECK(run(stat_when_cancelled, 0) == &port);
-	port = umad_open_port(NULL, 0);
-	agent = umad_register(port, 4, 1, 0, NULL);
+	port = umad_open_port(nullptr, 0);
+	agent = umad_register(port, 4, 1, 0, nullptr);
 	message = umad_alloc(1, umad_size() + MAD_BYTES);
 	CHECK(run(ask, 0) == message);
 	for (unsigned delay_us = 1000; delay_us < 40000; delay_us *= 3) {

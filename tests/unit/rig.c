@@ -14,9 +14,8 @@ static uint64_t read_time(void)
 	return time_ns;
 }
 
-static void ignore_warning(void *context, const char *message)
+static void ignore_warning(void *, const char *)
 {
-	(void)context, (void)message;
 }
 
 static void keep_last(struct mad_file *file, const struct ib_user_mad_hdr *header,
@@ -152,7 +151,7 @@ int rig_smp(struct rig *rig, const char *path, uint8_t method, uint16_t attribut
 {
 	bool is_opa = fabric_layer(&rig->fabric) == &omni_path_layer;
 	unsigned size = is_opa ? MAD_MAX_SIZE - OPA_DIRECTED_DATA_OFFSET : SMP_DATA_SIZE;
-	uint8_t smp[MAD_MAX_SIZE] = { 0 };
+	uint8_t smp[MAD_MAX_SIZE] = {};
 	int status;
 
 	mad_init(smp, CLASS_SM_DIRECTED, is_opa ? MAD_OPA_VERSION : SMP_CLASS_VERSION, method,

@@ -32,7 +32,7 @@ struct rig {
 	uint16_t pkey_index;
 };
 
-/* A generator, or the text of a file; `device` may be NULL. There is one rig at a time. */
+/* A generator, or the text of a file; `device` may be null. There is one rig at a time. */
 struct rig *rig_start(const char *topology, const char *device);
 /* The same under the built-in manager, or with Ethernet's own routes. */
 struct rig *rig_start_active(const char *topology, const char *device);

@@ -38,8 +38,8 @@ static void fire(struct timer *timer)
 
 static void timers_fire_in_order(void **state)
 {
-	struct timer timers[500] = { 0 };
-	struct timer_queue queue = { 0 };
+	struct timer timers[500] = {};
+	struct timer_queue queue = {};
 	struct random random = { 2 };
 	unsigned due = 0;
 
@@ -120,5 +120,5 @@ int main(void)
 		cmocka_unit_test(a_ring_keeps_records_whole_and_in_order),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -37,7 +37,7 @@ static int sma(const char *path, uint8_t method, uint16_t attribute, uint32_t mo
 
 static struct port_info get(const char *path, uint32_t modifier)
 {
-	struct port_info info = { 0 };
+	struct port_info info = {};
 
 	assert_int_equal(sma(path, METHOD_GET, SM_ATTR_PORT_INFO, ONE | modifier), MAD_OK);
 	opa_port_info.decode(data, &info);
@@ -47,7 +47,7 @@ static struct port_info get(const char *path, uint32_t modifier)
 /* Changes some fields, as a manager does, and gives the status. */
 #define CHANGE(path, modifier, ...)                                                                \
 	({                                                                                         \
-		struct port_info want = get(path, (modifier)&0xff);                                \
+		struct port_info want = get(path, (modifier) & 0xff);                              \
 		want.state = want.phys_state = 0;                                                  \
 		__VA_ARGS__;                                                                       \
 		opa_port_info.encode(&want, data);                                                 \
@@ -84,7 +84,7 @@ static uint64_t count(const struct port *port, enum counter counter)
 {
 	uint64_t values[CTR_COUNT];
 
-	port_read_counters(&rig->fabric, port, NULL, values);
+	port_read_counters(&rig->fabric, port, nullptr, values);
 	return values[counter];
 }
 
@@ -451,5 +451,5 @@ int main(void)
 		IN_INIT(traps_reach_a_long_lid_until_repressed),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -27,8 +27,8 @@ static void fill(struct random *random, uint8_t *bytes, size_t size)
 
 static void check_layout(const struct layout *layout, struct random *random)
 {
-	uint8_t used[WIRE_MAX] = { 0 }, wire[WIRE_MAX], again[WIRE_MAX] = { 0 };
-	uint64_t value[WIRE_MAX / 8] = { 0 };
+	uint8_t used[WIRE_MAX] = {}, wire[WIRE_MAX], again[WIRE_MAX] = {};
+	uint64_t value[WIRE_MAX / 8] = {};
 
 	for (const struct field *field = layout->fields;
 	     field < layout->fields + layout->field_count; field++) {
@@ -62,7 +62,7 @@ static void layouts_are_sound(void **state)
 static bool libibmad_has(const struct field *field, enum MAD_FIELDS first, enum MAD_FIELDS last)
 {
 	for (enum MAD_FIELDS theirs = first; theirs < last; theirs++) {
-		uint8_t ours[WIRE_MAX] = { 0 }, written[WIRE_MAX] = { 0 };
+		uint8_t ours[WIRE_MAX] = {}, written[WIRE_MAX] = {};
 		uint64_t ones[32];
 
 		memset(ones, 0xff, sizeof(ones));
@@ -122,7 +122,7 @@ static void libibmad_agrees(void **state)
 static void check_mask(enum dialect dialect, uint16_t attribute, uint64_t components, unsigned at,
                        unsigned width)
 {
-	uint8_t mask[WIRE_MAX] = { 0 };
+	uint8_t mask[WIRE_MAX] = {};
 
 	record_mask(record_layout(dialect, attribute), components, mask);
 	for (unsigned bit = 0; bit < 8 * sizeof(mask); bit++)
@@ -151,5 +151,5 @@ int main(void)
 		cmocka_unit_test(components_are_numbered_as_specified),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

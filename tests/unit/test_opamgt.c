@@ -1,6 +1,7 @@
 /* Omni-Path's layouts place each field where libopamgt's headers do. */
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stddef.h> /* Without it, libopamgt defines an offsetof that UBSan refuses. */
 
 #include <iba/stl_mad_types.h>
 #include <iba/stl_sm_types.h>
@@ -18,7 +19,7 @@ static void check(const struct layout *layout, const char *name, uint8_t *theirs
                   struct unit unit, size_t base)
 {
 	const struct field *field = layout->fields;
-	uint8_t ours[2048] = { 0 };
+	uint8_t ours[2048] = {};
 
 	while (strcmp(field->name, name) != 0)
 		assert_true(++field < layout->fields + layout->field_count);
@@ -358,5 +359,5 @@ int main(void)
 		cmocka_unit_test(trap_257),     cmocka_unit_test(trap_259),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -88,11 +88,11 @@ static json_t *example_arguments(const struct operation *operation)
 	json_t *arguments = json_object();
 
 	for (char *word = strtok(words, " "); word && strcmp(word, "--json") != 0;
-	     word = strtok(NULL, " ")) {
+	     word = strtok(nullptr, " ")) {
 		const char *name = *word == '-' ? word + 2 : operand++->name;
 
 		json_object_set_new(arguments, name,
-		                    json_string(*word == '-' ? strtok(NULL, " ") : word));
+		                    json_string(*word == '-' ? strtok(nullptr, " ") : word));
 	}
 	free(words);
 	return arguments;
@@ -121,5 +121,5 @@ int main(void)
 		cmocka_unit_test_setup_teardown(a_rehearsal_never_writes, start, stop),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

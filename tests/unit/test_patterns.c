@@ -82,8 +82,8 @@ static void start_pattern(struct rig *rig, const struct pattern_case *pattern,
 
 	for (unsigned i = 0; i < HOSTS; i++)
 		hosts[i] = &rig->fabric.hosts[i];
-	assert_true(pattern_start(&rig->traffic, pattern_by_name(pattern->name), hosts, HOSTS, NULL,
-	                          settings, &(struct error){ "" }));
+	assert_true(pattern_start(&rig->traffic, pattern_by_name(pattern->name), hosts, HOSTS,
+	                          nullptr, settings, &(struct error){ "" }));
 }
 
 /* Every counter of every port, after a second. The caller frees them. */
@@ -93,7 +93,7 @@ static uint64_t *count(struct rig *rig, size_t *size)
 
 	rig_advance(rig, NS_PER_S);
 	for_each_port(port, &rig->fabric)
-		port_read_counters(&rig->fabric, port, NULL,
+		port_read_counters(&rig->fabric, port, nullptr,
 		                   values + (size_t)port_index(&rig->fabric, port) * CTR_COUNT);
 	rig_stop(rig);
 	return values;
@@ -142,5 +142,5 @@ int main(void)
 		cmocka_unit_test_prestate(a_pattern_is_the_sum_of_its_flows, &patterns[2]),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

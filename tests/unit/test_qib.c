@@ -46,8 +46,8 @@ static int ask(uint8_t method, uint16_t attribute, uint32_t modifier, unsigned p
 /* host2 gets half of the link into host4, and waits for the other half of the time. */
 static void congest(void)
 {
-	rig_send(rig, "host2", "host4", (struct flow_settings){ 0 });
-	rig_send(rig, "host3", "host4", (struct flow_settings){ 0 });
+	rig_send(rig, "host2", "host4", (struct flow_settings){});
+	rig_send(rig, "host3", "host4", (struct flow_settings){});
 }
 
 static void class_port_info_has_its_capabilities(void **state)
@@ -136,7 +136,7 @@ static struct samples_control start_sample(uint16_t tag, uint32_t interval_ticks
 
 static struct samples_result result_of(bool extended)
 {
-	struct samples_result result = { 0 };
+	struct samples_result result = {};
 
 	assert_int_equal(ask(METHOD_GET,
 	                     extended ? PMA_ATTR_SAMPLES_RESULT_EXTENDED : PMA_ATTR_SAMPLES_RESULT,
@@ -277,5 +277,5 @@ int main(void)
 		TEST(the_table_comes_in_blocks),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -61,7 +61,7 @@ static void *read_descriptions(void *argument)
 	}
 	fabric_close(&view);
 	finished++;
-	return NULL;
+	return nullptr;
 }
 
 static void describe(struct node *node, char letter)
@@ -110,7 +110,7 @@ static void nothing_is_torn(void **device)
 		describe(node, 'a');
 	finished = 0;
 	for (unsigned i = 0; i < READERS; i++)
-		pthread_create(&threads[i], NULL, read_descriptions, &seeds[i]);
+		pthread_create(&threads[i], nullptr, read_descriptions, &seeds[i]);
 	for (unsigned round = 0; finished < READERS; round++) {
 		bool pauses = round % 8 == 0;
 
@@ -125,13 +125,12 @@ static void nothing_is_torn(void **device)
 		rig_advance(rig, NS_PER_MS);
 	}
 	for (unsigned i = 0; i < READERS; i++)
-		pthread_join(threads[i], NULL);
+		pthread_join(threads[i], nullptr);
 	rig_stop(rig);
 	assert_int_equal(torn, 0);
 }
 
-#define IS_CONST(pointer)                                                                          \
-	__builtin_types_compatible_p(__typeof__(pointer), const __typeof__(*(pointer)) *)
+#define IS_CONST(pointer) __builtin_types_compatible_p(typeof(pointer), const typeof(*(pointer)) *)
 
 static void a_stalled_read_gives_no_value(void **state)
 {
@@ -140,7 +139,7 @@ static void a_stalled_read_gives_no_value(void **state)
 	char text[SYSFS_VALUE_MAX];
 	struct sysfs_file file;
 
-	rig = rig_start_active("pair", NULL);
+	rig = rig_start_active("pair", nullptr);
 	fabric_attach(&attached, rig->fabric.image_fd, rig->fabric.tally_fd);
 	assert_true(IS_CONST(port_peer(view, view->ports)) && IS_CONST(node_at(view, 0)));
 	assert_true(sysfs_find(view, view->hosts, SYSFS_DEVICES "/mlx5_0/ports/1/lid", &file));
@@ -180,7 +179,7 @@ static void *send_packets(void *argument)
 			++*(arrived ? &delivered : &lost);
 	}
 	fabric_close(&view);
-	return NULL;
+	return nullptr;
 }
 
 /* The fabric has several blocks of switches, so each sweep leaves gaps for readers. */
@@ -190,7 +189,7 @@ static void rerouting_loses_no_packet_of_a_sound_route(void **state)
 	struct fabric *fabric;
 	pthread_t thread;
 
-	rig = rig_start_active("fattree:1024,radix=16", NULL);
+	rig = rig_start_active("fattree:1024,radix=16", nullptr);
 	fabric = &rig->fabric;
 	for (unsigned i = 0; i < HOSTS_IN_USE; i++) {
 		char name[16];
@@ -199,7 +198,7 @@ static void rerouting_loses_no_packet_of_a_sound_route(void **state)
 		hosts[i] = rig_port(rig, name);
 	}
 	finished = 0;
-	pthread_create(&thread, NULL, send_packets, hosts);
+	pthread_create(&thread, nullptr, send_packets, hosts);
 	for (unsigned round = 0; round < 50 || delivered < ANSWERS; round++) {
 		fabric_write_begin(fabric);
 		link_set_plugged(fabric, rig_port(rig, "leaf1:9"), false);
@@ -220,7 +219,7 @@ static void rerouting_loses_no_packet_of_a_sound_route(void **state)
 		phase++;
 	}
 	finished++;
-	pthread_join(thread, NULL);
+	pthread_join(thread, nullptr);
 	rig_stop(rig);
 	assert_int_equal(lost, 0);
 }
@@ -234,5 +233,5 @@ int main(void)
 		cmocka_unit_test(rerouting_loses_no_packet_of_a_sound_route),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

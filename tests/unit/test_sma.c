@@ -17,7 +17,7 @@ static uint8_t data[SMP_DATA_SIZE];
 
 static struct port_info get(const char *path, unsigned port)
 {
-	struct port_info info = { 0 };
+	struct port_info info = {};
 
 	assert_int_equal(rig_smp(rig, path, METHOD_GET, SM_ATTR_PORT_INFO, port, data), MAD_OK);
 	ib_port_info.decode(data, &info);
@@ -198,7 +198,7 @@ static void listen_for_traps(struct probe *manager)
 
 static unsigned trap_number(const struct probe *manager)
 {
-	struct notice notice = { 0 };
+	struct notice notice = {};
 
 	ib_notice.decode(manager->mad + SMP_DATA_OFFSET, &notice);
 	return notice.trap;
@@ -246,22 +246,22 @@ static void an_active_adapter_sends_one_trap_in_a_subnet_timeout(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(valid_fields_apply_beside_a_bad_one, NULL),
+		TEST(valid_fields_apply_beside_a_bad_one, nullptr),
 		TEST(valid_fields_apply_beside_a_bad_one, "qib"),
 		TEST(thresholds_are_stored, "qib"),
-		TEST(states_come_in_order, NULL),
+		TEST(states_come_in_order, nullptr),
 		TEST(states_come_in_order, "qib"),
-		TEST(a_link_trains_to_what_is_enabled, NULL),
-		TEST(ends_with_nothing_in_common_keep_polling, NULL),
+		TEST(a_link_trains_to_what_is_enabled, nullptr),
+		TEST(ends_with_nothing_in_common_keep_polling, nullptr),
 		TEST(only_a_local_disable_is_answered, "qib"),
-		TEST(an_m_key_guards_until_its_lease_ends, NULL),
+		TEST(an_m_key_guards_until_its_lease_ends, nullptr),
 		TEST(the_first_guid_cannot_be_changed, "qib"),
 		TEST(qib_holds_one_membership_of_a_key, "qib"),
 		TEST(arbitration_has_a_low_and_a_high_block, "qib"),
 		TEST(qib_stores_its_packet_gap_in_silence, "qib"),
-		TEST(a_switch_repeats_a_trap_until_it_is_repressed, NULL),
-		TEST(an_active_adapter_sends_one_trap_in_a_subnet_timeout, NULL),
+		TEST(a_switch_repeats_a_trap_until_it_is_repressed, nullptr),
+		TEST(an_active_adapter_sends_one_trap_in_a_subnet_timeout, nullptr),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

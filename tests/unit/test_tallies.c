@@ -17,7 +17,7 @@ static void read_counters(int signal)
 	uint64_t totals[CTR_COUNT];
 
 	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): It only reads memory. */
-	port_read_totals(&rig->fabric, rig->fabric.ports, NULL, totals);
+	port_read_totals(&rig->fabric, rig->fabric.ports, nullptr, totals);
 	falls += totals[CTR_XMIT_WORDS] < last_words || totals[CTR_XMIT_PACKETS] < last_packets;
 	last_words = totals[CTR_XMIT_WORDS];
 	last_packets = totals[CTR_XMIT_PACKETS];
@@ -31,9 +31,9 @@ static void packets_of_any_size_only_add(void **state)
 	struct random random = { 1 };
 	uint64_t words = 0, packets = 0;
 
-	rig = rig_start_active("pair", NULL);
-	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = read_counters }, NULL);
-	setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
+	rig = rig_start_active("pair", nullptr);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = read_counters }, nullptr);
+	setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, nullptr);
 	while (interruptions < INTERRUPTIONS) {
 		/* A long run of small packets would outweigh all that is sent between two readings.
 		 */
@@ -46,7 +46,7 @@ static void packets_of_any_size_only_add(void **state)
 		words += crossings.words;
 		packets += count;
 	}
-	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){}, nullptr);
 	assert_int_equal(falls, 0);
 	assert_int_equal(port_counter(&rig->fabric, rig->fabric.ports, CTR_XMIT_WORDS), words);
 	assert_int_equal(port_counter(&rig->fabric, rig->fabric.ports, CTR_XMIT_PACKETS), packets);
@@ -57,5 +57,5 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = { cmocka_unit_test(packets_of_any_size_only_add) };
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

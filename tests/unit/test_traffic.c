@@ -30,7 +30,7 @@ static void start_random_flow(struct rig *rig, struct random *random)
 
 static struct rig *start_random(uint64_t seed)
 {
-	struct rig *rig = rig_start_active(shapes[seed % ARRAY_SIZE(shapes)], NULL);
+	struct rig *rig = rig_start_active(shapes[seed % ARRAY_SIZE(shapes)], nullptr);
 	struct random random = { seed };
 
 	for (unsigned count = 1 + random_below(&random, 80); count; count--)
@@ -51,8 +51,8 @@ static void check_link(const struct fabric *fabric, const struct port *port)
 {
 	uint64_t here[CTR_COUNT], there[CTR_COUNT];
 
-	port_read_counters(fabric, port, NULL, here);
-	port_read_counters(fabric, port_peer(fabric, port), NULL, there);
+	port_read_counters(fabric, port, nullptr, here);
+	port_read_counters(fabric, port_peer(fabric, port), nullptr, there);
 	assert_int_equal(here[CTR_XMIT_WORDS], there[CTR_RCV_WORDS]);
 	assert_int_equal(here[CTR_XMIT_PACKETS], there[CTR_RCV_PACKETS]);
 	assert_int_equal(sum_of(here, CTR_SL_XMIT_WORDS), here[CTR_XMIT_WORDS]);
@@ -122,7 +122,7 @@ static uint64_t digest(const struct fabric *fabric, uint64_t *last)
 	uint64_t values[CTR_COUNT], sum = 0;
 
 	for_each_port(port, fabric) {
-		port_read_counters(fabric, port, NULL, values);
+		port_read_counters(fabric, port, nullptr, values);
 		for (unsigned i = 0; i < CTR_COUNT; i++)
 			sum = random_mix(sum + values[i]);
 		assert_true(values[CTR_XMIT_WORDS] >= last[port_index(fabric, port)]);
@@ -159,5 +159,5 @@ int main(void)
 		cmocka_unit_test(counters_only_rise_and_do_not_depend_on_their_reading),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -19,7 +19,7 @@
  */
 static struct rig *start_test_bed(void)
 {
-	char *text = NULL;
+	char *text = nullptr;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 	struct rig *rig;
@@ -38,7 +38,7 @@ static struct rig *start_test_bed(void)
 	}
 	fputs("Switch 4 \"S1\"\nSwitch 4 \"S2\"\n", out);
 	fclose(out);
-	rig = rig_start(text, NULL);
+	rig = rig_start(text, nullptr);
 	free(text);
 	return rig;
 }
@@ -147,5 +147,5 @@ int main(void)
 		cmocka_unit_test(case_b2_far_senders_make_it_worse),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -7,7 +7,7 @@
 #include "wire/node_info.h"
 
 /*
- * Follows the cables by hand. Returns the port where the path ends, or NULL if it cannot be taken.
+ * Follows the cables by hand. Returns the port where the path ends, or null if it cannot be taken.
  */
 static const struct port *follow(const struct fabric *fabric, const char *path)
 {
@@ -17,10 +17,10 @@ static const struct port *follow(const struct fabric *fabric, const char *path)
 		const struct node *node = port_node(fabric, at);
 
 		if (*hop > node->port_count || (hop > path && !node_is_switch(node)))
-			return NULL;
+			return nullptr;
 		at = node_port(fabric, node, *hop);
 		if (at->state == PORT_DOWN)
-			return NULL;
+			return nullptr;
 		at = port_peer(fabric, at);
 	}
 	return at;
@@ -36,14 +36,14 @@ static void random_path(struct random *random, char *path)
 
 static void a_path_leads_where_the_cables_do(void **state)
 {
-	struct rig *rig = rig_start("fattree:40,radix=6", NULL);
+	struct rig *rig = rig_start("fattree:40,radix=6", nullptr);
 	struct random random = { 1 };
 	unsigned reached = 0;
 
 	link_set_plugged(&rig->fabric, rig_port(rig, "spine1:4"), false);
 	for (unsigned round = 0; round < 20000; round++) {
 		uint8_t data[SMP_DATA_SIZE];
-		struct node_info info = { 0 };
+		struct node_info info = {};
 		const struct port *end;
 		char path[16];
 
@@ -64,8 +64,8 @@ static void a_path_leads_where_the_cables_do(void **state)
 
 		if (port->peer == NONE)
 			continue;
-		port_read_counters(&rig->fabric, port, NULL, here);
-		port_read_counters(&rig->fabric, port_peer(&rig->fabric, port), NULL, there);
+		port_read_counters(&rig->fabric, port, nullptr, here);
+		port_read_counters(&rig->fabric, port_peer(&rig->fabric, port), nullptr, there);
 		assert_int_equal(here[CTR_XMIT_PACKETS], there[CTR_RCV_PACKETS]);
 		assert_int_equal(here[CTR_XMIT_WORDS], 72 * here[CTR_XMIT_PACKETS]);
 	}
@@ -74,15 +74,15 @@ static void a_path_leads_where_the_cables_do(void **state)
 
 static void a_reader_answers_as_the_writer_does(void **state)
 {
-	struct rig *rig = rig_start("fattree:40,radix=6", NULL);
+	struct rig *rig = rig_start("fattree:40,radix=6", nullptr);
 	struct random random = { 2 };
 	struct fabric reader;
 
 	assert_int_equal(fabric_attach(&reader, rig->fabric.image_fd, rig->fabric.tally_fd), 0);
 	for (unsigned round = 0; round < 20000; round++) {
 		uint16_t attribute = SM_ATTR_NODE_DESCRIPTION + random_below(&random, 12);
-		uint8_t smp[MAD_IB_SIZE], answer[sizeof(struct ib_user_mad_hdr) + MAD_IB_SIZE]
-			__attribute__((aligned(8)));
+		uint8_t smp[MAD_IB_SIZE];
+		alignas(8) uint8_t answer[sizeof(struct ib_user_mad_hdr) + MAD_IB_SIZE];
 		struct umad_write write = { .header = { .timeout_ms = 1, .lid = 0xffff },
 			                    .mad = smp,
 			                    .length = sizeof(smp) };
@@ -95,7 +95,7 @@ static void a_reader_answers_as_the_writer_does(void **state)
 		smp[7] = strlen((char *)smp + 129);
 		assert_int_equal(umad_check(&reader, reader.ports, rig->probe.file.senders, &write),
 		                 0);
-		answered = umad_answer(&reader, reader.ports, &write, &(struct walk){ 0 }, answer);
+		answered = umad_answer(&reader, reader.ports, &write, &(struct walk){}, answer);
 		assert_int_equal(rig_ask(rig, LID_PERMISSIVE, smp) != NO_REPLY, answered);
 		mad_set_tid(smp, mad_tid(answer + sizeof(write.header)));
 		if (answered)
@@ -112,5 +112,5 @@ int main(void)
 		cmocka_unit_test(a_reader_answers_as_the_writer_does),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

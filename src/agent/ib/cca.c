@@ -113,17 +113,17 @@ static bool screen(struct request *request)
 
 /* clang-format off */
 static const struct attribute attributes[] = {
-	{ ATTR_CLASS_PORT_INFO, class_port_info_get, NULL,    &ib_class_port_info },
-	{ CC_ATTR_INFO,         info_get,            NULL,    &ib_cc_info },
+	{ ATTR_CLASS_PORT_INFO, class_port_info_get, nullptr,    &ib_class_port_info },
+	{ CC_ATTR_INFO,         info_get,            nullptr,    &ib_cc_info },
 	{ CC_ATTR_KEY,          key_get,             key_set, &ib_cc_key_info, TRAIT_CONGESTION_LOG },
-	{ CC_ATTR_TIMESTAMP,    timestamp_get,       NULL,    NULL,            TRAIT_CONGESTION_LOG },
-	{ CC_ATTR_LOG,          cca_log_get,         NULL,    NULL,            TRAIT_CONGESTION_LOG,
+	{ CC_ATTR_TIMESTAMP,    timestamp_get,       nullptr,    nullptr,            TRAIT_CONGESTION_LOG },
+	{ CC_ATTR_LOG,          cca_log_get,         nullptr,    nullptr,            TRAIT_CONGESTION_LOG,
 	  .lead = CC_DATA_OFFSET - CC_LOG_OFFSET },
 	{ CC_ATTR_SWITCH_SETTING, switch_congestion_get, switch_congestion_set, &ib_cc_switch_setting, TRAIT_SWITCH },
-	{ CC_ATTR_SWITCH_PORT_SETTING, port_congestion_get,    port_congestion_set,    NULL, TRAIT_SWITCH },
-	{ CC_ATTR_ADAPTER_SETTING,     adapter_congestion_get, adapter_congestion_set, NULL, TRAIT_ADAPTER },
-	{ CC_ATTR_TABLE,               congestion_table_get,   congestion_table_set,   NULL, TRAIT_ADAPTER },
-	{ 0 },
+	{ CC_ATTR_SWITCH_PORT_SETTING, port_congestion_get,    port_congestion_set,    nullptr, TRAIT_SWITCH },
+	{ CC_ATTR_ADAPTER_SETTING,     adapter_congestion_get, adapter_congestion_set, nullptr, TRAIT_ADAPTER },
+	{ CC_ATTR_TABLE,               congestion_table_get,   congestion_table_set,   nullptr, TRAIT_ADAPTER },
+	{},
 };
 
 const struct agent ib_cca = {

@@ -15,17 +15,17 @@ static enum mad_status capabilities_get(struct request *request, void *value)
 /* Most optional attributes are one run of counters of one width, after the selection. */
 /* clang-format off */
 #define RUN(id, traits, first, count, width) \
-	{ id, optional_counters_get, optional_counters_set, NULL, TRAIT_OPTIONAL_COUNTERS | (traits), \
+	{ id, optional_counters_get, optional_counters_set, nullptr, TRAIT_OPTIONAL_COUNTERS | (traits), \
 	  .detail = &(const struct counter_field){ first, 32, width, 0, (count) - 1 } }
 
 static const struct attribute attributes[] = {
 	{ PMA_ATTR_COUNTERS,          counters_get,          counters_set },
 	{ PMA_ATTR_COUNTERS_EXTENDED, extended_counters_get, extended_counters_set },
-	{ ATTR_CLASS_PORT_INFO,       capabilities_get,      NULL,                &ib_class_port_info },
+	{ ATTR_CLASS_PORT_INFO,       capabilities_get,      nullptr,                &ib_class_port_info },
 	{ PMA_ATTR_SAMPLES_CONTROL,   samples_control_get,   samples_control_set, &ib_samples_control },
-	{ PMA_ATTR_SAMPLES_RESULT,    samples_result_get,    NULL,                &ib_samples_result },
-	{ PMA_ATTR_SAMPLES_RESULT_EXTENDED, samples_result_get, NULL, &ib_samples_result_extended },
-	{ PMA_ATTR_QIB_COUNTERS,      qib_counters_get,      qib_counters_set,    NULL, TRAIT_QIB_COUNTERS,
+	{ PMA_ATTR_SAMPLES_RESULT,    samples_result_get,    nullptr,                &ib_samples_result },
+	{ PMA_ATTR_SAMPLES_RESULT_EXTENDED, samples_result_get, nullptr, &ib_samples_result_extended },
+	{ PMA_ATTR_QIB_COUNTERS,      qib_counters_get,      qib_counters_set,    nullptr, TRAIT_QIB_COUNTERS,
 	  .lead = PMA_DATA_OFFSET - MAD_HEADER_SIZE },
 	RUN(PMA_ATTR_RCV_ERROR_DETAILS,    0,            CTR_PHYSICAL_ERRORS,    6, 16),
 	RUN(PMA_ATTR_XMIT_DISCARD_DETAILS, 0,            CTR_INACTIVE_DISCARDS,  4, 16),
@@ -44,7 +44,7 @@ static const struct attribute attributes[] = {
 	RUN(PMA_ATTR_SL_XMIT_DATA,         0,            CTR_SL_XMIT_WORDS,     16, 32),
 	RUN(PMA_ATTR_SL_RCV_DATA,          0,            CTR_SL_RCV_WORDS,      16, 32),
 	RUN(PMA_ATTR_EXTENDED_SPEEDS,      0,            0,                      1,  0),
-	{ 0 },
+	{},
 };
 
 const struct agent ib_pma = {
@@ -56,8 +56,8 @@ const struct agent ib_pma = {
 static const struct attribute of_opa[] = {
 	{ PMA_ATTR_COUNTERS, counters_get },
 	{ PMA_ATTR_COUNTERS_EXTENDED, extended_counters_get },
-	{ ATTR_CLASS_PORT_INFO, capabilities_get, NULL, &ib_class_port_info },
-	{ 0 },
+	{ ATTR_CLASS_PORT_INFO, capabilities_get, nullptr, &ib_class_port_info },
+	{},
 };
 
 const struct agent opa_ib_pma = {

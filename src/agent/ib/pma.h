@@ -16,7 +16,7 @@ attribute_getter counters_get, extended_counters_get, optional_counters_get, qib
 attribute_setter counters_set, extended_counters_set, optional_counters_set, qib_counters_set,
 	samples_control_set;
 
-/* It returns the port that a PortSelect names, or NULL if the device does not answer for it. */
+/* It returns the port that a PortSelect names, or null if the device does not answer for it. */
 static inline const struct port *pma_port(const struct request *request, unsigned select)
 {
 	/* Tools send 0 when given no port, and only qib's driver is known to refuse that. */
@@ -25,6 +25,6 @@ static inline const struct port *pma_port(const struct request *request, unsigne
 		return request->port;
 	if (!node_has_port(request->node, select) ||
 	    (node_has(request->node, TRAIT_COUNTS_OWN_PORT) && select != request->port->number))
-		return NULL;
+		return nullptr;
 	return node_port(request->fabric, request->node, select);
 }

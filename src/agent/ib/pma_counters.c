@@ -269,8 +269,7 @@ enum mad_status qib_counters_get(struct request *request, void *value)
 	return MAD_OK;
 }
 
-enum mad_status qib_counters_set(struct request *request, const void *value)
+enum mad_status qib_counters_set(struct request *, const void *)
 {
-	(void)request, (void)value;
 	return MAD_OK;
 }

@@ -14,7 +14,7 @@ static_assert(SAMPLE_MAX_SLOTS == PMA_SAMPLE_SLOTS, "the model holds every slot"
 
 static const struct port *control_port(const struct request *request)
 {
-	return request->modifier ? NULL : pma_port(request, request->mad[PMA_DATA_OFFSET + 1]);
+	return request->modifier ? nullptr : pma_port(request, request->mad[PMA_DATA_OFFSET + 1]);
 }
 
 enum mad_status samples_control_get(struct request *request, void *value)

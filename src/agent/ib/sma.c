@@ -120,20 +120,20 @@ bool sma_screen(struct request *request)
 /* clang-format off */
 static const struct attribute attributes[] = {
 	{ SM_ATTR_PORT_INFO,            port_info_get,        port_info_set,       &ib_port_info },
-	{ SM_ATTR_NODE_INFO,            node_info_get,        NULL,                &ib_node_info },
+	{ SM_ATTR_NODE_INFO,            node_info_get,        nullptr,                &ib_node_info },
 	{ SM_ATTR_NODE_DESCRIPTION,     node_description_get },
-	{ SM_ATTR_LINEAR_TABLE,         linear_block_get,     linear_block_set,    NULL, TRAIT_SWITCH },
+	{ SM_ATTR_LINEAR_TABLE,         linear_block_get,     linear_block_set,    nullptr, TRAIT_SWITCH },
 	{ SM_ATTR_PKEY_TABLE,           pkey_block_get,       pkey_block_set },
 	{ SM_ATTR_SWITCH_INFO,          switch_info_get,      switch_info_set,     &ib_switch_info, TRAIT_SWITCH },
 	{ SM_ATTR_SL_TO_VL_TABLE,       sl_to_vl_block_get,   sl_to_vl_block_set },
 	{ SM_ATTR_VL_ARBITRATION_TABLE, arbitration_get,      arbitration_set },
-	{ SM_ATTR_MULTICAST_TABLE,      multicast_block_get,  multicast_block_set, NULL, TRAIT_SWITCH },
+	{ SM_ATTR_MULTICAST_TABLE,      multicast_block_get,  multicast_block_set, nullptr, TRAIT_SWITCH },
 	{ SM_ATTR_GUID_INFO,            guid_info_get,        guid_info_set },
 	{ SM_ATTR_MELLANOX_PORT_INFO,   mellanox_port_info_get, mellanox_port_info_set,
 	  &ib_mellanox_port_info, TRAIT_MELLANOX },
 	{ SM_ATTR_PORT_INFO_EXTENDED,   port_info_extended_get, port_info_extended_set,
 	  &ib_port_info_extended, TRAIT_MELLANOX },
-	{ 0 },
+	{},
 };
 
 const struct agent ib_sma = {

@@ -22,11 +22,11 @@ void port_info_report_address(const struct request *request, const struct port *
                               struct port_info *info);
 bool port_info_set_address(struct fabric *fabric, struct port *port, const struct port_info *want);
 
-/* It returns NULL if there is no such port. On an adapter, 0 means the receiving port. */
+/* It returns null if there is no such port. On an adapter, 0 means the receiving port. */
 static inline const struct port *request_port(const struct request *request, uint32_t number)
 {
 	if (number > request->node->port_count)
-		return NULL;
+		return nullptr;
 	if (!number && !node_is_switch(request->node))
 		return request->port;
 	return node_port(request->fabric, request->node, number);

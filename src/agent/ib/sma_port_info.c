@@ -15,7 +15,7 @@ static bool has_extended_speeds(const struct request *request)
 	return port_end(request->fabric, request->port)->capabilities & CAP_EXTENDED_SPEEDS;
 }
 
-/* It returns NULL if the modifier names no port or, with the verdict set, if its key refuses. */
+/* It returns null if the modifier names no port or, with the verdict set, if its key refuses. */
 static const struct port *port_info_port(struct request *request)
 {
 	uint32_t flags = has_extended_speeds(request) ? MODIFIER_EXTENDED_SPEEDS : 0;
@@ -23,7 +23,7 @@ static const struct port *port_info_port(struct request *request)
 
 	if (port && port != request->port && !node_is_switch(request->node) &&
 	    !m_key_admits(request, port))
-		return NULL;
+		return nullptr;
 	return port;
 }
 
@@ -34,7 +34,7 @@ static void report_violations(const struct fabric *fabric, const struct port *po
 
 	if (!port->counters)
 		return;
-	port_read_counters(fabric, port, NULL, values);
+	port_read_counters(fabric, port, nullptr, values);
 	info->pkey_violations = MIN(values[CTR_PKEY_VIOLATIONS], UINT16_MAX);
 	info->qkey_violations = MIN(values[CTR_QKEY_VIOLATIONS], UINT16_MAX);
 }

@@ -96,7 +96,7 @@ static const struct port *sl_to_vl_output(const struct request *request, unsigne
 {
 	*input = node_is_switch(request->node) ? request->modifier >> 8 & 0xff : 0;
 	if (*input > request->node->port_count)
-		return NULL;
+		return nullptr;
 	return request_table_port(request, request->modifier & 0xff);
 }
 

@@ -18,7 +18,7 @@ attribute_getter opa_port_info_get, opa_port_state_get, opa_led_get, opa_cable_g
 attribute_setter opa_port_info_set, opa_port_state_set, opa_led_set, opa_map_set, opa_sc_to_sc_set,
 	opa_buffers_set, opa_port_congestion_set, opa_congestion_table_set;
 
-/* It returns the port in the modifier's low byte, or NULL. An adapter ignores that byte. */
+/* It returns the port in the modifier's low byte, or null. An adapter ignores that byte. */
 static inline const struct port *opa_request_port(const struct request *request)
 {
 	return request_table_port(request, request->modifier & 0xff);

@@ -325,10 +325,10 @@ static const struct attribute attributes[] = {
 	{ PMA_ATTR_DATA_COUNTERS, records_get, .is_in_place = true, &data_view },
 	{ PMA_ATTR_ERROR_COUNTERS, records_get, .is_in_place = true, &error_view },
 	{ PMA_ATTR_ERROR_INFO, error_info_get, error_info_clear, .is_in_place = true },
-	{ PMA_ATTR_CLEAR_PORT_STATUS, NULL, status_clear, .is_in_place = true },
-	{ ATTR_CLASS_PORT_INFO, class_port_info_get, NULL, &ib_class_port_info,
+	{ PMA_ATTR_CLEAR_PORT_STATUS, nullptr, status_clear, .is_in_place = true },
+	{ ATTR_CLASS_PORT_INFO, class_port_info_get, nullptr, &ib_class_port_info,
 	  .size = OPA_CLASS_PORT_INFO_SIZE },
-	{ 0 },
+	{},
 };
 
 const struct agent opa_pma = {

@@ -28,7 +28,7 @@ static const struct port *map_port(const struct request *request)
 {
 	if (requested_map(request) >= MAP_SC_TO_VL)
 		return opa_request_port(request);
-	return request->modifier ? NULL : request->port;
+	return request->modifier ? nullptr : request->port;
 }
 
 enum mad_status opa_map_get(struct request *request, void *value)
@@ -58,7 +58,7 @@ enum mad_status opa_map_set(struct request *request, const void *value)
 static const struct port *port_pair(const struct request *request, unsigned *input)
 {
 	*input = request->modifier >> 8 & 0xff;
-	return *input > request->node->port_count ? NULL : opa_request_port(request);
+	return *input > request->node->port_count ? nullptr : opa_request_port(request);
 }
 
 enum mad_status opa_sc_to_sc_get(struct request *request, void *value)
@@ -102,7 +102,7 @@ enum mad_status opa_buffers_get(struct request *request, void *value)
 /* VLs that the chip lacks get nothing, and the rest no more than the far end has. */
 enum mad_status opa_buffers_set(struct request *request, const void *value)
 {
-	struct buffer_limits want[ARRAY_SIZE(opa_port_initial.buffers)] = { 0 };
+	struct buffer_limits want[ARRAY_SIZE(opa_port_initial.buffers)] = {};
 	unsigned total;
 
 	opa_buffer_limits.decode(value, want);

@@ -86,9 +86,8 @@ static enum mad_status aggregate_get(struct request *request, void *data)
 	return status;
 }
 
-static enum mad_status aggregate_set(struct request *request, const void *data)
+static enum mad_status aggregate_set(struct request *request, const void *)
 {
-	(void)data;
 	return aggregate_get(request, request->mad + smp_data_offset(request->mad));
 }
 
@@ -123,31 +122,31 @@ static bool screen_key_alone(struct request *request)
 #define BOTH(name) name##_get, name##_set
 static const struct attribute attributes[] = {
 	{ SM_ATTR_PORT_INFO,              BOTH(opa_port_info),  &opa_port_info,       0, 242, PORTS },
-	{ SM_ATTR_NODE_INFO,              node_info_get, NULL,  &opa_node_info,       0,  44 },
-	{ SM_ATTR_NODE_DESCRIPTION,       node_description_get, NULL, NULL,           0,  64 },
-	{ SM_ATTR_VL_ARBITRATION_TABLE,   BOTH(arbitration),    NULL,                 0, 256, PORTS },
-	{ SM_ATTR_PKEY_TABLE,             BOTH(pkey_block),     NULL,                 0,  64, BLOCKS },
-	{ SM_ATTR_LINEAR_TABLE,           BOTH(linear_block),   NULL,      TRAIT_SWITCH,  64, BLOCKS },
-	{ SM_ATTR_SC_TO_VL,               BOTH(opa_map),        NULL,                 0,  32, PORTS },
-	{ SM_ATTR_SC_TO_NEIGHBOR_VL,      BOTH(opa_map),        NULL,                 0,  32, PORTS },
-	{ SM_ATTR_BUFFER_CONTROL,         BOTH(opa_buffers),    NULL,                 0, 132, PORTS },
-	{ SM_ATTR_SL_TO_VL_TABLE,         BOTH(opa_map),        NULL,                 0,  32 },
-	{ SM_ATTR_SC_TO_SL,               BOTH(opa_map),        NULL,                 0,  32 },
-	{ SM_ATTR_SC_TO_SC,               BOTH(opa_sc_to_sc),   NULL,      TRAIT_SWITCH,  32, PORT_PAIRS },
-	{ SM_ATTR_CABLE_INFO,             opa_cable_get, NULL,  NULL,                 0,  64 },
+	{ SM_ATTR_NODE_INFO,              node_info_get, nullptr,  &opa_node_info,       0,  44 },
+	{ SM_ATTR_NODE_DESCRIPTION,       node_description_get, nullptr, nullptr,           0,  64 },
+	{ SM_ATTR_VL_ARBITRATION_TABLE,   BOTH(arbitration),    nullptr,                 0, 256, PORTS },
+	{ SM_ATTR_PKEY_TABLE,             BOTH(pkey_block),     nullptr,                 0,  64, BLOCKS },
+	{ SM_ATTR_LINEAR_TABLE,           BOTH(linear_block),   nullptr,      TRAIT_SWITCH,  64, BLOCKS },
+	{ SM_ATTR_SC_TO_VL,               BOTH(opa_map),        nullptr,                 0,  32, PORTS },
+	{ SM_ATTR_SC_TO_NEIGHBOR_VL,      BOTH(opa_map),        nullptr,                 0,  32, PORTS },
+	{ SM_ATTR_BUFFER_CONTROL,         BOTH(opa_buffers),    nullptr,                 0, 132, PORTS },
+	{ SM_ATTR_SL_TO_VL_TABLE,         BOTH(opa_map),        nullptr,                 0,  32 },
+	{ SM_ATTR_SC_TO_SL,               BOTH(opa_map),        nullptr,                 0,  32 },
+	{ SM_ATTR_SC_TO_SC,               BOTH(opa_sc_to_sc),   nullptr,      TRAIT_SWITCH,  32, PORT_PAIRS },
+	{ SM_ATTR_CABLE_INFO,             opa_cable_get, nullptr,  nullptr,                 0,  64 },
 	{ SM_ATTR_PORT_STATE,             BOTH(opa_port_state), &opa_port_state_info, 0,   8, PORTS },
 	{ SM_ATTR_LED_INFO,               BOTH(opa_led),        &opa_led_info,        0,   8, PORTS },
 	{ SM_ATTR_SWITCH_INFO,            BOTH(switch_info), &opa_switch_info, TRAIT_SWITCH, 84 },
-	{ SM_ATTR_MULTICAST_TABLE,        BOTH(multicast_block),      NULL, TRAIT_SWITCH,    64, BLOCKS },
-	{ SM_ATTR_SWITCH_PORT_CONGESTION, BOTH(opa_port_congestion),  NULL, TRAIT_SWITCH,     4, PORTS },
-	{ SM_ATTR_SWITCH_CONGESTION_LOG,  opa_log_get, NULL,          NULL, TRAIT_SWITCH,  1576 },
-	{ SM_ATTR_ADAPTER_CONGESTION_LOG, opa_log_get, NULL,          NULL, TRAIT_ADAPTER, 1548 },
-	{ SM_ATTR_ADAPTER_CONGESTION,     BOTH(adapter_congestion),   NULL, TRAIT_ADAPTER,  198 },
-	{ SM_ATTR_CONGESTION_TABLE,       BOTH(opa_congestion_table), NULL, TRAIT_ADAPTER,  128, ENTRY_BLOCKS },
+	{ SM_ATTR_MULTICAST_TABLE,        BOTH(multicast_block),      nullptr, TRAIT_SWITCH,    64, BLOCKS },
+	{ SM_ATTR_SWITCH_PORT_CONGESTION, BOTH(opa_port_congestion),  nullptr, TRAIT_SWITCH,     4, PORTS },
+	{ SM_ATTR_SWITCH_CONGESTION_LOG,  opa_log_get, nullptr,          nullptr, TRAIT_SWITCH,  1576 },
+	{ SM_ATTR_ADAPTER_CONGESTION_LOG, opa_log_get, nullptr,          nullptr, TRAIT_ADAPTER, 1548 },
+	{ SM_ATTR_ADAPTER_CONGESTION,     BOTH(adapter_congestion),   nullptr, TRAIT_ADAPTER,  198 },
+	{ SM_ATTR_CONGESTION_TABLE,       BOTH(opa_congestion_table), nullptr, TRAIT_ADAPTER,  128, ENTRY_BLOCKS },
 	{ SM_ATTR_SWITCH_CONGESTION,      BOTH(switch_congestion), &ib_cc_switch_setting, TRAIT_SWITCH, 76 },
-	{ SM_ATTR_CONGESTION_INFO,        opa_congestion_info_get, NULL, &opa_cc_info, 0, 4 },
+	{ SM_ATTR_CONGESTION_INFO,        opa_congestion_info_get, nullptr, &opa_cc_info, 0, 4 },
 	{ SM_ATTR_AGGREGATE,              BOTH(aggregate), .is_in_place = true },
-	{ 0 },
+	{},
 };
 
 const struct agent opa_sma = {
@@ -157,7 +156,7 @@ const struct agent opa_sma = {
 
 /* In InfiniBand's format a device answers only NodeInfo, by which programs tell what it is. */
 static const struct attribute in_ib_format[] = {
-	{ SM_ATTR_NODE_INFO, node_info_get, NULL, &ib_node_info }, { 0 }
+	{ SM_ATTR_NODE_INFO, node_info_get, nullptr, &ib_node_info }, {}
 };
 
 const struct agent opa_ib_sma = {

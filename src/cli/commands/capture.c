@@ -30,7 +30,7 @@ static bool find_port(const char *folder, const char *name, uint32_t *index, str
 		port = lookup_port(&fabric, name, error);
 	*index = port ? port_index(&fabric, port) : NONE;
 	fabric_close(&fabric);
-	return outcome == READ_VALID ? port != NULL : error_set(error, STALLED_MESSAGE);
+	return outcome == READ_VALID ? port != nullptr : error_set(error, STALLED_MESSAGE);
 }
 
 /* It copies until the stream ends, which a signal asks of the server. It returns 0 or -errno. */
@@ -68,7 +68,7 @@ static int hold_signals(void)
 	/* A blocked signal comes even if it is ignored, as this one is under nohup. */
 	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
 		sigaddset(&signals, SIGHUP);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
+	sigprocmask(SIG_BLOCK, &signals, nullptr);
 	return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
@@ -81,7 +81,7 @@ static int capture_to(const char *path, int control, int stream)
 		say("capturing until interrupted, or until the fabric stops");
 		failure = copy(control, stream, signals, out);
 	}
-	if (!failure && (lost = call_await(control, CALL_CAPTURE, &rest, 1)) >= 0)
+	if (out && !failure && (lost = call_await(control, CALL_CAPTURE, &rest, 1)) >= 0)
 		failure = copy(control, rest, -1, out);
 	if (out && out != stdout && fclose(out))
 		failure = -errno;
@@ -135,7 +135,7 @@ const struct command capture_command = {
 		(const struct option_spec[]){
 			[OWN_WRITE] = { "write", "FILE", "or -w; - is standard output", 'w' },
 			[OWN_PORT] = { "port", "PORT", "only what it sends and receives" },
-			{ 0 },
+			{},
 		},
 	.run = capture,
 };

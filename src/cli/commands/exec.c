@@ -56,7 +56,7 @@ static void serve_the_rest(struct supervisor *supervisor)
 	/* The supervisor outlasts them, since they need it while they handle SIGTERM. */
 	sigemptyset(&held);
 	sigaddset(&held, SIGTERM);
-	sigprocmask(SIG_SETMASK, &held, NULL);
+	sigprocmask(SIG_SETMASK, &held, nullptr);
 	let_go_of(STDERR_FILENO);
 	entry.fd = supervisor->listener = dup2(supervisor->listener, STDERR_FILENO + 1);
 	closefrom(entry.fd + 1);
@@ -68,9 +68,9 @@ static void serve_the_rest(struct supervisor *supervisor)
 /* It returns 0 in the process that becomes the program. The supervisor ends as that one does. */
 static int supervise(const struct guest *guest)
 {
-	struct supervisor supervisor = { 0 };
+	struct supervisor supervisor = {};
 	int failure = supervisor_init(&supervisor, guest->folder, guest->host);
-	struct message message = { 0 };
+	struct message message = {};
 	int pair[2], status;
 	pid_t child;
 
@@ -86,7 +86,7 @@ static int supervise(const struct guest *guest)
 	close(pair[1]);
 	/* We drop our copies, so that their other ends notice when the program closes them. */
 	let_go_of(STDOUT_FILENO);
-	message_receive(pair[0], &message, NULL, 0);
+	message_receive(pair[0], &message, nullptr, 0);
 	close(pair[0]);
 	supervisor.listener = message.fd_count ? message.fds[0] : -1;
 	status = child_wait(child, &supervisor);
@@ -97,7 +97,7 @@ static int supervise(const struct guest *guest)
 int become_program(const struct arguments *arguments, const char *name, uint32_t host)
 {
 	char *own_shell = getenv("SHELL");
-	char *shell[] = { own_shell && *own_shell ? own_shell : "/bin/sh", NULL };
+	char *shell[] = { own_shell && *own_shell ? own_shell : "/bin/sh", nullptr };
 	char **program = arguments->program ?: shell;
 	char *folder = folder_path(name);
 	struct guest guest = { name, folder, host };
@@ -113,7 +113,7 @@ int become_program(const struct arguments *arguments, const char *name, uint32_t
 
 bool machine_index(const char *fabric, const char *host, uint32_t *index, struct error *error)
 {
-	json_t *request = json_pack("{s:o*}", "host", host ? json_text(host) : NULL);
+	json_t *request = json_pack("{s:o*}", "host", host ? json_text(host) : nullptr);
 	json_t *result;
 
 	if (operation_call(fabric, &host_operation, request, &result, error))
@@ -130,7 +130,7 @@ bool find_host(const struct arguments *arguments, uint32_t *index, struct error 
 	return machine_index(fabric_name(arguments),
 	                     arguments->options[OPTION_HOST]
 	                             ?: inherited && *inherited ? inherited
-	                                                        : NULL,
+	                                                        : nullptr,
 	                     index, error);
 }
 

@@ -10,7 +10,7 @@
 static int run(const struct arguments *arguments)
 {
 	struct private_fabric fabric;
-	int status = private_fabric_load(&fabric, arguments, NULL);
+	int status = private_fabric_load(&fabric, arguments, nullptr);
 	const struct host *host;
 	struct error error;
 	pid_t program;
@@ -27,7 +27,7 @@ static int run(const struct arguments *arguments)
 		_exit(become_program(arguments, fabric.start.server.name,
 		                     host - fabric.start.fabric.hosts));
 	}
-	status = child_wait(program, NULL);
+	status = child_wait(program, nullptr);
 	private_fabric_stop(&fabric);
 	return child_end_as(status);
 }

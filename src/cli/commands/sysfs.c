@@ -31,13 +31,12 @@ struct clearing {
 	char *in_the_way;
 };
 
-static int clear_entry(void *context, const char *path, const struct sysfs_file *file)
+static int clear_entry(void *context, const char *path, const struct sysfs_file *)
 {
 	struct clearing *clearing = context;
 	char *real = format("%s%s", clearing->folder, path + strlen("/sys"));
 	struct stat status;
 
-	(void)file;
 	if (strncmp(path, "/sys/", strlen("/sys/")) != 0 || !sysfs_owns(path) ||
 	    lstat(real, &status)) {
 		free(real);
@@ -56,7 +55,7 @@ static int clear_entry(void *context, const char *path, const struct sysfs_file 
 static void clear_pci_links(int root)
 {
 	struct dirent **entries;
-	int count = scandirat(root, "bus/pci/devices", &entries, NULL, NULL);
+	int count = scandirat(root, "bus/pci/devices", &entries, nullptr, nullptr);
 
 	for (int i = 0; i < count; i++) {
 		char *path = format("/sys/bus/pci/devices/%s", entries[i]->d_name);
@@ -141,7 +140,7 @@ static int sysfs(const struct arguments *arguments)
 	source = folder_path(fabric_name(arguments));
 	failure = host_attach(&fabric, source, host);
 	free(source);
-	folder.host = failure ? NULL : &fabric.hosts[host];
+	folder.host = failure ? nullptr : &fabric.hosts[host];
 	if (!failure && !claim(&folder, path, &error))
 		return fail(EXIT_FAILURE, &error);
 	failure = failure ?: sysfs_folder_write(&folder);
@@ -165,8 +164,8 @@ const struct command sysfs_command = {
 		(const struct option_spec[]){
 			[OWN_INTERVAL] = { "interval", "TIME",
 	                                   "between updates (default: " DEFAULT_INTERVAL ")" },
-			[OWN_ONCE] = { "once", NULL, "write it and return" },
-			{ 0 },
+			[OWN_ONCE] = { "once", nullptr, "write it and return" },
+			{},
 		},
 	.min_operands = 1,
 	.max_operands = 1,

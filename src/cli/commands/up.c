@@ -12,7 +12,7 @@ static int up(const struct arguments *arguments)
 	if (!topo_load(&start.fabric, start.server.topology, &start.topology, &error))
 		return fail(EXIT_FAILURE, &error);
 	ok = arguments->options[OPTION_FOREGROUND] ? start_here(&start, &error)
-	                                           : start_child(&start, NULL, &error) > 0;
+	                                           : start_child(&start, nullptr, &error) > 0;
 	return ok ? EXIT_SUCCESS : fail(EXIT_FAILURE, &error);
 }
 

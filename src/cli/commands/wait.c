@@ -48,6 +48,6 @@ const struct command wait_command = {
 	.example = "wait --timeout 10s",
 	.own_options =
 		(const struct option_spec[]){
-			{ "timeout", "TIME", "fail after so long (default: 1m)" }, { 0 } },
+			{ "timeout", "TIME", "fail after so long (default: 1m)" }, {} },
 	.run = run_wait,
 };

@@ -19,7 +19,7 @@ struct order {
 	struct error *error;
 	struct target {
 		const struct node *node;
-		const struct port *port; /* It is NULL if no port was named. */
+		const struct port *port; /* It is null if no port was named. */
 	} targets[2];
 	char words[WORDS_MAX][96];
 };
@@ -66,7 +66,7 @@ static bool call_on_cables(struct order *order, const struct operation *operatio
 			json_t *arguments = json_pack("{s:o}", "port", name_of(order, port));
 
 			json_object_update(arguments, more);
-			ok = call(order, operation, arguments, NULL);
+			ok = call(order, operation, arguments, nullptr);
 		}
 	}
 	json_decref(more);
@@ -100,7 +100,7 @@ static bool do_link(struct order *order)
 	return call(order, &link_connect_operation,
 	            json_pack("{s:o, s:o}", "port", name_of(order, port_or_first(order, 0)),
 	                      "other", name_of(order, port_or_first(order, 1))),
-	            NULL);
+	            nullptr);
 }
 
 static bool set_lid(struct order *order, const struct port *port, json_t *lid, json_t *lmc)
@@ -108,7 +108,7 @@ static bool set_lid(struct order *order, const struct port *port, json_t *lid, j
 	return call(
 		order, &node_lid_operation,
 		json_pack("{s:o, s:o, s:o}", "node", name_of(order, port), "lid", lid, "lmc", lmc),
-		NULL);
+		nullptr);
 }
 
 static bool do_baselid(struct order *order)
@@ -132,19 +132,19 @@ static bool do_guid(struct order *order)
 		return error_set(order->error, "a port's GUID follows its node's");
 	return call(order, &node_guid_operation,
 	            json_pack("{s:o, s:o}", "node", node_name(order), "guid", word(order, 0)),
-	            NULL);
+	            nullptr);
 }
 
 static bool do_error(struct order *order)
 {
-	json_t *only = strtoul(order->words[1], NULL, 0) ? word(order, 1) : NULL;
+	json_t *only = strtoul(order->words[1], nullptr, 0) ? word(order, 1) : nullptr;
 
 	/* A rate of 0 ends both kinds. */
-	if ((only || strtod(order->words[0], NULL) == 0) &&
+	if ((only || strtod(order->words[0], nullptr) == 0) &&
 	    !call(order, &node_mute_operation,
 	          json_pack("{s:o, s:o, s:o*}", "node", node_name(order), "percent", word(order, 0),
 	                    "only", only),
-	          NULL))
+	          nullptr))
 		return false;
 	return only ||
 	       call_on_cables(order, &link_lossy_operation,
@@ -168,7 +168,7 @@ static bool do_performance_set(struct order *order)
 	if (!call(order, &counter_set_operation,
 	          json_pack("{s:o, s:o, s:o}", "port", name_of(order, port), "counter",
 	                    json_text(name), "value", json_text(value)),
-	          NULL))
+	          nullptr))
 		return false;
 	fprintf(order->console->out, "%s[%u] %s has been set to %s\n",
 	        console_id(order->console->fabric, order->targets->node).text, port->number,
@@ -213,7 +213,7 @@ static bool do_attached(struct order *order)
 
 static bool do_disconnect(struct order *order)
 {
-	return call(order, &clients_operation, json_pack("{s:o}", "drop", word(order, 0)), NULL);
+	return call(order, &clients_operation, json_pack("{s:o}", "drop", word(order, 0)), nullptr);
 }
 
 static bool do_verbose(struct order *order)
@@ -242,9 +242,8 @@ static bool do_quit(struct order *order)
 }
 
 /* The fabric serves from its start, since programs cannot wait for it as ibsim's do. */
-static bool do_start(struct order *order)
+static bool do_start(struct order *)
 {
-	(void)order;
 	return true;
 }
 
@@ -324,8 +323,8 @@ static bool run_verb(struct order *order, const struct verb *verb, const char *r
 
 static bool run_file(struct console *console, const char *rest, struct error *error)
 {
-	char *path = format("%.*s", (int)strcspn(rest, "\r\n"), rest), *line = NULL;
-	FILE *in = console->depth < FILES_MAX_DEPTH ? fopen(path, "re") : (errno = ELOOP, NULL);
+	char *path = format("%.*s", (int)strcspn(rest, "\r\n"), rest), *line = nullptr;
+	FILE *in = console->depth < FILES_MAX_DEPTH ? fopen(path, "re") : (errno = ELOOP, nullptr);
 	bool ok = in || error_set(error, "%s: %s", path, strerror(errno));
 	size_t size = 0;
 

@@ -18,7 +18,7 @@ bool console_run(struct console *console, const char *line, struct error *error)
 /* It does the same, but only prints a failure. */
 void console_take(struct console *console, const char *line);
 
-/* It dumps one node, or for NULL all, and returns false if the image could not be read. */
+/* It dumps one node, or for null all, and returns false if the image could not be read. */
 bool console_dump(const struct console *console, const struct node *only);
 /* It returns a node's id in a form that is safe to print. */
 struct label console_id(const struct fabric *fabric, const struct node *node);

@@ -19,7 +19,7 @@ struct label console_id(const struct fabric *fabric, const struct node *node)
 static void dump_port(FILE *out, const struct fabric *fabric, const struct port *port)
 {
 	static const char *const states[] = { "", "Down", "Init", "Armed", "Active" };
-	const struct port *peer = port_has_cable(fabric, port) ? port_peer(fabric, port) : NULL;
+	const struct port *peer = port_has_cable(fabric, port) ? port_peer(fabric, port) : nullptr;
 	const struct end_port *end = port_end(fabric, port);
 
 	fprintf(out, "%" PRIx64 "\t[%u]\t", end->guid, port->number);
@@ -71,11 +71,11 @@ bool console_dump(const struct console *console, const struct node *only)
 	size_t size;
 	FILE *draft = open_memstream(&text, &size);
 
-	fprintf(console->out, "# Net status - %s", ctime(&(time_t){ time(NULL) }));
+	fprintf(console->out, "# Net status - %s", ctime(&(time_t){ time(nullptr) }));
 	for (uint32_t i = 0; outcome == READ_VALID && i < count; i++) {
 		outcome = READ_AGAIN;
 		for_each_reading(fabric, outcome) {
-			rewind(draft);
+			fseek(draft, 0, SEEK_SET);
 			dump_node(draft, fabric, only ?: &fabric->nodes[i]);
 			fflush(draft);
 		}

@@ -52,16 +52,16 @@ static void converse(struct simulator *simulator, bool has_console)
 		                { has_console ? STDIN_FILENO : -1, POLLIN } };
 	struct console *console = &simulator->console;
 	struct stat status;
-	char *line = NULL;
+	char *line = nullptr;
 	size_t size = 0;
 
 	/* While we hold a FIFO open for writing, it waits for the user's next command. */
 	if (has_console && !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode))
 		open("/proc/self/fd/0", O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-	setvbuf(stdin, NULL, _IONBF, 0);
+	setvbuf(stdin, nullptr, _IONBF, 0);
 	while (!console->has_quit) {
 		fputs(fds[1].fd < 0 ? "" : PROMPT, console->out);
-		fflush(NULL);
+		fflush(nullptr);
 		if (TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1)) < 0 || fds[0].revents)
 			break;
 		if (getline(&line, &size, stdin) > 0)
@@ -141,23 +141,23 @@ const struct command ibsim_command = {
 	.options = BIT(OPTION_DEVICE) | BIT(OPTION_SEED),
 	.own_options =
 		(const struct option_spec[]){
-			[OWN_NO_CONSOLE] = { "no-console", NULL, "do not read commands", 'n' },
+			[OWN_NO_CONSOLE] = { "no-console", nullptr, "do not read commands", 'n' },
 			[OWN_FILE] = { "file", "FILE", "write the console's output there", 'f' },
-			[OWN_DUPLICATES] = { "Ignoredups", NULL, "allow duplicate GUIDs", 'I' },
-			[OWN_REMOTE] = { "remote", NULL, "refused", 'r' },
+			[OWN_DUPLICATES] = { "Ignoredups", nullptr, "allow duplicate GUIDs", 'I' },
+			[OWN_REMOTE] = { "remote", nullptr, "refused", 'r' },
 			[OWN_LISTEN] = { "listen", "PORT", "refused", 'l' },
-			[OWN_USAGE] = { "usage", NULL, "show this", 'u' },
-			[OWN_VERSION] = { "Version", NULL, "show the version", 'V' },
-			{ "start", NULL, NOT_NEEDED, 's' },
+			[OWN_USAGE] = { "usage", nullptr, "show this", 'u' },
+			[OWN_VERSION] = { "Version", nullptr, "show the version", 'V' },
+			{ "start", nullptr, NOT_NEEDED, 's' },
 			{ "Nodes", "N", NOT_NEEDED, 'N' },
 			{ "Switches", "N", NOT_NEEDED, 'S' },
 			{ "Ports", "N", NOT_NEEDED, 'P' },
 			{ "Linearcap", "N", NOT_NEEDED, 'L' },
 			{ "Mcastcap", "N", NOT_NEEDED, 'M' },
-			{ "verbose", NULL, NOT_NEEDED, 'v' },
-			{ "debug", NULL, NOT_NEEDED, 'd' },
-			{ "parsedebug", NULL, NOT_NEEDED, 'p' },
-			{ 0 },
+			{ "verbose", nullptr, NOT_NEEDED, 'v' },
+			{ "debug", nullptr, NOT_NEEDED, 'd' },
+			{ "parsedebug", nullptr, NOT_NEEDED, 'p' },
+			{},
 		},
 	.max_operands = 1,
 	.run = ibsim,

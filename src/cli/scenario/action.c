@@ -34,7 +34,7 @@ static enum attempt try_operation(const struct player *player, char **words, int
                                   struct error *error)
 {
 	const struct command *command = command_find(&count, &words);
-	const struct operation *operation = command ? operation_by_name(command->name) : NULL;
+	const struct operation *operation = command ? operation_by_name(command->name) : nullptr;
 	enum attempt attempt = ATTEMPT_IMPOSSIBLE;
 	struct arguments arguments;
 
@@ -66,15 +66,17 @@ static enum attempt try_program(const struct player *player, const struct step *
                                 const struct variable *variables, FILE *out, struct error *error)
 {
 	char seconds[32], buffer[BUFSIZ];
-	char *bounded[] = { "timeout", "-k1", seconds, "/bin/sh", "-ec", (char *)step->text, NULL };
+	char *bounded[] = {
+		"timeout", "-k1", seconds, "/bin/sh", "-ec", (char *)step->text, nullptr
+	};
 	char **program = step->within_ns == NO_TIME ? bounded + 3 : bounded;
 	FILE *held =
-		out == stdout ? NULL : fdopen(memfd_create("fauxfab-output", MFD_CLOEXEC), "w+");
+		out == stdout ? nullptr : fdopen(memfd_create("fauxfab-output", MFD_CLOEXEC), "w+");
 	int status;
 	pid_t child;
 
 	snprintf(seconds, sizeof(seconds), "%.3f", MAX((double)step->within_ns / NS_PER_S, 1));
-	fflush(NULL);
+	fflush(nullptr);
 	child = child_start();
 	if (!child) {
 		for (int fd = STDOUT_FILENO; held && fd <= STDERR_FILENO; fd++)
@@ -83,9 +85,9 @@ static enum attempt try_program(const struct player *player, const struct step *
 		_exit(become_program(&(struct arguments){ .program = program }, player->fabric_name,
 		                     host));
 	}
-	status = child_wait(child, NULL);
+	status = child_wait(child, nullptr);
 	if (held) {
-		rewind(held);
+		fseek(held, 0, SEEK_SET);
 		for (size_t size; (size = fread(buffer, 1, sizeof(buffer), held));)
 			fwrite(buffer, 1, size, out);
 		fclose(held);
@@ -110,7 +112,7 @@ enum attempt action_try(const struct player *player, const struct step *step,
 
 	if (!words_read(&words, is_operation ? step->text : step->host ?: "", is_operation, variables, error) ||
 	    (!is_operation &&
-	     !machine_index(player->fabric_name, step->host ? *words.list.items : NULL, &host, error))) {
+	     !machine_index(player->fabric_name, step->host ? *words.list.items : nullptr, &host, error))) {
 		attempt = impossible(error);
 	} else if (is_operation) {
 		int skipped = words.list.count && !strcmp(*words.list.items, "fauxfab");

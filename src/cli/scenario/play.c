@@ -68,15 +68,15 @@ static int perform_privately(const struct scenario *scenario, const struct argum
                              char *topology)
 {
 	char *line = format("up %s", scenario->fabric ?: "");
-	struct arguments wanted = { 0 };
+	struct arguments wanted = {};
 	struct private_fabric fabric;
 	int status = EXIT_USAGE;
 	struct error error;
-	struct texts anchored = { 0 };
+	struct texts anchored = {};
 	struct words words;
 
 	report_from(scenario->path, scenario->fabric_line);
-	if (!words_read(&words, line, true, NULL, &error)) {
+	if (!words_read(&words, line, true, nullptr, &error)) {
 		fail(0, &error);
 	} else if (arguments_parse(&wanted, &up_command, (int)words.list.count, words.list.items) <
 	           0) {
@@ -86,10 +86,10 @@ static int perform_privately(const struct scenario *scenario, const struct argum
 			wanted.sm_folder = arguments->sm_folder;
 		}
 		overrule(&wanted, arguments, topology);
-		status = private_fabric_load(&fabric, &wanted, NULL)
+		status = private_fabric_load(&fabric, &wanted, nullptr)
 		                 ?: private_fabric_start(&fabric);
 	}
-	report_from(NULL, 0);
+	report_from(nullptr, 0);
 	if (!status) {
 		struct arguments seeded = *arguments;
 
@@ -120,10 +120,10 @@ static void enter_folder_of(const char *path)
 static int play(const struct arguments *arguments)
 {
 	const char *path = arguments->operands.items[0];
-	char *given = arguments->operands.count > 1 ? arguments->operands.items[1] : NULL;
-	char *topology = given ? realpath(given, NULL) : NULL;
+	char *given = arguments->operands.count > 1 ? arguments->operands.items[1] : nullptr;
+	char *topology = given ? realpath(given, nullptr) : nullptr;
 	const char *const *options = arguments->options;
-	char *users_folder = getcwd(NULL, 0);
+	char *users_folder = getcwd(nullptr, 0);
 	struct arguments typed = *arguments;
 	struct scenario scenario;
 	struct error error;
@@ -154,9 +154,9 @@ const struct command play_command = {
 	.options = FABRIC_OPTIONS,
 	.own_options =
 		(const struct option_spec[]){
-			[OWN_CHECK] = { "check", NULL, "check every step, and do none" },
-			[OWN_QUIET] = { "quiet", NULL, "print only what fails", 'q' },
-			{ 0 },
+			[OWN_CHECK] = { "check", nullptr, "check every step, and do none" },
+			[OWN_QUIET] = { "quiet", nullptr, "print only what fails", 'q' },
+			{},
 		},
 	.min_operands = 1,
 	.max_operands = 2,

@@ -81,7 +81,7 @@ static void announce(const struct player *player, const struct step *step,
 	words_free(&words);
 }
 
-/* It tries once, and applies `fails` and `expect`. `*output` is NULL if it went straight out. */
+/* It tries once, and applies `fails` and `expect`. `*output` is null if it went straight out. */
 static enum attempt judge(const struct player *player, const struct step *step,
                           const struct variable *variables, const char *expected, char **output,
                           struct error *error)
@@ -114,17 +114,17 @@ static bool act(const struct player *player, const struct step *step,
 	uint64_t begun_ns = monotonic_ns();
 	enum attempt attempt = ATTEMPT_FAILED;
 	struct words expected;
-	char *output = NULL;
+	char *output = nullptr;
 	struct error error;
 
 	if (words_read(&expected, step->expect ?: "", false, variables, &error)) {
 		announce(player, step, variables);
 		do {
 			free(output);
-			output = NULL;
-			attempt =
-				judge(player, step, variables,
-			              step->expect ? *expected.list.items : NULL, &output, &error);
+			output = nullptr;
+			attempt = judge(player, step, variables,
+			                step->expect ? *expected.list.items : nullptr, &output,
+			                &error);
 		} while (attempt == ATTEMPT_FAILED && step->within_ns != NO_TIME &&
 		         pause_before_retry(begun_ns, step->within_ns));
 	}
@@ -190,7 +190,7 @@ static bool is_taken(const struct variable *variable, const char *value)
 static json_t *choose(struct player *player, const struct pick *pick,
                       const struct variable *variables, uint64_t round)
 {
-	json_t *value = NULL;
+	json_t *value = nullptr;
 
 	if (!pick->kind)
 		return json_text(
@@ -204,7 +204,7 @@ static json_t *choose(struct player *player, const struct pick *pick,
 		         json_pack("{s:o, s:o}", "kind", json_text(pick->kind), "chance",
 		                   json_sprintf("%" PRIu64, random_next(&player->random))),
 		         &value))
-			return NULL;
+			return nullptr;
 	}
 	return value;
 }
@@ -267,8 +267,8 @@ static bool play(struct player *player, const struct step *step, const struct va
 bool player_play(struct player *player)
 {
 	bool ok = read_clock(player, &player->begun_ns, &(bool){ false }) &&
-	          play(player, &player->scenario->all, NULL, player->begun_ns);
+	          play(player, &player->scenario->all, nullptr, player->begun_ns);
 
-	report_from(NULL, 0);
+	report_from(nullptr, 0);
 	return ok;
 }

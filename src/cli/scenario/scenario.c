@@ -95,7 +95,7 @@ static bool read_mapping(struct reader *reader, const yaml_node_t *node, entry_r
 		return refuse(reader, node->start_mark, "more than %d keys", MAX_DEPTH);
 	for (const yaml_node_pair_t *pair = first; pair < node->data.mapping.pairs.top; pair++) {
 		const yaml_node_t *key = node_at(reader, pair->key);
-		struct entry entry = { NULL, node_at(reader, pair->value), key->start_mark };
+		struct entry entry = { nullptr, node_at(reader, pair->value), key->start_mark };
 
 		if (!read_text(reader, (struct entry){ "a key", key, key->start_mark }, &entry.key))
 			return false;
@@ -347,17 +347,17 @@ bool scenario_parse(struct scenario *scenario, const char *name, const char *tex
 	    !read_mapping(&reader, root, read_top_entry, &scenario->all))
 		return false;
 	return scenario->all.steps.count ||
-	       refuse(&reader, (yaml_mark_t){ 0 }, "a scenario needs steps");
+	       refuse(&reader, (yaml_mark_t){}, "a scenario needs steps");
 }
 
 bool scenario_load(struct scenario *scenario, const char *path, struct error *error)
 {
 	FILE *in = strcmp(path, "-") ? fopen(path, "re") : stdin;
-	char *text = resize(NULL, MAX_BYTES + 1, 1);
+	char *text = resize(nullptr, MAX_BYTES + 1, 1);
 	size_t size = in ? fread(text, 1, MAX_BYTES + 1, in) : 0;
 	bool ok;
 
-	*scenario = (struct scenario){ 0 };
+	*scenario = (struct scenario){};
 	ok = in && !ferror(in) ? scenario_parse(scenario, path, text, size, error)
 	                       : error_set(error, "%s: %s", path, strerror(errno));
 	if (in && in != stdin)

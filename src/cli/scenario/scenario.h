@@ -21,7 +21,7 @@ enum action {
 
 struct pick {
 	const char *name;
-	const char *kind; /* If it is NULL, the pick is among `choices`. */
+	const char *kind; /* If it is null, the pick is among `choices`. */
 	ARRAY(const char *) choices;
 };
 
@@ -40,7 +40,7 @@ struct step {
 struct scenario {
 	const char *path;
 	yaml_document_t document;
-	const char *fabric, *seed; /* They may be NULL. */
+	const char *fabric, *seed; /* They may be null. */
 	size_t fabric_line, step_count;
 	struct step all;
 };

@@ -41,7 +41,7 @@ bool words_read(struct words *words, const char *line, bool splits,
 	size_t size = 0;
 	FILE *out;
 
-	*words = (struct words){ 0 };
+	*words = (struct words){};
 	out = open_memstream(&words->storage, &size);
 	while (ok && *line) {
 		/* A pasted command may have no-break spaces. */
@@ -63,7 +63,7 @@ bool words_read(struct words *words, const char *line, bool splits,
 	fclose(out);
 	for (char *word = words->storage; word < words->storage + size; word += strlen(word) + 1)
 		*array_push(&words->list) = word;
-	*array_push(&words->list) = NULL;
+	*array_push(&words->list) = nullptr;
 	words->list.count--;
 	return ok && (!quote || error_set(error, "a %c is not closed", quote));
 }

@@ -12,7 +12,7 @@ struct variable {
 size_t variable_name_length(const char *text);
 
 struct words {
-	ARRAY(char *) list; /* NULL follows the last word. */
+	ARRAY(char *) list; /* null follows the last word. */
 	char *storage;
 };
 

@@ -52,8 +52,8 @@ static int describe_socket(const struct sockaddr_in *own, const struct sockaddr_
 
 int peer_user(int fd, uid_t *user)
 {
-	struct sockaddr_in ours = { 0 }, theirs = { 0 };
-	struct inet_diag_msg description = { 0 };
+	struct sockaddr_in ours = {}, theirs = {};
+	struct inet_diag_msg description = {};
 	int failure;
 
 	if (getsockname(fd, (struct sockaddr *)&ours, &(socklen_t){ sizeof(ours) }) ||

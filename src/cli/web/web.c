@@ -37,7 +37,7 @@ static void reply(struct evhttp_request *request, int code, const char *type)
 	evhttp_add_header(headers, "Cross-Origin-Resource-Policy", "same-origin");
 	evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
 	evhttp_add_header(headers, "Cache-Control", "no-store");
-	evhttp_send_reply(request, code, NULL, NULL);
+	evhttp_send_reply(request, code, nullptr, nullptr);
 }
 
 static void refuse(struct evhttp_request *request, int code, const char *message)
@@ -91,7 +91,7 @@ static int add_to_buffer(const char *text, size_t size, void *buffer)
 static void serve_operation(const struct site *site, struct evhttp_request *request,
                             const char *path)
 {
-	char *name = evhttp_uridecode(path, false, NULL);
+	char *name = evhttp_uridecode(path, false, nullptr);
 	const struct operation *operation = operation_by_name(name);
 	struct error error;
 	json_t *result;
@@ -151,9 +151,8 @@ static void serve(struct evhttp_request *request, void *site)
 		serve_file(site, request, take_text(&path, "/") && *path ? path : "index.html");
 }
 
-static void on_fabric_end(evutil_socket_t fd, short what, void *events)
+static void on_fabric_end(evutil_socket_t, short, void *events)
 {
-	(void)fd, (void)what;
 	event_base_loopbreak(events);
 }
 
@@ -162,7 +161,7 @@ static int listen_and_serve(struct site *site, uint16_t port, int fabric_socket)
 	struct event_base *events = event_base_new();
 	struct evhttp *http = evhttp_new(events);
 	struct evhttp_bound_socket *bound = evhttp_bind_socket_with_handle(http, ADDRESS, port);
-	struct sockaddr_in address = { 0 };
+	struct sockaddr_in address = {};
 
 	if (bound) {
 		getsockname(evhttp_bound_socket_get_fd(bound), (struct sockaddr *)&address,
@@ -174,7 +173,7 @@ static int listen_and_serve(struct site *site, uint16_t port, int fabric_socket)
 		evhttp_set_max_headers_size(http, HEADERS_MAX_BYTES);
 		evhttp_set_max_body_size(http, 0);
 		evhttp_set_gencb(http, serve, site);
-		event_base_once(events, fabric_socket, EV_READ, on_fabric_end, events, NULL);
+		event_base_once(events, fabric_socket, EV_READ, on_fabric_end, events, nullptr);
 		event_base_dispatch(events);
 	} else {
 		say("cannot listen on port %u: %s; --port 0 takes any free one", port,
@@ -215,7 +214,6 @@ const struct command web_command = {
 	.example = "web --port 8080",
 	.own_options =
 		(const struct option_spec[]){
-			{ "port", "PORT", "0 for any free one (default: " DEFAULT_PORT ")" },
-			{ 0 } },
+			{ "port", "PORT", "0 for any free one (default: " DEFAULT_PORT ")" }, {} },
 	.run = web,
 };

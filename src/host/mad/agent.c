@@ -106,7 +106,7 @@ int mad_file_register(struct mad_file *file, const struct ib_user_mad_reg_req2 *
 
 int mad_file_unregister(struct mad_file *file, uint32_t id)
 {
-	struct mad_agent *agent = id < UMAD_MAX_AGENTS ? file->agents[id] : NULL;
+	struct mad_agent *agent = id < UMAD_MAX_AGENTS ? file->agents[id] : nullptr;
 	struct mad_send *send, *next;
 
 	if (!agent)
@@ -118,8 +118,8 @@ int mad_file_unregister(struct mad_file *file, uint32_t id)
 	if (claims_requests(&agent->claim))
 		LL_DELETE2(*agents_at(file->service, file->port), agent, next_at_port);
 	HASH_DEL(file->service->agents_by_tid, agent);
-	file->agents[id] = NULL;
-	file->senders[id] = (struct umad_agent){ 0 };
+	file->agents[id] = nullptr;
+	file->senders[id] = (struct umad_agent){};
 	free(agent);
 	return 0;
 }
@@ -144,7 +144,7 @@ struct mad_agent *mad_agent_find(struct mad_service *service, const struct port 
 
 	if (mad_is_response(mad)) {
 		agent = agent_by_tid(service, mad_tid(mad) >> 32);
-		return agent && agent->file->port == port ? agent : NULL;
+		return agent && agent->file->port == port ? agent : nullptr;
 	}
 	for (agent = *agents_at(service, port); agent; agent = agent->next_at_port)
 		if (claim_covers(&agent->claim, mad[MAD_CLASS], mad[MAD_CLASS_VERSION],

@@ -73,7 +73,7 @@ void mad_agent_deliver(struct mad_agent *agent, struct arrival *arrival);
 
 int mad_service_send_local(struct mad_agent *agent, const struct umad_write *write);
 
-/* It returns the send that an arrival answers or acknowledges, or NULL. */
+/* It returns the send that an arrival answers or acknowledges, or null. */
 struct mad_send *mad_send_find(const struct mad_agent *agent, const struct arrival *arrival);
 void mad_send_wait(struct mad_send *send, uint32_t timeout_ms);
 void mad_send_finish(struct mad_send *send);
@@ -91,5 +91,5 @@ void rmpp_receive(struct mad_agent *agent, struct arrival *arrival);
 void rmpp_reply(struct mad_agent *agent, const struct arrival *arrival, unsigned type,
                 unsigned status, uint32_t segment, uint32_t window);
 void rmpp_cancel_receives(struct mad_agent *agent);
-/* It points to the first window for the agent's response to a segmented request, or is NULL. */
+/* It points to the first window for the agent's response to a segmented request, or is null. */
 uint32_t *rmpp_response_window(struct mad_agent *agent, uint16_t lid, const uint8_t *mad);

@@ -31,7 +31,7 @@ struct rmpp_receive {
 void rmpp_reply(struct mad_agent *agent, const struct arrival *arrival, unsigned type,
                 unsigned status, uint32_t segment, uint32_t window)
 {
-	uint8_t mad[MAD_IB_SIZE] = { 0 };
+	uint8_t mad[MAD_IB_SIZE] = {};
 
 	memcpy(mad, arrival->mad, rmpp_data_offset(arrival->mad[MAD_CLASS]));
 	mad[MAD_METHOD] ^= METHOD_RESPONSE;
@@ -66,7 +66,7 @@ uint32_t *rmpp_response_window(struct mad_agent *agent, uint16_t lid, const uint
 {
 	struct rmpp_receive *receive = receive_find(agent, lid, mad, false);
 
-	return receive && receive->complete ? &receive->response_window : NULL;
+	return receive && receive->complete ? &receive->response_window : nullptr;
 }
 
 static void receive_resize(struct rmpp_receive *receive, size_t capacity)
@@ -91,7 +91,7 @@ static void drop_early(struct rmpp_receive *receive, uint8_t **slot)
 {
 	receive->agent->file->held_bytes -= *slot ? MAD_MAX_SIZE : 0;
 	free(*slot);
-	*slot = NULL;
+	*slot = nullptr;
 }
 
 static void receive_free(struct rmpp_receive *receive)

@@ -53,7 +53,7 @@ void rmpp_send_start(struct mad_send *send)
 	const uint32_t *offered =
 		send->key.is_response
 			? rmpp_response_window(send->agent, send->header.lid, send->mad)
-			: NULL;
+			: nullptr;
 	size_t offset = data_offset(send);
 
 	send->segments = MAX(1, DIV_ROUND_UP(send->length - offset,
@@ -90,7 +90,7 @@ unsigned rmpp_send_acknowledged(struct mad_agent *agent, const struct arrival *a
 		return RMPP_WINDOW_TOO_SMALL;
 	if (!send || !send->segments) {
 		uint32_t *offered =
-			segment ? NULL : rmpp_response_window(agent, ack->header.lid, ack->mad);
+			segment ? nullptr : rmpp_response_window(agent, ack->header.lid, ack->mad);
 
 		if (offered)
 			*offered = window;

@@ -29,11 +29,11 @@ struct mad_send *mad_send_find(const struct mad_agent *agent, const struct arriv
 	key_init(&key, arrival->mad, !mad_is_response(arrival->mad), arrival->header.lid);
 	send = send_by_key(agent->file, &key);
 	if (!send || send->agent != agent)
-		return NULL;
+		return nullptr;
 	/* A response to a request with a GRH must have one too, and the reverse. */
 	return class_is_smp(key.class) || !send->header.grh_present == !arrival->header.grh_present
 	               ? send
-	               : NULL;
+	               : nullptr;
 }
 
 void mad_send_finish(struct mad_send *send)
@@ -89,7 +89,7 @@ static void send_expired(struct timer *timer)
 
 static struct mad_send *send_new(struct mad_agent *agent, const struct umad_write *write)
 {
-	struct mad_send *send = resize(NULL, 1, sizeof(*send) + MAX(write->length, MAD_IB_SIZE));
+	struct mad_send *send = resize(nullptr, 1, sizeof(*send) + MAX(write->length, MAD_IB_SIZE));
 	size_t length;
 
 	*send = (struct mad_send){

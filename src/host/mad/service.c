@@ -69,7 +69,7 @@ void mad_service_send(struct mad_service *service, const struct port *from,
 {
 	/* The copy has room for any response. */
 	size_t room = MAX(dialects[port_layer(from)->dialect].mad_size, packet->length);
-	struct queued_packet *queued = resize(NULL, 1, sizeof(*queued) + room);
+	struct queued_packet *queued = resize(nullptr, 1, sizeof(*queued) + room);
 	uint64_t delay_ns = service->fabric->image->has_node_faults
 	                            ? port_node(service->fabric, from)->faults.delay_ns
 	                            : 0;

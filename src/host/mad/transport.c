@@ -86,7 +86,7 @@ static float share_ignored(const struct node_faults *faults, const uint8_t *mad)
 enum carry_result mad_carry(struct walk *walk, struct packet *packet, bool is_local)
 {
 	const struct fabric *fabric = walk->fabric;
-	const struct node_faults *faults = NULL;
+	const struct node_faults *faults = nullptr;
 
 	if (is_local)
 		stay(walk, packet);

@@ -52,5 +52,5 @@ const char *sysfs_path_of(const char *fabric_folder, const char *real)
 	return take_text(&real, fabric_folder) && take_text(&real, "/" HOST_FOLDER_PREFIX) &&
 	                       take_decimal(&real, &(uint64_t){ 0 }) && *real == '/'
 	               ? real
-	               : NULL;
+	               : nullptr;
 }

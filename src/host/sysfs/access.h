@@ -39,9 +39,9 @@ static inline bool open_would_change(int flags)
 
 /*
  * It judges the flags of an open(), and returns those that are safe to pass on, or -errno. `file`
- * is what sysfs_find() has found there, or NULL.
+ * is what sysfs_find() has found there, or null.
  */
 int sysfs_judge_open(const char *real, const struct sysfs_file *file, int flags);
 
-/* It returns what programs call a real path in any host's folder, or NULL for any other path. */
+/* It returns what programs call a real path in any host's folder, or null for any other path. */
 const char *sysfs_path_of(const char *fabric_folder, const char *real);

@@ -7,11 +7,11 @@ struct sysfs_attribute {
 	/* The name is relative to its folder. With `entries`, it names a folder of files. */
 	const char *name;
 	int (*show)(const struct sysfs_file *file, char *text);
-	/* These may count a folder's files, and name them in place of numbers; NULL skips one. */
+	/* These may count a folder's files, and name them in place of numbers; null skips one. */
 	unsigned (*entries)(const struct sysfs_file *file);
 	const char *(*entry_name)(const struct sysfs_file *file, unsigned index);
 	enum sysfs_kind kind; /* It is SYSFS_FOLDER only without a `show`. */
-	bool (*exists)(const struct sysfs_file *file); /* It may be NULL. */
+	bool (*exists)(const struct sysfs_file *file); /* It may be null. */
 };
 
 /* Each table ends with a row of zeros. */
@@ -39,7 +39,7 @@ extern const struct sysfs_attribute sysfs_pci_link;
 /* clang-format off */
 /* This defines a `show` that is one format. Its arguments may use `file`. */
 #define SHOWS(name, ...) \
-	static int name(const struct sysfs_file *file, char *text) { return (void)file, SHOW(__VA_ARGS__); }
+	static int name([[maybe_unused]] const struct sysfs_file *file, char *text) { return SHOW(__VA_ARGS__); }
 #define FOLDER(name_)        { .name = (name_) }
 #define VALUE(name_, show_)  { .name = (name_), .show = (show_), .kind = SYSFS_VALUE }
 #define ONLY(name_, show_, if_) \

@@ -56,11 +56,10 @@ SHOWS(show_link_width, "%u\n", pci_of(file)->lanes);
 SHOWS(show_zero, "0\n");
 
 /* Programs pin themselves to these, so they are the real machine's. */
-static int show_processors(const struct sysfs_file *file, char *text)
+static int show_processors(const struct sysfs_file *, char *text)
 {
 	long last = sysconf(_SC_NPROCESSORS_ONLN) - 1;
 
-	(void)file;
 	return last > 0 ? SHOW("0-%ld\n", last) : SHOW("0\n");
 }
 
@@ -87,15 +86,13 @@ static int show_uevent(const struct sysfs_file *file, char *text)
 
 SHOWS(show_driver, "../../../bus/pci/drivers/%s", pci_of(file)->driver);
 
-static unsigned one_entry(const struct sysfs_file *file)
+static unsigned one_entry(const struct sysfs_file *)
 {
-	(void)file;
 	return 1;
 }
 
-static const char *device_name(const struct sysfs_file *file, unsigned index)
+static const char *device_name(const struct sysfs_file *file, unsigned)
 {
-	(void)index;
 	return file->node->device_name;
 }
 
@@ -127,7 +124,7 @@ const struct sysfs_attribute sysfs_pci_attributes[] = {
 	VALUE("uevent",             show_uevent),
 	LINK("driver",              show_driver),
 	{ "infiniband", show_way_back, one_entry, device_name, SYSFS_LINK },
-	{ 0 },
+	{},
 };
 
 const struct sysfs_attribute sysfs_pci_link = LINK("", sysfs_show_pci_link);

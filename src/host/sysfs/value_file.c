@@ -34,7 +34,7 @@ const char *value_file_path(char *link_target)
 	const char *path = link_target;
 
 	if (!take_text(&path, "/memfd:" NAME_PREFIX))
-		return NULL;
+		return nullptr;
 	*strchrnul(link_target, ' ') = '\0'; /* This cuts off " (deleted)". */
 	return path;
 }

@@ -9,7 +9,7 @@
 /* It heeds only O_CLOEXEC among the flags of open(), and returns a descriptor or -errno. */
 int value_file_open(const struct sysfs_file *file, const char *path, int flags);
 
-/* It returns the path that a descriptor stands for, given its link's target in /proc, or NULL. */
+/* It returns the path that a descriptor stands for, given its link's target in /proc, or null. */
 const char *value_file_path(char *link_target);
 
 void value_file_refresh(int fd, const struct sysfs_file *file);

@@ -35,7 +35,7 @@ static bool is_mellanox(const struct sysfs_file *file)
 
 static int show_node_type(const struct sysfs_file *file, char *text)
 {
-	static const char *const names[] = { NULL, "CA", "switch", "router" };
+	static const char *const names[] = { nullptr, "CA", "switch", "router" };
 
 	return SHOW("%u: %s\n", file->node->type, names[file->node->type]);
 }
@@ -136,7 +136,7 @@ static int show_gid(const struct sysfs_file *file, char *text)
 
 static int show_gid_type(const struct sysfs_file *file, char *text)
 {
-	if (gid_equal(port_gid(file->fabric, file->port, file->index), (struct gid){ 0 }))
+	if (gid_equal(port_gid(file->fabric, file->port, file->index), (struct gid){}))
 		return -EINVAL;
 	return SHOW("%s\n", node_layer(file->node)->gid_type);
 }
@@ -163,10 +163,9 @@ static unsigned counter_entries(const struct sysfs_file *file)
 	return node_profile(file->node)->agents ? CTR_COUNT : 0;
 }
 
-static const char *counter_file(const struct sysfs_file *file, unsigned index)
+static const char *counter_file(const struct sysfs_file *, unsigned index)
 {
-	(void)file;
-	return counter_info[index].driver_trait ? NULL : counter_info[index].file;
+	return counter_info[index].driver_trait ? nullptr : counter_info[index].file;
 }
 
 /* The extra entry is the file that says how long the kernel keeps the counters' values. */
@@ -183,7 +182,7 @@ static const char *driver_counter_file(const struct sysfs_file *file, unsigned i
 		return "lifespan";
 	return counter_info[index].driver_trait & node_profile(file->node)->traits
 	               ? counter_info[index].file
-	               : NULL;
+	               : nullptr;
 }
 
 static_assert(CTR_COUNT * sizeof(uint64_t) <= SCRATCH_BYTES, "a port's counters have room");
@@ -201,7 +200,7 @@ static int show_counter(const struct sysfs_file *file, char *text)
 	values = scratch_take();
 	if (!values)
 		return -ENOMEM;
-	port_read_ib_counters(file->fabric, file->port, NULL, values);
+	port_read_ib_counters(file->fabric, file->port, nullptr, values);
 	value = values[file->index];
 	scratch_give_back(values);
 	most = bits_max(counter_info[file->index].file_width);
@@ -255,7 +254,7 @@ const struct sysfs_attribute sysfs_device_attributes[] = {
 	{ .name = "node_desc", .show = show_description, .kind = SYSFS_DESCRIPTION },
 	{ .name = "device", .show = sysfs_show_pci_link, .kind = SYSFS_LINK, .exists = is_adapter },
 	FOLDER("ports"),
-	{ 0 },
+	{},
 };
 
 const struct sysfs_attribute sysfs_port_attributes[] = {
@@ -279,24 +278,24 @@ const struct sysfs_attribute sysfs_port_attributes[] = {
 	TABLE("sl2sc",           show_sl_to_sc, map_entries),
 	TABLE("sc2vl",           show_sc_to_vl, map_entries),
 	TABLE("vl2mtu",          show_vl_mtu, vl_entries),
-	{ 0 },
+	{},
 };
 
 const struct sysfs_attribute sysfs_mad_class_attributes[] = {
 	VALUE("abi_version", show_abi_version),
-	{ 0 },
+	{},
 };
 
 const struct sysfs_attribute sysfs_mad_device_attributes[] = {
 	VALUE("ibdev", show_device_name),
 	VALUE("port",  show_port_number),
 	VALUE("dev",   show_device_number),
-	{ 0 },
+	{},
 };
 
 const struct sysfs_attribute sysfs_verbs_class_attributes[] = {
 	VALUE("abi_version", show_verbs_version),
-	{ 0 },
+	{},
 };
 
 const struct sysfs_attribute sysfs_verbs_device_attributes[] = {
@@ -304,5 +303,5 @@ const struct sysfs_attribute sysfs_verbs_device_attributes[] = {
 	VALUE("ibdev",       show_device_name),
 	VALUE("dev",         show_device_number),
 	LINK("device",       sysfs_show_pci_link),
-	{ 0 },
+	{},
 };

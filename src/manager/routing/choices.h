@@ -40,7 +40,7 @@ static inline void choices_get(const struct choices *choices, uint32_t from, uns
 	const struct vector *rows = &choices->sets[choices->first_set[from]];
 	unsigned count = choices->first_set[from + 1] - choices->first_set[from];
 
-	*set = (struct edge_set){ 0 };
+	*set = (struct edge_set){};
 	for (unsigned word = 0; word * 8 < count; word++, rows += 8) {
 		uint64_t bits = 0;
 

@@ -129,7 +129,7 @@ static void configure(struct fabric *fabric, struct port *port, table_ref shared
 struct ethernet *ethernet_start(struct fabric *fabric, struct timer_queue *timers)
 {
 	struct ethernet *ethernet = NEW(struct ethernet, 1);
-	table_ref shared[2] = { 0 };
+	table_ref shared[2] = {};
 
 	*ethernet = (struct ethernet){ fabric, timers, .observer.notify = notify,
 		                       .sweep.expired = sweep, .needs_routes = true };
@@ -139,7 +139,7 @@ struct ethernet *ethernet_start(struct fabric *fabric, struct timer_queue *timer
 				configure(fabric, port, shared);
 	if (!shared[false]) {
 		free(ethernet);
-		return NULL;
+		return nullptr;
 	}
 	sweep(&ethernet->sweep);
 	fabric_observe(fabric, &ethernet->observer);

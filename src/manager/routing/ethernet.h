@@ -9,6 +9,6 @@
 
 struct ethernet;
 
-/* It returns NULL for a fabric that has no Ethernet adapter. */
+/* It returns null for a fabric that has no Ethernet adapter. */
 struct ethernet *ethernet_start(struct fabric *fabric, struct timer_queue *timers);
 void ethernet_stop(struct ethernet *ethernet);

@@ -42,7 +42,7 @@ static void remind(const struct lids *lids, struct fabric *fabric)
 bool lids_assign(struct lids *lids, struct fabric *fabric)
 {
 	/* For each LMC, it holds the lowest LID that may be free. */
-	uint32_t next[LMC_MAX + 1] = { 0 };
+	uint32_t next[LMC_MAX + 1] = {};
 
 	remind(lids, fabric);
 	lids_free(lids);

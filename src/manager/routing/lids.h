@@ -19,5 +19,5 @@ void lids_free(struct lids *lids);
 
 static inline const struct port *lids_owner(const struct lids *lids, uint32_t lid)
 {
-	return lid <= lids->top ? lids->owners[lid] : NULL;
+	return lid <= lids->top ? lids->owners[lid] : nullptr;
 }

@@ -184,7 +184,7 @@ static void prepare_tables(const struct router *router, uint32_t top_lid)
 {
 	const struct graph *graph = router->graph;
 	bool *is_target = NEW(bool, top_lid + 1);
-	ARRAY(uint32_t) unused = { 0 };
+	ARRAY(uint32_t) unused = {};
 
 	array_for_each(target, &router->targets)
 		is_target[target->lid] = true;
@@ -236,5 +236,5 @@ bool routes_update(struct routes *routes, const struct subnet *subnet)
 void routes_forget(struct routes *routes)
 {
 	free(routes->is_usual);
-	routes->is_usual = NULL;
+	routes->is_usual = nullptr;
 }

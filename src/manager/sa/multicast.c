@@ -53,7 +53,7 @@ static const struct port *way_up(const struct sa *sa, uint32_t node)
 		if (order->place[edge->to] < order->place[graph->vertex_of[node]] &&
 		    order_has_edge(order, graph, vertex, edge))
 			return edge_port(graph, vertex, edge);
-	return NULL;
+	return nullptr;
 }
 
 static void route_member(struct sa *sa, const struct group *group, const struct member *member)
@@ -97,12 +97,12 @@ static struct group *group_new(struct sa *sa, const struct member_record *record
 	while (number < sa->groups.count && sa->groups.items[number])
 		number++;
 	if (number == GROUPS_MAX)
-		return NULL;
+		return nullptr;
 	if (number == sa->groups.count)
-		*array_push(&sa->groups) = NULL;
+		*array_push(&sa->groups) = nullptr;
 	group = sa->groups.items[number] = NEW(struct group, 1);
 	group->record = *record;
-	group->record.port = (struct gid){ 0 };
+	group->record.port = (struct gid){};
 	group->record.join_state = 0;
 	group->record.mlid = lid_to_ib(LID_MULTICAST + number);
 	if (!record->group.prefix)
@@ -115,7 +115,7 @@ static struct group *group_new(struct sa *sa, const struct member_record *record
 
 static void group_free(struct sa *sa, struct group *group)
 {
-	sa->groups.items[group_number(group)] = NULL;
+	sa->groups.items[group_number(group)] = nullptr;
 	free(group->members.items);
 	free(group);
 }
@@ -175,7 +175,7 @@ static struct group *group_by_gid(const struct sa *sa, struct gid gid)
 	array_for_each(group, &sa->groups)
 		if (*group && !memcmp(&(*group)->record.group, &gid, sizeof(gid)))
 			return *group;
-	return NULL;
+	return nullptr;
 }
 
 static struct member *member_of(const struct group *group, const struct port *port)
@@ -183,7 +183,7 @@ static struct member *member_of(const struct group *group, const struct port *po
 	array_for_each(member, &group->members)
 		if (member->port == port)
 			return member;
-	return NULL;
+	return nullptr;
 }
 
 const struct member_record *group_record(const struct sa *sa, struct gid gid,
@@ -191,7 +191,7 @@ const struct member_record *group_record(const struct sa *sa, struct gid gid,
 {
 	const struct group *group = group_by_gid(sa, gid);
 
-	return group && (!member || member_of(group, member)) ? &group->record : NULL;
+	return group && (!member || member_of(group, member)) ? &group->record : nullptr;
 }
 
 static void add_record(struct query *query, const struct group *group, const struct member *member)
@@ -209,7 +209,7 @@ static void add_record(struct query *query, const struct group *group, const str
 
 static struct wish wish_of(const struct query *query)
 {
-	struct wish wish = { 0 };
+	struct wish wish = {};
 
 	ib_member_record.decode(query->wanted, &wish.wanted);
 	ib_member_record.decode(query->mask, &wish.asked);
@@ -238,7 +238,7 @@ unsigned sa_get_members(struct query *query)
 	struct member_record exact = wish.asked;
 	bool by_member = wish.asked.port.guid || query->header.key;
 
-	exact.mtu = exact.rate = exact.life = (struct selected){ 0 };
+	exact.mtu = exact.rate = exact.life = (struct selected){};
 	exact.pkey = 0;
 	ib_member_record.encode(&exact, query->mask);
 	array_for_each(entry, &query->sa->groups) {
@@ -246,7 +246,7 @@ unsigned sa_get_members(struct query *query)
 		size_t count = group && by_member ? group->members.count : 0;
 
 		for (size_t i = 0; group && group_meets(group, &wish) && i < MAX(count, 1); i++) {
-			add_record(query, group, count ? &group->members.items[i] : NULL);
+			add_record(query, group, count ? &group->members.items[i] : nullptr);
 			query_filter(query);
 		}
 	}
@@ -289,7 +289,7 @@ static unsigned change_membership(struct query *query, member_change *change)
 	if (!wish.asked.port.guid || !wish.asked.join_state)
 		return SA_TOO_FEW_COMPONENTS;
 	if (!wish.asked.group.guid)
-		wish.wanted.group = (struct gid){ 0 };
+		wish.wanted.group = (struct gid){};
 	port = query_port_by_gid(query, wish.wanted.port);
 	if (!port || !wish.wanted.join_state)
 		return port ? SA_INVALID_REQUEST : SA_INVALID_GID;
@@ -324,7 +324,7 @@ static unsigned join(struct query *query, const struct wish *wish, const struct 
 static unsigned leave(struct query *query, const struct wish *wish, const struct port *port,
                       struct group *group)
 {
-	struct member *member = group ? member_of(group, port) : NULL;
+	struct member *member = group ? member_of(group, port) : nullptr;
 
 	if (!member || wish->wanted.join_state & ~member->join_state)
 		return SA_INVALID_REQUEST;

@@ -44,7 +44,8 @@ static const struct port *end_at(const struct query *query, const struct ends *e
 {
 	const struct port *port = query_port_by_lid(query, lid);
 
-	return port && (ends->is_exact || port_end(query->fabric, port)->lid == lid) ? port : NULL;
+	return port && (ends->is_exact || port_end(query->fabric, port)->lid == lid) ? port
+	                                                                             : nullptr;
 }
 
 /* It finds the least MTU and rate on the way, or returns false if a packet would not arrive. */
@@ -153,7 +154,7 @@ static void add_paths(struct query *query, const struct wish *wish, struct ends 
 static void add_group_path(struct query *query, const struct wish *wish, const struct ends *from)
 {
 	bool has_source = wish->asked.slid || wish->asked.source.guid;
-	const struct port *source = has_source ? query_port_by_lid(query, from->first) : NULL;
+	const struct port *source = has_source ? query_port_by_lid(query, from->first) : nullptr;
 	const struct member_record *group =
 		group_record(query->sa, wish->wanted.destination, source);
 	struct path_record path = wish->wanted;
@@ -178,13 +179,13 @@ static uint64_t count_ends(const struct query *query, const struct ends *ends)
 	uint64_t count = 0;
 
 	for (uint32_t lid = ends->first; lid <= ends->last; lid++)
-		count += query_port_by_lid(query, lid) != NULL;
+		count += query_port_by_lid(query, lid) != nullptr;
 	return count;
 }
 
 unsigned sa_get_paths(struct query *query)
 {
-	struct wish wish = { 0 };
+	struct wish wish = {};
 	const struct path_record *wanted = &wish.wanted, *asked = &wish.asked;
 	struct ends from, to;
 	unsigned status;

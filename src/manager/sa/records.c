@@ -30,7 +30,7 @@ void query_add_attribute(struct query *query, const struct port *port, struct re
 
 void sa_add_node(struct query *query, const struct port *port)
 {
-	uint8_t *info = add_id(query, port, (struct record_id){ 0 });
+	uint8_t *info = add_id(query, port, (struct record_id){});
 
 	agent_ask(query->fabric, port, query->dialect, SM_ATTR_NODE_INFO, 0, info);
 	memcpy(info + query->record->parts[1]->wire_size,
@@ -40,14 +40,14 @@ void sa_add_node(struct query *query, const struct port *port)
 
 static void add_port(struct query *query, const struct port *port)
 {
-	query_add_attribute(query, port, (struct record_id){ 0 }, SM_ATTR_PORT_INFO, port->number);
+	query_add_attribute(query, port, (struct record_id){}, SM_ATTR_PORT_INFO, port->number);
 }
 
 unsigned sa_get_ports(struct query *query)
 {
 	const struct layout *layout = query->record->parts[1];
 	unsigned at = query->record->parts[0]->wire_size;
-	struct port_info wanted = { 0 }, asked = { 0 };
+	struct port_info wanted = {}, asked = {};
 
 	layout->decode(query->wanted + at, &wanted);
 	layout->decode(query->mask + at, &asked);
@@ -74,7 +74,7 @@ void sa_add_link(struct query *query, const struct port *port)
 void sa_add_switch(struct query *query, const struct port *port)
 {
 	if (!port->number)
-		query_add_attribute(query, port, (struct record_id){ 0 }, SM_ATTR_SWITCH_INFO, 0);
+		query_add_attribute(query, port, (struct record_id){}, SM_ATTR_SWITCH_INFO, 0);
 }
 
 void sm_info_encode(const struct fabric *fabric, const struct port *sm_port, enum dialect dialect,
@@ -95,7 +95,7 @@ void sa_add_manager(struct query *query, const struct port *port)
 	if (port != query->sm_port)
 		return;
 	sm_info_encode(query->fabric, port, query->dialect,
-	               add_id(query, port, (struct record_id){ 0 }));
+	               add_id(query, port, (struct record_id){}));
 	query_filter(query);
 }
 

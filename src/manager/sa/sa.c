@@ -37,7 +37,7 @@ const struct port *query_port_by_lid(const struct query *query, uint32_t lid)
 	const struct port *port = lids_owner(&query->sa->subnet->lids, lid);
 
 	return port && island_of[port->end_port] == island_of[query->sm_port->end_port] ? port
-	                                                                                : NULL;
+	                                                                                : nullptr;
 }
 
 const struct port *query_port_by_gid(const struct query *query, struct gid gid)
@@ -51,7 +51,7 @@ const struct port *query_port_by_gid(const struct query *query, struct gid gid)
 		if (end->guid == gid.guid &&
 		    (gid.prefix == end->gid_prefix || gid.prefix == GID_PREFIX_DEFAULT))
 			return query_port_by_lid(query, end->lid);
-	return NULL;
+	return nullptr;
 }
 
 bool query_select(struct selected asked, struct selected wanted, bool is_rate,
@@ -75,7 +75,7 @@ unsigned query_each_port(struct query *query, query_adder *add, bool all_ports)
 {
 	const struct layout *id = query->record->parts[0];
 	uint32_t first = 1, last = query->dialect == DIALECT_IB ? LID_UNICAST_MAX : LID_16B_MAX;
-	struct record_id wanted = { 0 }, asked = { 0 };
+	struct record_id wanted = {}, asked = {};
 	bool is_one = query->header.components & 1;
 
 	/* Any of a port's LIDs finds it, though its records have the first. */
@@ -128,22 +128,22 @@ static const struct service {
 	bool is_for_any_layer; /* An Omni-Path fabric serves it in InfiniBand's format too. */
 } services[] = {
 	{ SA_ATTR_PATH,            METHOD_GET, sa_get_paths,        .is_for_any_layer = true },
-	{ SA_ATTR_NODE,            METHOD_GET, NULL, sa_add_node,   .is_for_any_layer = true },
+	{ SA_ATTR_NODE,            METHOD_GET, nullptr, sa_add_node,   .is_for_any_layer = true },
 	{ SA_ATTR_MEMBER,          METHOD_GET, sa_get_members,      .is_for_any_layer = true },
 	{ SA_ATTR_MEMBER,          METHOD_SET, sa_join,             .is_for_any_layer = true },
 	{ SA_ATTR_MEMBER,          SA_DELETE,  sa_leave,            .is_for_any_layer = true },
 	{ ATTR_CLASS_PORT_INFO,    METHOD_GET, get_class_port_info, .is_for_any_layer = true },
 	{ SA_ATTR_PORT_INFO,       METHOD_GET, sa_get_ports },
-	{ SA_ATTR_LINK,            METHOD_GET, NULL, sa_add_link,  .all_ports = true },
+	{ SA_ATTR_LINK,            METHOD_GET, nullptr, sa_add_link,  .all_ports = true },
 	{ SA_ATTR_PKEY_TABLE,      METHOD_GET, sa_get_pkeys },
-	{ SA_ATTR_CABLE_INFO,      METHOD_GET, NULL, sa_add_cable, .all_ports = true },
-	{ SA_ATTR_SWITCH_INFO,     METHOD_GET, NULL, sa_add_switch },
-	{ SA_ATTR_SM_INFO,         METHOD_GET, NULL, sa_add_manager },
-	{ SA_ATTR_LINEAR_TABLE,    METHOD_GET, NULL, sa_add_linear_table },
-	{ SA_ATTR_MULTICAST_TABLE, METHOD_GET, NULL, sa_add_multicast_table },
+	{ SA_ATTR_CABLE_INFO,      METHOD_GET, nullptr, sa_add_cable, .all_ports = true },
+	{ SA_ATTR_SWITCH_INFO,     METHOD_GET, nullptr, sa_add_switch },
+	{ SA_ATTR_SM_INFO,         METHOD_GET, nullptr, sa_add_manager },
+	{ SA_ATTR_LINEAR_TABLE,    METHOD_GET, nullptr, sa_add_linear_table },
+	{ SA_ATTR_MULTICAST_TABLE, METHOD_GET, nullptr, sa_add_multicast_table },
 	{ SA_ATTR_VIRTUAL_FABRIC,  METHOD_GET, sa_get_virtual_fabrics },
 	{ SA_ATTR_FABRIC_INFO,     METHOD_GET, sa_get_fabric_info },
-	{ 0 },
+	{},
 };
 /* clang-format on */
 

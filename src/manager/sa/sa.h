@@ -39,7 +39,7 @@ void groups_init(struct sa *sa);
 /* It drops the members that are gone, and routes every group anew. */
 void groups_update(struct sa *sa);
 void groups_free(struct sa *sa);
-/* It returns NULL if there is no such group, or if `member` is not NULL and not in it. */
+/* It returns null if there is no such group, or if `member` is not null and not in it. */
 const struct member_record *group_record(const struct sa *sa, struct gid gid,
                                          const struct port *member);
 
@@ -63,7 +63,7 @@ void query_filter(struct query *query);
 void query_add_attribute(struct query *query, const struct port *port, struct record_id id,
                          uint16_t attribute, uint32_t modifier);
 
-/* These find only what the SM port can reach, and otherwise give NULL. */
+/* These find only what the SM port can reach, and otherwise give null. */
 const struct port *query_port_by_lid(const struct query *query, uint32_t lid);
 const struct port *query_port_by_gid(const struct query *query, struct gid gid);
 

@@ -132,7 +132,7 @@ static void apply_cells(const struct fabric *fabric, const struct port *port,
 void port_read_raw_counters(const struct fabric *fabric, const struct port *port,
                             uint64_t values[CTR_COUNT])
 {
-	port_read_totals(fabric, port, NULL, values);
+	port_read_totals(fabric, port, nullptr, values);
 	apply_cells(fabric, port, values);
 }
 
@@ -158,7 +158,7 @@ uint64_t port_counter(const struct fabric *fabric, const struct port *port, enum
 {
 	uint64_t values[CTR_COUNT];
 
-	port_read_counters(fabric, port, NULL, values);
+	port_read_counters(fabric, port, nullptr, values);
 	return values[counter];
 }
 
@@ -179,7 +179,7 @@ static struct cell *cell_edit(struct fabric *fabric, const struct port *port, en
 static void announce_rise(struct fabric *fabric, const struct port *port, enum counter counter)
 {
 	if (port_layer(port)->counter_rose)
-		port_layer(port)->counter_rose(fabric, port, counter, NULL);
+		port_layer(port)->counter_rose(fabric, port, counter, nullptr);
 }
 
 void port_count(struct fabric *fabric, const struct port *port, enum counter counter,
@@ -207,7 +207,7 @@ void port_hold_counters(struct fabric *fabric, const struct port *port,
 {
 	uint64_t totals[CTR_COUNT], now[CTR_COUNT];
 
-	port_read_totals(fabric, port, NULL, totals);
+	port_read_totals(fabric, port, nullptr, totals);
 	apply_cells(fabric, port, memcpy(now, totals, sizeof(now)));
 	for (unsigned counter = 0; counter < CTR_COUNT; counter++)
 		if (now[counter] != values[counter])
@@ -216,7 +216,7 @@ void port_hold_counters(struct fabric *fabric, const struct port *port,
 
 void port_clear_all_counters(struct fabric *fabric, const struct port *port)
 {
-	port_hold_counters(fabric, port, (uint64_t[CTR_COUNT]){ 0 });
+	port_hold_counters(fabric, port, (uint64_t[CTR_COUNT]){});
 }
 
 void port_set_counters(struct fabric *fabric, const struct port *port, const struct path *path,
@@ -239,7 +239,8 @@ void port_set_counters(struct fabric *fabric, const struct port *port, const str
 void port_accrue(const struct accrual *accrual, const struct port *port, enum counter counter,
                  double amount)
 {
-	struct meter *meter = amount > 0 ? &cell_edit(accrual->fabric, port, counter)->meter : NULL;
+	struct meter *meter =
+		amount > 0 ? &cell_edit(accrual->fabric, port, counter)->meter : nullptr;
 	uint64_t before = meter ? meter_read(meter, accrual->now_ns) : 0;
 
 	if (!meter)

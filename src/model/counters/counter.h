@@ -11,7 +11,7 @@
 
 struct counter_info {
 	const char *name;
-	const char *file;       /* This is its name in sysfs, or NULL. */
+	const char *file;       /* This is its name in sysfs, or null. */
 	uint16_t first, parent; /* `first` is CTR_NONE unless the counter is one of many. */
 	uint8_t file_width;
 	uint32_t driver_trait; /* Adapters with this trait have it in hw_counters/. It may be 0. */
@@ -88,7 +88,7 @@ static inline void adapter_count(const struct fabric *fabric, const struct port 
 			memory_order_relaxed);
 }
 
-/* It reads all counters since their last clear, as if `path`, which may be NULL, were tallied. */
+/* It reads all counters since their last clear, as if `path`, which may be null, were tallied. */
 void port_read_counters(const struct fabric *fabric, const struct port *port,
                         const struct path *path, uint64_t values[CTR_COUNT]);
 uint64_t port_counter(const struct fabric *fabric, const struct port *port, enum counter counter);
@@ -122,7 +122,7 @@ void port_hold_counter(struct fabric *fabric, const struct port *port, enum coun
 static inline void port_clear_counter(struct fabric *fabric, const struct port *port,
                                       enum counter counter)
 {
-	port_set_counters(fabric, port, NULL, &(uint16_t){ counter }, 1, 0);
+	port_set_counters(fabric, port, nullptr, &(uint16_t){ counter }, 1, 0);
 }
 
 /* An accrual lets one piece of code count both a single packet and a flow of them. */

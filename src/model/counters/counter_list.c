@@ -7,11 +7,11 @@
 
 /* clang-format off */
 const struct counter_info counter_info[CTR_COUNT] = {
-#define ONE(id, name, up)               [CTR_##id] = { name, NULL, CTR_NONE, CTR_##up },
+#define ONE(id, name, up)               [CTR_##id] = { name, nullptr, CTR_NONE, CTR_##up },
 #define FILED(id, name, up, file, bits) [CTR_##id] = { name, file, CTR_NONE, CTR_##up, bits },
 #define DRIVER(id, file)                [CTR_##id] = { file, file, CTR_NONE, CTR_NONE, 32, TRAIT_DRIVER_COUNTERS },
 #define HNS(id, file, up)               [CTR_##id] = { file, file, CTR_NONE, CTR_##up, 64, TRAIT_HNS_COUNTERS },
-#define MANY(id, name, up, count)       [CTR_##id ... CTR_##id##_LAST] = { name, NULL, CTR_##id, CTR_##up },
+#define MANY(id, name, up, count)       [CTR_##id ... CTR_##id##_LAST] = { name, nullptr, CTR_##id, CTR_##up },
 	COUNTERS
 };
 /* clang-format on */

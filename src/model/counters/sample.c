@@ -44,7 +44,7 @@ void sample_step(struct fabric *fabric, const struct port *owner)
 	bool is_start = sample->status == SAMPLE_WAITING;
 	uint64_t totals[CTR_COUNT];
 
-	port_read_totals(fabric, sampled_port(fabric, owner), NULL, totals);
+	port_read_totals(fabric, sampled_port(fabric, owner), nullptr, totals);
 	for (unsigned slot = 0; slot < SAMPLE_MAX_SLOTS; slot++) {
 		enum counter counter = sample_counter(sample->selectors[slot]);
 

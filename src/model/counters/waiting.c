@@ -43,8 +43,8 @@ void waiting_fold(struct fabric *fabric, const struct port *port)
 {
 	uint64_t totals[CTR_COUNT], values[CTR_COUNT];
 
-	port_read_counters(fabric, port, NULL, values);
-	port_read_totals(fabric, port, NULL, totals);
+	port_read_counters(fabric, port, nullptr, values);
+	port_read_totals(fabric, port, nullptr, totals);
 	if (!values[CTR_WAIT_CYCLES])
 		return;
 	port_hold_counter(fabric, port, CTR_PAST_WAIT_CYCLES, waiting_cycles(values), totals);

@@ -4,19 +4,19 @@
 
 #include "model/cable.h"
 
-/* A finder returns the far end of whatever joins a port to another, or NULL. */
+/* A finder returns the far end of whatever joins a port to another, or null. */
 typedef const struct port *neighbour_finder(const struct fabric *fabric, const struct port *port);
 
 static const struct port *over_live_link(const struct fabric *fabric, const struct port *port)
 {
-	return port->state == PORT_DOWN ? NULL : port_peer(fabric, port);
+	return port->state == PORT_DOWN ? nullptr : port_peer(fabric, port);
 }
 
 static const struct port *over_planned_cable(const struct fabric *fabric, const struct port *port)
 {
 	uint32_t peer = port_planned_peer(fabric, port);
 
-	return peer == NONE ? NULL : &fabric->ports[peer];
+	return peer == NONE ? nullptr : &fabric->ports[peer];
 }
 
 static bool is_idle_spare(const struct fabric *fabric, const struct port *port)

@@ -90,18 +90,18 @@ static const struct port *port_with_guid(const struct fabric *fabric, const stru
                                          uint64_t guid)
 {
 	if (node_is_switch(node))
-		return NULL;
+		return nullptr;
 	for_each_port_of(port, fabric, node)
 		if (port_end(fabric, port)->guid == guid)
 			return port;
-	return NULL;
+	return nullptr;
 }
 
-/* It returns the NAME in a managed Mellanox switch's "MF0;NAME:MODEL/U1", or NULL. */
+/* It returns the NAME in a managed Mellanox switch's "MF0;NAME:MODEL/U1", or null. */
 static const char *managed_switch_name(const char *description, size_t *length)
 {
 	if (!take_text(&description, "MF0;"))
-		return NULL;
+		return nullptr;
 	*length = strcspn(description, ":");
 	return description;
 }
@@ -204,7 +204,7 @@ const struct node *lookup_node(const struct fabric *fabric, const char *name, st
 		explain_ambiguous(fabric, name, &matches, error);
 	else
 		explain_unknown(fabric, name, "node", error);
-	return NULL;
+	return nullptr;
 }
 
 static const struct port *implied_port(const struct fabric *fabric, const struct node *node,
@@ -226,7 +226,7 @@ static const struct port *implied_port(const struct fabric *fabric, const struct
 		return cabled;
 	error_set(error, "\"%s\" has %u ports; name one, as in \"%s:1\"", name, node->port_count,
 	          name);
-	return NULL;
+	return nullptr;
 }
 
 const struct port *lookup_port(const struct fabric *fabric, const char *name, struct error *error)
@@ -240,17 +240,17 @@ const struct port *lookup_port(const struct fabric *fabric, const char *name, st
 	if (!colon || !parse_number(colon + 1, 0, UINT64_MAX, &number) ||
 	    find_matches(fabric, name).count) {
 		node = lookup_node(fabric, name, error);
-		return node ? implied_port(fabric, node, name, error) : NULL;
+		return node ? implied_port(fabric, node, name, error) : nullptr;
 	}
 	snprintf(node_name.text, sizeof(node_name.text), "%.*s", (int)(colon - name), name);
 	node = lookup_node(fabric, node_name.text, error);
 	if (!node)
-		return NULL;
+		return nullptr;
 	if (node_has_port(node, number))
 		return node_port(fabric, node, number);
 	error_set(error, "\"%s\" has no port %" PRIu64 "; its last is %u", node_name.text, number,
 	          node->port_count);
-	return NULL;
+	return nullptr;
 }
 
 static const struct host *default_host(const struct fabric *fabric)
@@ -286,7 +286,7 @@ const struct host *lookup_machine(const struct fabric *fabric, const char *name,
 		explain_ambiguous(fabric, name, &matches, error);
 	else
 		return node_machine(fabric, matches.listed[0]);
-	return NULL;
+	return nullptr;
 }
 
 const struct host *lookup_host(const struct fabric *fabric, const char *name, struct error *error)
@@ -296,7 +296,7 @@ const struct host *lookup_host(const struct fabric *fabric, const char *name, st
 	if (!host || !name || !node_is_switch(&fabric->nodes[host->first_adapter]))
 		return host;
 	error_set(error, "\"%s\" is a switch, not a host", name);
-	return NULL;
+	return nullptr;
 }
 
 const struct host *lookup_whole_host(const struct fabric *fabric, const char *name)
@@ -306,7 +306,7 @@ const struct host *lookup_whole_host(const struct fabric *fabric, const char *na
 
 	return host != NONE && !strcmp(host_name(fabric, &fabric->hosts[host]), name)
 	               ? &fabric->hosts[host]
-	               : NULL;
+	               : nullptr;
 }
 
 const struct port *host_default_port(const struct fabric *fabric, const struct host *host)
@@ -340,5 +340,5 @@ const struct port *lookup_host_port(const struct fabric *fabric, const char *nam
 	if (!port || !node_is_switch(port_node(fabric, port)))
 		return port;
 	error_set(error, "\"%s\" is a switch, not a host", name);
-	return NULL;
+	return nullptr;
 }

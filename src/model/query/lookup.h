@@ -16,13 +16,13 @@ struct label node_label(const struct fabric *fabric, const struct node *node);
 struct label port_label(const struct fabric *fabric, const struct port *port);
 
 /*
- * A name is a host name, a description, an id, or a node or port GUID. These return NULL for an
+ * A name is a host name, a description, an id, or a node or port GUID. These return null for an
  * unknown or ambiguous one, with an error that lists the nearest names or the candidates.
  */
 const struct node *lookup_node(const struct fabric *fabric, const char *name, struct error *error);
 /* A port's name is NODE:NUMBER. An adapter with one cable, or a port GUID, needs no number. */
 const struct port *lookup_port(const struct fabric *fabric, const char *name, struct error *error);
-/* It returns the first real host if `name` is NULL. */
+/* It returns the first real host if `name` is null. */
 const struct host *lookup_host(const struct fabric *fabric, const char *name, struct error *error);
 
 /* It works like lookup_host(), but a switch's name gives that switch's own processor. */
@@ -30,7 +30,7 @@ const struct host *lookup_machine(const struct fabric *fabric, const char *name,
                                   struct error *error);
 /* It returns an adapter's host, or the host that stands for a switch's processor. */
 const struct host *node_machine(const struct fabric *fabric, const struct node *node);
-/* It returns NULL unless the name is a host's own, and not that of one of its adapters. */
+/* It returns null unless the name is a host's own, and not that of one of its adapters. */
 const struct host *lookup_whole_host(const struct fabric *fabric, const char *name);
 
 /* A program that names no port works on this one, which is the first with a link. */

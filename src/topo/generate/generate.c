@@ -38,7 +38,7 @@ static const struct shape *take_shape(const char **cursor)
 			return shapes[i];
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool is_generator(const char *source)

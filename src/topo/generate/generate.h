@@ -42,8 +42,7 @@ struct shape {
 extern const struct shape pair_shape, star_shape, fattree_shape, rail_shape, torus_shape,
 	dragonfly_shape;
 
-#define generator_fail(generator, ...)                                                             \
-	draft_fail((generator)->draft, (struct place){ 0 }, __VA_ARGS__)
+#define generator_fail(generator, ...) draft_fail((generator)->draft, (struct place){}, __VA_ARGS__)
 
 /* A shape calls this before it adds anything, so that a refusal costs nothing. */
 bool generator_check_size(struct generator *generator, uint64_t adapters, uint64_t switches);

@@ -102,7 +102,7 @@ static bool read_far(struct listing *listing, const char *rest, struct listed_en
 	if (take_token(&rest, "[") || take_token(&rest, "\""))
 		return true;
 	take_guid(&rest, &end->port_guid);
-	open = take_address(&rest, end) ? strchr(rest, '"') : NULL;
+	open = take_address(&rest, end) ? strchr(rest, '"') : nullptr;
 	close = strrchr(rest, '"');
 	if (!open || open == close)
 		return source_fail(
@@ -115,7 +115,7 @@ static bool read_far(struct listing *listing, const char *rest, struct listed_en
 static bool read_line(struct listing *listing, const char *line)
 {
 	const char *link = strstr(line, LINK_START);
-	struct listed_port port = { 0 };
+	struct listed_port port = {};
 	const char *far;
 
 	if (!link) {

@@ -45,7 +45,7 @@ static bool read_lines(struct state *state);
 static bool take_quoted(const char **cursor, const char **text, size_t *length)
 {
 	const char *open = skip_blanks(*cursor);
-	const char *close = *open == '"' ? strchr(open + 1, '"') : NULL;
+	const char *close = *open == '"' ? strchr(open + 1, '"') : nullptr;
 
 	if (!close)
 		return false;
@@ -165,7 +165,7 @@ static bool take_address(struct state *state, const char **cursor, uint16_t *lid
 static bool take_description(const char **cursor, const char **text, size_t *length)
 {
 	const char *open = skip_blanks(*cursor);
-	const char *close = *open == '"' ? strrchr(open + 1, '"') : NULL;
+	const char *close = *open == '"' ? strrchr(open + 1, '"') : nullptr;
 
 	if (!close)
 		return false;
@@ -196,7 +196,7 @@ static void take_bare_description(const char **cursor, const char **text, size_t
 static bool read_node_comment(struct state *state, const char *rest)
 {
 	struct draft_node *node = state->node;
-	const char *text = NULL;
+	const char *text = nullptr;
 	bool is_quoted = false;
 	size_t length = 0;
 	uint16_t lid = 0;
@@ -252,7 +252,7 @@ static void take_port_suffixes(const char **cursor, uint64_t *guid)
 		const char *digits = open + 1;
 		const char *close = *open == '('   ? strchr(open, ')')
 		                    : *open == '[' ? strchr(open, ']')
-		                                   : NULL;
+		                                   : nullptr;
 
 		if (!close)
 			return;
@@ -299,7 +299,7 @@ static void read_rate(struct state *state, const char *text, struct draft_cable 
 		            (int)MIN(strcspn(start, " \t"), 20), start);
 }
 
-/* An adapter's own address comes first, then the far end's. It returns the rest, or NULL. */
+/* An adapter's own address comes first, then the far end's. It returns the rest, or null. */
 static const char *read_port_comment(struct state *state, const char *rest,
                                      struct draft_cable *cable)
 {
@@ -308,11 +308,11 @@ static const char *read_port_comment(struct state *state, const char *rest,
 	size_t length;
 
 	if (near->node->type != NODE_SWITCH && !take_address(state, &rest, &near->lid, &near->lmc))
-		return NULL;
+		return nullptr;
 	if (take_description(&rest, &text, &length) && !strchr(far->node->id, '@'))
 		draft_describe(state->draft, state->source->place, far->node, text, length, false);
 	if (!take_address(state, &rest, &far->lid, &far->lmc))
-		return NULL;
+		return nullptr;
 	read_rate(state, rest, cable);
 	return rest;
 }
@@ -429,7 +429,7 @@ static bool read_guid(struct state *state, const char *rest, enum node_type type
 	counter->next = is_offset ? counter->last_absolute + value : value;
 	counter->is_fresh = true;
 	take_port_suffixes(&rest, &state->port0_guid);
-	state->node = NULL;
+	state->node = nullptr;
 	return true;
 }
 
@@ -450,7 +450,7 @@ static bool read_id(struct state *state, const char *rest, uint64_t max, uint32_
 	if (!take_value(state, &rest, max, &value))
 		return false;
 	*id = value;
-	state->node = NULL;
+	state->node = nullptr;
 	return true;
 }
 

@@ -62,7 +62,7 @@ static struct identity *identity_by_name(struct identity **table, const struct l
 static bool find_far_guids(struct listing *listing)
 {
 	struct draft *draft = listing->source->draft;
-	struct identity *names = NULL;
+	struct identity *names = nullptr;
 	unsigned invented = 0;
 	bool ok = true;
 
@@ -74,8 +74,9 @@ static bool find_far_guids(struct listing *listing)
 	}
 	array_for_each(port, &listing->ports) {
 		struct listed_end *far = &port->ends[1];
-		struct identity *named =
-			ok && far->number && !far->port_guid ? identity_by_name(&names, far) : NULL;
+		struct identity *named = ok && far->number && !far->port_guid
+		                                 ? identity_by_name(&names, far)
+		                                 : nullptr;
 
 		if (!named)
 			continue;
@@ -96,7 +97,7 @@ static bool find_far_guids(struct listing *listing)
 		}
 	}
 	if (ok && invented)
-		draft_warn(draft, (struct place){ 0 },
+		draft_warn(draft, (struct place){},
 		           "%u port%s seen only from the other end; the file has no GUID for them, "
 		           "so these are invented",
 		           invented, invented > 1 ? "s are" : " is");
@@ -107,7 +108,7 @@ static bool find_far_guids(struct listing *listing)
 /* An adapter has a GUID for each port, so one that is seen on two ports is a switch's. */
 static void find_types(struct listing *listing)
 {
-	struct identity *guids = NULL;
+	struct identity *guids = nullptr;
 
 	for (unsigned pass = 0; pass < 2; pass++) {
 		array_for_each(port, &listing->ports) {

@@ -29,7 +29,7 @@ static bool take_start(const char **cursor, struct listed_end *end)
 
 static bool knows(const char *line)
 {
-	return take_start(&line, &(struct listed_end){ 0 });
+	return take_start(&line, &(struct listed_end){});
 }
 
 static bool take_end(const char **cursor, struct listed_end *end)
@@ -65,16 +65,18 @@ static bool take_rate(const char *text, struct rate *rate)
 	speed += strlen("SPD=");
 	if (take_speed(&speed, &rate->speed))
 		return true;
-	mbps = strtod(speed, NULL) * 1000;
-	for (rate->speed = 0; rate->speed <= SPEED_XDR; rate->speed++)
-		if (speed_nominal_mbps(rate->speed) == mbps)
+	mbps = strtod(speed, nullptr) * 1000;
+	for (unsigned known = 0; known <= SPEED_XDR; known++) {
+		rate->speed = known;
+		if (speed_nominal_mbps(known) == mbps)
 			return true;
+	}
 	return false;
 }
 
 static bool read_line(struct listing *listing, const char *line)
 {
-	struct listed_port port = { 0 };
+	struct listed_port port = {};
 
 	if (!knows(line))
 		return true;

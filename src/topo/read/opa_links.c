@@ -10,7 +10,7 @@
 
 struct known {
 	struct draft_node *node;
-	const struct xml_node *record; /* It is NULL for a node that only links name. */
+	const struct xml_node *record; /* It is null for a node that only links name. */
 	uint64_t port_guid;
 	bool shares_description;
 	UT_hash_handle by_guid, by_port_guid, by_description;
@@ -25,7 +25,7 @@ struct resolver {
 
 static struct known *find_described(const struct resolver *resolver, const char *description)
 {
-	struct known *known = NULL;
+	struct known *known = nullptr;
 
 	if (description)
 		HASH_FIND(by_description, resolver->by_description, description,
@@ -35,7 +35,7 @@ static struct known *find_described(const struct resolver *resolver, const char 
 
 static struct known *find(const struct resolver *resolver, const struct xml_facts *facts)
 {
-	struct known *known = NULL;
+	struct known *known = nullptr;
 	uint64_t guid = facts->node_guid ?: facts->port_guid;
 
 	HASH_FIND(by_guid, resolver->by_guid, &guid, sizeof(guid), known);
@@ -44,7 +44,7 @@ static struct known *find(const struct resolver *resolver, const struct xml_fact
 	if (known)
 		return known;
 	known = find_described(resolver, facts->description);
-	return known && !(facts->node_guid && known->node->guid) ? known : NULL;
+	return known && !(facts->node_guid && known->node->guid) ? known : nullptr;
 }
 
 static struct known *add(struct resolver *resolver, const struct xml_facts *facts)
@@ -70,10 +70,10 @@ static void learn_description(struct resolver *resolver, struct known *known,
 	               strlen(facts->description), false);
 }
 
-/* It returns NULL once it has set the error. */
+/* It returns null once it has set the error. */
 static struct known *identify(struct resolver *resolver, const struct xml_facts *facts, bool is_new)
 {
-	struct known *known = is_new ? NULL : find(resolver, facts);
+	struct known *known = is_new ? nullptr : find(resolver, facts);
 	struct draft *draft = resolver->draft;
 
 	if (!facts->node_guid && !facts->port_guid &&
@@ -81,18 +81,18 @@ static struct known *identify(struct resolver *resolver, const struct xml_facts 
 		draft_fail(draft, facts->place,
 		           known ? "several nodes have this NodeDesc, so it needs a NodeGUID"
 		                 : "a node needs a NodeGUID, a PortGUID or a NodeDesc");
-		return NULL;
+		return nullptr;
 	}
 	if (!known && resolver->all.count == TOPO_MAX_NODES) {
 		draft_fail(draft, facts->place, "more than %d nodes", TOPO_MAX_NODES);
-		return NULL;
+		return nullptr;
 	}
 	known = known ?: add(resolver, facts);
 	if (facts->type && known->node->type && facts->type != known->node->type) {
 		draft_fail(draft, facts->place, "\"%s\" has another NodeType at %s",
 		           draft_node_name(known->node),
 		           draft_place_name(draft, known->node->place, facts->place).text);
-		return NULL;
+		return nullptr;
 	}
 	known->node->type = known->node->type ?: facts->type;
 	if (facts->node_guid && !known->node->guid) {
@@ -126,7 +126,7 @@ static bool add_node(struct resolver *resolver, const struct xml_node *record)
 	const struct xml_facts *facts = &record->facts, *port0;
 	/* A node with no GUID may be listed twice; draft_check() refuses a GUID that is. */
 	struct known *known = identify(resolver, facts, facts->node_guid);
-	struct draft_node *node = known ? known->node : NULL;
+	struct draft_node *node = known ? known->node : nullptr;
 
 	if (!known)
 		return false;

@@ -29,10 +29,7 @@ struct parser {
 	size_t length;
 };
 
-#define NUMBER(name, member, most)                                                                 \
-	{                                                                                          \
-		name, offsetof(struct xml_facts, member), most                                     \
-	}
+#define NUMBER(name, member, most) { name, offsetof(struct xml_facts, member), most }
 
 static const struct {
 	const char *name;
@@ -103,12 +100,11 @@ static void start_port(struct parser *parser, const char *name)
 	parser->port_depth = parser->depth;
 }
 
-static void on_start(void *context, const char *name, const char **attributes)
+static void on_start(void *context, const char *name, const char **)
 {
 	struct parser *parser = context;
 	struct opa_xml *xml = &parser->xml;
 
-	(void)attributes;
 	parser->length = 0;
 	parser->depth++;
 	if (parser->depth > DEPTH_MAX) {
@@ -245,13 +241,13 @@ static void xml_free(struct opa_xml *xml)
 }
 
 /* expat gives its allocator no context. */
-static _Thread_local size_t expat_bytes;
+static thread_local size_t expat_bytes;
 
 static void *expat_realloc(void *old, size_t size)
 {
 	size_t others = expat_bytes - malloc_usable_size(old);
 	void *fresh = size > EXPAT_MAX_BYTES - MIN(others, EXPAT_MAX_BYTES)
-	                      ? NULL
+	                      ? nullptr
 	                      : realloc(old, MAX(size, 1));
 
 	if (fresh)
@@ -261,7 +257,7 @@ static void *expat_realloc(void *old, size_t size)
 
 static void *expat_malloc(size_t size)
 {
-	return expat_realloc(NULL, size);
+	return expat_realloc(nullptr, size);
 }
 
 static void expat_free(void *old)
@@ -292,8 +288,8 @@ static bool read_file(struct source *source)
 {
 	static const XML_Memory_Handling_Suite limited = { expat_malloc, expat_realloc,
 		                                           expat_free };
-	struct parser parser = { source, XML_ParserCreate_MM(source->was_utf16 ? "UTF-8" : NULL,
-		                                             &limited, NULL) };
+	struct parser parser = { source, XML_ParserCreate_MM(source->was_utf16 ? "UTF-8" : nullptr,
+		                                             &limited, nullptr) };
 	bool ok;
 
 	skip_to_start(source);

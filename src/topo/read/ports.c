@@ -22,12 +22,12 @@ static bool take_end(const char **cursor, struct listed_end *end)
 
 static bool knows(const char *line)
 {
-	return take_end(&line, &(struct listed_end){ 0 });
+	return take_end(&line, &(struct listed_end){});
 }
 
 static bool read_line(struct listing *listing, const char *line)
 {
-	struct listed_port port = { 0 };
+	struct listed_port port = {};
 	const char *open, *close, *dash, *between;
 
 	if (!take_end(&line, &port.ends[0]))

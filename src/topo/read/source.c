@@ -31,7 +31,7 @@ static bool read_all(struct source *source, int fd)
 			return refuse_size(source);
 		capacity = status.st_size + 2;
 	}
-	source->buffer = resize(NULL, capacity, 1);
+	source->buffer = resize(nullptr, capacity, 1);
 	while ((count = TEMP_FAILURE_RETRY(read(fd, source->buffer + size, capacity - size - 1))) >
 	       0) {
 		size += count;
@@ -52,7 +52,7 @@ static bool decode_utf16(struct source *source)
 {
 	size_t left = source->end - source->next;
 	size_t room = left / 2 * 3;
-	char *text = resize(NULL, room + 1, 1), *end = text;
+	char *text = resize(nullptr, room + 1, 1), *end = text;
 	iconv_t decoder = iconv_open("UTF-8", "UTF-16");
 	bool ok = (intptr_t)decoder != -1 &&
 	          iconv(decoder, &source->next, &left, &end, &room) != (size_t)-1;
@@ -148,7 +148,7 @@ const char *source_line(struct source *source)
 	char *end;
 
 	if (line >= source->end)
-		return NULL;
+		return nullptr;
 	end = line + strcspn(line, "\r\n");
 	source->next = end + 1;
 	/* A terminal's log has CR CR LF. */

@@ -8,7 +8,7 @@ struct source {
 	struct place place; /* The line last taken is here. */
 	char *next, *end;
 	bool was_utf16;
-	char *buffer; /* The source owns it; it may be NULL. */
+	char *buffer; /* The source owns it; it may be null. */
 };
 
 /* These return false once they have set the draft's error. "-" is standard input. */
@@ -18,7 +18,7 @@ bool source_open_text(struct source *source, struct draft *draft, const char *na
                       size_t size);
 void source_close(struct source *source);
 
-/* It returns the next line without its indentation and its ending, or NULL at the end. */
+/* It returns the next line without its indentation and its ending, or null at the end. */
 const char *source_line(struct source *source);
 
 #define source_fail(source, ...) draft_fail((source)->draft, (source)->place, __VA_ARGS__)

@@ -29,8 +29,8 @@ static void write_port(FILE *out, const struct fabric *fabric, const struct port
 
 static void write_node(FILE *out, const struct fabric *fabric, const struct node *node)
 {
-	static const char *const keys[] = { NULL, "ca", "switch", "rt" };
-	static const char *const words[] = { NULL, "Ca", "Switch", "Rt" };
+	static const char *const keys[] = { nullptr, "ca", "switch", "rt" };
+	static const char *const words[] = { nullptr, "Ca", "Switch", "Rt" };
 	const struct end_port *end = port_end(fabric, node_port(fabric, node, 1));
 
 	fprintf(out, "\nvendid=0x%x\ndevid=0x%x\n", node->vendor_id, node->device_id);
@@ -67,7 +67,7 @@ static json_t *describe_address(const struct fabric *fabric, const struct port *
 
 static json_t *describe_node(const struct fabric *fabric, const struct node *node)
 {
-	static const char *const types[] = { NULL, "adapter", "switch", "router" };
+	static const char *const types[] = { nullptr, "adapter", "switch", "router" };
 	bool is_switch = node_is_switch(node);
 	json_t *addresses = json_array();
 
@@ -77,9 +77,9 @@ static json_t *describe_node(const struct fabric *fabric, const struct node *nod
 	return json_pack("{s:o, s:s, s:o, s:o?, s:s?, s:o, s:i, s:i, s:i, s:o}", "guid",
 	                 json_guid(node->guid), "type", types[node->type], "description",
 	                 json_text(node->description), "host",
-	                 is_switch ? NULL
+	                 is_switch ? nullptr
 	                           : json_text(host_name(fabric, &fabric->hosts[node->host])),
-	                 "device", is_switch ? NULL : node->device_name, "system_guid",
+	                 "device", is_switch ? nullptr : node->device_name, "system_guid",
 	                 json_guid(node->system_guid), "vendor_id", node->vendor_id, "device_id",
 	                 node->device_id, "ports", node->port_count, "addresses", addresses);
 }
