@@ -15,6 +15,8 @@ def watched(tmp_path_factory):
     """With the performance manager sweeping."""
     with Fabric("fattree:96", "--device hfi1 --sm opafm", "host1",
                 tmp_path_factory.mktemp("opafm")) as fabric:
+        # Under load, opa-fm may announce its administrator only when it renews the record.
+        eventually(lambda: fabric.attempt("opapaquery -o classPortInfo").returncode == 0, 90)
         fabric.lids = lids(fabric)
         yield fabric
 
