@@ -63,6 +63,8 @@ static enum mad_status block_get(struct request *request, uint8_t *data, size_t 
 	if (unlikely(size > VALUE_MAX_SIZE))
 		memset(value, 0, size);
 	status = request->attribute->get(request, value);
+	if (unlikely(status) && request->agent->is_terse)
+		request->size = 0;
 	if (layout)
 		layout->encode(value, memset(data, 0, size));
 	else
@@ -80,6 +82,8 @@ static enum mad_status serve_blocks(struct request *request, const struct blocks
 		next = block_set(request, data + (i < blocks->count ? i : 0) * blocks->stride);
 		status = MAX(status, next);
 	}
+	if (status && request->agent->is_terse && !request->attribute->shows_after_refusal)
+		request->size = 0;
 	if (request->is_set && request->agent->steers_traffic)
 		fabric_emit(request->writer, request->port, EVENT_SETTING_CHANGE);
 	for (unsigned i = 0; i < blocks->count && request->verdict == AGENT_REPLIED; i++) {
@@ -160,15 +164,24 @@ static struct request request_at(struct walk *walk, uint8_t class, enum dialect 
 		                 .verdict = AGENT_REPLIED };
 }
 
+/* Responses, traps and reports are meant for a manager, but a driver lets only some of them by. */
+static bool is_left_to_programs(const struct request *request, uint8_t method)
+{
+	if (likely(method == METHOD_GET || method == METHOD_SET))
+		return false;
+	if (!node_has(request->node, TRAIT_HOST_AGENTS))
+		return method & METHOD_RESPONSE || method == METHOD_TRAP || method == METHOD_REPORT;
+	return method == METHOD_GET_RESPONSE ||
+	       (method && memchr(request->agent->leaves, method, sizeof(request->agent->leaves)));
+}
+
 enum agent_verdict agent_receive(struct walk *walk, struct packet *packet)
 {
 	uint8_t *mad = packet->payload, method = mad[MAD_METHOD];
 	struct request request = request_at(walk, mad_is_directed(mad) ? CLASS_SM : mad[MAD_CLASS],
 	                                    layer_dialect(port_layer(walk->port), mad));
 
-	/* Responses, traps and reports are meant for a manager, not for an agent. */
-	if (!request.agent || method & METHOD_RESPONSE || method == METHOD_TRAP ||
-	    method == METHOD_REPORT)
+	if (!request.agent || is_left_to_programs(&request, method))
 		return AGENT_DECLINED;
 	request.packet = packet;
 	request.mad = mad;

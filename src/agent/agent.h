@@ -49,13 +49,14 @@ struct attribute {
 	attribute_getter *get;
 	attribute_setter *set;
 	const struct layout *layout;
-	uint32_t needs_traits;
+	uint64_t needs_traits;
 	uint16_t size;  /* It counts bytes of data; with 0 they fill the MAD. */
 	uint8_t series; /* The agent's `split` knows the meaning. */
 	uint8_t lead;   /* It starts so many bytes before the other attributes of its class. */
 	/* Only one handler runs. It turns the request into the answer and sets the size. */
 	bool is_in_place;
-	const void *detail; /* This is for a handler that serves several attributes. */
+	const void *detail;       /* This is for a handler that serves several attributes. */
+	bool shows_after_refusal; /* Even a terse agent answers a refused Set with the attribute. */
 };
 
 /* One MAD may hold an attribute for several ports or blocks, each with its own modifier. */
@@ -68,8 +69,11 @@ struct blocks {
 struct agent {
 	enum dialect dialect;
 	uint8_t class, class_version;
-	uint16_t data_offset;               /* With 0 the data follows an SMP's route. */
-	bool steers_traffic;                /* Its Sets change where packets go, or how fast. */
+	uint16_t data_offset; /* With 0 the data follows an SMP's route. */
+	bool steers_traffic;  /* Its Sets change where packets go, or how fast. */
+	bool is_terse;        /* It refuses with a header alone. */
+	/* As a host's driver it leaves these methods to programs, and GetResp. */
+	uint8_t leaves[3];
 	const struct attribute *attributes; /* The busiest come first; a zero row ends them. */
 	/* These are optional. The first checks keys, and sets the verdict if it returns false. */
 	bool (*screen)(struct request *request);
@@ -88,6 +92,13 @@ static inline bool request_end(struct request *request, enum agent_verdict verdi
 {
 	request->verdict = verdict;
 	return false;
+}
+
+/* The agent gives no answer, and on a host the kernel gives none either. */
+static inline bool request_refuse(struct request *request, enum drop_reason reason)
+{
+	walk_drop(request->walk, request->port, reason);
+	return request_end(request, AGENT_DROPPED);
 }
 
 /* A reader gets false, and its request is left to the writer. */

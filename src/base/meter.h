@@ -24,6 +24,17 @@ static inline uint64_t meter_read(const struct meter *meter, uint64_t now_ns)
 	return (uint64_t)((total >> METER_FRACTION_BITS) / NS_PER_S);
 }
 
+/* It returns when the reading will next rise, or UINT64_MAX if it never will. */
+static inline uint64_t meter_next_ns(const struct meter *meter, uint64_t now_ns)
+{
+	const uint64_t unit = NS_PER_S << METER_FRACTION_BITS;
+	uint64_t missing =
+		unit -
+		(meter->start + (unsigned __int128)meter->rate * now_ns + METER_SLACK) % unit;
+
+	return meter->rate ? now_ns + DIV_ROUND_UP(missing, meter->rate) : UINT64_MAX;
+}
+
 /* This reading keeps the fraction. */
 static inline long double meter_read_exactly(const struct meter *meter, uint64_t now_ns)
 {

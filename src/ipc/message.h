@@ -11,7 +11,7 @@
 
 #define SOCKET_NAME "fauxfab.sock"
 
-#define MESSAGE_MAX_BODY 4608
+#define MESSAGE_MAX_BODY 8704
 #define MESSAGE_MAX_FDS  2
 
 enum call {
@@ -30,6 +30,8 @@ enum call {
 	CALL_JOIN,    /* The context starts to take packets, and gets its events' other end. */
 	CALL_CONNECT, /* Given a `struct context_address`, both ends get a pipe and a socket. */
 	CALL_REPORT,  /* It brings a `struct report`, and has no answer. */
+	CALL_CENSUS,  /* It brings a file that starts with a `struct census`, and has no answer. */
+	CALL_RECHECK, /* The server sends it when the image may have ended some connections. */
 	CALL_DELIVER, /* The server sends it, with a `struct delivery`. */
 	/* These travel on a umad connection. */
 	CALL_REGISTER,   /* It brings a `struct ib_user_mad_reg_req2`, and gets the agent's id. */

@@ -59,7 +59,7 @@ const struct link_layer ethernet_layer = {
 	.word_bytes = 4, .header_bytes = ETHERNET_BYTES + CRC_BYTES + IPV4_BYTES + UDP_BYTES,
 	.header_multiple = 1,
 	.sl_count = 16, .top_mtu = MTU_4096, .low_speed = SPEED_SDR, .top_speed = SPEED_XDR,
-	.uncabled_state = PHYS_POLLING, .congestion_events = 15,
+	.down_state = PHYS_DISABLED, .congestion_events = 15,
 	.needs_grh = true,
 	.gid = gid, .resolve = resolve, .route = equal_cost_route,
 };

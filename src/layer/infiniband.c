@@ -1,4 +1,5 @@
 /* InfiniBand is the link layer whose rules hold wherever another has none of its own. */
+#include "model/counters/counter.h"
 #include "model/tables.h"
 
 static struct gid gid(const struct fabric *fabric, const struct port *port, unsigned index)
@@ -11,9 +12,10 @@ static struct gid gid(const struct fabric *fabric, const struct port *port, unsi
 }
 
 /* Each step of these counters is a threshold that was crossed. */
-static void counter_rose(struct fabric *fabric, const struct port *port, enum counter counter,
-                         const struct packet *)
+static void counter_rose(struct fabric *fabric, const struct port *port, const struct rise *rise)
 {
+	enum counter counter = rise->counter;
+
 	if (counter == CTR_LINK_INTEGRITY_ERRORS)
 		fabric_emit(fabric, port, EVENT_INTEGRITY_THRESHOLD);
 	else if (counter == CTR_BUFFER_OVERRUNS)

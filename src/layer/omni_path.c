@@ -1,15 +1,11 @@
-/* Omni-Path decides by P_Keys who may manage a port, and its ports remember their first errors. */
+/* Omni-Path decides by P_Keys who may manage a port, and settles a link's CRC as it trains. */
+#include "layer/omni_path_errors.h"
 #include "model/congestion.h"
+#include "model/counters/waiting.h"
 #include "model/opa.h"
 #include "net/receive.h"
 #include "net/walk.h"
 #include "wire/smp.h"
-
-enum {
-	RELAY_BAD_DLID = 0,
-	RELAY_BAD_EGRESS = 2,
-	RELAY_BAD_SC = 3
-};
 
 static struct gid gid(const struct fabric *fabric, const struct port *port, unsigned index)
 {
@@ -59,8 +55,10 @@ static bool mad_is_allowed(struct walk *walk, const struct packet *packet)
 	bool is_smp = packet_is_smp(packet);
 
 	walk->pkey_index = MAX(slot, 0);
+	if (is_smp != (packet->destination_qp == QP_SMI))
+		return walk_drop(walk, walk->port, DROP_WRONG_QP);
 	if (packet->length > MAD_MAX_SIZE)
-		return walk_drop(walk, walk->port, DROP_MALFORMED);
+		return walk_drop(walk, walk->port, DROP_OVERSIZED);
 	if (walk->looped)
 		return true;
 	if (is_smp && !smp_is_allowed(walk, packet))
@@ -74,13 +72,15 @@ static bool mad_is_allowed(struct walk *walk, const struct packet *packet)
 	       walk_drop(walk, walk->port, DROP_UNKNOWN_PKEY);
 }
 
+/* Any queue pair may take a packet from QP0, which is how a trap gets to SMTrapQP. */
 static bool admits(struct walk *walk, const struct packet *packet)
 {
 	if (packet->destination_qp <= QP_GSI)
 		return mad_is_allowed(walk, packet);
 	if (!walk->looped && packet->slid == LID_PERMISSIVE)
 		return walk_drop(walk, walk->port, DROP_PERMISSIVE);
-	return walk_check_pkey(walk, packet);
+	return walk_check_pkey(walk, packet) ||
+	       walk_drop(walk, walk->port, walk->looped ? DROP_LOOPED_PKEY : DROP_BAD_PKEY);
 }
 
 static void port_booted(struct fabric *fabric, const struct port *port)
@@ -90,20 +90,53 @@ static void port_booted(struct fabric *fabric, const struct port *port)
 	*opa = opa_port_initial;
 	opa->is_unmanaged = before.is_unmanaged;
 	opa->sc_to_sc = before.sc_to_sc;
+	opa->cycles_read = before.cycles_read;
+	if (opa->cycles_read)
+		*(struct cycles_read *)arena_at(fabric, opa->cycles_read) = (struct cycles_read){};
 	for (unsigned input = 0; input <= port_node(fabric, port)->port_count; input++)
 		sc_to_sc_set(fabric, port, input, &opa_port_initial.maps[MAP_SL_TO_SC]);
 }
 
+static void port_polls(struct fabric *fabric, const struct port *port)
+{
+	if (opa_port(fabric, port)->error_actions && node_has(port_node(fabric, port), TRAIT_HFI1))
+		opa_port_edit(fabric, port)->error_actions = 0;
+}
+
+/* hfi1 takes its credits back, and finds no reason worth a note in being disabled. */
 static void link_fell(struct fabric *fabric, const struct port *port)
 {
+	bool is_hfi1 = node_has(port_node(fabric, port), TRAIT_HFI1);
 	struct opa_port *opa = opa_port_edit(fabric, port);
 
 	opa->is_configured = false;
-	opa->lanes_lost = 0;
-	if (!opa->down_reason && !opa->neighbor_down_reason) {
+	opa->lanes_lost = opa->bounce.reason = 0;
+	if (is_hfi1) {
+		memset(opa->buffers, 0, sizeof(opa->buffers));
+		opa->starved_vls = 0;
+	}
+	if (!opa->down_reason && !opa->neighbor_down_reason &&
+	    !(is_hfi1 && port->phys_state == PHYS_DISABLED)) {
 		opa->down_reason = DOWN_UNKNOWN;
 		opa->neighbor_down_reason = DOWN_NEIGHBOR_UNKNOWN;
 	}
+}
+
+/* Every port can fall back to 16 bits, whatever it is told. */
+static unsigned crc_offer(const struct fabric *fabric, const struct port *port)
+{
+	return (opa_port(fabric, port)->crc_wanted ?: port_profile(fabric, port)->crc_modes) |
+	       CRC_16_BITS;
+}
+
+static void settle_crc(struct fabric *fabric, const struct port *port)
+{
+	unsigned common = crc_offer(fabric, port) & crc_offer(fabric, port_peer(fabric, port));
+	unsigned preferred = common & ~CRC_16_BITS;
+	struct opa_port *opa = opa_port_edit(fabric, port);
+
+	opa->crc_enabled = crc_offer(fabric, port);
+	opa->crc_active = preferred ? preferred & -preferred : CRC_16_BITS;
 }
 
 static void link_rose(struct fabric *fabric, const struct port *port)
@@ -114,46 +147,16 @@ static void link_rose(struct fabric *fabric, const struct port *port)
 	struct opa_port *opa = opa_port_edit(fabric, port);
 
 	opa->init_reason = INIT_REASON_LINK_UP;
+	settle_crc(fabric, port);
 	if (port_is_external(fabric, port))
 		return;
+	port_count(fabric, port, CTR_LINK_UPS, 1);
+	waiting_follow_width(fabric, port);
 	port_set_counters(fabric, port, nullptr, cleared, ARRAY_SIZE(cleared), 0);
 	opa->latches[LATCH_RECEIVE].is_set = opa->latches[LATCH_XMIT_CONSTRAINT].is_set = false;
 	pkey_table_edit(fabric, port)[PKEY_MANAGER_SLOT] =
 		opa_may_manage(fabric, port) ? PKEY_FULL_MANAGER : 0;
 	fabric_emit(fabric, port, EVENT_PKEY_CHANGE);
-}
-
-static void latch_error(struct fabric *fabric, const struct port *port, enum counter counter,
-                        const struct packet *cause)
-{
-	static const struct {
-		uint16_t counter;
-		uint8_t latch, code;
-	} kinds[] = {
-		{ CTR_RCV_ERRORS, LATCH_RECEIVE },
-		{ CTR_BUFFER_OVERRUNS, LATCH_OVERRUN },
-		{ CTR_XMIT_CONSTRAINT, LATCH_XMIT_CONSTRAINT },
-		{ CTR_RCV_CONSTRAINT, LATCH_RCV_CONSTRAINT },
-		{ CTR_DLID_ERRORS, LATCH_RELAY, RELAY_BAD_DLID },
-		{ CTR_LOOPING_ERRORS, LATCH_RELAY, RELAY_BAD_EGRESS },
-		{ CTR_VL_ERRORS, LATCH_RELAY, RELAY_BAD_SC },
-		{ CTR_RCV_RELAY_ERRORS, LATCH_RELAY },
-		{ CTR_UNCORRECTABLE_ERRORS, LATCH_UNCORRECTABLE },
-		{ CTR_CONFIGURATION_ERRORS, LATCH_CONFIGURATION },
-	};
-	struct latched_error error = {};
-
-	if (cause)
-		error = (struct latched_error){ cause->slid, cause->dlid, cause->pkey };
-	for (unsigned i = 0; i < ARRAY_SIZE(kinds); i++) {
-		if (kinds[i].counter != counter && kinds[i].counter != counter_info[counter].parent)
-			continue;
-		error.code = kinds[i].code;
-		error.is_set = true;
-		if (!opa_port(fabric, port)->latches[kinds[i].latch].is_set)
-			opa_port_edit(fabric, port)->latches[kinds[i].latch] = error;
-		return;
-	}
 }
 
 /* It adds a data partition. Each switch port is told its peer's LID, for the next manager. */
@@ -173,18 +176,9 @@ static void configure(struct fabric *fabric)
 	}
 }
 
-static void count_drop(const struct accrual *accrual, const struct drop *drop, enum counter counter,
-                       double packets)
-{
-	if (counter == CTR_XMIT_DISCARDS || counter_info[counter].parent == CTR_XMIT_DISCARDS)
-		port_accrue(accrual, drop->port, CTR_VL_XMIT_DISCARDS + drop->vl, packets);
-	if (drop->reason == DROP_DAMAGED)
-		port_accrue(accrual, drop->port, CTR_LINK_INTEGRITY_ERRORS, packets);
-}
-
 /* clang-format off */
 const struct link_layer omni_path_layer = {
-	.name = "Omni-Path", .sysfs_name = "InfiniBand", .protocol = "ib", .gid_type = "IB/RoCE v1",
+	.name = "Omni-Path", .sysfs_name = "InfiniBand", .protocol = "opa", .gid_type = "IB/RoCE v1",
 	.dialect = DIALECT_OPA, .last_lid = LID_16B_MAX,
 	.manager_pkey = PKEY_FULL_MANAGER, .agent_pkey = PKEY_LIMITED_MANAGER,
 	.data_pkey = PKEY_APPLICATIONS,
@@ -193,8 +187,9 @@ const struct link_layer omni_path_layer = {
 	.uncabled_state = PHYS_OFFLINE, .congestion_events = LOG_MAX_EVENTS,
 	.tick_ns = 0.64, /* A flit takes this long at full rate. */
 	.has_manager = true, .has_multicast = true, .has_scs = true, .counts_by_vl = true,
-	.gid_has_lid = true, .smps_have_pkeys = true, .keeps_speed = true,
+	.gid_has_lid = true, .smps_have_pkeys = true, .keeps_speed = true, .has_bubbles = true,
 	.gid = gid, .resolve = resolve, .admits = admits, .initial_pkeys = initial_pkeys,
 	.port_booted = port_booted, .link_rose = link_rose, .link_fell = link_fell,
-	.counter_rose = latch_error, .count_drop = count_drop, .configure = configure,
+	.port_polls = port_polls, .configure = configure,
+	.counter_rose = opa_counter_rose, .count_drop = opa_count_drop,
 };

@@ -50,6 +50,9 @@ static void take_smp(struct sm_port *sm_port, const struct ib_user_mad_hdr *from
 		repress(sm_port, from, mad);
 		return;
 	}
+	/* Any other request has come here because the port's agent refused it. */
+	if (mad_attribute(mad) != SM_ATTR_SM_INFO)
+		return;
 	sm_info_encode(sm_port->manager->subnet.fabric, sm_port->file.port, mad_dialect(mad),
 	               memset(mad + smp_data_offset(mad), 0, SMP_DATA_SIZE));
 	mad_make_response(mad, mad[MAD_METHOD] == METHOD_GET ? MAD_OK : MAD_UNSUPPORTED);

@@ -20,7 +20,7 @@ static void set_peer(struct fabric *fabric, struct port *port, const struct port
 	faults->planned_peer = port_planned_peer(fabric, port);
 	faults->was_recabled = true;
 	/* Tallies belong to the cable, and counters to the port. */
-	port_read_raw_counters(fabric, port, values);
+	port_read_raw_counters(fabric, port, nullptr, values);
 	if (peer) {
 		port->peer_node = peer->node;
 		port->peer_number = peer->number;

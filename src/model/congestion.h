@@ -49,9 +49,11 @@ struct adapter_congestion {
 	uint16_t table[CCT_MAX_BLOCKS * CCT_BLOCK_ENTRIES];
 };
 
+/* It stands for one event, or for a run of them that a flow causes at a steady rate. */
 struct congestion_event {
-	uint64_t last_ns;
-	uint32_t slid, dlid, qp;
+	uint64_t first_ns, last_ns;
+	float per_s; /* It is 0 for a single event. */
+	uint32_t slid, dlid, qp, remote_qp;
 	uint8_t sl, transport;
 	bool goes_on; /* Its last time is then the present. */
 };
@@ -60,6 +62,9 @@ struct congestion_event {
 struct congestion_log {
 	struct wide_mask since_read, now;
 	unsigned capacity;
+	/* hfi1's log is a ring of single events. Any other has one entry for each connection. */
+	bool is_ring;
+	uint64_t ended; /* So many events came before those that go on. */
 	struct congestion_event events[LOG_MAX_EVENTS]; /* The latest comes first. */
 };
 
@@ -76,6 +81,10 @@ struct congestion {
 const struct congestion *congestion_of(const struct fabric *fabric, const struct port *port);
 struct congestion *congestion_edit(struct fabric *fabric, const struct port *port);
 
+/* It gives the settings by which an adapter slows down, which are zeros if it never does. */
+const struct adapter_congestion *congestion_heeded(const struct fabric *fabric,
+                                                   const struct port *port);
+
 /* It returns the share of packets of this size that a port marks while it is congested. */
 double congestion_marks(const struct fabric *fabric, const struct port *port, double packet_bytes,
                         bool is_victim);
@@ -88,3 +97,9 @@ void congestion_log_note(struct congestion_log *log, struct congestion_event eve
 /* It adds an event that goes on until congestion_log_end(), which ends all such events. */
 void congestion_log_add(struct congestion_log *log, struct congestion_event event, unsigned bit);
 void congestion_log_end(struct congestion_log *log, uint64_t now_ns);
+
+/* It is told an event of a log, the time at which that came, and its place in the attribute. */
+typedef void congestion_log_visitor(void *context, const struct congestion_event *event,
+                                    uint64_t at_ns, unsigned slot);
+void congestion_log_visit(const struct congestion_log *log, uint64_t now_ns,
+                          congestion_log_visitor *visit, void *context);

@@ -20,7 +20,7 @@ static_assert(offsetof(struct node, description) <= CACHE_LINE, "a node's hot pa
 
 /* Programs outlive upgrades, so a preload must notice an image that another build made. */
 
-#define IMAGE_VERSION 6
+#define IMAGE_VERSION 7
 #define IMAGE_MAGIC                                                                                \
 	(UINT64_C(0xfab) << 52 | (uint64_t)IMAGE_VERSION << 40 | sizeof(struct node) << 24 |       \
 	 sizeof(struct end_port) << 12 | sizeof(struct image))

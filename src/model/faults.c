@@ -2,6 +2,7 @@
 
 #include "model/cable.h"
 #include "model/clock.h"
+#include "model/counters/waiting.h"
 #include "model/link.h"
 #include "model/opa.h"
 #include "model/power.h"
@@ -91,6 +92,7 @@ void link_lose_lanes(struct fabric *fabric, struct port *port, unsigned width)
 	for (unsigned i = 0; i < ARRAY_SIZE(ends); i++) {
 		opa_port_edit(fabric, ends[i])->lanes_lost += ends[i]->rate.width - width;
 		ends[i]->rate.width = width;
+		waiting_follow_width(fabric, ends[i]);
 		fabric_emit(fabric, ends[i], EVENT_LANES_LOST);
 	}
 	fabric_emit(fabric, port, EVENT_SETTING_CHANGE);

@@ -20,6 +20,8 @@ static void port_fall(struct fabric *fabric, struct port *port, enum phys_state 
 	port->phys_state = phys_state;
 	if (!port_layer(port)->keeps_speed)
 		port->rate.speed = SPEED_SDR;
+	if (phys_state == PHYS_POLLING && port_layer(port)->port_polls)
+		port_layer(port)->port_polls(fabric, port);
 	if (was_up && port_layer(port)->link_fell)
 		port_layer(port)->link_fell(fabric, port);
 	if (was_up) {

@@ -77,6 +77,8 @@ void node_set_system_guid(struct fabric *fabric, struct node *node, uint64_t gui
 static inline enum phys_state port_visible_phys_state(const struct fabric *fabric,
                                                       const struct port *port)
 {
+	if (port_layer(port)->down_state && port->phys_state != PHYS_LINK_UP)
+		return port_layer(port)->down_state;
 	return port->phys_state == PHYS_POLLING && !port_has_cable(fabric, port)
 	               ? port_layer(port)->uncabled_state
 	               : port->phys_state;

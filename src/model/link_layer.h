@@ -13,6 +13,7 @@ struct drop;
 struct fabric;
 struct node;
 struct port;
+struct rise;
 struct route;
 struct walk;
 
@@ -27,6 +28,7 @@ struct link_layer {
 	uint8_t header_bytes, header_multiple; /* The first is what comes before the BTH. */
 	uint8_t sl_count, top_mtu, low_speed, top_speed;
 	uint8_t uncabled_state;    /* A polling port without a cable shows this physical state. */
+	uint8_t down_state;        /* Unless it is 0, a port shows this one until its link is up. */
 	uint8_t congestion_events; /* A congestion log holds so many. */
 	double tick_ns;            /* This is the unit of waiting, unless it is 0. */
 
@@ -35,6 +37,7 @@ struct link_layer {
 	bool needs_grh;       /* A packet finds its way by its GID alone. */
 	bool has_scs;         /* SLs map to service channels, and those to VLs. */
 	bool counts_by_vl;    /* It counts by VL what others count by SL, and VL 15 too. */
+	bool has_bubbles;     /* Its links may be idle in the middle of a packet. */
 	bool gid_has_lid;     /* A port has a GID that changes with its LID. */
 	bool smps_have_pkeys; /* If so, `admits` decides who may manage a port. */
 	bool keeps_speed;     /* A port that is down does not fall back to SDR. */
@@ -56,9 +59,10 @@ struct link_layer {
 	/* The writer calls these. */
 	void (*port_booted)(struct fabric *fabric, const struct port *port);
 	void (*link_rose)(struct fabric *fabric, const struct port *port);
+	void (*port_polls)(struct fabric *fabric, const struct port *port);
 	void (*link_fell)(struct fabric *fabric, const struct port *port);
-	void (*counter_rose)(struct fabric *fabric, const struct port *port, enum counter counter,
-	                     const struct packet *cause);
+	void (*counter_rose)(struct fabric *fabric, const struct port *port,
+	                     const struct rise *rise);
 	void (*configure)(struct fabric *fabric); /* It ends each sweep of the built-in manager. */
 	/* It moves the counters that a drop moves besides its own `counter`. */
 	void (*count_drop)(const struct accrual *accrual, const struct drop *drop,

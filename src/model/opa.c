@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "model/counters/counter.h"
+#include "model/counters/waiting.h"
+#include "model/link.h"
 #include "model/tables.h"
 
 #define INTERLEAVE_MODE_1 0x1400 /* The mode is supported and enabled, with no nesting. */
@@ -23,7 +24,7 @@ const struct opa_port opa_port_initial = {
 	.sa_qp = 1,
 	.interleave = INTERLEAVE_MODE_1,
 	.formats = FORMATS_9B_AND_16B,
-	.crc_modes = CRC_14_AND_16_BITS,
+	.crc_active = CRC_14_BITS,
 };
 /* clang-format on */
 
@@ -35,7 +36,8 @@ struct opa_port *opa_port_edit(struct fabric *fabric, const struct port *port)
 
 uint64_t opa_port_room(unsigned inputs)
 {
-	return arena_room(sizeof(struct opa_port)) + arena_room(sizeof(struct sc_map) * inputs);
+	return arena_room(sizeof(struct opa_port)) + arena_room(sizeof(struct cycles_read)) +
+	       arena_room(sizeof(struct sc_map) * inputs);
 }
 
 void sc_to_sc_set(struct fabric *fabric, const struct port *output, unsigned input,
@@ -77,4 +79,17 @@ void opa_note_down_reason(struct fabric *fabric, const struct port *port, enum d
 		own->down_reason = reason;
 	if (!far->down_reason && !far->neighbor_down_reason)
 		far->neighbor_down_reason = reason;
+}
+
+void opa_bounce(struct fabric *fabric, struct port *port)
+{
+	struct bounce bounce = opa_port(fabric, port)->bounce;
+	uint64_t totals[CTR_COUNT];
+
+	opa_port_edit(fabric, port)->bounce.reason = 0;
+	port_read_totals(fabric, port, nullptr, totals);
+	if (!bounce.reason || totals[bounce.counter] < bounce.total || port->state == PORT_DOWN)
+		return;
+	opa_note_down_reason(fabric, port, bounce.reason);
+	link_restart(fabric, port, PHYS_POLLING);
 }

@@ -10,7 +10,6 @@
 #define SC_MANAGEMENT 15
 
 #define FORMATS_9B_AND_16B 0xa
-#define CRC_14_AND_16_BITS 3
 
 #define PKEY_LIMITED_MANAGER 0x7fff
 #define PKEY_FULL_MANAGER    0xffff
@@ -19,6 +18,7 @@
 
 /* These values are the codes of PortInfo. */
 enum down_reason {
+	DOWN_FIRST_ERROR = 1, /* Each bit of PortErrorAction has a reason, from here on. */
 	DOWN_UNKNOWN = 33,
 	DOWN_NEIGHBOR_UNKNOWN = 36,
 	DOWN_FM_BOUNCE = 39,
@@ -40,6 +40,13 @@ enum latch {
 	LATCH_COUNT,
 };
 
+/* The port restarts its link when the clock gets here, if the counter's total has come that far. */
+struct bounce {
+	uint64_t due_ns, total;
+	uint16_t counter;
+	uint8_t reason; /* It is 0 unless a bounce is pending. */
+};
+
 struct sc_map {
 	uint8_t to[OPA_MAP_SIZE];
 };
@@ -57,21 +64,28 @@ struct opa_port {
 	_Atomic table_ref sc_to_sc; /* On a switch it holds a map for each input port. */
 	uint8_t mtu[16];            /* Each VL has its own. */
 	uint8_t data_vls;
+	uint8_t remappings[OPA_MAP_SIZE]; /* These count how often each SL has got another SC. */
+	struct buffer_limits buffers[1 + 16]; /* The first is for all VLs together. */
+	uint8_t starved_vls;                  /* Their buffers leave them no credits. */
 
 	bool is_configured, is_beaconing;
 	bool is_unmanaged; /* The adapter's switch port lets it manage nothing. */
 	uint8_t init_reason, down_reason, neighbor_down_reason;
-	uint8_t downgrade_widths;      /* The link may go on at these after losing lanes. */
-	uint8_t lanes_lost;            /* The link has lost so many since it trained. */
-	uint8_t lanes_at_last_reading; /* model/counters/waiting.h explains this. */
+	uint8_t downgrade_widths; /* The link may go on at these after losing lanes. */
+	uint8_t lanes_lost;       /* The link has lost so many since it trained. */
+	/* A manager's wish takes effect at training. With 0, all supported modes are enabled. */
+	uint8_t crc_wanted, crc_enabled, crc_active;
+	uint8_t lanes_at_last_reading; /* model/counters/waiting.h explains these two. */
+	_Atomic table_ref cycles_read;
 	struct latched_error latches[LATCH_COUNT];
+	uint32_t error_actions, trap_qp;
+	struct bounce bounce;
 
 	/* A manager expects to read these back. Nothing else looks at them. */
-	struct buffer_limits buffers[1 + 16];
 	uint64_t preemption;
-	uint32_t attached_lid, flow_control_mask, trap_qp, sa_qp, error_actions;
+	uint32_t attached_lid, flow_control_mask, sa_qp;
 	uint16_t mode, interleave, preempting_limit, pkey_8b, pkey_10b, formats;
-	uint8_t crc_modes, credit_rate, queue_limits[OPA_MAP_SIZE];
+	uint8_t credit_rate, queue_limits[OPA_MAP_SIZE];
 };
 
 extern const struct opa_port opa_port_initial;
@@ -103,3 +117,5 @@ bool opa_may_manage(const struct fabric *fabric, const struct port *port);
 
 /* The link state machine calls this. The first reason stays until a manager clears it. */
 void opa_note_down_reason(struct fabric *fabric, const struct port *port, enum down_reason reason);
+/* It ends the port's pending bounce, and restarts the link if the error has really come. */
+void opa_bounce(struct fabric *fabric, struct port *port);

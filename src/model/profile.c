@@ -12,6 +12,10 @@
 #define MELLANOX_TRAITS                                                                            \
 	(TRAIT_MELLANOX | TRAIT_OPTIONAL_COUNTERS | TRAIT_CONGESTION | TRAIT_CONGESTION_LOG)
 
+#define RDMAVT_TRAITS                                                                              \
+	(TRAIT_ADAPTER | TRAIT_HOST_AGENTS | TRAIT_HOST_VERBS | TRAIT_SPARSE_NOTICES |             \
+	 TRAIT_COUNTS_OWN_PORT | TRAIT_IGNORES_BAD_QKEY | TRAIT_CONGESTION | TRAIT_BOARD_FILES)
+
 #define SWITCH_CAPABILITIES                                                                        \
 	(CAP_TRAP | CAP_SL_MAPPING | CAP_SYSTEM_GUID | CAP_SWITCH_PKEY_TRAP |                      \
 	 CAP_DIRECTED_NOTICE | CAP_MASK_NOTICE)
@@ -21,19 +25,27 @@
 #define OPA_AGENTS      AGENTS(&opa_sma, &opa_pma, &opa_ib_sma, &opa_ib_pma)
 
 /* clang-format off */
+#define BLANK(...)   ((const uint16_t[]){ __VA_ARGS__, CTR_NONE })
+#define OPA_BLANKS   CTR_SYMBOL_ERRORS, CTR_VL15_DROPPED, CTR_QP1_DROPPED, CTR_XMIT_UNICAST, CTR_RCV_UNICAST
+
 #define HFI1(name_, revision_, quirks) { \
 	.name = (name_), \
 	.driver = "hfi1_", \
 	.pci = { "hfi1", 0x020800, 0x8086, 16 }, \
 	.layer = LINK_OMNI_PATH, \
 	.agents = OPA_AGENTS, \
-	.traits = TRAIT_ADAPTER | TRAIT_HFI1 | TRAIT_COUNTS_OWN_PORT | TRAIT_CONGESTION | \
-	          TRAIT_IGNORES_BAD_QKEY | (quirks), \
+	.traits = RDMAVT_TRAITS | TRAIT_HFI1 | TRAIT_QUEUES_TRAPS | TRAIT_PORT_WIDE_PKEYS | \
+	          TRAIT_MARKS_BEFORE_KEYS | (quirks), \
 	.vendor_id = VENDOR_INTEL, \
 	.revision = (revision_), \
 	.capabilities = CAP_PATH_MIGRATION | CAP_MASK_NOTICE, \
 	.capabilities2 = CAP3_SHARED_BUFFERS, \
 	.pma_capabilities = PMA_EXTENDED_WIDTH, \
+	.blank_counters = BLANK(OPA_BLANKS, CTR_RCV_RELAY_ERRORS, CTR_CONGESTION, CTR_CONGESTED_TIME, \
+	                        CTR_WASTED_TIME, CTR_WAITING_WITH_DATA, CTR_BUBBLES, CTR_MARKS), \
+	.hw_counters = &hfi1_port_counters, \
+	.device_hw_counters = &hfi1_device_counters, \
+	.crc_modes = CRC_14_BITS | CRC_16_BITS | CRC_48_BITS, \
 	.pkey_cap = 16, \
 	.guid_cap = 5, \
 	.vl_cap = VL_0_TO_7, \
@@ -51,7 +63,9 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.driver = "mlx5_",
 		.pci = { "mlx5_core", 0x020700, 0x15b3, 16 },
 		.agents = MELLANOX_AGENTS,
-		.traits = TRAIT_ADAPTER | MELLANOX_TRAITS | TRAIT_DRIVER_COUNTERS,
+		.traits = TRAIT_ADAPTER | MELLANOX_TRAITS | TRAIT_MLX5_COUNTERS |
+			  TRAIT_BOARD_FILES | TRAIT_TYPE_FILE,
+		.hw_counters = &mlx5_counters,
 		.sample_slots = 15,
 		.tick_code = 7,
 		.vendor_id = VENDOR_MELLANOX,
@@ -73,9 +87,14 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.driver = "qib",
 		.pci = { "ib_qib", 0x0c0600, 0x1077, 8 },
 		.agents = AGENTS(&ib_sma, &ib_pma, &ib_cca),
-		.traits = TRAIT_ADAPTER | TRAIT_IGNORES_BAD_TRANSITION | TRAIT_ONE_MEMBERSHIP |
-			  TRAIT_COUNTS_OWN_PORT | TRAIT_PACKET_GAP | TRAIT_QIB_COUNTERS |
-			  TRAIT_CONGESTION | TRAIT_STAGES_CONGESTION,
+		.traits = RDMAVT_TRAITS | TRAIT_QIB | TRAIT_IGNORES_BAD_TRANSITION |
+			  TRAIT_ONE_MEMBERSHIP | TRAIT_PACKET_GAP | TRAIT_QIB_COUNTERS |
+			  TRAIT_STAGES_CONGESTION | TRAIT_IGNORES_MARKS | TRAIT_CHECKS_SELECT_LAST |
+			  TRAIT_BORROWS_SAMPLER | TRAIT_FEW_EVENTS | TRAIT_TRIES_BOTH_M_KEYS |
+			  TRAIT_TYPE_FILE,
+		.blank_counters = BLANK(CTR_RCV_RELAY_ERRORS, CTR_XMIT_CONSTRAINT, CTR_RCV_CONSTRAINT,
+					CTR_QP1_DROPPED),
+		.diag_counters = &qib_counters,
 		.sample_slots = 5,
 		.tick_ns = 4,
 		.vendor_id = VENDOR_QLOGIC,
@@ -100,10 +119,12 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.pci = { "hns3", 0x020000, VENDOR_HUAWEI, 16 },
 		.layer = LINK_ETHERNET,
 		.traits = TRAIT_ADAPTER | TRAIT_HNS_COUNTERS,
+		.hw_counters = &hns_counters,
 		.tick_code = 7,
 		.vendor_id = VENDOR_HUAWEI,
 		.revision = 0x30,
-		.capabilities = CAP_CONNECTION_MANAGER | CAP_IP_GIDS,
+		.capabilities = CAP_CONNECTION_MANAGER | CAP_REINIT | CAP_VENDOR_CLASS |
+				CAP_BOOT_MANAGEMENT,
 		.pkey_cap = 1,
 		.guid_cap = 8,
 		.vl_cap = VL_0_TO_7,
@@ -177,6 +198,8 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.capabilities = CAP_MASK_NOTICE,
 		.capabilities2 = CAP3_SHARED_BUFFERS,
 		.pma_capabilities = PMA_EXTENDED_WIDTH,
+		.blank_counters = BLANK(OPA_BLANKS),
+		.crc_modes = CRC_14_BITS | CRC_16_BITS,
 		.pkey_cap = 8,
 		.enforcement_cap = 32,
 		.linear_cap = 0x20000, /* This leaves room for LIDs that need 16B packets. */
@@ -205,7 +228,7 @@ static const struct chip chips[] = {
 	{ PROFILE_MELLANOX_SWITCH, SPEED_NDR, 0xd2f2, { 31, 2012, 1068 }, "Quantum2", "MT_0000000577" },
 	{ PROFILE_MELLANOX_SWITCH, SPEED_XDR, 0xd2f4, { 35, 2014, 2152 }, "Quantum3", "MT_0000001089" },
 	{ PROFILE_PLAIN_SWITCH,    SPEED_QDR, 0x7320, { 0, 0, 0 }, "TrueScale", "" },
-	{ PROFILE_HNS,  SPEED_HDR, 0xa228, { 0, 0, 0 }, "HIP09", "" },
+	{ PROFILE_HNS,  SPEED_HDR, 0xa228, { 1, 9, 40 }, "HIP09", "" },
 	{ PROFILE_ETHERNET_SWITCH, SPEED_XDR, 0, { 0, 0, 0 }, "Ethernet", "" },
 	{ PROFILE_HFI1,    SPEED_25G, 0x24f0, { 1, 27, 0 }, "hfi1", HFI1_BOARD, 8 },
 	{ PROFILE_HFI1_A0, SPEED_25G, 0x24f0, { 1, 27, 0 }, "hfi1", HFI1_BOARD, 8 },
@@ -219,6 +242,14 @@ int profile_by_name(const char *name)
 		if (profiles[id].name && !strcmp(profiles[id].name, name))
 			return id;
 	return -1;
+}
+
+bool profile_leaves_blank(const struct profile *profile, enum counter counter)
+{
+	for (const uint16_t *blank = profile->blank_counters; blank && *blank != CTR_NONE; blank++)
+		if (*blank == counter)
+			return true;
+	return false;
 }
 
 bool profile_knows_vendor(uint32_t vendor_id)
@@ -262,7 +293,6 @@ char *chip_firmware(const struct chip *chip, char *text, size_t size)
 	*text = '\0';
 	if (chip->firmware[0])
 		snprintf(text, size, "%u.%u.%0*u", chip->firmware[0], chip->firmware[1],
-		         profiles[chip->profile].traits & TRAIT_MELLANOX ? 4 : 1,
-		         chip->firmware[2]);
+		         profiles[chip->profile].traits & TRAIT_HFI1 ? 1 : 4, chip->firmware[2]);
 	return text;
 }

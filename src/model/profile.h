@@ -1,6 +1,7 @@
 /* A device profile holds, as data, all in which one kind of hardware differs from another. */
 #pragma once
 
+#include "model/counters/counter_files.h"
 #include "model/link_layer.h"
 #include "model/rate.h"
 
@@ -29,13 +30,14 @@ enum port_capability {
 	CAP_EXTENDED_SPEEDS = BIT(14),
 	CAP_MASK2 = BIT(15),
 	CAP_CONNECTION_MANAGER = BIT(16),
+	CAP_REINIT = BIT(18),
 	CAP_VENDOR_CLASS = BIT(20),
 	CAP_DIRECTED_NOTICE = BIT(21),
 	CAP_MASK_NOTICE = BIT(22),
+	CAP_BOOT_MANAGEMENT = BIT(23),
 	CAP_LINK_LATENCY = BIT(24),
 	CAP_CLIENT_REREGISTER = BIT(25),
 	CAP_OTHER_CHANGES_NOTICE = BIT(26),
-	CAP_IP_GIDS = BIT(26), /* The bit means this on Ethernet. */
 	CAP_MULTICAST_TRAP_SUPPRESSION = BIT(29),
 	CAP_MULTICAST_TOP = BIT(30),
 };
@@ -50,6 +52,13 @@ enum port_capability2 {
 	CAP3_SHARED_BUFFERS = BIT(3), /* Omni-Path has a third mask in this one's place. */
 };
 
+/* An Omni-Path link guards its transfer packets with a CRC of one of these sizes. */
+enum crc_mode {
+	CRC_14_BITS = BIT(0),
+	CRC_16_BITS = BIT(1),
+	CRC_48_BITS = BIT(2),
+};
+
 enum pma_capability {
 	PMA_ALL_PORTS = BIT(8),
 	PMA_EXTENDED_WIDTH = BIT(9),
@@ -62,7 +71,7 @@ enum pma_capability2 {
 };
 
 /* A trait is something that a device has or does, and that no capability mask tells. */
-enum trait {
+enum trait : uint64_t {
 	TRAIT_SWITCH = BIT(0),
 	TRAIT_MELLANOX = BIT(1),               /* It has the vendor's port attributes. */
 	TRAIT_IGNORES_BAD_TRANSITION = BIT(2), /* A refused change of state gets status 0. */
@@ -72,7 +81,7 @@ enum trait {
 	TRAIT_ADAPTER = BIT(6),
 	TRAIT_OPTIONAL_COUNTERS = BIT(7), /* It has every attribute that perfquery knows. */
 	TRAIT_QIB_COUNTERS = BIT(8),
-	TRAIT_DRIVER_COUNTERS = BIT(9), /* It has mlx5's hw_counters. */
+	TRAIT_MLX5_COUNTERS = BIT(9),
 	TRAIT_CONGESTION = BIT(10),
 	TRAIT_CONGESTION_LOG = BIT(11),    /* It has the key and the timestamp too. */
 	TRAIT_STAGES_CONGESTION = BIT(12), /* Its settings show only once the table has come. */
@@ -81,6 +90,20 @@ enum trait {
 	TRAIT_HFI1 = BIT(15), /* It has hfi1's files, traps, keys and way to count waiting. */
 	TRAIT_CLAMPS_WAIT = BIT(16), /* A port's waiting never reads above its VLs' raw cycles. */
 	TRAIT_IGNORES_BAD_QKEY = BIT(17), /* It drops such a packet without a count or a trap. */
+	TRAIT_QIB = BIT(18),              /* It has qib's files and congestion class. */
+	TRAIT_HOST_AGENTS = BIT(19),    /* Its agents are a driver, behind the host's MAD layer. */
+	TRAIT_HOST_VERBS = BIT(20),     /* So are its transports, which count as rdmavt does. */
+	TRAIT_SPARSE_NOTICES = BIT(21), /* Its traps omit GIDs, and whatever has not changed. */
+	TRAIT_QUEUES_TRAPS = BIT(22),
+	TRAIT_IGNORES_MARKS = BIT(23),      /* It returns no notification, and heeds none. */
+	TRAIT_CHECKS_SELECT_LAST = BIT(24), /* It reads and clears its port despite PortSelect. */
+	TRAIT_BORROWS_SAMPLER = BIT(25),    /* Between samples its driver counts waiting there. */
+	TRAIT_FEW_EVENTS = BIT(26),         /* None tells of GIDs or of the default partition. */
+	TRAIT_TRIES_BOTH_M_KEYS = BIT(27),  /* A wrong one also counts at the port asked about. */
+	TRAIT_PORT_WIDE_PKEYS = BIT(28),    /* A queue pair takes any key of its port's table. */
+	TRAIT_MARKS_BEFORE_KEYS = BIT(29),  /* It answers any mark, with that packet's own key. */
+	TRAIT_BOARD_FILES = BIT(30),        /* Its sysfs has hw_rev and board_id. */
+	TRAIT_TYPE_FILE = BIT(31),          /* Its sysfs has hca_type. */
 };
 
 /* These values are the codes of PortInfo. */
@@ -137,17 +160,19 @@ struct profile {
 	struct pci_identity pci;
 	uint8_t layer;
 	const struct agent *const *agents; /* The list ends with null. */
-	uint32_t traits;
+	uint64_t traits;
 	uint32_t vendor_id, revision;
 	uint32_t capabilities;
 	uint16_t capabilities2;
 	uint16_t pma_capabilities;
 	uint32_t pma_capabilities2;
+	const uint16_t *blank_counters; /* Its agent leaves these 0. CTR_NONE ends them, if any. */
+	const struct counter_files *hw_counters, *device_hw_counters, *diag_counters;
 	uint16_t pkey_cap;        /* An end port has so many P_Keys. */
 	uint16_t enforcement_cap; /* A switch's external port has so many. */
 	uint32_t linear_cap, multicast_cap;
 	uint8_t guid_cap, vl_cap, vl_arbitration_cap, response_time;
-	uint8_t sample_slots;
+	uint8_t sample_slots, crc_modes;
 	uint8_t tick_code, tick_ns; /* One is set. A code stands for a number of bit times. */
 	uint8_t default_speed, top_speed, default_radix;
 	uint8_t switch_profile; /* Generated fabrics put this between these adapters. */
@@ -166,6 +191,8 @@ extern const struct profile profiles[PROFILE_COUNT];
 
 /* It returns the profile of the adapter that --device names, or -1. */
 int profile_by_name(const char *name);
+
+bool profile_leaves_blank(const struct profile *profile, enum counter counter);
 
 bool profile_knows_vendor(uint32_t vendor_id);
 

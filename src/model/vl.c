@@ -15,11 +15,12 @@ bool vls_are_alike(const struct fabric *fabric, const struct port *a, const stru
 {
 	if (port_data_vls(fabric, a) != port_data_vls(fabric, b))
 		return false;
-	for (unsigned sl = 0; sl < 16; sl++) {
+	for (unsigned sl = 0; sl < port_layer(a)->sl_count; sl++) {
 		unsigned vl = port_first_vl(fabric, a, sl);
 
 		if (port_tag_for(fabric, a, sl) != port_tag_for(fabric, b, sl) ||
 		    vl != port_first_vl(fabric, b, sl) ||
+		    port_lacks_credits(fabric, a, vl) != port_lacks_credits(fabric, b, vl) ||
 		    port_mtu(fabric, a, vl) != port_mtu(fabric, b, vl))
 			return false;
 	}

@@ -10,15 +10,16 @@
 static inline unsigned port_tag_for(const struct fabric *fabric, const struct port *sender,
                                     unsigned sl)
 {
-	return port_layer(sender)->has_scs ? opa_port(fabric, sender)->maps[MAP_SL_TO_SC].to[sl]
-	                                   : sl;
+	return port_layer(sender)->has_scs
+	               ? opa_port(fabric, sender)->maps[MAP_SL_TO_SC].to[sl] % OPA_MAP_SIZE
+	               : sl;
 }
 
 static inline unsigned port_sl_for(const struct fabric *fabric, const struct port *receiver,
                                    unsigned tag)
 {
 	return port_layer(receiver)->has_scs
-	               ? opa_port(fabric, receiver)->maps[MAP_SC_TO_SL].to[tag]
+	               ? opa_port(fabric, receiver)->maps[MAP_SC_TO_SL].to[tag] % OPA_MAP_SIZE
 	               : tag;
 }
 
@@ -44,6 +45,12 @@ static inline unsigned port_data_vls(const struct fabric *fabric, const struct p
 {
 	return port_layer(port)->has_scs ? opa_port(fabric, port)->data_vls
 	                                 : vl_range_count(port->operational_vls);
+}
+
+static inline bool port_lacks_credits(const struct fabric *fabric, const struct port *port,
+                                      unsigned vl)
+{
+	return port_layer(port)->has_scs && opa_port(fabric, port)->starved_vls & BIT(vl);
 }
 
 static inline enum mtu port_mtu(const struct fabric *fabric, const struct port *port, unsigned vl)

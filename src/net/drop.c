@@ -22,10 +22,32 @@ static void count_damage(const struct accrual *accrual, const struct port *port,
 		port_accrue(accrual, port, CTR_LANE_FEC_UNCORRECTED, packets);
 }
 
+/* A driver that has the transports counts the packets that it throws away itself. */
+static bool is_drivers_own(enum drop_reason reason)
+{
+	switch (reason) {
+	case DROP_WRONG_QP:
+	case DROP_WRONG_GID:
+	case DROP_WRONG_SC:
+	case DROP_BAD_PKEY:
+	case DROP_LOOPED_PKEY:
+	case DROP_UNKNOWN_PKEY:
+	case DROP_NOT_MANAGER:
+	case DROP_PERMISSIVE:
+	case DROP_OVERSIZED:
+		return true;
+	default:
+		return false;
+	}
+}
+
 void drop_count(const struct accrual *accrual, struct drop drop, double packets)
 {
 	enum counter counter = reasons[drop.reason].counter;
 
+	if (is_drivers_own(drop.reason) &&
+	    node_has(port_node(accrual->fabric, drop.port), TRAIT_HOST_VERBS))
+		port_accrue(accrual, drop.port, CTR_DRIVER_DROPS, packets);
 	if (counter == CTR_NONE)
 		return;
 	port_accrue(accrual, drop.port, counter, packets);
@@ -40,7 +62,8 @@ void drop_count_packet(struct fabric *fabric, struct drop drop, const struct pac
 	enum counter counter = reasons[drop.reason].counter;
 
 	if (counter != CTR_NONE && port_layer(drop.port)->counter_rose)
-		port_layer(drop.port)->counter_rose(fabric, drop.port, counter, packet);
+		port_layer(drop.port)->counter_rose(fabric, drop.port,
+		                                    &(struct rise){ counter, packet });
 	drop_count(&(struct accrual){ fabric, false, fabric_time_ns(fabric) }, drop, 1);
 }
 

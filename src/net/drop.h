@@ -17,6 +17,7 @@
 	X(LOOP,           LIFETIME_DISCARDS,      "the routes form a loop") \
 	X(NO_VL,          XMIT_DISCARDS,          "the SL maps to no running VL") \
 	X(NO_WEIGHT,      HEAD_OF_QUEUE_DISCARDS, "the VL has no weight in arbitration") \
+	X(NO_CREDITS,     HEAD_OF_QUEUE_DISCARDS, "the VL has no buffer at the far end") \
 	X(TOO_LONG,       MTU_DISCARDS,           "the packet is longer than the link's MTU") \
 	X(WRONG_LID,      MALFORMED_ERRORS,       "the port does not have the LID") \
 	X(SHARED_LID,     NONE,                   "this port has the receiver's LID too") \
@@ -27,11 +28,16 @@
 	X(INBOUND_PKEY,   RCV_CONSTRAINT,         "the switch lets no such P_Key in") \
 	X(OUTBOUND_PKEY,  XMIT_CONSTRAINT,        "the switch lets no such P_Key out") \
 	X(BAD_PKEY,       PKEY_VIOLATIONS,        "the P_Key matches none of the port's") \
+	X(LOOPED_PKEY,    RCV_CONSTRAINT,         "its own port has no P_Key that matches") \
 	X(BAD_QKEY,       QKEY_VIOLATIONS,        "the Q_Key is not the queue pair's") \
 	X(STALLED,        HEAD_OF_QUEUE_DISCARDS, "the receiver has stopped reading") \
 	X(BAD_M_KEY,      NONE,                   "the M_Key is wrong") \
+	X(BAD_M_KEYS,     NONE,                   "the M_Key is wrong for both ports") \
 	X(BAD_CC_KEY,     NONE,                   "the CC_Key is wrong") \
 	X(NOT_MANAGER,    RCV_CONSTRAINT,         "it lacks the management P_Key") \
+	X(LOCAL_PKEY,     RCV_CONSTRAINT,         "a local SMP lacks a management P_Key") \
+	X(REFUSED,        NONE,                   "the agent refuses it") \
+	X(OVERSIZED,      NONE,                   "it is too long for a MAD") \
 	X(UNKNOWN_PKEY,   NONE,                   "the port has no slot for its P_Key") \
 	X(WRONG_SC,       NONE,                   "only SMPs may travel on SC 15") \
 	X(PERMISSIVE,     NONE,                   "only a directed SMP may have a permissive LID") \

@@ -67,12 +67,12 @@ bool walk_receive(struct walk *walk, const struct packet *packet)
 	walk->gid_index = 0;
 	walk->sl = packet_is_smp(packet) ? packet->sl
 	                                 : port_sl_for(walk->fabric, walk->port, walk->tag);
-	if (packet_is_smp(packet) != (packet->destination_qp == QP_SMI))
-		return walk_drop(walk, walk->port, DROP_WRONG_QP);
 	if (!packet_is_smp(packet) && !is_addressed_here(walk, packet))
 		return false;
 	if (unlikely(port_layer(walk->port)->admits))
 		return port_layer(walk->port)->admits(walk, packet);
+	if (packet_is_smp(packet) != (packet->destination_qp == QP_SMI))
+		return walk_drop(walk, walk->port, DROP_WRONG_QP);
 	return packet_is_smp(packet) || walk_check_pkey(walk, packet);
 }
 

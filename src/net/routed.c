@@ -31,6 +31,8 @@ static bool may_send_data(struct walk *walk, const struct packet *packet, const 
 		return walk_drop(walk, out, DROP_OUTBOUND_PKEY);
 	if (vl >= port_data_vls(walk->fabric, out))
 		return walk_drop(walk, out, DROP_NO_VL);
+	if (port_lacks_credits(walk->fabric, out, vl))
+		return walk_drop(walk, out, DROP_NO_CREDITS);
 	if (packet->length > mtu_bytes(port_mtu(walk->fabric, out, vl)))
 		return walk_drop(walk, out, DROP_TOO_LONG);
 	return true;

@@ -21,6 +21,7 @@ struct walk {
 	struct random *chance;
 	bool met_loss;
 	bool looped;     /* The packet never left its port. */
+	uint8_t loops;   /* A request and its response have done so this often. */
 	uint8_t vl, tag; /* These are for the next link, as model/vl.h explains. */
 	uint32_t first_tally;
 
@@ -54,7 +55,7 @@ static inline void walk_start(struct walk *walk, const struct fabric *fabric,
 	walk->lingering = nullptr;
 	walk->chance = nullptr;
 	walk->met_loss = false;
-	walk->vl = 0;
+	walk->vl = walk->loops = 0;
 	walk->first_tally = 0;
 	walk->path.count = 0;
 }

@@ -127,7 +127,7 @@ static json_t *run_result(struct invocation *invocation, const struct values *gi
 	struct samples_result result = {};
 	json_t *counters;
 
-	if (port_extras(fabric, port_addressed(fabric, port))->sample.status != SAMPLE_DONE)
+	if (sample_is_in_progress(&port_extras(fabric, port_addressed(fabric, port))->sample))
 		return json_pack("{s:b}", "paused", fabric->image->clock.is_paused);
 	if (!ask(invocation, given, METHOD_GET, PMA_ATTR_SAMPLES_RESULT_EXTENDED,
 	         &ib_samples_result_extended, &result))

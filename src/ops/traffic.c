@@ -28,6 +28,19 @@ bool parse_pkey(struct invocation *invocation, const char *text, void *pkey)
 	       argument_refuse(invocation, "pkey", "a partition's key, such as 0x8001");
 }
 
+bool parse_sl(struct invocation *invocation, const char *text, void *sl)
+{
+	unsigned last = fabric_layer(invocation->fabric)->sl_count - 1;
+	char expected[16];
+	uint64_t number;
+
+	snprintf(expected, sizeof(expected), "from 0 to %u", last);
+	if (!parse_number(text, 0, last, &number))
+		return argument_refuse(invocation, "sl", expected);
+	*(uint8_t *)sl = number;
+	return true;
+}
+
 static bool parse_pattern(struct invocation *invocation, const char *text, void *pattern)
 {
 	return (*(const struct pattern **)pattern = pattern_by_name(text)) ||

@@ -8,18 +8,22 @@
 
 #include "host/sysfs/sysfs.h"
 #include "model/counters/counter.h"
-#include "server/connection.h"
+#include "model/link.h"
+#include "server/verbs_client.h"
 
 #define REPLY_MAX_BYTES 4096
 
-/* The kernel's headers lack it before 5.13. */
-#define ATTRIBUTE_COPY_ON_FORK 93
+/* The kernel's headers lack these before 5.16. */
+#define ATTRIBUTE_COPY_ON_FORK  93
+#define ATTRIBUTE_COUNTER_INDEX 94
+#define COMMAND_COUNTER_STATUS  24
 
 #define PUT(bits, attribute, value) mnl_attr_put_u##bits(reply, RDMA_NLDEV_ATTR_##attribute, value)
 #define PUT_TEXT(attribute, text)   mnl_attr_put_strz(reply, RDMA_NLDEV_ATTR_##attribute, text)
 
 /* Each reply is about one subject. */
 struct subject {
+	const struct server *server;
 	const struct fabric *fabric;
 	const struct node *node;
 	unsigned index; /* It numbers the adapter on its host. */
@@ -29,7 +33,7 @@ struct subject {
 static void describe_device(struct nlmsghdr *reply, const struct subject *subject)
 {
 	const struct node *node = subject->node;
-	char firmware[SYSFS_VALUE_MAX];
+	char firmware[32];
 
 	PUT(32, PORT_INDEX, node->port_count);
 	PUT(64, CAP_FLAGS, 0);
@@ -38,6 +42,7 @@ static void describe_device(struct nlmsghdr *reply, const struct subject *subjec
 	PUT(64, NODE_GUID, node->guid);
 	PUT(64, SYS_IMAGE_GUID, node->system_guid);
 	PUT(8, DEV_NODE_TYPE, node->type);
+	PUT(8, DEV_DIM, false);
 	PUT_TEXT(DEV_PROTOCOL, node_layer(node)->protocol);
 }
 
@@ -54,7 +59,7 @@ static void describe_port(struct nlmsghdr *reply, const struct subject *subject)
 		PUT(8, LMC, end->lmc);
 	}
 	PUT(8, PORT_STATE, subject->port->state);
-	PUT(8, PORT_PHYS_STATE, subject->port->phys_state);
+	PUT(8, PORT_PHYS_STATE, port_visible_phys_state(subject->fabric, subject->port));
 }
 
 /* Whatever the adapter, its provider is rxe. */
@@ -70,25 +75,77 @@ static void describe_verbs_node(struct nlmsghdr *reply, const struct subject *su
 	PUT(32, UVERBS_DRIVER_ID, RDMA_DRIVER_RXE);
 }
 
+/* It lists the counters with their values, or without `values` with their indexes. */
+static void list_counters(struct nlmsghdr *reply, const struct subject *subject,
+                          const uint64_t *values)
+{
+	const struct counter_files *files = node_profile(subject->node)->hw_counters;
+	struct nlattr *table;
+
+	PUT(32, PORT_INDEX, subject->port->number);
+	table = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS);
+	for (unsigned row = 0; row < files->count; row++) {
+		struct nlattr *entry =
+			mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY);
+
+		PUT_TEXT(STAT_HWCOUNTER_ENTRY_NAME, files->rows[row].name);
+		if (values)
+			PUT(64, STAT_HWCOUNTER_ENTRY_VALUE, counter_file_value(files, row, values));
+		else
+			mnl_attr_put_u32(reply, ATTRIBUTE_COUNTER_INDEX, row);
+		mnl_attr_nest_end(reply, entry);
+	}
+	mnl_attr_nest_end(reply, table);
+}
+
 static void describe_counters(struct nlmsghdr *reply, const struct subject *subject)
 {
-	struct nlattr *table;
 	uint64_t values[CTR_COUNT];
 
 	port_read_counters(subject->fabric, subject->port, nullptr, values);
-	PUT(32, PORT_INDEX, subject->port->number);
-	table = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS);
-	for (unsigned i = 0; i < CTR_COUNT; i++) {
-		struct nlattr *entry;
+	list_counters(reply, subject, values);
+}
 
-		if (!(counter_info[i].driver_trait & node_profile(subject->node)->traits))
-			continue;
-		entry = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY);
-		PUT_TEXT(STAT_HWCOUNTER_ENTRY_NAME, counter_info[i].file);
-		PUT(64, STAT_HWCOUNTER_ENTRY_VALUE,
-		    values[i] & bits_max(counter_info[i].file_width));
-		mnl_attr_nest_end(reply, entry);
-	}
+/* No counter here is optional. */
+static void describe_counter_status(struct nlmsghdr *reply, const struct subject *subject)
+{
+	list_counters(reply, subject, nullptr);
+}
+
+/* No queue pair is ever bound to counters of its own. */
+static void describe_counter_mode(struct nlmsghdr *reply, const struct subject *subject)
+{
+	PUT(32, PORT_INDEX, subject->port->number);
+	PUT(32, STAT_MODE, RDMA_COUNTER_MODE_NONE);
+}
+
+static void put_resource(struct nlmsghdr *reply, const char *name, uint64_t count)
+{
+	struct nlattr *entry = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY);
+
+	PUT_TEXT(RES_SUMMARY_ENTRY_NAME, name);
+	PUT(64, RES_SUMMARY_ENTRY_CURR, count);
+	mnl_attr_nest_end(reply, entry);
+}
+
+/* For each port the kernel's MAD layer has a domain and a queue, with QP1 and perhaps QP0. */
+static void describe_resources(struct nlmsghdr *reply, const struct subject *subject)
+{
+	unsigned ports = subject->node->port_count;
+	struct census census = { { [OBJECT_PD] = ports,
+		                   [OBJECT_CQ] = ports,
+		                   [OBJECT_QP] =
+		                           ports * (1 + node_layer(subject->node)->has_manager) } };
+	unsigned contexts = verbs_clients_count(subject->server, subject->node, &census);
+	struct nlattr *table = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_RES_SUMMARY);
+
+	put_resource(reply, "pd", census.objects[OBJECT_PD]);
+	put_resource(reply, "cq", census.objects[OBJECT_CQ]);
+	put_resource(reply, "qp", census.objects[OBJECT_QP]);
+	put_resource(reply, "cm_id", 0);
+	put_resource(reply, "mr", census.objects[OBJECT_MR]);
+	put_resource(reply, "ctx", contexts);
+	put_resource(reply, "srq", census.objects[OBJECT_SRQ]);
 	mnl_attr_nest_end(reply, table);
 }
 
@@ -105,14 +162,20 @@ static const struct handler {
 		OF_SYSTEM,
 		OF_DEVICE,
 		OF_PORT,
+		OF_PORT_WITH_COUNTERS,
 	} scope;
 	void (*describe)(struct nlmsghdr *reply, const struct subject *subject);
+	bool is_about_objects; /* The request names queue pairs or regions, to ask for their
+	                          counters. */
 } handlers[] = {
 	{ RDMA_NLDEV_CMD_SYS_GET, OF_SYSTEM, describe_system },
 	{ RDMA_NLDEV_CMD_GET, OF_DEVICE, describe_device },
 	{ RDMA_NLDEV_CMD_GET_CHARDEV, OF_DEVICE, describe_verbs_node },
 	{ RDMA_NLDEV_CMD_PORT_GET, OF_PORT, describe_port },
-	{ RDMA_NLDEV_CMD_STAT_GET, OF_PORT, describe_counters },
+	{ RDMA_NLDEV_CMD_RES_GET, OF_DEVICE, describe_resources },
+	{ RDMA_NLDEV_CMD_STAT_GET, OF_PORT_WITH_COUNTERS, describe_counters },
+	{ RDMA_NLDEV_CMD_STAT_GET, OF_PORT, describe_counter_mode, true },
+	{ COMMAND_COUNTER_STATUS, OF_PORT_WITH_COUNTERS, describe_counter_status },
 };
 
 struct request {
@@ -120,7 +183,7 @@ struct request {
 	const struct nlmsghdr *header;
 	const struct handler *handler;
 	uint32_t device, port_number; /* NONE stands for any. */
-	bool is_dump, is_foreign;
+	bool is_dump, is_about_objects, is_foreign;
 };
 
 static int take_attribute(const struct nlattr *attribute, void *context)
@@ -133,10 +196,10 @@ static int take_attribute(const struct nlattr *attribute, void *context)
 		request->device = mnl_attr_get_u32(attribute);
 	if (type == RDMA_NLDEV_ATTR_PORT_INDEX && is_number)
 		request->port_number = mnl_attr_get_u32(attribute);
-	if (type == RDMA_NLDEV_ATTR_STAT_RES ||
-	    (type == RDMA_NLDEV_ATTR_CHARDEV_TYPE &&
-	     (mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING) ||
-	      strcmp(mnl_attr_get_str(attribute), "uverbs") != 0)))
+	request->is_about_objects |= type == RDMA_NLDEV_ATTR_STAT_RES;
+	if (type == RDMA_NLDEV_ATTR_CHARDEV_TYPE &&
+	    (mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING) ||
+	     strcmp(mnl_attr_get_str(attribute), "uverbs") != 0))
 		request->is_foreign = true;
 	return MNL_CB_OK;
 }
@@ -173,13 +236,17 @@ static void reply_about(const struct request *request, const struct subject *sub
 /* It returns 0 or -errno. */
 static int reply_about_each(const struct request *request)
 {
-	struct subject subject = { .fabric = request->connection->server->fabric };
+	struct subject subject = { request->connection->server,
+		                   request->connection->server->fabric };
 	int result = request->is_dump ? 0 : -EINVAL;
 
 	if (request->handler->scope == OF_SYSTEM) {
 		reply_about(request, nullptr);
 		return 0;
 	}
+	/* Such a dump lists the objects that have counters, and there are none. */
+	if (request->is_about_objects && request->is_dump)
+		return 0;
 	for_each_adapter_of(node, subject.fabric, request->connection->host) {
 		bool is_meant = request->device == subject.index ||
 		                (request->is_dump && request->device == NONE);
@@ -188,6 +255,8 @@ static int reply_about_each(const struct request *request)
 		for_each_port_of(port, subject.fabric, node) {
 			subject.port = port;
 			if (!is_meant || node->faults.is_off || node_is_switch(node) ||
+			    (request->handler->scope == OF_PORT_WITH_COUNTERS &&
+			     !node_profile(node)->hw_counters) ||
 			    (request->handler->scope == OF_DEVICE
 			             ? port->number > 1
 			             : !request->is_dump && port->number != request->port_number))
@@ -209,10 +278,11 @@ static void serve(const struct connection *connection, const struct nlmsghdr *he
 	struct nlmsghdr *last;
 	int result;
 
-	for (unsigned i = 0; i < ARRAY_SIZE(handlers); i++)
-		if (header->nlmsg_type == RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, handlers[i].command))
-			request.handler = &handlers[i];
 	mnl_attr_parse(header, 0, take_attribute, &request);
+	for (unsigned i = 0; i < ARRAY_SIZE(handlers); i++)
+		if (header->nlmsg_type == RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, handlers[i].command) &&
+		    request.is_about_objects == handlers[i].is_about_objects)
+			request.handler = &handlers[i];
 	result = request.handler && !request.is_foreign ? reply_about_each(&request) : -EOPNOTSUPP;
 	if (!result && !request.is_dump && !(header->nlmsg_flags & NLM_F_ACK))
 		return;

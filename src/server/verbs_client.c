@@ -1,6 +1,7 @@
 #include "server/verbs_client.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <infiniband/verbs.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -9,7 +10,6 @@
 
 #include "base/shared.h"
 #include "ipc/pipe.h"
-#include "verbs/protocol.h"
 
 #define MESSAGES_PER_TURN 1024
 
@@ -17,8 +17,8 @@ struct verbs_client {
 	struct verbs_client *prev, *next; /* These link the clients of one adapter. */
 	struct connection *connection;
 	unsigned slot;
-	int events;
-	bool has_joined; /* It has queue pairs, and listens. */
+	int events, census; /* The second is -1 until the context has sent it. */
+	bool has_joined;    /* It has queue pairs, and listens. */
 };
 
 struct adapter_clients {
@@ -64,9 +64,12 @@ static void notify(struct observer *observer, const struct port *port, enum port
 	struct ib_uverbs_async_event_desc record = { port->number, verbs_event(event) };
 	struct verbs_client *client;
 
-	if (verbs_event(event) >= 0)
-		DL_FOREACH(server->verbs_at[port->node].list, client)
+	DL_FOREACH(server->verbs_at[port->node].list, client) {
+		if (verbs_event(event) >= 0)
 			send(client->events, &record, sizeof(record), MSG_DONTWAIT | MSG_NOSIGNAL);
+		else if (event == EVENT_SL_REMAPPED && client->has_joined)
+			message_send(client->connection->fd, &(struct message){ CALL_RECHECK });
+	}
 }
 
 void verbs_clients_deliver(struct server *server, const struct walk *walk,
@@ -75,7 +78,7 @@ void verbs_clients_deliver(struct server *server, const struct walk *walk,
 	struct {
 		struct delivery delivery;
 		uint8_t payload[FRAME_MAX_PAYLOAD];
-	} body = { { *frame, walk->port->number, walk->gid_index } };
+	} body = { delivery_of(walk, frame) };
 	struct message message = { CALL_DELIVER, .body = &body,
 		                   .body_size = sizeof(body.delivery) + frame->packet.length };
 	uint32_t qp = frame->packet.destination_qp;
@@ -132,6 +135,32 @@ static void introduce(const struct server *server, const struct message *call)
 	close(message.fds[0]);
 }
 
+/* Only a memfd has seals, and reading anything else might hold the server up. */
+static void keep_census(struct verbs_client *client, int file)
+{
+	if (client->census < 0 && fcntl(file, F_GET_SEALS) >= 0)
+		client->census = fcntl(file, F_DUPFD_CLOEXEC, 0);
+}
+
+unsigned verbs_clients_count(const struct server *server, const struct node *node,
+                             struct census *total)
+{
+	const struct verbs_client *client;
+	unsigned contexts = 0;
+
+	if (!server->verbs_at)
+		return 0;
+	DL_FOREACH(server->verbs_at[node_index(server->fabric, node)].list, client) {
+		struct census own;
+
+		contexts++;
+		if (pread(client->census, &own, sizeof(own), 0) == sizeof(own))
+			for (unsigned kind = 0; kind < OBJECT_KINDS; kind++)
+				total->objects[kind] += own.objects[kind];
+	}
+	return contexts;
+}
+
 static void on_readable(struct connection *connection)
 {
 	struct server *server = connection->server;
@@ -151,6 +180,8 @@ static void on_readable(struct connection *connection)
 		} else if (call.call == CALL_JOIN && call.fd_count == 1) {
 			connection->verbs->has_joined = true;
 			answer(call.fds[0], 0, connection->verbs->events);
+		} else if (call.call == CALL_CENSUS && call.fd_count == 1) {
+			keep_census(connection->verbs, call.fds[0]);
 		}
 		message_close_fds(&call);
 	}
@@ -169,6 +200,8 @@ static void on_close(struct connection *connection)
 		     sizeof(struct ib_uverbs_async_event_desc), MSG_DONTWAIT | MSG_NOSIGNAL);
 	DL_DELETE(connection->server->verbs_at[connection->port->node].list, client);
 	close(client->events);
+	if (client->census >= 0)
+		close(client->census);
 	free(client);
 }
 
@@ -210,8 +243,9 @@ void verbs_client_open(struct connection *connection)
 		return;
 	}
 	connection->verbs = NEW(struct verbs_client, 1);
-	*connection->verbs =
-		(struct verbs_client){ .connection = connection, .slot = slot, .events = ends[1] };
+	*connection->verbs = (struct verbs_client){
+		.connection = connection, .slot = slot, .events = ends[1], .census = -1
+	};
 	connection->on_readable = connection->drain = on_readable;
 	connection->on_close = on_close;
 	DL_APPEND(adapter->list, connection->verbs);

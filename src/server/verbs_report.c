@@ -21,9 +21,11 @@ static void follow_multicast(void *context, struct walk *walk, enum multicast_st
 		const struct port *peer = port_peer(fabric, port);
 
 		port_count(fabric, port, CTR_XMIT_MULTICAST, 1);
-		port_count(fabric, port, CTR_SL_XMIT_WORDS + packet->sl, walk->path.hops->words);
+		port_count(fabric, port, sl_words_counter(packet->sl, false),
+		           walk->path.hops->words);
 		port_count(fabric, peer, CTR_RCV_MULTICAST, 1);
-		port_count(fabric, peer, CTR_SL_RCV_WORDS + packet->sl, walk->path.hops->words);
+		port_count(fabric, peer, sl_words_counter(packet->sl, true),
+		           walk->path.hops->words);
 		if (port_layer(port)->counts_by_vl) {
 			const struct hop *hop = walk->path.hops;
 
@@ -79,6 +81,7 @@ static void act(struct server *server, const struct port *port, struct report *r
 	struct congestion_event event = { .slid = packet->slid,
 		                          .dlid = packet->dlid,
 		                          .qp = packet->source_qp,
+		                          .remote_qp = packet->destination_qp,
 		                          .sl = packet->sl,
 		                          .transport = report->frame.transport };
 
@@ -102,7 +105,9 @@ static void act(struct server *server, const struct port *port, struct report *r
 		          (struct congestion_event){ .slid = packet->dlid,
 		                                     .dlid = packet->slid,
 		                                     .qp = packet->destination_qp,
-		                                     .sl = packet->sl },
+		                                     .remote_qp = packet->source_qp,
+		                                     .sl = packet->sl,
+		                                     .transport = event.transport },
 		          packet->sl);
 }
 

@@ -21,16 +21,25 @@ void port_timer_set(struct sim *sim, struct port_timer **table, const struct por
 	free(timer);
 }
 
+static void port_timers_free(struct sim *sim, struct port_timer **table)
+{
+	while (*table)
+		port_timer_set(sim, table, &sim->fabric->ports[(*table)->port], nullptr,
+		               TIMER_NEVER);
+}
+
 static void notify(struct observer *observer, const struct port *port, enum port_event event)
 {
 	struct sim *sim = container_of(observer, struct sim, observer);
 
 	if (event == EVENT_LINK_POLLING)
 		training_start(sim, port);
-	else if (event == EVENT_SAMPLE_START)
+	else if (event == EVENT_SAMPLE_CHANGE)
 		sampling_await_step(sim, port);
 	else if (event == EVENT_FLAP_CHANGE)
 		flap_await_change(sim, port);
+	else if (event == EVENT_BOUNCE_DUE)
+		bounce_await(sim, port);
 }
 
 void sim_init(struct sim *sim, struct fabric *fabric)
@@ -46,12 +55,9 @@ void sim_free(struct sim *sim)
 	journal_close(&sim->journal);
 	mad_service_free(&sim->service);
 	fabric_unobserve(sim->fabric, &sim->observer);
-	while (sim->flaps || sim->samples) {
-		struct port_timer **table = sim->flaps ? &sim->flaps : &sim->samples;
-
-		port_timer_set(sim, table, &sim->fabric->ports[(*table)->port], nullptr,
-		               TIMER_NEVER);
-	}
+	port_timers_free(sim, &sim->flaps);
+	port_timers_free(sim, &sim->samples);
+	port_timers_free(sim, &sim->bounces);
 	timeline_free(&sim->timeline);
 	timer_queue_free(&sim->timers);
 	free(sim->training.items);

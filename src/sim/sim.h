@@ -25,7 +25,7 @@ struct sim {
 	struct observer observer;
 	ARRAY(uint32_t) training; /* The links of these ports are on their way up. */
 	struct timer training_step;
-	struct port_timer *flaps, *samples;
+	struct port_timer *flaps, *samples, *bounces;
 };
 
 void sim_init(struct sim *sim, struct fabric *fabric);
@@ -38,10 +38,11 @@ void sim_settle(struct sim *sim);
 /* It estimates how often flapping links will fall in the next `ns`. */
 uint64_t flaps_within(const struct sim *sim, uint64_t ns);
 
-/* Only this folder calls the rest. The first three each follow an event of the model. */
+/* Only this folder calls the rest. The first four each follow an event of the model. */
 void training_start(struct sim *sim, const struct port *port);
 void sampling_await_step(struct sim *sim, const struct port *owner);
 void flap_await_change(struct sim *sim, const struct port *port);
+void bounce_await(struct sim *sim, const struct port *port);
 /* A deadline of TIMER_NEVER removes the timer. */
 void port_timer_set(struct sim *sim, struct port_timer **table, const struct port *port,
                     void (*expired)(struct timer *timer), uint64_t deadline_ns);

@@ -4,6 +4,7 @@
 #include "model/counters/waiting.h"
 #include "model/extras.h"
 #include "net/hns.h"
+#include "traffic/bubbles.h"
 #include "traffic/control.h"
 #include "traffic/paths.h"
 #include "traffic/solve.h"
@@ -11,7 +12,8 @@
 /* A connected flow counts as RDMA writes of this size, as perftest makes them. */
 #define MESSAGE_BYTES 65536
 
-#define FIRST_FLOW_QP 0x100
+#define FIRST_FLOW_QP        0x000100
+#define FIRST_FLOW_REMOTE_QP 0x800100
 
 static unsigned word_bytes(const struct network *network)
 {
@@ -130,6 +132,19 @@ static void accrue_waiting(const struct accrual *accrual, const struct network *
 		port_accrue(accrual, queue->port, CTR_VL_XMIT_WAIT + queue->vl, ticks);
 }
 
+/* A bubble wastes the link if another packet is ready, which is as likely as the link is busy. */
+static void accrue_bubbles(const struct accrual *accrual, const struct network *network,
+                           const struct egress_queue *queue)
+{
+	double ticks = bubble_share(network, queue) * ticks_per_s(network->fabric, queue->port);
+	double busy = egress_link_load(network, queue) / queue->line;
+
+	port_accrue(accrual, queue->port, CTR_VL_WASTED_TIME + queue->vl, ticks * busy);
+	port_accrue(accrual, queue->port, CTR_VL_WAITING_WITH_DATA + queue->vl, ticks * (1 - busy));
+	port_accrue(accrual, port_peer(network->fabric, queue->port), CTR_VL_BUBBLES + queue->vl,
+	            ticks);
+}
+
 /* Every port after the one that marks receives FECNs, and every port on the way back BECNs. */
 static void accrue_notifications(const struct accrual *accrual, const struct network *network,
                                  const struct stream *stream, struct marks marks)
@@ -139,6 +154,7 @@ static void accrue_notifications(const struct accrual *accrual, const struct net
 	const struct port *sender = flow_sender(network->fabric, flow);
 	enum counter forward = notification_counter(fabric, sender, flow->settings.sl, false);
 	enum counter backward = notification_counter(fabric, sender, flow->settings.sl, true);
+	double answers_per_s = flow_is_notified(fabric, flow) ? marks.per_s : 0;
 	bool is_marked = false;
 	struct walk walk;
 
@@ -151,7 +167,7 @@ static void accrue_notifications(const struct accrual *accrual, const struct net
 	}
 	if (flow->members) {
 		accrue_at_ends(accrual, network, stream, ROUTED_TO, forward, marks.per_s);
-		accrue_at_ends(accrual, network, stream, ROUTED_FROM, backward, marks.per_s);
+		accrue_at_ends(accrual, network, stream, ROUTED_FROM, backward, answers_per_s);
 		return;
 	}
 	for_each_leg(leg, network, stream, stream->leg_count) {
@@ -165,7 +181,7 @@ static void accrue_notifications(const struct accrual *accrual, const struct net
 		if (fabric->ports[walk.path.hops[i].port].number)
 			port_accrue(accrual,
 			            port_peer(fabric, &fabric->ports[walk.path.hops[i].port]),
-			            backward, marks.per_s * stream->routed);
+			            backward, answers_per_s * stream->routed);
 }
 
 static void log_event(const struct accrual *accrual, const struct flow *flow, const struct port *at,
@@ -173,9 +189,12 @@ static void log_event(const struct accrual *accrual, const struct flow *flow, co
 {
 	struct fabric *fabric = accrual->fabric;
 	struct congestion_event event = {
+		.first_ns = accrual->now_ns,
+		.per_s = (float)per_s,
 		.slid = port_end(fabric, flow_sender(fabric, flow))->lid,
 		.dlid = port_end(fabric, flow_receiver(fabric, flow))->lid,
 		.qp = FIRST_FLOW_QP + flow->id,
+		.remote_qp = FIRST_FLOW_REMOTE_QP + flow->id,
 		.sl = flow->settings.sl,
 		.transport = flow->settings.transport,
 	};
@@ -256,9 +275,12 @@ void account_rates(struct network *network, uint64_t now_ns)
 		if (has_control)
 			accrue_marks(&accrual, network, stream);
 	}
-	array_for_each(queue, &network->queues)
+	array_for_each(queue, &network->queues) {
 		if (queue->is_backlogged)
 			accrue_waiting(&accrual, network, queue);
+		if (port_layer(queue->port)->has_bubbles)
+			accrue_bubbles(&accrual, network, queue);
+	}
 }
 
 bool account_noise(struct fabric *fabric, uint64_t now_ns)

@@ -11,8 +11,7 @@
 static const struct adapter_congestion *adapter_of(const struct network *network,
                                                    const struct stream *stream)
 {
-	return &congestion_of(network->fabric, flow_sender(network->fabric, stream->flow))
-	                ->of_adapter;
+	return congestion_heeded(network->fabric, flow_sender(network->fabric, stream->flow));
 }
 
 static const struct cc_sl_setting *reaction_of(const struct network *network,
@@ -23,7 +22,8 @@ static const struct cc_sl_setting *reaction_of(const struct network *network,
 
 static bool reacts(const struct network *network, const struct stream *stream)
 {
-	return adapter_of(network, stream)->limit && reaction_of(network, stream)->increase;
+	return adapter_of(network, stream)->limit && reaction_of(network, stream)->increase &&
+	       flow_is_notified(network->fabric, stream->flow);
 }
 
 static double rate_at(const struct network *network, const struct stream *stream, unsigned index)

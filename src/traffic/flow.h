@@ -51,6 +51,12 @@ static inline const struct port *flow_receiver(const struct fabric *fabric, cons
 	return &fabric->ports[flow->members ? flow->members[1] : flow->to];
 }
 
+/* It tells whether the receiver answers a mark. */
+static inline bool flow_is_notified(const struct fabric *fabric, const struct flow *flow)
+{
+	return !node_has(port_node(fabric, flow_receiver(fabric, flow)), TRAIT_IGNORES_MARKS);
+}
+
 static inline uint64_t flow_bytes_delivered(const struct flow *flow, uint64_t now_ns)
 {
 	long double total = meter_read_exactly(&flow->delivered, now_ns) * flow->senders + 0.5L;

@@ -24,6 +24,8 @@ static void go_back(struct context *context, struct qp *qp)
 {
 	struct requester *requester = &qp->requester;
 
+	adapter_add(context->fabric, qp_port(context, qp), CTR_RESENDS,
+	            requester->next_psn - requester->unacked_psn);
 	requester->next = queue_tail(&qp->sends);
 	requester->next_psn = requester->unacked_psn;
 	requester->timeout_ns = 0;
@@ -125,6 +127,8 @@ static void take_refusal(struct context *context, struct qp *qp, unsigned syndro
 {
 	struct requester *requester = &qp->requester;
 
+	if (syndrome > SYNDROME_SEQUENCE)
+		qp_count(context, qp, CTR_OTHER_NAKS);
 	if (syndrome == SYNDROME_SEQUENCE) {
 		retry(context, qp, CTR_SEQUENCE_NAKS);
 	} else if (syndrome == SYNDROME_INVALID_REQUEST) {

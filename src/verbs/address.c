@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "model/vl.h"
 #include "verbs/command.h"
 
 int address_check(const struct context *context, const struct ib_uverbs_qp_dest *address)
@@ -10,7 +11,8 @@ int address_check(const struct context *context, const struct ib_uverbs_qp_dest 
 	struct gid source, destination = gid_get(address->dgid);
 	const struct port *port;
 
-	if (!node_has_port(context->node, address->port_num) || address->sl > 15)
+	if (!node_has_port(context->node, address->port_num) ||
+	    address->sl >= node_layer(context->node)->sl_count)
 		return -EINVAL;
 	port = node_port(context->fabric, context->node, address->port_num);
 	source = port_gid(context->fabric, port, address->sgid_index);
@@ -24,6 +26,19 @@ int address_check(const struct context *context, const struct ib_uverbs_qp_dest 
 	return port_layer(port)->resolve(destination) - 1 < context->fabric->size.end_ports
 	               ? 0
 	               : -EHOSTUNREACH;
+}
+
+/* hfi1 goes by the MTU of the SL's VL, as far as that is a power of two. */
+enum mtu address_mtu(const struct context *context, const struct ib_uverbs_qp_dest *address)
+{
+	const struct fabric *fabric = context->fabric;
+	const struct port *port = node_port(fabric, context->node, address->port_num);
+	enum mtu mtu;
+
+	if (!port_layer(port)->has_scs)
+		return MTU_4096;
+	mtu = port_mtu(fabric, port, port_first_vl(fabric, port, address->sl));
+	return mtu ? MIN(mtu, MTU_8192) : MTU_8192;
 }
 
 void address_apply(const struct context *context, const struct ib_uverbs_qp_dest *address,
@@ -56,6 +71,7 @@ int verbs_create_ah(struct context *context, const struct ib_uverbs_create_ah *r
 		.traffic_class = wanted->grh.traffic_class,
 		.sl = wanted->sl,
 		.src_path_bits = wanted->src_path_bits,
+		.static_rate = wanted->static_rate,
 		.is_global = wanted->is_global,
 		.port_num = wanted->port_num,
 	};
@@ -70,6 +86,7 @@ int verbs_create_ah(struct context *context, const struct ib_uverbs_create_ah *r
 	if (!ah)
 		return -ENOMEM;
 	ah->address = address;
+	ah->max_length = mtu_bytes(address_mtu(context, &address));
 	response->ah_handle = ah->object.handle;
 	DRIVER_DATA(struct ah_driver_response, response)->number = ah->object.handle;
 	return 0;

@@ -5,8 +5,9 @@
 #include "net/receive.h"
 #include "verbs/peer.h"
 
-static void take_datagram(struct context *context, struct qp *qp, const struct frame *frame)
+static void take_datagram(struct context *context, struct qp *qp, const struct delivery *delivery)
 {
+	const struct frame *frame = &delivery->frame;
 	const struct packet *packet = &frame->packet;
 	struct ib_uverbs_wc completion = { .byte_len = GRH_BYTES + packet->length };
 
@@ -17,9 +18,11 @@ static void take_datagram(struct context *context, struct qp *qp, const struct f
 	/* A datagram that is too long is dropped, and leaves the request for the next. */
 	if (completion.byte_len > qp->responder.receive.room) {
 		qp_count(context, qp, CTR_RESPONDER_LENGTH);
-		qp_count(context, qp, CTR_HNS_RCV_ERRORS);
+		count_refusal(context->fabric, qp_port(context, qp));
 		return;
 	}
+	if (delivery->flags & DELIVERY_LOOPED)
+		qp_count(context, qp, CTR_LOOPBACKS);
 	if (packet->has_grh) {
 		uint8_t header[GRH_BYTES];
 
@@ -46,34 +49,66 @@ static bool is_from_peer(const struct port *port, const struct qp *qp, const str
 	return packet->slid == address_lid(port, peer->dlid, peer->is_global ? &gid : nullptr);
 }
 
+static bool has_keys(struct context *context, const struct qp *qp, const struct frame *frame)
+{
+	const struct packet *packet = &frame->packet;
+	uint16_t pkey = node_has(context->node, TRAIT_PORT_WIDE_PKEYS)
+	                        ? packet->pkey | PKEY_FULL_MEMBER
+	                        : qp_pkey(context, qp);
+	enum drop_reason reason;
+
+	if (keys_admit(packet, pkey,
+	               frame->transport == TRANSPORT_UD ? qp->settings.qkey : packet->qkey,
+	               &reason))
+		return true;
+	qp_count(context, qp, CTR_HNS_RCV_ERRORS);
+	report_drop(context, (struct drop){ reason, qp_port(context, qp) }, frame);
+	return false;
+}
+
+/* A driver that has the transports copies a message to its own port at once, with no answer. */
+static void count_connected(const struct context *context, const struct qp *qp,
+                            const struct delivery *delivery)
+{
+	const struct frame *frame = &delivery->frame;
+
+	if (!(delivery->flags & DELIVERY_LOOPED)) {
+		if (frame->kind & FRAME_ACK && frame->syndrome <= SYNDROME_ACK)
+			qp_count(context, qp, CTR_ACKS);
+	} else if (frame->kind & FRAME_LAST && !(frame->kind & FRAME_RESPONSE)) {
+		qp_count(context, qp, CTR_LOOPBACKS);
+	}
+}
+
 static void take(struct context *context, struct qp *qp, const struct delivery *delivery)
 {
 	const struct frame *frame = &delivery->frame;
-	bool is_datagram = frame->transport == TRANSPORT_UD;
-	enum drop_reason reason;
+	bool is_refused = delivery->flags & DELIVERY_REFUSED;
 
 	if (!qp || !qp_receives(qp) || qp->settings.port_num != delivery->port_number ||
 	    (frame->transport != qp->transport && frame->transport != TRANSPORT_CNP) ||
 	    (qp->transport != TRANSPORT_UD &&
 	     !is_from_peer(qp_port(context, qp), qp, &frame->packet))) {
-		adapter_count(context->fabric,
-		              node_port(context->fabric, context->node, delivery->port_number),
-		              CTR_HNS_RCV_ERRORS);
+		if (!is_refused)
+			count_refusal(context->fabric, node_port(context->fabric, context->node,
+			                                         delivery->port_number));
 		return;
 	}
-	if (!keys_admit(&frame->packet, qp_pkey(context, qp),
-	                is_datagram ? qp->settings.qkey : frame->packet.qkey, &reason)) {
-		qp_count(context, qp, CTR_HNS_RCV_ERRORS);
-		report_drop(context, (struct drop){ reason, qp_port(context, qp) }, frame);
+	is_refused = is_refused || !has_keys(context, qp, frame);
+	if (is_refused && !node_has(context->node, TRAIT_MARKS_BEFORE_KEYS))
 		return;
-	}
 	if (unlikely(frame->is_marked))
 		throttle_notify(context, qp, delivery);
 	if (frame->transport == TRANSPORT_CNP)
 		throttle_slow_down(context, qp, frame);
-	else if (is_datagram)
-		take_datagram(context, qp, frame);
-	else if (!(frame->kind & FRAME_RESPONSE))
+	if (is_refused || frame->transport == TRANSPORT_CNP)
+		return;
+	if (frame->transport == TRANSPORT_UD) {
+		take_datagram(context, qp, delivery);
+		return;
+	}
+	count_connected(context, qp, delivery);
+	if (!(frame->kind & FRAME_RESPONSE))
 		responder_take(context, qp, frame);
 	else if (qp->transport == TRANSPORT_RC)
 		acknowledge_take(context, qp, frame);

@@ -26,17 +26,6 @@ enum limit {
 	LIMIT_GROUPS = 64, /* This limit is per QP. */
 };
 
-/* Objects can be destroyed in this order. */
-enum object_kind {
-	OBJECT_QP,
-	OBJECT_SRQ,
-	OBJECT_CQ,
-	OBJECT_AH,
-	OBJECT_MR,
-	OBJECT_PD,
-	OBJECT_KINDS,
-};
-
 /* A handle names one of these, and each kind of object starts with one. */
 struct object {
 	enum object_kind kind;
@@ -78,6 +67,7 @@ struct srq {
 struct ah {
 	struct object object;
 	struct ib_uverbs_qp_dest address;
+	uint32_t max_length;
 };
 
 struct handle {
@@ -101,6 +91,7 @@ struct context {
 
 	struct handle *handles;
 	uint32_t handle_count, first_free;
+	struct census census;
 	struct qp *qps, **qp_by_index;
 	uint32_t last_qp_index;
 	struct event_channel events, *channels;
@@ -119,7 +110,12 @@ struct context {
 	bool was_polled, was_written, is_waited_for; /* The thread clears these when it wakes. */
 	uint64_t wake_ns; /* The thread sleeps until then, and is rung for anything earlier. */
 
-	struct walk walk; /* The walk of the packet being sent is too large for a small stack. */
+	/* These are for the packet being sent, and too large for a small stack. */
+	struct walk walk;
+	struct {
+		struct report header;
+		uint8_t payload[FRAME_MAX_PAYLOAD];
+	} report;
 };
 
 static inline size_t receive_request_size(unsigned segments)
@@ -175,6 +171,8 @@ void cq_post(struct context *context, struct cq *cq, const struct ib_uverbs_wc *
 
 /* It returns 0 or -errno. */
 int address_check(const struct context *context, const struct ib_uverbs_qp_dest *address);
+/* It returns the largest MTU that the adapter lets a packet to this address have. */
+enum mtu address_mtu(const struct context *context, const struct ib_uverbs_qp_dest *address);
 void address_apply(const struct context *context, const struct ib_uverbs_qp_dest *address,
                    const struct port *port, struct packet *packet);
 

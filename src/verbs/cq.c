@@ -97,6 +97,8 @@ void cq_post(struct context *context, struct cq *cq, const struct ib_uverbs_wc *
 		return;
 	}
 	adapter_count(context->fabric, port, CTR_HNS_COMPLETIONS);
+	if (cq->channel)
+		adapter_count(context->fabric, port, CTR_HNS_OFFLOADED);
 	if (!cq->channel ||
 	    cq->armed < (is_solicited || completion->status ? CQ_ARMED_FOR_SOLICITED : CQ_ARMED))
 		return;

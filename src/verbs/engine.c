@@ -45,9 +45,11 @@ static bool send_a_turn(struct context *context)
 
 	DL_FOREACH_SAFE2(context->ready, qp, next, next_ready)
 	{
-		enum send_result responded = responder_send(context, qp);
-		enum send_result requested = requester_send(context, qp);
+		enum send_result responded, requested;
 
+		qp_notice_remapping(context, qp);
+		responded = responder_send(context, qp);
+		requested = requester_send(context, qp);
 		has_more |= responded == SEND_MORE || requested == SEND_MORE;
 		if (responded != SEND_DONE || requested != SEND_DONE)
 			continue;
@@ -161,6 +163,9 @@ static void hear_server(struct context *context)
 			message_close_fds(&message);
 		if (message.call == CALL_DELIVER)
 			arrival_take(context, body, message.body_size);
+		for (struct qp *qp = context->qps; qp && message.call == CALL_RECHECK;
+		     qp = qp->next)
+			qp_notice_remapping(context, qp);
 	}
 	if (failure == -EPIPE || failure == -EBADF)
 		lose_device(context);

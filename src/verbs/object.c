@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "ipc/message.h"
 #include "verbs/command.h"
 #include "verbs/peer.h"
 
@@ -25,6 +26,14 @@ static bool add_handles(struct context *context)
 	return true;
 }
 
+static void count_object(struct context *context, enum object_kind kind, int change)
+{
+	if (kind == OBJECT_AH)
+		return;
+	context->census.objects[kind] += change;
+	(void)!pwrite(fd_ref_get(&context->file), &context->census, sizeof(context->census), 0);
+}
+
 void *object_new(struct context *context, enum object_kind kind, size_t size, struct object *pd)
 {
 	struct object *object =
@@ -37,6 +46,7 @@ void *object_new(struct context *context, enum object_kind kind, size_t size, st
 	context->first_free = context->handles[object->handle].next_free;
 	if (pd)
 		pd->users++;
+	count_object(context, kind, 1);
 	return object;
 }
 
@@ -53,6 +63,7 @@ int object_destroy(struct context *context, struct object *object)
 	handle = &context->handles[object->handle];
 	*handle = (struct handle){ nullptr, context->first_free, handle->generation + 1 };
 	context->first_free = object->handle;
+	count_object(context, object->kind, -1);
 	free(object);
 	return 0;
 }
@@ -70,6 +81,7 @@ struct context *context_open(const struct fabric *fabric, const struct node *nod
 			.slot = slot,
 			.server = fd_ref_of(server),
 			.file = fd_ref_of(file),
+			.file_size = getpagesize(), /* The census comes before the queues. */
 			.random = { random_mix(node->guid) + slot },
 			.events = { .reader = fd_ref_of(events),
 			            .record_size = sizeof(struct ib_uverbs_async_event_desc) },
@@ -108,6 +120,9 @@ void context_abandon(struct context *context)
 int verbs_get_context(struct context *context, const struct ib_uverbs_get_context *,
                       struct ib_uverbs_get_context_resp *response)
 {
+	message_post(fd_ref_get(&context->server),
+	             &(struct message){ CALL_CENSUS, .fds = { fd_ref_get(&context->file) },
+	                                .fd_count = 1 });
 	context->is_started = true;
 	response->async_fd = context->events.reader.number;
 	response->num_comp_vectors = completion_vectors();

@@ -57,17 +57,12 @@ void peers_close(struct context *context)
 
 static void send_report(struct context *context, struct report header, const struct span *span)
 {
-	struct {
-		struct report header;
-		uint8_t payload[FRAME_MAX_PAYLOAD];
-	} body;
-
-	body.header = header;
+	context->report.header = header;
 	if (span)
-		span_read(span, body.payload);
+		span_read(span, context->report.payload);
 	message_post(fd_ref_get(&context->server),
 	             &(struct message){ .call = CALL_REPORT,
-	                                .body = &body,
+	                                .body = &context->report,
 	                                .body_size = sizeof(header) +
 	                                             (span ? header.frame.packet.length : 0) });
 }
@@ -216,14 +211,15 @@ static void claim_ahead(struct peer *peer, uint32_t length)
 }
 
 static void hand_over(struct context *context, struct peer *peer, struct ring_record *record,
-                      const struct walk *walk, const struct frame *frame, const struct span *span)
+                      const struct walk *walk, const struct frame *frame, const struct span *span,
+                      bool is_refused)
 {
 	struct delivery *delivery = (struct delivery *)record->data;
 
 	if (context->unpublished != peer)
 		peer_publish(context);
-	*delivery = (struct delivery){ *frame, walk->port->number, walk->gid_index };
-	delivery->frame.packet.sl = walk->sl;
+	*delivery = delivery_of(walk, frame);
+	delivery->flags |= is_refused ? DELIVERY_REFUSED : 0;
 	if (span)
 		span_read(span, (uint8_t *)(delivery + 1));
 	ring_stage(&peer->staged, record, sizeof(*delivery) + frame->packet.length);
@@ -235,19 +231,34 @@ static void hand_over(struct context *context, struct peer *peer, struct ring_re
 		peer_publish(context);
 }
 
-/* Only some kinds of adapter count the packets of each transport. */
-static void count_packet(const struct fabric *fabric, const struct port *port,
-                         const struct frame *frame, bool received)
+/* Only hns counts the packets of each transport, and those that cannot even leave. */
+static void count_ends(const struct port *from, const struct walk *walk, const struct frame *frame,
+                       bool arrived)
 {
-	if (node_has(port_node(fabric, port), TRAIT_HNS_COUNTERS))
-		adapter_count(fabric, port, hns_packet_counter(frame->transport, received));
+	const struct fabric *fabric = walk->fabric;
+
+	if (!node_has(port_node(fabric, from), TRAIT_HNS_COUNTERS))
+		return;
+	adapter_count(fabric, from,
+	              arrived || walk->path.count ? hns_packet_counter(frame->transport, false)
+	                                          : CTR_HNS_XMIT_ERRORS);
+	if (arrived)
+		adapter_count(fabric, walk->port, hns_packet_counter(frame->transport, true));
+}
+
+/* hfi1 has a look at the mark of a packet before it drops that for its P_Key. */
+static bool is_seen_anyway(const struct walk *walk, const struct frame *frame)
+{
+	return (frame->is_marked || frame->transport == TRANSPORT_CNP) &&
+	       walk->drop.reason == DROP_BAD_PKEY &&
+	       node_has(port_node(walk->fabric, walk->port), TRAIT_MARKS_BEFORE_KEYS);
 }
 
 bool peer_send(struct context *context, struct qp *qp, struct frame *frame, const struct span *span)
 {
 	const struct fabric *fabric = context->fabric;
 	const struct packet *packet = &frame->packet;
-	const struct port *port = qp_port(context, qp);
+	const struct port *port = qp_port(context, qp), *marker = nullptr;
 	struct ring_record *record = nullptr;
 	struct peer *peer = nullptr;
 	struct walk *walk = &context->walk;
@@ -261,7 +272,9 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 		return true;
 	}
 	arrived = travel(context, port, packet, walk);
-	if (arrived) {
+	if (unlikely(fabric->image->has_congestion_control))
+		marker = throttle_mark(context, &walk->path, frame);
+	if (arrived || is_seen_anyway(walk, frame)) {
 		qp->last_target =
 			(struct context_address){ walk->port->node,
 			                          packet->destination_qp >> QP_INDEX_BITS };
@@ -277,19 +290,19 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 			                    DROP_STALLED);
 	}
 
-	if (unlikely(fabric->image->has_congestion_control))
-		throttle_mark(context, &walk->path, frame);
+	if (unlikely(marker))
+		report(context, REPORT_MARK, marker, frame);
 	if (unlikely(fabric->image->is_captured))
 		send_report(context,
 		            (struct report){ *frame, port_index(fabric, port), REPORT_CAPTURE },
 		            span);
-	count_packet(fabric, port, frame, false);
-	if (arrived)
-		count_packet(fabric, walk->port, frame, true);
-	else
+	count_ends(port, walk, frame, arrived);
+	if (!arrived)
 		report_drop(context, walk->drop, frame);
+	else if (!peer)
+		count_refusal(fabric, walk->port);
 	if (record) {
-		hand_over(context, peer, record, walk, frame, span);
+		hand_over(context, peer, record, walk, frame, span, !arrived);
 		qp->last_position = peer->staged.head;
 	} else {
 		path_commit(fabric, &walk->path);

@@ -32,6 +32,13 @@ struct peer *peer_new(const int fds[2]);
 void peer_free(struct peer *peer);
 void peers_close(struct context *context);
 
+/* Some adapters count, each in its own way, a packet that no queue pair takes. */
+static inline void count_refusal(const struct fabric *fabric, const struct port *port)
+{
+	adapter_count(fabric, port, CTR_HNS_RCV_ERRORS);
+	adapter_count(fabric, port, CTR_DRIVER_DROPS);
+}
+
 /* Reports go to the server. */
 void report(struct context *context, enum report_kind kind, const struct port *port,
             const struct frame *frame);

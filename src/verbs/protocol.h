@@ -2,8 +2,7 @@
 #pragma once
 
 #include "model/fabric.h"
-#include "net/drop.h"
-#include "wire/frame.h"
+#include "net/walk.h"
 
 /* The top of a QP's number is the slot of its context on the adapter, from 1. */
 #define QP_INDEX_BITS 14
@@ -18,7 +17,7 @@ static inline void flag_tidy(bool *flag)
 /* Call it on a copy of a frame that another program wrote. */
 static inline void frame_tidy(struct frame *frame, const struct node *at)
 {
-	frame->packet.sl &= 0xf;
+	frame->packet.sl &= node_layer(at)->sl_count - 1;
 	flag_tidy(&frame->packet.has_grh);
 	frame->packet.layer = node_profile(at)->layer;
 	flag_tidy(&frame->is_solicited);
@@ -46,7 +45,37 @@ static inline bool frame_is_relayed(const struct frame *frame)
 /* A delivery is a packet that has reached a port. Its payload follows. */
 struct delivery {
 	struct frame frame;
-	uint8_t port_number, gid_index;
+	uint8_t port_number, gid_index, flags;
+};
+
+enum delivery_flag {
+	DELIVERY_LOOPED = BIT(0),
+	DELIVERY_REFUSED = BIT(1), /* The port has dropped it for its P_Key, but heeds its mark. */
+};
+
+static inline struct delivery delivery_of(const struct walk *walk, const struct frame *frame)
+{
+	struct delivery delivery = { *frame, walk->port->number, walk->gid_index,
+		                     walk->looped ? DELIVERY_LOOPED : 0 };
+
+	delivery.frame.packet.sl = walk->sl;
+	return delivery;
+}
+
+/* Objects can be destroyed in this order. */
+enum object_kind {
+	OBJECT_QP,
+	OBJECT_SRQ,
+	OBJECT_CQ,
+	OBJECT_AH,
+	OBJECT_MR,
+	OBJECT_PD,
+	OBJECT_KINDS,
+};
+
+/* A context keeps this up to date for the server, but for address handles, which nobody counts. */
+struct census {
+	uint32_t objects[OBJECT_KINDS];
 };
 
 enum report_kind {

@@ -47,6 +47,7 @@ struct responder {
 struct throttle {
 	unsigned index;
 	uint64_t since_ns;
+	uint64_t rate_due_ns; /* At its static rate, it would have sent everything by then. */
 };
 
 struct group {
@@ -59,6 +60,7 @@ struct qp {
 	struct qp *prev, *next, *prev_ready, *next_ready;
 	uint32_t number;
 	uint8_t transport;
+	uint8_t remappings; /* Its SL had been given another SC so often when it began to send. */
 	struct cq *send_cq, *receive_cq;
 	struct srq *srq;
 	struct queue sends, receives;
@@ -101,6 +103,9 @@ uint16_t qp_pkey(const struct context *context, const struct qp *qp);
 /* It moves the QP to the error state, which flushes its queues. */
 void qp_fail(struct context *context, struct qp *qp);
 
+/* It does that to a connection whose SL has been given another SC. */
+void qp_notice_remapping(struct context *context, struct qp *qp);
+
 /* Other QPs get their turn after this many packets. */
 #define PACKETS_PER_TURN 64
 
@@ -136,10 +141,13 @@ void receive_complete(struct context *context, struct qp *qp, const struct frame
 /* It takes a packet that has reached the adapter, and trusts nothing in it. */
 void arrival_take(struct context *context, const void *bytes, size_t size);
 
-/* It marks a packet if a congested port on its path would. */
-void throttle_mark(struct context *context, const struct path *path, struct frame *frame);
+/* It marks a packet if a congested port on its path would, and returns that port or null. */
+const struct port *throttle_mark(struct context *context, const struct path *path,
+                                 struct frame *frame);
 /* It sends a congestion notification to the sender of a marked packet. */
 void throttle_notify(struct context *context, struct qp *qp, const struct delivery *delivery);
 void throttle_slow_down(struct context *context, struct qp *qp, const struct frame *notification);
-/* It leaves the gap that is due after a packet. */
+/* These leave the gap that is due after a packet, for congestion and for a static rate. */
 void throttle_pace(struct context *context, struct qp *qp, const struct packet *packet);
+void throttle_keep_rate(const struct context *context, struct qp *qp, const struct packet *packet,
+                        unsigned rate_code);

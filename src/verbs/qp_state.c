@@ -1,5 +1,6 @@
 #include <errno.h>
 
+#include "model/opa.h"
 #include "verbs/command.h"
 #include "verbs/qp.h"
 
@@ -57,7 +58,8 @@ static int check_values(const struct context *context, const struct qp *qp,
 	    (given & IBV_QP_PORT && !node_has_port(context->node, want->port_num)) ||
 	    (given & IBV_QP_PKEY_INDEX &&
 	     want->pkey_index >= node_profile(context->node)->pkey_cap) ||
-	    (given & IBV_QP_PATH_MTU && (want->path_mtu < MTU_256 || want->path_mtu > MTU_4096)) ||
+	    (given & IBV_QP_PATH_MTU &&
+	     (want->path_mtu < MTU_256 || want->path_mtu > node_layer(context->node)->top_mtu)) ||
 	    (given & IBV_QP_MAX_QP_RD_ATOMIC && want->max_rd_atomic > LIMIT_FETCHES) ||
 	    (given & IBV_QP_MAX_DEST_RD_ATOMIC && want->max_dest_rd_atomic > LIMIT_FETCHES) ||
 	    (given & IBV_QP_AV && want->dest.port_num != qp->settings.port_num))
@@ -114,6 +116,18 @@ void qp_fail(struct context *context, struct qp *qp)
 	qp_make_ready(context, qp);
 }
 
+static uint8_t remappings_of(const struct context *context, const struct qp *qp)
+{
+	return opa_port(context->fabric, qp_port(context, qp))->remappings[qp->settings.dest.sl];
+}
+
+void qp_notice_remapping(struct context *context, struct qp *qp)
+{
+	if (node_layer(context->node)->has_scs && qp->transport != TRANSPORT_UD &&
+	    qp->settings.qp_state >= IBV_QPS_RTS && qp->remappings != remappings_of(context, qp))
+		qp_fail(context, qp);
+}
+
 int verbs_modify_qp(struct context *context, const struct ib_uverbs_modify_qp *request)
 {
 	struct qp *qp = object_find(context, OBJECT_QP, request->qp_handle);
@@ -124,6 +138,7 @@ int verbs_modify_qp(struct context *context, const struct ib_uverbs_modify_qp *r
 		return -EINVAL;
 	if (request->attr_mask & MIGRATION)
 		return -EOPNOTSUPP;
+	qp_notice_remapping(context, qp);
 	state = request->attr_mask & IBV_QP_STATE ? request->qp_state : qp->settings.qp_state;
 	failure = may_move(qp, state, request->attr_mask & ~IBV_QP_STATE)
 	                  ? check_values(context, qp, request)
@@ -131,6 +146,11 @@ int verbs_modify_qp(struct context *context, const struct ib_uverbs_modify_qp *r
 	if (failure)
 		return failure;
 	take_values(qp, request);
+	if (request->attr_mask & IBV_QP_PATH_MTU)
+		qp->settings.path_mtu =
+			MIN(qp->settings.path_mtu, address_mtu(context, &qp->settings.dest));
+	if (node_layer(context->node)->has_scs)
+		qp->remappings = remappings_of(context, qp);
 	if (state == IBV_QPS_RESET)
 		reset(qp);
 	if (state == IBV_QPS_ERR)
@@ -151,6 +171,7 @@ int verbs_query_qp(struct context *context, const struct ib_uverbs_query_qp *req
 
 	if (!qp)
 		return -EINVAL;
+	qp_notice_remapping(context, qp);
 	*response = qp->settings;
 	response->cur_qp_state = response->qp_state;
 	response->sq_psn = qp->requester.fresh_psn & PSN_MASK;

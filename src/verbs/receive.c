@@ -60,7 +60,8 @@ void receive_complete(struct context *context, struct qp *qp, const struct frame
 	}
 	completion.src_qp = frame->packet.source_qp;
 	completion.sl = frame->packet.sl;
-	completion.pkey_index = qp->settings.pkey_index;
+	completion.pkey_index =
+		node_has(context->node, TRAIT_HOST_VERBS) ? 0 : qp->settings.pkey_index;
 	completion.slid = packet_visible_slid(&frame->packet);
 	completion.dlid_path_bits = frame->packet.dlid & (BIT(end->lmc) - 1);
 	if (frame->kind & FRAME_WRITE)

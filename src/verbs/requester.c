@@ -100,6 +100,14 @@ static const struct ah *handle_of(const struct context *context, const struct rx
 	return object_find(context, OBJECT_AH, request_ah_number(request));
 }
 
+/* A datagram must have been found to have a handle. */
+static const struct ib_uverbs_qp_dest *
+address_of(const struct context *context, const struct qp *qp, const struct rxe_send_wqe *request)
+{
+	return qp->transport == TRANSPORT_UD ? &handle_of(context, request)->address
+	                                     : &qp->settings.dest;
+}
+
 static unsigned packet_bytes(const struct qp *qp)
 {
 	return qp->transport == TRANSPORT_UD ? FRAME_MAX_PAYLOAD : mtu_bytes(qp->settings.path_mtu);
@@ -180,6 +188,8 @@ static enum ibv_wc_status build(const struct context *context, const struct qp *
 
 	if (qp->transport == TRANSPORT_UD && (!ah || ah->object.pd != qp->object.pd))
 		return IBV_WC_LOC_QP_OP_ERR;
+	if (ah && request->dma.length > ah->max_length)
+		return IBV_WC_LOC_LEN_ERR;
 	qp_start_frame(context, qp, ah ? &ah->address : nullptr, frame);
 	if (kind & FRAME_FETCH) {
 		kind |= FRAME_ONLY;
@@ -251,6 +261,7 @@ enum send_result requester_send(struct context *context, struct qp *qp)
 		enum ibv_wc_status status;
 		struct frame frame;
 		struct span span;
+		unsigned rate_code;
 
 		if (sent == PACKETS_PER_TURN)
 			return SEND_MORE;
@@ -264,14 +275,18 @@ enum send_result requester_send(struct context *context, struct qp *qp)
 			/* Completions keep their order, so a fault waits until it is the oldest. */
 			if (requester->next != queue_tail(&qp->sends))
 				break;
+			qp_count(context, qp, CTR_HNS_XMIT_ERRORS);
 			requester_fail(context, qp, status);
 			return SEND_MORE;
 		}
 		if (!peer_send(context, qp, &frame, &span))
 			return SEND_BLOCKED;
+		rate_code = address_of(context, qp, request)->static_rate;
 		advance(context, qp, request, frame.kind & FRAME_LAST);
 		if (unlikely(context->fabric->image->has_congestion_control))
 			throttle_pace(context, qp, &frame.packet);
+		if (unlikely(rate_code))
+			throttle_keep_rate(context, qp, &frame.packet, rate_code);
 	}
 	return SEND_DONE;
 }

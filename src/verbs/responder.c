@@ -236,8 +236,10 @@ static void take_unreliably(struct context *context, struct qp *qp, const struct
 		responder->message = 0;
 	responder->expected_psn = frame->psn;
 	if (frame->kind & FRAME_FETCH || !is_in_order(qp, frame) ||
-	    take_message(context, qp, frame) != SYNDROME_ACK)
+	    take_message(context, qp, frame) != SYNDROME_ACK) {
 		responder->message = 0;
+		qp_count(context, qp, CTR_DRIVER_DROPS);
+	}
 }
 
 void responder_take(struct context *context, struct qp *qp, const struct frame *frame)

@@ -3,13 +3,18 @@
 #include "model/congestion.h"
 #include "model/extras.h"
 #include "verbs/peer.h"
+#include "wire/sa.h"
 
-void throttle_mark(struct context *context, const struct path *path, struct frame *frame)
+/* A thread cannot sleep between any two packets, so a static rate holds over about this time. */
+#define RATE_SLACK_NS (200 * NS_PER_US)
+
+const struct port *throttle_mark(struct context *context, const struct path *path,
+                                 struct frame *frame)
 {
 	const struct fabric *fabric = context->fabric;
 
 	if (frame->transport == TRANSPORT_CNP || frame->kind & (FRAME_ACK | FRAME_ATOMIC_ACK))
-		return;
+		return nullptr;
 	for (const struct hop *hop = path->hops; hop < path->hops + path->count; hop++) {
 		const struct port *port = &fabric->ports[hop->port];
 		const struct port_extras *extras = port_extras(fabric, port);
@@ -21,10 +26,10 @@ void throttle_mark(struct context *context, const struct path *path, struct fram
 		                                     port_layer(port)->word_bytes * hop->words,
 		                                     false)) {
 			frame->is_marked = true;
-			report(context, REPORT_MARK, port, frame);
-			return;
+			return port;
 		}
 	}
+	return nullptr;
 }
 
 /* The notification is lost if there is no room, but another mark will come. */
@@ -33,6 +38,7 @@ void throttle_notify(struct context *context, struct qp *qp, const struct delive
 	const struct packet *marked = &delivery->frame.packet;
 	struct ib_uverbs_qp_dest back = {
 		.dlid = lid_to_ib(marked->slid),
+		.flow_label = marked->grh.flow_label,
 		.sgid_index = delivery->gid_index,
 		.hop_limit = UINT8_MAX,
 		.traffic_class = marked->grh.traffic_class,
@@ -43,18 +49,22 @@ void throttle_notify(struct context *context, struct qp *qp, const struct delive
 	struct frame notification;
 
 	report(context, REPORT_MARKED, qp_port(context, qp), &delivery->frame);
+	if (node_has(context->node, TRAIT_IGNORES_MARKS))
+		return;
 	qp_count(context, qp, CTR_HNS_ECN_DOORBELLS);
 	gid_put(back.dgid, marked->grh.source);
 	qp_start_frame(context, qp, &back, &notification);
 	notification.transport = TRANSPORT_CNP;
 	notification.packet.destination_qp = marked->source_qp;
+	if (node_has(context->node, TRAIT_MARKS_BEFORE_KEYS))
+		notification.packet.pkey = marked->pkey;
 	peer_send(context, qp, &notification, nullptr);
 }
 
 static const struct adapter_congestion *settings_of(const struct context *context,
                                                     const struct qp *qp)
 {
-	return &congestion_of(context->fabric, qp_port(context, qp))->of_adapter;
+	return congestion_heeded(context->fabric, qp_port(context, qp));
 }
 
 /* The index falls by one in each period of the timer, down to the configured minimum. */
@@ -73,13 +83,20 @@ void throttle_slow_down(struct context *context, struct qp *qp, const struct fra
 	const struct adapter_congestion *settings = settings_of(context, qp);
 	const struct cc_sl_setting *reaction = &settings->reactions.by_sl[notification->packet.sl];
 	struct throttle *throttle = &qp->throttle;
+	struct frame logged = *notification;
 
+	logged.transport = qp->transport;
 	decay(throttle, reaction, monotonic_ns());
 	throttle->index = MIN(throttle->index + reaction->increase, settings->limit);
 	report(context,
 	       reaction->trigger && throttle->index >= reaction->trigger ? REPORT_THROTTLED
 	                                                                 : REPORT_SLOWED,
-	       qp_port(context, qp), notification);
+	       qp_port(context, qp), &logged);
+}
+
+static double bytes_on_wire(const struct packet *packet)
+{
+	return (double)link_layer(packet->layer)->word_bytes * packet_counted_words(packet);
 }
 
 void throttle_pace(struct context *context, struct qp *qp, const struct packet *packet)
@@ -96,7 +113,21 @@ void throttle_pace(struct context *context, struct qp *qp, const struct packet *
 	share = congestion_throttle(settings, qp->throttle.index);
 	if (share < 1)
 		qp->requester.resume_ns =
-			now_ns + (uint64_t)((double)port_layer(qp_port(context, qp))->word_bytes *
-		                            packet_counted_words(packet) * NS_PER_S / share /
+			now_ns + (uint64_t)(bytes_on_wire(packet) * NS_PER_S / share /
 		                            rate_bytes_per_s(qp_port(context, qp)->rate));
+}
+
+void throttle_keep_rate(const struct context *context, struct qp *qp, const struct packet *packet,
+                        unsigned rate_code)
+{
+	uint64_t *due_ns = &qp->throttle.rate_due_ns, now_ns;
+	unsigned mbps = sa_rate_mbps(rate_code);
+
+	if (!mbps || mbps >= rate_nominal_mbps(qp_port(context, qp)->rate))
+		return;
+	now_ns = monotonic_ns();
+	*due_ns = MAX(*due_ns, now_ns - RATE_SLACK_NS) +
+	          (uint64_t)(8 * bytes_on_wire(packet) * NS_PER_US / mbps);
+	if (*due_ns > now_ns)
+		qp->requester.resume_ns = MAX(qp->requester.resume_ns, *due_ns);
 }

@@ -3,7 +3,7 @@
 
 #include "wire/packet.h"
 
-#define FRAME_MAX_PAYLOAD 4096
+#define FRAME_MAX_PAYLOAD 8192 /* Only Omni-Path goes beyond 4,096. */
 
 #define QP_MULTICAST 0xffffff
 #define QKEY_GSI     0x80010000

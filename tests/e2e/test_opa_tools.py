@@ -129,14 +129,14 @@ def test_counters_are_read_and_cleared(opa):
     def query(what):
         return counts(opa.run(f"opapmaquery -l {opa.lids['host17']} -n 0x2 -o {what}"))
 
-    for name, value in (("RcvErrors", 5), ("UncorrectableErrors", 300), ("FMConfigErrors", 7)):
+    for name, value in (("RcvErrors", 5), ("UncorrectableErrors", 300), ("XmitDiscards", 7)):
         opa.cli(f"counter set host17 {name} {value}")
     errors = query("geterrorcounters")
     assert (errors["Rcv Errors"], errors["Uncorrectable Errors"]) == (5, 255)
     assert query("getdatacounters")["Error Counter Summary"] == 5 + 255 + 7
     query("clearportstatus -e 0x400")
     errors = port_status(opa, opa.lids["host17"])
-    assert (errors["Rcv Errors"], errors["FM Config Errors"]) == (0, 7)
+    assert (errors["Rcv Errors"], errors["Xmit Discards"]) == (0, 7)
 
 
 def test_errors_are_reported_without_a_performance_manager(opa):

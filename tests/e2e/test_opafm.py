@@ -40,6 +40,16 @@ def test_a_pulled_cable_brings_a_sweep(up):
     fabric.wait_active()
 
 
+def test_its_default_error_action_bounces_a_link(up):
+    fabric = up("star:4", QUICK)
+    fabric.cli("counter add host2 RcvErrors 1")
+    fabric.cli("counter add host3 FMConfigErrors 1")
+    eventually(lambda: fabric.counter("host3", "LinkDowned") == 1)
+    fabric.wait_active()
+    assert fabric.counter("host2", "LinkDowned") == 0
+    assert "LinkDownReasonLog: Bad Head Dist" in fabric.run("opareport -q -o comps -d 6")
+
+
 def test_a_standby_takes_over(up):
     fabric = up("fattree:8", [*QUICK.split(), "--sm-arg=Sm/MasterPingInterval=1",
                               "--sm-arg=Sm/MasterPingMaxFail=1"], "host3")

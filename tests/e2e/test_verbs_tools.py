@@ -98,6 +98,8 @@ def test_hns_counters_follow_packets_and_flows(up):
     assert sorted(fabric.run(f"ls {port}/hw_counters").split()) == sorted(
         [*HNS_COUNTERS, "lifespan"])
     assert "counters" not in fabric.run(f"ls {port}").split()
+    between(fabric, "ibv_ud_pingpong -g 1 -n 10 -e")
+    assert statistics("host1")["cq_poe"] == 20
 
     fabric.cli("clock pause")
     fabric.send("host2", "host9", "--bytes 4096000 --transport xrc")

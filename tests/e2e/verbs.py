@@ -150,7 +150,8 @@ class End:
         return event.event_type
 
     def driver_counter(self, name):
-        with open(f"/sys/class/infiniband/{self.context.name}/ports/1/hw_counters/{name}") as file:
+        folder = "diag_counters" if self.context.name.startswith("qib") else "hw_counters"
+        with open(f"/sys/class/infiniband/{self.context.name}/ports/1/{folder}/{name}") as file:
             return int(file.read())
 
     def await_counter(self, name, value):

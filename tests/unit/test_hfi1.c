@@ -1,106 +1,8 @@
-/*
- * What no stock tool provokes in an hfi1 adapter, through crafted packets. The probe is host1, on
- * port 1 of a switch.
- */
-#include "unit/rig.h"
+/* What no stock tool provokes in an hfi1 adapter's subnet management agent and its link. */
+#include "unit/hfi1.h"
 
-#include <cmocka.h>
-
-#include "model/link.h"
-#include "model/opa.h"
-#include "model/tables.h"
-#include "wire/congestion.h"
-#include "wire/pma.h"
-#include "wire/port_info.h"
-
-#define SELF   ""
-#define SWITCH "\1"
-#define HOST2  "\1\2"
-
-#define ONE        BIT(24) /* port or block, in a modifier */
-#define CONFIGURES BIT(9)
-
-enum slot {
-	APPLICATIONS,
-	LIMITED,
-	FULL
-};
-
-static struct rig *rig;
-static struct port *host2;
-static uint8_t mad[MAD_MAX_SIZE], data[MAD_MAX_SIZE - OPA_DIRECTED_DATA_OFFSET];
-
-static int sma(const char *path, uint8_t method, uint16_t attribute, uint32_t modifier)
-{
-	return rig_smp(rig, path, method, attribute, modifier, data);
-}
-
-static struct port_info get(const char *path, uint32_t modifier)
-{
-	struct port_info info = {};
-
-	assert_int_equal(sma(path, METHOD_GET, SM_ATTR_PORT_INFO, ONE | modifier), MAD_OK);
-	opa_port_info.decode(data, &info);
-	return info;
-}
-
-/* Changes some fields, as a manager does, and gives the status. */
-#define CHANGE(path, modifier, ...)                                                                \
-	({                                                                                         \
-		struct port_info want = get(path, (modifier) & 0xff);                              \
-		want.state = want.phys_state = 0;                                                  \
-		__VA_ARGS__;                                                                       \
-		opa_port_info.encode(&want, data);                                                 \
-		sma(path, METHOD_SET, SM_ATTR_PORT_INFO, ONE | (modifier));                        \
-	})
-
-static int set_state(const char *path, uint32_t modifier, unsigned state, unsigned phys_state)
-{
-	opa_port_state_info.encode(&(struct port_info){ .state = state, .phys_state = phys_state },
-	                           data);
-	return sma(path, METHOD_SET, SM_ATTR_PORT_STATE, ONE | modifier);
-}
-
-/* A request to a port's own counters. */
-static int pma(uint32_t lid, uint8_t method, uint16_t attribute, uint64_t ports, uint32_t select)
-{
-	mad_init(mad, CLASS_PERFORMANCE, MAD_OPA_VERSION, method, attribute, ONE);
-	if (attribute == PMA_ATTR_PORT_STATUS) {
-		mad[MAD_HEADER_SIZE] = ports;
-		bits_put(mad + MAD_HEADER_SIZE, 32, 32, select);
-	} else {
-		bits_put(mad + MAD_HEADER_SIZE, 192, 64, ports);
-		bits_put(mad + MAD_HEADER_SIZE, 256, 32, select);
-	}
-	return rig_ask(rig, lid, mad);
-}
-
-static uint32_t lid_of(const struct port *port)
-{
-	return port_end(&rig->fabric, port)->lid;
-}
-
-static uint64_t count(const struct port *port, enum counter counter)
-{
-	uint64_t values[CTR_COUNT];
-
-	port_read_counters(&rig->fabric, port, nullptr, values);
-	return values[counter];
-}
-
-static int start(void **is_active)
-{
-	rig = (*is_active ? rig_start_active : rig_start)("star:3", "hfi1");
-	host2 = rig_port(rig, "host2");
-	memset(data, 0, sizeof(data));
-	return 0;
-}
-
-static int stop(void **state)
-{
-	rig_stop(rig);
-	return 0;
-}
+#include "model/clock.h"
+#include "model/congestion.h"
 
 static void port_info_is_for_one_port(void **state)
 {
@@ -195,7 +97,9 @@ static void the_reason_for_going_down_is_kept(void **state)
 	assert_int_equal(get(HOST2, 0).opa.down_reason, 0);
 
 	assert_int_equal(set_state(HOST2, 0, 0, PHYS_DISABLED), NO_REPLY);
-	assert_int_equal(opa_port(&rig->fabric, host2)->down_reason, DOWN_SMA_DISABLED);
+	assert_int_equal(opa_port(&rig->fabric, host2)->down_reason, 0);
+	assert_int_equal(set_state(SWITCH, 3, 0, PHYS_DISABLED), MAD_OK);
+	assert_int_equal(get(SWITCH, 3).opa.down_reason, DOWN_SMA_DISABLED);
 	assert_int_equal(set_state(SELF, 0, 0, PHYS_DISABLED), MAD_OK);
 }
 
@@ -203,6 +107,7 @@ static void pkeys_must_keep_the_limited_one(void **state)
 {
 	bytes_put(data, 6, 0x80010000ffff);
 	assert_int_equal(sma(HOST2, METHOD_SET, SM_ATTR_PKEY_TABLE, ONE), MAD_INVALID_FIELD);
+	assert_int_equal(sma(HOST2, METHOD_GET, SM_ATTR_PKEY_TABLE, ONE), MAD_OK);
 	assert_int_equal(bytes_get(data, 6), 0x00007fffffff);
 	bytes_put(data, 6, 0x80010000ffff);
 	assert_int_equal(sma(SWITCH, METHOD_SET, SM_ATTR_PKEY_TABLE, ONE), MAD_OK);
@@ -215,6 +120,7 @@ static void lanes_are_mapped_only_in_init(void **is_active)
 	for (int id = SM_ATTR_SC_TO_VL; id <= SM_ATTR_SC_TO_NEIGHBOR_VL; id++) {
 		data[3] = 5;
 		assert_int_equal(sma(HOST2, METHOD_SET, id, ONE), expected);
+		assert_int_equal(sma(HOST2, METHOD_GET, id, ONE), MAD_OK);
 		assert_int_equal(data[3], *is_active ? 3 : 5);
 		assert_int_equal(sma(HOST2, METHOD_GET, id, 2 * ONE), MAD_INVALID_FIELD);
 	}
@@ -227,8 +133,10 @@ static void buffers_and_arbitration(void **state)
 	bytes_put(data, 8, 0x0000010000200100);
 	assert_int_equal(sma(HOST2, METHOD_SET, SM_ATTR_BUFFER_CONTROL, ONE), MAD_OK);
 	bytes_put(data, 8, 0x0000080008000100);
-	assert_int_equal(sma(HOST2, METHOD_SET, SM_ATTR_BUFFER_CONTROL, ONE), MAD_INVALID_FIELD);
-	assert_int_equal(bytes_get(data, 8), 0x0000010000200100);
+	assert_int_equal(sma(HOST2, METHOD_SET, SM_ATTR_BUFFER_CONTROL, ONE), MAD_OK);
+	assert_int_equal(bytes_get(data, 8), 0x0000080008000100);
+	assert_int_equal(sma(SWITCH, METHOD_SET, SM_ATTR_BUFFER_CONTROL, ONE | 2),
+	                 MAD_INVALID_FIELD);
 	assert_int_equal(sma(HOST2, METHOD_GET, SM_ATTR_BUFFER_CONTROL, 0), MAD_INVALID_FIELD);
 
 	for (uint32_t section = 0; section < 5; section++) {
@@ -286,72 +194,6 @@ static void an_aggregate_ends_at_its_first_failure(void **state)
 	assert_int_equal(sma(HOST2, METHOD_GET, SM_ATTR_AGGREGATE, 118), MAD_INVALID_FIELD);
 }
 
-static void counters_are_of_its_own_port(void **state)
-{
-	uint32_t lid = lid_of(host2);
-
-	assert_int_equal(pma(lid, METHOD_GET, PMA_ATTR_PORT_STATUS, 0, 0x80ff), MAD_OK);
-	assert_int_equal(rig->probe.length, MAD_HEADER_SIZE + 216 + 9 * 112);
-	assert_int_equal(pma(lid, METHOD_GET, PMA_ATTR_PORT_STATUS, 2, 0), MAD_INVALID_FIELD);
-	assert_int_equal(pma(lid, METHOD_GET, PMA_ATTR_PORT_STATUS, 1, 0x100), MAD_INVALID_FIELD);
-	assert_int_equal(pma(lid, METHOD_GET, PMA_ATTR_DATA_COUNTERS, 6, 0), MAD_INVALID_FIELD);
-	assert_int_equal(pma(lid, METHOD_SET, PMA_ATTR_CLEAR_PORT_STATUS, 3, UINT32_MAX),
-	                 MAD_INVALID_FIELD);
-	assert_true(count(host2, CTR_VL_RCV_PACKETS) > 2);
-	assert_int_equal(pma(lid, METHOD_SET, PMA_ATTR_CLEAR_PORT_STATUS, 2, BIT(28)), MAD_OK);
-	assert_int_equal(count(host2, CTR_RCV_PACKETS) + count(host2, CTR_VL_RCV_PACKETS), 0);
-}
-
-static void the_summary_has_a_resolution(void **state)
-{
-	const uint8_t *record = mad + MAD_HEADER_SIZE + 40;
-
-	port_count(&rig->fabric, host2, CTR_LINK_INTEGRITY_ERRORS, 5 << 9);
-	port_count(&rig->fabric, host2, CTR_LINK_ERROR_RECOVERY, UINT64_C(1) << 33);
-	mad_init(mad, CLASS_PERFORMANCE, MAD_OPA_VERSION, METHOD_GET, PMA_ATTR_DATA_COUNTERS, ONE);
-	bits_put(mad + MAD_HEADER_SIZE, 192, 64, 2);
-	mad[MAD_HEADER_SIZE + 39] = 0x1f;
-	assert_int_equal(rig_ask(rig, lid_of(host2), mad), MAD_OK);
-	assert_int_equal(bytes_get(record + 128, 8), 5 + (1 << (33 - 17)));
-	assert_int_equal(pma(lid_of(host2), METHOD_GET, PMA_ATTR_ERROR_COUNTERS, 2, 0), MAD_OK);
-	assert_int_equal(bytes_get(record + 80, 4), UINT32_MAX);
-}
-
-static void waiting_goes_by_the_width_at_the_last_reading(void **state)
-{
-	const uint8_t *wait = mad + MAD_HEADER_SIZE + 56;
-
-	link_lose_lanes(&rig->fabric, host2, WIDTH_2X);
-	for (unsigned reading = 0; reading < 2; reading++) {
-		port_count(&rig->fabric, host2, CTR_WAIT_CYCLES, 100);
-		assert_int_equal(pma(lid_of(host2), METHOD_GET, PMA_ATTR_PORT_STATUS, 1, 0),
-		                 MAD_OK);
-		assert_int_equal(bytes_get(wait, 8), reading ? 200 + 400 : 200);
-	}
-}
-
-static void management_needs_its_key(void **state)
-{
-	const uint8_t *latch = mad + MAD_HEADER_SIZE + 40 + 48;
-	uint32_t lid = lid_of(host2);
-
-	rig->pkey_index = APPLICATIONS;
-	assert_int_equal(sma(SELF, METHOD_GET, SM_ATTR_NODE_INFO, 0), NO_REPLY);
-	assert_int_equal(pma(lid, METHOD_GET, PMA_ATTR_PORT_STATUS, 1, 0), NO_REPLY);
-	rig->pkey_index = LIMITED;
-	assert_int_equal(sma(SELF, METHOD_GET, SM_ATTR_NODE_INFO, 0), MAD_OK);
-	assert_int_equal(sma(HOST2, METHOD_GET, SM_ATTR_NODE_INFO, 0), NO_REPLY);
-	assert_int_equal(pma(lid, METHOD_GET, PMA_ATTR_PORT_STATUS, 1, 0), NO_REPLY);
-	assert_int_equal(count(host2, CTR_RCV_CONSTRAINT), 1);
-
-	rig->pkey_index = FULL;
-	assert_int_equal(pma(lid, METHOD_GET, PMA_ATTR_ERROR_INFO, 2, 0), MAD_OK);
-	assert_int_equal(bytes_get(latch, 4), 0x80000000 | PKEY_LIMITED_MANAGER);
-	assert_int_equal(pma(lid, METHOD_SET, PMA_ATTR_ERROR_INFO, 2, UINT32_MAX), MAD_OK);
-	assert_int_equal(pma(lid, METHOD_GET, PMA_ATTR_ERROR_INFO, 2, 0), MAD_OK);
-	assert_int_equal(*latch & 0x80, 0);
-}
-
 /* Why a port refuses this packet, or DROP_REASON_COUNT. */
 static enum drop_reason refusal(uint8_t class, uint8_t method, unsigned sc, struct packet packet)
 {
@@ -374,7 +216,7 @@ static void datagrams_are_screened(void **state)
 	                         (struct packet){ .layer = LINK_OMNI_PATH, __VA_ARGS__ }),         \
 	                 DROP_##reason)
 	REFUSES(REASON_COUNT, SA, GET, 0, .length = MAD_MAX_SIZE);
-	REFUSES(MALFORMED, SA, GET, 0, .length = MAD_MAX_SIZE + 8);
+	REFUSES(OVERSIZED, SA, GET, 0, .length = MAD_MAX_SIZE + 8);
 	REFUSES(WRONG_SC, SA, GET, SC_MANAGEMENT);
 	REFUSES(UNKNOWN_PKEY, SA, GET, 0, .pkey = 0x8002);
 	REFUSES(PERMISSIVE, SM, GET, SC_MANAGEMENT, .slid = LID_PERMISSIVE);
@@ -422,8 +264,186 @@ static void traps_reach_a_long_lid_until_repressed(void **state)
 	assert_int_equal(probe->count, before + 2);
 }
 
-#define IN_INIT(test) cmocka_unit_test_setup_teardown(test, start, stop)
-#define ACTIVE(test)  cmocka_unit_test_prestate_setup_teardown(test, start, stop, &rig)
+#define BAD_DLID BIT(5)
+#define BAD_TAIL BIT(17)
+#define OVERRUN  BIT(31)
+
+static unsigned bounces_after(uint32_t actions, enum counter counter)
+{
+	uint64_t before = count(host2, CTR_LINK_DOWNED);
+
+	assert_int_equal(CHANGE(HOST2, 0, want.opa.error_actions = actions,
+	                        want.opa.down_reason = want.opa.neighbor_down_reason = 0),
+	                 MAD_OK);
+	port_count(&rig->fabric, host2, counter, 1);
+	rig_advance(rig, NS_PER_S);
+	return count(host2, CTR_LINK_DOWNED) - before;
+}
+
+static void a_chosen_error_bounces_the_link(void **state)
+{
+	static const struct {
+		uint32_t action;
+		uint16_t counter;
+		uint8_t reason;
+	} errors[] = { { BAD_DLID, CTR_RCV_ERRORS, 6 },
+		       { BAD_TAIL, CTR_CONFIGURATION_ERRORS, 18 },
+		       { OVERRUN, CTR_BUFFER_OVERRUNS, 32 } };
+
+	assert_int_equal(bounces_after(UINT32_MAX, CTR_UNCORRECTABLE_ERRORS), 0);
+	assert_int_equal(bounces_after(BAD_DLID, CTR_PHYSICAL_ERRORS), 0);
+	for (unsigned i = 0; i < ARRAY_SIZE(errors); i++) {
+		assert_int_equal(bounces_after((BAD_DLID | BAD_TAIL | OVERRUN) & ~errors[i].action,
+		                               errors[i].counter),
+		                 0);
+		assert_int_equal(bounces_after(errors[i].action, errors[i].counter), 1);
+		assert_int_equal(host2->state, PORT_ACTIVE);
+		assert_int_equal(get(HOST2, 0).opa.down_reason, errors[i].reason);
+		assert_int_equal(get(HOST2, 0).opa.error_actions, 0);
+	}
+}
+
+static void a_rate_of_errors_bounces_it_at_the_first(void **state)
+{
+	for (unsigned is_mended = 0; is_mended < 2; is_mended++) {
+		assert_int_equal(CHANGE(HOST2, 0, want.opa.error_actions = UINT32_MAX), MAD_OK);
+		port_set_error_rate(&rig->fabric, host2, 0.1);
+		rig_advance(rig, 8 * NS_PER_S);
+		assert_int_equal(count(host2, CTR_LINK_DOWNED), is_mended);
+		if (is_mended)
+			port_set_error_rate(&rig->fabric, host2, 0);
+		rig_advance(rig, 3 * NS_PER_S);
+		assert_int_equal(count(host2, CTR_LINK_DOWNED), 1);
+	}
+}
+
+static void the_crc_mode_is_settled_in_training(void **state)
+{
+	assert_int_equal(get(HOST2, 0).opa.crc_supported, CRC_14_BITS | CRC_16_BITS | CRC_48_BITS);
+	assert_int_equal(CHANGE(HOST2, 0, want.opa.crc_modes = CRC_48_BITS), MAD_OK);
+	assert_int_equal(get(HOST2, 0).opa.crc_modes, get(HOST2, 0).opa.crc_supported);
+	assert_int_equal(get(HOST2, 0).opa.crc_active, CRC_14_BITS);
+	assert_int_equal(set_state(HOST2, 0, 0, PHYS_POLLING), MAD_OK);
+	rig_advance(rig, NS_PER_S);
+	assert_int_equal(get(HOST2, 0).opa.crc_modes, CRC_16_BITS | CRC_48_BITS);
+	assert_int_equal(get(HOST2, 0).opa.crc_active, CRC_16_BITS);
+	assert_int_equal(get(SWITCH, 2).opa.crc_active, CRC_16_BITS);
+}
+
+static void maps_keep_what_the_driver_keeps(void **state)
+{
+	static const struct {
+		uint16_t id;
+		uint32_t modifier;
+		uint8_t given, shown;
+	} entries[] = { { SM_ATTR_SL_TO_VL_TABLE, 0, 0xe1, 0xe1 },
+		        { SM_ATTR_SC_TO_SL, 0, 0xe1, 0xe1 },
+		        { SM_ATTR_SC_TO_VL, ONE, 12, 15 },
+		        { SM_ATTR_SC_TO_VL, ONE, 15, 15 },
+		        { SM_ATTR_SC_TO_NEIGHBOR_VL, ONE, 0x12, 2 } };
+
+	assert_int_equal(set_state(HOST2, 0, 0, PHYS_POLLING), MAD_OK);
+	link_train_fully(&rig->fabric, host2);
+	for (unsigned i = 0; i < ARRAY_SIZE(entries); i++) {
+		data[3] = entries[i].given;
+		assert_int_equal(sma(HOST2, METHOD_SET, entries[i].id, entries[i].modifier),
+		                 MAD_OK);
+		assert_int_equal(data[3], entries[i].shown);
+	}
+	assert_int_equal(port_tag_for(&rig->fabric, host2, 3), 1);
+}
+
+static double rate_with_buffers(uint64_t shared_and_vl0)
+{
+	const struct flow *flow = rig->traffic.flows.items;
+
+	bytes_put(data, 8, shared_and_vl0);
+	assert_int_equal(sma(HOST2, METHOD_SET, SM_ATTR_BUFFER_CONTROL, ONE), MAD_OK);
+	rig_advance(rig, NS_PER_S);
+	return flow->bytes_per_s;
+}
+
+static void a_vl_without_buffers_sends_nothing(void **state)
+{
+	const struct flow *flow = rig_send(rig, "host2", "host3", (struct flow_settings){});
+
+	assert_true(rate_with_buffers(0x0000010000000100) > 0);
+	assert_true(rate_with_buffers(0x0000000000000100) == 0);
+	assert_int_equal(flow->drop_reason, DROP_NO_CREDITS);
+	assert_true(rate_with_buffers(0x0000000001000000) > 0);
+}
+
+static void a_refusal_is_a_header_alone(void **state)
+{
+	assert_int_equal(sma(HOST2, METHOD_GET, SM_ATTR_NODE_DESCRIPTION, 1), MAD_INVALID_FIELD);
+	assert_int_equal(rig->probe.length, OPA_DIRECTED_DATA_OFFSET);
+	assert_int_equal(sma(HOST2, METHOD_SET, SM_ATTR_SC_TO_VL, ONE), MAD_INVALID_FIELD);
+	assert_int_equal(rig->probe.length, OPA_DIRECTED_DATA_OFFSET);
+	/* PortInfo takes its valid fields, and shows the outcome. */
+	assert_int_equal(CHANGE(HOST2, 0, want.lid = 0), MAD_INVALID_FIELD);
+	assert_int_equal(rig->probe.length, OPA_DIRECTED_DATA_OFFSET + 248);
+	assert_int_equal(sma(HOST2, METHOD_GET, SM_ATTR_CABLE_INFO, ONE | 15 << 13), MAD_OK);
+	assert_int_equal(rig->probe.length, OPA_DIRECTED_DATA_OFFSET + 16);
+}
+
+static int ask_by_lid(uint8_t version, uint8_t method, uint16_t attribute)
+{
+	mad_init(mad, CLASS_SM, version, method, attribute, 0);
+	return rig_ask(rig, lid_of(host2), mad);
+}
+
+static void only_a_get_is_answered_in_infinibands_format(void **state)
+{
+	assert_int_equal(ask_by_lid(SMP_CLASS_VERSION, METHOD_GET, SM_ATTR_NODE_INFO), MAD_OK);
+	assert_int_equal(ask_by_lid(SMP_CLASS_VERSION, METHOD_GET, SM_ATTR_PORT_INFO),
+	                 MAD_UNSUPPORTED);
+	assert_int_equal(ask_by_lid(SMP_CLASS_VERSION, METHOD_SET, SM_ATTR_PORT_INFO), NO_REPLY);
+}
+
+/* The answer to a TrapRepress would have no agent to go to, so the wire must tell. */
+static void no_trap_repress_is_answered(void **state)
+{
+	uint64_t before = count(host2, CTR_XMIT_PACKETS);
+
+	assert_int_equal(ask_by_lid(MAD_OPA_VERSION, METHOD_TRAP_REPRESS, SM_ATTR_PORT_INFO),
+	                 NO_REPLY);
+	assert_int_equal(count(host2, CTR_XMIT_PACKETS), before);
+}
+
+static struct cc_event logged(unsigned slot)
+{
+	struct cc_event event = {};
+
+	assert_int_equal(sma(HOST2, METHOD_GET, SM_ATTR_ADAPTER_CONGESTION_LOG, 0), MAD_OK);
+	opa_cc_adapter_event.decode(data + 12 + 16 * slot, &event);
+	return event;
+}
+
+static void the_congestion_log_is_a_ring_of_single_events(void **state)
+{
+	struct congestion_log *log = &congestion_edit(&rig->fabric, host2)->log;
+	struct congestion_event event = {
+		.slid = 2, .dlid = 3, .qp = 7, .remote_qp = 9, .transport = TRANSPORT_UC
+	};
+
+	for (event.sl = 0; event.sl < 3; event.sl++)
+		congestion_log_note(log, event, 0);
+	assert_int_equal(logged(0).sl + 10 * logged(2).sl + logged(3).dlid, 20);
+	assert_int_equal(logged(1).remote_qp, 9);
+	assert_int_equal(logged(1).transport, TRANSPORT_UC);
+
+	/* A flow's 95 events fill the ring, and go on over its first two. */
+	event.per_s = 10;
+	event.first_ns = fabric_time_ns(&rig->fabric);
+	congestion_log_add(log, event, 0);
+	rig_advance(rig, 9550 * NS_PER_MS);
+	for (unsigned is_over = 0; is_over < 2; is_over++) {
+		assert_int_equal(logged(1).sl + 10 * logged(2).sl + 100 * logged(95).sl, 323);
+		assert_in_range(logged(1).time - logged(0).time, 97656, 97657);
+		congestion_log_end(log, fabric_time_ns(&rig->fabric));
+		rig_advance(rig, NS_PER_S);
+	}
+}
 
 int main(void)
 {
@@ -442,13 +462,18 @@ int main(void)
 		IN_INIT(the_congestion_table_holds_its_limit),
 		IN_INIT(the_congestion_log_counts_until_it_is_read),
 		IN_INIT(an_aggregate_ends_at_its_first_failure),
-		ACTIVE(counters_are_of_its_own_port),
-		ACTIVE(the_summary_has_a_resolution),
-		ACTIVE(waiting_goes_by_the_width_at_the_last_reading),
-		ACTIVE(management_needs_its_key),
 		ACTIVE(datagrams_are_screened),
 		ACTIVE(the_permissive_lid_loops_back),
 		IN_INIT(traps_reach_a_long_lid_until_repressed),
+		ACTIVE(a_chosen_error_bounces_the_link),
+		ACTIVE(a_rate_of_errors_bounces_it_at_the_first),
+		ACTIVE(the_crc_mode_is_settled_in_training),
+		ACTIVE(maps_keep_what_the_driver_keeps),
+		ACTIVE(a_vl_without_buffers_sends_nothing),
+		ACTIVE(a_refusal_is_a_header_alone),
+		ACTIVE(only_a_get_is_answered_in_infinibands_format),
+		ACTIVE(no_trap_repress_is_answered),
+		ACTIVE(the_congestion_log_is_a_ring_of_single_events),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -261,6 +261,111 @@ static void the_table_comes_in_blocks(void **state)
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, stop)
 
+static void three_counters_are_left_at_0(void **state)
+{
+	static const uint16_t raised[] = { CTR_RCV_RELAY_ERRORS, CTR_XMIT_DISCARDS,
+		                           CTR_XMIT_CONSTRAINT, CTR_RCV_CONSTRAINT };
+
+	port_set_counters(&rig->fabric, rig_port(rig, "host2"), nullptr, raised, ARRAY_SIZE(raised),
+	                  7);
+	assert_int_equal(ask(METHOD_GET, PMA_ATTR_COUNTERS, 0, 1, 0), MAD_OK);
+	assert_int_equal(bits_get(data, 96, 48), 7 << 16);
+}
+
+static void a_wrong_port_is_reported_after_the_work(void **state)
+{
+	const struct port *port = rig_port(rig, "host2");
+
+	port_count(&rig->fabric, port, CTR_SYMBOL_ERRORS, 9);
+	assert_int_equal(ask(METHOD_GET, PMA_ATTR_COUNTERS, 0, 2, 0), MAD_INVALID_FIELD);
+	assert_int_equal(bits_get(data, 32, 16), 9);
+	assert_int_equal(ask(METHOD_SET, PMA_ATTR_COUNTERS, 0, 2, 1), MAD_INVALID_FIELD);
+	assert_int_equal(port_counter(&rig->fabric, port, CTR_SYMBOL_ERRORS), 0);
+
+	assert_int_equal(ask(METHOD_SET, PMA_ATTR_COUNTERS_EXTENDED, 0, 2, BIT(3)),
+	                 MAD_INVALID_FIELD);
+	assert_int_equal(bits_get(data, 64, 64), 0);
+	assert_int_equal(port_counter(&rig->fabric, port, CTR_RCV_PACKETS), 0);
+
+	port_count(&rig->fabric, port, CTR_SYMBOL_ERRORS, 5);
+	assert_int_equal(ask(METHOD_SET, PMA_ATTR_QIB_COUNTERS, BIT(24) | 2, 0, 0),
+	                 MAD_INVALID_FIELD);
+	assert_int_equal(bits_get(mad + MAD_HEADER_SIZE, 32, 16), 5);
+	assert_int_equal(port_counter(&rig->fabric, port, CTR_SYMBOL_ERRORS), 0);
+}
+
+static unsigned sampler_status(void)
+{
+	assert_int_equal(ask(METHOD_GET, PMA_ATTR_SAMPLES_CONTROL, 0, 1, 0), MAD_OK);
+	return bits_get(data, 94, 2);
+}
+
+static void the_driver_runs_the_sampler_between_samples(void **state)
+{
+	assert_int_equal(sampler_status(), SAMPLE_RUNNING);
+	for (unsigned is_read = 0; is_read < 2; is_read++) {
+		start_sample(1, 1);
+		rig_advance(rig, 2 * NS_PER_MS);
+		assert_int_equal(sampler_status(), SAMPLE_DONE);
+		if (is_read)
+			assert_int_equal(result_of(true).extended_width, 2);
+		else
+			rig_advance(rig, NS_PER_S);
+		assert_int_equal(sampler_status(), SAMPLE_RUNNING);
+		assert_int_equal(result_of(true).status + result_of(true).extended_width,
+		                 SAMPLE_DONE);
+	}
+}
+
+static void the_last_results_show_during_a_new_sample(void **state)
+{
+	uint64_t words;
+
+	congest();
+	start_sample(1, TICKS_PER_MS);
+	rig_advance(rig, 3 * NS_PER_MS);
+	words = result_of(false).counters[0];
+	assert_int_not_equal(words, 0);
+	start_sample(2, UINT32_MAX);
+	rig_advance(rig, 3 * NS_PER_MS);
+	assert_int_equal(result_of(false).status, SAMPLE_RUNNING);
+	assert_int_equal(result_of(false).counters[0], words);
+}
+
+static void the_congestion_class_names_version_1(void **state)
+{
+	assert_int_equal(ask_control(METHOD_GET, ATTR_CLASS_PORT_INFO, 1, 0), MAD_OK);
+	assert_int_equal(bits_get(data, 0, 16), 0x0101);
+}
+
+static void a_block_ends_at_the_limit(void **state)
+{
+	assert_int_equal(ask_control(METHOD_SET, CC_ATTR_TABLE, 0, 0x12345678), MAD_OK);
+	assert_int_equal(ask_control(METHOD_GET, CC_ATTR_TABLE, 0, 0), MAD_OK);
+	assert_int_equal(bits_get(data, 32, 32), 0x12340000);
+}
+
+static void odd_methods_are_unsupported(void **state)
+{
+	assert_int_equal(ask(METHOD_REPORT, PMA_ATTR_COUNTERS, 0, 1, 0), MAD_UNSUPPORTED_METHOD);
+	assert_int_equal(ask(METHOD_TRAP, PMA_ATTR_COUNTERS, 0, 1, 0), NO_REPLY);
+	assert_int_equal(ask_control(METHOD_TRAP, CC_ATTR_INFO, 0, 0), MAD_UNSUPPORTED_METHOD);
+}
+
+/* SL 0 has a least index of 1, at which each packet would be followed by a gap of nine. */
+static void congestion_settings_slow_nothing(void **state)
+{
+	const struct flow *flow = rig_send(rig, "host2", "host4", (struct flow_settings){});
+	double before = flow->bytes_per_s;
+
+	prepare(CLASS_CONGESTION, METHOD_SET, CC_ATTR_ADAPTER_SETTING, 0);
+	data[8] = 1;
+	assert_int_equal(rig_ask(rig, 2, mad), MAD_OK);
+	assert_int_equal(ask_control(METHOD_SET, CC_ATTR_TABLE, 0, UINT64_C(1) << 48 | 9), MAD_OK);
+	rig_advance(rig, NS_PER_S);
+	assert_true(before > 0 && flow->bytes_per_s == before);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -275,6 +380,14 @@ int main(void)
 		TEST(without_it_the_class_is_left_to_programs),
 		TEST(a_setting_shows_once_the_table_has_come),
 		TEST(the_table_comes_in_blocks),
+		TEST(three_counters_are_left_at_0),
+		TEST(a_wrong_port_is_reported_after_the_work),
+		TEST(the_driver_runs_the_sampler_between_samples),
+		TEST(the_last_results_show_during_a_new_sample),
+		TEST(the_congestion_class_names_version_1),
+		TEST(a_block_ends_at_the_limit),
+		TEST(odd_methods_are_unsupported),
+		TEST(congestion_settings_slow_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

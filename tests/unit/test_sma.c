@@ -167,6 +167,34 @@ static void qib_holds_one_membership_of_a_key(void **state)
 	                 MAD_INVALID_FIELD);
 }
 
+struct event_count {
+	struct observer observer;
+	unsigned count;
+};
+
+static void count_events(struct observer *observer, const struct port *, enum port_event event)
+{
+	container_of(observer, struct event_count, observer)->count +=
+		event == EVENT_GID_CHANGE || event == EVENT_PKEY_CHANGE;
+}
+
+static void qib_tells_of_no_gid_and_no_default_key(void **device)
+{
+	struct event_count events = { { count_events } };
+
+	fabric_observe(&rig->fabric, &events.observer);
+	assert_int_equal(CHANGE(HOST2, 1, want.gid_prefix = 5), MAD_OK);
+	memset(data, 0x11, sizeof(data));
+	assert_int_equal(rig_smp(rig, HOST2, METHOD_SET, SM_ATTR_GUID_INFO, 0, data), MAD_OK);
+	bits_put(memset(data, 0, sizeof(data)), 0, 16, 0x7fff);
+	assert_int_equal(rig_smp(rig, HOST2, METHOD_SET, SM_ATTR_PKEY_TABLE, 0, data), MAD_OK);
+	assert_int_equal(events.count, *device ? 0 : 3);
+	bits_put(data, 16, 16, 0x8001);
+	assert_int_equal(rig_smp(rig, HOST2, METHOD_SET, SM_ATTR_PKEY_TABLE, 0, data), MAD_OK);
+	assert_int_equal(events.count, *device ? 1 : 4);
+	fabric_unobserve(&rig->fabric, &events.observer);
+}
+
 static void arbitration_has_a_low_and_a_high_block(void **state)
 {
 	for (unsigned block = 0; block <= 4; block++)
@@ -257,6 +285,8 @@ int main(void)
 		TEST(an_m_key_guards_until_its_lease_ends, nullptr),
 		TEST(the_first_guid_cannot_be_changed, "qib"),
 		TEST(qib_holds_one_membership_of_a_key, "qib"),
+		TEST(qib_tells_of_no_gid_and_no_default_key, "qib"),
+		TEST(qib_tells_of_no_gid_and_no_default_key, nullptr),
 		TEST(arbitration_has_a_low_and_a_high_block, "qib"),
 		TEST(qib_stores_its_packet_gap_in_silence, "qib"),
 		TEST(a_switch_repeats_a_trap_until_it_is_repressed, nullptr),

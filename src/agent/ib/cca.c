@@ -12,6 +12,17 @@ enum {
 	LOG_OF_ADAPTER,
 };
 
+/* qib names the wrong version of the class, and takes any modifier. */
+static enum mad_status class_info_get(struct request *request, void *value)
+{
+	enum mad_status status = class_port_info_get(request, value);
+
+	if (!node_has(request->node, TRAIT_QIB))
+		return status;
+	((struct class_port_info *)value)->class_version = 1;
+	return MAD_OK;
+}
+
 static enum mad_status info_get(struct request *request, void *value)
 {
 	bool is_switch = node_is_switch(request->node);
@@ -50,22 +61,26 @@ static enum mad_status timestamp_get(struct request *request, void *value)
 	return MAD_OK;
 }
 
-static void encode_events(const struct congestion_log *log, const struct layout *layout,
-                          uint64_t now_ns, uint8_t *wire, const uint8_t *end)
+struct event_list {
+	const struct layout *layout;
+	uint8_t *wire;
+	unsigned room; /* It counts bytes. */
+};
+
+static void encode_event(void *context, const struct congestion_event *event, uint64_t at_ns,
+                         unsigned slot)
 {
-	for (const struct congestion_event *event = log->events;
-	     event < log->events + LOG_MAX_EVENTS && event->slid && wire + layout->wire_size <= end;
-	     event++, wire += layout->wire_size)
-		layout->encode(
-			&(struct cc_event){ .time = (event->goes_on ? now_ns : event->last_ns) /
-		                                    CONGESTION_TIME_UNIT_NS,
-		                            .local_qp = event->qp,
-		                            .remote_qp = event->qp,
-		                            .slid = event->slid,
-		                            .dlid = event->dlid,
-		                            .sl = event->sl,
-		                            .transport = event->transport },
-			wire);
+	const struct event_list *list = context;
+
+	if ((slot + 1) * list->layout->wire_size <= list->room)
+		list->layout->encode(&(struct cc_event){ .time = at_ns / CONGESTION_TIME_UNIT_NS,
+		                                         .local_qp = event->qp,
+		                                         .remote_qp = event->remote_qp,
+		                                         .slid = event->slid,
+		                                         .dlid = event->dlid,
+		                                         .sl = event->sl,
+		                                         .transport = event->transport },
+		                     list->wire + slot * list->layout->wire_size);
 }
 
 /* Reading the log clears the count and the map, and keeps the events. */
@@ -95,9 +110,11 @@ enum mad_status cca_log_get(struct request *request, void *value)
 		start.sl_map = __builtin_bswap32(start.sl_map);
 	memcpy(start.port_map, log->since_read.bytes, sizeof(start.port_map));
 	layout->encode(&start, value);
-	encode_events(log, layouts[request->agent->dialect][is_switch][1], now_ns,
-	              (uint8_t *)value + layout->wire_size,
-	              (uint8_t *)value + mad_max_size(request->mad) - CC_LOG_OFFSET);
+	congestion_log_visit(log, now_ns, encode_event,
+	                     &(struct event_list){ layouts[request->agent->dialect][is_switch][1],
+	                                           (uint8_t *)value + layout->wire_size,
+	                                           mad_max_size(request->mad) - CC_LOG_OFFSET -
+	                                                   layout->wire_size });
 	if ((count || log->events->slid) && request_may_write(request)) {
 		port_clear_counter(request->writer, request->port, CTR_CONGESTION_EVENTS);
 		congestion_edit(request->writer, request->port)->log.since_read = log->now;
@@ -113,7 +130,7 @@ static bool screen(struct request *request)
 
 /* clang-format off */
 static const struct attribute attributes[] = {
-	{ ATTR_CLASS_PORT_INFO, class_port_info_get, nullptr,    &ib_class_port_info },
+	{ ATTR_CLASS_PORT_INFO, class_info_get,      nullptr,    &ib_class_port_info },
 	{ CC_ATTR_INFO,         info_get,            nullptr,    &ib_cc_info },
 	{ CC_ATTR_KEY,          key_get,             key_set, &ib_cc_key_info, TRAIT_CONGESTION_LOG },
 	{ CC_ATTR_TIMESTAMP,    timestamp_get,       nullptr,    nullptr,            TRAIT_CONGESTION_LOG },

@@ -58,7 +58,7 @@ enum mad_status adapter_congestion_set(struct request *request, const void *valu
 static enum mad_status refuse_block(struct request *request)
 {
 	if (is_staged(request))
-		request->verdict = AGENT_SILENT;
+		request_refuse(request, DROP_REFUSED);
 	return MAD_INVALID_FIELD;
 }
 
@@ -85,15 +85,15 @@ enum mad_status congestion_table_set(struct request *request, const void *value)
 	struct adapter_congestion *has =
 		&congestion_edit(request->writer, request->port)->of_adapter;
 	unsigned limit = word_get(value, 0), first = request->modifier * CCT_BLOCK_ENTRIES;
-	/* qib counts the entries that have come since a table began. */
-	unsigned received =
-		(limit < CCT_BLOCK_ENTRIES ? 0 : has->received) + limit % CCT_BLOCK_ENTRIES + 1;
+	/* qib ends each block at the limit, and counts the entries since a table began. */
+	unsigned count = is_staged(request) ? limit % CCT_BLOCK_ENTRIES + 1 : CCT_BLOCK_ENTRIES;
+	unsigned received = (limit < CCT_BLOCK_ENTRIES ? 0 : has->received) + count;
 
-	if (request->modifier >= CCT_MAX_BLOCKS || limit >= ARRAY_SIZE(has->table) ||
-	    (is_staged(request) && received > ARRAY_SIZE(has->table)))
+	if (request->modifier >= CCT_MAX_BLOCKS ||
+	    (is_staged(request) ? received : limit + 1) > ARRAY_SIZE(has->table))
 		return refuse_block(request);
-	has->limit = limit;
-	for (unsigned i = 0; i < CCT_BLOCK_ENTRIES; i++)
+	has->limit = is_staged(request) ? received - 1 : limit;
+	for (unsigned i = 0; i < count; i++)
 		has->table[first + i] = word_get(value, FIRST_ENTRY + i);
 	if (is_staged(request)) {
 		has->received = received;

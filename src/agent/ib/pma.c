@@ -49,18 +49,30 @@ static const struct attribute attributes[] = {
 
 const struct agent ib_pma = {
 	DIALECT_IB, CLASS_PERFORMANCE, PMA_CLASS_VERSION, PMA_DATA_OFFSET,
-	.attributes = attributes,
+	.attributes = attributes, .leaves = { METHOD_TRAP },
 };
 
-/* For the kernel's sysfs, an Omni-Path device also serves these in InfiniBand's format. */
+/* clang-format on */
+
+static enum mad_status capabilities_fill(struct request *request, void *data)
+{
+	word_put(data, 1, node_profile(request->node)->pma_capabilities);
+	return MAD_OK;
+}
+
+/*
+ * For the kernel's sysfs, an Omni-Path device also serves these in InfiniBand's format. It fills in
+ * what sysfs reads there, and leaves the rest as it was sent.
+ */
+/* clang-format off */
 static const struct attribute of_opa[] = {
-	{ PMA_ATTR_COUNTERS, counters_get },
-	{ PMA_ATTR_COUNTERS_EXTENDED, extended_counters_get },
-	{ ATTR_CLASS_PORT_INFO, capabilities_get, nullptr, &ib_class_port_info },
+	{ PMA_ATTR_COUNTERS, error_counters_get, .is_in_place = true },
+	{ PMA_ATTR_COUNTERS_EXTENDED, extended_counters_get, .is_in_place = true },
+	{ ATTR_CLASS_PORT_INFO, capabilities_fill, .is_in_place = true },
 	{},
 };
 
 const struct agent opa_ib_pma = {
 	DIALECT_IB, CLASS_PERFORMANCE, PMA_CLASS_VERSION, PMA_DATA_OFFSET,
-	.attributes = of_opa,
+	.attributes = of_opa, .leaves = { METHOD_TRAP },
 };

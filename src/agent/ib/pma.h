@@ -11,8 +11,8 @@ struct counter_field {
 	uint8_t more;   /* So many follow it in the store, on the wire and in the selection. */
 };
 
-attribute_getter counters_get, extended_counters_get, optional_counters_get, qib_counters_get,
-	samples_control_get, samples_result_get;
+attribute_getter counters_get, error_counters_get, extended_counters_get, optional_counters_get,
+	qib_counters_get, samples_control_get, samples_result_get;
 attribute_setter counters_set, extended_counters_set, optional_counters_set, qib_counters_set,
 	samples_control_set;
 

@@ -10,6 +10,7 @@
 
 #define PORT_SELECT_ALL 0xff
 
+#define BASIC_ERROR_FIELDS      13
 #define EXTENDED_TRAFFIC_FIELDS 8
 
 struct counter_view {
@@ -108,22 +109,34 @@ static const struct counter_field qib_fields[] = {
 
 #define QIB_TICK_IN_PS BIT(13) /* This flag goes beside the tick's length. */
 
+/* `first` is null if there is no port to act on. */
 struct port_range {
 	const struct port *first, *last;
+	enum mad_status status;
 };
 
-static bool selected_ports(const struct request *request, struct port_range *range)
+/* qib acts on its own port, and only then reports that another was asked for. */
+static struct port_range wrong_ports(const struct request *request)
+{
+	const struct port *own =
+		node_has(request->node, TRAIT_CHECKS_SELECT_LAST) ? request->port : nullptr;
+
+	return (struct port_range){ own, own, MAD_INVALID_FIELD };
+}
+
+static struct port_range selected_ports(const struct request *request)
 {
 	const struct node *node = request->node;
 	unsigned select = request->mad[PMA_DATA_OFFSET + PORT_SELECT];
+	struct port_range range = {};
 
 	if (select == PORT_SELECT_ALL && node_profile(node)->pma_capabilities & PMA_ALL_PORTS) {
-		range->first = node_port(request->fabric, node, node->enhanced_port0 ? 0 : 1);
-		range->last = node_port(request->fabric, node, node->port_count);
+		range.first = node_port(request->fabric, node, node->enhanced_port0 ? 0 : 1);
+		range.last = node_port(request->fabric, node, node->port_count);
 	} else {
-		range->first = range->last = pma_port(request, select);
+		range.first = range.last = pma_port(request, select);
 	}
-	return range->first && !request->modifier;
+	return range.first && !request->modifier ? range : wrong_ports(request);
 }
 
 /* It is inlined so that each of the main tables becomes straight code. */
@@ -144,19 +157,20 @@ static ALWAYS_INLINE enum mad_status
 view_get(struct request *request, const struct counter_view *view, unsigned count, uint8_t *data)
 {
 	uint64_t sums[CTR_COUNT], values[CTR_COUNT];
-	struct port_range range;
+	struct port_range range = selected_ports(request);
 
 	data[PORT_SELECT] = request->mad[PMA_DATA_OFFSET + PORT_SELECT];
-	if (!selected_ports(request, &range))
-		return MAD_INVALID_FIELD;
-	port_read_ib_counters(request->fabric, range.first, &request->walk->path, sums);
+	/* Even qib gives no extended counters for a wrong port. */
+	if (!range.first || (range.status && view->fields == extended_fields))
+		return range.status;
+	port_report_counters(request->fabric, range.first, &request->walk->path, sums);
 	for (const struct port *port = range.first + 1; port <= range.last; port++) {
 		port_read_counters(request->fabric, port, &request->walk->path, values);
 		for (unsigned i = 0; i < CTR_COUNT; i++)
 			sums[i] = add_saturating(sums[i], values[i]);
 	}
 	view_encode(view, count, sums, data);
-	return MAD_OK;
+	return range.status;
 }
 
 static void view_clear(struct request *request, const struct counter_view *view, unsigned count,
@@ -178,15 +192,15 @@ static enum mad_status view_set(struct request *request, const struct counter_vi
 {
 	uint64_t selected = view->has_wide_select ? bytes_get(data + WIDE_SELECT, 8)
 	                                          : bytes_get(data + COUNTER_SELECT, 2);
-	struct port_range range;
+	struct port_range range = selected_ports(request);
 
-	if (!selected_ports(request, &range))
-		return MAD_INVALID_FIELD;
+	if (!range.first)
+		return range.status;
 	if (view->select2_width)
 		selected |= bits_get(data, view->select2_at, view->select2_width) << 16;
 	for (const struct port *port = range.first; port <= range.last; port++)
 		view_clear(request, view, count, port, selected);
-	return MAD_OK;
+	return range.status;
 }
 
 static const struct counter_view *const basic = VIEW(basic_fields, 144, 8);
@@ -200,6 +214,11 @@ static unsigned basic_count(const struct request *request)
 enum mad_status counters_get(struct request *request, void *value)
 {
 	return view_get(request, basic, basic_count(request), value);
+}
+
+enum mad_status error_counters_get(struct request *request, void *value)
+{
+	return view_get(request, basic, BASIC_ERROR_FIELDS, value);
 }
 
 enum mad_status counters_set(struct request *request, const void *value)
@@ -256,17 +275,15 @@ enum mad_status optional_counters_set(struct request *request, const void *value
 enum mad_status qib_counters_get(struct request *request, void *value)
 {
 	const struct counter_view *view = VIEW(qib_fields, 0);
-	const struct port *port = pma_port(request, request->modifier & 0xff);
+	const struct port *port = request->port;
 	uint64_t values[CTR_COUNT];
 
-	if (!port)
-		return MAD_INVALID_FIELD;
 	port_read_counters(request->fabric, port, &request->walk->path, values);
 	view_encode(view, view->count, values, value);
 	word_put(value, 1, QIB_TICK_IN_PS | (unsigned)(port_tick_ns(request->fabric, port) * 1000));
 	if (request->is_set)
 		view_clear(request, view, view->count, port, request->modifier >> 24);
-	return MAD_OK;
+	return pma_port(request, request->modifier & 0xff) ? MAD_OK : MAD_INVALID_FIELD;
 }
 
 enum mad_status qib_counters_set(struct request *, const void *)

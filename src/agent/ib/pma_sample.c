@@ -17,6 +17,16 @@ static const struct port *control_port(const struct request *request)
 	return request->modifier ? nullptr : pma_port(request, request->mad[PMA_DATA_OFFSET + 1]);
 }
 
+static bool is_borrowed(const struct request *request, const struct sample *sample)
+{
+	return sample->status == SAMPLE_DONE && node_has(request->node, TRAIT_BORROWS_SAMPLER);
+}
+
+static enum sample_status shown_status(const struct sample *sample)
+{
+	return sample_is_in_progress(sample) ? sample->status : SAMPLE_DONE;
+}
+
 enum mad_status samples_control_get(struct request *request, void *value)
 {
 	const struct sample *sample = &port_extras(request->fabric, request->port)->sample;
@@ -35,7 +45,7 @@ enum mad_status samples_control_get(struct request *request, void *value)
 	control->opcode = node_has(request->node, TRAIT_OPTIONAL_COUNTERS) ? OPCODE_ANY : 0;
 	control->tick = port_tick_code(request->fabric, port);
 	control->counter_width = WIDTH_32_BITS;
-	control->status = sample->status;
+	control->status = is_borrowed(request, sample) ? SAMPLE_RUNNING : shown_status(sample);
 	control->delay_ticks = sample->delay_ticks;
 	control->interval_ticks = sample->interval_ticks;
 	control->tag = sample->tag;
@@ -53,21 +63,20 @@ enum mad_status samples_control_set(struct request *request, const void *value)
 	if (!port)
 		return MAD_INVALID_FIELD;
 	sample = &port_extras_edit(request->writer, request->port)->sample;
-	if (sample->status != SAMPLE_DONE)
+	if (sample_is_in_progress(sample))
 		return MAD_OK;
-	*sample = (struct sample){
-		.status = SAMPLE_WAITING,
-		.port_number = port->number,
-		.delay_ticks = want->delay_ticks,
-		.interval_ticks = want->interval_ticks,
-		.tag = want->tag,
-	};
+	sample->status = SAMPLE_WAITING;
+	sample->port_number = port->number;
+	sample->delay_ticks = want->delay_ticks;
+	sample->interval_ticks = want->interval_ticks;
+	sample->tag = want->tag;
 	memcpy(sample->selectors, want->selectors,
 	       sizeof(uint16_t) * node_profile(request->node)->sample_slots);
-	fabric_emit(request->writer, request->port, EVENT_SAMPLE_START);
+	fabric_emit(request->writer, request->port, EVENT_SAMPLE_CHANGE);
 	return MAD_OK;
 }
 
+/* qib gives the results that it last fetched from the chip, even during a new sample. */
 enum mad_status samples_result_get(struct request *request, void *value)
 {
 	const struct sample *sample = &port_extras(request->fabric, request->port)->sample;
@@ -75,9 +84,17 @@ enum mad_status samples_result_get(struct request *request, void *value)
 	struct samples_result *result = value;
 
 	result->tag = sample->tag;
-	result->status = sample->status;
-	result->extended_width = WIDTH_64_BITS;
-	for (unsigned slot = 0; sample->status == SAMPLE_DONE && slot < PMA_SAMPLE_SLOTS; slot++)
-		result->counters[slot] = MIN(sample->results[slot], most);
+	result->status = shown_status(sample);
+	result->extended_width = is_borrowed(request, sample) ? 0 : WIDTH_64_BITS;
+	if (sample->status == SAMPLE_UNREAD && request_may_write(request)) {
+		sample_step(request->writer, request->port);
+		fabric_emit(request->writer, request->port, EVENT_SAMPLE_CHANGE);
+	}
+	if (sample_is_in_progress(sample) && !node_has(request->node, TRAIT_BORROWS_SAMPLER))
+		return MAD_OK;
+	for (unsigned slot = 0; slot < PMA_SAMPLE_SLOTS; slot++)
+		for (unsigned selector = 1; selector < SAMPLE_SELECTORS; selector++)
+			if (sample->selectors[slot] == selector)
+				result->counters[slot] = MIN(sample->results[selector], most);
 	return MAD_OK;
 }

@@ -76,7 +76,7 @@ static enum mad_status guid_info_set(struct request *request, const void *value)
 			changed = true;
 		}
 	}
-	if (changed)
+	if (changed && !node_has(request->node, TRAIT_FEW_EVENTS))
 		fabric_emit(request->writer, request->port, EVENT_GID_CHANGE);
 	return MAD_OK;
 }
@@ -94,6 +94,17 @@ static bool take_send(struct request *request)
 	return request_end(request, AGENT_SILENT);
 }
 
+/* The receiving port has refused the key, and qib tries it on the port that was asked about too. */
+static void try_other_port(struct request *request)
+{
+	const struct port *other = request_port(request, mad_modifier(request->mad));
+
+	if (request->verdict == AGENT_DROPPED && node_has(request->node, TRAIT_TRIES_BOTH_M_KEYS) &&
+	    mad_attribute(request->mad) == SM_ATTR_PORT_INFO && mad_is_get_or_set(request->mad) &&
+	    other && other != request->port && !m_key_admits(request, other))
+		request_refuse(request, DROP_BAD_M_KEYS);
+}
+
 bool sma_screen(struct request *request)
 {
 	uint32_t capabilities = port_end(request->fabric, request->port)->capabilities;
@@ -101,10 +112,13 @@ bool sma_screen(struct request *request)
 
 	if (mad[MAD_CLASS_VERSION] != request->agent->class_version)
 		return true;
-	if (!m_key_admits(request, request->port))
+	if (!m_key_admits(request, request->port)) {
+		try_other_port(request);
 		return false;
-	if (mad[MAD_METHOD] == METHOD_TRAP_REPRESS && mad_attribute(mad) == ATTR_NOTICE)
-		/* The port's traps are kept elsewhere. */
+	}
+	/* The port's traps are kept elsewhere. hfi1 answers no TrapRepress, whatever it is for. */
+	if (mad[MAD_METHOD] == METHOD_TRAP_REPRESS &&
+	    (mad_attribute(mad) == ATTR_NOTICE || request->agent != &ib_sma))
 		return request_end(request, AGENT_DECLINED);
 	if (mad[MAD_METHOD] == METHOD_TRAP_REPRESS) {
 		mad_make_response(mad, MAD_UNSUPPORTED);
@@ -139,4 +153,5 @@ static const struct attribute attributes[] = {
 const struct agent ib_sma = {
 	DIALECT_IB, CLASS_SM, SMP_CLASS_VERSION, SMP_DATA_OFFSET,
 	.attributes = attributes, .screen = sma_screen, .steers_traffic = true,
+	.leaves = SMA_LEAVES,
 };

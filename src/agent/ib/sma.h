@@ -5,6 +5,8 @@
 #include "wire/port_info.h"
 #include "wire/smp.h"
 
+#define SMA_LEAVES { METHOD_TRAP, METHOD_REPORT, METHOD_REPORT_RESPONSE }
+
 attribute_getter node_description_get, node_info_get, port_info_get, port_info_extended_get,
 	pkey_block_get, sl_to_vl_block_get, arbitration_get, switch_info_get, linear_block_get,
 	multicast_block_get;

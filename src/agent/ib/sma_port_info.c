@@ -123,10 +123,10 @@ bool port_info_set_address(struct fabric *fabric, struct port *port, const struc
 		port_set_lid(fabric, port, want->lid, want->lmc);
 	if (has_manager)
 		port_set_manager(fabric, port, want->sm_lid, want->sm_sl);
-	if (end->gid_prefix != want->gid_prefix) {
-		end->gid_prefix = want->gid_prefix;
+	if (end->gid_prefix != want->gid_prefix &&
+	    !node_has(port_node(fabric, port), TRAIT_FEW_EVENTS))
 		fabric_emit(fabric, port, EVENT_GID_CHANGE);
-	}
+	end->gid_prefix = want->gid_prefix;
 	end->m_key.key = want->m_key;
 	end->m_key.protection = want->m_key_protection;
 	end->m_key.lease_s = want->m_key_lease_s;

@@ -46,16 +46,24 @@ enum mad_status pkey_block_get(struct request *request, void *value)
 	return MAD_OK;
 }
 
-/* The default partition takes no room in the chip, so it may have both memberships. */
-static bool has_other_membership(const uint16_t *table, unsigned size, unsigned index,
-                                 uint16_t pkey)
+/* The default partition takes no room in qib's chip, so it may have both memberships. */
+static bool is_in_chip(uint16_t pkey)
 {
-	if (!pkey_base(pkey) || pkey_base(pkey) == pkey_base(PKEY_DEFAULT))
-		return false;
+	return pkey_base(pkey) && pkey_base(pkey) != pkey_base(PKEY_DEFAULT);
+}
+
+static bool is_held_elsewhere(const uint16_t *table, unsigned size, unsigned index, uint16_t pkey)
+{
 	for (unsigned i = 0; i < size; i++)
-		if (i != index && table[i] == (pkey ^ PKEY_FULL_MEMBER))
+		if (i != index && table[i] == pkey)
 			return true;
 	return false;
+}
+
+/* The chip's keys change when an entry is the only one to have its key. */
+static bool concerns_chip(const uint16_t *table, unsigned size, unsigned index, uint16_t pkey)
+{
+	return is_in_chip(pkey) && !is_held_elsewhere(table, size, index, pkey);
 }
 
 /* hfi1 needs this key to answer a manager. */
@@ -82,9 +90,12 @@ enum mad_status pkey_block_set(struct request *request, const void *value)
 	for (unsigned i = 0; i < block.count; i++) {
 		uint16_t pkey = word_get(value, i);
 
-		if (one_membership && has_other_membership(table, block.count, i, pkey))
+		if (one_membership && is_in_chip(pkey) &&
+		    is_held_elsewhere(table, block.count, i, pkey ^ PKEY_FULL_MEMBER))
 			pkey = 0;
-		changed |= table[i] != pkey;
+		changed |= table[i] != pkey && (!node_has(request->node, TRAIT_FEW_EVENTS) ||
+		                                concerns_chip(table, block.count, i, table[i]) ||
+		                                concerns_chip(table, block.count, i, pkey));
 		table[i] = pkey;
 	}
 	if (changed)

@@ -63,6 +63,7 @@ enum mad_status opa_cable_get(struct request *request, void *value)
 		return MAD_INVALID_FIELD;
 	if (!port_has_cable(request->fabric, port))
 		return MAD_UNSUPPORTED;
+	request->size = length;
 	if (address >= sizeof(memory))
 		return MAD_OK;
 

@@ -60,6 +60,7 @@ enum mad_status opa_congestion_table_set(struct request *request, const void *va
 	count -= CCT_BLOCK_ENTRIES - 1 - limit % CCT_BLOCK_ENTRIES;
 	has = &congestion_edit(request->writer, request->port)->of_adapter;
 	has->limit = limit;
+	has->received = limit + 1;
 	has->reactions.setting.port_control = PORT_CONTROL_PER_SL;
 	for (unsigned i = 0; i < count; i++)
 		has->table[first + i] = word_get(value, 1 + i);

@@ -16,8 +16,6 @@
 
 #define PACKETS_PER_S 1e6 /* Errors are judged against this rough rate of a busy link. */
 
-#define ZERO_BY_VL (CTR_NONE + 1) /* Each VL has the field, but it stays 0. */
-
 struct counter_row {
 	uint16_t counter, by_vl;
 	uint8_t bytes;
@@ -37,9 +35,9 @@ static const struct counter_row rows[] = {
 	{ CTR_RCV_FECN,              CTR_VL_RCV_FECN,       8 },
 	{ CTR_RCV_BECN,              CTR_VL_RCV_BECN,       8 },
 	{ CTR_CONGESTED_TIME,        CTR_VL_CONGESTED_TIME, 8 },
-	{ CTR_WASTED_TIME,           ZERO_BY_VL,            8 },
-	{ CTR_WAITING_WITH_DATA,     ZERO_BY_VL,            8 },
-	{ CTR_BUBBLES,               ZERO_BY_VL,            8 },
+	{ CTR_WASTED_TIME,           CTR_VL_WASTED_TIME,    8 },
+	{ CTR_WAITING_WITH_DATA,     CTR_VL_WAITING_WITH_DATA, 8 },
+	{ CTR_BUBBLES,               CTR_VL_BUBBLES,        8 },
 	{ CTR_MARKS,                 CTR_VL_MARKS,          8 },
 	/* The errors start here. */
 	{ CTR_RCV_CONSTRAINT,        CTR_NONE,              8 },
@@ -85,17 +83,29 @@ static unsigned link_quality(const struct fabric *fabric, const struct port *por
 	return loss == 0 ? 5 : loss < 1e-6 ? 4 : loss < 1e-4 ? 3 : loss < 1e-2 ? 2 : 1;
 }
 
-static void read_counters(struct request *request, const struct port *port,
-                          uint64_t values[CTR_COUNT])
+static uint64_t cycles_of_all_vls(const uint64_t values[CTR_COUNT])
 {
-	if (waiting_needs_folding(request->fabric, port) && request_may_write(request)) {
-		waiting_fold(request->writer, port);
-		opa_port_edit(request->writer, port)->lanes_at_last_reading =
-			width_lanes(port->rate.width);
-	}
-	port_read_counters(request->fabric, port, &request->walk->path, values);
+	uint64_t sum = 0;
+
+	for (unsigned vl = 0; vl <= VL_MANAGEMENT; vl++)
+		sum = add_saturating(sum, values[CTR_VL_WAIT_CYCLES + vl]);
+	return sum;
+}
+
+/* Where an agent leaves a counter at 0, it leaves each VL's part of it too. */
+static void read_counters(struct request *request, const struct view *view, const struct port *port,
+                          uint32_t vls, uint64_t values[CTR_COUNT])
+{
+	if (view != &error_view && port_waits_in_cycles(request->fabric, port) &&
+	    waiting_is_unread(request->fabric, port, vls) && request_may_write(request))
+		waiting_read(request->writer, port, vls);
+	port_report_counters(request->fabric, port, &request->walk->path, values);
+	for (const struct counter_row *row = view->first; row < view->end; row++)
+		if (row->by_vl != CTR_NONE &&
+		    profile_leaves_blank(node_profile(request->node), row->counter))
+			memset(values + row->by_vl, 0, (VL_MANAGEMENT + 1) * sizeof(*values));
 	if (node_has(request->node, TRAIT_CLAMPS_WAIT))
-		values[CTR_XMIT_WAIT] = MIN(values[CTR_XMIT_WAIT], waiting_cycles(values));
+		values[CTR_XMIT_WAIT] = MIN(values[CTR_XMIT_WAIT], cycles_of_all_vls(values));
 }
 
 static uint64_t row_value(const struct counter_row *row, const uint64_t values[CTR_COUNT])
@@ -115,7 +125,7 @@ static uint8_t *record_encode(const struct view *view, const struct port *port, 
 		bytes_put(at, row->bytes, row_value(row, values));
 	for (; vls; vls &= vls - 1) {
 		for (const struct counter_row *row = view->first; row < view->end; row++) {
-			if (row->by_vl < CTR_NONE)
+			if (row->by_vl != CTR_NONE && vls & -vls & VLS_THAT_EXIST)
 				bytes_put(vl_at, 8, values[row->by_vl + __builtin_ctz(vls)]);
 			vl_at += row->by_vl == CTR_NONE ? 0 : 8;
 		}
@@ -135,7 +145,7 @@ static enum mad_status status_get(struct request *request, void *data)
 		return MAD_TOO_LARGE;
 	if (!port || modifier_count(request->modifier) != 1 || asked.select & ~VLS_THAT_EXIST)
 		return MAD_INVALID_FIELD;
-	read_counters(request, port, values);
+	read_counters(request, &status_view, port, asked.select, values);
 	*record_encode(&status_view, port, asked.select, values, data) =
 		link_quality(request->fabric, port);
 	asked.port_number = port->number;
@@ -150,13 +160,20 @@ struct selection {
 	unsigned count;
 };
 
+/* hfi1 looks at the first word of ports alone, and for data counters at its lowest bit alone. */
 static bool select_ports(const struct request *request, const uint8_t *data,
                          struct selection *selection)
 {
+	uint64_t *ports = selection->asked.ports;
+
 	opa_many_ports.decode(data, &selection->asked);
 	selection->count = 0;
+	if (node_has(request->node, TRAIT_HFI1)) {
+		ports[0] &= request->attribute->detail == &data_view ? -ports[0] : UINT64_MAX;
+		ports[1] = ports[2] = ports[3] = 0;
+	}
 	for (unsigned word = 0; word < ARRAY_SIZE(selection->asked.ports); word++) {
-		for (uint64_t mask = selection->asked.ports[word]; mask; mask &= mask - 1) {
+		for (uint64_t mask = ports[word]; mask; mask &= mask - 1) {
 			unsigned number = 64 * word + __builtin_ctzll(mask);
 
 			if (!node_has_port(request->node, number) ||
@@ -211,16 +228,19 @@ static enum mad_status records_get(struct request *request, void *data)
 	enum mad_status status;
 	uint32_t vls;
 
-	if (!select_ports(request, data, &selection) || selection.asked.select & ~VLS_THAT_EXIST)
+	if (!select_ports(request, data, &selection))
 		return MAD_INVALID_FIELD;
 	vls = selection.asked.select;
+	/* For errors hfi1 takes any VLs, and gives zeros for those that it lacks. */
+	if (vls & ~VLS_THAT_EXIST && !(view == &error_view && node_has(request->node, TRAIT_HFI1)))
+		return MAD_INVALID_FIELD;
 	status = make_room(request, &selection, record_size(view, vls));
 	for (unsigned i = 0; !status && i < selection.count;
 	     i++, record += record_size(view, vls)) {
 		uint64_t values[CTR_COUNT];
 		uint8_t *end;
 
-		read_counters(request, selection.ports[i], values);
+		read_counters(request, view, selection.ports[i], vls, values);
 		end = record_encode(view, selection.ports[i], vls, values, record);
 		if (view == &data_view) {
 			record[7] = link_quality(request->fabric, selection.ports[i]);
@@ -228,6 +248,16 @@ static enum mad_status records_get(struct request *request, void *data)
 		}
 	}
 	return status;
+}
+
+static unsigned list_with_vls(uint16_t *list, enum counter counter, enum counter by_vl)
+{
+	unsigned count = 0;
+
+	list[count++] = counter;
+	for (unsigned vl = 0; by_vl != CTR_NONE && vl <= VL_MANAGEMENT; vl++)
+		list[count++] = by_vl + vl;
+	return count;
 }
 
 static enum mad_status status_clear(struct request *request, const void *data)
@@ -242,11 +272,10 @@ static enum mad_status status_clear(struct request *request, const void *data)
 	for (unsigned i = 0; i < ARRAY_SIZE(rows); i++) {
 		if (!is_chosen(&selection, i))
 			continue;
-		counters[count++] = rows[i].counter;
-		for (unsigned vl = 0; rows[i].by_vl < CTR_NONE && vl < 16; vl++)
-			counters[count++] = rows[i].by_vl + vl;
+		count += list_with_vls(counters + count, rows[i].counter, rows[i].by_vl);
 		if (rows[i].counter == CTR_XMIT_WAIT)
-			counters[count++] = CTR_PAST_WAIT_CYCLES;
+			count += list_with_vls(counters + count, CTR_WAIT_CYCLES,
+			                       CTR_VL_WAIT_CYCLES);
 	}
 	for (unsigned i = 0; i < selection.count; i++)
 		port_set_counters(request->writer, selection.ports[i], &request->walk->path,
@@ -282,11 +311,14 @@ static enum mad_status error_info_get(struct request *request, void *data)
 	return status;
 }
 
+/* hfi1 answers with room for its port's record, and leaves that empty. */
 static enum mad_status error_info_clear(struct request *request, const void *data)
 {
+	unsigned record = node_has(request->node, TRAIT_HFI1) ? ERROR_INFO_SIZE : 0;
 	struct selection selection;
 
-	if (!select_ports(request, data, &selection))
+	if (!select_ports(request, data, &selection) ||
+	    (record && modifier_count(request->modifier) != 1))
 		return MAD_INVALID_FIELD;
 	for (unsigned i = 0; i < selection.count; i++)
 		for (unsigned kind = 0; kind < LATCH_COUNT; kind++)
@@ -294,7 +326,8 @@ static enum mad_status error_info_clear(struct request *request, const void *dat
 				opa_port_edit(request->writer, selection.ports[i])
 					->latches[kind]
 					.is_set = false;
-	request->size = SELECTION_SIZE;
+	memset(request->mad + DATA_OFFSET + SELECTION_SIZE, 0, record);
+	request->size = SELECTION_SIZE + record;
 	return MAD_OK;
 }
 
@@ -316,7 +349,7 @@ static bool screen(struct request *request)
 {
 	return (key_is_enough(request) &&
 	        (!node_is_switch(request->node) || request->packet->pkey == PKEY_FULL_MANAGER)) ||
-	       request_end(request, AGENT_SILENT);
+	       request_refuse(request, DROP_REFUSED);
 }
 
 /* clang-format off */
@@ -333,5 +366,5 @@ static const struct attribute attributes[] = {
 
 const struct agent opa_pma = {
 	DIALECT_OPA, CLASS_PERFORMANCE, MAD_OPA_VERSION, DATA_OFFSET,
-	.attributes = attributes, .screen = screen,
+	.attributes = attributes, .screen = screen, .leaves = { METHOD_TRAP },
 };

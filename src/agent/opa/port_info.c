@@ -4,7 +4,6 @@
 
 #define PORT_TYPE_QSFP 4
 #define LINK_MODES_OPA 0x1084 /* The mode is supported, enabled and active. */
-#define CRC_14_BITS    1
 #define BUFFER_UNIT_64 3
 #define VL15_CREDITS   0x110
 #define REPLAY_DEPTH   0x80
@@ -34,7 +33,7 @@ static void report_rates(const struct port *port, const struct opa_port *opa,
 		return;
 	info->width_active = BIT(port->rate.width + opa->lanes_lost);
 	info->speed_active = speeds_encode(BIT(port->rate.speed));
-	info->opa.crc_active = CRC_14_BITS;
+	info->opa.crc_active = opa->crc_active;
 }
 
 static void report_vls(const struct profile *profile, const struct port *port,
@@ -85,7 +84,6 @@ static void report_settings(const struct opa_port *opa, struct opa_port_info *in
 	info->preempting_limit = opa->preempting_limit;
 	info->pkey_8b = opa->pkey_8b;
 	info->pkey_10b = opa->pkey_10b;
-	info->crc_modes = opa->crc_modes;
 	info->credit_rate = opa->credit_rate;
 	memcpy(info->queue_limits, opa->queue_limits, sizeof(info->queue_limits));
 }
@@ -114,7 +112,8 @@ enum mad_status opa_port_info_get(struct request *request, void *value)
 	info->opa.port_type = port->number ? PORT_TYPE_QSFP : 0;
 	info->opa.link_modes = LINK_MODES_OPA;
 	info->opa.formats_supported = FORMATS_9B_AND_16B;
-	info->opa.crc_supported = CRC_14_AND_16_BITS;
+	info->opa.crc_supported = node_profile(request->node)->crc_modes;
+	info->opa.crc_modes = opa->crc_enabled ?: info->opa.crc_supported;
 	info->opa.multicast_mask = OPA_MULTICAST_MASK;
 	info->opa.collective_mask = OPA_COLLECTIVE_MASK;
 	return MAD_OK;
@@ -170,7 +169,7 @@ static void keep_settings(struct opa_port *opa, const struct opa_port_info *want
 	opa->init_reason = want->init_reason ?: opa->init_reason;
 	opa->down_reason = want->down_reason ? opa->down_reason : 0;
 	opa->neighbor_down_reason = want->neighbor_down_reason ? opa->neighbor_down_reason : 0;
-	opa->crc_modes = want->crc_modes ?: opa->crc_modes;
+	opa->crc_wanted = want->crc_modes ?: opa->crc_wanted;
 	opa->trap_qp = want->trap_qp;
 	opa->sa_qp = want->sa_qp;
 	opa->error_actions = want->error_actions;

@@ -71,7 +71,9 @@ static bool take_down(struct request *request, struct port *port, unsigned phys_
 
 	if (!port->number || (phys_state && phys_state != PHYS_POLLING && !disables))
 		return false;
-	opa_note_down_reason(request->writer, port, disables ? DOWN_SMA_DISABLED : DOWN_FM_BOUNCE);
+	if (!disables || !node_has(request->node, TRAIT_HFI1))
+		opa_note_down_reason(request->writer, port,
+		                     disables ? DOWN_SMA_DISABLED : DOWN_FM_BOUNCE);
 	if (disables && !node_is_switch(request->node) && !request->walk->looped)
 		request->verdict = AGENT_SILENT;
 	if (port->state != PORT_DOWN && !disables)

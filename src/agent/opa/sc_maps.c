@@ -5,6 +5,9 @@
 #define MODIFIER_ASYNCHRONOUS BIT(12)
 #define MODIFIER_ALL_INPUTS   BIT(17)
 
+/* hfi1 stores this in place of VL 15, to keep data off that, and reads it back as 15. */
+#define VL_UNUSED 12
+
 static struct sc_map map_decode(const uint8_t *wire)
 {
 	struct sc_map map;
@@ -31,27 +34,66 @@ static const struct port *map_port(const struct request *request)
 	return request->modifier ? nullptr : request->port;
 }
 
+static void rename_vl(struct sc_map *map, uint8_t from, uint8_t to)
+{
+	for (unsigned sc = 0; sc < OPA_MAP_SIZE; sc++)
+		if (sc != SC_MANAGEMENT && map->to[sc] == from)
+			map->to[sc] = to;
+}
+
 enum mad_status opa_map_get(struct request *request, void *value)
 {
 	const struct port *port = map_port(request);
+	enum sc_map_id id = requested_map(request);
 
 	if (!port)
 		return MAD_INVALID_FIELD;
-	*(struct sc_map *)value = opa_port(request->fabric, port)->maps[requested_map(request)];
+	*(struct sc_map *)value = opa_port(request->fabric, port)->maps[id];
+	if (id == MAP_SC_TO_VL && node_has(request->node, TRAIT_HFI1))
+		rename_vl(value, VL_UNUSED, VL_MANAGEMENT);
 	return MAD_OK;
+}
+
+/* The driver holds the maps to and from SLs as bytes, and the chip those to VLs. */
+static struct sc_map as_hfi1_keeps(enum sc_map_id id, const uint8_t *wire)
+{
+	struct sc_map map = id < MAP_SC_TO_VL ? *(const struct sc_map *)wire : map_decode(wire);
+
+	if (id == MAP_SC_TO_VL)
+		rename_vl(&map, VL_MANAGEMENT, VL_UNUSED);
+	for (unsigned sc = 0; id == MAP_SC_TO_NEIGHBOR_VL && sc < OPA_MAP_SIZE; sc++)
+		map.to[sc] &= 0xf;
+	return map;
+}
+
+/* The connections on an SL cannot go on once it has another SC. */
+static void note_remappings(struct fabric *fabric, const struct port *port,
+                            const struct sc_map *map)
+{
+	struct opa_port *opa = opa_port_edit(fabric, port);
+
+	if (!memcmp(map, &opa->maps[MAP_SL_TO_SC], sizeof(*map)))
+		return;
+	for (unsigned sl = 0; sl < OPA_MAP_SIZE; sl++)
+		opa->remappings[sl] += map->to[sl] != opa->maps[MAP_SL_TO_SC].to[sl];
+	fabric_emit(fabric, port, EVENT_SL_REMAPPED);
 }
 
 enum mad_status opa_map_set(struct request *request, const void *value)
 {
 	enum sc_map_id id = requested_map(request);
 	const struct port *port = map_port(request);
+	struct sc_map map =
+		node_has(request->node, TRAIT_HFI1) ? as_hfi1_keeps(id, value) : map_decode(value);
 
 	if (!port || (id == MAP_SC_TO_VL && request->modifier & MODIFIER_ASYNCHRONOUS))
 		return MAD_INVALID_FIELD;
 	/* An adapter cannot move packets that may be in flight to other VLs. */
 	if (id >= MAP_SC_TO_VL && port->state > PORT_INIT && !node_is_switch(request->node))
 		return MAD_INVALID_FIELD;
-	opa_port_edit(request->writer, port)->maps[id] = map_decode(value);
+	if (id == MAP_SL_TO_SC)
+		note_remappings(request->writer, port, &map);
+	opa_port_edit(request->writer, port)->maps[id] = map;
 	return MAD_OK;
 }
 
@@ -99,10 +141,11 @@ enum mad_status opa_buffers_get(struct request *request, void *value)
 	return MAD_OK;
 }
 
-/* VLs that the chip lacks get nothing, and the rest no more than the far end has. */
+/* VLs that the chip lacks get nothing. A switch gives out no more than the far end has. */
 enum mad_status opa_buffers_set(struct request *request, const void *value)
 {
 	struct buffer_limits want[ARRAY_SIZE(opa_port_initial.buffers)] = {};
+	struct opa_port *opa;
 	unsigned total;
 
 	opa_buffer_limits.decode(value, want);
@@ -114,9 +157,13 @@ enum mad_status opa_buffers_set(struct request *request, const void *value)
 			                         &want[1 + vl]);
 		total += want[1 + vl].dedicated;
 	}
-	if (total > OPA_BUFFER_SPACE)
+	if (total > OPA_BUFFER_SPACE && !node_has(request->node, TRAIT_HFI1))
 		return MAD_INVALID_FIELD;
-	memcpy(opa_port_edit(request->writer, opa_request_port(request))->buffers, want,
-	       sizeof(want));
+	opa = opa_port_edit(request->writer, opa_request_port(request));
+	memcpy(opa->buffers, want, sizeof(want));
+	opa->starved_vls = 0;
+	for (unsigned vl = 0; vl < OPA_DATA_VLS; vl++)
+		if (!want[1 + vl].dedicated && (!want[1 + vl].shared || !want->shared))
+			opa->starved_vls |= BIT(vl);
 	return MAD_OK;
 }

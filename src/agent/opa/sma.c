@@ -103,28 +103,31 @@ static bool screen(struct request *request)
 {
 	unsigned length = request->packet->length;
 
-	if (request->walk->looped && pkey_base(opa_request_pkey(request)) != PKEY_LIMITED_MANAGER) {
-		walk_drop(request->walk, request->port, DROP_NOT_MANAGER);
-		return request_end(request, AGENT_DROPPED);
-	}
+	if (request->walk->looped && pkey_base(opa_request_pkey(request)) != PKEY_LIMITED_MANAGER)
+		return request_refuse(request, DROP_LOCAL_PKEY);
 	/* What a short request leaves out counts as zeros. */
 	if (request->is_set || mad_attribute(request->mad) == SM_ATTR_AGGREGATE)
 		memset(request->mad + length, 0, MAD_MAX_SIZE - length);
 	return sma_screen(request);
 }
 
-static bool screen_key_alone(struct request *request)
+/* Only a Get has an answer in InfiniBand's format. */
+static bool screen_ib_format(struct request *request)
 {
-	return m_key_admits(request, request->port);
+	if (request->mad[MAD_CLASS_VERSION] != SMP_CLASS_VERSION)
+		return true;
+	return m_key_admits(request, request->port) &&
+	       (request->mad[MAD_METHOD] == METHOD_GET || request_refuse(request, DROP_REFUSED));
 }
 
 /* clang-format off */
 #define BOTH(name) name##_get, name##_set
+#define FRANK      .shows_after_refusal = true
 static const struct attribute attributes[] = {
-	{ SM_ATTR_PORT_INFO,              BOTH(opa_port_info),  &opa_port_info,       0, 242, PORTS },
+	{ SM_ATTR_PORT_INFO,              BOTH(opa_port_info),  &opa_port_info,       0, 242, PORTS, FRANK },
 	{ SM_ATTR_NODE_INFO,              node_info_get, nullptr,  &opa_node_info,       0,  44 },
 	{ SM_ATTR_NODE_DESCRIPTION,       node_description_get, nullptr, nullptr,           0,  64 },
-	{ SM_ATTR_VL_ARBITRATION_TABLE,   BOTH(arbitration),    nullptr,                 0, 256, PORTS },
+	{ SM_ATTR_VL_ARBITRATION_TABLE,   BOTH(arbitration),    nullptr,                 0, 256, PORTS, FRANK },
 	{ SM_ATTR_PKEY_TABLE,             BOTH(pkey_block),     nullptr,                 0,  64, BLOCKS },
 	{ SM_ATTR_LINEAR_TABLE,           BOTH(linear_block),   nullptr,      TRAIT_SWITCH,  64, BLOCKS },
 	{ SM_ATTR_SC_TO_VL,               BOTH(opa_map),        nullptr,                 0,  32, PORTS },
@@ -134,7 +137,7 @@ static const struct attribute attributes[] = {
 	{ SM_ATTR_SC_TO_SL,               BOTH(opa_map),        nullptr,                 0,  32 },
 	{ SM_ATTR_SC_TO_SC,               BOTH(opa_sc_to_sc),   nullptr,      TRAIT_SWITCH,  32, PORT_PAIRS },
 	{ SM_ATTR_CABLE_INFO,             opa_cable_get, nullptr,  nullptr,                 0,  64 },
-	{ SM_ATTR_PORT_STATE,             BOTH(opa_port_state), &opa_port_state_info, 0,   8, PORTS },
+	{ SM_ATTR_PORT_STATE,             BOTH(opa_port_state), &opa_port_state_info, 0,   8, PORTS, FRANK },
 	{ SM_ATTR_LED_INFO,               BOTH(opa_led),        &opa_led_info,        0,   8, PORTS },
 	{ SM_ATTR_SWITCH_INFO,            BOTH(switch_info), &opa_switch_info, TRAIT_SWITCH, 84 },
 	{ SM_ATTR_MULTICAST_TABLE,        BOTH(multicast_block),      nullptr, TRAIT_SWITCH,    64, BLOCKS },
@@ -152,6 +155,7 @@ static const struct attribute attributes[] = {
 const struct agent opa_sma = {
 	DIALECT_OPA, CLASS_SM, MAD_OPA_VERSION,
 	.attributes = attributes, .screen = screen, .split = split, .steers_traffic = true,
+	.is_terse = true, .leaves = SMA_LEAVES,
 };
 
 /* In InfiniBand's format a device answers only NodeInfo, by which programs tell what it is. */
@@ -161,5 +165,5 @@ static const struct attribute in_ib_format[] = {
 
 const struct agent opa_ib_sma = {
 	DIALECT_IB, CLASS_SM, SMP_CLASS_VERSION, SMP_DATA_OFFSET,
-	.attributes = in_ib_format, .screen = screen_key_alone,
+	.attributes = in_ib_format, .screen = screen_ib_format,
 };

@@ -7,6 +7,7 @@
 
 #define CLASS_LIMIT         0x50
 #define CLASS_VERSION_LIMIT 0x83
+#define OUIS_OF_A_CLASS     8
 #define TID_HIGH_LIMIT      (UINT32_C(1) << 24)
 
 static bool claim_is_valid(const struct ib_user_mad_reg_req2 *claim)
@@ -31,9 +32,11 @@ static bool claim_covers(const struct ib_user_mad_reg_req2 *claim, uint8_t class
 	       (!class_has_oui(class) || claim->oui == oui);
 }
 
-static bool claims_requests(const struct ib_user_mad_reg_req2 *claim)
+/* An agent that claims no method still takes up room for its OUI. */
+static bool is_listed(const struct ib_user_mad_reg_req2 *claim)
 {
-	return claim->mgmt_class && (claim->method_mask[0] || claim->method_mask[1]);
+	return claim->mgmt_class &&
+	       (claim->method_mask[0] || claim->method_mask[1] || class_has_oui(claim->mgmt_class));
 }
 
 static struct mad_agent **agents_at(const struct mad_service *service, const struct port *port)
@@ -52,6 +55,25 @@ static bool claim_is_taken(const struct mad_file *file, const struct ib_user_mad
 		     other->claim.method_mask[1] & claim->method_mask[1]))
 			return true;
 	return false;
+}
+
+static bool has_room_for_oui(const struct mad_file *file, const struct ib_user_mad_reg_req2 *claim)
+{
+	uint32_t others[OUIS_OF_A_CLASS];
+	unsigned count = 0;
+
+	for (const struct mad_agent *other = *agents_at(file->service, file->port);
+	     other && count < OUIS_OF_A_CLASS; other = other->next_at_port) {
+		bool is_new = other->claim.oui != claim->oui &&
+		              claim_covers(&other->claim, claim->mgmt_class,
+		                           claim->mgmt_class_version, other->claim.oui);
+
+		for (unsigned i = 0; i < count; i++)
+			is_new &= others[i] != other->claim.oui;
+		if (is_new)
+			others[count++] = other->claim.oui;
+	}
+	return count < OUIS_OF_A_CLASS;
 }
 
 static struct mad_agent *agent_by_tid(const struct mad_service *service, uint32_t tid_high)
@@ -84,15 +106,17 @@ int mad_file_register(struct mad_file *file, const struct ib_user_mad_reg_req2 *
 		return -EPROTONOSUPPORT;
 	if (!claim_is_valid(request) || claim_is_taken(file, request))
 		return -EINVAL;
+	if (class_has_oui(request->mgmt_class) && !has_room_for_oui(file, request))
+		return -ENOMEM;
 
 	agent = NEW(struct mad_agent, 1);
 	*agent = (struct mad_agent){
 		.file = file, .id = id, .tid_high = next_tid_high(service), .claim = *request
 	};
 	HASH_ADD(hh, service->agents_by_tid, tid_high, sizeof(agent->tid_high), agent);
-	if (claims_requests(request) && file->gives_way)
+	if (is_listed(request) && file->gives_way)
 		LL_APPEND2(*agents_at(service, file->port), agent, next_at_port);
-	else if (claims_requests(request))
+	else if (is_listed(request))
 		LL_PREPEND2(*agents_at(service, file->port), agent, next_at_port);
 	file->agents[id] = agent;
 	file->senders[id] = (struct umad_agent){
@@ -115,7 +139,7 @@ int mad_file_unregister(struct mad_file *file, uint32_t id)
 		if (send->agent == agent)
 			mad_send_finish(send);
 	rmpp_cancel_receives(agent);
-	if (claims_requests(&agent->claim))
+	if (is_listed(&agent->claim))
 		LL_DELETE2(*agents_at(file->service, file->port), agent, next_at_port);
 	HASH_DEL(file->service->agents_by_tid, agent);
 	file->agents[id] = nullptr;

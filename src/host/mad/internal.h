@@ -22,7 +22,9 @@ struct mad_agent {
 /* A key is hashed as bytes, so it must be zeroed first. */
 struct send_key {
 	uint64_t tid;
-	uint16_t lid; /* It is a response's destination, or 0 for a request. */
+	/* A response has its destination in one of these. */
+	struct gid gid;
+	uint16_t lid;
 	uint8_t class;
 	bool is_response;
 };
@@ -92,4 +94,4 @@ void rmpp_reply(struct mad_agent *agent, const struct arrival *arrival, unsigned
                 unsigned status, uint32_t segment, uint32_t window);
 void rmpp_cancel_receives(struct mad_agent *agent);
 /* It points to the first window for the agent's response to a segmented request, or is null. */
-uint32_t *rmpp_response_window(struct mad_agent *agent, uint16_t lid, const uint8_t *mad);
+uint32_t *rmpp_response_window(const struct mad_agent *agent, uint16_t lid, const uint8_t *mad);

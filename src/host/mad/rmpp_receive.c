@@ -9,9 +9,9 @@
 /* A key is hashed as bytes, so it must be zeroed first. */
 struct receive_key {
 	uint64_t tid;
+	uint32_t qp;
 	uint16_t lid;
-	uint8_t class, class_version;
-	bool is_response;
+	uint8_t class, class_version, method;
 };
 
 struct rmpp_receive {
@@ -41,32 +41,39 @@ void rmpp_reply(struct mad_agent *agent, const struct arrival *arrival, unsigned
 	mad_agent_transmit(agent, &arrival->header, mad, sizeof(mad));
 }
 
-static void key_init(struct receive_key *key, uint16_t lid, const uint8_t *mad, bool is_response)
+static void key_init(struct receive_key *key, const struct arrival *segment)
 {
 	memset(key, 0, sizeof(*key));
-	key->tid = mad_tid(mad);
-	key->lid = lid;
-	key->class = mad[MAD_CLASS];
-	key->class_version = mad[MAD_CLASS_VERSION];
-	key->is_response = is_response;
+	key->tid = mad_tid(segment->mad);
+	key->qp = segment->header.qpn;
+	key->lid = segment->header.lid;
+	key->class = segment->mad[MAD_CLASS];
+	key->class_version = segment->mad[MAD_CLASS_VERSION];
+	key->method = segment->mad[MAD_METHOD];
 }
 
-static struct rmpp_receive *receive_find(struct mad_agent *agent, uint16_t lid, const uint8_t *mad,
-                                         bool is_response)
+static struct rmpp_receive *receive_find(struct mad_agent *agent, const struct arrival *segment)
 {
 	struct rmpp_receive *receive;
 	struct receive_key key;
 
-	key_init(&key, lid, mad, is_response);
+	key_init(&key, segment);
 	HASH_FIND(hh, agent->receives, &key, sizeof(key), receive);
 	return receive;
 }
 
-uint32_t *rmpp_response_window(struct mad_agent *agent, uint16_t lid, const uint8_t *mad)
+/* A response does not tell which method it answers, so the key cannot be looked up. */
+uint32_t *rmpp_response_window(const struct mad_agent *agent, uint16_t lid, const uint8_t *mad)
 {
-	struct rmpp_receive *receive = receive_find(agent, lid, mad, false);
+	for (struct rmpp_receive *receive = agent->receives; receive; receive = receive->hh.next) {
+		const struct receive_key *key = &receive->key;
 
-	return receive && receive->complete ? &receive->response_window : nullptr;
+		if (receive->complete && key->tid == mad_tid(mad) && key->lid == lid &&
+		    key->class == mad[MAD_CLASS] && key->class_version == mad[MAD_CLASS_VERSION] &&
+		    !(key->method & METHOD_RESPONSE))
+			return &receive->response_window;
+	}
+	return nullptr;
 }
 
 static void receive_resize(struct rmpp_receive *receive, size_t capacity)
@@ -136,7 +143,7 @@ static struct rmpp_receive *receive_new(struct mad_agent *agent, const struct ar
 {
 	struct rmpp_receive *receive = NEW(struct rmpp_receive, 1);
 
-	key_init(&receive->key, first->header.lid, first->mad, mad_is_response(first->mad));
+	key_init(&receive->key, first);
 	receive->agent = agent;
 	receive->timer.expired = receive_expired;
 	receive->header = first->header;
@@ -211,8 +218,7 @@ static unsigned receive_data(struct mad_agent *agent, const struct arrival *segm
 {
 	const uint8_t *mad = segment->mad;
 	uint32_t number = rmpp_segment(mad);
-	struct rmpp_receive *receive =
-		receive_find(agent, segment->header.lid, mad, mad_is_response(mad));
+	struct rmpp_receive *receive = receive_find(agent, segment);
 
 	if (mad[RMPP_STATUS])
 		return RMPP_BAD_STATUS;
@@ -276,7 +282,7 @@ void rmpp_receive(struct mad_agent *agent, struct arrival *arrival)
 	unsigned fault;
 
 	if (is_data && mad_is_response(arrival->mad) && !mad_send_find(agent, arrival) &&
-	    !receive_find(agent, arrival->header.lid, arrival->mad, true))
+	    !receive_find(agent, arrival))
 		return;
 	fault = receive_packet(agent, arrival);
 	if (!fault)

@@ -2,15 +2,21 @@
 #include <errno.h>
 
 #include "host/mad/internal.h"
+#include "net/address.h"
 #include "wire/rmpp.h"
+#include "wire/smp.h"
 
-static void key_init(struct send_key *key, const uint8_t *mad, bool is_response, uint16_t lid)
+static void key_init(struct send_key *key, const uint8_t *mad, bool is_response,
+                     const struct ib_user_mad_hdr *peer)
 {
 	memset(key, 0, sizeof(*key));
 	key->tid = mad_tid(mad);
 	key->class = mad[MAD_CLASS];
 	key->is_response = is_response;
-	key->lid = is_response ? lid : 0;
+	if (is_response && peer->grh_present)
+		key->gid = gid_get(peer->gid);
+	else if (is_response)
+		key->lid = peer->lid;
 }
 
 static struct mad_send *send_by_key(const struct mad_file *file, const struct send_key *key)
@@ -21,17 +27,32 @@ static struct mad_send *send_by_key(const struct mad_file *file, const struct se
 	return send;
 }
 
+/* A response must come to the very LID or GID from which its request was sent. */
+static bool came_back(const struct mad_file *file, uint8_t class,
+                      const struct ib_user_mad_hdr *sent, const struct ib_user_mad_hdr *got)
+{
+	const struct fabric *fabric = file->service->fabric;
+
+	/* An SMP has no GRH on the wire, and only one of these headers may have a made-up one. */
+	if (class_is_smp(class) || (!sent->grh_present && !got->grh_present))
+		return !((sent->path_bits ^ got->path_bits) &
+		         (BIT(port_end(fabric, file->port)->lmc) - 1));
+	return sent->grh_present && got->grh_present &&
+	       gid_equal(port_gid(fabric, file->port, sent->gid_index),
+	                 port_gid(fabric, file->port, got->gid_index));
+}
+
 struct mad_send *mad_send_find(const struct mad_agent *agent, const struct arrival *arrival)
 {
 	struct send_key key;
 	struct mad_send *send;
 
-	key_init(&key, arrival->mad, !mad_is_response(arrival->mad), arrival->header.lid);
+	key_init(&key, arrival->mad, !mad_is_response(arrival->mad), &arrival->header);
 	send = send_by_key(agent->file, &key);
 	if (!send || send->agent != agent)
 		return nullptr;
-	/* A response to a request with a GRH must have one too, and the reverse. */
-	return class_is_smp(key.class) || !send->header.grh_present == !arrival->header.grh_present
+	return key.is_response || mad_is_directed(arrival->mad) ||
+	                       came_back(agent->file, key.class, &send->header, &arrival->header)
 	               ? send
 	               : nullptr;
 }
@@ -100,7 +121,7 @@ static struct mad_send *send_new(struct mad_agent *agent, const struct umad_writ
 	};
 	length = umad_stamp(write, send->mad);
 	send->length = write->is_segmented ? write->length : length;
-	key_init(&send->key, send->mad, mad_is_response(send->mad), write->header.lid);
+	key_init(&send->key, send->mad, mad_is_response(send->mad), &write->header);
 	return send;
 }
 

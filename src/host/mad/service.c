@@ -104,17 +104,18 @@ static enum carry_result carry(struct mad_service *service, const struct port *f
 	walk->chance = &fabric->random;
 	fabric_write_begin(fabric);
 	result = mad_carry(walk, packet, is_local);
-	if (result == CARRY_DROPPED)
+	if (result == CARRY_DROPPED || result == CARRY_REFUSED)
 		mad_service_drop(service, walk->drop, packet);
 	/* A counter clear allows for its own path, so readers must see the two together. */
-	path_commit(fabric, &walk->path);
+	mad_commit(walk);
 	fabric_write_end(fabric);
 	if (result == CARRY_LATE)
 		mad_service_send(service, walk->port, packet);
 
 	if (result == CARRY_ARRIVED && class_is_smp(packet->payload[MAD_CLASS]) &&
 	    packet->payload[MAD_METHOD] == METHOD_TRAP_REPRESS) {
-		traps_repress(service->traps, walk->port, mad_tid(packet->payload));
+		if (mad_attribute(packet->payload) == ATTR_NOTICE)
+			traps_repress(service->traps, walk->port, mad_tid(packet->payload));
 		return CARRY_CONSUMED;
 	}
 	return result;
@@ -128,7 +129,9 @@ static struct arrival arrival_of(const struct walk *walk, struct packet packet)
 	return arrival;
 }
 
-static void receive(struct mad_service *service, const struct walk *walk, struct packet *packet)
+/* If nobody takes a request, the kernel answers it, unless the driver has refused it. */
+static void receive(struct mad_service *service, const struct walk *walk, struct packet *packet,
+                    bool is_refused)
 {
 	struct mad_agent *agent = mad_agent_find(service, walk->port, packet->payload);
 	struct arrival arrival = arrival_of(walk, *packet);
@@ -137,7 +140,7 @@ static void receive(struct mad_service *service, const struct walk *walk, struct
 		rmpp_receive(agent, &arrival);
 	} else if (agent) {
 		mad_agent_complete(agent, &arrival);
-	} else if (mad_is_get_or_set(packet->payload)) {
+	} else if (!is_refused && mad_is_get_or_set(packet->payload)) {
 		mad_make_response(packet->payload, MAD_UNSUPPORTED);
 		if (dialects[mad_dialect(packet->payload)].is_trimmed)
 			packet->length = packet_is_smp(packet) ? smp_data_offset(packet->payload)
@@ -158,7 +161,7 @@ int mad_service_send_local(struct mad_agent *agent, const struct umad_write *wri
 
 	umad_address(file->service->fabric, file->port, QP_SMI, &write->header, &packet);
 	result = carry(file->service, file->port, &packet, true, &walk);
-	if (result == CARRY_DROPPED)
+	if (result == CARRY_DROPPED || result == CARRY_REFUSED)
 		return -EINVAL;
 	if (file->finished)
 		file->finished(file, mad_tid(mad));
@@ -178,12 +181,14 @@ void mad_service_flush(struct mad_service *service)
 {
 	while (service->queue) {
 		struct queued_packet *queued = service->queue;
+		enum carry_result result;
 		struct walk walk;
 
 		DL_DELETE(service->queue, queued);
-		if (carry(service, queued->from, &queued->packet, false, &walk) == CARRY_ARRIVED) {
+		result = carry(service, queued->from, &queued->packet, false, &walk);
+		if (result == CARRY_ARRIVED || result == CARRY_REFUSED) {
 			if (queued->packet.destination_qp <= QP_GSI)
-				receive(service, &walk, &queued->packet);
+				receive(service, &walk, &queued->packet, result == CARRY_REFUSED);
 			else if (service->pass_on)
 				service->pass_on(service, &walk, &queued->packet);
 		}

@@ -60,7 +60,16 @@ static bool travel(struct walk *walk, struct packet *packet)
 
 		walk_show(walk, first_hop, &frame);
 	}
-	return arrived && walk_receive(walk, packet) && is_acceptable(walk, packet);
+	arrived = arrived && walk_receive(walk, packet) && is_acceptable(walk, packet);
+	walk->loops += arrived && walk->looped;
+	return arrived;
+}
+
+void mad_commit(struct walk *walk)
+{
+	path_commit(walk->fabric, &walk->path);
+	if (walk->loops)
+		adapter_add(walk->fabric, walk->port, CTR_LOOPBACKS, walk->loops);
 }
 
 static void stay(struct walk *walk, struct packet *packet)
@@ -115,7 +124,8 @@ enum carry_result mad_carry(struct walk *walk, struct packet *packet, bool is_lo
 	case AGENT_SILENT:
 		return CARRY_CONSUMED;
 	case AGENT_DROPPED:
-		return CARRY_DROPPED;
+		return node_has(port_node(fabric, walk->port), TRAIT_HOST_AGENTS) ? CARRY_REFUSED
+		                                                                  : CARRY_DROPPED;
 	case AGENT_NEEDS_WRITER:
 		return CARRY_NEEDS_WRITER;
 	case AGENT_REPLIED:

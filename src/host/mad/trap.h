@@ -1,7 +1,4 @@
-/*
- * Devices send traps to their subnet manager only from an Active port. An InfiniBand adapter sends
- * at most one in a subnet timeout, and forgets it; the others repeat each until it is repressed.
- */
+/* Devices send traps to their subnet manager, from an Active port alone. */
 #pragma once
 
 #include "host/mad/service.h"

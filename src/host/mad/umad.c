@@ -13,6 +13,19 @@
 
 #define HOP_LIMIT_UNKNOWN 0xff
 
+/* The kernel keeps DrSLID in 16 bits, even on Omni-Path. */
+static bool has_extended_source(const struct port *port, uint8_t *smp)
+{
+	struct directed_route route;
+	uint32_t dr_slid;
+
+	if (layer_dialect(port_layer(port), smp) == DIALECT_IB)
+		return false;
+	route = smp_route(smp);
+	dr_slid = route.returning ? route.to_lid : route.from_lid;
+	return dr_slid != LID_PERMISSIVE && dr_slid > UINT16_MAX;
+}
+
 static int check_directed(const struct port *port, struct umad_write *write)
 {
 	uint8_t padded[MAD_IB_SIZE];
@@ -23,6 +36,8 @@ static int check_directed(const struct port *port, struct umad_write *write)
 		umad_stamp(write, padded);
 		smp = padded;
 	}
+	if (has_extended_source(port, smp))
+		return -EINVAL;
 	start = directed_classify(smp, port->number);
 	write->is_local = start == DIRECTED_LOCAL;
 	return start == DIRECTED_INVALID ? -EINVAL : 0;
@@ -149,7 +164,7 @@ uint32_t umad_answer(const struct fabric *fabric, const struct port *port,
 		umad_describe(walk, &packet, header);
 		header->id = write->header.id;
 		if (fabric_read_valid(fabric, begun)) {
-			path_commit(fabric, &walk->path);
+			mad_commit(walk);
 			return packet.length;
 		}
 	}

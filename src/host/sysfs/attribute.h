@@ -1,4 +1,5 @@
-/* These tables describe sysfs: values.c and pci.c have the contents, and sysfs.c the paths. */
+/* These tables describe sysfs: values.c, driver.c and pci.c have the contents, and sysfs.c the
+ * paths. */
 #pragma once
 
 #include "host/sysfs/sysfs.h"
@@ -12,9 +13,13 @@ struct sysfs_attribute {
 	const char *(*entry_name)(const struct sysfs_file *file, unsigned index);
 	enum sysfs_kind kind; /* It is SYSFS_FOLDER only without a `show`. */
 	bool (*exists)(const struct sysfs_file *file); /* It may be null. */
+	uint64_t traits; /* Unless this is 0, a device needs one of them. */
+	const struct sysfs_attribute
+		*more; /* In a table's last row, it is the rest of the table. */
 };
 
-/* Each table ends with a row of zeros. */
+/* Each table ends with a row that has no name. */
+extern const struct sysfs_attribute sysfs_driver_attributes[], sysfs_driver_port_attributes[];
 extern const struct sysfs_attribute sysfs_device_attributes[], sysfs_port_attributes[];
 extern const struct sysfs_attribute sysfs_mad_class_attributes[], sysfs_mad_device_attributes[];
 extern const struct sysfs_attribute sysfs_verbs_class_attributes[], sysfs_verbs_device_attributes[];
@@ -34,7 +39,7 @@ struct pci_address sysfs_pci_address(const struct fabric *fabric, const struct n
 int sysfs_show_pci_link(const struct sysfs_file *file, char *text);
 extern const struct sysfs_attribute sysfs_pci_link;
 
-#define SHOW(...) snprintf(text, SYSFS_VALUE_MAX, __VA_ARGS__)
+#define SHOW(...) snprintf(text, SYSFS_TEXT_MAX, __VA_ARGS__)
 
 /* clang-format off */
 /* This defines a `show` that is one format. Its arguments may use `file`. */
@@ -42,8 +47,8 @@ extern const struct sysfs_attribute sysfs_pci_link;
 	static int name([[maybe_unused]] const struct sysfs_file *file, char *text) { return SHOW(__VA_ARGS__); }
 #define FOLDER(name_)        { .name = (name_) }
 #define VALUE(name_, show_)  { .name = (name_), .show = (show_), .kind = SYSFS_VALUE }
-#define ONLY(name_, show_, if_) \
-	{ .name = (name_), .show = (show_), .kind = SYSFS_VALUE, .exists = (if_) }
+#define WITH(name_, show_, traits_) \
+	{ .name = (name_), .show = (show_), .kind = SYSFS_VALUE, .traits = (traits_) }
 #define LINK(name_, show_)   { .name = (name_), .show = (show_), .kind = SYSFS_LINK }
 #define TABLE(name_, show_, ...) \
 	{ .name = (name_), .show = (show_), .kind = SYSFS_VALUE, .entries = __VA_ARGS__ }

@@ -14,38 +14,50 @@
 #define GONE        1 /* It replaces the hash of a file that is gone. */
 #define SCRATCH     ".fauxfab-next"
 
+/* A link's target ends with a zero. */
+struct contents {
+	size_t length;
+	char bytes[SYSFS_VALUE_MAX];
+};
+
 struct writer {
 	struct sysfs_folder *folder;
 	size_t values;
-	char last_path[SYSFS_PATH_MAX], last_text[SYSFS_VALUE_MAX];
+	char last_path[SYSFS_PATH_MAX];
+	struct contents now, last;
 };
 
-static uint64_t hash(const char *text)
+static uint64_t hash(const struct contents *contents)
 {
-	uint64_t sum = 0;
+	uint64_t sum = contents->length;
 
-	while (*text)
-		sum = random_mix(sum + (uint8_t)*text++);
+	for (size_t i = 0; i < contents->length; i++)
+		sum = random_mix(sum + (uint8_t)contents->bytes[i]);
 	return sum;
 }
 
 /* It reads the file and makes the path relative. It returns false for one outside the folder. */
-static bool take_entry(const struct writer *writer, const char **path,
-                       const struct sysfs_file *file, char *text)
+static bool take_entry(struct writer *writer, const char **path, const struct sysfs_file *file)
 {
-	*text = '\0';
+	int length = 0;
+
 	if (file->kind == SYSFS_LINK || file->kind == SYSFS_VALUE ||
 	    file->kind == SYSFS_DESCRIPTION)
-		sysfs_read(file, text);
+		length = sysfs_read(file, writer->now.bytes);
+	writer->now.length = MAX(length, 0);
 	return (!*writer->folder->top || take_text(path, writer->folder->top)) &&
 	       take_text(path, "/");
 }
 
-static int write_file(int root, const char *path, enum sysfs_kind kind, const char *text)
+static int write_file(int root, const char *path, enum sysfs_kind kind,
+                      const struct contents *contents)
 {
 	mode_t mode = kind == SYSFS_VALUE ? 0444 : kind == SYSFS_DESCRIPTION ? 0644 : 0600;
 	int fd = openat(root, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-	int failure = fd < 0 || (*text && write(fd, text, strlen(text)) < 0) ? -errno : 0;
+	int failure =
+		fd < 0 || (contents->length && write(fd, contents->bytes, contents->length) < 0)
+			? -errno
+			: 0;
 
 	if (fd >= 0)
 		close(fd);
@@ -53,20 +65,21 @@ static int write_file(int root, const char *path, enum sysfs_kind kind, const ch
 }
 
 /* Most files repeat the one before, as P_Keys do, and a link is far cheaper than a new file. */
-static bool link_to_last(struct writer *writer, const char *path, const char *text)
+static bool link_to_last(struct writer *writer, const char *path)
 {
 	int root = writer->folder->root;
 
-	if (*writer->last_path && !strcmp(text, writer->last_text) &&
+	if (*writer->last_path && writer->now.length == writer->last.length &&
+	    !memcmp(writer->now.bytes, writer->last.bytes, writer->now.length) &&
 	    !linkat(root, writer->last_path, root, path, 0))
 		return true;
 	snprintf(writer->last_path, sizeof(writer->last_path), "%s", path);
-	snprintf(writer->last_text, sizeof(writer->last_text), "%s", text);
+	writer->last.length = writer->now.length;
+	memcpy(writer->last.bytes, writer->now.bytes, writer->now.length);
 	return false;
 }
 
-static int put_entry(struct writer *writer, const char *path, const struct sysfs_file *file,
-                     const char *text)
+static int put_entry(struct writer *writer, const char *path, const struct sysfs_file *file)
 {
 	int root = writer->folder->root, failure = 0;
 
@@ -78,21 +91,20 @@ static int put_entry(struct writer *writer, const char *path, const struct sysfs
 	} else if (file->kind == SYSFS_FOLDER)
 		failure = mkdirat(root, path, MODE_FOLDER) ? -errno : 0;
 	else if (file->kind == SYSFS_LINK)
-		failure = symlinkat(text, root, path) ? -errno : 0;
-	else if (file->kind != SYSFS_VALUE || !link_to_last(writer, path, text))
-		failure = write_file(root, path, file->kind, text);
+		failure = symlinkat(writer->now.bytes, root, path) ? -errno : 0;
+	else if (file->kind != SYSFS_VALUE || !link_to_last(writer, path))
+		failure = write_file(root, path, file->kind, &writer->now);
 	return failure == -EEXIST ? 0 : failure;
 }
 
 static int write_entry(void *context, const char *path, const struct sysfs_file *file)
 {
 	struct writer *writer = context;
-	char text[SYSFS_VALUE_MAX];
 
-	if (!take_entry(writer, &path, file, text))
+	if (!take_entry(writer, &path, file))
 		return 0;
-	*array_push(&writer->folder->written) = sysfs_is_gone(file) ? GONE : hash(text);
-	return put_entry(writer, path, file, text);
+	*array_push(&writer->folder->written) = sysfs_is_gone(file) ? GONE : hash(&writer->now);
+	return put_entry(writer, path, file);
 }
 
 int sysfs_folder_write(struct sysfs_folder *folder)
@@ -105,20 +117,19 @@ static int refresh_entry(void *context, const char *path, const struct sysfs_fil
 {
 	struct writer *writer = context;
 	int root = writer->folder->root, failure;
-	char text[SYSFS_VALUE_MAX];
 	uint64_t *written, before;
 
-	if (!take_entry(writer, &path, file, text))
+	if (!take_entry(writer, &path, file))
 		return 0;
 	written = &writer->folder->written.items[writer->values++];
 	before = *written;
-	*written = sysfs_is_gone(file) ? GONE : hash(text);
+	*written = sysfs_is_gone(file) ? GONE : hash(&writer->now);
 	if (*written == before)
 		return 0;
 	if (*written == GONE || before == GONE)
-		return put_entry(writer, path, file, text);
+		return put_entry(writer, path, file);
 	unlinkat(root, SCRATCH, 0);
-	failure = write_file(root, SCRATCH, file->kind, text);
+	failure = write_file(root, SCRATCH, file->kind, &writer->now);
 	return failure ?: renameat(root, SCRATCH, root, path) ? -errno : 0;
 }
 

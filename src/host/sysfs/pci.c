@@ -75,7 +75,7 @@ static int show_modalias(const struct sysfs_file *file, char *text)
 static int show_uevent(const struct sysfs_file *file, char *text)
 {
 	const struct pci_identity *pci = pci_of(file);
-	char modalias[SYSFS_VALUE_MAX];
+	char modalias[SYSFS_TEXT_MAX];
 
 	show_modalias(file, modalias);
 	return SHOW("DRIVER=%s\nPCI_CLASS=%X\nPCI_ID=%04X:%04X\nPCI_SUBSYS_ID=%04X:%04X\nPCI_SLOT_"

@@ -66,17 +66,27 @@ static bool find_entry(const struct sysfs_attribute *table, const char *name,
 	return false;
 }
 
+static bool device_has(const struct sysfs_attribute *attribute, const struct sysfs_file *file)
+{
+	return (!attribute->traits || node_has(file->node, attribute->traits)) &&
+	       (!attribute->exists || attribute->exists(file));
+}
+
+static const struct sysfs_attribute *next_row(const struct sysfs_attribute *row)
+{
+	return row[1].more ?: row + 1;
+}
+
 static bool find_attribute(const struct sysfs_attribute *attribute, const char *path,
                            struct sysfs_file *file)
 {
 	if (!take_text(&path, "/"))
 		return false;
-	for (; attribute->name; attribute++) {
+	for (; attribute->name; attribute = next_row(attribute)) {
 		const char *rest = path;
 
 		if (attribute->kind == SYSFS_FOLDER || attribute->kind == SYSFS_LINK ||
-		    !take_text(&rest, attribute->name) ||
-		    (attribute->exists && !attribute->exists(file)))
+		    !take_text(&rest, attribute->name) || !device_has(attribute, file))
 			continue;
 		if (attribute->entries ? take_text(&rest, "/") && find_entry(attribute, rest, file)
 		                       : !*rest) {
@@ -211,10 +221,10 @@ static void tour_table(struct tour *tour, size_t folder, const struct sysfs_attr
 static void tour_attributes(struct tour *tour, size_t folder,
                             const struct sysfs_attribute *attribute)
 {
-	for (; attribute->name; attribute++) {
+	for (; attribute->name; attribute = next_row(attribute)) {
 		tour->file.attribute = attribute;
-		if ((attribute->entries && !attribute->entries(&tour->file)) ||
-		    (attribute->exists && !attribute->exists(&tour->file)))
+		if (!device_has(attribute, &tour->file) ||
+		    (attribute->entries && !attribute->entries(&tour->file)))
 			continue;
 		if (attribute->entries)
 			tour_table(tour,

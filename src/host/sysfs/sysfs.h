@@ -7,7 +7,8 @@
 #define SYSFS_DEVICES SYSFS_CLASSES "/infiniband"
 
 #define SYSFS_PATH_MAX  128
-#define SYSFS_VALUE_MAX 256
+#define SYSFS_TEXT_MAX  256
+#define SYSFS_VALUE_MAX 4096 /* A congestion table is no text, and needs nearly this. */
 
 #define VERBS_ABI_VERSION    6
 #define VERBS_DRIVER_VERSION 2 /* This is rxe's version. */

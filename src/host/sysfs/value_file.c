@@ -7,14 +7,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/scratch.h"
 #include "base/text.h"
 
 #define NAME_PREFIX "fauxfab:"
 
-int value_file_open(const struct sysfs_file *file, const char *path, int flags)
+static_assert(2 * SYSFS_VALUE_MAX <= SCRATCH_BYTES, "a value has room beside its last one");
+
+static int file_of(const char *text, int length, const char *path, int flags)
 {
-	char name[sizeof(NAME_PREFIX) + SYSFS_PATH_MAX], text[SYSFS_VALUE_MAX];
-	int length = sysfs_read(file, text);
+	char name[sizeof(NAME_PREFIX) + SYSFS_PATH_MAX];
 	int fd;
 
 	if (length < 0)
@@ -29,6 +31,15 @@ int value_file_open(const struct sysfs_file *file, const char *path, int flags)
 	return -ENOMEM;
 }
 
+int value_file_open(const struct sysfs_file *file, const char *path, int flags)
+{
+	char *text = scratch_take();
+	int fd = text ? file_of(text, sysfs_read(file, text), path, flags) : -ENOMEM;
+
+	scratch_give_back(text);
+	return fd;
+}
+
 const char *value_file_path(char *link_target)
 {
 	const char *path = link_target;
@@ -39,15 +50,23 @@ const char *value_file_path(char *link_target)
 	return path;
 }
 
-void value_file_refresh(int fd, const struct sysfs_file *file)
+static void refresh(int fd, const struct sysfs_file *file, char *now, char *then)
 {
-	char now[SYSFS_VALUE_MAX], then[SYSFS_VALUE_MAX];
 	int length = sysfs_read(file, now);
 	/* The call is raw because the preload's pread() comes here. */
-	long old_length = syscall(SYS_pread64, fd, then, sizeof(then), 0);
+	long old_length = syscall(SYS_pread64, fd, then, SYSFS_VALUE_MAX, 0);
 
 	if (length < 0 || (old_length == length && !memcmp(now, then, length)))
 		return;
 	if (pwrite(fd, now, length, 0) == length && length < old_length)
 		(void)!ftruncate(fd, length);
+}
+
+void value_file_refresh(int fd, const struct sysfs_file *file)
+{
+	char *room = scratch_take();
+
+	if (room)
+		refresh(fd, file, room, room + SYSFS_VALUE_MAX);
+	scratch_give_back(room);
 }

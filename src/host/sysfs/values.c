@@ -1,9 +1,8 @@
-/* Each file of sysfs gets its contents here, in the kernel's formats. */
+/* The files that the kernel gives any device get their contents here, in its formats. */
 #include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/bits.h"
 #include "base/scratch.h"
@@ -11,12 +10,10 @@
 #include "model/counters/counter.h"
 #include "model/link.h"
 #include "model/tables.h"
-#include "model/vl.h"
 #include "net/address.h"
 #include "wire/mad.h"
 
 #define UMAD_ABI_VERSION 5
-#define LIFESPAN_MS      10
 
 #define GUID_FORMAT "%04x:%04x:%04x:%04x"
 #define GUID_PARTS(guid)                                                                           \
@@ -26,11 +23,6 @@
 static const struct end_port *end_of(const struct sysfs_file *file)
 {
 	return port_end(file->fabric, file->port);
-}
-
-static bool is_mellanox(const struct sysfs_file *file)
-{
-	return node_has(file->node, TRAIT_MELLANOX);
 }
 
 static int show_node_type(const struct sysfs_file *file, char *text)
@@ -52,43 +44,10 @@ static int show_firmware(const struct sysfs_file *file, char *text)
 	return SHOW("%s\n", chip_firmware(node_chip(file->node), version, sizeof(version)));
 }
 
-static int show_hca_type(const struct sysfs_file *file, char *text)
-{
-	return is_mellanox(file) ? SHOW("MT%u\n", file->node->device_id)
-	                         : SHOW("%s\n", node_chip(file->node)->name);
-}
-
-SHOWS(show_revision, "%x\n", node_profile(file->node)->revision);
-SHOWS(show_board_id, "%s\n", node_chip(file->node)->board_id);
-
 static bool is_adapter(const struct sysfs_file *file)
 {
 	return !node_is_switch(file->node);
 }
-
-static bool is_hfi1(const struct sysfs_file *file)
-{
-	return node_has(file->node, TRAIT_HFI1);
-}
-
-static bool is_not_hfi1(const struct sysfs_file *file)
-{
-	return is_adapter(file) && !is_hfi1(file);
-}
-
-SHOWS(show_board_version, "ChipABI 3.0, ChipRev 7.%u, SW Compat 3\n",
-      node_profile(file->node)->revision);
-
-/* The driver derives the serial number from the GUID. */
-static int show_serial(const struct sysfs_file *file, char *text)
-{
-	uint64_t guid = file->node->guid;
-
-	return SHOW("0x%08" PRIx64 "\n", (guid & 0xffffff) | (guid >> 11 & 0xf000000));
-}
-
-/* PSM gets one context for each processor. */
-SHOWS(show_contexts, "%ld\n", sysconf(_SC_NPROCESSORS_ONLN));
 
 static int show_state(const struct sysfs_file *file, char *text)
 {
@@ -160,76 +119,32 @@ SHOWS(show_pkey, "0x%04x\n", pkey_table(file->fabric, file->port)[file->index]);
 static unsigned counter_entries(const struct sysfs_file *file)
 {
 	/* The kernel gets these from the performance agent. */
-	return node_profile(file->node)->agents ? CTR_COUNT : 0;
+	return node_profile(file->node)->agents ? CTR_FIRST_OPTIONAL : 0;
 }
 
 static const char *counter_file(const struct sysfs_file *, unsigned index)
 {
-	return counter_info[index].driver_trait ? nullptr : counter_info[index].file;
-}
-
-/* The extra entry is the file that says how long the kernel keeps the counters' values. */
-static unsigned driver_counter_entries(const struct sysfs_file *file)
-{
-	return node_profile(file->node)->traits & (TRAIT_DRIVER_COUNTERS | TRAIT_HNS_COUNTERS)
-	               ? CTR_COUNT + 1
-	               : 0;
-}
-
-static const char *driver_counter_file(const struct sysfs_file *file, unsigned index)
-{
-	if (index == CTR_COUNT)
-		return "lifespan";
-	return counter_info[index].driver_trait & node_profile(file->node)->traits
-	               ? counter_info[index].file
-	               : nullptr;
+	return counter_info[index].file;
 }
 
 static_assert(CTR_COUNT * sizeof(uint64_t) <= SCRATCH_BYTES, "a port's counters have room");
 
-/* A driver's counters wrap, and the agent's stick. */
 static int show_counter(const struct sysfs_file *file, char *text)
 {
-	uint64_t *values, value, most;
+	uint64_t *values, value;
 
-	if (file->index == CTR_COUNT)
-		return SHOW("%u\n", LIFESPAN_MS);
-	if (!counter_info[file->index].driver_trait &&
-	    muting_share(&file->node->faults.muting, CLASS_PERFORMANCE, 0) == 1)
+	if (muting_share(&file->node->faults.muting, CLASS_PERFORMANCE, 0) == 1)
 		return SHOW("N/A (no PMA)\n");
 	values = scratch_take();
 	if (!values)
 		return -ENOMEM;
-	port_read_ib_counters(file->fabric, file->port, nullptr, values);
-	value = values[file->index];
+	port_report_counters(file->fabric, file->port, nullptr, values);
+	value = MIN(values[file->index], bits_max(counter_info[file->index].file_width));
 	scratch_give_back(values);
-	most = bits_max(counter_info[file->index].file_width);
 	if (file->index == CTR_XMIT_WAIT &&
 	    !(node_profile(file->node)->pma_capabilities & PMA_XMIT_WAIT))
 		value = 0;
-	return SHOW("%" PRIu64 "\n",
-	            counter_info[file->index].driver_trait ? value & most : MIN(value, most));
-}
-
-static unsigned map_entries(const struct sysfs_file *file)
-{
-	return port_layer(file->port)->has_scs ? OPA_MAP_SIZE : 0;
-}
-
-SHOWS(show_sl_to_sc, "%u\n", port_tag_for(file->fabric, file->port, file->index));
-SHOWS(show_sc_to_vl, "%u\n",
-      opa_port(file->fabric, file->port)->maps[MAP_SC_TO_VL].to[file->index]);
-
-static unsigned vl_entries(const struct sysfs_file *file)
-{
-	return port_layer(file->port)->has_scs ? VL_MANAGEMENT + 1 : 0;
-}
-
-static int show_vl_mtu(const struct sysfs_file *file, char *text)
-{
-	enum mtu mtu = port_mtu(file->fabric, file->port, file->index);
-
-	return SHOW("%u\n", mtu ? mtu_bytes(mtu) : 0);
+	return SHOW("%" PRIu64 "\n", value);
 }
 
 SHOWS(show_abi_version, "%u\n", UMAD_ABI_VERSION);
@@ -244,17 +159,10 @@ const struct sysfs_attribute sysfs_device_attributes[] = {
 	VALUE("node_guid",      show_node_guid),
 	VALUE("sys_image_guid", show_system_guid),
 	VALUE("fw_ver",         show_firmware),
-	ONLY("hca_type",        show_hca_type, is_not_hfi1),
-	ONLY("boardversion",    show_board_version, is_hfi1),
-	ONLY("serial",          show_serial, is_hfi1),
-	ONLY("nctxts",          show_contexts, is_hfi1),
-	ONLY("nfreectxts",      show_contexts, is_hfi1),
-	VALUE("hw_rev",         show_revision),
-	ONLY("board_id",        show_board_id, is_adapter),
 	{ .name = "node_desc", .show = show_description, .kind = SYSFS_DESCRIPTION },
 	{ .name = "device", .show = sysfs_show_pci_link, .kind = SYSFS_LINK, .exists = is_adapter },
 	FOLDER("ports"),
-	{},
+	{ .more = sysfs_driver_attributes },
 };
 
 const struct sysfs_attribute sysfs_port_attributes[] = {
@@ -273,12 +181,7 @@ const struct sysfs_attribute sysfs_port_attributes[] = {
 	TABLE("gid_attrs/types", show_gid_type, gid_entries),
 	TABLE("gid_attrs/ndevs", show_gid_interface, gid_entries),
 	TABLE("counters",        show_counter, counter_entries, .entry_name = counter_file),
-	TABLE("hw_counters",     show_counter, driver_counter_entries,
-	      .entry_name = driver_counter_file),
-	TABLE("sl2sc",           show_sl_to_sc, map_entries),
-	TABLE("sc2vl",           show_sc_to_vl, map_entries),
-	TABLE("vl2mtu",          show_vl_mtu, vl_entries),
-	{},
+	{ .more = sysfs_driver_port_attributes },
 };
 
 const struct sysfs_attribute sysfs_mad_class_attributes[] = {

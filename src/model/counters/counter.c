@@ -6,7 +6,7 @@
 #include "model/counters/waiting.h"
 
 /* Each SL may have reached a link on each of its VLs. */
-#define VL_METERS_MAX (16 * 8)
+#define VL_METERS_MAX (32 * 8)
 
 /*
  * A port has a list of these, for the counters that were ever touched. A counter reads as `held`,
@@ -62,7 +62,7 @@ static void add_data(const struct reading *reading, bool received, unsigned sl, 
 {
 	uint64_t *totals = reading->totals;
 
-	add_to(totals, (received ? CTR_SL_RCV_WORDS : CTR_SL_XMIT_WORDS) + sl, words);
+	add_to(totals, sl_words_counter(sl, received), words);
 	add_to(totals, received ? CTR_VL_RCV_PACKETS + vl : CTR_XMIT_UNICAST, packets);
 	if (received)
 		add_to(totals, CTR_VL_RCV_WORDS + vl, words);
@@ -113,7 +113,8 @@ void port_read_totals(const struct fabric *fabric, const struct port *port, cons
 	memset(totals, 0, CTR_COUNT * sizeof(*totals));
 	add_direction(&reading, port->tally, false);
 	add_direction(&reading, port->tally ^ !hears_itself, true);
-	if (fabric->image->has_verbs && !node_is_switch(port_node(fabric, port)))
+	if (node_has(port_node(fabric, port),
+	             fabric->image->has_verbs ? TRAIT_ADAPTER : TRAIT_HOST_VERBS))
 		for (unsigned i = 0; i < DRIVER_COUNTERS; i++)
 			add_to(totals, CTR_FIRST_DRIVER + i, adapter_tallies(fabric, port)[i]);
 	for_each_in(const struct cell, cell, fabric, port->counters)
@@ -130,28 +131,28 @@ static void apply_cells(const struct fabric *fabric, const struct port *port,
 }
 
 void port_read_raw_counters(const struct fabric *fabric, const struct port *port,
-                            uint64_t values[CTR_COUNT])
+                            const struct path *path, uint64_t values[CTR_COUNT])
 {
-	port_read_totals(fabric, port, nullptr, values);
+	port_read_totals(fabric, port, path, values);
 	apply_cells(fabric, port, values);
 }
 
 void port_read_counters(const struct fabric *fabric, const struct port *port,
                         const struct path *path, uint64_t values[CTR_COUNT])
 {
-	port_read_totals(fabric, port, path, values);
-	apply_cells(fabric, port, values);
+	port_read_raw_counters(fabric, port, path, values);
 	if (unlikely(port_waits_in_cycles(fabric, port)))
 		waiting_convert(fabric, port, values);
 }
 
-void port_read_ib_counters(const struct fabric *fabric, const struct port *port,
-                           const struct path *path, uint64_t values[CTR_COUNT])
+void port_report_counters(const struct fabric *fabric, const struct port *port,
+                          const struct path *path, uint64_t values[CTR_COUNT])
 {
+	const uint16_t *blank = port_profile(fabric, port)->blank_counters;
+
 	port_read_counters(fabric, port, path, values);
-	if (unlikely(port_layer(port)->dialect != DIALECT_IB))
-		values[CTR_SYMBOL_ERRORS] = values[CTR_VL15_DROPPED] = values[CTR_XMIT_UNICAST] =
-			values[CTR_RCV_UNICAST] = 0;
+	while (blank && *blank != CTR_NONE)
+		values[*blank++] = 0;
 }
 
 uint64_t port_counter(const struct fabric *fabric, const struct port *port, enum counter counter)
@@ -176,21 +177,23 @@ static struct cell *cell_edit(struct fabric *fabric, const struct port *port, en
 	return arena_at(fabric, fresh);
 }
 
-static void announce_rise(struct fabric *fabric, const struct port *port, enum counter counter)
+static void announce_rise(struct fabric *fabric, const struct port *port, struct rise rise)
 {
 	if (port_layer(port)->counter_rose)
-		port_layer(port)->counter_rose(fabric, port, counter, nullptr);
+		port_layer(port)->counter_rose(fabric, port, &rise);
 }
 
 void port_count(struct fabric *fabric, const struct port *port, enum counter counter,
                 uint64_t amount)
 {
-	for (; amount && counter != CTR_NONE; counter = counter_info[counter].parent) {
-		struct cell *cell = cell_edit(fabric, port, counter);
+	if (!amount)
+		return;
+	for (unsigned each = counter; each != CTR_NONE; each = counter_info[each].parent) {
+		struct cell *cell = cell_edit(fabric, port, each);
 
 		cell->held = add_saturating(cell->held, amount);
-		announce_rise(fabric, port, counter);
 	}
+	announce_rise(fabric, port, (struct rise){ counter });
 }
 
 void port_hold_counter(struct fabric *fabric, const struct port *port, enum counter counter,
@@ -225,14 +228,14 @@ void port_set_counters(struct fabric *fabric, const struct port *port, const str
 	uint64_t totals[CTR_COUNT], values[CTR_COUNT];
 
 	if (port_waits_in_cycles(fabric, port))
-		waiting_fold(fabric, port);
-	port_read_counters(fabric, port, path, values);
+		waiting_prepare_to_set(fabric, port, counters, count, value);
+	port_read_raw_counters(fabric, port, path, values);
 	port_read_totals(fabric, port, path, totals);
 	for (const uint16_t *counter = counters; counter < counters + count; counter++) {
 		if (value != values[*counter])
 			port_hold_counter(fabric, port, *counter, value, totals);
 		if (value > values[*counter])
-			announce_rise(fabric, port, *counter);
+			announce_rise(fabric, port, (struct rise){ *counter });
 	}
 }
 
@@ -247,8 +250,12 @@ void port_accrue(const struct accrual *accrual, const struct port *port, enum co
 		return;
 	meter_accrue(meter, accrual, amount);
 	fabric_image(accrual->fabric)->has_rates |= accrual->is_rate;
-	if (accrual->is_rate || meter_read(meter, accrual->now_ns) != before)
-		announce_rise(accrual->fabric, port, counter);
+	if (accrual->is_rate)
+		announce_rise(
+			accrual->fabric, port,
+			(struct rise){ counter, .due_ns = meter_next_ns(meter, accrual->now_ns) });
+	else if (meter_read(meter, accrual->now_ns) != before)
+		announce_rise(accrual->fabric, port, (struct rise){ counter });
 }
 
 static struct vl_meter *vl_meter_edit(struct fabric *fabric, uint32_t index, unsigned sl,

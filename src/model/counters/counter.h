@@ -11,10 +11,10 @@
 
 struct counter_info {
 	const char *name;
-	const char *file;       /* This is its name in sysfs, or null. */
+	const char *file;       /* This is its name in sysfs's counters/, or null. */
 	uint16_t first, parent; /* `first` is CTR_NONE unless the counter is one of many. */
 	uint8_t file_width;
-	uint32_t driver_trait; /* Adapters with this trait have it in hw_counters/. It may be 0. */
+	uint64_t driver_traits; /* Adapters with one of these count it in their tallies. */
 };
 
 extern const struct counter_info counter_info[CTR_COUNT];
@@ -28,6 +28,13 @@ int counter_by_name(const char *name);
 
 /* It returns the most arena that one port's counters can ever take. */
 uint64_t counters_room(void);
+
+/* A link layer is told of a counter that has risen, or that a steady rate is going to raise. */
+struct rise {
+	enum counter counter;
+	const struct packet *cause; /* It may be null. */
+	uint64_t due_ns;            /* It is 0 unless the rise is yet to come. */
+};
 
 /* A path goes there and back, each way with two LID-routed parts and a directed one. */
 #define PATH_MAX_HOPS 1160
@@ -78,14 +85,28 @@ static inline _Atomic uint64_t *adapter_tallies(const struct fabric *fabric,
 	       (size_t)port->end_port * DRIVER_COUNTERS;
 }
 
-/* It moves a driver's counter, if the adapter has it. Any process may call it. */
+/* These move a driver's counter, if the adapter has it. Any process may call them. */
+static inline void adapter_add(const struct fabric *fabric, const struct port *port,
+                               enum counter counter, uint64_t amount)
+{
+	if (port_profile(fabric, port)->traits & counter_info[counter].driver_traits)
+		atomic_fetch_add_explicit(
+			&adapter_tallies(fabric, port)[counter - CTR_FIRST_DRIVER], amount,
+			memory_order_relaxed);
+}
+
 static inline void adapter_count(const struct fabric *fabric, const struct port *port,
                                  enum counter counter)
 {
-	if (port_profile(fabric, port)->traits & counter_info[counter].driver_trait)
-		atomic_fetch_add_explicit(
-			&adapter_tallies(fabric, port)[counter - CTR_FIRST_DRIVER], 1,
-			memory_order_relaxed);
+	adapter_add(fabric, port, counter, 1);
+}
+
+/* Only InfiniBand's 16 SLs have counters of their own. */
+static inline enum counter sl_words_counter(unsigned sl, bool received)
+{
+	if (sl >= 16)
+		return received ? CTR_RCV_WORDS : CTR_XMIT_WORDS;
+	return (received ? CTR_SL_RCV_WORDS : CTR_SL_XMIT_WORDS) + sl;
 }
 
 /* It reads all counters since their last clear, as if `path`, which may be null, were tallied. */
@@ -93,9 +114,9 @@ void port_read_counters(const struct fabric *fabric, const struct port *port,
                         const struct path *path, uint64_t values[CTR_COUNT]);
 uint64_t port_counter(const struct fabric *fabric, const struct port *port, enum counter counter);
 
-/* It reads them as InfiniBand's attributes and sysfs do, where Omni-Path leaves some at 0. */
-void port_read_ib_counters(const struct fabric *fabric, const struct port *port,
-                           const struct path *path, uint64_t values[CTR_COUNT]);
+/* It reads them as the port's performance agent reports them, which leaves some at 0. */
+void port_report_counters(const struct fabric *fabric, const struct port *port,
+                          const struct path *path, uint64_t values[CTR_COUNT]);
 /* Totals are what tallies and meters have ever counted, modulo 2^64. No clear touches them. */
 void port_read_totals(const struct fabric *fabric, const struct port *port, const struct path *path,
                       uint64_t totals[CTR_COUNT]);
@@ -111,7 +132,7 @@ void port_set_counters(struct fabric *fabric, const struct port *port, const str
 void port_clear_all_counters(struct fabric *fabric, const struct port *port);
 /* These carry the counters over a change of the totals: the caller reads before and holds after. */
 void port_read_raw_counters(const struct fabric *fabric, const struct port *port,
-                            uint64_t values[CTR_COUNT]);
+                            const struct path *path, uint64_t values[CTR_COUNT]);
 void port_hold_counters(struct fabric *fabric, const struct port *port,
                         const uint64_t values[CTR_COUNT]);
 

@@ -9,8 +9,10 @@
 const struct counter_info counter_info[CTR_COUNT] = {
 #define ONE(id, name, up)               [CTR_##id] = { name, nullptr, CTR_NONE, CTR_##up },
 #define FILED(id, name, up, file, bits) [CTR_##id] = { name, file, CTR_NONE, CTR_##up, bits },
-#define DRIVER(id, file)                [CTR_##id] = { file, file, CTR_NONE, CTR_NONE, 32, TRAIT_DRIVER_COUNTERS },
-#define HNS(id, file, up)               [CTR_##id] = { file, file, CTR_NONE, CTR_##up, 64, TRAIT_HNS_COUNTERS },
+#define MLX5(id, file)                  [CTR_##id] = { file, nullptr, CTR_NONE, CTR_NONE, 0, TRAIT_MLX5_COUNTERS },
+#define SHARED(id, file)                [CTR_##id] = { file, nullptr, CTR_NONE, CTR_NONE, 0, TRAIT_MLX5_COUNTERS | TRAIT_HOST_VERBS },
+#define RDMAVT(id, name)                [CTR_##id] = { name, nullptr, CTR_NONE, CTR_NONE, 0, TRAIT_HOST_VERBS },
+#define HNS(id, file, up)               [CTR_##id] = { file, nullptr, CTR_NONE, CTR_##up, 0, TRAIT_HNS_COUNTERS },
 #define MANY(id, name, up, count)       [CTR_##id ... CTR_##id##_LAST] = { name, nullptr, CTR_##id, CTR_##up },
 	COUNTERS
 };
@@ -76,5 +78,5 @@ int counter_by_name(const char *name)
 	for (unsigned i = 0; i < ARRAY_SIZE(opa_names); i++)
 		if (is_same_name(name, opa_names[i].name))
 			return opa_names[i].counter;
-	return -1;
+	return counter_by_file(name);
 }

@@ -4,8 +4,10 @@
  *
  * ONE(id, name, parent) is one counter, by perfquery's name; MANY(id, name, parent, count) is one
  * for each VL, SL or lane, whose number follows the name. What a counter gains, its parent gains
- * too. FILED(id, name, parent, file, bits) is also in sysfs's counters/; DRIVER(id, file) is in
- * mlx5's hw_counters/ alone, and HNS(id, file, parent) in that of hns.
+ * too. FILED(id, name, parent, file, bits) is also in sysfs's counters/. The rest belong to
+ * drivers: MLX5(id, file) to that one, HNS(id, file, parent) to hns, RDMAVT(id, name) to qib and
+ * hfi1, and SHARED(id, file) to mlx5 and those two. counter_files.c has the last two's names for
+ * them.
  */
 #pragma once
 
@@ -72,13 +74,16 @@
 	ONE(CONFIGURATION_ERRORS,  "FMConfigErrors",                 NONE) \
 	ONE(UNCORRECTABLE_ERRORS,  "UncorrectableErrors",            NONE) \
 	ONE(WAIT_CYCLES,           "WaitCycles",                     NONE) \
-	ONE(PAST_WAIT_CYCLES,      "PastWaitCycles",                 NONE) \
+	ONE(LINK_UPS,              "SwLinkUp",                       NONE) \
 	MANY(VL_WAIT_CYCLES,       "VLWaitCycles",                   WAIT_CYCLES,    16) \
 	MANY(VL_XMIT_WORDS,        "PortVLXmitData",                 NONE,           16) \
 	MANY(VL_XMIT_PACKETS,      "PortVLXmitPkts",                 NONE,           16) \
 	MANY(VL_XMIT_DISCARDS,     "PortVLXmitDiscards",             NONE,           16) \
 	MANY(VL_RCV_FECN,          "PortVLRcvFECN",                  RCV_FECN,       16) \
 	MANY(VL_RCV_BECN,          "PortVLRcvBECN",                  RCV_BECN,       16) \
+	MANY(VL_WASTED_TIME,       "PortVLXmitWastedBW",             WASTED_TIME,    16) \
+	MANY(VL_WAITING_WITH_DATA, "PortVLXmitWaitData",             WAITING_WITH_DATA, 16) \
+	MANY(VL_BUBBLES,           "PortVLRcvBubble",                BUBBLES,        16) \
 	MANY(VL_MARKS,             "PortVLMarkFECN",                 MARKS,          16) \
 	\
 	ONE(SYNC_HEADER_ERRORS,    "SyncHeaderErrorCounter",         NONE) \
@@ -96,31 +101,37 @@
 	ONE(QKEY_VIOLATIONS,       "QkeyViolations",                 NONE) \
 	ONE(CONGESTION_EVENTS,     "LogEventsCounter",               NONE) \
 	\
-	DRIVER(WRITE_REQUESTS,     "rx_write_requests") \
-	DRIVER(READ_REQUESTS,      "rx_read_requests") \
-	DRIVER(ATOMIC_REQUESTS,    "rx_atomic_requests") \
-	DRIVER(DCT_CONNECTS,       "rx_dct_connect") \
-	DRIVER(ICRC_ENCAPSULATED,  "rx_icrc_encapsulated") \
-	DRIVER(OUT_OF_BUFFER,      "out_of_buffer") \
-	DRIVER(OUT_OF_SEQUENCE,    "out_of_sequence") \
-	DRIVER(DUPLICATE_REQUESTS, "duplicate_request") \
-	DRIVER(RNR_RETRIES,        "rnr_nak_retry_err") \
-	DRIVER(SEQUENCE_NAKS,      "packet_seq_err") \
-	DRIVER(IMPLIED_NAKS,       "implied_nak_seq_err") \
-	DRIVER(ACK_TIMEOUTS,       "local_ack_timeout_err") \
-	DRIVER(REQUESTER_ERRORS,   "req_cqe_error") \
-	DRIVER(REQUESTER_FLUSHES,  "req_cqe_flush_error") \
-	DRIVER(REQUESTER_ACCESS,   "req_remote_access_errors") \
-	DRIVER(REQUESTER_INVALID,  "req_remote_invalid_request") \
-	DRIVER(RESPONDER_ERRORS,   "resp_cqe_error") \
-	DRIVER(RESPONDER_FLUSHES,  "resp_cqe_flush_error") \
-	DRIVER(RESPONDER_ACCESS,   "resp_remote_access_errors") \
-	DRIVER(RESPONDER_LENGTH,   "resp_local_length_error") \
-	DRIVER(ADAPTIVE_RETRIES,   "roce_adp_retrans") \
-	DRIVER(ADAPTIVE_TIMEOUTS,  "roce_adp_retrans_to") \
-	DRIVER(SLOW_RESTARTS,      "roce_slow_restart") \
-	DRIVER(SLOW_RESTART_CNPS,  "roce_slow_restart_cnps") \
-	DRIVER(SLOW_RESTART_MOVES, "roce_slow_restart_trans") \
+	MLX5(WRITE_REQUESTS,       "rx_write_requests") \
+	MLX5(READ_REQUESTS,        "rx_read_requests") \
+	MLX5(ATOMIC_REQUESTS,      "rx_atomic_requests") \
+	MLX5(DCT_CONNECTS,         "rx_dct_connect") \
+	MLX5(ICRC_ENCAPSULATED,    "rx_icrc_encapsulated") \
+	MLX5(OUT_OF_BUFFER,        "out_of_buffer") \
+	SHARED(OUT_OF_SEQUENCE,    "out_of_sequence") \
+	SHARED(DUPLICATE_REQUESTS, "duplicate_request") \
+	SHARED(RNR_RETRIES,        "rnr_nak_retry_err") \
+	SHARED(SEQUENCE_NAKS,      "packet_seq_err") \
+	SHARED(IMPLIED_NAKS,       "implied_nak_seq_err") \
+	SHARED(ACK_TIMEOUTS,       "local_ack_timeout_err") \
+	MLX5(REQUESTER_ERRORS,     "req_cqe_error") \
+	MLX5(REQUESTER_FLUSHES,    "req_cqe_flush_error") \
+	MLX5(REQUESTER_ACCESS,     "req_remote_access_errors") \
+	MLX5(REQUESTER_INVALID,    "req_remote_invalid_request") \
+	MLX5(RESPONDER_ERRORS,     "resp_cqe_error") \
+	MLX5(RESPONDER_FLUSHES,    "resp_cqe_flush_error") \
+	MLX5(RESPONDER_ACCESS,     "resp_remote_access_errors") \
+	MLX5(RESPONDER_LENGTH,     "resp_local_length_error") \
+	MLX5(ADAPTIVE_RETRIES,     "roce_adp_retrans") \
+	MLX5(ADAPTIVE_TIMEOUTS,    "roce_adp_retrans_to") \
+	MLX5(SLOW_RESTARTS,        "roce_slow_restart") \
+	MLX5(SLOW_RESTART_CNPS,    "roce_slow_restart_cnps") \
+	MLX5(SLOW_RESTART_MOVES,   "roce_slow_restart_trans") \
+	\
+	RDMAVT(DRIVER_DROPS,       "pkt_drops") \
+	RDMAVT(LOOPBACKS,          "loop_pkts") \
+	RDMAVT(ACKS,               "rc_acks") \
+	RDMAVT(RESENDS,            "rc_resends") \
+	RDMAVT(OTHER_NAKS,         "other_naks") \
 	\
 	HNS(HNS_RCV_RC,         "rx_rc_pkt",            HNS_RCV) \
 	HNS(HNS_RCV_UC,         "rx_uc_pkt",            HNS_RCV) \
@@ -148,13 +159,17 @@
 enum counter {
 #define ONE(id, ...)              CTR_##id,
 #define FILED                     ONE
-#define DRIVER                    ONE
+#define MLX5                      ONE
+#define SHARED                    ONE
+#define RDMAVT                    ONE
 #define HNS                       ONE
 #define MANY(id, name, up, count) CTR_##id, CTR_##id##_LAST = CTR_##id + (count) - 1,
 	COUNTERS
 #undef ONE
 #undef FILED
-#undef DRIVER
+#undef MLX5
+#undef SHARED
+#undef RDMAVT
 #undef HNS
 #undef MANY
 	CTR_COUNT,

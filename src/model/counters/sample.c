@@ -1,8 +1,13 @@
 #include "model/counters/sample.h"
 
+#include <string.h>
+
+#include "model/clock.h"
 #include "model/extras.h"
 
 #define BITS_PER_STEP 10
+
+#define DRIVER_PERIOD_NS NS_PER_S /* So often qib looks whether it can have its sampler back. */
 
 enum counter sample_counter(unsigned selector)
 {
@@ -38,22 +43,32 @@ static const struct port *sampled_port(const struct fabric *fabric, const struct
 	                 port_extras(fabric, owner)->sample.port_number);
 }
 
+static void take_counts(const struct fabric *fabric, const struct port *port, struct sample *sample)
+{
+	uint64_t totals[CTR_COUNT];
+
+	port_read_totals(fabric, port, nullptr, totals);
+	for (unsigned selector = 1; selector < SAMPLE_SELECTORS; selector++)
+		sample->counts[selector] =
+			totals[sample_counter(selector)] -
+			(sample->status == SAMPLE_WAITING ? 0 : sample->counts[selector]);
+}
+
 void sample_step(struct fabric *fabric, const struct port *owner)
 {
 	struct sample *sample = &port_extras_edit(fabric, owner)->sample;
-	bool is_start = sample->status == SAMPLE_WAITING;
-	uint64_t totals[CTR_COUNT];
 
-	port_read_totals(fabric, sampled_port(fabric, owner), nullptr, totals);
-	for (unsigned slot = 0; slot < SAMPLE_MAX_SLOTS; slot++) {
-		enum counter counter = sample_counter(sample->selectors[slot]);
-
-		sample->results[slot] =
-			counter == CTR_NONE
-				? 0
-				: totals[counter] - (is_start ? 0 : sample->results[slot]);
+	if (sample_is_in_progress(sample))
+		take_counts(fabric, sampled_port(fabric, owner), sample);
+	if (sample->status == SAMPLE_WAITING) {
+		sample->status = SAMPLE_RUNNING;
+	} else if (sample->status == SAMPLE_RUNNING &&
+	           node_has(port_node(fabric, owner), TRAIT_BORROWS_SAMPLER)) {
+		sample->status = SAMPLE_UNREAD;
+	} else {
+		memcpy(sample->results, sample->counts, sizeof(sample->results));
+		sample->status = SAMPLE_DONE;
 	}
-	sample->status = is_start ? SAMPLE_RUNNING : SAMPLE_DONE;
 }
 
 uint64_t sample_step_ns(const struct fabric *fabric, const struct port *owner)
@@ -62,5 +77,7 @@ uint64_t sample_step_ns(const struct fabric *fabric, const struct port *owner)
 	uint32_t ticks =
 		sample->status == SAMPLE_WAITING ? sample->delay_ticks : sample->interval_ticks;
 
+	if (sample->status == SAMPLE_UNREAD)
+		return DRIVER_PERIOD_NS - fabric_time_ns(fabric) % DRIVER_PERIOD_NS;
 	return (uint64_t)(ticks * port_tick_ns(fabric, sampled_port(fabric, owner)) + 0.5);
 }

@@ -9,6 +9,7 @@ enum sample_status {
 	SAMPLE_DONE,
 	SAMPLE_WAITING,
 	SAMPLE_RUNNING,
+	SAMPLE_UNREAD, /* It is done, and a driver that borrows the sampler has yet to notice. */
 };
 
 /* These codes say what a slot counts. A slot with any other code reads 0. */
@@ -24,11 +25,17 @@ enum sample_selector {
 enum counter sample_counter(unsigned selector);
 
 struct sample {
-	uint64_t results[SAMPLE_MAX_SLOTS]; /* While it runs, these are the totals at its start. */
+	/* Both are by selector. While it runs, the first are the totals at its start. */
+	uint64_t counts[SAMPLE_SELECTORS], results[SAMPLE_SELECTORS];
 	uint32_t delay_ticks, interval_ticks;
 	uint16_t tag, selectors[SAMPLE_MAX_SLOTS];
 	uint8_t status, port_number;
 };
+
+static inline bool sample_is_in_progress(const struct sample *sample)
+{
+	return sample->status == SAMPLE_WAITING || sample->status == SAMPLE_RUNNING;
+}
 
 /* The unit of waiting and of samples is (code + 1) times ten bit times of a lane. */
 unsigned port_tick_code(const struct fabric *fabric, const struct port *port);
