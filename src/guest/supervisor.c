@@ -261,19 +261,18 @@ static int64_t serve_reread(struct call *call)
 	char target[PATH_MAX];
 	struct proc_link link = follow(call, (int)call->notice.data.args[0], target);
 	const char *path = value_file_path(target);
-	struct sysfs_file file;
-	int fd = path && choose_host(call) &&
-	                         sysfs_find(&call->supervisor->fabric, call->supervisor->host, path,
-	                                    &file) &&
-	                         file.attribute
-	                 ? open(link.path, O_RDWR | O_CLOEXEC)
-	                 : -1;
+	struct sysfs_file file = {};
+	bool is_there = true;
+	int fd;
 
+	if (path && choose_host(call))
+		sysfs_find(&call->supervisor->fabric, call->supervisor->host, path, &file);
+	fd = file.attribute ? open(link.path, O_RDWR | O_CLOEXEC) : -1;
 	if (fd >= 0) {
-		value_file_refresh(fd, &file);
+		is_there = value_file_refresh(fd, &file);
 		close(fd);
 	}
-	return PASS_ON;
+	return is_there || call->notice.data.nr == SCMP_SYS(lseek) ? PASS_ON : -ENODEV;
 }
 
 static const struct handler {

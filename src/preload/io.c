@@ -28,7 +28,7 @@ static ssize_t read_for(const void *caller, int fd, void *buffer, size_t size)
 	ssize_t result;
 
 	if (!is_umad(fd, caller))
-		return REAL(read)(reread_here(fd), buffer, size);
+		return reread_here(fd) ? REAL(read)(fd, buffer, size) : libc_result(-ENODEV);
 	pthread_testcancel();
 	while ((result = umad_file_read(fd, buffer, size)) == -EAGAIN &&
 	       !(fcntl(fd, F_GETFL) & O_NONBLOCK))
@@ -85,8 +85,9 @@ static ssize_t each_part(int fd, const struct iovec *parts, int count, bool writ
 
 WRAPPER ssize_t readv(int fd, const struct iovec *parts, int count)
 {
-	return is_umad(fd, nullptr) ? each_part(fd, parts, count, false)
-	                            : REAL(readv)(reread_here(fd), parts, count);
+	if (is_umad(fd, nullptr))
+		return each_part(fd, parts, count, false);
+	return reread_here(fd) ? REAL(readv)(fd, parts, count) : libc_result(-ENODEV);
 }
 
 WRAPPER ssize_t writev(int fd, const struct iovec *parts, int count)

@@ -31,64 +31,66 @@ bool reread_adopt(int fd)
 	path = REAL(readlink)(link, target, sizeof(target) - 1) > 0 ? value_file_path(target)
 	                                                            : nullptr;
 	session = path ? session_get() : nullptr;
-	return session && sysfs_find(&session->fabric, session->host, path, &values[fd]) &&
-	       values[fd].attribute;
+	if (session)
+		sysfs_find(&session->fabric, session->host, path, &values[fd]);
+	return session && values[fd].attribute;
 }
 
-static void refresh(int fd)
+static bool refresh(int fd)
 {
 	UNNOTICED;
 
-	if (fabric_is_served(values[fd].fabric))
-		value_file_refresh(fd, &values[fd]);
+	return !fabric_is_served(values[fd].fabric) || value_file_refresh(fd, &values[fd]);
 }
 
-static int reread_at(int fd, off_t offset)
+static bool reread_at(int fd, off_t offset)
 {
-	if (!offset && descriptor_is(fd, FD_VALUE))
-		refresh(fd);
-	return fd;
+	return offset || !descriptor_is(fd, FD_VALUE) || refresh(fd);
 }
 
-int reread_here(int fd)
+bool reread_here(int fd)
 {
 	bool is_fresh =
 		descriptor_noted_kind(fd) == FD_VALUE && monotonic_ns() < opened_ns[fd] + FRESH_NS;
 
-	if (!is_fresh && descriptor_is(fd, FD_VALUE) && !REAL(lseek)(fd, 0, SEEK_CUR))
-		refresh(fd);
-	return fd;
+	return is_fresh || !descriptor_is(fd, FD_VALUE) || REAL(lseek)(fd, 0, SEEK_CUR) ||
+	       refresh(fd);
 }
 
 WRAPPER ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
 {
-	return REAL(pread)(reread_at(fd, offset), buffer, size, offset);
+	return reread_at(fd, offset) ? REAL(pread)(fd, buffer, size, offset) : libc_result(-ENODEV);
 }
 ALSO(pread64, pread);
 
 WRAPPER ssize_t __pread_chk(int fd, void *buffer, size_t size, off_t offset, size_t room)
 {
-	return REAL(__pread_chk)(reread_at(fd, offset), buffer, size, offset, room);
+	return reread_at(fd, offset) ? REAL(__pread_chk)(fd, buffer, size, offset, room)
+	                             : libc_result(-ENODEV);
 }
 ALSO(__pread64_chk, __pread_chk);
 
 WRAPPER ssize_t preadv(int fd, const struct iovec *parts, int count, off_t offset)
 {
-	return REAL(preadv)(reread_at(fd, offset), parts, count, offset);
+	return reread_at(fd, offset) ? REAL(preadv)(fd, parts, count, offset)
+	                             : libc_result(-ENODEV);
 }
 ALSO(preadv64, preadv);
 
 WRAPPER ssize_t preadv2(int fd, const struct iovec *parts, int count, off_t offset, int flags)
 {
-	return REAL(preadv2)(offset == -1 ? reread_here(fd) : reread_at(fd, offset), parts, count,
-	                     offset, flags);
+	return (offset == -1 ? reread_here(fd) : reread_at(fd, offset))
+	               ? REAL(preadv2)(fd, parts, count, offset, flags)
+	               : libc_result(-ENODEV);
 }
 ALSO(preadv64v2, preadv2);
 
 /* What follows may be a read by stdio, or a copy in the kernel, which would pass us by. */
 WRAPPER off_t lseek(int fd, off_t offset, int whence)
 {
-	return REAL(lseek)(whence == SEEK_SET ? reread_at(fd, offset) : fd, offset, whence);
+	if (whence == SEEK_SET)
+		reread_at(fd, offset);
+	return REAL(lseek)(fd, offset, whence);
 }
 ALSO(lseek64, lseek);
 

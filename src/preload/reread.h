@@ -7,5 +7,5 @@
 void reread_note(int fd, const struct sysfs_file *file);
 bool reread_adopt(int fd);
 
-/* Call it before a read of any descriptor at its position. It returns `fd`. */
-int reread_here(int fd);
+/* Call it before a read of any descriptor at its position. It is false if the device is gone. */
+bool reread_here(int fd);

@@ -10,6 +10,7 @@
 #include "model/counters/counter.h"
 #include "model/link.h"
 #include "server/verbs_client.h"
+#include "verbs/context.h"
 
 #define REPLY_MAX_BYTES 4096
 
@@ -36,7 +37,7 @@ static void describe_device(struct nlmsghdr *reply, const struct subject *subjec
 	char firmware[32];
 
 	PUT(32, PORT_INDEX, node->port_count);
-	PUT(64, CAP_FLAGS, 0);
+	PUT(64, CAP_FLAGS, DEVICE_CAPABILITIES);
 	if (*chip_firmware(node_chip(node), firmware, sizeof(firmware)))
 		PUT_TEXT(FW_VERSION, firmware);
 	PUT(64, NODE_GUID, node->guid);
@@ -299,8 +300,11 @@ static void on_readable(struct connection *connection)
 
 	if (!size || (size < 0 && errno != EAGAIN))
 		connection_close(connection);
-	else if (size > 0 && mnl_nlmsg_ok((struct nlmsghdr *)buffer, size))
-		serve(connection, (struct nlmsghdr *)buffer);
+	/* mnl_nlmsg_ok() would take a length beyond INT_MAX for a short one. */
+	for (const struct nlmsghdr *header = (struct nlmsghdr *)buffer;
+	     mnl_nlmsg_ok(header, size) && header->nlmsg_len <= (unsigned)size;
+	     header = mnl_nlmsg_next(header, &size))
+		serve(connection, header);
 }
 
 void netlink_open(struct connection *connection, uint32_t host)

@@ -26,6 +26,11 @@ enum limit {
 	LIMIT_GROUPS = 64, /* This limit is per QP. */
 };
 
+#define DEVICE_CAPABILITIES                                                                        \
+	(IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR | IBV_DEVICE_CURR_QP_STATE_MOD |      \
+	 IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |    \
+	 IBV_DEVICE_SRQ_RESIZE)
+
 /* A handle names one of these, and each kind of object starts with one. */
 struct object {
 	enum object_kind kind;

@@ -6,11 +6,6 @@
 #include "net/address.h"
 #include "verbs/command.h"
 
-#define CAPABILITIES                                                                               \
-	(IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR | IBV_DEVICE_CURR_QP_STATE_MOD |      \
-	 IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |    \
-	 IBV_DEVICE_SRQ_RESIZE)
-
 #define ACK_DELAY 16 /* This code means 268 ms. */
 
 int verbs_query_device(struct context *context, const struct ib_uverbs_query_device *,
@@ -28,7 +23,7 @@ int verbs_query_device(struct context *context, const struct ib_uverbs_query_dev
 		.vendor_id = node->vendor_id,
 		.vendor_part_id = node->device_id,
 		.hw_ver = node_profile(node)->revision,
-		.device_cap_flags = CAPABILITIES,
+		.device_cap_flags = DEVICE_CAPABILITIES,
 		.max_qp = LIMIT_QPS,
 		.max_qp_wr = LIMIT_REQUESTS,
 		.max_sge = LIMIT_SEGMENTS,
@@ -95,6 +90,9 @@ int verbs_query_port(struct context *context, const struct ib_uverbs_query_port 
 	if (port_layer(port)->needs_grh) {
 		response->link_layer = IBV_LINK_LAYER_ETHERNET;
 		response->flags = IBV_QPF_GRH_REQUIRED;
+		/* The driver fills in nothing that is a manager's business. */
+		response->bad_pkey_cntr = response->qkey_viol_cntr = 0;
+		response->max_vl_num = response->subnet_timeout = 0;
 	}
 	return 0;
 }

@@ -75,6 +75,20 @@ def test_the_folder_ends_with_the_last_values(paused):
     assert (paused.cwd / COUNTERS.lstrip("/") / "symbol_error").read_text() == "5\n"
 
 
+def test_the_folder_outlasts_changes_of_power_during_a_refresh(paused):
+    keeper = paused.start("fauxfab sysfs --host h02 --interval 1ms sys")
+    assert "keeping" in keeper.stdout.readline()
+
+    def files():
+        return sorted((paused.cwd / "sys/class").glob("*/*/**/*"))
+    before = files()
+    for _ in range(150):
+        paused.cli("node off h02")
+        paused.cli("node on h02")
+    paused.cli("down")
+    assert keeper.wait(10) == 0 and files() == before
+
+
 def test_the_folder_replaces_only_its_own_files(paused):
     ports = paused.cwd / "sys/class/infiniband/mlx5_0/ports"
     paused.cli("sysfs --host h16 --once sys")
@@ -95,9 +109,14 @@ int main(int argc, char **argv)
     int fd = open(argv[1], O_RDONLY);
     char text[99];
 
-    do
-        write(1, text, pread(fd, text, sizeof(text), 0));
-    while (getchar() != EOF);
+    do {
+        int length = pread(fd, text, sizeof(text), 0);
+
+        if (length < 0)
+            dprintf(1, "%m\n");
+        else
+            write(1, text, length);
+    } while (getchar() != EOF);
     return 3;
 }
 """
@@ -108,7 +127,11 @@ def test_a_static_program_with_a_kept_descriptor(paused):
     reader = paused.start(f"timeout 60 ./reader {COUNTERS}/symbol_error", stdin=subprocess.PIPE)
     assert reader.stdout.readline() == "0\n"
     paused.cli("counter set h02 symbol_error 12")
-    assert reader.communicate("x")[0] == "12\n" and reader.returncode == 3
+    reader.stdin.write("x")
+    reader.stdin.flush()
+    assert reader.stdout.readline() == "12\n"
+    paused.cli("node off h02")
+    assert reader.communicate("x")[0] == "No such device\n" and reader.returncode == 3
 
 
 def supervised(fabric, script, **options):

@@ -81,6 +81,21 @@ def test_a_kept_descriptor_reads_the_present_value():
         assert int(read()) == value
 
 
+@on_host("h02", "paused")
+def test_a_kept_descriptor_of_a_vanished_device():
+    fd = os.open(f"{PORT}/state", os.O_RDONLY)
+    subprocess.check_call("fauxfab node off h02".split())
+    for read in (lambda: os.read(fd, 99), lambda: os.pread(fd, 99, 0)):
+        with pytest.raises(OSError, match="No such device"):
+            read()
+
+
+def test_a_number_has_one_spelling(paused):
+    paused.run(f"cat {PORT}/pkeys/0")
+    paused.fails(f"cat {PORT}/pkeys/00")
+    paused.fails("cat /sys/class/infiniband/mlx5_0/ports/01/lid")
+
+
 def try_to_change_it(outside):
     """Through absolute paths, the working folder, descriptors, and their links in /proc."""
     entry = errno.EACCES if os.geteuid() else errno.EPERM

@@ -23,6 +23,9 @@ struct contents {
 struct writer {
 	struct sysfs_folder *folder;
 	size_t values;
+	/* The power may change at any moment, so a walk looks once at each node's. */
+	const struct node *node;
+	bool is_gone;
 	char last_path[SYSFS_PATH_MAX];
 	struct contents now, last;
 };
@@ -36,17 +39,29 @@ static uint64_t hash(const struct contents *contents)
 	return sum;
 }
 
-/* It reads the file and makes the path relative. It returns false for one outside the folder. */
-static bool take_entry(struct writer *writer, const char **path, const struct sysfs_file *file)
+/* It makes the path relative, or returns false for one outside the folder. */
+static bool is_inside(const struct writer *writer, const char **path)
+{
+	return (!*writer->folder->top || take_text(path, writer->folder->top)) &&
+	       take_text(path, "/");
+}
+
+/* It reads the file, and returns its hash. One that cannot be read just now stays as `before`. */
+static uint64_t read_entry(struct writer *writer, const struct sysfs_file *file, uint64_t before)
 {
 	int length = 0;
 
+	if (file->node != writer->node) {
+		writer->node = file->node;
+		writer->is_gone = sysfs_is_gone(file);
+	}
+	if (writer->is_gone)
+		return GONE;
 	if (file->kind == SYSFS_LINK || file->kind == SYSFS_VALUE ||
 	    file->kind == SYSFS_DESCRIPTION)
 		length = sysfs_read(file, writer->now.bytes);
 	writer->now.length = MAX(length, 0);
-	return (!*writer->folder->top || take_text(path, writer->folder->top)) &&
-	       take_text(path, "/");
+	return length == -EBUSY || length == -ENODEV ? before : hash(&writer->now);
 }
 
 static int write_file(int root, const char *path, enum sysfs_kind kind,
@@ -83,7 +98,7 @@ static int put_entry(struct writer *writer, const char *path, const struct sysfs
 {
 	int root = writer->folder->root, failure = 0;
 
-	if (sysfs_is_gone(file)) {
+	if (writer->is_gone) {
 		char *whole = format("/proc/self/fd/%d/%s", root, path);
 
 		remove_tree(whole);
@@ -100,11 +115,12 @@ static int put_entry(struct writer *writer, const char *path, const struct sysfs
 static int write_entry(void *context, const char *path, const struct sysfs_file *file)
 {
 	struct writer *writer = context;
+	uint64_t written;
 
-	if (!take_entry(writer, &path, file))
+	if (!is_inside(writer, &path))
 		return 0;
-	*array_push(&writer->folder->written) = sysfs_is_gone(file) ? GONE : hash(&writer->now);
-	return put_entry(writer, path, file);
+	written = *array_push(&writer->folder->written) = read_entry(writer, file, GONE);
+	return written == GONE && !writer->is_gone ? 0 : put_entry(writer, path, file);
 }
 
 int sysfs_folder_write(struct sysfs_folder *folder)
@@ -119,11 +135,11 @@ static int refresh_entry(void *context, const char *path, const struct sysfs_fil
 	int root = writer->folder->root, failure;
 	uint64_t *written, before;
 
-	if (!take_entry(writer, &path, file))
+	if (!is_inside(writer, &path))
 		return 0;
 	written = &writer->folder->written.items[writer->values++];
 	before = *written;
-	*written = sysfs_is_gone(file) ? GONE : hash(&writer->now);
+	*written = read_entry(writer, file, before);
 	if (*written == before)
 		return 0;
 	if (*written == GONE || before == GONE)

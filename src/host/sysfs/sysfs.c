@@ -45,6 +45,14 @@ int sysfs_read(const struct sysfs_file *file, char text[SYSFS_VALUE_MAX])
 	return outcome == READ_VALID ? length : -EBUSY;
 }
 
+/* A name has one spelling, so its number has no leading zero. */
+static bool take_index(const char **name, uint64_t *number)
+{
+	const char *start = *name;
+
+	return take_decimal(name, number) && (*start != '0' || *name == start + 1);
+}
+
 static bool find_entry(const struct sysfs_attribute *table, const char *name,
                        struct sysfs_file *file)
 {
@@ -52,7 +60,7 @@ static bool find_entry(const struct sysfs_attribute *table, const char *name,
 	uint64_t number;
 
 	if (!table->entry_name) {
-		if (!take_decimal(&name, &number) || *name || number >= count)
+		if (!take_index(&name, &number) || *name || number >= count)
 			return false;
 		file->index = number;
 		return true;
@@ -68,7 +76,7 @@ static bool find_entry(const struct sysfs_attribute *table, const char *name,
 
 static bool device_has(const struct sysfs_attribute *attribute, const struct sysfs_file *file)
 {
-	return (!attribute->traits || node_has(file->node, attribute->traits)) &&
+	return (!attribute->traits || (file->node && node_has(file->node, attribute->traits))) &&
 	       (!attribute->exists || attribute->exists(file));
 }
 
@@ -111,7 +119,7 @@ static bool find_in_device(const struct host *host, const char *path, struct sys
 		file->port = node_port(file->fabric, node, node_first_port_number(node));
 		if (!take_text(&rest, "/ports/"))
 			return find_attribute(sysfs_device_attributes, rest, file);
-		if (!take_decimal(&rest, &number) || !node_has_port(node, number) ||
+		if (!take_index(&rest, &number) || !node_has_port(node, number) ||
 		    (number && node_is_switch(node)))
 			return false;
 		file->port = node_port(file->fabric, node, number);
@@ -128,7 +136,7 @@ static bool take_mad_device(const struct host *host, const char **path, struct s
 	while (!take_text(path, device->name))
 		if (++device == mad_devices + ARRAY_SIZE(mad_devices))
 			return false;
-	if (!take_decimal(path, &number))
+	if (!take_index(path, &number))
 		return false;
 	file->kind = device->kind;
 	file->index = device->first_minor + number;
@@ -147,7 +155,7 @@ static bool take_verbs_device(const struct host *host, const char **path, struct
 {
 	uint64_t number;
 
-	if (!take_decimal(path, &number))
+	if (!take_index(path, &number))
 		return false;
 	file->kind = SYSFS_UVERBS;
 	file->index = UVERBS_FIRST_MINOR + number;

@@ -56,7 +56,10 @@ bool sysfs_may_own(const char *path);
 /* It says whether a normalised path is ours, existing or not. All real RDMA classes are ours. */
 bool sysfs_owns(const char *path);
 
-/* It finds only what may change or act: no folder, link or PCI file. `path` must be normalised. */
+/*
+ * It finds only what may change or act: no folder, link or PCI file. `path` must be normalised.
+ * The file of a device that is gone is not found, but `file` describes it all the same.
+ */
 bool sysfs_find(const struct fabric *fabric, const struct host *host, const char *path,
                 struct sysfs_file *file);
 

@@ -50,23 +50,25 @@ const char *value_file_path(char *link_target)
 	return path;
 }
 
-static void refresh(int fd, const struct sysfs_file *file, char *now, char *then)
+static bool refresh(int fd, const struct sysfs_file *file, char *now, char *then)
 {
 	int length = sysfs_read(file, now);
 	/* The call is raw because the preload's pread() comes here. */
 	long old_length = syscall(SYS_pread64, fd, then, SYSFS_VALUE_MAX, 0);
+	bool is_there = length != -ENODEV;
 
-	if (length < 0 || (old_length == length && !memcmp(now, then, length)))
-		return;
-	if (pwrite(fd, now, length, 0) == length && length < old_length)
+	length = is_there ? length : 0;
+	if (length >= 0 && (old_length != length || memcmp(now, then, length) != 0) &&
+	    pwrite(fd, now, length, 0) == length && length < old_length)
 		(void)!ftruncate(fd, length);
+	return is_there;
 }
 
-void value_file_refresh(int fd, const struct sysfs_file *file)
+bool value_file_refresh(int fd, const struct sysfs_file *file)
 {
 	char *room = scratch_take();
+	bool is_there = !room || refresh(fd, file, room, room + SYSFS_VALUE_MAX);
 
-	if (room)
-		refresh(fd, file, room, room + SYSFS_VALUE_MAX);
 	scratch_give_back(room);
+	return is_there;
 }

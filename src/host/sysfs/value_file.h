@@ -12,4 +12,5 @@ int value_file_open(const struct sysfs_file *file, const char *path, int flags);
 /* It returns the path that a descriptor stands for, given its link's target in /proc, or null. */
 const char *value_file_path(char *link_target);
 
-void value_file_refresh(int fd, const struct sysfs_file *file);
+/* If the device is gone, it empties the file and returns false. */
+bool value_file_refresh(int fd, const struct sysfs_file *file);
