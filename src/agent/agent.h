@@ -101,6 +101,13 @@ static inline bool request_refuse(struct request *request, enum drop_reason reas
 	return request_end(request, AGENT_DROPPED);
 }
 
+/* The request takes the port down. A chip answers first, and a driver is too late for that. */
+static inline void request_linger(struct request *request, const struct port *port)
+{
+	if (!node_has(request->node, TRAIT_HOST_AGENTS))
+		request->walk->lingering = port;
+}
+
 /* A reader gets false, and its request is left to the writer. */
 static inline bool request_may_write(struct request *request)
 {

@@ -97,26 +97,42 @@ static void port_booted(struct fabric *fabric, const struct port *port)
 		sc_to_sc_set(fabric, port, input, &opa_port_initial.maps[MAP_SL_TO_SC]);
 }
 
+static bool is_hfi1(const struct fabric *fabric, const struct port *port)
+{
+	return node_has(port_node(fabric, port), TRAIT_HFI1);
+}
+
+static void set_manager_key(struct fabric *fabric, const struct port *port, uint16_t pkey)
+{
+	pkey_table_edit(fabric, port)[PKEY_MANAGER_SLOT] = pkey;
+	fabric_emit(fabric, port, EVENT_PKEY_CHANGE);
+}
+
+/* hfi1 cannot know that its next neighbour will let it manage. */
 static void port_polls(struct fabric *fabric, const struct port *port)
 {
-	if (opa_port(fabric, port)->error_actions && node_has(port_node(fabric, port), TRAIT_HFI1))
+	if (!is_hfi1(fabric, port))
+		return;
+	if (opa_port(fabric, port)->error_actions)
 		opa_port_edit(fabric, port)->error_actions = 0;
+	if (pkey_table(fabric, port)[PKEY_MANAGER_SLOT])
+		set_manager_key(fabric, port, 0);
 }
 
 /* hfi1 takes its credits back, and finds no reason worth a note in being disabled. */
 static void link_fell(struct fabric *fabric, const struct port *port)
 {
-	bool is_hfi1 = node_has(port_node(fabric, port), TRAIT_HFI1);
 	struct opa_port *opa = opa_port_edit(fabric, port);
+	bool has_reason = opa->down_reason || opa->neighbor_down_reason;
 
 	opa->is_configured = false;
 	opa->lanes_lost = opa->bounce.reason = 0;
-	if (is_hfi1) {
+	if (is_hfi1(fabric, port)) {
 		memset(opa->buffers, 0, sizeof(opa->buffers));
 		opa->starved_vls = 0;
-	}
-	if (!opa->down_reason && !opa->neighbor_down_reason &&
-	    !(is_hfi1 && port->phys_state == PHYS_DISABLED)) {
+		if (!has_reason && port->phys_state != PHYS_DISABLED)
+			opa->down_reason = DOWN_NEIGHBOR_UNKNOWN;
+	} else if (!has_reason) {
 		opa->down_reason = DOWN_UNKNOWN;
 		opa->neighbor_down_reason = DOWN_NEIGHBOR_UNKNOWN;
 	}
@@ -146,20 +162,34 @@ static void link_rose(struct fabric *fabric, const struct port *port)
 		                            CTR_LINK_INTEGRITY_ERRORS, CTR_BUFFER_OVERRUNS };
 	struct opa_port *opa = opa_port_edit(fabric, port);
 
-	opa->init_reason = INIT_REASON_LINK_UP;
+	if (opa->init_reason >= INIT_REASON_TRANSIENT || !is_hfi1(fabric, port))
+		opa->init_reason = INIT_REASON_LINK_UP;
 	settle_crc(fabric, port);
 	if (port_is_external(fabric, port))
 		return;
+	opa->trap_qp = opa_port_initial.trap_qp;
+	opa->sa_qp = opa_port_initial.sa_qp;
+	opa->downgrade_widths = opa_port_initial.downgrade_widths;
+	opa->starved_vls = 0;
+	memcpy(opa->buffers, opa_port_initial.buffers, sizeof(opa->buffers));
 	port_count(fabric, port, CTR_LINK_UPS, 1);
 	waiting_follow_width(fabric, port);
 	port_set_counters(fabric, port, nullptr, cleared, ARRAY_SIZE(cleared), 0);
 	opa->latches[LATCH_RECEIVE].is_set = opa->latches[LATCH_XMIT_CONSTRAINT].is_set = false;
-	pkey_table_edit(fabric, port)[PKEY_MANAGER_SLOT] =
-		opa_may_manage(fabric, port) ? PKEY_FULL_MANAGER : 0;
-	fabric_emit(fabric, port, EVENT_PKEY_CHANGE);
+	if (opa_may_manage(fabric, port))
+		set_manager_key(fabric, port, PKEY_FULL_MANAGER);
 }
 
-/* It adds a data partition. Each switch port is told its peer's LID, for the next manager. */
+/* Each data VL that has an MTU may draw on all that VL 15 leaves. */
+static void share_buffers(struct opa_port *opa)
+{
+	opa->buffers->shared = OPA_BUFFER_SPACE - opa->buffers[1 + VL_MANAGEMENT].dedicated;
+	for (unsigned vl = 0; vl < OPA_DATA_VLS; vl++)
+		opa->buffers[1 + vl].shared = opa->mtu[vl] ? opa->buffers->shared : 0;
+	opa->starved_vls = 0;
+}
+
+/* Adapters get credits and a data partition, and switch ports their peers' LIDs. */
 static void configure(struct fabric *fabric)
 {
 	for_each_port(port, fabric) {
@@ -167,6 +197,9 @@ static void configure(struct fabric *fabric)
 
 		if (port_is_external(fabric, port))
 			continue;
+		if (port->number && port->state == PORT_INIT &&
+		    !opa_vls_with_credits(opa_port(fabric, port)))
+			share_buffers(opa_port_edit(fabric, port));
 		if (!*pkey_table(fabric, port)) {
 			*pkey_table_edit(fabric, port) = PKEY_APPLICATIONS;
 			fabric_emit(fabric, port, EVENT_PKEY_CHANGE);

@@ -160,10 +160,12 @@ void sm_ports_update(struct manager *manager)
 	for (uint32_t lid = 1; lid <= manager->subnet.lids.top; lid++) {
 		const struct port *port = lids_owner(&manager->subnet.lids, lid);
 
-		if (port && port->state != PORT_DOWN)
-			port_set_manager(fabric, port,
-			                 port_end(fabric, wanted[island_of[port->end_port]])->lid,
-			                 0);
+		if (!port || port->state == PORT_DOWN)
+			continue;
+		port_set_manager(fabric, port,
+		                 port_end(fabric, wanted[island_of[port->end_port]])->lid, 0);
+		if (!port_end(fabric, port)->subnet_timeout)
+			port_end(fabric, port)->subnet_timeout = SUBNET_TIMEOUT_USUAL;
 	}
 	free(wanted);
 }

@@ -64,7 +64,7 @@ struct port {
 	uint8_t fec_disabled; /* It has a bit for each speed from FDR on. */
 	bool enforce_inbound : 1, enforce_outbound : 1;
 	bool filter_raw_inbound : 1, filter_raw_outbound : 1;
-	bool trained_without_fec : 1;
+	bool trained_without_fec : 1, fell_from_active : 1;
 	bool is_lossy : 1; /* It spares the walk a look at the faults. */
 	uint8_t layer;
 } __attribute__((aligned(CACHE_LINE)));
@@ -75,6 +75,8 @@ struct key_guard {
 	uint16_t lease_s, violations;
 	uint8_t protection;
 };
+
+#define SUBNET_TIMEOUT_USUAL 18 /* This is about a second. */
 
 /* An end port holds an address. Each port of an adapter has one, and so has port 0 of a switch. */
 struct end_port {
@@ -153,9 +155,14 @@ static inline uint32_t cable_tallies(struct fabric_size size)
 	return 2 * (1 + size.links + SPARE_LINKS + size.switches);
 }
 
-/* Omni-Path has counters for VL 15, so its SMPs are tallied apart, this far behind the rest. */
-#define MANAGEMENT_TALLIES(size) cable_tallies(size)
-#define LINK_TALLIES(size)       (2 * (size_t)cable_tallies(size))
+/* Omni-Path counts by VL, so it has a plane of tallies for each data VL and then one for VL 15. */
+#define TALLY_PLANES       9
+#define LINK_TALLIES(size) (TALLY_PLANES * (size_t)cable_tallies(size))
+
+static inline uint32_t first_tally_of_vl(struct fabric_size size, unsigned vl)
+{
+	return MIN(vl, TALLY_PLANES - 1) * cable_tallies(size);
+}
 
 struct image {
 	uint64_t magic;

@@ -16,6 +16,7 @@ static void port_fall(struct fabric *fabric, struct port *port, enum phys_state 
 {
 	bool was_up = port->phys_state == PHYS_LINK_UP;
 
+	port->fell_from_active = port->state == PORT_ACTIVE;
 	port->state = PORT_DOWN;
 	port->phys_state = phys_state;
 	if (!port_layer(port)->keeps_speed)
@@ -182,19 +183,23 @@ void port_set_capability(struct fabric *fabric, const struct port *port, uint32_
 		fabric_emit(fabric, port, EVENT_CAPABILITY_CHANGE);
 }
 
+static void tell_end_ports(struct fabric *fabric, const struct node *node, enum port_event event)
+{
+	for_each_end_port_of(port, fabric, node)
+		fabric_emit(fabric, port, event);
+}
+
 void node_set_description(struct fabric *fabric, struct node *node, const char *text, size_t length)
 {
 	memset(node->description, 0, sizeof(node->description));
 	memcpy(node->description, text, MIN(length, DESCRIPTION_SIZE));
-	fabric_emit(fabric, node_port(fabric, node, node_first_port_number(node)),
-	            EVENT_DESCRIPTION_CHANGE);
+	tell_end_ports(fabric, node, EVENT_DESCRIPTION_CHANGE);
 }
 
 void node_set_system_guid(struct fabric *fabric, struct node *node, uint64_t guid)
 {
 	node->system_guid = guid;
-	fabric_emit(fabric, node_port(fabric, node, node_first_port_number(node)),
-	            EVENT_SYSTEM_GUID_CHANGE);
+	tell_end_ports(fabric, node, EVENT_SYSTEM_GUID_CHANGE);
 }
 
 const char *port_state_name(enum port_state state)

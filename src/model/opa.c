@@ -17,6 +17,7 @@ const struct opa_port opa_port_initial = {
 	.maps = { SAME, SAME, ONTO_VLS, ONTO_VLS },
 	.mtu = { [0 ... OPA_DATA_VLS - 1] = MTU_10240, [15] = MTU_2048 },
 	.data_vls = OPA_DATA_VLS,
+	.buffers[1 + 15].dedicated = OPA_VL15_CREDITS,
 	.init_reason = INIT_REASON_LINK_UP,
 	.downgrade_widths = BIT(WIDTH_4X + 1) - 1,
 	.lanes_at_last_reading = 4,
@@ -58,6 +59,15 @@ void sc_to_sc_set(struct fabric *fabric, const struct port *output, unsigned inp
 		*table = fresh;
 	}
 	((struct sc_map *)arena_at(fabric, *table))[input] = *map;
+}
+
+unsigned opa_vls_with_credits(const struct opa_port *opa)
+{
+	unsigned vls = 0;
+
+	for (unsigned vl = 0; vl < OPA_DATA_VLS; vl++)
+		vls |= (opa->buffers[1 + vl].dedicated || opa->buffers[1 + vl].shared) << vl;
+	return vls;
 }
 
 bool opa_may_manage(const struct fabric *fabric, const struct port *port)

@@ -9,6 +9,9 @@
 #define OPA_DATA_VLS  8
 #define SC_MANAGEMENT 15
 
+#define OPA_BUFFER_SPACE 0x880 /* The unit is 64 bytes. */
+#define OPA_VL15_CREDITS 0x110
+
 #define FORMATS_9B_AND_16B 0xa
 
 #define PKEY_LIMITED_MANAGER 0x7fff
@@ -26,7 +29,8 @@ enum down_reason {
 	DOWN_SMA_DISABLED = 61,
 };
 
-#define INIT_REASON_LINK_UP 1
+#define INIT_REASON_LINK_UP   1
+#define INIT_REASON_TRANSIENT 8 /* The reasons from here on end when the link next rises. */
 
 /* A port remembers the first error of each of these kinds. They are in the order of ErrorInfo. */
 enum latch {
@@ -111,6 +115,9 @@ static inline const struct sc_map *sc_to_sc(const struct fabric *fabric, const s
 
 void sc_to_sc_set(struct fabric *fabric, const struct port *output, unsigned input,
                   const struct sc_map *map);
+
+/* It returns a bit for each data VL that has any limit of its own. */
+unsigned opa_vls_with_credits(const struct opa_port *opa);
 
 /* It tells whether the far end lets this adapter hold the full management key. */
 bool opa_may_manage(const struct fabric *fabric, const struct port *port);

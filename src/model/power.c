@@ -7,7 +7,6 @@
 #include "model/link.h"
 #include "model/tables.h"
 
-#define SUBNET_TIMEOUT_INITIAL  18 /* This is about a second. */
 #define ERROR_THRESHOLD_INITIAL 8
 
 void port_reset_settings(const struct node *node, struct port *port)
@@ -39,7 +38,7 @@ void end_port_reset(const struct node *node, struct end_port *end)
 		.capabilities2 = end->capabilities2,
 		.gid_prefix = GID_PREFIX_DEFAULT,
 		.capabilities = node_profile(node)->capabilities,
-		.subnet_timeout = SUBNET_TIMEOUT_INITIAL,
+		.subnet_timeout = node_has(node, TRAIT_HOST_AGENTS) ? 0 : SUBNET_TIMEOUT_USUAL,
 	};
 }
 

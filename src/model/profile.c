@@ -99,6 +99,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.tick_ns = 4,
 		.vendor_id = VENDOR_QLOGIC,
 		.revision = 2,
+		.major_revision = 6,
 		.capabilities = CAP_TRAP | CAP_PATH_MIGRATION | CAP_SL_MAPPING | CAP_SYSTEM_GUID |
 				CAP_CONNECTION_MANAGER | CAP_DIRECTED_NOTICE | CAP_MASK_NOTICE |
 				CAP_LINK_LATENCY | CAP_CLIENT_REREGISTER | CAP_OTHER_CHANGES_NOTICE,
@@ -228,7 +229,7 @@ static const struct chip chips[] = {
 	{ PROFILE_MELLANOX_SWITCH, SPEED_NDR, 0xd2f2, { 31, 2012, 1068 }, "Quantum2", "MT_0000000577" },
 	{ PROFILE_MELLANOX_SWITCH, SPEED_XDR, 0xd2f4, { 35, 2014, 2152 }, "Quantum3", "MT_0000001089" },
 	{ PROFILE_PLAIN_SWITCH,    SPEED_QDR, 0x7320, { 0, 0, 0 }, "TrueScale", "" },
-	{ PROFILE_HNS,  SPEED_HDR, 0xa228, { 1, 9, 40 }, "HIP09", "" },
+	{ PROFILE_HNS,  SPEED_HDR, 0xa228, { 0, 9, 40 }, "HIP09", "" },
 	{ PROFILE_ETHERNET_SWITCH, SPEED_XDR, 0, { 0, 0, 0 }, "Ethernet", "" },
 	{ PROFILE_HFI1,    SPEED_25G, 0x24f0, { 1, 27, 0 }, "hfi1", HFI1_BOARD, 8 },
 	{ PROFILE_HFI1_A0, SPEED_25G, 0x24f0, { 1, 27, 0 }, "hfi1", HFI1_BOARD, 8 },

@@ -91,14 +91,15 @@ enum trait : uint64_t {
 	TRAIT_CLAMPS_WAIT = BIT(16), /* A port's waiting never reads above its VLs' raw cycles. */
 	TRAIT_IGNORES_BAD_QKEY = BIT(17), /* It drops such a packet without a count or a trap. */
 	TRAIT_QIB = BIT(18),              /* It has qib's files and congestion class. */
-	TRAIT_HOST_AGENTS = BIT(19),    /* Its agents are a driver, behind the host's MAD layer. */
-	TRAIT_HOST_VERBS = BIT(20),     /* So are its transports, which count as rdmavt does. */
-	TRAIT_SPARSE_NOTICES = BIT(21), /* Its traps omit GIDs, and whatever has not changed. */
+	TRAIT_HOST_AGENTS = BIT(19), /* Its agents are a driver, behind the host's MAD layer. */
+	TRAIT_HOST_VERBS = BIT(20),  /* So are its transports, which count as rdmavt does. */
+	TRAIT_SPARSE_NOTICES =
+		BIT(21), /* Its traps omit GIDs, link errors and what is unchanged. */
 	TRAIT_QUEUES_TRAPS = BIT(22),
 	TRAIT_IGNORES_MARKS = BIT(23),      /* It returns no notification, and heeds none. */
 	TRAIT_CHECKS_SELECT_LAST = BIT(24), /* It reads and clears its port despite PortSelect. */
 	TRAIT_BORROWS_SAMPLER = BIT(25),    /* Between samples its driver counts waiting there. */
-	TRAIT_FEW_EVENTS = BIT(26),         /* None tells of GIDs or of the default partition. */
+	TRAIT_FEW_EVENTS = BIT(26),         /* None tells of GIDs, the default key or idle links. */
 	TRAIT_TRIES_BOTH_M_KEYS = BIT(27),  /* A wrong one also counts at the port asked about. */
 	TRAIT_PORT_WIDE_PKEYS = BIT(28),    /* A queue pair takes any key of its port's table. */
 	TRAIT_MARKS_BEFORE_KEYS = BIT(29),  /* It answers any mark, with that packet's own key. */
@@ -161,7 +162,8 @@ struct profile {
 	uint8_t layer;
 	const struct agent *const *agents; /* The list ends with null. */
 	uint64_t traits;
-	uint32_t vendor_id, revision;
+	uint32_t vendor_id;
+	uint16_t revision, major_revision; /* NodeInfo shows the second in its upper half. */
 	uint32_t capabilities;
 	uint16_t capabilities2;
 	uint16_t pma_capabilities;

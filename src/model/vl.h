@@ -15,6 +15,12 @@ static inline unsigned port_tag_for(const struct fabric *fabric, const struct po
 	               : sl;
 }
 
+static inline bool sl_is_for_smps(const struct fabric *fabric, const struct port *sender,
+                                  unsigned sl)
+{
+	return port_layer(sender)->has_scs && port_tag_for(fabric, sender, sl) == SC_MANAGEMENT;
+}
+
 static inline unsigned port_sl_for(const struct fabric *fabric, const struct port *receiver,
                                    unsigned tag)
 {

@@ -26,6 +26,9 @@ static inline uint32_t address_lid(const struct port *from, uint16_t lid, const 
 {
 	uint32_t found = gid && port_layer(from)->resolve ? port_layer(from)->resolve(*gid) : NONE;
 
+	/* A multicast needs a GID, so without one hfi1 takes a high LID for an extended one. */
+	if (unlikely(!gid && port_layer(from)->gid_has_lid) && lid_is_multicast(lid_from_ib(lid)))
+		return lid;
 	return found == NONE ? lid_from_ib(lid) : found;
 }
 

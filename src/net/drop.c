@@ -41,9 +41,20 @@ static bool is_drivers_own(enum drop_reason reason)
 	}
 }
 
-void drop_count(const struct accrual *accrual, struct drop drop, double packets)
+/* qib's PortXmitDiscards is its chip's count of packets for a VL that it lacks. */
+static enum counter counter_of(const struct fabric *fabric, struct drop drop)
 {
 	enum counter counter = reasons[drop.reason].counter;
+
+	return counter != CTR_NONE && counter_info[counter].parent == CTR_XMIT_DISCARDS &&
+	                       node_has(port_node(fabric, drop.port), TRAIT_QIB)
+	               ? CTR_NONE
+	               : counter;
+}
+
+void drop_count(const struct accrual *accrual, struct drop drop, double packets)
+{
+	enum counter counter = counter_of(accrual->fabric, drop);
 
 	if (is_drivers_own(drop.reason) &&
 	    node_has(port_node(accrual->fabric, drop.port), TRAIT_HOST_VERBS))

@@ -1,7 +1,7 @@
 /* An hns adapter counts packets by their transport and direction. */
 #pragma once
 
-#include "model/counters/counter_list.h"
+#include "net/walk.h"
 #include "wire/frame.h"
 
 static inline enum counter hns_packet_counter(enum transport transport, bool received)
@@ -13,4 +13,19 @@ static inline enum counter hns_packet_counter(enum transport transport, bool rec
 	};
 
 	return of_received[transport] + (received ? 0 : CTR_HNS_XMIT_RC - CTR_HNS_RCV_RC);
+}
+
+/* It counts one packet at both ends of its walk, or as an error if it could not even leave. */
+static inline void hns_count_ends(const struct port *from, const struct walk *walk,
+                                  enum transport transport, bool arrived)
+{
+	const struct fabric *fabric = walk->fabric;
+
+	if (!node_has(port_node(fabric, from), TRAIT_HNS_COUNTERS))
+		return;
+	adapter_count(fabric, from,
+	              arrived || walk->path.count ? hns_packet_counter(transport, false)
+	                                          : CTR_HNS_XMIT_ERRORS);
+	if (arrived)
+		adapter_count(fabric, walk->port, hns_packet_counter(transport, true));
 }

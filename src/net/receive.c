@@ -49,6 +49,16 @@ static bool find_gid(struct walk *walk, struct gid gid)
 	return false;
 }
 
+/* A driver that has the transports leaves the GID to a connection, and a datagram has none. */
+static bool takes_gid(struct walk *walk, const struct packet *packet)
+{
+	if (find_gid(walk, packet->grh.destination))
+		return true;
+	walk->gid_index = GID_INDEX_NONE;
+	return packet->destination_qp > QP_GSI &&
+	       node_has(port_node(walk->fabric, walk->port), TRAIT_HOST_VERBS);
+}
+
 static bool is_addressed_here(struct walk *walk, const struct packet *packet)
 {
 	bool is_multicast = lid_is_multicast(packet->dlid);
@@ -56,7 +66,7 @@ static bool is_addressed_here(struct walk *walk, const struct packet *packet)
 	if (is_multicast != (packet->destination_qp == QP_MULTICAST))
 		return walk_drop(walk, walk->port, DROP_WRONG_QP);
 	if (is_multicast ? !packet->has_grh || !gid_is_multicast(packet->grh.destination)
-	                 : packet->has_grh && !find_gid(walk, packet->grh.destination))
+	                 : packet->has_grh && !takes_gid(walk, packet))
 		return walk_drop(walk, walk->port, DROP_WRONG_GID);
 	return true;
 }
@@ -65,8 +75,9 @@ bool walk_receive(struct walk *walk, const struct packet *packet)
 {
 	walk->pkey_index = 0;
 	walk->gid_index = 0;
-	walk->sl = packet_is_smp(packet) ? packet->sl
-	                                 : port_sl_for(walk->fabric, walk->port, walk->tag);
+	walk->sl = walk->looped || !port_layer(walk->port)->has_scs
+	                   ? packet->sl
+	                   : port_sl_for(walk->fabric, walk->port, walk->tag);
 	if (!packet_is_smp(packet) && !is_addressed_here(walk, packet))
 		return false;
 	if (unlikely(port_layer(walk->port)->admits))

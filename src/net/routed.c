@@ -22,8 +22,9 @@ static bool switch_admits(const struct fabric *fabric, const struct port *port, 
 static bool may_send_data(struct walk *walk, const struct packet *packet, const struct port *out,
                           unsigned input)
 {
-	unsigned vl = walk->vl = port_vl(walk->fabric, out, input, &walk->tag);
+	unsigned vl = port_vl(walk->fabric, out, input, &walk->tag);
 
+	walk_take_vl(walk, out, vl);
 	if (out->state != PORT_ACTIVE)
 		return walk_drop(walk, out,
 		                 out->state == PORT_DOWN ? DROP_LINK_DOWN : DROP_NOT_ACTIVE);

@@ -10,6 +10,8 @@
 
 #define WALK_MAX_SWITCHES 250 /* More on one LID-routed stretch are taken for a loop. */
 
+#define GID_INDEX_NONE UINT8_MAX /* The port took the packet without having its GID. */
+
 struct walk {
 	const struct fabric *fabric;
 	const struct port *port; /* This end port has the packet. */
@@ -66,6 +68,13 @@ static inline bool walk_drop(struct walk *walk, const struct port *port, enum dr
 	return false;
 }
 
+static inline void walk_take_vl(struct walk *walk, const struct port *port, unsigned vl)
+{
+	walk->vl = vl;
+	walk->first_tally =
+		port_layer(port)->counts_by_vl ? first_tally_of_vl(walk->fabric->size, vl) : 0;
+}
+
 /* walk_routed() and its like call this as the packet sets out from `walk->port`. */
 static inline void walk_embark(struct walk *walk, const struct packet *packet)
 {
@@ -73,11 +82,8 @@ static inline void walk_embark(struct walk *walk, const struct packet *packet)
 
 	walk->ingress = walk->port;
 	walk->looped = false;
-	walk->vl = is_smp ? VL_MANAGEMENT : 0;
+	walk_take_vl(walk, walk->port, is_smp ? VL_MANAGEMENT : 0);
 	walk->tag = is_smp ? SC_MANAGEMENT : port_tag_for(walk->fabric, walk->port, packet->sl);
-	walk->first_tally = is_smp && port_layer(walk->port)->counts_by_vl
-	                            ? MANAGEMENT_TALLIES(walk->fabric->size)
-	                            : 0;
 }
 
 /* These move a packet from `walk->port` to an end port, or return false with `walk->drop` set. */

@@ -64,6 +64,9 @@ static void notify(struct observer *observer, const struct port *port, enum port
 	struct ib_uverbs_async_event_desc record = { port->number, verbs_event(event) };
 	struct verbs_client *client;
 
+	if (event == EVENT_LINK_DOWN && !port->fell_from_active &&
+	    node_has(port_node(server->fabric, port), TRAIT_FEW_EVENTS))
+		return;
 	DL_FOREACH(server->verbs_at[port->node].list, client) {
 		if (verbs_event(event) >= 0)
 			send(client->events, &record, sizeof(record), MSG_DONTWAIT | MSG_NOSIGNAL);

@@ -31,6 +31,8 @@ static void follow_multicast(void *context, struct walk *walk, enum multicast_st
 
 			port_count(fabric, port, CTR_VL_XMIT_WORDS + hop->vl, hop->words);
 			port_count(fabric, peer, CTR_VL_RCV_WORDS + hop->vl, hop->words);
+			port_count_alone(fabric, port, CTR_VL_XMIT_PACKETS + hop->vl, 1);
+			port_count_alone(fabric, peer, CTR_VL_RCV_PACKETS + hop->vl, 1);
 		}
 		walk_show(walk, 0, multicast->frame);
 	}

@@ -88,7 +88,8 @@ static void take(struct context *context, struct qp *qp, const struct delivery *
 	if (!qp || !qp_receives(qp) || qp->settings.port_num != delivery->port_number ||
 	    (frame->transport != qp->transport && frame->transport != TRANSPORT_CNP) ||
 	    (qp->transport != TRANSPORT_UD &&
-	     !is_from_peer(qp_port(context, qp), qp, &frame->packet))) {
+	     (delivery->gid_index == GID_INDEX_NONE ||
+	      !is_from_peer(qp_port(context, qp), qp, &frame->packet)))) {
 		if (!is_refused)
 			count_refusal(context->fabric, node_port(context->fabric, context->node,
 			                                         delivery->port_number));
@@ -114,10 +115,14 @@ static void take(struct context *context, struct qp *qp, const struct delivery *
 		acknowledge_take(context, qp, frame);
 }
 
-static bool is_member(const struct qp *qp, const struct packet *packet)
+/* A chip finds a group by its GID, and rdmavt compares its LID too. */
+static bool is_member(const struct context *context, const struct qp *qp,
+                      const struct packet *packet)
 {
 	for (unsigned i = 0; i < qp->group_count; i++)
-		if (gid_equal(qp->groups[i].gid, packet->grh.destination))
+		if (gid_equal(qp->groups[i].gid, packet->grh.destination) &&
+		    (lid_from_ib(qp->groups[i].lid) == packet->dlid ||
+		     !node_has(context->node, TRAIT_HOST_VERBS)))
 			return true;
 	return false;
 }
@@ -145,6 +150,6 @@ void arrival_take(struct context *context, const void *bytes, size_t size)
 		return;
 	}
 	DL_FOREACH(context->qps, qp)
-		if (is_member(qp, packet))
+		if (is_member(context, qp, packet))
 			take(context, qp, &delivery);
 }

@@ -231,21 +231,6 @@ static void hand_over(struct context *context, struct peer *peer, struct ring_re
 		peer_publish(context);
 }
 
-/* Only hns counts the packets of each transport, and those that cannot even leave. */
-static void count_ends(const struct port *from, const struct walk *walk, const struct frame *frame,
-                       bool arrived)
-{
-	const struct fabric *fabric = walk->fabric;
-
-	if (!node_has(port_node(fabric, from), TRAIT_HNS_COUNTERS))
-		return;
-	adapter_count(fabric, from,
-	              arrived || walk->path.count ? hns_packet_counter(frame->transport, false)
-	                                          : CTR_HNS_XMIT_ERRORS);
-	if (arrived)
-		adapter_count(fabric, walk->port, hns_packet_counter(frame->transport, true));
-}
-
 /* hfi1 has a look at the mark of a packet before it drops that for its P_Key. */
 static bool is_seen_anyway(const struct walk *walk, const struct frame *frame)
 {
@@ -296,7 +281,7 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 		send_report(context,
 		            (struct report){ *frame, port_index(fabric, port), REPORT_CAPTURE },
 		            span);
-	count_ends(port, walk, frame, arrived);
+	hns_count_ends(port, walk, frame->transport, arrived);
 	if (!arrived)
 		report_drop(context, walk->drop, frame);
 	else if (!peer)

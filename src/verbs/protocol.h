@@ -37,7 +37,10 @@ static inline bool frame_is_relayed(const struct frame *frame)
 	if (likely(packet->destination_qp != QP_GSI && !lid_is_multicast(packet->dlid)) ||
 	    frame->transport != TRANSPORT_UD)
 		return false;
-	return lid_is_multicast(packet->dlid) ||
+	if (lid_is_multicast(packet->dlid))
+		return true;
+	/* hfi1's QP1 takes no immediate data. */
+	return !(packet->layer == LINK_OMNI_PATH && frame->kind & FRAME_IMMEDIATE) &&
 	       (packet->length >= (mads->is_trimmed ? MAD_HEADER_SIZE : mads->mad_size) &&
 	        packet->length <= mads->mad_size);
 }

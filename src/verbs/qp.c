@@ -164,18 +164,21 @@ int verbs_post_send(struct context *context, const struct ib_uverbs_post_send *r
                     struct ib_uverbs_post_send_resp *)
 {
 	struct qp *qp = object_find(context, OBJECT_QP, request->qp_handle);
+	int failure;
 
 	if (!qp || request->wr_count)
 		return -EINVAL;
 	if (qp->settings.qp_state < IBV_QPS_RTS) {
 		while (queue_count(&qp->sends))
 			queue_pop(&qp->sends);
-		qp->requester.next = qp->requester.fresh = queue_tail(&qp->sends);
+		qp->requester.next = qp->requester.fresh = qp->requester.screened =
+			queue_tail(&qp->sends);
 		return -EINVAL;
 	}
+	failure = requester_screen(context, qp);
 	qp_make_ready(context, qp);
 	engine_send(context);
-	return 0;
+	return failure;
 }
 
 static struct group *find_group(const struct qp *qp, struct gid gid, uint16_t lid)

@@ -4,7 +4,7 @@
 
 /* This is a QP's sending half. Requests from the queue's tail up to `fresh` have their PSNs. */
 struct requester {
-	uint32_t next, fresh; /* These are indexes in the send queue. */
+	uint32_t next, fresh, screened; /* These are indexes in the send queue. */
 	uint32_t unacked_psn, next_psn, fresh_psn;
 	uint8_t fetches, retries, not_ready_retries;
 	bool has_gone_back; /* It has gone back to resend, and has seen no progress since. */
@@ -115,6 +115,11 @@ enum send_result {
 	SEND_BLOCKED, /* The QP must wait until a pipe has room. */
 };
 
+/*
+ * A driver that has the transports refuses a bad datagram as it is posted, and those behind it.
+ * This does so for the new requests, and returns 0 or -errno.
+ */
+int requester_screen(const struct context *context, struct qp *qp);
 enum send_result requester_send(struct context *context, struct qp *qp);
 /* It completes the oldest request. */
 void requester_complete(struct context *context, struct qp *qp, enum ibv_wc_status status);

@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "model/opa.h"
+#include "model/vl.h"
 #include "verbs/command.h"
 #include "verbs/qp.h"
 
@@ -64,7 +65,12 @@ static int check_values(const struct context *context, const struct qp *qp,
 	    (given & IBV_QP_MAX_DEST_RD_ATOMIC && want->max_dest_rd_atomic > LIMIT_FETCHES) ||
 	    (given & IBV_QP_AV && want->dest.port_num != qp->settings.port_num))
 		return -EINVAL;
-	return given & IBV_QP_AV ? address_check(context, &want->dest) : 0;
+	if (!(given & IBV_QP_AV))
+		return 0;
+	return address_check(context, &want->dest)
+	               ?: sl_is_for_smps(context->fabric, qp_port(context, qp), want->dest.sl)
+	                  ? -EINVAL
+	                  : 0;
 }
 
 static void take_values(struct qp *qp, const struct ib_uverbs_modify_qp *want)
@@ -101,7 +107,8 @@ static void reset(struct qp *qp)
 	while (!qp->srq && queue_count(&qp->receives))
 		queue_pop(&qp->receives);
 	qp->requester = (struct requester){ .next = queue_tail(&qp->sends),
-		                            .fresh = queue_tail(&qp->sends) };
+		                            .fresh = queue_tail(&qp->sends),
+		                            .screened = queue_tail(&qp->sends) };
 	memset(&qp->responder, 0, sizeof(qp->responder));
 	qp->throttle.index = 0;
 }

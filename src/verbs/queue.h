@@ -56,5 +56,11 @@ static inline void queue_pop(struct queue *queue)
 	                 __ATOMIC_RELEASE);
 }
 
+/* It takes back what the program has posted from `index` on. The provider must be in our call. */
+static inline void queue_withdraw(struct queue *queue, uint32_t index)
+{
+	__atomic_store_n(&queue->shared->head, index, __ATOMIC_RELEASE);
+}
+
 /* It returns false if the queue is full. */
 bool queue_push(struct queue *queue, const void *entry, size_t size);

@@ -63,7 +63,8 @@ void receive_complete(struct context *context, struct qp *qp, const struct frame
 	completion.pkey_index =
 		node_has(context->node, TRAIT_HOST_VERBS) ? 0 : qp->settings.pkey_index;
 	completion.slid = packet_visible_slid(&frame->packet);
-	completion.dlid_path_bits = frame->packet.dlid & (BIT(end->lmc) - 1);
+	if (!lid_is_multicast(frame->packet.dlid))
+		completion.dlid_path_bits = frame->packet.dlid & (BIT(end->lmc) - 1);
 	if (frame->kind & FRAME_WRITE)
 		completion.opcode = IBV_WC_RECV_RDMA_WITH_IMM;
 	if (frame->kind & FRAME_IMMEDIATE) {

@@ -1,5 +1,8 @@
 /* The requester turns send requests into packets, and then into completions. */
+#include <errno.h>
+
 #include "base/clock.h"
+#include "model/vl.h"
 #include "verbs/peer.h"
 
 #define QKEY_USE_OWN 0x80000000
@@ -73,7 +76,7 @@ static void flush(struct context *context, struct qp *qp)
 
 	while (queue_count(&qp->sends))
 		requester_complete(context, qp, IBV_WC_WR_FLUSH_ERR);
-	requester->next = requester->fresh = queue_tail(&qp->sends);
+	requester->next = requester->fresh = requester->screened = queue_tail(&qp->sends);
 	requester->unacked_psn = requester->next_psn = requester->fresh_psn;
 	requester->timeout_ns = 0;
 }
@@ -130,11 +133,36 @@ static enum ibv_wc_status judge(const struct qp *qp, struct rxe_send_wqe *reques
 	return IBV_WC_SUCCESS;
 }
 
-static bool must_wait(const struct qp *qp, const struct rxe_send_wqe *request)
+static bool is_screened(const struct context *context, const struct qp *qp)
+{
+	return qp->transport == TRANSPORT_UD && node_has(context->node, TRAIT_HOST_VERBS);
+}
+
+int requester_screen(const struct context *context, struct qp *qp)
+{
+	uint32_t *at = &qp->requester.screened;
+
+	for (; is_screened(context, qp) && *at != queue_head(&qp->sends);
+	     *at = queue_after(&qp->sends, *at)) {
+		struct rxe_send_wqe *request = queue_at(&qp->sends, *at);
+		const struct ah *ah = handle_of(context, request);
+
+		if (!ah || judge(qp, request) || request->dma.length > ah->max_length ||
+		    sl_is_for_smps(context->fabric, qp_port(context, qp), ah->address.sl)) {
+			queue_withdraw(&qp->sends, *at);
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+static bool must_wait(const struct context *context, const struct qp *qp,
+                      const struct rxe_send_wqe *request)
 {
 	const struct requester *requester = &qp->requester;
 
 	return qp->settings.qp_state == IBV_QPS_SQD ||
+	       (is_screened(context, qp) && requester->fresh == requester->screened) ||
 	       requester->fresh_psn - requester->unacked_psn >= WINDOW_PACKETS ||
 	       (request->wr.send_flags & IBV_SEND_FENCE && requester->fetches) ||
 	       (request_kind(request) & FRAME_FETCH &&
@@ -265,7 +293,8 @@ enum send_result requester_send(struct context *context, struct qp *qp)
 
 		if (sent == PACKETS_PER_TURN)
 			return SEND_MORE;
-		if (is_held_back(context, requester) || (is_fresh && must_wait(qp, request)))
+		if (is_held_back(context, requester) ||
+		    (is_fresh && must_wait(context, qp, request)))
 			break;
 		status = is_fresh ? judge(qp, request) : IBV_WC_SUCCESS;
 		if (!status && is_fresh)

@@ -145,6 +145,7 @@ LAYOUT(opa_led_info, struct port_info, 8, F(opa.is_beaconing, 0, 1));
 
 #define F(member, at, width) FIELD(struct vl_weight, member, at, width)
 LAYOUT(ib_vl_weight, struct vl_weight, 2, F(vl, 4, 4), F(weight, 8, 8));
+LAYOUT(opa_vl_weight, struct vl_weight, 2, F(vl, 0, 8), F(weight, 8, 8));
 #undef F
 
 #define F(member, at, width) FIELD(struct port_info_extended, member, at, width)

@@ -60,5 +60,6 @@ struct vl_weight {
 	uint8_t vl, weight;
 };
 
-extern const struct layout ib_vl_weight, ib_port_info, ib_port_info_extended, ib_mellanox_port_info;
+extern const struct layout ib_vl_weight, opa_vl_weight;
+extern const struct layout ib_port_info, ib_port_info_extended, ib_mellanox_port_info;
 extern const struct layout opa_port_info, opa_port_state_info, opa_led_info;

@@ -1,4 +1,6 @@
 """What qib, hfi1 and hns show of their own, in sysfs and through netlink."""
+import itertools
+import re
 import socket
 import struct
 import subprocess
@@ -6,12 +8,14 @@ from pathlib import Path
 
 import pyverbs.enums as e
 import pytest
+from pyverbs.addr import GID
 
 from harness import DATA, eventually, guest_command
 from opa import lids, port_status
+from test_datagrams import attach
 from test_opa_verbs import ask_sma
-from umad import SET
-from verbs import TRIPLET, UD, End, cli, connected, counter, on_solo
+from umad import SEND, SET, VENDOR, client, vendor
+from verbs import RC, TRIPLET, UD, End, cli, connected, counter, on_solo
 
 NETLINK_RDMA, LIST_DEVICES = 20, 5 << 10 | 1
 DEVICES = Path("/sys/class/infiniband")
@@ -38,6 +42,65 @@ def test_hns_tells_of_its_port_and_of_what_it_could_not_send():
     sender.send_to(receiver, b"no link")
     assert (sender.driver_counter("tx_err_pkt"), sender.driver_counter("tx_pkt")) == (2, 0)
     assert (port / "phys_state").read_text() == "3: Disabled\n"
+
+
+@on_solo("--device hns")
+def test_hns_counts_mads_and_leaves_out_a_managers_values():
+    sender, receiver = End(0, UD, qkey=0x80010000), End(1, UD)
+    listener, _ = client(VENDOR, 1, methods=[SEND])
+    sender.datagram(sender.address(0, receiver.gid), 1, vendor(SEND).ljust(256), 0x80010000)
+    listener.receive()
+    assert (sender.driver_counter("tx_ud_pkt"), receiver.driver_counter("rx_ud_pkt")) == (1, 1)
+    port = sender.context.query_port(1)
+    assert (port.max_vl_num, port.subnet_timeout) == (0, 0)
+
+
+@on_solo("--device hfi1", "--device qib")
+def test_a_long_datagram_fails_as_it_is_posted():
+    sender, receiver = End(0, UD), End(1, UD)
+    receiver.receive(100)
+    with pytest.raises(Exception, match="Invalid argument"):
+        sender.send_to(receiver, bytes(8193))
+    assert sender.send_to(receiver, b"the next") == e.IBV_WC_SUCCESS
+    assert receiver.completion().byte_len == 48
+
+
+@on_solo("--device hfi1", "--device qib")
+def test_only_a_connection_heeds_the_gid():
+    sender, receiver = End(0, UD), End(1, UD)
+    stray = sender.address(receiver.lid, GID("fe80:" + 6 * "0000:" + "0001"))
+    receiver.receive(100)
+    sender.datagram(stray, receiver.qp.qp_num, b"any")
+    assert receiver.completion().byte_len == 43
+    ours, theirs = End(0, RC), End(1, RC)
+    ours.connect(0, None, theirs.qp.qp_num, ah_attr=stray, retry_cnt=0)
+    theirs.connect(ours.lid, None, ours.qp.qp_num)
+    ours.post(e.IBV_WR_RDMA_WRITE, 8, theirs)
+    assert ours.status() == e.IBV_WC_RETRY_EXC_ERR
+
+
+@on_solo("--device qib")
+def test_a_group_is_a_gid_and_a_lid():
+    end, gid = End(0, UD), GID("ff12:" + 6 * "0000:" + "0001")
+    attach([end], gid, 0xc001)
+    end.receive(100)
+    for lid, data in ((0xc002, b"another"), (0xc001, b"ours")):
+        end.datagram(end.address(lid, gid), 0xffffff, data)
+    eventually(lambda: end.mr.read(4, 40) != bytes(4))
+    assert end.mr.read(4, 40) == b"ours"
+
+
+def test_qib_tells_only_of_the_loss_of_an_active_link(up):
+    fabric = up("star:2", "--device qib")
+    watcher = fabric.start("stdbuf -oL ibv_asyncwatch")
+    watcher.stdout.readline()
+    for command in ("link stuck host1 init", "clock advance 1s", "link down host1",
+                    "link up host1"):
+        fabric.cli(command)
+    events = itertools.takewhile(lambda line: "PORT_ACTIVE" not in line, watcher.stdout)
+    assert sum("PORT_ERR" in line for line in events) == 1
+    fabric.cli("down")
+    watcher.communicate(timeout=20)
 
 
 @on_solo("--device hfi1", "--device qib")
@@ -163,3 +226,16 @@ def test_netlink_has_the_protocol_resources_and_counter_modes():
     assert " PktDrop 0 " in rdma("statistic show link hfi1_0/1")
     assert not rdma("statistic mode supported link hfi1_0/1"), "no counter is optional"
     assert "auto off" in rdma("statistic qp mode") and not rdma("statistic qp show")
+
+
+@on_solo()
+def test_netlink_takes_each_whole_message_of_a_datagram():
+    def request(length, sequence):
+        return struct.pack("=IHHII", length, LIST_DEVICES, 0x301, sequence, 0)
+
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_RDMA) as kernel:
+        kernel.send(request(1 << 31, 1) + struct.pack("=HH4x", 0x1000, 200))
+        kernel.send(request(16, 2) + request(16, 3))
+        replies = [kernel.recv(4096) for _ in range(8)]
+    assert [struct.unpack_from("=I", reply, 8)[0] for reply in replies] == 4 * [2] + 4 * [3]
+    assert any(re.search(b"\x0c\0\x04\0[^\0]", reply) for reply in replies), "the capabilities"

@@ -12,6 +12,7 @@ def opa(request, tmp_path_factory):
     """Each test that changes something has hosts of its own for that."""
     with Fabric("fattree:96", request.param, "host1", tmp_path_factory.mktemp("opa")) as fabric:
         fabric.lids = {name.split()[0]: lid for name, lid in lids(fabric).items()}
+        fabric.data_vls = 1 if request.param == QUICK else 8
         fabric.cli("clock pause")
         yield fabric
 
@@ -29,7 +30,8 @@ def test_local_ports(opa):
                 "LinkWidth Act: 4", f"LID: {opa.lids['host9']:#010x}", "QSFP Copper",
                 "Link Quality: 5")
     shows(opa, "host30", "NeighborNodeType: Switch", "NeighborPortNum: 6", "NeighborNormal: True",
-          "IsSMConfigurationStarted: True", "00:10240", "15: 2048", "VLs Active: 8+1")
+          "IsSMConfigurationStarted: True", "00:10240", "15: 2048",
+          f"VLs Active: {opa.data_vls}+1")
 
 
 def test_routes_of_each_kind(opa):
@@ -45,7 +47,7 @@ def test_routes_of_each_kind(opa):
     ("host2", "scsl", ["31 SL: 00"]),
     ("host2", "scvlt", ["VLT: 00 01 02 03 04 05 06 07"]),
     ("host2", "scvlnt", ["VLNT: 00 01 02 03 04 05 06 07"]),
-    ("host2", "bfrctrl", ["VL 1 : D: 0, S: 0"]),
+    ("host2", "bfrctrl", ["VL 0 : D:", "VL 8 : D: 0, S: 0"]),
     ("host2", "vlarb", ["Low Priority", "Preemption Matrix"]),
     ("host2", "conginfo", ["Control Table Capacity: 31", "Congestion Log Size: 96"]),
     ("host2", "hficonglog", ["LogType: HFI", "Log Events: 0"]),

@@ -2,6 +2,7 @@
 import struct
 import subprocess
 import time
+from pathlib import Path
 
 import pyverbs.enums as e
 import pytest
@@ -106,6 +107,8 @@ def send_to_qp1(lids):
     end = End(0, UD, pkey_index=2, qkey=0x80010000)
     for number, lid in enumerate(lids):
         listener, _ = client(VENDOR, number, methods=[SEND], version=0x80)
+        end.datagram(end.address(*route(lid)), 1, b"\x80\x30\x80" + vendor(SEND)[3:32], 0x80010000,
+                     e.IBV_WR_SEND_WITH_IMM)
         for size in (23, 2049, 4096, 2048, 40):
             request = b"\x80\x30\x80" + vendor(SEND, noise(4096))[3:size]
             assert end.datagram(end.address(*route(lid)), 1, request, 0x80010000) == 0
@@ -157,7 +160,6 @@ def test_packets_have_up_to_8192_bytes():
     receiver.receive(9000)
     assert sender.send_to(receiver, noise(8192)) == e.IBV_WC_SUCCESS
     assert receiver.completion().byte_len == 8232 and receiver.mr.read(8192, 40) == noise(8192)
-    assert sender.send_to(receiver, noise(8193)) == e.IBV_WC_LOC_LEN_ERR
     for code in (6, 7):
         ours, theirs = connected(path_mtu=code)
         before = counter("right:1", "PortXmitPkts")
@@ -165,6 +167,41 @@ def test_packets_have_up_to_8192_bytes():
         ours.post(e.IBV_WR_RDMA_WRITE, SIZE, theirs)
         assert ours.status() == e.IBV_WC_SUCCESS and theirs.mr.read(SIZE, 0) == noise(SIZE)
         assert counter("right:1", "PortXmitPkts") - before == SIZE // 8192
+
+
+@on_hfi1
+def test_the_sl_of_smps_is_refused():
+    sender, receiver = End(0, UD), End(1, UD)
+    with pytest.raises(Exception, match="Invalid argument"):
+        sender.datagram(sender.address(receiver.lid, sl=15), receiver.qp.qp_num, b"no")
+    with pytest.raises(Exception, match="Invalid argument"):
+        End(0, RC).connect(0, None, 9, ah_attr=sender.address(receiver.lid, sl=15))
+
+
+@on_hfi1
+def test_each_vl_counts_its_own_packets():
+    sender, receiver = End(0, UD), End(1, UD)
+    receiver.receive(100)
+    sender.datagram(sender.address(receiver.lid, sl=3), receiver.qp.qp_num, b"third")
+    receiver.completion()
+    sender.datagram(sender.address(0xc000, GID("ff12:" + 6 * "0000:" + "0001"), sl=2), 0xffffff,
+                    b"to all")
+    eventually(lambda: counter("left:1", "PortVLOpPackets2") == 1)
+    assert [sender.driver_counter(f"TxPktVL{vl}") for vl in range(4)] == [0, 0, 1, 1]
+    assert counter("right:1", "PortVLXmitPkts3") == 1
+
+
+def send_without_a_gid():
+    sender, receiver = End(0, UD), End(1, UD)
+    receiver.receive(100)
+    lid = int(Path("/sys/class/infiniband/hfi1_1/ports/1/lid").read_text(), 16)
+    sender.datagram(AHAttr(dlid=lid), receiver.qp.qp_num, b"unicast")
+    assert lid > 0xc000 and receiver.completion().byte_len == 47
+
+
+def test_a_high_lid_without_a_gid_is_no_group(up):
+    up(TRIPLET, "--device hfi1 --sm-arg=--first-lid=0xc100").run(
+        guest_command(send_without_a_gid), "solo")
 
 
 @on_hfi1

@@ -61,6 +61,22 @@ static inline int set_state(const char *path, uint32_t modifier, unsigned state,
 	return sma(path, METHOD_SET, SM_ATTR_PORT_STATE, ONE | modifier);
 }
 
+/* host2's link falls before its answer can leave. */
+static inline void bounce(void)
+{
+	assert_int_equal(set_state(HOST2, 0, 0, PHYS_POLLING), NO_REPLY);
+	rig_advance(rig, NS_PER_S);
+}
+
+/* It gives host2 credits on its first VLs. */
+static inline void give_credits(unsigned vls)
+{
+	memset(data, 0, sizeof(data));
+	for (unsigned vl = 0; vl < vls; vl++)
+		bytes_put(data + 4 * (1 + vl), 2, 100);
+	assert_int_equal(sma(HOST2, METHOD_SET, SM_ATTR_BUFFER_CONTROL, ONE), MAD_OK);
+}
+
 /* A request to a port's own counters. */
 static inline int pma(uint32_t lid, uint8_t method, uint16_t attribute, uint64_t ports,
                       uint32_t select)

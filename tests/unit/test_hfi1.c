@@ -1,6 +1,8 @@
 /* What no stock tool provokes in an hfi1 adapter's subnet management agent and its link. */
 #include "unit/hfi1.h"
 
+#include <errno.h>
+
 #include "model/clock.h"
 #include "model/congestion.h"
 
@@ -62,18 +64,19 @@ static void widths_and_speeds(void **state)
 	assert_int_equal(CHANGE(HOST2, 0, want.opa.downgrade_enabled = 0), MAD_OK);
 	assert_int_equal(get(HOST2, 0).opa.downgrade_enabled, 0);
 	assert_int_equal(CHANGE(HOST2, 0, want.opa.downgrade_enabled = 0xffff), MAD_OK);
-	assert_int_equal(CHANGE(HOST2, 0, want.opa.downgrade_enabled = 1), MAD_OK);
+	assert_int_equal(CHANGE(HOST2, 0, want.opa.downgrade_enabled = 1), NO_REPLY);
 	assert_int_equal(count(host2, CTR_LINK_DOWNED), 1);
 	rig_advance(rig, NS_PER_S);
 
 	assert_int_equal(CHANGE(HOST2, 0, want.speed_enabled = 0), MAD_OK);
 	assert_int_equal(CHANGE(HOST2, 0, want.speed_enabled = 1), MAD_INVALID_FIELD);
 	assert_int_equal(CHANGE(HOST2, 0, want.speed_enabled = want.speed_supported = 3), MAD_OK);
-	assert_int_equal(get(HOST2, 0).speed_enabled, 3);
+	assert_int_equal(get(HOST2, 0).speed_enabled, 2);
 }
 
 static void states_move_one_step_at_a_time(void **state)
 {
+	give_credits(8);
 	assert_int_equal(set_state(HOST2, 0, PORT_ARMED, 0), MAD_INVALID_FIELD);
 	assert_int_equal(set_state(HOST2, CONFIGURES, PORT_ACTIVE, 0), MAD_INVALID_FIELD);
 	assert_int_equal(set_state(HOST2, 0, PORT_ARMED, 0), MAD_OK);
@@ -89,8 +92,7 @@ static void states_move_one_step_at_a_time(void **state)
 
 static void the_reason_for_going_down_is_kept(void **state)
 {
-	assert_int_equal(set_state(HOST2, 0, 0, PHYS_POLLING), MAD_OK);
-	rig_advance(rig, NS_PER_S);
+	bounce();
 	assert_int_equal(get(HOST2, 0).opa.down_reason, DOWN_FM_BOUNCE);
 	assert_int_equal(get(SWITCH, 2).opa.neighbor_down_reason, DOWN_FM_BOUNCE);
 	assert_int_equal(CHANGE(HOST2, 0, want.opa.down_reason = 0), MAD_OK);
@@ -111,6 +113,24 @@ static void pkeys_must_keep_the_limited_one(void **state)
 	assert_int_equal(bytes_get(data, 6), 0x00007fffffff);
 	bytes_put(data, 6, 0x80010000ffff);
 	assert_int_equal(sma(SWITCH, METHOD_SET, SM_ATTR_PKEY_TABLE, ONE), MAD_OK);
+}
+
+static void two_blocks_of_pkeys_change_nothing(void **state)
+{
+	bytes_put(data, 4, 0x80057fff);
+	assert_int_equal(sma(HOST2, METHOD_SET, SM_ATTR_PKEY_TABLE, 2 * ONE), MAD_INVALID_FIELD);
+	assert_int_equal(sma(HOST2, METHOD_GET, SM_ATTR_PKEY_TABLE, ONE | BIT(11)), MAD_OK);
+	assert_int_equal(bytes_get(data, 6), 0x00007fffffff);
+}
+
+static void arbitration_keeps_whole_bytes_and_preempts_nothing(void **state)
+{
+	data[0] = 0x11;
+	assert_int_equal(sma(HOST2, METHOD_SET, SM_ATTR_VL_ARBITRATION_TABLE, ONE), MAD_OK);
+	assert_int_equal(data[0], 0x11);
+	assert_int_equal(sma(HOST2, METHOD_GET, SM_ATTR_VL_ARBITRATION_TABLE, ONE | 2 << 16),
+	                 MAD_OK);
+	assert_int_equal(bytes_get(data + 2 * 31, 4), 0x0f000000);
 }
 
 static void lanes_are_mapped_only_in_init(void **is_active)
@@ -192,6 +212,50 @@ static void an_aggregate_ends_at_its_first_failure(void **state)
 		assert_int_equal(rig->probe.length, OPA_DIRECTED_DATA_OFFSET + 32);
 	}
 	assert_int_equal(sma(HOST2, METHOD_GET, SM_ATTR_AGGREGATE, 118), MAD_INVALID_FIELD);
+}
+
+static void an_aggregate_has_the_drivers_habits(void **state)
+{
+	/* 16 bytes of the cable's memory need two flits. */
+	bytes_put(data, 8, UINT64_C(0x00320002) << 32 | 15 << 13);
+	assert_int_equal(sma(HOST2, METHOD_GET, SM_ATTR_AGGREGATE, 1), MAD_OK);
+	assert_int_equal(data[8], 0x11);
+
+	/* What is refused comes back as it was sent. */
+	bytes_put(data, 8, UINT64_C(0x00160008) << 32 | 2 * ONE);
+	assert_int_equal(sma(HOST2, METHOD_SET, SM_ATTR_AGGREGATE, 1), MAD_INVALID_FIELD);
+	assert_int_equal(data[8], 0x11);
+
+	/* The LED lights, although the segment before it disables the port. */
+	bytes_put(data, 8, UINT64_C(0x00870001) << 32 | ONE);
+	opa_port_state_info.encode(&(struct port_info){ .phys_state = PHYS_DISABLED },
+	                           memset(data + 8, 0, 8));
+	bytes_put(data + 16, 8, UINT64_C(0x00310001) << 32 | ONE);
+	data[24] = 0x80;
+	assert_int_equal(sma(HOST2, METHOD_SET, SM_ATTR_AGGREGATE, 2), NO_REPLY);
+	assert_true(opa_port(&rig->fabric, host2)->is_beaconing);
+}
+
+static void a_remote_smp_has_sl_15_and_no_other_mad_may(void **state)
+{
+	struct ib_user_mad_hdr header = { .id = 1, .sl = 15 };
+	struct umad_write write = { .header = header, .mad = mad, .length = MAD_IB_SIZE };
+
+	assert_int_equal(CHANGE(SELF, 0, want.lmc = 2), MAD_OK);
+	get(HOST2, 0);
+	assert_int_equal(rig->probe.header.sl, 15);
+	assert_int_equal(rig->probe.header.path_bits, 3);
+	mad_init(mad, CLASS_PERFORMANCE, MAD_OPA_VERSION, METHOD_GET, ATTR_CLASS_PORT_INFO, 0);
+	assert_int_equal(umad_check(&rig->fabric, host2, rig->probe.file.senders, &write), -EINVAL);
+	write.header.sl = 14;
+	assert_int_equal(umad_check(&rig->fabric, host2, rig->probe.file.senders, &write), 0);
+}
+
+static void a_refused_smp_is_noted_with_16_bits_of_its_lid(void **state)
+{
+	rig->pkey_index = LIMITED;
+	assert_int_equal(sma(HOST2, METHOD_GET, SM_ATTR_NODE_INFO, 0), NO_REPLY);
+	assert_int_equal(opa_port(&rig->fabric, host2)->latches[LATCH_RCV_CONSTRAINT].slid, 0xffff);
 }
 
 /* Why a port refuses this packet, or DROP_REASON_COUNT. */
@@ -323,8 +387,7 @@ static void the_crc_mode_is_settled_in_training(void **state)
 	assert_int_equal(CHANGE(HOST2, 0, want.opa.crc_modes = CRC_48_BITS), MAD_OK);
 	assert_int_equal(get(HOST2, 0).opa.crc_modes, get(HOST2, 0).opa.crc_supported);
 	assert_int_equal(get(HOST2, 0).opa.crc_active, CRC_14_BITS);
-	assert_int_equal(set_state(HOST2, 0, 0, PHYS_POLLING), MAD_OK);
-	rig_advance(rig, NS_PER_S);
+	bounce();
 	assert_int_equal(get(HOST2, 0).opa.crc_modes, CRC_16_BITS | CRC_48_BITS);
 	assert_int_equal(get(HOST2, 0).opa.crc_active, CRC_16_BITS);
 	assert_int_equal(get(SWITCH, 2).opa.crc_active, CRC_16_BITS);
@@ -342,7 +405,7 @@ static void maps_keep_what_the_driver_keeps(void **state)
 		        { SM_ATTR_SC_TO_VL, ONE, 15, 15 },
 		        { SM_ATTR_SC_TO_NEIGHBOR_VL, ONE, 0x12, 2 } };
 
-	assert_int_equal(set_state(HOST2, 0, 0, PHYS_POLLING), MAD_OK);
+	assert_int_equal(set_state(HOST2, 0, 0, PHYS_POLLING), NO_REPLY);
 	link_train_fully(&rig->fabric, host2);
 	for (unsigned i = 0; i < ARRAY_SIZE(entries); i++) {
 		data[3] = entries[i].given;
@@ -462,6 +525,11 @@ int main(void)
 		IN_INIT(the_congestion_table_holds_its_limit),
 		IN_INIT(the_congestion_log_counts_until_it_is_read),
 		IN_INIT(an_aggregate_ends_at_its_first_failure),
+		IN_INIT(an_aggregate_has_the_drivers_habits),
+		IN_INIT(two_blocks_of_pkeys_change_nothing),
+		IN_INIT(arbitration_keeps_whole_bytes_and_preempts_nothing),
+		IN_INIT(a_remote_smp_has_sl_15_and_no_other_mad_may),
+		IN_INIT(a_refused_smp_is_noted_with_16_bits_of_its_lid),
 		ACTIVE(datagrams_are_screened),
 		ACTIVE(the_permissive_lid_loops_back),
 		IN_INIT(traps_reach_a_long_lid_until_repressed),

@@ -110,7 +110,7 @@ static void the_vendor_attribute_answers_a_set_with_what_was(void **state)
 	congest();
 	rig_advance(rig, 100 * NS_PER_S);
 	assert_in_range(vendor_counter(METHOD_SET, 4, XMIT_WAIT), 12499999990, 12500000010);
-	assert_int_equal(bits_get(mad + MAD_HEADER_SIZE, 16, 16), BIT(13) | 4000);
+	assert_int_equal(bits_get(mad + MAD_HEADER_SIZE, 16, 16), 7 << 13 | 4000);
 	assert_int_equal(vendor_counter(METHOD_GET, 0, XMIT_WAIT), 0);
 	assert_true(vendor_counter(METHOD_SET, 2, XMIT_DATA) > UINT32_MAX);
 	assert_int_equal(vendor_counter(METHOD_GET, 0, XMIT_DATA), 72);
@@ -366,6 +366,34 @@ static void congestion_settings_slow_nothing(void **state)
 	assert_true(before > 0 && flow->bytes_per_s == before);
 }
 
+static void node_info_has_both_revisions(void **state)
+{
+	uint8_t info[SMP_DATA_SIZE] = {};
+
+	assert_int_equal(rig_smp(rig, "\1\2", METHOD_GET, SM_ATTR_NODE_INFO, 0, info), MAD_OK);
+	assert_int_equal(bits_get(info, 256, 32), 0x00060002);
+}
+
+static void its_link_falls_before_it_can_answer(void **state)
+{
+	uint8_t info[SMP_DATA_SIZE] = {};
+
+	assert_int_equal(rig_smp(rig, "\1\2", METHOD_GET, SM_ATTR_PORT_INFO, 0, info), MAD_OK);
+	bits_put(info, 260, 8, PORT_DOWN << 4);
+	assert_int_equal(rig_smp(rig, "\1\2", METHOD_SET, SM_ATTR_PORT_INFO, 0, info), NO_REPLY);
+	assert_int_equal(port_counter(&rig->fabric, rig_port(rig, "host2"), CTR_LINK_DOWNED), 1);
+}
+
+static void only_a_missing_vl_is_a_discard(void **state)
+{
+	const struct port *port = rig_port(rig, "host2");
+
+	drop_count_packet(&rig->fabric, (struct drop){ DROP_NOT_ACTIVE, port }, nullptr);
+	assert_int_equal(port_counter(&rig->fabric, port, CTR_XMIT_DISCARDS), 0);
+	drop_count_packet(&rig->fabric, (struct drop){ DROP_NO_VL, port }, nullptr);
+	assert_int_equal(port_counter(&rig->fabric, port, CTR_XMIT_DISCARDS), 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -388,6 +416,9 @@ int main(void)
 		TEST(a_block_ends_at_the_limit),
 		TEST(odd_methods_are_unsupported),
 		TEST(congestion_settings_slow_nothing),
+		TEST(node_info_has_both_revisions),
+		TEST(its_link_falls_before_it_can_answer),
+		TEST(only_a_missing_vl_is_a_discard),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

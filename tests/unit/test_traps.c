@@ -25,9 +25,10 @@ static int start(void **device)
 	is_opa = port_layer(host2)->dialect == DIALECT_OPA;
 	probe_open(&manager, rig, rig->probe.file.port);
 	port_end(&rig->fabric, manager.file.port)->capabilities |= CAP_IS_SM;
-	for_each_port_of(port, &rig->fabric, port_node(&rig->fabric, host2))
-		port_set_manager(&rig->fabric, port, port_end(&rig->fabric, manager.file.port)->lid,
-		                 0);
+	/* A real hfi1 has one port, so its second gets no manager to report to. */
+	port_set_manager(&rig->fabric, host2, port_end(&rig->fabric, manager.file.port)->lid, 0);
+	port_set_manager(&rig->fabric, host2 + 1,
+	                 is_opa ? 0 : port_end(&rig->fabric, manager.file.port)->lid, 0);
 	return mad_file_register(&manager.file,
 	                         &(struct ib_user_mad_reg_req2){
 					 .mgmt_class = CLASS_SM,
@@ -158,6 +159,19 @@ static void qib_counts_a_bad_key_at_both_ports(void **state)
 	assert_int_equal(port_end(&rig->fabric, host2)->m_key.violations, 2);
 }
 
+static void each_port_tells_of_a_new_description(void **state)
+{
+	describe();
+	assert_int_equal(manager.count, 2);
+}
+
+static void a_driver_has_no_trap_for_link_errors(void **state)
+{
+	fabric_emit(&rig->fabric, host2, EVENT_INTEGRITY_THRESHOLD);
+	rig_advance(rig, 0);
+	assert_int_equal(manager.count, !is_driver());
+}
+
 static void hfi1_sends_one_from_its_queues_in_each_timeout(void **state)
 {
 	describe();
@@ -238,6 +252,8 @@ int main(void)
 		TEST(qib_counts_a_bad_key_at_both_ports, "qib"),
 		TEST(qib_counts_a_bad_key_at_both_ports, "mlx5"),
 		TEST(hfi1_sends_one_from_its_queues_in_each_timeout, "hfi1"),
+		TEST(each_port_tells_of_a_new_description, "qib"),
+		ON_EACH(a_driver_has_no_trap_for_link_errors),
 		TEST(a_queue_holds_100, "hfi1"),
 		TEST(the_queues_are_emptied_while_the_port_is_down, "hfi1"),
 		TEST(a_trap_goes_to_the_queue_pair_in_port_info, "hfi1"),

@@ -107,7 +107,7 @@ static const struct counter_field qib_fields[] = {
 };
 /* clang-format on */
 
-#define QIB_TICK_IN_PS BIT(13) /* This flag goes beside the tick's length. */
+#define QIB_TICK_IN_PS (7 << 13) /* This unit goes beside the tick's length. */
 
 /* `first` is null if there is no port to act on. */
 struct port_range {

@@ -41,7 +41,7 @@ enum mad_status node_info_get(struct request *request, void *value)
 		.port_guid = port_end(request->fabric, request->port)->guid,
 		.partition_cap = node_profile(node)->pkey_cap,
 		.device_id = node->device_id,
-		.revision = node_profile(node)->revision,
+		.revision = node_profile(node)->major_revision << 16 | node_profile(node)->revision,
 		.local_port = request->walk->ingress->number,
 		.vendor_id = node->vendor_id,
 	};

@@ -119,14 +119,14 @@ bool port_info_set_address(struct fabric *fabric, struct port *port, const struc
 	bool has_manager = is_assignable(port, want->sm_lid);
 	struct end_port *end = port_end(fabric, port);
 
-	if (has_lid)
-		port_set_lid(fabric, port, want->lid, want->lmc);
-	if (has_manager)
-		port_set_manager(fabric, port, want->sm_lid, want->sm_sl);
 	if (end->gid_prefix != want->gid_prefix &&
 	    !node_has(port_node(fabric, port), TRAIT_FEW_EVENTS))
 		fabric_emit(fabric, port, EVENT_GID_CHANGE);
 	end->gid_prefix = want->gid_prefix;
+	if (has_lid)
+		port_set_lid(fabric, port, want->lid, want->lmc);
+	if (has_manager)
+		port_set_manager(fabric, port, want->sm_lid, want->sm_sl);
 	end->m_key.key = want->m_key;
 	end->m_key.protection = want->m_key_protection;
 	end->m_key.lease_s = want->m_key_lease_s;
@@ -193,7 +193,7 @@ static bool take_down(struct request *request, struct port *port, uint8_t phys_s
 		phys_state =
 			port->phys_state == PHYS_DISABLED ? PHYS_DISABLED : port->link_down_default;
 	if (port->state != PORT_DOWN && phys_state != PHYS_DISABLED)
-		request->walk->lingering = port;
+		request_linger(request, port);
 	link_restart(request->writer, port, phys_state);
 	return true;
 }

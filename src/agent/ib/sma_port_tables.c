@@ -11,7 +11,8 @@
 enum arbitration_part {
 	ARBITRATION_LOW,
 	ARBITRATION_HIGH,
-	ARBITRATION_PREEMPTION, /* Omni-Path has two more tables, which are empty. */
+	ARBITRATION_PREEMPTION, /* Omni-Path has two more tables, which cannot be set. */
+	ARBITRATION_MATRIX,
 	ARBITRATION_NONE,
 };
 
@@ -153,7 +154,7 @@ static enum mad_status arbitration_find(const struct request *request, const str
 		[DIALECT_IB] = { ARBITRATION_NONE, ARBITRATION_LOW, ARBITRATION_NONE,
 		                 ARBITRATION_HIGH },
 		[DIALECT_OPA] = { ARBITRATION_LOW, ARBITRATION_HIGH, ARBITRATION_PREEMPTION,
-		                  ARBITRATION_PREEMPTION },
+		                  ARBITRATION_MATRIX },
 	};
 	unsigned block = request->modifier >> 16;
 
@@ -165,6 +166,11 @@ static enum mad_status arbitration_find(const struct request *request, const str
 	return *port && *part != ARBITRATION_NONE ? MAD_OK : MAD_INVALID_FIELD;
 }
 
+static const struct layout *weight_layout(const struct request *request)
+{
+	return request->agent->dialect == DIALECT_OPA ? &opa_vl_weight : &ib_vl_weight;
+}
+
 enum mad_status arbitration_get(struct request *request, void *value)
 {
 	const struct vl_arbitration *tables;
@@ -172,12 +178,19 @@ enum mad_status arbitration_get(struct request *request, void *value)
 	const struct port *port;
 	enum mad_status status = arbitration_find(request, &port, &part);
 
-	if (status || part == ARBITRATION_PREEMPTION)
+	if (status || part == ARBITRATION_MATRIX)
 		return status;
+	if (part == ARBITRATION_PREEMPTION) {
+		for (unsigned i = 0; i < OPA_MAP_SIZE; i++)
+			weight_layout(request)->encode(&(struct vl_weight){ VL_MANAGEMENT },
+			                               (uint8_t *)value + 2 * i);
+		return MAD_OK;
+	}
 	tables = vl_arbitration(request->fabric, port);
 	for (unsigned i = 0; i < node_profile(request->node)->vl_arbitration_cap; i++)
-		ib_vl_weight.encode((part == ARBITRATION_HIGH ? tables->high : tables->low) + i,
-		                    (uint8_t *)value + 2 * i);
+		weight_layout(request)->encode(
+			(part == ARBITRATION_HIGH ? tables->high : tables->low) + i,
+			(uint8_t *)value + 2 * i);
 	return MAD_OK;
 }
 
@@ -188,11 +201,12 @@ enum mad_status arbitration_set(struct request *request, const void *value)
 	const struct port *port;
 	enum mad_status status = arbitration_find(request, &port, &part);
 
-	if (status || part == ARBITRATION_PREEMPTION)
+	if (status || part >= ARBITRATION_PREEMPTION)
 		return status ?: MAD_UNSUPPORTED;
 	tables = vl_arbitration_edit(request->writer, port);
 	for (unsigned i = 0; i < node_profile(request->node)->vl_arbitration_cap; i++)
-		ib_vl_weight.decode((const uint8_t *)value + 2 * i,
-		                    (part == ARBITRATION_HIGH ? tables->high : tables->low) + i);
+		weight_layout(request)->decode(
+			(const uint8_t *)value + 2 * i,
+			(part == ARBITRATION_HIGH ? tables->high : tables->low) + i);
 	return MAD_OK;
 }

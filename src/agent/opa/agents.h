@@ -10,7 +10,6 @@
 #define MODIFIER_ALL_OUTPUTS BIT(16)
 
 #define MODE_FOLLOWS_NEIGHBOR BIT(6) /* An Armed port goes Active when the far end does. */
-#define OPA_BUFFER_SPACE      0x880  /* The unit is 64 bytes. */
 
 attribute_getter opa_port_info_get, opa_port_state_get, opa_led_get, opa_cable_get, opa_map_get,
 	opa_sc_to_sc_get, opa_buffers_get, opa_congestion_info_get, opa_log_get,
@@ -28,6 +27,11 @@ static inline const struct port *opa_request_port(const struct request *request)
 static inline unsigned modifier_count(uint32_t modifier)
 {
 	return modifier >> 24;
+}
+
+static inline unsigned modifier_cable_bytes(uint32_t modifier)
+{
+	return (modifier >> 13 & 0x3f) + 1;
 }
 
 /* It returns the management P_Key with which the request came in. */

@@ -54,7 +54,7 @@ static void put_checksum(uint8_t *memory, unsigned first, unsigned at)
 enum mad_status opa_cable_get(struct request *request, void *value)
 {
 	unsigned address = request->modifier >> 19 & 0xfff;
-	unsigned length = (request->modifier >> 13 & 0x3f) + 1;
+	unsigned length = modifier_cable_bytes(request->modifier);
 	const struct port *port = opa_request_port(request);
 	uint8_t memory[sizeof(every_cable)];
 	char serial[17];
@@ -63,7 +63,6 @@ enum mad_status opa_cable_get(struct request *request, void *value)
 		return MAD_INVALID_FIELD;
 	if (!port_has_cable(request->fabric, port))
 		return MAD_UNSUPPORTED;
-	request->size = length;
 	if (address >= sizeof(memory))
 		return MAD_OK;
 

@@ -5,7 +5,6 @@
 #define PORT_TYPE_QSFP 4
 #define LINK_MODES_OPA 0x1084 /* The mode is supported, enabled and active. */
 #define BUFFER_UNIT_64 3
-#define VL15_CREDITS   0x110
 #define REPLAY_DEPTH   0x80
 #define WIRE_DEPTH     0x0d
 
@@ -21,7 +20,8 @@ static unsigned speeds_encode(unsigned speeds)
 	return speeds >> SPEED_12G5;
 }
 
-static void report_rates(const struct port *port, const struct opa_port *opa,
+/* hfi1 `remembers` how its link last ran. */
+static void report_rates(const struct port *port, const struct opa_port *opa, bool remembers,
                          struct port_info *info)
 {
 	info->width_supported = info->opa.downgrade_supported = port->widths_supported;
@@ -29,9 +29,10 @@ static void report_rates(const struct port *port, const struct opa_port *opa,
 	info->opa.downgrade_enabled = opa->downgrade_widths & port->widths_supported;
 	info->speed_supported = speeds_encode(port->speeds_supported);
 	info->speed_enabled = speeds_encode(port->speeds_enabled);
-	if (port->state == PORT_DOWN)
+	if (port->state != PORT_DOWN)
+		info->width_active = BIT(port->rate.width + opa->lanes_lost);
+	else if (!remembers)
 		return;
-	info->width_active = BIT(port->rate.width + opa->lanes_lost);
 	info->speed_active = speeds_encode(BIT(port->rate.speed));
 	info->opa.crc_active = opa->crc_active;
 }
@@ -40,7 +41,9 @@ static void report_vls(const struct profile *profile, const struct port *port,
                        const struct opa_port *opa, struct port_info *info)
 {
 	info->vl_cap = OPA_DATA_VLS;
-	info->operational_vls = opa->data_vls;
+	info->operational_vls = profile->traits & TRAIT_HFI1
+	                                ? __builtin_popcount(opa_vls_with_credits(opa))
+	                                : opa->data_vls;
 	info->vl_arbitration_high_cap = info->vl_arbitration_low_cap = profile->vl_arbitration_cap;
 	info->mtu_cap = MTU_10240;
 	info->opa.high_limit = port->vl_high_limit;
@@ -49,7 +52,7 @@ static void report_vls(const struct profile *profile, const struct port *port,
 	info->capabilities2 = profile->capabilities2;
 	info->opa.buffer_space = OPA_BUFFER_SPACE;
 	info->opa.buffer_unit = BUFFER_UNIT_64;
-	info->opa.vl15_credits = VL15_CREDITS;
+	info->opa.vl15_credits = OPA_VL15_CREDITS;
 	info->opa.replay_depth = REPLAY_DEPTH;
 	info->opa.wire_depth = WIRE_DEPTH;
 }
@@ -97,7 +100,7 @@ enum mad_status opa_port_info_get(struct request *request, void *value)
 
 	opa_report_state(request, port, info);
 	opa = opa_port(fabric, port);
-	report_rates(port, opa, info);
+	report_rates(port, opa, node_has(request->node, TRAIT_HFI1), info);
 	report_vls(node_profile(request->node), port, opa, info);
 	report_neighbor(fabric, port, &info->opa);
 	report_settings(opa, &info->opa);
@@ -140,13 +143,14 @@ static bool set_rates(struct port *port, struct opa_port *opa, const struct port
 	/* hfi1 goes by what the request says is supported. */
 	if (!speeds || !(want->speed_enabled & want->speed_supported))
 		return ok && !want->speed_enabled;
-	port->speeds_enabled = speeds;
+	port->speeds_enabled = speeds & port->speeds_supported;
 	return ok;
 }
 
 static bool set_vls(struct port *port, struct opa_port *opa, const struct port_info *want)
 {
 	bool ok = want->operational_vls <= OPA_DATA_VLS;
+	unsigned largest = MTU_256;
 
 	if (ok && want->operational_vls)
 		opa->data_vls = want->operational_vls;
@@ -155,11 +159,12 @@ static bool set_vls(struct port *port, struct opa_port *opa, const struct port_i
 
 		ok &= mtu <= MTU_10240;
 		opa->mtu[vl] = MIN(mtu, MTU_10240);
+		largest = MAX(largest, mtu);
 	}
 	opa->mtu[VL_MANAGEMENT] = bits_get(want->opa.mtus, 4 * VL_MANAGEMENT, 4);
 	if (opa->mtu[VL_MANAGEMENT] < MTU_2048 || opa->mtu[VL_MANAGEMENT] > MTU_10240)
 		opa->mtu[VL_MANAGEMENT] = MTU_2048;
-	port->neighbor_mtu = MIN(MAX(opa->mtu[0], MTU_256), MTU_4096); /* Verbs sees this MTU. */
+	port->neighbor_mtu = MIN(largest, MTU_4096); /* Verbs sees this MTU. */
 	port->vl_high_limit = (uint8_t)want->opa.high_limit;
 	return ok;
 }
@@ -219,7 +224,7 @@ enum mad_status opa_port_info_set(struct request *request, const void *value)
 		fabric_emit(fabric, port, EVENT_CLIENT_REREGISTER);
 	ok &= opa_request_state(request, port, want);
 	if (opa->downgrade_widths != downgrade_before && port->state != PORT_DOWN) {
-		request->walk->lingering = port;
+		request_linger(request, port);
 		link_apply_downgrade_policy(fabric, port);
 	}
 	return ok ? MAD_OK : MAD_INVALID_FIELD;

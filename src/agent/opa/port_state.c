@@ -1,5 +1,6 @@
 /* An Omni-Path port changes state by hfi1's rules. PortStateInfo and the LED are served here. */
 #include "agent/opa/agents.h"
+#include "model/extras.h"
 #include "model/link.h"
 
 #define OFFLINE_NO_MEDIA     2
@@ -34,10 +35,9 @@ void opa_report_state(struct request *request, const struct port *port, struct p
 	info->phys_state = port_visible_phys_state(fabric, port);
 	info->opa.is_configured = is_configured(fabric, port);
 	info->opa.neighbor_is_normal = port->number && neighbor_is_normal(fabric, port);
-	if (info->phys_state == PHYS_OFFLINE)
-		info->opa.offline_reason = OFFLINE_NO_MEDIA;
-	if (info->phys_state == PHYS_DISABLED)
-		info->opa.offline_reason = OFFLINE_SMA_DISABLED;
+	if (info->phys_state == PHYS_OFFLINE || info->phys_state == PHYS_DISABLED)
+		info->opa.offline_reason =
+			port_has_cable(fabric, port) ? OFFLINE_SMA_DISABLED : OFFLINE_NO_MEDIA;
 	if (port->state != PORT_DOWN)
 		info->opa.downgrade_sending = info->opa.downgrade_receiving = BIT(port->rate.width);
 }
@@ -77,9 +77,21 @@ static bool take_down(struct request *request, struct port *port, unsigned phys_
 	if (disables && !node_is_switch(request->node) && !request->walk->looped)
 		request->verdict = AGENT_SILENT;
 	if (port->state != PORT_DOWN && !disables)
-		request->walk->lingering = port;
+		request_linger(request, port);
 	link_restart(request->writer, port, disables ? PHYS_DISABLED : PHYS_POLLING);
 	return true;
+}
+
+/* hfi1 needs credits on exactly the VLs that have an MTU. Else it stays in Init without a word. */
+static bool can_arm(const struct fabric *fabric, const struct port *port)
+{
+	const struct opa_port *opa = opa_port(fabric, port);
+	unsigned with_mtu = 0;
+
+	for (unsigned vl = 0; vl < OPA_DATA_VLS; vl++)
+		with_mtu |= !!opa->mtu[vl] << vl;
+	return !node_has(port_node(fabric, port), TRAIT_HFI1) ||
+	       (with_mtu && with_mtu == opa_vls_with_credits(opa));
 }
 
 static bool activate(struct fabric *fabric, struct port *port)
@@ -112,10 +124,10 @@ bool opa_request_state(struct request *request, struct port *port, const struct 
 
 	if (want->state <= PORT_DOWN)
 		return take_down(request, port, want->phys_state);
-	if (want->state == PORT_ARMED)
-		port_advance(fabric, port, PORT_ARMED);
-	else if (want->state != PORT_ACTIVE || !activate(fabric, port))
+	if (want->state != PORT_ARMED && (want->state != PORT_ACTIVE || !activate(fabric, port)))
 		return false;
+	if (want->state == PORT_ARMED && can_arm(fabric, port))
+		port_advance(fabric, port, PORT_ARMED);
 	return !want->phys_state;
 }
 

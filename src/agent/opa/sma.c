@@ -17,6 +17,7 @@ enum series {
 	PORTS,
 	BLOCKS,
 	PORT_PAIRS,   /* It counts outputs, or inputs when each block is for all outputs. */
+	BYTES,        /* Here the count has a place of its own. */
 	ENTRY_BLOCKS, /* They follow a two-byte limit, and one handler call takes them all. */
 };
 
@@ -27,8 +28,10 @@ static bool split(const struct request *request, struct blocks *blocks)
 	unsigned count = modifier_count(modifier), ports = request->node->port_count + 1;
 	bool is_switch = node_is_switch(request->node);
 
-	if (attribute->series == ENTRY_BLOCKS) {
-		blocks->size = blocks->stride = 2 + count * attribute->size;
+	if (attribute->series == ENTRY_BLOCKS || attribute->series == BYTES) {
+		blocks->size = blocks->stride = attribute->series == BYTES
+		                                        ? modifier_cable_bytes(modifier)
+		                                        : 2 + count * attribute->size;
 		return true;
 	}
 	*blocks = (struct blocks){
@@ -40,6 +43,11 @@ static bool split(const struct request *request, struct blocks *blocks)
 		.sets = count,
 	};
 	blocks->size = (count - 1) * blocks->stride + attribute->size;
+	/* An adapter's one table of blocks has one block, and fewer bits to name it. */
+	if (attribute->series == BLOCKS && !is_switch) {
+		blocks->first_modifier &= bits_max(11);
+		return count == 1;
+	}
 	if (attribute->series != PORTS)
 		return count;
 	if (is_switch && (modifier & 0xff) + count > ports)
@@ -67,20 +75,22 @@ static enum mad_status serve_segment(struct request *request, uint8_t **at)
 	request->size = 0;
 	if (segment.id != SM_ATTR_AGGREGATE)
 		status = attribute_serve(request, segment.id, segment.modifier, data, *at - data);
-	memset(data + request->size, 0, *at - data - request->size);
+	if (!request->is_set || !status)
+		memset(data + request->size, 0, *at - data - request->size);
 	segment.has_failed = status ? node_is_switch(request->node) : segment.has_failed;
 	opa_aggregate_segment.encode(&segment, header);
 	return status;
 }
 
-/* An Aggregate ends at the first segment that fails. */
+/* An Aggregate ends at the first segment that fails, but not at one that cuts its way back. */
 static enum mad_status aggregate_get(struct request *request, void *data)
 {
 	unsigned count = request->modifier & 0xff;
 	enum mad_status status = count && count <= SEGMENTS_MAX ? MAD_OK : MAD_INVALID_FIELD;
 	uint8_t *at = data;
 
-	while (count-- && !status && request->verdict == AGENT_REPLIED)
+	while (count-- && !status &&
+	       (request->verdict == AGENT_REPLIED || request->verdict == AGENT_SILENT))
 		status = serve_segment(request, &at);
 	request->size = at - (uint8_t *)data;
 	return status;
@@ -136,7 +146,7 @@ static const struct attribute attributes[] = {
 	{ SM_ATTR_SL_TO_VL_TABLE,         BOTH(opa_map),        nullptr,                 0,  32 },
 	{ SM_ATTR_SC_TO_SL,               BOTH(opa_map),        nullptr,                 0,  32 },
 	{ SM_ATTR_SC_TO_SC,               BOTH(opa_sc_to_sc),   nullptr,      TRAIT_SWITCH,  32, PORT_PAIRS },
-	{ SM_ATTR_CABLE_INFO,             opa_cable_get, nullptr,  nullptr,                 0,  64 },
+	{ SM_ATTR_CABLE_INFO,             opa_cable_get, nullptr,  nullptr,                 0,  64, BYTES },
 	{ SM_ATTR_PORT_STATE,             BOTH(opa_port_state), &opa_port_state_info, 0,   8, PORTS, FRANK },
 	{ SM_ATTR_LED_INFO,               BOTH(opa_led),        &opa_led_info,        0,   8, PORTS },
 	{ SM_ATTR_SWITCH_INFO,            BOTH(switch_info), &opa_switch_info, TRAIT_SWITCH, 84 },

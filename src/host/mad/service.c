@@ -6,6 +6,7 @@
 #include "host/mad/internal.h"
 #include "host/mad/transport.h"
 #include "host/mad/trap.h"
+#include "net/hns.h"
 #include "wire/rmpp.h"
 #include "wire/smp.h"
 
@@ -106,6 +107,7 @@ static enum carry_result carry(struct mad_service *service, const struct port *f
 	result = mad_carry(walk, packet, is_local);
 	if (result == CARRY_DROPPED || result == CARRY_REFUSED)
 		mad_service_drop(service, walk->drop, packet);
+	hns_count_ends(from, walk, TRANSPORT_UD, result == CARRY_ARRIVED);
 	/* A counter clear allows for its own path, so readers must see the two together. */
 	mad_commit(walk);
 	fabric_write_end(fabric);

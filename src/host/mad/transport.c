@@ -33,13 +33,12 @@ void packet_reverse(const struct walk *walk, struct packet *packet)
 static bool is_acceptable(struct walk *walk, const struct packet *packet)
 {
 	const uint8_t *mad = packet->payload;
-
 	enum drop_reason reason;
 
 	if (packet->destination_qp > QP_GSI)
 		return true;
-	/* QP1 is in all of its port's partitions. */
-	if (packet->destination_qp == QP_GSI &&
+	/* QP1 is in all of its port's partitions. A 16B MAD has no room for a Q_Key. */
+	if (packet->destination_qp == QP_GSI && !packet_is_16b(packet) &&
 	    !keys_admit(packet, packet->pkey | PKEY_FULL_MEMBER, QKEY_GSI, &reason))
 		return walk_drop(walk, walk->port, reason);
 	if (mad[MAD_BASE_VERSION] !=

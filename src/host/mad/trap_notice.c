@@ -36,7 +36,8 @@ bool notice_of_event(const struct fabric *fabric, const struct port *port, enum 
 		return port_is_external(fabric, port) &&
 		       name_trap(notice, NOTICE_URGENT, TRAP_LINK_WIDTH);
 	case EVENT_INTEGRITY_THRESHOLD ... EVENT_FLOW_CONTROL_TIMEOUT:
-		return name_trap(notice, NOTICE_URGENT,
+		return !is_sparse(fabric, port) &&
+		       name_trap(notice, NOTICE_URGENT,
 		                 TRAP_LINK_INTEGRITY + event - EVENT_INTEGRITY_THRESHOLD);
 	case EVENT_DESCRIPTION_CHANGE:
 		notice->other_changes = true;

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "host/mad/transport.h"
-#include "model/tables.h"
+#include "model/vl.h"
 #include "net/address.h"
 #include "wire/rmpp.h"
 #include "wire/smp.h"
@@ -55,6 +55,8 @@ int umad_check(const struct fabric *fabric, const struct port *port,
 		return -EIO;
 	if (header->grh_present ? !port_gid(fabric, port, header->gid_index).guid
 	                        : port_layer(port)->needs_grh)
+		return -EINVAL;
+	if (write->agent.qp == QP_GSI && sl_is_for_smps(fabric, port, header->sl % OPA_MAP_SIZE))
 		return -EINVAL;
 
 	write->is_local = false;
@@ -115,6 +117,8 @@ void umad_address(const struct fabric *fabric, const struct port *port, unsigned
 void umad_describe(const struct walk *walk, struct packet *packet, struct ib_user_mad_hdr *header)
 {
 	unsigned lmc = port_end(walk->fabric, walk->port)->lmc;
+	/* hfi1 takes the permissive LID's low bits like any other's. */
+	bool has_bits = packet->dlid != LID_PERMISSIVE || packet->layer == LINK_OMNI_PATH;
 
 	if (unlikely(port_layer(walk->port)->gid_has_lid))
 		packet_restore_grh(walk->fabric, walk->port, packet);
@@ -123,7 +127,7 @@ void umad_describe(const struct walk *walk, struct packet *packet, struct ib_use
 		.qpn = htobe32(packet->source_qp),
 		.lid = htobe16(packet_visible_slid(packet)),
 		.sl = walk->sl,
-		.path_bits = packet->dlid == LID_PERMISSIVE ? 0 : packet->dlid & (BIT(lmc) - 1),
+		.path_bits = has_bits ? packet->dlid & (BIT(lmc) - 1) : 0,
 		.pkey_index = walk->pkey_index,
 		.grh_present = packet->has_grh,
 	};

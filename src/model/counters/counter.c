@@ -89,14 +89,15 @@ static void add_tally(const struct reading *reading, uint32_t index, bool receiv
 	add_data(reading, received, 0, vl, words, packets);
 }
 
-/* A tally does not tell data VLs apart, so its packets show on SL 0 and VL 0. */
+/* A tally does not tell SLs apart, nor InfiniBand's VLs, so its packets show on the first. */
 static void add_direction(const struct reading *reading, uint32_t index, bool received)
 {
 	const struct fabric *fabric = reading->fabric;
 
 	add_tally(reading, index, received, 0);
-	if (port_layer(reading->port)->counts_by_vl)
-		add_tally(reading, MANAGEMENT_TALLIES(fabric->size) + index, received, 15);
+	for (unsigned vl = 1; port_layer(reading->port)->counts_by_vl && vl < TALLY_PLANES; vl++)
+		add_tally(reading, first_tally_of_vl(fabric->size, vl) + index, received,
+		          vl < TALLY_PLANES - 1 ? vl : 15);
 	for_each_in(const struct vl_meter, meter, fabric, fabric->vl_meters[index])
 		add_data(reading, received, meter->sl, meter->vl,
 		         meter_read(&meter->words, reading->now_ns),
@@ -183,16 +184,21 @@ static void announce_rise(struct fabric *fabric, const struct port *port, struct
 		port_layer(port)->counter_rose(fabric, port, &rise);
 }
 
+void port_count_alone(struct fabric *fabric, const struct port *port, enum counter counter,
+                      uint64_t amount)
+{
+	struct cell *cell = cell_edit(fabric, port, counter);
+
+	cell->held = add_saturating(cell->held, amount);
+}
+
 void port_count(struct fabric *fabric, const struct port *port, enum counter counter,
                 uint64_t amount)
 {
 	if (!amount)
 		return;
-	for (unsigned each = counter; each != CTR_NONE; each = counter_info[each].parent) {
-		struct cell *cell = cell_edit(fabric, port, each);
-
-		cell->held = add_saturating(cell->held, amount);
-	}
+	for (unsigned each = counter; each != CTR_NONE; each = counter_info[each].parent)
+		port_count_alone(fabric, port, each, amount);
 	announce_rise(fabric, port, (struct rise){ counter });
 }
 

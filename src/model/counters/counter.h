@@ -125,6 +125,9 @@ void port_read_totals(const struct fabric *fabric, const struct port *port, cons
 
 void port_count(struct fabric *fabric, const struct port *port, enum counter counter,
                 uint64_t amount);
+/* It leaves the counter's parents as they are. */
+void port_count_alone(struct fabric *fabric, const struct port *port, enum counter counter,
+                      uint64_t amount);
 /* It sets each of `count` counters, but not their parents. */
 void port_set_counters(struct fabric *fabric, const struct port *port, const struct path *path,
                        const uint16_t *counters, unsigned count, uint64_t value);
