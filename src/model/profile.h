@@ -91,10 +91,9 @@ enum trait : uint64_t {
 	TRAIT_CLAMPS_WAIT = BIT(16), /* A port's waiting never reads above its VLs' raw cycles. */
 	TRAIT_IGNORES_BAD_QKEY = BIT(17), /* It drops such a packet without a count or a trap. */
 	TRAIT_QIB = BIT(18),              /* It has qib's files and congestion class. */
-	TRAIT_HOST_AGENTS = BIT(19), /* Its agents are a driver, behind the host's MAD layer. */
-	TRAIT_HOST_VERBS = BIT(20),  /* So are its transports, which count as rdmavt does. */
-	TRAIT_SPARSE_NOTICES =
-		BIT(21), /* Its traps omit GIDs, link errors and what is unchanged. */
+	TRAIT_HOST_AGENTS = BIT(19),    /* Its agents are a driver, behind the host's MAD layer. */
+	TRAIT_HOST_VERBS = BIT(20),     /* So are its transports, which count as rdmavt does. */
+	TRAIT_SPARSE_NOTICES = BIT(21), /* Its traps omit GIDs, link errors and old values. */
 	TRAIT_QUEUES_TRAPS = BIT(22),
 	TRAIT_IGNORES_MARKS = BIT(23),      /* It returns no notification, and heeds none. */
 	TRAIT_CHECKS_SELECT_LAST = BIT(24), /* It reads and clears its port despite PortSelect. */
