@@ -166,8 +166,7 @@ static const struct handler {
 		OF_PORT_WITH_COUNTERS,
 	} scope;
 	void (*describe)(struct nlmsghdr *reply, const struct subject *subject);
-	bool is_about_objects; /* The request names queue pairs or regions, to ask for their
-	                          counters. */
+	bool is_about_objects; /* It asks for the counters of queue pairs or regions. */
 } handlers[] = {
 	{ RDMA_NLDEV_CMD_SYS_GET, OF_SYSTEM, describe_system },
 	{ RDMA_NLDEV_CMD_GET, OF_DEVICE, describe_device },

@@ -219,8 +219,7 @@ void traps_report_drop(struct traps *traps, struct drop drop, const struct packe
 
 	if (notice_of_drop(fabric, drop, packet, &notice))
 		raise_trap(traps, drop.port, &notice);
-	/* A key that was wrong for the port in the modifier too is a matter for that one as well.
-	 */
+	/* The port in the modifier has refused the key too, and raises its own trap. */
 	if (drop.reason == DROP_BAD_M_KEYS && node_has_port(node, mad_modifier(packet->payload))) {
 		drop.port = node_port(fabric, node, mad_modifier(packet->payload));
 		notice_of_drop(fabric, drop, packet, &notice);

@@ -1,5 +1,7 @@
-/* These tables describe sysfs: values.c, driver.c and pci.c have the contents, and sysfs.c the
- * paths. */
+/*
+ * These tables describe sysfs. values.c, driver.c and pci.c have the contents, and sysfs.c has the
+ * paths.
+ */
 #pragma once
 
 #include "host/sysfs/sysfs.h"
@@ -13,9 +15,8 @@ struct sysfs_attribute {
 	const char *(*entry_name)(const struct sysfs_file *file, unsigned index);
 	enum sysfs_kind kind; /* It is SYSFS_FOLDER only without a `show`. */
 	bool (*exists)(const struct sysfs_file *file); /* It may be null. */
-	uint64_t traits; /* Unless this is 0, a device needs one of them. */
-	const struct sysfs_attribute
-		*more; /* In a table's last row, it is the rest of the table. */
+	uint64_t traits;                    /* Unless this is 0, a device needs one of them. */
+	const struct sysfs_attribute *more; /* In a last row, it continues the table. */
 };
 
 /* Each table ends with a row that has no name. */

@@ -53,8 +53,7 @@ static int show_serial(const struct sysfs_file *file, char *text)
 /* PSM gets one context for each processor. */
 SHOWS(show_contexts, "%ld\n", sysconf(_SC_NPROCESSORS_ONLN));
 
-/* hfi1 gives the temperature, three limits, and whether each is passed. qib's chip has no sensor.
- */
+/* hfi1 gives the temperature, three limits, and whether each is passed. qib has no sensor. */
 static int show_temperature(const struct sysfs_file *file, char *text)
 {
 	return is_hfi1(file) ? SHOW("50.00 0.00 105.00 110.00 0 0 0\n") : -ENXIO;
