@@ -97,11 +97,6 @@ static void port_booted(struct fabric *fabric, const struct port *port)
 		sc_to_sc_set(fabric, port, input, &opa_port_initial.maps[MAP_SL_TO_SC]);
 }
 
-static bool is_hfi1(const struct fabric *fabric, const struct port *port)
-{
-	return node_has(port_node(fabric, port), TRAIT_HFI1);
-}
-
 static void set_manager_key(struct fabric *fabric, const struct port *port, uint16_t pkey)
 {
 	pkey_table_edit(fabric, port)[PKEY_MANAGER_SLOT] = pkey;
@@ -111,7 +106,7 @@ static void set_manager_key(struct fabric *fabric, const struct port *port, uint
 /* hfi1 cannot know that its next neighbour will let it manage. */
 static void port_polls(struct fabric *fabric, const struct port *port)
 {
-	if (!is_hfi1(fabric, port))
+	if (!port_has(fabric, port, TRAIT_HFI1))
 		return;
 	if (opa_port(fabric, port)->error_actions)
 		opa_port_edit(fabric, port)->error_actions = 0;
@@ -127,7 +122,7 @@ static void link_fell(struct fabric *fabric, const struct port *port)
 
 	opa->is_configured = false;
 	opa->lanes_lost = opa->bounce.reason = 0;
-	if (is_hfi1(fabric, port)) {
+	if (port_has(fabric, port, TRAIT_HFI1)) {
 		memset(opa->buffers, 0, sizeof(opa->buffers));
 		opa->starved_vls = 0;
 		if (!has_reason && port->phys_state != PHYS_DISABLED)
@@ -162,7 +157,7 @@ static void link_rose(struct fabric *fabric, const struct port *port)
 		                            CTR_LINK_INTEGRITY_ERRORS, CTR_BUFFER_OVERRUNS };
 	struct opa_port *opa = opa_port_edit(fabric, port);
 
-	if (opa->init_reason >= INIT_REASON_TRANSIENT || !is_hfi1(fabric, port))
+	if (opa->init_reason >= INIT_REASON_TRANSIENT || !port_has(fabric, port, TRAIT_HFI1))
 		opa->init_reason = INIT_REASON_LINK_UP;
 	settle_crc(fabric, port);
 	if (port_is_external(fabric, port))

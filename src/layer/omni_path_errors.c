@@ -74,7 +74,7 @@ void opa_counter_rose(struct fabric *fabric, const struct port *port, const stru
 			                        rise->cause->pkey };
 	/* hfi1 checks an SMP with 16 bits of its LID. */
 	if (rise->cause && packet_is_smp(rise->cause) && kind->latch == LATCH_RCV_CONSTRAINT &&
-	    node_has(port_node(fabric, port), TRAIT_HFI1))
+	    port_has(fabric, port, TRAIT_HFI1))
 		error.slid &= UINT16_MAX;
 	error.code = actions ? __builtin_ctz(actions) - kind->first_action : kind->code;
 	error.is_set = true;

@@ -22,14 +22,14 @@ struct congestion *congestion_edit(struct fabric *fabric, const struct port *por
 
 	fabric_image(fabric)->has_congestion_control = true;
 	congestion->log.capacity = port_layer(port)->congestion_events;
-	congestion->log.is_ring = node_has(port_node(fabric, port), TRAIT_HFI1);
+	congestion->log.is_ring = port_has(fabric, port, TRAIT_HFI1);
 	return congestion;
 }
 
 const struct adapter_congestion *congestion_heeded(const struct fabric *fabric,
                                                    const struct port *port)
 {
-	return node_has(port_node(fabric, port), TRAIT_IGNORES_MARKS)
+	return port_has(fabric, port, TRAIT_IGNORES_MARKS)
 	               ? &none.of_adapter
 	               : &congestion_of(fabric, port)->of_adapter;
 }

@@ -412,6 +412,11 @@ static inline const struct profile *port_profile(const struct fabric *fabric,
 	return node_profile(port_node(fabric, port));
 }
 
+static inline bool port_has(const struct fabric *fabric, const struct port *port, enum trait trait)
+{
+	return node_has(port_node(fabric, port), trait);
+}
+
 static inline const struct link_layer *port_layer(const struct port *port)
 {
 	return link_layer(port->layer);

@@ -47,7 +47,7 @@ static enum counter counter_of(const struct fabric *fabric, struct drop drop)
 	enum counter counter = reasons[drop.reason].counter;
 
 	return counter != CTR_NONE && counter_info[counter].parent == CTR_XMIT_DISCARDS &&
-	                       node_has(port_node(fabric, drop.port), TRAIT_QIB)
+	                       port_has(fabric, drop.port, TRAIT_QIB)
 	               ? CTR_NONE
 	               : counter;
 }
@@ -56,8 +56,7 @@ void drop_count(const struct accrual *accrual, struct drop drop, double packets)
 {
 	enum counter counter = counter_of(accrual->fabric, drop);
 
-	if (is_drivers_own(drop.reason) &&
-	    node_has(port_node(accrual->fabric, drop.port), TRAIT_HOST_VERBS))
+	if (is_drivers_own(drop.reason) && port_has(accrual->fabric, drop.port, TRAIT_HOST_VERBS))
 		port_accrue(accrual, drop.port, CTR_DRIVER_DROPS, packets);
 	if (counter == CTR_NONE)
 		return;

@@ -21,7 +21,7 @@ static inline void hns_count_ends(const struct port *from, const struct walk *wa
 {
 	const struct fabric *fabric = walk->fabric;
 
-	if (!node_has(port_node(fabric, from), TRAIT_HNS_COUNTERS))
+	if (!port_has(fabric, from, TRAIT_HNS_COUNTERS))
 		return;
 	adapter_count(fabric, from,
 	              arrived || walk->path.count ? hns_packet_counter(transport, false)

@@ -56,7 +56,7 @@ static bool takes_gid(struct walk *walk, const struct packet *packet)
 		return true;
 	walk->gid_index = GID_INDEX_NONE;
 	return packet->destination_qp > QP_GSI &&
-	       node_has(port_node(walk->fabric, walk->port), TRAIT_HOST_VERBS);
+	       port_has(walk->fabric, walk->port, TRAIT_HOST_VERBS);
 }
 
 static bool is_addressed_here(struct walk *walk, const struct packet *packet)

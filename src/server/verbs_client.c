@@ -65,7 +65,7 @@ static void notify(struct observer *observer, const struct port *port, enum port
 	struct verbs_client *client;
 
 	if (event == EVENT_LINK_DOWN && !port->fell_from_active &&
-	    node_has(port_node(server->fabric, port), TRAIT_FEW_EVENTS))
+	    port_has(server->fabric, port, TRAIT_FEW_EVENTS))
 		return;
 	DL_FOREACH(server->verbs_at[port->node].list, client) {
 		if (verbs_event(event) >= 0)

@@ -145,7 +145,7 @@ static void connect_port(struct builder *builder, struct port *port, const struc
 			MIN(port->operational_vls, peer->operational_vls);
 	}
 	/* The link is up without having trained, so the driver has not noted that. */
-	if (node_has(port_node(fabric, port), TRAIT_HFI1)) {
+	if (port_has(fabric, port, TRAIT_HFI1)) {
 		port_count(fabric, port, CTR_LINK_UPS, 1);
 		opa_port_edit(fabric, port)->lanes_at_last_reading = width_lanes(rate.width);
 	}

@@ -158,7 +158,7 @@ static void accrue_notifications(const struct accrual *accrual, const struct net
 	bool is_marked = false;
 	struct walk walk;
 
-	if (node_has(port_node(fabric, sender), TRAIT_HNS_COUNTERS)) {
+	if (port_has(fabric, sender, TRAIT_HNS_COUNTERS)) {
 		accrue_at_ends(accrual, network, stream, ROUTED_TO, CTR_HNS_ECN_DOORBELLS,
 		               marks.per_s);
 		accrue_at_ends(accrual, network, stream, ROUTED_TO, CTR_HNS_XMIT_CNP, marks.per_s);

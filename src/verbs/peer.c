@@ -236,7 +236,7 @@ static bool is_seen_anyway(const struct walk *walk, const struct frame *frame)
 {
 	return (frame->is_marked || frame->transport == TRANSPORT_CNP) &&
 	       walk->drop.reason == DROP_BAD_PKEY &&
-	       node_has(port_node(walk->fabric, walk->port), TRAIT_MARKS_BEFORE_KEYS);
+	       port_has(walk->fabric, walk->port, TRAIT_MARKS_BEFORE_KEYS);
 }
 
 bool peer_send(struct context *context, struct qp *qp, struct frame *frame, const struct span *span)

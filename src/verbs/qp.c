@@ -171,8 +171,7 @@ int verbs_post_send(struct context *context, const struct ib_uverbs_post_send *r
 	if (qp->settings.qp_state < IBV_QPS_RTS) {
 		while (queue_count(&qp->sends))
 			queue_pop(&qp->sends);
-		qp->requester.next = qp->requester.fresh = qp->requester.screened =
-			queue_tail(&qp->sends);
+		requester_rewind(qp);
 		return -EINVAL;
 	}
 	failure = requester_screen(context, qp);

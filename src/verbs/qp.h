@@ -120,6 +120,8 @@ enum send_result {
  * This does so for the new requests, and returns 0 or -errno.
  */
 int requester_screen(const struct context *context, struct qp *qp);
+/* It moves the requester to the tail of the send queue, once that has been emptied. */
+void requester_rewind(struct qp *qp);
 enum send_result requester_send(struct context *context, struct qp *qp);
 /* It completes the oldest request. */
 void requester_complete(struct context *context, struct qp *qp, enum ibv_wc_status status);

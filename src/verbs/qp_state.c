@@ -50,6 +50,16 @@ static bool may_move(const struct qp *qp, unsigned to, uint32_t given)
 	return false;
 }
 
+static int check_path(const struct context *context, const struct qp *qp,
+                      const struct ib_uverbs_qp_dest *path)
+{
+	int failure = address_check(context, path);
+
+	if (failure)
+		return failure;
+	return sl_is_for_smps(context->fabric, qp_port(context, qp), path->sl) ? -EINVAL : 0;
+}
+
 static int check_values(const struct context *context, const struct qp *qp,
                         const struct ib_uverbs_modify_qp *want)
 {
@@ -65,12 +75,7 @@ static int check_values(const struct context *context, const struct qp *qp,
 	    (given & IBV_QP_MAX_DEST_RD_ATOMIC && want->max_dest_rd_atomic > LIMIT_FETCHES) ||
 	    (given & IBV_QP_AV && want->dest.port_num != qp->settings.port_num))
 		return -EINVAL;
-	if (!(given & IBV_QP_AV))
-		return 0;
-	return address_check(context, &want->dest)
-	               ?: sl_is_for_smps(context->fabric, qp_port(context, qp), want->dest.sl)
-	                  ? -EINVAL
-	                  : 0;
+	return given & IBV_QP_AV ? check_path(context, qp, &want->dest) : 0;
 }
 
 static void take_values(struct qp *qp, const struct ib_uverbs_modify_qp *want)
@@ -106,9 +111,8 @@ static void reset(struct qp *qp)
 		queue_pop(&qp->sends);
 	while (!qp->srq && queue_count(&qp->receives))
 		queue_pop(&qp->receives);
-	qp->requester = (struct requester){ .next = queue_tail(&qp->sends),
-		                            .fresh = queue_tail(&qp->sends),
-		                            .screened = queue_tail(&qp->sends) };
+	qp->requester = (struct requester){};
+	requester_rewind(qp);
 	memset(&qp->responder, 0, sizeof(qp->responder));
 	qp->throttle.index = 0;
 }

@@ -70,13 +70,18 @@ void requester_complete(struct context *context, struct qp *qp, enum ibv_wc_stat
 		cq_post(context, qp->send_cq, &completion, false);
 }
 
+void requester_rewind(struct qp *qp)
+{
+	qp->requester.next = qp->requester.fresh = qp->requester.screened = queue_tail(&qp->sends);
+}
+
 static void flush(struct context *context, struct qp *qp)
 {
 	struct requester *requester = &qp->requester;
 
 	while (queue_count(&qp->sends))
 		requester_complete(context, qp, IBV_WC_WR_FLUSH_ERR);
-	requester->next = requester->fresh = requester->screened = queue_tail(&qp->sends);
+	requester_rewind(qp);
 	requester->unacked_psn = requester->next_psn = requester->fresh_psn;
 	requester->timeout_ns = 0;
 }

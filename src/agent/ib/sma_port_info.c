@@ -119,8 +119,7 @@ bool port_info_set_address(struct fabric *fabric, struct port *port, const struc
 	bool has_manager = is_assignable(port, want->sm_lid);
 	struct end_port *end = port_end(fabric, port);
 
-	if (end->gid_prefix != want->gid_prefix &&
-	    !node_has(port_node(fabric, port), TRAIT_FEW_EVENTS))
+	if (end->gid_prefix != want->gid_prefix && !port_has(fabric, port, TRAIT_FEW_EVENTS))
 		fabric_emit(fabric, port, EVENT_GID_CHANGE);
 	end->gid_prefix = want->gid_prefix;
 	if (has_lid)

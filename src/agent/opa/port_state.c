@@ -90,7 +90,7 @@ static bool can_arm(const struct fabric *fabric, const struct port *port)
 
 	for (unsigned vl = 0; vl < OPA_DATA_VLS; vl++)
 		with_mtu |= !!opa->mtu[vl] << vl;
-	return !node_has(port_node(fabric, port), TRAIT_HFI1) ||
+	return !port_has(fabric, port, TRAIT_HFI1) ||
 	       (with_mtu && with_mtu == opa_vls_with_credits(opa));
 }
 

@@ -89,7 +89,7 @@ void mad_service_send(struct mad_service *service, const struct port *from,
 void mad_service_drop(struct mad_service *service, struct drop drop, const struct packet *packet)
 {
 	if (drop.reason == DROP_BAD_QKEY &&
-	    node_has(port_node(service->fabric, drop.port), TRAIT_IGNORES_BAD_QKEY))
+	    port_has(service->fabric, drop.port, TRAIT_IGNORES_BAD_QKEY))
 		return;
 	drop_count_packet(service->fabric, drop, packet);
 	traps_report_drop(service->traps, drop, packet);

@@ -123,8 +123,8 @@ enum carry_result mad_carry(struct walk *walk, struct packet *packet, bool is_lo
 	case AGENT_SILENT:
 		return CARRY_CONSUMED;
 	case AGENT_DROPPED:
-		return node_has(port_node(fabric, walk->port), TRAIT_HOST_AGENTS) ? CARRY_REFUSED
-		                                                                  : CARRY_DROPPED;
+		return port_has(fabric, walk->port, TRAIT_HOST_AGENTS) ? CARRY_REFUSED
+		                                                       : CARRY_DROPPED;
 	case AGENT_NEEDS_WRITER:
 		return CARRY_NEEDS_WRITER;
 	case AGENT_REPLIED:

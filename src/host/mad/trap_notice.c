@@ -7,7 +7,7 @@
 
 static bool is_sparse(const struct fabric *fabric, const struct port *port)
 {
-	return node_has(port_node(fabric, port), TRAIT_SPARSE_NOTICES);
+	return port_has(fabric, port, TRAIT_SPARSE_NOTICES);
 }
 
 static bool name_trap(struct notice *notice, enum notice_type type, enum trap_number trap)

@@ -114,8 +114,7 @@ void port_read_totals(const struct fabric *fabric, const struct port *port, cons
 	memset(totals, 0, CTR_COUNT * sizeof(*totals));
 	add_direction(&reading, port->tally, false);
 	add_direction(&reading, port->tally ^ !hears_itself, true);
-	if (node_has(port_node(fabric, port),
-	             fabric->image->has_verbs ? TRAIT_ADAPTER : TRAIT_HOST_VERBS))
+	if (port_has(fabric, port, fabric->image->has_verbs ? TRAIT_ADAPTER : TRAIT_HOST_VERBS))
 		for (unsigned i = 0; i < DRIVER_COUNTERS; i++)
 			add_to(totals, CTR_FIRST_DRIVER + i, adapter_tallies(fabric, port)[i]);
 	for_each_in(const struct cell, cell, fabric, port->counters)

@@ -63,7 +63,7 @@ void sample_step(struct fabric *fabric, const struct port *owner)
 	if (sample->status == SAMPLE_WAITING) {
 		sample->status = SAMPLE_RUNNING;
 	} else if (sample->status == SAMPLE_RUNNING &&
-	           node_has(port_node(fabric, owner), TRAIT_BORROWS_SAMPLER)) {
+	           port_has(fabric, owner, TRAIT_BORROWS_SAMPLER)) {
 		sample->status = SAMPLE_UNREAD;
 	} else {
 		memcpy(sample->results, sample->counts, sizeof(sample->results));

@@ -18,7 +18,7 @@ struct cycles_read {
 
 static inline bool port_waits_in_cycles(const struct fabric *fabric, const struct port *port)
 {
-	return node_has(port_node(fabric, port), TRAIT_HFI1);
+	return port_has(fabric, port, TRAIT_HFI1);
 }
 
 /* It adds what the unread cycles in `values` are worth to the waiting counters there. */
