@@ -34,6 +34,12 @@ def test_local_ports(opa):
           f"VLs Active: {opa.data_vls}+1")
 
 
+def test_only_the_vls_in_use_have_credits(opa):
+    """The built-in manager shares all that VL 15 leaves."""
+    assert says(sma(opa, "host2", "bfrctrl"), f"VL 1 : D: 0, S: {1904 if opa.data_vls > 1 else 0}",
+                "VL 8 : D: 0, S: 0")
+
+
 def test_routes_of_each_kind(opa):
     for route in (f"-l {opa.lids['host30']}", "1 25 13 6", f"-l {opa.lids['leaf2']} 6"):
         assert "host30 hfi1_0" in opa.run(f"opasmaquery -o desc {route}")
@@ -47,7 +53,6 @@ def test_routes_of_each_kind(opa):
     ("host2", "scsl", ["31 SL: 00"]),
     ("host2", "scvlt", ["VLT: 00 01 02 03 04 05 06 07"]),
     ("host2", "scvlnt", ["VLNT: 00 01 02 03 04 05 06 07"]),
-    ("host2", "bfrctrl", ["VL 0 : D:", "VL 8 : D: 0, S: 0"]),
     ("host2", "vlarb", ["Low Priority", "Preemption Matrix"]),
     ("host2", "conginfo", ["Control Table Capacity: 31", "Congestion Log Size: 96"]),
     ("host2", "hficonglog", ["LogType: HFI", "Log Events: 0"]),
