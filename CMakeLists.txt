@@ -42,12 +42,13 @@ add_compile_options($<$<C_COMPILER_ID:GNU>:-fzero-init-padding-bits=unions>)
 include_directories(src)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET expat jansson libelf libevent_core libmnl libseccomp zlib)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET expat jansson libevent_core libmnl libseccomp zlib)
 pkg_check_modules(CLI_LIBS REQUIRED IMPORTED_TARGET libevent_extra yaml-0.1)
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
 find_path(UTHASH_INCLUDE uthash.h REQUIRED)
-# For its constants and one struct; nothing links the library.
+# These are for constants and structs; nothing links the libraries.
 find_path(VERBS_INCLUDE infiniband/verbs.h REQUIRED)
+find_path(URING_INCLUDE liburing.h REQUIRED)
 
 function(sources_in variable)
   list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.c" OUTPUT_VARIABLE patterns)
@@ -67,7 +68,8 @@ set(web_folder share/fauxfab/web)
 add_library(core STATIC ${core_sources})
 add_library(server STATIC ${server_sources})
 target_link_libraries(server PUBLIC core PkgConfig::LIBS m)
-target_compile_definitions(server PRIVATE PRELOAD_PATH="${preload_folder}/libfauxfab-preload.so")
+target_compile_definitions(server PRIVATE PRELOAD_PATH="${preload_folder}/libfauxfab-preload.so"
+  STAND_INS_PATH="${preload_folder}/bin")
 
 add_executable(fauxfab ${cli_sources})
 target_link_libraries(fauxfab PRIVATE server PkgConfig::CLI_LIBS)
@@ -78,6 +80,10 @@ foreach(file ${web_files} ${CHART_JS})
   cmake_path(GET file FILENAME name)
   configure_file(${file} ${web_folder}/${name} COPYONLY)
 endforeach()
+
+# A host's PATH starts here, so that it has an ssh even if the machine has none.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${preload_folder}/bin)
+file(CREATE_LINK ../../../bin/fauxfab ${PROJECT_BINARY_DIR}/${preload_folder}/bin/ssh SYMBOLIC)
 
 set(preload_core core)
 if(FAUXFAB_SANITIZE)
@@ -107,6 +113,7 @@ add_custom_target(manual ALL DEPENDS fauxfab.1)
 install(TARGETS fauxfab RUNTIME DESTINATION bin)
 install(TARGETS fauxfab-preload LIBRARY DESTINATION ${preload_folder})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/${web_folder}/ DESTINATION ${web_folder})
+install(DIRECTORY ${PROJECT_BINARY_DIR}/${preload_folder}/bin DESTINATION ${preload_folder})
 install(DIRECTORY examples DESTINATION share/fauxfab)
 install(DIRECTORY docs DESTINATION share/doc/fauxfab)
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/fauxfab)

@@ -42,7 +42,8 @@ def preload_faults() -> Iterator[str]:
         if not library.startswith(("libc.so", "ld-")):
             yield f"the preload needs {library}"
     originals = (exports(output("cc", f"-print-file-name={name}").strip())
-                 for name in ("libc.so.6", "libibverbs.so", "libmlx5.so", "libasan.so"))
+                 for name in ("libc.so.6", "libibverbs.so", "libmlx5.so", "libasan.so",
+                              "liburing.so"))
     for name in exports(PRELOAD).difference(*originals):
         yield f"the preload exports {name}, which stands in for nothing"
 

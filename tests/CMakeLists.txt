@@ -58,3 +58,23 @@ foreach(name small_stack threads)
   target_link_options(${name} PRIVATE LINKER:-z,now)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
 endforeach()
+
+add_executable(shed programs/shed.c)
+add_executable(sandbox programs/sandbox.c)
+target_link_libraries(sandbox PRIVATE seccomp)
+add_executable(walk programs/walk.c)
+add_executable(static_walk programs/walk.c)
+target_link_options(static_walk PRIVATE -static)
+foreach(name walk static_walk)
+  target_compile_definitions(${name} PRIVATE _FORTIFY_SOURCE=2)
+  target_link_libraries(${name} PRIVATE uring)
+endforeach()
+set_target_properties(shed sandbox walk static_walk PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+
+# One is static, and the other has libc beside it.
+find_program(GO go REQUIRED)
+set(go_build ${CMAKE_COMMAND} -E env GOCACHE=${PROJECT_BINARY_DIR}/go-cache GOFLAGS=-buildvcs=false)
+add_custom_command(OUTPUT guest linked_guest DEPENDS programs/guest.go VERBATIM
+  COMMAND ${go_build} CGO_ENABLED=0 ${GO} build -o guest ${CMAKE_CURRENT_SOURCE_DIR}/programs/guest.go
+  COMMAND ${go_build} CGO_ENABLED=1 CC=gcc ${GO} build -o linked_guest ${CMAKE_CURRENT_SOURCE_DIR}/programs/guest.go)
+add_custom_target(go_programs ALL DEPENDS guest linked_guest)

@@ -1,22 +1,18 @@
 #include "base/fd_ref.h"
 
-#include <errno.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+
+#include "base/direct.h"
 
 struct fd_ref fd_ref_of(int fd)
 {
 	struct fd_ref ref = { .number = fd };
 	struct stat status;
-	int saved = errno;
 
-	/* libc's fstat() is a call with a path, which a supervisor would have to look at. */
-	if (!syscall(SYS_fstat, fd, &status)) {
+	if (!DIRECT(fstat, fd, &status)) {
 		ref.device = status.st_dev;
 		ref.inode = status.st_ino;
 	}
-	errno = saved;
 	return ref;
 }
 

@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#define SCRATCH_BYTES (3 * PATH_MAX)
+#define SCRATCH_BYTES (4 * PATH_MAX)
 
 /* Both keep errno. The first returns null if memory is short, and the second accepts null. */
 void *scratch_take(void);

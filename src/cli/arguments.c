@@ -114,7 +114,16 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
 	*arguments = (struct arguments){ .command = command };
 	list_options(command, list, mode + strlen(mode));
 	optind = 0;
-	for (int at = 1; (code = getopt_long(argc, argv, mode, list, nullptr)) != -1; at = optind) {
+	for (int at = 1;; at = optind) {
+		/* The word before them stands for a program's name. */
+		if (command->passes_words_on &&
+		    (at == argc || strncmp(argv[at], "--", 2) != 0 || !argv[at][2])) {
+			arguments->program = argv + at - 1;
+			return check(arguments);
+		}
+		code = getopt_long(argc, argv, mode, list, nullptr);
+		if (code == -1)
+			break;
 		for (int slot = 0; slot < SLOTS; slot++)
 			if (option_in(command, slot) && option_in(command, slot)->letter == code)
 				code = GETOPT_OWN + slot;

@@ -1,6 +1,6 @@
 /* This process stays as a program's parent, and looks to others as the program would. */
 #include <errno.h>
-#include <poll.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -40,6 +40,17 @@ pid_t child_start(void)
 	return 0;
 }
 
+void let_go_of(int last_standard, int kept)
+{
+	int null = open("/dev/null", O_RDWR);
+
+	for (int fd = 0; fd <= last_standard; fd++)
+		dup2(null, fd);
+	close(null);
+	close_range(STDERR_FILENO + 1, kept - 1, 0);
+	closefrom(kept + 1);
+}
+
 /* It returns whether the child has ended. A shell must see us stop when the child is suspended. */
 static bool follow(pid_t child, int *status)
 {
@@ -57,21 +68,17 @@ static bool follow(pid_t child, int *status)
 
 int child_wait(pid_t child, struct supervisor *supervisor)
 {
-	struct pollfd fds[] = { { .events = POLLIN },
-		                { supervisor ? supervisor->listener : -1, POLLIN } };
 	int status = W_EXITCODE(EXIT_CANNOT_START, 0);
 	struct signalfd_siginfo signal;
 	sigset_t signals;
+	int fd;
 
 	relayed_signals(&signals);
-	fds[0].fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	fd = signalfd(-1, &signals, SFD_CLOEXEC);
 	for (bool has_ended = child < 0; !has_ended;) {
-		poll(fds, ARRAY_SIZE(fds), -1);
-		if (fds[1].revents & POLLIN)
-			supervisor_serve(supervisor);
-		else if (fds[1].revents)
-			fds[1].fd = -1;
-		if (!fds[0].revents || read(fds[0].fd, &signal, sizeof(signal)) <= 0)
+		if (supervisor)
+			supervisor_serve(supervisor, fd);
+		if (read(fd, &signal, sizeof(signal)) <= 0)
 			continue;
 		if (signal.ssi_signo == SIGCHLD)
 			has_ended = follow(child, &status);
@@ -79,7 +86,7 @@ int child_wait(pid_t child, struct supervisor *supervisor)
 		else if (signal.ssi_code != SI_KERNEL || signal.ssi_signo == SIGHUP)
 			kill(child, (int)signal.ssi_signo);
 	}
-	close(fds[0].fd);
+	close(fd);
 	sigprocmask(SIG_SETMASK, &mask_before, nullptr);
 	return status;
 }

@@ -56,13 +56,15 @@ struct command {
 	const struct option_spec *own_options; /* The list ends with zeros, or is null. */
 	unsigned min_operands, max_operands;
 	bool takes_program;
+	bool passes_words_on; /* From the first word that is no long option, all are in `program`.
+	                       */
 	const struct operation *operation; /* Its parameters give the operands and own options. */
 	int (*run)(const struct arguments *arguments);
 };
 
 extern const struct command run_command, up_command, exec_command, down_command, list_command,
 	topo_command, sample_command, sysfs_command, capture_command, play_command, wait_command,
-	web_command, ibsim_command;
+	web_command, ibsim_command, ssh_command;
 
 const struct command *commands_all(void);
 #define for_each_command(it) for (const struct command *it = commands_all(); (it)->name; (it)++)

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "cli/call.h"
+#include "cli/program.h"
+#include "host/program.h"
 
 static bool asks_for_help(const char *word)
 {
@@ -50,6 +52,12 @@ int main(int argc, char **argv)
 	int status;
 
 	fill_standard_streams();
+	if (argc && program_is_ssh(*argv))
+		return run_ssh(nullptr, argv);
+	if (argc > 2 && !strcmp(argv[1], RUN_SSH))
+		return run_ssh(argv[2], argv + 3);
+	if (argc > 2 && !strcmp(argv[1], RUN_SUPERVISED))
+		return run_supervised(argv[2], argv + 3);
 	status = dispatch(argc - 1, argv + 1);
 	if (!fflush(stdout) && !ferror(stdout))
 		return status;

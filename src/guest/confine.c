@@ -1,11 +1,10 @@
 /*
  * The preload hides real RDMA devices only from programs that load it. These are the kernel's own
- * barriers, which a static program, `env -i` or sudo cannot shed.
+ * barriers, which no program can shed.
  */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <linux/netlink.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 #include <seccomp.h>
@@ -16,6 +15,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/direct.h"
+#include "guest/filter.h"
 #include "guest/guest.h"
 
 /* The kernel's headers lack Landlock's interface before 5.13. */
@@ -34,9 +35,6 @@ struct path_rule {
 	int32_t fd;
 } __attribute__((packed));
 
-/* Neither the preload nor the supervisor of an outer fabric takes these for emulated paths. */
-#define REAL_ROOT "/proc/self/root"
-
 /* A program may switch to these, and a filter that does not know them would kill it. */
 static const uint32_t other_architectures[] = {
 #if defined(__x86_64__)
@@ -50,8 +48,7 @@ static const uint32_t other_architectures[] = {
 
 static int add_rules(scmp_filter_ctx filter)
 {
-	/* Without this setting, the filter slows every program. */
-	int failure = seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, true);
+	int failure = 0;
 
 	for (const uint32_t *architecture = other_architectures;
 	     !failure && *architecture != SCMP_ARCH_NATIVE; architecture++)
@@ -60,11 +57,11 @@ static int add_rules(scmp_filter_ctx filter)
 		failure = seccomp_rule_add(
 			filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1,
 			SCMP_A1(SCMP_CMP_MASKED_EQ, 0xff00, RDMA_IOCTL_MAGIC << 8));
+	/* Nobody listens to this filter, so the call fails unless a supervisor's takes it over. */
 	if (!failure)
-		failure =
-			seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), SCMP_SYS(socket),
-		                         2, SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_NETLINK),
-		                         SCMP_A2(SCMP_CMP_MASKED_EQ, UINT32_MAX, NETLINK_RDMA));
+		failure = seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(socket), 2,
+		                           SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_NETLINK),
+		                           SCMP_A2(SCMP_CMP_MASKED_EQ, UINT32_MAX, NETLINK_RDMA));
 	return failure;
 }
 
@@ -74,16 +71,15 @@ static int filter_calls(void)
 	int failure = filter ? add_rules(filter) : -ENOMEM;
 
 	if (!failure)
-		failure = seccomp_load(filter);
+		failure = filter_load(filter, 0);
 	seccomp_release(filter);
 	return failure;
 }
 
 static int allow_entry(int rules, uint64_t access, int folder_fd, const struct dirent *entry)
 {
-	/* The call is raw, since this program may itself run under the preload. */
-	int fd =
-		(int)syscall(SYS_openat, folder_fd, entry->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	/* The calls here are direct, since this program may itself run on an emulated host. */
+	int fd = (int)DIRECT(openat, folder_fd, entry->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct path_rule rule = { .fd = fd };
 	struct stat status;
 	int failure = 0;
@@ -119,12 +115,14 @@ static int allow_all_but(int rules, uint64_t access, const char *path, const cha
 /* The class is there without a device too, as soon as the kernel's RDMA core is loaded. */
 static bool machine_has_rdma(void)
 {
-	glob_t devices;
-	bool has_any = !access(REAL_ROOT "/dev/infiniband", F_OK);
+	long class = DIRECT(openat, AT_FDCWD, "/sys/class/infiniband", O_DIRECTORY | O_CLOEXEC);
+	struct dirent64 entries[2];
+	long size = DIRECT(getdents64, class, entries, sizeof(entries));
 
-	has_any |= !glob(REAL_ROOT "/sys/class/infiniband/*", GLOB_NOSORT, nullptr, &devices);
-	globfree(&devices);
-	return has_any;
+	DIRECT(close, class);
+	/* "." and ".." take the least room that an entry can. */
+	return size > 2 * (long)ROUND_UP(offsetof(struct dirent64, d_name) + sizeof(".."), 8) ||
+	       !DIRECT(faccessat, AT_FDCWD, "/dev/infiniband", F_OK);
 }
 
 /*

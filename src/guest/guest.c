@@ -2,31 +2,40 @@
 
 #include <errno.h>
 #include <libgen.h>
+#include <paths.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/direct.h"
 #include "base/memory.h"
+#include "host/program.h"
+#include "ipc/door.h"
 #include "ipc/environment.h"
-
-#define SYSFS_ROOM_BYTES (1 << 20)
+#include "ipc/folder.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
-/* It appends to a list with colons, unless the list has the item. */
-static void list_add(const char *variable, const char *item)
+/* It adds to a list with colons, unless the list has the item. */
+static void list_put(const char *variable, const char *item, bool comes_first)
 {
 	const char *before = getenv(variable) ?: "";
 	char *padded = format(":%s:", before), *wanted = format(":%s:", item);
 
 	if (!strstr(padded, wanted)) {
-		char *after = format("%s%s%s", before, *before ? ":" : "", item);
+		char *after = format("%s%s%s", comes_first ? item : before, *before ? ":" : "",
+		                     comes_first ? before : item);
 
 		setenv(variable, after, true);
 		free(after);
 	}
 	free(padded);
 	free(wanted);
+}
+
+static void list_add(const char *variable, const char *item)
+{
+	list_put(variable, item, false);
 }
 
 char *installed_path(const char *relative)
@@ -63,7 +72,7 @@ static void extend_path(void)
 {
 	/* In a build tree, set-up unpacks tools here, because installing them starts a service. */
 	char *unpacked = installed_path("tools/bin");
-	char *own = installed_path("bin");
+	char *own = installed_path("bin"), *stand_ins = installed_path(STAND_INS_PATH);
 
 	setenv("PATH", DEFAULT_PATH, false);
 	list_add("PATH", "/usr/local/sbin");
@@ -73,41 +82,81 @@ static void extend_path(void)
 		list_add("PATH", own);
 	if (unpacked)
 		list_add("PATH", unpacked);
+	if (stand_ins)
+		list_put("PATH", stand_ins, true);
+	free(stand_ins);
 	free(own);
 	free(unpacked);
 }
 
-/* The server writes the host's sysfs only when a program looks, too late for a message. */
-static bool has_room(const char *folder, struct error *error)
+struct guest guest_on(const char *name, const char *folder, uint32_t host, const char *hostname)
 {
-	struct statvfs room;
+	struct guest guest = { name, .host = host };
+	char *own_folder = name && !folder ? folder_path(name) : nullptr;
 
-	return statvfs(folder, &room) || !room.f_blocks ||
-	       room.f_bavail * room.f_frsize >= SYSFS_ROOM_BYTES ||
-	       error_set(error, "%s: %s; free some, or set TMPDIR", folder, strerror(ENOSPC));
+	snprintf(guest.folder, sizeof(guest.folder), "%s", folder ?: own_folder ?: "");
+	snprintf(guest.hostname, sizeof(guest.hostname), "%s", hostname);
+	free(own_folder);
+	return guest;
+}
+
+static void set_identity(const struct guest *guest)
+{
+	char *host = format("%u", guest->host);
+
+	if (guest->name) {
+		setenv(ENV_NAME, guest->name, true);
+		setenv(ENV_FOLDER, guest->folder, true);
+		setenv(ENV_KEY, door_key_read(guest->folder).text, true);
+	}
+	setenv(ENV_HOST, host, true);
+	setenv(ENV_HOSTNAME, guest->hostname, true);
+	if (getenv("HOSTNAME"))
+		setenv("HOSTNAME", guest->hostname, true);
+	free(host);
 }
 
 bool guest_prepare(const struct guest *guest, struct error *error)
 {
-	char *host = format("%u", guest->host);
-
-	setenv(ENV_NAME, guest->name, true);
-	setenv(ENV_FOLDER, guest->folder, true);
-	setenv(ENV_HOST, host, true);
-	free(host);
+	set_identity(guest);
 	extend_path();
 	/* A program's own default options would hide those of the preload. */
 	list_add("ASAN_OPTIONS", ASAN_ALLOW_PRELOAD);
-	return has_room(guest->folder, error) && add_preload(error) && confine(error);
+	/* UCX would fall back to the management network, and pass a test without the fabric. */
+	setenv("UCX_TLS", "^tcp", false);
+	return add_preload(error) && (!guest->name || confine(error));
+}
+
+static int explain_failure(const char *name, int failure, struct error *error)
+{
+	error_set(error, "%s: %s", name,
+	          failure == -ENOENT ? "command not found" : strerror(-failure));
+	return failure == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_INVOKE;
+}
+
+/* The calls are direct, since the preload would put the program back on this process's host. */
+int guest_exec_path(const char *path, char *const argv[], struct error *error)
+{
+	int failure = (int)DIRECT(execve, path, argv, environ);
+	ARRAY(const char *) words = {};
+
+	/* A script may lack its first line. */
+	if (failure == -ENOEXEC) {
+		*array_push(&words) = _PATH_BSHELL;
+		*array_push(&words) = path;
+		for (char *const *word = argv; *word; word++)
+			*array_push(&words) = word[1];
+		DIRECT(execve, *words.items, words.items, environ);
+		free(words.items);
+	}
+	return explain_failure(*argv ?: path, failure, error);
 }
 
 int guest_exec(char *const argv[], struct error *error)
 {
-	execvp(argv[0], argv);
-	if (errno == ENOENT) {
-		error_set(error, "%s: command not found", argv[0]);
-		return EXIT_NOT_FOUND;
-	}
-	error_set(error, "%s: %s", argv[0], strerror(errno));
-	return EXIT_CANNOT_INVOKE;
+	char path[PATH_MAX];
+	int failure = program_find(*argv, &(const char *){ getenv("PATH") }, path);
+
+	return failure ? explain_failure(*argv, failure, error)
+	               : guest_exec_path(path, argv, error);
 }

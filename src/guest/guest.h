@@ -1,6 +1,8 @@
 /* These functions turn this process into a program on an emulated host. */
 #pragma once
 
+#include <limits.h>
+
 #include "base/error.h"
 
 /* These are the exit statuses of env(1). */
@@ -9,14 +11,21 @@
 #define EXIT_NOT_FOUND     127
 
 struct guest {
-	const char *name, *folder; /* These are the fabric's. */
+	const char
+		*name; /* It is the fabric's, or null if this process is on that fabric already. */
+	char folder[PATH_MAX];
 	uint32_t host;
+	char hostname[HOST_NAME_MAX + 1];
 };
+
+/* A null `folder` stands for the one that goes with the name. */
+struct guest guest_on(const char *name, const char *folder, uint32_t host, const char *hostname);
 
 /* It sets up the environment, and confines this process. */
 bool guest_prepare(const struct guest *guest, struct error *error);
-/* It returns only if it fails, with one of the statuses above. */
+/* Both return only if they fail, with one of the statuses above. The first searches PATH. */
 int guest_exec(char *const argv[], struct error *error);
+int guest_exec_path(const char *path, char *const argv[], struct error *error);
 
 /* It bars this process and all its descendants from real RDMA devices, for good. */
 bool confine(struct error *error);

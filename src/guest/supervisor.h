@@ -1,24 +1,36 @@
 /*
- * The supervisor gives sysfs to programs that bypass libc. A seccomp filter stops their calls that
- * take a path, and another process answers those that lead into the RDMA parts of /sys and /dev.
+ * The supervisor is the host's kernel for programs that bypass libc. A seccomp filter stops their
+ * calls that take a path or an address, and another process answers those that concern the host.
  */
 #pragma once
 
-#include "model/fabric.h"
+#include <linux/seccomp.h>
+
+#include "base/memory.h"
+#include "host/session.h"
 
 /* It runs in the program's process, and returns the descriptor for the supervisor, or -errno. */
 int supervisor_filter(void);
 
-struct supervisor {
-	int listener;
-	struct fabric fabric;
-	const struct host *host;
-	char *folder, *root;     /* These are the fabric's folder and the host's in it. */
-	struct supervisor *next; /* These serve the hosts that its programs have moved to. */
+/* This call would block, so it is tried again once `socket` is readable. */
+struct waiting_call {
+	struct seccomp_notif notice;
+	int socket;
+	uint64_t since_ns;
 };
 
-/* It sets every member but `listener` and `next`, and returns 0 or -errno. */
-int supervisor_init(struct supervisor *supervisor, const char *folder, uint32_t host);
+#define KEPT_SOCKETS 64
 
-/* It answers one call. The listener must be readable. */
-void supervisor_serve(struct supervisor *supervisor);
+/* The caller sets `listener` and zeroes the rest. */
+struct supervisor {
+	int listener;
+	struct view *views; /* It has one for each host that its programs have been on. */
+	ARRAY(struct waiting_call) waiting;
+	/* Where it may not copy a program's socket, it makes that itself and keeps it for a while.
+	 */
+	int kept[KEPT_SOCKETS];
+	unsigned kept_count;
+};
+
+/* It answers calls until `fd` is readable, or for -1 until no program is left. */
+void supervisor_serve(struct supervisor *supervisor, int fd);

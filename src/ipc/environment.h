@@ -1,17 +1,16 @@
 /* `fauxfab exec` passes these to the preload and to later fauxfab commands. */
 #pragma once
 
+#include <limits.h>
+
+#include "base/util.h"
+
 #define ENV_NAME       "FAUXFAB_NAME"
 #define ENV_FOLDER     "FAUXFAB_FOLDER" /* It names the fabric's private folder. */
+#define ENV_KEY        "FAUXFAB_KEY"    /* It opens the door of ipc/door.h. */
 #define ENV_HOST       "FAUXFAB_HOST_INDEX"
-#define ENV_SUPERVISED "FAUXFAB_SUPERVISED" /* It names the supervised host's folder. */
-
-/* Inside the fabric's folder, a host's files are under this and the host's index. */
-#define HOST_FOLDER_PREFIX "host"
-
-/* A host's folder has this modification time, by which the preload suspects that it is in one. */
-#define HOST_FOLDER_MARK_S  1000000000
-#define HOST_FOLDER_MARK_NS 0xfab
+#define ENV_HOSTNAME   "FAUXFAB_HOSTNAME"
+#define ENV_SUPERVISED "FAUXFAB_SUPERVISED" /* It is set under a supervisor's filter. */
 
 /* ibsim names the fabric and the host in these variables. */
 #define ENV_IBSIM_NAME "IBSIM_SOCKNAME"
@@ -19,3 +18,31 @@
 
 /* Without this option AddressSanitizer's library refuses to be loaded behind the preload. */
 #define ASAN_ALLOW_PRELOAD "verify_asan_link_order=0"
+
+/* These first words of `fauxfab` are followed by a program's path and all of its arguments. */
+#define RUN_SUPERVISED "--run-supervised"
+#define RUN_SSH        "--run-ssh"
+
+enum identity_part {
+	IDENTITY_FOLDER,
+	IDENTITY_KEY,
+	IDENTITY_HOST,
+	IDENTITY_HOSTNAME,
+	IDENTITY_SUPERVISED,
+	IDENTITY_PARTS,
+};
+
+/* An identity is the variables that say where a program runs. Each is "NAME=VALUE", or empty. */
+struct identity {
+	char entries[IDENTITY_PARTS][PATH_MAX / 2];
+};
+
+/* It returns the part that an entry of an environment sets, or IDENTITY_PARTS. */
+enum identity_part identity_part_of(const char *entry);
+/* It notes one entry of an environment, if that is a part. */
+void identity_take(struct identity *identity, const char *entry);
+/* It notes all of this process's. */
+void identity_take_own(struct identity *identity);
+
+/* It returns "" for a part that is not set. */
+const char *identity_value(const struct identity *identity, enum identity_part part);

@@ -9,6 +9,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/direct.h"
+
 #define HEADER_SIZE offsetof(struct message, body)
 
 union control {
@@ -28,26 +30,24 @@ static int socket_open(int folder_fd, bool listening)
 		return -errno;
 	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" SOCKET_NAME,
 	         folder_fd);
-	if (listening)
-		failure = bind(fd, (struct sockaddr *)&address, sizeof(address)) ||
-		          listen(fd, SOMAXCONN);
-	else
-		failure = TEMP_FAILURE_RETRY(
-			connect(fd, (struct sockaddr *)&address, sizeof(address)));
+	do
+		failure = (int)(listening ? DIRECT(bind, fd, &address, sizeof(address))
+		                                    ?: DIRECT(listen, fd, SOMAXCONN)
+		                          : DIRECT(connect, fd, &address, sizeof(address)));
+	while (failure == -EINTR);
 	if (!failure)
 		return fd;
-	failure = -errno;
 	close(fd);
 	return failure;
 }
 
 int socket_connect(const char *folder)
 {
-	int folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int folder_fd = (int)DIRECT(openat, AT_FDCWD, folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	int fd;
 
 	if (folder_fd < 0)
-		return -errno;
+		return folder_fd;
 	fd = socket_open(folder_fd, false);
 	if (fd < 0) {
 		close(folder_fd);
@@ -65,14 +65,6 @@ int socket_connect(const char *folder)
 int socket_listen(int folder_fd)
 {
 	return socket_open(folder_fd, true);
-}
-
-bool socket_leads_to_server(int fd)
-{
-	struct sockaddr_un peer = {};
-
-	return !getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) - 1 }) &&
-	       peer.sun_family == AF_UNIX && strstr(peer.sun_path, "/" SOCKET_NAME);
 }
 
 pid_t socket_peer_pid(int fd)
@@ -99,7 +91,8 @@ int message_send(int fd, const struct message *message)
 		header.msg_control = &control;
 		header.msg_controllen = CMSG_SPACE(fd_bytes);
 	}
-	return sendmsg(fd, &header, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 ? -errno : 0;
+	/* A program hands its filter over by this call, so it cannot wait for a supervisor. */
+	return (int)MIN(DIRECT(sendmsg, fd, &header, MSG_NOSIGNAL | MSG_DONTWAIT), 0);
 }
 
 /* If the socket is full, the other side has been rung often enough. */

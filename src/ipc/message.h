@@ -17,15 +17,17 @@
 enum call {
 	/* One of these comes first. "For a host" or "for a port" says what `value` names. */
 	CALL_OPERATION = 1,    /* It brings JSON in a descriptor, and gets one back. */
-	CALL_ATTACH,           /* For a host, it gets the image and the tallies. */
+	CALL_ATTACH,           /* It gets the image and the tallies. */
 	CALL_SYNC,             /* It returns once the server has seen all earlier closes. */
 	CALL_OPEN_UMAD,        /* For a port, it gets the file's area. */
 	CALL_OPEN_ISSM,        /* For a port, it waits until the issm file is free. */
 	CALL_TRY_ISSM,         /* It does the same, but gets -EAGAIN instead of waiting. */
 	CALL_OPEN_DESCRIPTION, /* For a port, it makes the next write describe the node. */
 	CALL_OPEN_VERBS,       /* For a port, it gets its slot and a descriptor of events. */
-	CALL_OPEN_NETLINK,     /* For a host, it lets netlink's own messages follow. */
-	CALL_CAPTURE, /* For a port or NONE, it gets a stream, then the losses and the rest. */
+	CALL_OPEN_NETLINK, /* For a host, given a `struct netlink_opening`, it lets those follow. */
+	CALL_BIND,         /* For a host, it brings a socket and a `struct binding`. */
+	CALL_FIND_PORT,    /* For a host, given a `struct binding`, it gets a real port. */
+	CALL_CAPTURE,      /* For a port or NONE, it gets a stream, then the losses and the rest. */
 	/* These travel on a verbs connection. */
 	CALL_JOIN,    /* The context starts to take packets, and gets its events' other end. */
 	CALL_CONNECT, /* Given a `struct context_address`, both ends get a pipe and a socket. */
@@ -57,8 +59,6 @@ struct message {
 /* These open the socket in a fabric's folder, whose path may be of any length. */
 int socket_connect(const char *folder);
 int socket_listen(int folder_fd);
-/* It tells whether a socket is, or once was, connected to the server of some fabric. */
-bool socket_leads_to_server(int fd);
 /* It returns 0 if the process at the other end is hidden, as in another container. */
 pid_t socket_peer_pid(int fd);
 

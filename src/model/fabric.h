@@ -121,9 +121,19 @@ struct node {
  */
 struct host {
 	table_ref name;
+	table_ref
+		hostname; /* It is the name, if that is fit for the network and no other has it. */
 	uint32_t first_adapter;
 	bool is_appliance; /* An aggregation node, router or switch is never the default host. */
 };
+
+/* A real TCP or UDP port was last bound for this host, which had asked for `shown`. */
+struct port_holder {
+	uint32_t host;
+	uint16_t shown; /* It is 0 if no host has had the port. */
+};
+
+#define PORT_HOLDERS_BYTES ((UINT16_MAX + 1) * sizeof(struct port_holder))
 
 /*
  * A tally counts one direction of a link. Clients add to tallies, so they lie outside the image.
@@ -170,11 +180,13 @@ struct image {
 	uint64_t started_ns;
 	struct fabric_size size;
 	struct clock clock;
-	bool has_rates;              /* Some counter runs with the clock. */
-	bool has_congestion_control; /* Some node has had a congestion setting. */
-	bool has_verbs;              /* Some adapter may have tallies of its own. */
-	bool has_node_faults;        /* Some node has had a fault. */
-	bool is_captured;            /* During a capture the writer must see every packet. */
+	bool has_rates;                 /* Some counter runs with the clock. */
+	bool has_congestion_control;    /* Some node has had a congestion setting. */
+	bool has_verbs;                 /* Some adapter may have tallies of its own. */
+	bool has_node_faults;           /* Some node has had a fault. */
+	bool has_moved_ports;           /* Some socket has had another port than it asked for. */
+	bool is_captured;               /* During a capture the writer must see every packet. */
+	_Atomic table_ref port_holders; /* Real ports index it. */
 	_Atomic uint32_t server_tid; /* The kernel marks this robust futex when the server dies. */
 	alignas(CACHE_LINE) _Atomic uint32_t sequence; /* A write makes it odd. */
 };
@@ -453,6 +465,14 @@ static inline const char *host_name(const struct fabric *fabric, const struct ho
 {
 	return arena_at(fabric, host->name);
 }
+
+static inline const char *host_hostname(const struct fabric *fabric, const struct host *host)
+{
+	return arena_at(fabric, host->hostname);
+}
+
+#define for_each_host(it, fabric)                                                                  \
+	for (auto it = (fabric)->hosts; (it) < (fabric)->hosts + (fabric)->size.hosts; (it)++)
 
 #define for_each_node(it, fabric)                                                                  \
 	for (auto it = node_at(fabric, 0); (it) < (fabric)->nodes + (fabric)->size.nodes; (it)++)

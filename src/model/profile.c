@@ -61,7 +61,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 	[PROFILE_MLX5] = {
 		.name = "mlx5",
 		.driver = "mlx5_",
-		.pci = { "mlx5_core", 0x020700, 0x15b3, 16 },
+		.pci = { "mlx5_core", 0x020700, 0x15b3, 16, "5.0-0" },
 		.agents = MELLANOX_AGENTS,
 		.traits = TRAIT_ADAPTER | MELLANOX_TRAITS | TRAIT_MLX5_COUNTERS |
 			  TRAIT_BOARD_FILES | TRAIT_TYPE_FILE,
@@ -85,7 +85,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 	[PROFILE_QIB] = {
 		.name = "qib",
 		.driver = "qib",
-		.pci = { "ib_qib", 0x0c0600, 0x1077, 8 },
+		.pci = { "ib_qib", 0x0c0600, 0x1077, 8, "1.11" },
 		.agents = AGENTS(&ib_sma, &ib_pma, &ib_cca),
 		.traits = RDMAVT_TRAITS | TRAIT_QIB | TRAIT_IGNORES_BAD_TRANSITION |
 			  TRAIT_ONE_MEMBERSHIP | TRAIT_PACKET_GAP | TRAIT_QIB_COUNTERS |
@@ -229,7 +229,7 @@ static const struct chip chips[] = {
 	{ PROFILE_MELLANOX_SWITCH, SPEED_NDR, 0xd2f2, { 31, 2012, 1068 }, "Quantum2", "MT_0000000577" },
 	{ PROFILE_MELLANOX_SWITCH, SPEED_XDR, 0xd2f4, { 35, 2014, 2152 }, "Quantum3", "MT_0000001089" },
 	{ PROFILE_PLAIN_SWITCH,    SPEED_QDR, 0x7320, { 0, 0, 0 }, "TrueScale", "" },
-	{ PROFILE_HNS,  SPEED_HDR, 0xa228, { 0, 9, 40 }, "HIP09", "" },
+	{ PROFILE_HNS,  SPEED_HDR, 0xa228, { 0, 9, 40 }, "HIP09", "", 16 },
 	{ PROFILE_ETHERNET_SWITCH, SPEED_XDR, 0, { 0, 0, 0 }, "Ethernet", "" },
 	{ PROFILE_HFI1,    SPEED_25G, 0x24f0, { 1, 27, 0 }, "hfi1", HFI1_BOARD, 8 },
 	{ PROFILE_HFI1_A0, SPEED_25G, 0x24f0, { 1, 27, 0 }, "hfi1", HFI1_BOARD, 8 },

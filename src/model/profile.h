@@ -152,6 +152,7 @@ struct pci_identity {
 	uint32_t class;
 	uint16_t vendor;
 	uint8_t lanes;
+	const char *version; /* It is null for a module that states none. */
 };
 
 struct profile {

@@ -107,3 +107,19 @@ int mad_pkey_slot(const struct fabric *fabric, const struct port *port, uint16_t
 	}
 	return fallback;
 }
+
+bool walk_between(struct walk *walk, const struct fabric *fabric, const struct port *from,
+                  const struct port *to, struct packet packet)
+{
+	packet.slid = port_end(fabric, from)->lid;
+	packet.dlid += port_end(fabric, to)->lid;
+	/* Any QP will do that is not for management. */
+	packet.source_qp = packet.destination_qp = QP_GSI + 1;
+	packet.layer = from->layer;
+	walk_start(walk, fabric, from);
+	if (!packet.pkey)
+		return walk_drop(walk, from, DROP_NO_PKEY);
+	if (!walk_routed(walk, &packet) || !walk_receive(walk, &packet))
+		return false;
+	return walk->port == to || walk_drop(walk, walk->port, DROP_SHARED_LID);
+}

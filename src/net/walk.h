@@ -120,6 +120,13 @@ static inline void walk_show(const struct walk *walk, unsigned first_hop, const 
 /* An end port makes these checks on every datagram that reaches it. */
 bool walk_receive(struct walk *walk, const struct packet *packet);
 
+/*
+ * It starts a walk, and takes a data packet all the way from one end port to another. The caller
+ * gives its P_Key, and perhaps its length, its SL and in `dlid` its path bits.
+ */
+bool walk_between(struct walk *walk, const struct fabric *fabric, const struct port *from,
+                  const struct port *to, struct packet packet);
+
 /* This is the usual check of a P_Key, which a link layer may replace. */
 bool walk_check_pkey(struct walk *walk, const struct packet *packet);
 bool walk_survives(struct walk *walk);

@@ -98,7 +98,8 @@ static json_t *run_host(struct invocation *invocation, const struct values *give
 	                                  ? node_machine(fabric, fabric->nodes)
 	                                  : lookup_machine(fabric, given->host, invocation->error);
 
-	return host ? json_integer(host - invocation->fabric->hosts) : nullptr;
+	return host ? json_pack("[i, s]", (int)(host - fabric->hosts), host_hostname(fabric, host))
+	            : nullptr;
 }
 
 const struct operation host_operation = {
@@ -106,4 +107,21 @@ const struct operation host_operation = {
 	.parameters = { { "host", AS(TEXT, host), .is_optional = true } },
 	.only_looks = true,
 	.run = run_host,
+};
+
+static json_t *run_hosts(struct invocation *invocation, const struct values *)
+{
+	json_t *names = json_array();
+
+	for_each_host(host, invocation->fabric) if (!host->is_appliance)
+		json_array_append_new(names, json_string(host_hostname(invocation->fabric, host)));
+	return names;
+}
+
+const struct operation hosts_operation = {
+	.name = "hosts",
+	.summary = "List the hosts, one to a line, as for a file of hosts",
+	.example = "hosts >hostfile",
+	.only_looks = true,
+	.run = run_hosts,
 };

@@ -8,30 +8,33 @@
 #include <unistd.h>
 #include <utime.h>
 
-#include "host/sysfs/access.h"
 #include "preload/fm_sockets.h"
 #include "preload/libc.h"
 #include "preload/path.h"
 
 /* It makes `call`, in which the path is `to.path`, unless that path is ours. */
-#define GUARDED(change, folder_fd, given, call)                                                    \
+#define GUARDED(change, folder_fd, given, flags, call)                                             \
 	({                                                                                         \
-		REDIRECT to = path_redirect_change(folder_fd, given);                              \
-		to.inside ? (int)libc_result(sysfs_refuse(to.path, change)) : (call);              \
+		REDIRECT to = path_redirect_at(folder_fd, given, flags);                           \
+		to.ours ? (int)libc_result(place_refuse(to.ours, change)) : (call);                \
 	})
 
-/* This defines a wrapper that does no more than that. */
+/* These define a wrapper that does no more than that. The first is for a call on an entry. */
 #define GUARD(name, change, folder_fd, parameters, arguments)                                      \
+	GUARD_AS(name, change, folder_fd, AT_SYMLINK_NOFOLLOW, parameters, arguments)
+#define GUARD_ATTRIBUTES(name, folder_fd, flags, parameters, arguments)                            \
+	GUARD_AS(name, CHANGE_ATTRIBUTES, folder_fd, flags, parameters, arguments)
+#define GUARD_AS(name, change, folder_fd, flags, parameters, arguments)                            \
 	WRAPPER int name parameters                                                                \
 	{                                                                                          \
-		return GUARDED(change, folder_fd, path, REAL(name) arguments);                     \
+		return GUARDED(change, folder_fd, path, flags, REAL(name) arguments);              \
 	}
 
 static bool is_ours(int fd)
 {
-	REDIRECT to = path_redirect_change(fd, nullptr);
+	REDIRECT to = descriptor_redirect(fd);
 
-	return to.inside;
+	return to.ours;
 }
 
 GUARD(unlink, CHANGE_REMOVE, AT_FDCWD, (const char *path),
@@ -46,7 +49,7 @@ WRAPPER int mkdir(const char *path, mode_t mode)
 	/* AddressSanitizer calls this as it starts, before its own strcmp() works. */
 	if (!libc_is_ready)
 		return (int)syscall(SYS_mkdirat, AT_FDCWD, path, mode);
-	return GUARDED(CHANGE_ADD, AT_FDCWD, path,
+	return GUARDED(CHANGE_ADD, AT_FDCWD, path, AT_SYMLINK_NOFOLLOW,
 	               is_fm_folder(to.path) ? 0 : REAL(mkdir)(to.path, mode));
 }
 
@@ -65,13 +68,13 @@ GUARD(symlinkat, CHANGE_ADD, folder_fd, (const char *target, int folder_fd, cons
 
 WRAPPER int renameat2(int old_fd, const char *old, int new_fd, const char *new, unsigned flags)
 {
-	REDIRECT from = path_redirect_change(old_fd, old);
-	REDIRECT to = path_redirect_change(new_fd, new);
+	REDIRECT from = path_redirect(old_fd, old, false);
+	REDIRECT to = path_redirect(new_fd, new, false);
 
-	if (!from.inside && !to.inside)
+	if (!from.ours && !to.ours)
 		return REAL(renameat2)(old_fd, from.path, new_fd, to.path, flags);
-	return (int)libc_result(
-		sysfs_refuse_pair(from.inside && to.inside, from.path, CHANGE_REMOVE));
+	return (int)libc_result(from.ours && to.ours ? place_refuse(from.ours, CHANGE_REMOVE)
+	                                             : -EXDEV);
 }
 
 WRAPPER int renameat(int old_fd, const char *old, int new_fd, const char *new)
@@ -86,12 +89,12 @@ WRAPPER int rename(const char *old, const char *new)
 
 WRAPPER int linkat(int old_fd, const char *old, int new_fd, const char *new, int flags)
 {
-	REDIRECT from = path_redirect_change(old_fd, old);
-	REDIRECT to = path_redirect_change(new_fd, new);
+	REDIRECT from = path_redirect(old_fd, old, false);
+	REDIRECT to = path_redirect(new_fd, new, false);
 
-	if (!from.inside && !to.inside)
+	if (!from.ours && !to.ours)
 		return REAL(linkat)(old_fd, from.path, new_fd, to.path, flags);
-	return (int)libc_result(sysfs_refuse_pair(from.inside && to.inside, to.path, CHANGE_ADD));
+	return (int)libc_result(from.ours && to.ours ? place_refuse(to.ours, CHANGE_ADD) : -EXDEV);
 }
 
 WRAPPER int link(const char *old, const char *new)
@@ -102,7 +105,7 @@ WRAPPER int link(const char *old, const char *new)
 /* libc fills the name in and makes the file by itself. */
 WRAPPER int mkostemps(char *pattern, int suffix_length, int flags)
 {
-	return GUARDED(CHANGE_CREATE, AT_FDCWD, pattern,
+	return GUARDED(CHANGE_CREATE, AT_FDCWD, pattern, AT_SYMLINK_NOFOLLOW,
 	               REAL(mkostemps)(pattern, suffix_length, flags));
 }
 ALSO(mkostemps64, mkostemps);
@@ -121,53 +124,57 @@ ALSO(mkostemp64, mkostemp);
 
 WRAPPER char *mkdtemp(char *pattern)
 {
-	return GUARDED(CHANGE_ADD, AT_FDCWD, pattern, 0) ? nullptr : REAL(mkdtemp)(pattern);
+	return GUARDED(CHANGE_ADD, AT_FDCWD, pattern, AT_SYMLINK_NOFOLLOW, 0)
+	               ? nullptr
+	               : REAL(mkdtemp)(pattern);
 }
 
-GUARD(truncate, CHANGE_SIZE, AT_FDCWD, (const char *path, off_t size), (to.path, size));
+GUARD_AS(truncate, CHANGE_SIZE, AT_FDCWD, 0, (const char *path, off_t size), (to.path, size));
 ALSO(truncate64, truncate);
-GUARD(chmod, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, mode_t mode),
-      (fm_socket_path(to.path, &(struct sockaddr_un){}), mode));
-GUARD(lchmod, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, mode_t mode), (to.path, mode));
-GUARD(fchmodat, CHANGE_ATTRIBUTES, folder_fd,
-      (int folder_fd, const char *path, mode_t mode, int flags), (folder_fd, to.path, mode, flags));
+GUARD_ATTRIBUTES(chmod, AT_FDCWD, 0, (const char *path, mode_t mode),
+                 (fm_socket_path(to.path, &(struct sockaddr_un){}), mode));
+GUARD_ATTRIBUTES(lchmod, AT_FDCWD, AT_SYMLINK_NOFOLLOW, (const char *path, mode_t mode),
+                 (to.path, mode));
+GUARD_ATTRIBUTES(fchmodat, folder_fd, flags,
+                 (int folder_fd, const char *path, mode_t mode, int flags),
+                 (folder_fd, to.path, mode, flags));
 
 WRAPPER int fchmod(int fd, mode_t mode)
 {
 	return is_ours(fd) ? (int)libc_result(-EPERM) : REAL(fchmod)(fd, mode);
 }
 
-GUARD(chown, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, uid_t user, gid_t group),
-      (to.path, user, group));
-GUARD(lchown, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, uid_t user, gid_t group),
-      (to.path, user, group));
-GUARD(fchownat, CHANGE_ATTRIBUTES, folder_fd,
-      (int folder_fd, const char *path, uid_t user, gid_t group, int flags),
-      (folder_fd, to.path, user, group, flags));
+GUARD_ATTRIBUTES(chown, AT_FDCWD, 0, (const char *path, uid_t user, gid_t group),
+                 (to.path, user, group));
+GUARD_ATTRIBUTES(lchown, AT_FDCWD, AT_SYMLINK_NOFOLLOW, (const char *path, uid_t user, gid_t group),
+                 (to.path, user, group));
+GUARD_ATTRIBUTES(fchownat, folder_fd, flags,
+                 (int folder_fd, const char *path, uid_t user, gid_t group, int flags),
+                 (folder_fd, to.path, user, group, flags));
 
 WRAPPER int fchown(int fd, uid_t user, gid_t group)
 {
 	return is_ours(fd) ? (int)libc_result(-EPERM) : REAL(fchown)(fd, user, group);
 }
 
-GUARD(utime, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, const struct utimbuf *times),
-      (to.path, times));
-GUARD(utimes, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, const struct timeval times[2]),
-      (to.path, times));
-GUARD(lutimes, CHANGE_ATTRIBUTES, AT_FDCWD, (const char *path, const struct timeval times[2]),
-      (to.path, times));
-GUARD(futimesat, CHANGE_ATTRIBUTES, folder_fd,
-      (int folder_fd, const char *path, const struct timeval times[2]),
-      (folder_fd, to.path, times));
+GUARD_ATTRIBUTES(utime, AT_FDCWD, 0, (const char *path, const struct utimbuf *times),
+                 (to.path, times));
+GUARD_ATTRIBUTES(utimes, AT_FDCWD, 0, (const char *path, const struct timeval times[2]),
+                 (to.path, times));
+GUARD_ATTRIBUTES(lutimes, AT_FDCWD, AT_SYMLINK_NOFOLLOW,
+                 (const char *path, const struct timeval times[2]), (to.path, times));
+GUARD_ATTRIBUTES(futimesat, folder_fd, 0,
+                 (int folder_fd, const char *path, const struct timeval times[2]),
+                 (folder_fd, to.path, times));
 
 WRAPPER int futimes(int fd, const struct timeval times[2])
 {
 	return is_ours(fd) ? (int)libc_result(-EPERM) : REAL(futimes)(fd, times);
 }
 
-GUARD(utimensat, CHANGE_ATTRIBUTES, folder_fd,
-      (int folder_fd, const char *path, const struct timespec times[2], int flags),
-      (folder_fd, to.path, times, flags));
+GUARD_ATTRIBUTES(utimensat, folder_fd, flags,
+                 (int folder_fd, const char *path, const struct timespec times[2], int flags),
+                 (folder_fd, to.path, times, flags));
 
 WRAPPER int futimens(int fd, const struct timespec times[2])
 {
@@ -175,15 +182,19 @@ WRAPPER int futimens(int fd, const struct timespec times[2])
 }
 
 /* An access list is another way to set the mode. */
-GUARD(setxattr, CHANGE_ATTRIBUTES, AT_FDCWD,
-      (const char *path, const char *name, const void *value, size_t size, int flags),
-      (to.path, name, value, size, flags));
-GUARD(lsetxattr, CHANGE_ATTRIBUTES, AT_FDCWD,
-      (const char *path, const char *name, const void *value, size_t size, int flags),
-      (to.path, name, value, size, flags));
+GUARD_ATTRIBUTES(setxattr, AT_FDCWD, 0,
+                 (const char *path, const char *name, const void *value, size_t size, int flags),
+                 (to.path, name, value, size, flags));
+GUARD_ATTRIBUTES(lsetxattr, AT_FDCWD, AT_SYMLINK_NOFOLLOW,
+                 (const char *path, const char *name, const void *value, size_t size, int flags),
+                 (to.path, name, value, size, flags));
 
 WRAPPER int fsetxattr(int fd, const char *name, const void *value, size_t size, int flags)
 {
 	return is_ours(fd) ? (int)libc_result(-EPERM)
 	                   : REAL(fsetxattr)(fd, name, value, size, flags);
 }
+
+GUARD_ATTRIBUTES(removexattr, AT_FDCWD, 0, (const char *path, const char *name), (to.path, name));
+GUARD_ATTRIBUTES(lremovexattr, AT_FDCWD, AT_SYMLINK_NOFOLLOW, (const char *path, const char *name),
+                 (to.path, name));

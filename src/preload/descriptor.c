@@ -7,17 +7,16 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "host/sysfs/value_file.h"
+#include "base/direct.h"
+#include "base/scratch.h"
+#include "host/net/netlink.h"
+#include "host/vfs/open.h"
 #include "preload/libc.h"
 #include "preload/reread.h"
+#include "preload/uring.h"
 #include "preload/verbs_file.h"
-
-/* The mark is a socket's low-water setting, which means nothing to one that keeps boundaries. */
-#define MARK_UMAD 0xfab1
-#define MARK_HELD 0xfab2
 
 struct descriptor descriptors[DESCRIPTOR_LIMIT];
 
@@ -36,41 +35,65 @@ static void note_owner(void)
 	pthread_atfork(nullptr, nullptr, note_owner);
 }
 
+bool descriptors_are_own(void)
+{
+	return getpid() == owner;
+}
+
 static void *map_zeros(void *at, size_t size)
 {
 	return mmap(at, size, PROT_READ | PROT_WRITE,
 	            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at ? MAP_FIXED : 0), -1, 0);
 }
 
-/*
- * A child of vfork shares this table but not the descriptors, so it leaves the entries that its
- * parent could not simply find again.
- */
-bool descriptor_forget(int fd)
+[[gnu::noinline]] static bool release(int fd, enum descriptor_kind kind)
 {
-	enum descriptor_kind kind = descriptor_noted_kind(fd);
-
-	if ((unsigned)fd >= DESCRIPTOR_LIMIT ||
-	    (kind != FD_UNKNOWN && kind != FD_FOREIGN && kind != FD_VALUE && getpid() != owner))
+	if (kind != FD_VALUE && kind != FD_LABELLED && !descriptors_are_own())
 		return false;
-	if (kind != FD_UNKNOWN)
-		descriptors[fd].kind = FD_UNKNOWN;
+	descriptors[fd].kind = FD_UNKNOWN;
 	if (kind == FD_UMAD)
 		map_zeros(&descriptors[fd].umad->area, sizeof(struct umad_area));
 	if (kind == FD_VERBS)
 		verbs_file_release(fd, fd_ref_get(&descriptors[fd].file) == fd);
+	if (kind == FD_RING)
+		uring_release(fd);
 	return true;
+}
+
+/* A child of vfork() leaves the entries that its parent could not simply find again. */
+bool descriptor_forget(int fd)
+{
+	enum descriptor_kind kind = descriptor_noted_kind(fd);
+
+	if ((unsigned)fd >= DESCRIPTOR_LIMIT)
+		return false;
+	if (load_once(descriptors[fd].is_far))
+		descriptors[fd].is_far = false;
+	if (kind == FD_FOREIGN)
+		atomic_store_explicit(&descriptors[fd].kind, FD_UNKNOWN, memory_order_release);
+	return kind <= FD_FOREIGN || release(fd, kind);
+}
+
+static void note_number(int fd)
+{
+	int highest = highest_known;
+
+	while (highest < fd && !atomic_compare_exchange_weak(&highest_known, &highest, fd))
+		;
 }
 
 void descriptor_remember(int fd, enum descriptor_kind kind)
 {
-	int highest = highest_known;
-
 	if (kind != FD_FOREIGN)
 		descriptors[fd].file = fd_ref_of(fd);
-	while (highest < fd && !atomic_compare_exchange_weak(&highest_known, &highest, fd))
-		;
-	descriptors[fd].kind = kind;
+	note_number(fd);
+	atomic_store_explicit(&descriptors[fd].kind, kind, memory_order_release);
+}
+
+void descriptor_note_far(int fd)
+{
+	note_number(fd);
+	descriptors[fd].is_far = true;
 }
 
 /* It closes `area_fd`. */
@@ -105,15 +128,31 @@ static enum descriptor_kind adopt(int fd)
 	                                                                         : FD_DEAD;
 }
 
-/* A program may have given its own socket the same low-water setting. */
 static enum descriptor_kind probe_socket(int fd)
 {
-	int mark = 0;
+	char label[LABEL_MAX];
 
-	getsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &mark, &(socklen_t){ sizeof(mark) });
-	if ((mark != MARK_UMAD && mark != MARK_HELD) || !socket_leads_to_server(fd))
+	if (!label_from_socket(fd, label))
 		return FD_FOREIGN;
-	return mark == MARK_UMAD ? adopt(fd) : FD_HELD;
+	return strstr(label, "/dev/infiniband/umad") ? adopt(fd)
+	       : strcmp(label, NETLINK_LABEL) != 0   ? FD_HELD
+	                                             : FD_NETLINK;
+}
+
+static enum descriptor_kind probe_removed(int fd)
+{
+	char *label = scratch_take();
+	enum descriptor_kind kind = FD_FOREIGN;
+	struct sysfs_file file;
+
+	if (label &&
+	    label_from_link(process_descriptor_target(this_process(), fd, label, PATH_MAX)))
+		kind = session_get() && value_find(session_get(), label, &file) ? FD_VALUE
+		                                                                : FD_LABELLED;
+	if (kind == FD_VALUE)
+		reread_note(fd, &file, false);
+	scratch_give_back(label);
+	return kind;
 }
 
 static enum descriptor_kind probe(int fd)
@@ -122,12 +161,10 @@ static enum descriptor_kind probe(int fd)
 	enum descriptor_kind kind = FD_FOREIGN;
 	struct stat status;
 
-	if (!descriptor_forget(fd) || syscall(SYS_fstat, fd, &status))
+	if (!descriptor_forget(fd) || DIRECT(fstat, fd, &status))
 		return FD_FOREIGN;
-	if (S_ISSOCK(status.st_mode))
-		kind = probe_socket(fd);
-	else if (S_ISREG(status.st_mode) && !status.st_nlink && reread_adopt(fd))
-		kind = FD_VALUE;
+	if (may_have_label(&status))
+		kind = S_ISSOCK(status.st_mode) ? probe_socket(fd) : probe_removed(fd);
 	descriptor_remember(fd, kind);
 	return kind;
 }
@@ -141,13 +178,12 @@ enum descriptor_kind descriptor_check(int fd)
 	return probe(fd);
 }
 
-int descriptor_open(enum call call, const struct port *port, int flags)
+int descriptor_open(enum call call, const struct place *place, int flags)
 {
 	bool has_area = call == CALL_OPEN_UMAD;
-	int mark = has_area ? MARK_UMAD : MARK_HELD;
 	int area_fd = -1;
-	int fd = session_connect(call, (int32_t)port_index(&session_get()->fabric, port), &area_fd,
-	                         has_area);
+	int fd = session_connect(call, (int32_t)port_index(place->file.fabric, place->file.port),
+	                         &area_fd, has_area);
 	UNNOTICED;
 
 	if (fd < 0)
@@ -162,7 +198,7 @@ int descriptor_open(enum call call, const struct port *port, int flags)
 		close(fd);
 		return -ENOMEM;
 	}
-	setsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof(mark));
+	label_put_on_socket(fd, place->path);
 	if (flags & O_NONBLOCK)
 		fcntl(fd, F_SETFL, O_NONBLOCK);
 	if (!(flags & O_CLOEXEC))
@@ -171,17 +207,16 @@ int descriptor_open(enum call call, const struct port *port, int flags)
 	return fd;
 }
 
-int descriptor_open_value(const struct sysfs_file *file, const char *path, int flags)
+int descriptor_open_plain(const struct place *place, int flags)
 {
 	UNNOTICED;
-	int fd = value_file_open(file, path, flags);
+	int fd = place_open(place, flags);
 
-	if (fd >= 0 && fd < DESCRIPTOR_LIMIT) {
-		descriptor_forget(fd);
-		reread_note(fd, file);
+	if (descriptor_forget(fd) && sysfs_is_value(&place->file)) {
+		reread_note(fd, &place->file, true);
 		descriptor_remember(fd, FD_VALUE);
 	}
-	return fd;
+	return fd == -ENODEV ? session_fail(fd) : fd;
 }
 
 /* Call it before the number can be reused. It returns whether to session_sync() after the close. */
@@ -249,8 +284,8 @@ static int duplicated(int original, int duplicate)
 	if (descriptor_noted_kind(original) == FD_HELD)
 		descriptor_check(duplicate);
 	if (descriptor_noted_kind(original) == FD_VERBS && descriptor_is(original, FD_VERBS) &&
-	    duplicate < DESCRIPTOR_LIMIT && getpid() == owner)
-		verbs_file_copy(original, duplicate);
+	    duplicate < DESCRIPTOR_LIMIT && descriptors_are_own())
+		verbs_file_copy(duplicate);
 	return duplicate;
 }
 

@@ -3,13 +3,13 @@
  * without our seeing either, so the table only says where to look: before anything is done to a
  * descriptor, the kernel is asked whether it is still the same file.
  *
- * A socket of ours carries a mark, so one that comes from dup, exec or another process is
- * recognised at its first use.
+ * Each of ours has a label, so one that comes from dup, exec or another process is recognised at
+ * its first use.
  */
 #pragma once
 
 #include "base/fd_ref.h"
-#include "host/sysfs/sysfs.h"
+#include "host/vfs/place.h"
 #include "ipc/umad_area.h"
 #include "net/walk.h"
 #include "preload/session.h"
@@ -26,9 +26,11 @@ enum descriptor_kind {
 	FD_DEAD,  /* It is a umad file whose fabric is gone, or is not this process's. */
 	FD_VALUE, /* It is a file of sysfs. */
 	FD_HELD,  /* It is issm or a description being written; the server acts at its close. */
+	FD_NETLINK,
+	FD_LABELLED, /* It stands for any other file of the host. */
 	/* These two are not recognised after exec. */
 	FD_VERBS,
-	FD_NETLINK,
+	FD_RING,
 };
 
 /*
@@ -42,6 +44,7 @@ struct umad_memory {
 
 struct descriptor {
 	_Atomic enum descriptor_kind kind;
+	_Atomic bool is_far; /* No path leads from this folder into ours by a hidden way. */
 	struct umad_memory *_Atomic umad;
 	struct fd_ref file;
 };
@@ -68,10 +71,22 @@ static inline bool descriptor_is(int fd, enum descriptor_kind kind)
 bool descriptor_forget(int fd);
 /* The number must have been forgotten. */
 void descriptor_remember(int fd, enum descriptor_kind kind);
+void descriptor_note_far(int fd);
 
-/* It opens a file of `port` at the server, with open()'s flags. It returns that or -errno. */
-int descriptor_open(enum call call, const struct port *port, int flags);
-int descriptor_open_value(const struct sysfs_file *file, const char *path, int flags);
+/* It takes what a call has returned for a real file, which then needs no look at its first use. */
+static inline int descriptor_note_foreign(int fd)
+{
+	if (descriptor_forget(fd))
+		descriptor_remember(fd, FD_FOREIGN);
+	return fd;
+}
+
+/* It is false in a child of vfork(), which shares this table but not the descriptors. */
+bool descriptors_are_own(void);
+
+/* Both take open()'s flags, and return the descriptor or -errno. The first calls the server. */
+int descriptor_open(enum call call, const struct place *place, int flags);
+int descriptor_open_plain(const struct place *place, int flags);
 
 /* A descriptor that arrives may be ours, at a number that was last seen as another's. */
 ssize_t descriptor_forget_received(struct msghdr *message, ssize_t size);

@@ -19,17 +19,18 @@
 
 const char *fm_socket_path(const char *path, struct sockaddr_un *room)
 {
+	const struct identity *identity = this_process()->identity;
 	const char *name = path;
 
 	if (!take_text(&name, FM_FOLDER "/") ||
 	    (strncmp(name, "sm_", 3) != 0 && strncmp(name, "pm_", 3) != 0 &&
 	     strncmp(name, "fe_", 3) != 0))
 		return path;
-	session_get(); /* This makes the host's folder. */
 	room->sun_family = AF_UNIX;
 	/* A path that is too long must lead nowhere. */
-	if (snprintf(room->sun_path, sizeof(room->sun_path), "%s/%s", session_root(), name) >=
-	    (int)sizeof(room->sun_path))
+	if (snprintf(room->sun_path, sizeof(room->sun_path), "%s/host%s-%s",
+	             identity_value(identity, IDENTITY_FOLDER),
+	             identity_value(identity, IDENTITY_HOST), name) >= (int)sizeof(room->sun_path))
 		snprintf(room->sun_path, sizeof(room->sun_path), "/dev/null/%.32s", name);
 	return room->sun_path;
 }
@@ -57,14 +58,6 @@ const struct sockaddr *fm_socket_address(const struct sockaddr *address, socklen
 	return (struct sockaddr *)room;
 }
 
-WRAPPER int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
-{
-	struct sockaddr_un room;
-	const struct sockaddr *real = fm_socket_address(address.__sockaddr__, &size, &room);
-
-	return REAL(connect)(fd, real, size);
-}
-
 bool is_fm_folder(const char *path)
 {
 	return !strcmp(path, FM_FOLDER);
@@ -86,7 +79,7 @@ ALSO(mkstemp64, mkstemp);
 bool socket_is_in_sysfs(const struct sockaddr *address, socklen_t size)
 {
 	char path[sizeof(struct sockaddr_un)];
-	REDIRECT to = path_redirect_change(AT_FDCWD, socket_address_path(address, size, path));
+	REDIRECT to = path_redirect(AT_FDCWD, socket_address_path(address, size, path), false);
 
-	return to.inside;
+	return to.ours;
 }

@@ -1,70 +1,45 @@
-/* These calls look at a path: stat, access, links, attributes and the working folder. */
-#include <fcntl.h>
+/* These calls look at a file: stat, access, links and attributes. */
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <string.h>
+#include <sys/inotify.h>
 #include <sys/statfs.h>
-#include <sys/sysmacros.h>
+#include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "preload/libc.h"
 #include "preload/path.h"
-#include "preload/verbs_file.h"
-
-/* An ordinary user cannot make device nodes, so the folder has plain files in their place. */
-static bool is_device_node(const struct redirect *redirect, unsigned *minor)
-{
-	struct sysfs_file file;
-
-	if (!path_find(redirect, &file) || file.kind < SYSFS_UMAD)
-		return false;
-	*minor = file.index;
-	return true;
-}
-
-static void make_device_node(struct stat *status, unsigned minor)
-{
-	status->st_mode = (status->st_mode & ~S_IFMT) | S_IFCHR;
-	status->st_rdev = makedev(UMAD_DEVICE_MAJOR, minor);
-}
 
 WRAPPER int fstat(int fd, struct stat *status)
 {
 	int result = REAL(fstat)(fd, status);
 
-	if (!result && is_verbs(fd, nullptr))
-		make_device_node(status, verbs_file_minor(fd));
+	if (!result && unlikely(may_have_label(status))) {
+		REDIRECT to = descriptor_redirect(fd);
+
+		if (to.ours)
+			place_stat(to.ours, status);
+	}
 	return result;
 }
 ALSO(fstat64, fstat);
 
 WRAPPER int fstatat(int folder_fd, const char *path, struct stat *status, int flags)
 {
-	REDIRECT redirect = path_redirect(folder_fd, path);
-	int result = REAL(fstatat)(folder_fd, redirect.path, status, flags);
-	unsigned minor;
+	REDIRECT to = path_redirect_at(folder_fd, path, flags);
 
-	/* Files that share an inode may differ, and an archiver must not take them for one. */
-	if (!result && redirect.inside)
-		status->st_nlink = 1;
-	if (!result && is_device_node(&redirect, &minor))
-		make_device_node(status, minor);
-	return result;
+	return to.ours ? (int)libc_result(place_stat(to.ours, status))
+	               : REAL(fstatat)(folder_fd, to.path, status, flags);
 }
 ALSO(fstatat64, fstatat);
 
 WRAPPER int statx(int folder_fd, const char *path, int flags, unsigned mask, struct statx *status)
 {
-	REDIRECT redirect = path_redirect(folder_fd, path);
-	int result = REAL(statx)(folder_fd, redirect.path, flags, mask, status);
+	REDIRECT to = path_redirect_at(folder_fd, path, flags);
 
-	if (!result && redirect.inside)
-		status->stx_nlink = 1;
-	if (!result && is_device_node(&redirect, &status->stx_rdev_minor)) {
-		status->stx_mode = (status->stx_mode & ~S_IFMT) | S_IFCHR;
-		status->stx_rdev_major = UMAD_DEVICE_MAJOR;
-	}
-	return result;
+	return to.ours ? (int)libc_result(place_statx(to.ours, status))
+	               : REAL(statx)(folder_fd, to.path, flags, mask, status);
 }
 
 WRAPPER int stat(const char *path, struct stat *status)
@@ -104,63 +79,117 @@ WRAPPER int __lxstat(int version, const char *path, struct stat *status)
 }
 ALSO(__lxstat64, __lxstat);
 
-/* This defines a wrapper that only leads `path` to the host's folder. */
-#define REDIRECTED(type, name, folder_fd, parameters, arguments)                                   \
-	WRAPPER type name parameters                                                               \
-	{                                                                                          \
-		REDIRECT to = path_redirect(folder_fd, path);                                      \
-		return REAL(name) arguments;                                                       \
-	}
-
-REDIRECTED(int, statfs, AT_FDCWD, (const char *path, struct statfs *status), (to.path, status));
-ALSO(statfs64, statfs);
-REDIRECTED(int, access, AT_FDCWD, (const char *path, int mode), (to.path, mode));
-REDIRECTED(int, euidaccess, AT_FDCWD, (const char *path, int mode), (to.path, mode));
-ALSO(eaccess, euidaccess);
-REDIRECTED(int, faccessat, folder_fd, (int folder_fd, const char *path, int mode, int flags),
-           (folder_fd, to.path, mode, flags));
-REDIRECTED(ssize_t, readlink, AT_FDCWD, (const char *path, char *target, size_t size),
-           (to.path, target, size));
-REDIRECTED(ssize_t, readlinkat, folder_fd,
-           (int folder_fd, const char *path, char *target, size_t size),
-           (folder_fd, to.path, target, size));
-REDIRECTED(ssize_t, __readlink_chk, AT_FDCWD,
-           (const char *path, char *target, size_t size, size_t room),
-           (to.path, target, size, room));
-REDIRECTED(ssize_t, getxattr, AT_FDCWD,
-           (const char *path, const char *name, void *value, size_t size),
-           (to.path, name, value, size));
-REDIRECTED(ssize_t, lgetxattr, AT_FDCWD,
-           (const char *path, const char *name, void *value, size_t size),
-           (to.path, name, value, size));
-REDIRECTED(ssize_t, listxattr, AT_FDCWD, (const char *path, char *names, size_t size),
-           (to.path, names, size));
-REDIRECTED(ssize_t, llistxattr, AT_FDCWD, (const char *path, char *names, size_t size),
-           (to.path, names, size));
-REDIRECTED(int, chdir, AT_FDCWD, (const char *path), (to.path));
-
-WRAPPER char *getcwd(char *buffer, size_t size)
+WRAPPER int faccessat(int folder_fd, const char *path, int mode, int flags)
 {
-	return path_restore(REAL(getcwd)(buffer, size));
+	REDIRECT to = path_redirect_at(folder_fd, path, flags);
+
+	return to.ours ? (int)libc_result(place_access(to.ours, mode))
+	               : REAL(faccessat)(folder_fd, to.path, mode, flags);
 }
 
-WRAPPER char *__getcwd_chk(char *buffer, size_t size, size_t room)
+/* This defines a wrapper that gives `answer` for a file of ours. The path is `to.path` otherwise.
+ */
+#define LOOKS(type, name, follows, answer, parameters, arguments)                                  \
+	WRAPPER type name parameters                                                               \
+	{                                                                                          \
+		REDIRECT to = path_redirect(AT_FDCWD, path, follows);                              \
+		return to.ours ? (type)libc_result(answer) : REAL(name) arguments;                 \
+	}
+
+LOOKS(int, access, true, place_access(to.ours, mode), (const char *path, int mode),
+      (to.path, mode));
+LOOKS(int, euidaccess, true, place_access(to.ours, mode), (const char *path, int mode),
+      (to.path, mode));
+ALSO(eaccess, euidaccess);
+
+/* This defines one that asks the real file system on which a file of ours seems to be. */
+#define LOOKS_AT_TOP(type, name, follows, parameters, ...)                                         \
+	WRAPPER type name parameters                                                               \
+	{                                                                                          \
+		REDIRECT to = path_redirect(AT_FDCWD, path, follows);                              \
+                                                                                                   \
+		if (to.ours && to.ours->failure)                                                   \
+			return (type)libc_result(to.ours->failure);                                \
+		path = to.ours ? place_top(to.ours) : to.path;                                     \
+		return REAL(name)(__VA_ARGS__);                                                    \
+	}
+
+LOOKS_AT_TOP(int, statfs, true, (const char *path, struct statfs *status), path, status);
+ALSO(statfs64, statfs);
+LOOKS_AT_TOP(int, statvfs, true, (const char *path, struct statvfs *status), path, status);
+ALSO(statvfs64, statvfs);
+LOOKS_AT_TOP(long, pathconf, true, (const char *path, int name), path, name);
+LOOKS_AT_TOP(ssize_t, getxattr, true,
+             (const char *path, const char *name, void *value, size_t size), path, name, value,
+             size);
+LOOKS_AT_TOP(ssize_t, lgetxattr, false,
+             (const char *path, const char *name, void *value, size_t size), path, name, value,
+             size);
+LOOKS_AT_TOP(ssize_t, listxattr, true, (const char *path, char *names, size_t size), path, names,
+             size);
+LOOKS_AT_TOP(ssize_t, llistxattr, false, (const char *path, char *names, size_t size), path, names,
+             size);
+LOOKS_AT_TOP(int, inotify_add_watch, true, (int fd, const char *path, uint32_t mask), fd, path,
+             mask);
+
+WRAPPER int fstatfs(int fd, struct statfs *status)
 {
-	return path_restore(REAL(__getcwd_chk)(buffer, size, room));
+	REDIRECT to = descriptor_redirect(fd);
+
+	return to.ours ? REAL(statfs)(place_top(to.ours), status) : REAL(fstatfs)(fd, status);
+}
+ALSO(fstatfs64, fstatfs);
+
+WRAPPER int fstatvfs(int fd, struct statvfs *status)
+{
+	REDIRECT to = descriptor_redirect(fd);
+
+	return to.ours ? REAL(statvfs)(place_top(to.ours), status) : REAL(fstatvfs)(fd, status);
+}
+ALSO(fstatvfs64, fstatvfs);
+
+WRAPPER ssize_t readlinkat(int folder_fd, const char *path, char *target, size_t size)
+{
+	REDIRECT to = path_redirect_at(folder_fd, path, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
+
+	return to.place && (to.ours || place_is_process_link(to.place))
+	               ? libc_result(place_readlink(to.place, target, size))
+	               : REAL(readlinkat)(folder_fd, to.path, target, size);
+}
+
+WRAPPER ssize_t readlink(const char *path, char *target, size_t size)
+{
+	return readlinkat(AT_FDCWD, path, target, size);
+}
+
+WRAPPER ssize_t __readlinkat_chk(int folder_fd, const char *path, char *target, size_t size,
+                                 size_t room)
+{
+	return size > room ? REAL(__readlinkat_chk)(folder_fd, path, target, size, room)
+	                   : readlinkat(folder_fd, path, target, size);
+}
+
+WRAPPER ssize_t __readlink_chk(const char *path, char *target, size_t size, size_t room)
+{
+	return __readlinkat_chk(AT_FDCWD, path, target, size, room);
 }
 
 WRAPPER char *realpath(const char *path, char *resolved)
 {
-	REDIRECT to = path_redirect(AT_FDCWD, path);
+	REDIRECT to = path_redirect(AT_FDCWD, path, true);
 
-	return path_restore(REAL(realpath)(to.path, resolved));
+	if (!to.ours)
+		return REAL(realpath)(to.path, resolved);
+	if (libc_result(to.ours->failure))
+		return nullptr;
+	return resolved ? memcpy(resolved, to.ours->path, strlen(to.ours->path) + 1)
+	                : strdup(to.ours->path);
 }
 
 WRAPPER char *__realpath_chk(const char *path, char *resolved, size_t room)
 {
-	REDIRECT to = path_redirect(AT_FDCWD, path);
-
-	return path_restore(REAL(__realpath_chk)(to.path, resolved, room));
+	return room < PATH_MAX ? REAL(__realpath_chk)(path, resolved, room)
+	                       : realpath(path, resolved);
 }
 
 WRAPPER char *canonicalize_file_name(const char *path)

@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "host/net/ioctl.h"
 #include "preload/libc.h"
 #include "preload/reread.h"
 #include "preload/umad_file.h"
@@ -96,6 +97,19 @@ WRAPPER ssize_t writev(int fd, const struct iovec *parts, int count)
 	                            : REAL(writev)(fd, parts, count);
 }
 
+static int ask_about_interfaces(const struct session *session, unsigned request, void *argument)
+{
+	struct ifconf *list = argument;
+
+	if (request != SIOCGIFCONF)
+		return interface_ioctl(session, request, argument);
+	list->ifc_len =
+		(int)(sizeof(struct ifreq) *
+	              interface_list_addresses(session, list->ifc_req,
+	                                       MAX(list->ifc_len, 0) / sizeof(struct ifreq)));
+	return 0;
+}
+
 WRAPPER int ioctl(int fd, unsigned long request, ...)
 {
 	va_list arguments;
@@ -104,6 +118,9 @@ WRAPPER int ioctl(int fd, unsigned long request, ...)
 	va_start(arguments, request);
 	argument = va_arg(arguments, void *);
 	va_end(arguments);
+	if (argument && (request == SIOCGIFCONF || interface_ioctl_is_ours(request)) &&
+	    session_get())
+		return (int)libc_result(ask_about_interfaces(session_get(), request, argument));
 	/* The answer is that of a kernel that takes commands only by write. */
 	if (_IOC_TYPE(request) == RDMA_IOCTL_MAGIC && is_verbs(fd, nullptr))
 		return (int)libc_result(-ENOTTY);

@@ -20,3 +20,15 @@ void library_recognise(struct library *library, const char *name, const void *co
 	library->start = (uintptr_t)place.dli_fbase;
 	library->end = (uintptr_t)map->l_ld; /* The dynamic section follows the code. */
 }
+
+void *library_function(const char *library_name, const char *name)
+{
+	void *library = dlopen(library_name, RTLD_LAZY | RTLD_NOLOAD);
+	void *function = dlsym(library ?: RTLD_NEXT, name);
+
+	if (library)
+		dlclose(library);
+	if (!function)
+		errno = ENOSYS;
+	return function;
+}

@@ -21,3 +21,6 @@ static inline bool library_holds(const struct library *library, const void *code
 
 /* It learns where the library lies, if `code` is in one whose file's name starts with `name`. */
 void library_recognise(struct library *library, const char *name, const void *code);
+
+/* REAL() would miss a library that was loaded for a plug-in alone. It may give null and ENOSYS. */
+void *library_function(const char *library_name, const char *name);

@@ -1,168 +1,216 @@
-/*
- * Most folders need only their path changed. A few are listed from a copy: /sys/class and /dev,
- * which gain our entries, and the devices, whose order decides which one a tool picks and so must
- * not depend on the file system.
+/* A folder that we list is opened by libc like any other, but its entries come from place_list().
  */
 #include <dirent.h>
-#include <fcntl.h>
 #include <glob.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/direct.h"
+#include "preload/descriptor.h"
 #include "preload/libc.h"
 #include "preload/path.h"
-#include "preload/session.h"
-
-#define COPIES_MAX 16 /* If more are open at once, the rest are listed as they are. */
 
 struct listing {
-	DIR *_Atomic folder;
-	struct dirent **entries;
-	int count, next;
+	uint64_t position; /* This is that of the next entry to be returned. */
+	size_t at, size;
+	alignas(struct dirent) char records[32 << 10];
 };
 
 typedef int entry_filter(const struct dirent *entry);
 typedef int entry_order(const struct dirent **a, const struct dirent **b);
 
-static struct listing copies[COPIES_MAX];
-static _Atomic unsigned copy_count;
+static struct listing *listings[DESCRIPTOR_LIMIT];
 
-static int is_ours(const struct dirent *entry)
+static struct listing *listing_of(DIR *folder)
 {
-	return sysfs_may_own(entry->d_name);
+	return (unsigned)dirfd(folder) < DESCRIPTOR_LIMIT ? listings[dirfd(folder)] : nullptr;
 }
 
-static int is_theirs(const struct dirent *entry)
+WRAPPER ssize_t getdents64(int fd, void *buffer, size_t size)
 {
-	return !is_ours(entry);
+	REDIRECT to = folder_redirect(fd);
+	uint64_t position;
+	ssize_t result;
+
+	if (!redirect_is_listed(&to))
+		return REAL(getdents64)(fd, buffer, size);
+	position = DIRECT(lseek, fd, 0, SEEK_CUR);
+	result = place_list(to.place, &position, buffer, size);
+	DIRECT(lseek, fd, position, SEEK_SET);
+	return libc_result(result);
 }
 
-static void entries_free(struct dirent **entries, int count)
+static DIR *open_listed(int fd)
 {
-	for (int i = 0; i < count; i++)
-		free(entries[i]);
-	free(entries);
+	struct listing *listing = fd < DESCRIPTOR_LIMIT ? calloc(1, sizeof(*listing)) : nullptr;
+	DIR *folder = listing ? REAL(fdopendir)(fd) : nullptr;
+
+	if (folder)
+		listings[fd] = listing;
+	else
+		free(listing);
+	errno = fd < DESCRIPTOR_LIMIT ? errno : EMFILE;
+	return folder;
 }
 
-/* It lists a folder's real entries, with ours in place of any real RDMA ones. */
-static int scan_mixed(const char *path, struct dirent ***entries)
+WRAPPER DIR *fdopendir(int fd)
 {
-	struct dirent **ours = nullptr, **all;
-	char *inside;
-	int count = REAL(scandir)(path, entries, is_theirs, nullptr);
-	int our_count;
+	REDIRECT to = folder_redirect(fd);
 
-	if (count < 0 || !session_get() || asprintf(&inside, "%s%s", session_root(), path) < 0)
-		return count;
-	our_count = REAL(scandir)(inside, &ours, is_ours, versionsort);
-	free(inside);
-	all = our_count > 0 ? reallocarray(*entries, count + our_count, sizeof(struct dirent *))
-	                    : nullptr;
-	if (!all) {
-		entries_free(ours, our_count);
-		return count;
-	}
-	memcpy(all + count, ours, our_count * sizeof(struct dirent *));
-	free(ours);
-	*entries = all;
-	return count + our_count;
+	return redirect_is_listed(&to) ? open_listed(fd) : REAL(fdopendir)(fd);
 }
 
-/* It returns -1 for a folder that needs no copy. */
-static int scan_special(const struct redirect *redirect, struct dirent ***entries)
+static DIR *open_folder(int folder_fd, const struct redirect *to)
 {
-	char path[sizeof(SYSFS_CLASSES) + 1];
+	int cancel_state, fd;
+	DIR *folder;
 
-	if (redirect->inside)
-		return strcmp(redirect->inside, SYSFS_DEVICES)
-		               ? -1
-		               : REAL(scandir)(redirect->path, entries, nullptr, versionsort);
-	if (*redirect->path == '/' && path_normalise(path, sizeof(path), "", redirect->path) &&
-	    (!strcmp(path, SYSFS_CLASSES) || !strcmp(path, "/dev")))
-		return scan_mixed(path, entries);
-	return -1;
-}
-
-static struct listing *listing_of(const DIR *folder)
-{
-	for (struct listing *listing = copies; copy_count && listing < copies + COPIES_MAX;
-	     listing++)
-		if (listing->folder == folder)
-			return listing;
-	return nullptr;
-}
-
-static void listing_add(DIR *folder, struct dirent **entries, int count)
-{
-	for (struct listing *listing = copies; listing < copies + COPIES_MAX; listing++) {
-		DIR *none = nullptr;
-
-		if (atomic_compare_exchange_strong(&listing->folder, &none, folder)) {
-			listing->entries = entries;
-			listing->count = count;
-			listing->next = 0;
-			copy_count++;
-			return;
-		}
-	}
-	entries_free(entries, count);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	fd = open_redirected(folder_fd, to, O_DIRECTORY | O_CLOEXEC, 0);
+	folder = fd < 0 ? nullptr : open_listed(fd);
+	if (!folder && fd >= 0)
+		close(fd);
+	pthread_setcancelstate(cancel_state, nullptr);
+	return folder;
 }
 
 WRAPPER DIR *opendir(const char *path)
 {
-	REDIRECT redirect = path_redirect(AT_FDCWD, path);
-	DIR *folder = REAL(opendir)(redirect.path);
-	struct dirent **entries = nullptr;
-	int saved = errno;
-	int count = folder ? scan_special(&redirect, &entries) : -1;
+	REDIRECT to = path_redirect(AT_FDCWD, path, true);
+	DIR *folder;
 
-	if (count >= 0)
-		listing_add(folder, entries, count);
-	errno = saved;
+	if (to.ours || redirect_is_listed(&to))
+		return open_folder(AT_FDCWD, &to);
+	folder = REAL(opendir)(to.path);
+	if (folder)
+		descriptor_forget(dirfd(folder));
 	return folder;
+}
+
+WRAPPER int closedir(DIR *folder)
+{
+	/* libc declares that the folder is never null, and yet returns an error for that. */
+	__asm__("" : "+r"(folder));
+	if (folder && listing_of(folder)) {
+		free(listing_of(folder));
+		listings[dirfd(folder)] = nullptr;
+	}
+	if (folder)
+		descriptor_forget(dirfd(folder));
+	return REAL(closedir)(folder);
+}
+
+static bool refill(struct listing *listing, int fd)
+{
+	REDIRECT to = folder_redirect(fd);
+	ssize_t size = redirect_is_listed(&to)
+	                       ? place_list(to.place, &(uint64_t){ listing->position },
+	                                    listing->records, sizeof(listing->records))
+	                       : 0;
+
+	listing->at = 0;
+	listing->size = MAX(size, 0);
+	return libc_result(size) > 0;
 }
 
 WRAPPER struct dirent *readdir(DIR *folder)
 {
 	struct listing *listing = listing_of(folder);
+	struct dirent *entry;
 
 	if (!listing)
 		return REAL(readdir)(folder);
-	return listing->next < listing->count ? listing->entries[listing->next++] : nullptr;
+	if (listing->at == listing->size && !refill(listing, dirfd(folder)))
+		return nullptr;
+	entry = (struct dirent *)(listing->records + listing->at);
+	listing->at += entry->d_reclen;
+	listing->position = entry->d_off;
+	return entry;
 }
 ALSO(readdir64, readdir);
 
-WRAPPER void rewinddir(DIR *folder)
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* Old programs still call it. */
+WRAPPER int readdir_r(DIR *folder, struct dirent *room, struct dirent **result)
 {
-	struct listing *listing = listing_of(folder);
+	const struct dirent *entry;
 
-	if (listing)
-		listing->next = 0;
-	REAL(rewinddir)(folder);
+	if (!listing_of(folder))
+		return REAL(readdir_r)(folder, room, result);
+	entry = readdir(folder);
+	*result = entry ? memcpy(room, entry,
+	                         offsetof(struct dirent, d_name) + strlen(entry->d_name) + 1)
+	                : nullptr;
+	return 0;
+}
+ALSO(readdir64_r, readdir_r);
+
+WRAPPER long telldir(DIR *folder)
+{
+	return listing_of(folder) ? (long)listing_of(folder)->position : REAL(telldir)(folder);
 }
 
-WRAPPER int closedir(DIR *folder)
+static bool seek_listing(struct listing *listing, long position)
 {
-	struct listing *listing = listing_of(folder);
-
-	if (listing && listing->entries) {
-		entries_free(listing->entries, listing->count);
-		listing->entries = nullptr;
-		copy_count--;
-		listing->folder = nullptr;
+	if (listing) {
+		listing->position = position;
+		listing->at = listing->size;
 	}
-	return REAL(closedir)(folder);
+	return listing;
+}
+
+WRAPPER void seekdir(DIR *folder, long position)
+{
+	if (!seek_listing(listing_of(folder), position))
+		REAL(seekdir)(folder, position);
+}
+
+WRAPPER void rewinddir(DIR *folder)
+{
+	if (!seek_listing(listing_of(folder), 0))
+		REAL(rewinddir)(folder);
+}
+
+/* It returns the count, or -1 if memory is short. */
+static int collect(DIR *folder, struct dirent ***entries, entry_filter *filter)
+{
+	struct dirent **all = nullptr, **more, *entry;
+	int count = 0;
+
+	while ((entry = readdir(folder))) {
+		if (filter && !filter(entry))
+			continue;
+		more = reallocarray(all, count + 1, sizeof(entry));
+		all = more ?: all;
+		if (!more || !(all[count] = malloc(entry->d_reclen))) {
+			while (count--)
+				free(all[count]);
+			free(all);
+			return -1;
+		}
+		memcpy(all[count++], entry, entry->d_reclen);
+	}
+	*entries = all;
+	return count;
 }
 
 WRAPPER int scandirat(int folder_fd, const char *path, struct dirent ***entries,
                       entry_filter *filter, entry_order *order)
 {
-	REDIRECT redirect = path_redirect(folder_fd, path);
+	REDIRECT to = path_redirect(folder_fd, path, true);
+	DIR *folder;
+	int count;
 
-	return REAL(scandirat)(folder_fd, redirect.path, entries, filter,
-	                       order || !redirect.inside ? order : versionsort);
+	if (!to.ours && !redirect_is_listed(&to))
+		return REAL(scandirat)(folder_fd, to.path, entries, filter, order);
+	folder = open_folder(folder_fd, &to);
+	if (!folder)
+		return -1;
+	count = collect(folder, entries, filter);
+	closedir(folder);
+	if (count > 0 && order)
+		qsort(*entries, count, sizeof(struct dirent *), (comparison_fn_t)order);
+	return count;
 }
 ALSO(scandirat64, scandirat);
 

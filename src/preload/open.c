@@ -4,68 +4,59 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/sysfs/access.h"
 #include "preload/descriptor.h"
 #include "preload/libc.h"
 #include "preload/path.h"
 #include "preload/verbs_file.h"
 
-static int open_plain(const char *path, int flags)
+static int open_device(const struct place *place, int flags)
 {
-	int fd = REAL(openat)(AT_FDCWD, path, flags);
-
-	if (fd < 0)
-		return -errno;
-	descriptor_forget(fd);
-	return fd;
-}
-
-static int open_emulated(const struct sysfs_file *file, const char *path, int flags)
-{
-	if (!fabric_is_served(file->fabric))
+	if (!fabric_is_served(place->file.fabric))
 		return session_fail(-ENODEV);
-	if (file->kind == SYSFS_UMAD)
-		return descriptor_open(CALL_OPEN_UMAD, file->port, flags);
-	if (file->kind == SYSFS_UVERBS)
-		return verbs_file_open(file);
-	if (file->kind == SYSFS_ISSM)
-		return descriptor_open(flags & O_NONBLOCK ? CALL_TRY_ISSM : CALL_OPEN_ISSM,
-		                       file->port, flags);
-	return flags & O_ACCMODE ? descriptor_open(CALL_OPEN_DESCRIPTION, file->port, flags)
-	                         : descriptor_open_value(file, path, flags);
+	switch (place->file.kind) {
+	case SYSFS_UMAD:
+		return descriptor_open(CALL_OPEN_UMAD, place, flags);
+	case SYSFS_UVERBS:
+		return verbs_file_open(place);
+	case SYSFS_ISSM:
+		return descriptor_open(flags & O_NONBLOCK ? CALL_TRY_ISSM : CALL_OPEN_ISSM, place,
+		                       flags);
+	default:
+		return descriptor_open(CALL_OPEN_DESCRIPTION, place, flags);
+	}
 }
 
 /* It returns what open() does. */
-static int open_inside(const struct redirect *redirect, int flags)
+[[gnu::noinline]] static int open_ours(const struct place *place, int flags)
 {
 	int saved = errno, result;
-	struct sysfs_file file;
-	bool is_emulated;
 
 	pthread_testcancel();
-	result = verbs_file_alias(redirect->inside);
-	if (result >= 0)
-		return result;
-	is_emulated = open_wants_contents(flags) && path_find(redirect, &file);
-	result = sysfs_judge_open(redirect->path, is_emulated ? &file : nullptr, flags & INT_MAX);
-	if (result >= 0)
-		result = is_emulated ? open_emulated(&file, redirect->inside, result)
-		                     : open_plain(redirect->path, result);
+	result = place_judge_open(place, flags);
+	if (!result)
+		result = open_needs_server(&place->file, flags) ? open_device(place, flags)
+		         : verbs_file_hides(&place->file) ? verbs_file_alias()
+		                                          : descriptor_open_plain(place, flags);
 	errno = saved;
 	return (int)libc_result(result);
 }
 
+int open_redirected(int folder_fd, const struct redirect *to, int flags, mode_t mode)
+{
+	return to->ours ? open_ours(to->ours, flags)
+	                : descriptor_note_foreign(REAL(openat)(folder_fd, to->path, flags, mode));
+}
+
 static struct redirect redirect_open(int folder_fd, const char *path, int flags)
 {
-	return open_would_change(flags) ? path_redirect_change(folder_fd, path)
-	                                : path_redirect(folder_fd, path);
+	return path_redirect_how(folder_fd, path, &(struct open_how){ .flags = (unsigned)flags });
 }
 
 static int open_any(int folder_fd, const char *path, int flags, mode_t mode)
 {
 	REDIRECT to = redirect_open(folder_fd, path, flags);
 
-	return to.inside ? open_inside(&to, flags) : REAL(openat)(folder_fd, to.path, flags, mode);
+	return open_redirected(folder_fd, &to, flags, mode);
 }
 
 static mode_t mode_argument(int flags, va_list arguments)
@@ -129,9 +120,9 @@ WRAPPER FILE *fopen(const char *path, const char *mode)
 	FILE *stream;
 	int fd;
 
-	if (!to.inside)
+	if (!to.ours)
 		return REAL(fopen)(to.path, mode);
-	fd = open_inside(&to, stream_flags(mode));
+	fd = open_ours(to.ours, stream_flags(mode));
 	stream = fd < 0 ? nullptr : fdopen(fd, mode);
 	if (!stream && fd >= 0)
 		close(fd);
@@ -146,9 +137,9 @@ WRAPPER FILE *freopen(const char *path, const char *mode, FILE *stream)
 
 	descriptor_forget(fileno(stream));
 	errno = saved;
-	if (!to.inside)
+	if (!to.ours)
 		return REAL(freopen)(to.path, mode, stream);
-	fd = open_inside(&to, stream_flags(mode));
+	fd = open_ours(to.ours, stream_flags(mode));
 	if (fd < 0)
 		return nullptr;
 	/* libc sets the stream up on a stand-in, and our file then takes its descriptor. */

@@ -1,83 +1,41 @@
 #include "preload/path.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "host/sysfs/access.h"
-#include "ipc/environment.h"
+#include "preload/descriptor.h"
 #include "preload/libc.h"
-#include "preload/session.h"
 
-#define LINK_MAX_LENGTH 48
+static_assert(sizeof(struct place) <= SCRATCH_BYTES, "a place has room");
 
-struct workspace {
-	char folder[PATH_MAX], result[2 * PATH_MAX];
-};
-static_assert(sizeof(struct workspace) <= SCRATCH_BYTES, "a path has room");
+/* The working folder is far if the two are equal. */
+static _Atomic unsigned moves = 1, far_after_move;
 
-char *path_restore(char *path)
+void path_forget_folder(void)
 {
-	const char *seen = path ? sysfs_path_of(session_folder(), path) : nullptr;
-
-	return seen ? memmove(path, seen, strlen(seen) + 1) : path;
+	moves++;
 }
 
-/* A copy may have the mark too, so it is only a reason to look closer. */
-static bool has_mark(int folder_fd, const char *path)
+[[gnu::noinline]] static bool look_at_folder(int fd)
 {
-	struct stat status;
+	char *target = scratch_take();
+	unsigned move = moves;
+	bool is_near = !target || folder_is_near(process_descriptor_target(this_process(), fd,
+	                                                                   target, PATH_MAX));
 
-	return !REAL(fstatat)(folder_fd, path, &status, AT_EMPTY_PATH) &&
-	       status.st_mtim.tv_sec == HOST_FOLDER_MARK_S &&
-	       status.st_mtim.tv_nsec == HOST_FOLDER_MARK_NS;
+	if (!is_near && fd == AT_FDCWD && descriptors_are_own())
+		far_after_move = move;
+	if (!is_near && *target && (unsigned)fd < DESCRIPTOR_LIMIT)
+		descriptor_note_far(fd);
+	scratch_give_back(target);
+	return is_near;
 }
 
-static void link_to(int fd, char link[LINK_MAX_LENGTH])
+/* The kernel is asked once about each folder, so a program's own files cost no further call. */
+static bool is_near(int fd)
 {
-	snprintf(link, LINK_MAX_LENGTH,
-	         fd == AT_FDCWD ? "/proc/thread-self/cwd" : "/proc/thread-self/fd/%d", fd);
-}
+	bool is_far = fd == AT_FDCWD ? load_once(far_after_move) == load_once(moves)
+	                             : (unsigned)fd < DESCRIPTOR_LIMIT &&
+	                                       load_once(descriptors[fd].is_far);
 
-/* `path` starts from where `link` leads, or from the root if `link` is null. */
-static void resolve(struct redirect *redirect, const char *link, const char *path)
-{
-	struct workspace *room = redirect->scratch = scratch_take();
-	size_t root_length = strlen(session_root());
-	const char *from_inside;
-	ssize_t length;
-	char *seen;
-
-	if (!room) {
-		redirect->path = ""; /* It must not lead to a real device. */
-		return;
-	}
-	seen = room->result + root_length;
-	length = link ? REAL(readlink)(link, room->folder, sizeof(room->folder) - 1) : 0;
-	room->folder[MAX(length, 0)] = '\0';
-	from_inside = sysfs_path_of(session_folder(), room->folder);
-	if ((link && *room->folder != '/') ||
-	    !path_normalise(seen, PATH_MAX, from_inside ?: room->folder, path))
-		return;
-	if (sysfs_owns(seen)) {
-		/* Attaching is what makes the server write the folder. */
-		session_get();
-		redirect->path = memcpy(room->result, session_root(), root_length);
-		redirect->inside = seen;
-	} else if (from_inside && sysfs_owns(from_inside)) {
-		redirect->path = seen;
-	}
-}
-
-static void resolve_at(struct redirect *redirect, int folder_fd, const char *path)
-{
-	char link[LINK_MAX_LENGTH];
-
-	if (*path != '/')
-		link_to(folder_fd, link);
-	resolve(redirect, *path == '/' ? nullptr : link, path);
+	return !is_far && look_at_folder(fd);
 }
 
 /* libc declares that a path is never null, but statx() and careless programs say otherwise. */
@@ -87,37 +45,67 @@ static bool is_empty(const char *path)
 	return !path || !*path;
 }
 
-struct redirect path_redirect(int folder_fd, const char *path)
+static bool needs_resolving(int folder_fd, const char *path)
 {
-	struct redirect redirect = { path };
-	int saved = errno;
+	return !is_empty(path) && (path_may_lead_in(path) || (*path != '/' && is_near(folder_fd)));
+}
 
-	if (!is_empty(path) && (sysfs_may_own(path) || (*path != '/' && has_mark(folder_fd, ""))))
-		resolve_at(&redirect, folder_fd, path);
-	errno = saved;
+[[gnu::noinline]] static struct redirect resolve(int folder_fd, const char *path,
+                                                 const struct open_how *how)
+{
+	struct place *place = scratch_take();
+
+	if (!place)
+		return (struct redirect){ "" }; /* It must not lead to a real device. */
+	place_resolve_how(place, this_process(), folder_fd, path, how);
+	return (struct redirect){ place->is_detour ? place->path : path,
+		                  place_is_ours(place) ? place : nullptr, place };
+}
+
+struct redirect path_redirect_how(int folder_fd, const char *path, const struct open_how *how)
+{
+	/* Such a path starts from the folder, even with a slash in front. */
+	bool is_rooted = how->resolve & RESOLVE_IN_ROOT && !is_empty(path) && is_near(folder_fd);
+
+	return is_rooted || needs_resolving(folder_fd, path) ? resolve(folder_fd, path, how)
+	                                                     : (struct redirect){ path };
+}
+
+struct redirect path_redirect(int folder_fd, const char *path, bool follows)
+{
+	if (likely(!needs_resolving(folder_fd, path)))
+		return (struct redirect){ path };
+	return resolve(folder_fd, path, &(struct open_how){ .flags = follows ? 0 : O_NOFOLLOW });
+}
+
+struct redirect folder_redirect(int fd)
+{
+	return is_near(fd) ? resolve(fd, "", &(struct open_how){}) : (struct redirect){};
+}
+
+struct redirect descriptor_redirect(int fd)
+{
+	struct redirect redirect = {};
+	char label[LABEL_MAX];
+
+	if (fd == AT_FDCWD)
+		return folder_redirect(fd);
+	if (descriptor_check(fd) != FD_FOREIGN)
+		redirect = resolve(fd, label_from_socket(fd, label) && *label == '/' ? label : "",
+		                   &(struct open_how){});
+	/* The stand-in for a file that has gone is all that is left of it. */
+	if (redirect.ours && redirect.ours->failure)
+		redirect.ours = nullptr;
 	return redirect;
 }
 
-struct redirect path_redirect_change(int folder_fd, const char *path)
+struct redirect path_redirect_at(int folder_fd, const char *path, int flags)
 {
-	size_t length = is_empty(path) ? 0 : path_link_length(path);
-	struct redirect redirect = { path };
-	char link[LINK_MAX_LENGTH] = "";
-	int saved = errno;
+	struct redirect redirect;
 
-	if (length && length < sizeof(link) && has_mark(AT_FDCWD, memcpy(link, path, length)))
-		resolve(&redirect, link, path + length);
-	else if (is_empty(path) && folder_fd != AT_FDCWD && has_mark(folder_fd, ""))
-		resolve_at(&redirect, folder_fd, "");
-	else
-		redirect = path_redirect(folder_fd, path);
-	errno = saved;
+	if (likely(!(flags & AT_EMPTY_PATH) || !is_empty(path)))
+		return path_redirect(folder_fd, path, !(flags & AT_SYMLINK_NOFOLLOW));
+	redirect = descriptor_redirect(folder_fd);
+	redirect.path = path;
 	return redirect;
-}
-
-bool path_find(const struct redirect *redirect, struct sysfs_file *file)
-{
-	const struct session *session = redirect->inside ? session_get() : nullptr;
-
-	return session && sysfs_find(&session->fabric, session->host, redirect->inside, file);
 }

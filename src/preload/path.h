@@ -1,33 +1,42 @@
-/* The RDMA parts of /sys and /dev are redirected into the host's own folder. */
+/* A wrapper asks here whether its path is one of the host's own, or the real kernel's to look up.
+ */
 #pragma once
 
-#include "base/path.h"
 #include "base/scratch.h"
-#include "host/sysfs/sysfs.h"
+#include "host/vfs/open.h"
 
 struct redirect {
-	const char *path; /* libc gets this path. */
-	/* This is the normalised path as the program sees it, or null if it is not ours. */
-	const char *inside;
-	void *scratch; /* It holds those two, unless they are the caller's path. */
+	const char *path;         /* Unless the place is ours, libc gets this path. */
+	const struct place *ours; /* It is null for a real file. */
+	struct place *place;      /* It is null if the path needed no resolving. */
 };
 
-/* A relative path starts at `folder_fd`. Both functions keep errno. */
-struct redirect path_redirect(int folder_fd, const char *path);
-/* A call that changes a file may also name it by a link in /proc, or by `folder_fd` alone. */
-struct redirect path_redirect_change(int folder_fd, const char *path);
+/* All of these keep errno. A relative path starts at `folder_fd`, and an empty one is not ours. */
+struct redirect path_redirect(int folder_fd, const char *path, bool follows);
+/* It takes the flags of the calls that end in "at", by which an empty path may be ours. */
+struct redirect path_redirect_at(int folder_fd, const char *path, int flags);
+struct redirect descriptor_redirect(int fd);
+/* It resolves any folder that we might list. */
+struct redirect folder_redirect(int fd);
+/* It takes the arguments of openat2(). */
+struct redirect path_redirect_how(int folder_fd, const char *path, const struct open_how *how);
 
 static inline void redirect_end(const struct redirect *redirect)
 {
-	if (redirect->scratch)
-		scratch_give_back(redirect->scratch);
+	if (redirect->place)
+		scratch_give_back(redirect->place);
 }
 
-/* A variable of this type holds the result of either function until its block ends. */
+/* A variable of this type holds the result of those functions until its block ends. */
 #define REDIRECT __attribute__((cleanup(redirect_end))) struct redirect
 
-/* It finds the emulated file that a redirected path names, if there is one. */
-bool path_find(const struct redirect *redirect, struct sysfs_file *file);
+static inline bool redirect_is_listed(const struct redirect *redirect)
+{
+	return redirect->place && place_is_listed(redirect->place);
+}
 
-/* It turns a real path inside a host's folder back into the one that programs should see. */
-char *path_restore(char *path);
+/* Call it after the working folder has changed. */
+void path_forget_folder(void);
+
+/* It works like openat() on a path that has been redirected. */
+int open_redirected(int folder_fd, const struct redirect *to, int flags, mode_t mode);

@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "host/sysfs/value_file.h"
+#include "base/direct.h"
+#include "host/vfs/open.h"
 #include "preload/libc.h"
 
 /* Nearly every file is read right after its opening, and needs no second look then. */
@@ -15,35 +16,20 @@
 static struct sysfs_file values[DESCRIPTOR_LIMIT];
 static uint64_t opened_ns[DESCRIPTOR_LIMIT];
 
-void reread_note(int fd, const struct sysfs_file *file)
+void reread_note(int fd, const struct sysfs_file *file, bool is_fresh)
 {
 	values[fd] = *file;
-	opened_ns[fd] = monotonic_ns();
-}
-
-bool reread_adopt(int fd)
-{
-	char link[32], target[SYSFS_PATH_MAX + 64] = "";
-	const struct session *session;
-	const char *path;
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	path = REAL(readlink)(link, target, sizeof(target) - 1) > 0 ? value_file_path(target)
-	                                                            : nullptr;
-	session = path ? session_get() : nullptr;
-	if (session)
-		sysfs_find(&session->fabric, session->host, path, &values[fd]);
-	return session && values[fd].attribute;
+	opened_ns[fd] = is_fresh ? monotonic_ns() : 0;
 }
 
 static bool refresh(int fd)
 {
 	UNNOTICED;
 
-	return !fabric_is_served(values[fd].fabric) || value_file_refresh(fd, &values[fd]);
+	return !fabric_is_served(values[fd].fabric) || value_refresh(fd, &values[fd]);
 }
 
-static bool reread_at(int fd, off_t offset)
+bool reread_at(int fd, off_t offset)
 {
 	return offset || !descriptor_is(fd, FD_VALUE) || refresh(fd);
 }
@@ -53,7 +39,7 @@ bool reread_here(int fd)
 	bool is_fresh =
 		descriptor_noted_kind(fd) == FD_VALUE && monotonic_ns() < opened_ns[fd] + FRESH_NS;
 
-	return is_fresh || !descriptor_is(fd, FD_VALUE) || REAL(lseek)(fd, 0, SEEK_CUR) ||
+	return is_fresh || !descriptor_is(fd, FD_VALUE) || DIRECT(lseek, fd, 0, SEEK_CUR) ||
 	       refresh(fd);
 }
 
@@ -90,6 +76,10 @@ WRAPPER off_t lseek(int fd, off_t offset, int whence)
 {
 	if (whence == SEEK_SET)
 		reread_at(fd, offset);
+	if (whence > SEEK_CUR && descriptor_is(fd, FD_VALUE)) {
+		offset = value_seek(offset, whence);
+		return offset < 0 ? libc_result(offset) : lseek(fd, offset, SEEK_SET);
+	}
 	return REAL(lseek)(fd, offset, whence);
 }
 ALSO(lseek64, lseek);

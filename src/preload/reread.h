@@ -3,9 +3,9 @@
 #include "host/sysfs/sysfs.h"
 #include "preload/descriptor.h"
 
-/* A descriptor's value is noted at its opening, or found out if the descriptor was inherited. */
-void reread_note(int fd, const struct sysfs_file *file);
-bool reread_adopt(int fd);
+/* A descriptor's value is noted at its opening, or at the first use of one that was inherited. */
+void reread_note(int fd, const struct sysfs_file *file, bool is_fresh);
 
-/* Call it before a read of any descriptor at its position. It is false if the device is gone. */
+/* Call one of these before a read of any descriptor. They are false if its device is gone. */
 bool reread_here(int fd);
+bool reread_at(int fd, off_t offset);

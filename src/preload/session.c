@@ -2,58 +2,39 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/scratch.h"
-#include "base/text.h"
-#include "host/attach.h"
-#include "ipc/environment.h"
 #include "preload/libc.h"
-
-/* Without a fabric, RDMA paths lead into a folder that cannot exist. */
-#define NOWHERE "/proc/self/fauxfab"
 
 /* So many failures come at once, and after those one in each period. */
 #define FAILURE_BURST     32
 #define FAILURE_PERIOD_NS (200 * NS_PER_MS)
 
-static pthread_once_t environment_once = PTHREAD_ONCE_INIT;
-static char folder[PATH_MAX / 2] = NOWHERE;
-static char root[PATH_MAX / 2 + 32];
-static uint64_t host_index;
+static const struct session *attach(const struct process *process, bool is_needed);
 
+static struct identity identity;
+static const struct process process = { .identity = &identity, .attach = attach };
 static struct session *_Atomic current;
 
 static void read_environment(void)
 {
-	const char *path = getenv(ENV_FOLDER);
-	const char *index = getenv(ENV_HOST);
+	identity_take_own(&identity);
+}
 
-	if (path && strlen(path) < sizeof(folder) && index &&
-	    parse_number(index, 0, INT32_MAX, &host_index))
-		memcpy(folder, path, strlen(path) + 1);
-	snprintf(root, sizeof(root), "%s/" HOST_FOLDER_PREFIX "%u", folder, (unsigned)host_index);
+const struct process *this_process(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_environment);
+	return &process;
 }
 
 /* This runs early, because a program may clear its environment before it needs us. */
 [[gnu::constructor]] static void remember_environment(void)
 {
-	pthread_once(&environment_once, read_environment);
-}
-
-const char *session_root(void)
-{
-	remember_environment();
-	return root;
-}
-
-const char *session_folder(void)
-{
-	remember_environment();
-	return folder;
+	this_process();
 }
 
 static void abandon(void *fd)
@@ -78,7 +59,7 @@ int session_call(enum call call, int32_t value, int *fds, unsigned fd_count, int
 {
 	UNNOTICED_AS(before);
 	struct message message = { .call = call, .value = value };
-	int fd = socket_connect(folder);
+	int fd = session_reach(&identity);
 
 	if (fd < 0)
 		return fd;
@@ -91,25 +72,32 @@ int session_call(enum call call, int32_t value, int *fds, unsigned fd_count, int
 }
 
 /* Threads that race each attach, so that there is no lock for a fork to inherit. */
-[[gnu::noinline]] static void attach(void)
+[[gnu::noinline]] static void try_to_attach(bool is_needed)
 {
+	static atomic_flag has_explained;
 	UNNOTICED;
 	struct session *session = scratch_take(), *none = nullptr;
+	int failure = session ? session_open(session, this_process()->identity) : -ENOMEM;
 
-	if (session && !host_attach(&session->fabric, session_folder(), host_index)) {
-		session->host = &session->fabric.hosts[host_index];
-		if (atomic_compare_exchange_strong(&current, &none, session))
-			return;
+	if (!failure && atomic_compare_exchange_strong(&current, &none, session))
+		return;
+	if (!failure)
 		fabric_close(&session->fabric);
-	}
+	else if (is_needed && !atomic_flag_test_and_set(&has_explained))
+		session_explain(STDERR_FILENO, &identity, failure);
 	scratch_give_back(session);
 }
 
-struct session *session_get(void)
+static const struct session *attach(const struct process *, bool is_needed)
 {
 	if (unlikely(!current))
-		attach();
+		try_to_attach(is_needed);
 	return current;
+}
+
+const struct session *session_get(void)
+{
+	return attach(&process, true);
 }
 
 void session_sync(void)

@@ -1,23 +1,13 @@
-/* A session attaches this process to its fabric. It is made when a program first looks for RDMA. */
+/* This process is attached to its fabric when it first needs something of its host. */
 #pragma once
 
-#include <limits.h>
+#include "host/session.h"
 
-#include "ipc/message.h"
-#include "model/fabric.h"
+/* It gives the identity with which the process has started, whatever its environment says now. */
+const struct process *this_process(void);
 
-struct session {
-	struct fabric fabric;
-	const struct host *host;
-};
-
-/* It returns null if there is no fabric, but not if the server has since died. It keeps errno. */
-struct session *session_get(void);
-
-/* It returns the fabric's private folder. */
-const char *session_folder(void);
-/* It returns the real folder that stands for "/" in the host's paths, which need not exist. */
-const char *session_root(void);
+/* It returns null if there is no fabric, but not if its server has since died. It keeps errno. */
+const struct session *session_get(void);
 
 /* It opens a connection and makes the first call. It returns the connection or -errno. */
 int session_call(enum call call, int32_t value, int *fds, unsigned fd_count, int *answer);

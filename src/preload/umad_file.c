@@ -69,7 +69,7 @@ void umad_file_quiet(int fd, struct umad_area *area)
 }
 
 /* To keep the order, it answers only when the server has dealt with all that went before. */
-static bool answer_here(struct fabric *fabric, struct umad_memory *memory,
+static bool answer_here(const struct fabric *fabric, struct umad_memory *memory,
                         const struct umad_write *write)
 {
 	struct umad_area *area = &memory->area;
@@ -135,7 +135,7 @@ ssize_t umad_file_write(int fd, const void *buffer, size_t size)
 	struct umad_area *area = umad_file_area(fd);
 	bool answered = false, handed_over = false;
 	struct umad_write write;
-	struct fabric *fabric;
+	const struct fabric *fabric;
 	size_t skip;
 	int failure;
 

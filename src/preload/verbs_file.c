@@ -3,7 +3,6 @@
 #include <infiniband/verbs.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/shared.h"
@@ -16,7 +15,7 @@
 
 static struct verbs_file {
 	struct context *context; /* It is null in a child after fork. */
-	unsigned minor, empty_polls;
+	unsigned empty_polls;
 	bool is_mlx5;
 	int (*poll_cq)(struct ibv_cq *cq, int most, struct ibv_wc *completions);
 } files[DESCRIPTOR_LIMIT];
@@ -56,24 +55,24 @@ static int open_context(const struct sysfs_file *file, int fd, struct context **
 	return -ENOMEM;
 }
 
-int verbs_file_open(const struct sysfs_file *file)
+int verbs_file_open(const struct place *place)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	UNNOTICED;
-	int fd = memfd_create("fauxfab-uverbs", MFD_CLOEXEC);
+	const struct sysfs_file *file = &place->file;
+	int fd = label_make_file(place->path, O_CLOEXEC);
 	struct context *context;
 	int failure;
 
 	if (fd < 0)
-		return -errno;
+		return fd;
 	failure = descriptor_forget(fd) ? open_context(file, fd, &context) : -EMFILE;
 	if (failure) {
 		close(fd);
 		return failure;
 	}
 	pthread_once(&once, follow_forks);
-	files[fd] = (struct verbs_file){ context, file->index,
-		                         .is_mlx5 = file->node->profile == PROFILE_MLX5 };
+	files[fd] = (struct verbs_file){ context, .is_mlx5 = file->node->profile == PROFILE_MLX5 };
 	highest = MAX(highest, fd);
 	descriptor_remember(fd, FD_VERBS);
 	return fd;
@@ -103,15 +102,10 @@ void verbs_file_release(int fd, bool is_open)
 		context_close(context);
 }
 
-void verbs_file_copy(int original, int duplicate)
+void verbs_file_copy(int duplicate)
 {
-	files[duplicate] = (struct verbs_file){ .minor = files[original].minor };
+	files[duplicate] = (struct verbs_file){};
 	descriptor_remember(duplicate, FD_VERBS);
-}
-
-unsigned verbs_file_minor(int fd)
-{
-	return files[fd].minor;
 }
 
 static bool do_adapters_work(struct verbs_file *file)
@@ -135,17 +129,9 @@ static int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completions)
 	return do_adapters_work(file) ? file->poll_cq(cq, most, completions) : 0;
 }
 
-/* REAL() would miss a library that was loaded for a plug-in alone. */
 static void *verbs_function(const char *name)
 {
-	void *library = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
-	void *function = dlsym(library ?: RTLD_NEXT, name);
-
-	if (library)
-		dlclose(library);
-	if (!function)
-		errno = ENOSYS;
-	return function;
+	return library_function("libibverbs.so.1", name);
 }
 
 WRAPPER struct ibv_device **ibv_get_device_list(int *count)
@@ -159,12 +145,15 @@ WRAPPER struct ibv_device **ibv_get_device_list(int *count)
 	return list;
 }
 
-int verbs_file_alias(const char *path)
+bool verbs_file_hides(const struct sysfs_file *file)
+{
+	return is_discovering && !strcmp(sysfs_name(file), "modalias");
+}
+
+int verbs_file_alias(void)
 {
 	static const char alias[] = "rdma_device:Nrxe\n";
 
-	if (!is_discovering || !strstr(path, "/device/modalias"))
-		return -ENOENT;
 	return shared_from_bytes("fauxfab-alias", alias, strlen(alias));
 }
 

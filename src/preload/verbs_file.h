@@ -16,7 +16,7 @@ static inline bool is_verbs(int fd, const void *caller)
 }
 
 /* It returns the descriptor or -errno. */
-int verbs_file_open(const struct sysfs_file *file);
+int verbs_file_open(const struct place *place);
 ssize_t verbs_file_write(int fd, const void *bytes, size_t size);
 /*
  * It ends the context if the descriptor `is_open` and about to be closed. One that was closed
@@ -24,11 +24,9 @@ ssize_t verbs_file_write(int fd, const void *bytes, size_t size);
  */
 void verbs_file_release(int fd, bool is_open);
 /* A duplicate looks like the device, but takes no commands. */
-void verbs_file_copy(int original, int duplicate);
-unsigned verbs_file_minor(int fd);
+void verbs_file_copy(int duplicate);
 
-/*
- * libibverbs must not see an adapter's PCI identity, or it tries the real provider. This returns a
- * descriptor to read in its place, or -errno for any other opening.
- */
-int verbs_file_alias(const char *path);
+/* libibverbs must not see an adapter's PCI identity, or it tries the real provider. */
+bool verbs_file_hides(const struct sysfs_file *file);
+/* It returns a descriptor to read in that file's place, or -errno. */
+int verbs_file_alias(void);

@@ -75,18 +75,48 @@ void connections_reap(struct connection *asker)
 			connection_close(connection);
 }
 
-static void attach(struct connection *connection, uint32_t host)
+static void attach(struct connection *connection)
 {
-	struct server *server = connection->server;
-	int failure = host < server->fabric->size.hosts ? host_folder_write(server, host) : -ENODEV;
+	const struct fabric *fabric = connection->server->fabric;
 
 	message_send(connection->fd,
-	             &(struct message){
-			     .call = CALL_ANSWER,
-			     .value = failure,
-			     .fds = { server->fabric->image_fd, server->fabric->tally_fd },
-			     .fd_count = failure ? 0 : 2,
-		     });
+	             &(struct message){ .call = CALL_ANSWER,
+	                                .fds = { fabric->image_fd, fabric->tally_fd },
+	                                .fd_count = 2 });
+}
+
+static int serve_port_call(struct connection *connection, const struct message *call)
+{
+	struct ports *ports = &connection->server->ports;
+	struct binding binding;
+
+	if (call->body_size != sizeof(binding) || call->fd_count != (call->call == CALL_BIND))
+		return -EINVAL;
+	memcpy(&binding, call->body, sizeof(binding));
+	if (call->call == CALL_FIND_PORT)
+		return ports_find(ports, call->value, binding);
+	return connection->came_by_door && binding.endpoint.port &&
+	                       binding.endpoint.port < IPPORT_RESERVED
+	               ? -EACCES
+	               : ports_bind(ports, call->value, call->fds[0], binding);
+}
+
+static void serve_host(struct connection *connection, struct message *call)
+{
+	const struct fabric *fabric = connection->server->fabric;
+	int result = -ENODEV;
+
+	if ((uint32_t)call->value < fabric->size.hosts) {
+		connection->host = &fabric->hosts[call->value];
+		if (call->call == CALL_OPEN_NETLINK) {
+			netlink_open(connection, call);
+			return;
+		}
+		result = serve_port_call(connection, call);
+	}
+	/* Once the program has its answer, its close must be the socket's last. */
+	message_close_fds(call);
+	answer(connection->fd, result, -1);
 }
 
 static void open_device(struct connection *connection, const struct message *call)
@@ -143,25 +173,28 @@ static void serve_operation(struct connection *connection, int request_fd)
 
 static void take_first_call(struct connection *connection)
 {
+	char body[MESSAGE_MAX_BODY + 1];
 	struct message call;
-	int failure = message_receive(connection->fd, &call, nullptr, MSG_DONTWAIT);
+	int failure = message_receive(connection->fd, &call, body, MSG_DONTWAIT);
 
 	if (failure == -EAGAIN)
 		return;
 	switch (failure ? CALL_ANSWER : call.call) {
 	case CALL_OPERATION:
 		/* A caller that has given up has told its user that nothing was done. */
-		if (call.fd_count == 1 && !has_hung_up(connection))
+		if (call.fd_count == 1 && !connection->came_by_door && !has_hung_up(connection))
 			serve_operation(connection, call.fds[0]);
 		break;
 	case CALL_ATTACH:
-		attach(connection, call.value);
+		attach(connection);
 		break;
 	case CALL_SYNC:
 		answer(connection->fd, 0, -1);
 		break;
 	case CALL_OPEN_NETLINK:
-		netlink_open(connection, call.value);
+	case CALL_BIND:
+	case CALL_FIND_PORT:
+		serve_host(connection, &call);
 		break;
 	case CALL_CAPTURE:
 		capture_open(connection, call.value);
@@ -191,22 +224,38 @@ static void on_readable(evutil_socket_t, short, void *context)
 		take_first_call(connection);
 }
 
-void connections_accept(evutil_socket_t socket, short, void *context)
+static struct connection *connection_add(struct server *server, int fd)
 {
-	struct server *server = context;
-	int fd = accept4(socket, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
-	struct connection *connection;
+	struct connection *connection = NEW(struct connection, 1);
 
-	/* Callers that wait are served when a connection closes. */
-	if (fd < 0 && (errno == EMFILE || errno == ENFILE))
-		event_del(server->listener);
-	if (fd < 0)
-		return;
-	connection = NEW(struct connection, 1);
 	connection->server = server;
 	connection->fd = fd;
 	connection->readable =
 		event_new(server->events, fd, EV_READ | EV_PERSIST, on_readable, connection);
 	event_add(connection->readable, nullptr);
 	DL_APPEND(server->connections, connection);
+	return connection;
+}
+
+void connections_accept(evutil_socket_t socket, short, void *context)
+{
+	struct server *server = context;
+	int fd = accept4(socket, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
+
+	/* Callers that wait are served when a connection closes. */
+	if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+		event_del(server->listener);
+	if (fd >= 0)
+		connection_add(server, fd);
+}
+
+void connections_answer_door(evutil_socket_t door, short, void *context)
+{
+	struct server *server = context;
+	int fd = door_answer(door, &server->door_key);
+
+	if (fd >= 0) {
+		evutil_make_socket_nonblocking(fd);
+		connection_add(server, fd)->came_by_door = true;
+	}
 }

@@ -9,6 +9,7 @@ struct connection {
 	struct connection *prev, *next;
 	struct event *readable;
 	int fd;
+	bool came_by_door; /* Its program has dropped root, and must not get that back from us. */
 
 	/* The first call sets these if the connection is to last. */
 	void (*on_readable)(struct connection *connection);
@@ -21,9 +22,15 @@ struct connection {
 	struct verbs_client *verbs;
 	struct capture *capture;
 	struct connection *prev_issm, *next_issm;
+	struct {
+		int protocol;
+		uint32_t port_id;
+		struct connection *next_listener;
+	} netlink;
 };
 
 void connections_accept(evutil_socket_t socket, short what, void *server);
+void connections_answer_door(evutil_socket_t door, short what, void *server);
 void connections_close_all(struct server *server);
 /* It carries all the packets that programs have sent so far. */
 void connections_drain(struct server *server);
@@ -42,7 +49,7 @@ void connections_reap(struct connection *asker);
 void answer(int socket, int32_t value, int fd);
 
 /* These answer CALL_OPEN_NETLINK and CALL_CAPTURE. */
-void netlink_open(struct connection *connection, uint32_t host);
+void netlink_open(struct connection *connection, const struct message *call);
 void capture_open(struct connection *connection, uint32_t port);
 /* Each capture ends with all that has been sent. */
 void captures_finish(struct server *server);
@@ -50,8 +57,3 @@ void captures_finish(struct server *server);
 /* These answer a program that opens issm, or a node's description for writing. */
 void issm_open(struct connection *connection, bool wait);
 void description_open(struct connection *connection);
-
-/* It writes a host's sysfs and device nodes, unless that is done, and returns 0 or -errno. */
-int host_folder_write(struct server *server, uint32_t host);
-/* The server calls it after one of the host's adapters has come or gone. */
-void host_folder_update(struct server *server, uint32_t host);

@@ -1,318 +1,92 @@
-/* libibverbs finds devices, and `rdma` reads them, through this emulation of RDMA netlink. */
+#include "server/netlink.h"
+
 #include <errno.h>
-#include <libmnl/libmnl.h>
-#include <rdma/ib_user_ioctl_verbs.h>
-#include <rdma/rdma_netlink.h>
-#include <sys/socket.h>
-#include <sys/sysmacros.h>
+#include <linux/rtnetlink.h>
+#include <utlist.h>
 
-#include "host/sysfs/sysfs.h"
-#include "model/counters/counter.h"
-#include "model/link.h"
-#include "server/verbs_client.h"
-#include "verbs/context.h"
+#include "host/net/netlink.h"
 
-#define REPLY_MAX_BYTES 4096
-
-/* The kernel's headers lack these before 5.16. */
-#define ATTRIBUTE_COPY_ON_FORK  93
-#define ATTRIBUTE_COUNTER_INDEX 94
-#define COMMAND_COUNTER_STATUS  24
-
-#define PUT(bits, attribute, value) mnl_attr_put_u##bits(reply, RDMA_NLDEV_ATTR_##attribute, value)
-#define PUT_TEXT(attribute, text)   mnl_attr_put_strz(reply, RDMA_NLDEV_ATTR_##attribute, text)
-
-/* Each reply is about one subject. */
-struct subject {
-	const struct server *server;
-	const struct fabric *fabric;
-	const struct node *node;
-	unsigned index; /* It numbers the adapter on its host. */
-	const struct port *port;
-};
-
-static void describe_device(struct nlmsghdr *reply, const struct subject *subject)
+struct nlmsghdr *netlink_reply_start(struct netlink_buffer *buffer,
+                                     const struct netlink_request *request, unsigned type)
 {
-	const struct node *node = subject->node;
-	char firmware[32];
-
-	PUT(32, PORT_INDEX, node->port_count);
-	PUT(64, CAP_FLAGS, DEVICE_CAPABILITIES);
-	if (*chip_firmware(node_chip(node), firmware, sizeof(firmware)))
-		PUT_TEXT(FW_VERSION, firmware);
-	PUT(64, NODE_GUID, node->guid);
-	PUT(64, SYS_IMAGE_GUID, node->system_guid);
-	PUT(8, DEV_NODE_TYPE, node->type);
-	PUT(8, DEV_DIM, false);
-	PUT_TEXT(DEV_PROTOCOL, node_layer(node)->protocol);
-}
-
-static void describe_port(struct nlmsghdr *reply, const struct subject *subject)
-{
-	const struct end_port *end = port_end(subject->fabric, subject->port);
-
-	PUT(32, PORT_INDEX, subject->port->number);
-	if (node_layer(subject->node)->has_manager) {
-		PUT(64, CAP_FLAGS, end->capabilities);
-		PUT(64, SUBNET_PREFIX, end->gid_prefix);
-		PUT(32, LID, end->lid);
-		PUT(32, SM_LID, end->sm_lid);
-		PUT(8, LMC, end->lmc);
-	}
-	PUT(8, PORT_STATE, subject->port->state);
-	PUT(8, PORT_PHYS_STATE, port_visible_phys_state(subject->fabric, subject->port));
-}
-
-/* Whatever the adapter, its provider is rxe. */
-static void describe_verbs_node(struct nlmsghdr *reply, const struct subject *subject)
-{
-	unsigned minor = UVERBS_FIRST_MINOR + subject->index;
-	char name[16];
-
-	snprintf(name, sizeof(name), "uverbs%u", subject->index);
-	PUT(64, CHARDEV, makedev(UMAD_DEVICE_MAJOR, minor));
-	PUT(64, CHARDEV_ABI, VERBS_DRIVER_VERSION);
-	PUT_TEXT(CHARDEV_NAME, name);
-	PUT(32, UVERBS_DRIVER_ID, RDMA_DRIVER_RXE);
-}
-
-/* It lists the counters with their values, or without `values` with their indexes. */
-static void list_counters(struct nlmsghdr *reply, const struct subject *subject,
-                          const uint64_t *values)
-{
-	const struct counter_files *files = node_profile(subject->node)->hw_counters;
-	struct nlattr *table;
-
-	PUT(32, PORT_INDEX, subject->port->number);
-	table = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS);
-	for (unsigned row = 0; row < files->count; row++) {
-		struct nlattr *entry =
-			mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY);
-
-		PUT_TEXT(STAT_HWCOUNTER_ENTRY_NAME, files->rows[row].name);
-		if (values)
-			PUT(64, STAT_HWCOUNTER_ENTRY_VALUE, counter_file_value(files, row, values));
-		else
-			mnl_attr_put_u32(reply, ATTRIBUTE_COUNTER_INDEX, row);
-		mnl_attr_nest_end(reply, entry);
-	}
-	mnl_attr_nest_end(reply, table);
-}
-
-static void describe_counters(struct nlmsghdr *reply, const struct subject *subject)
-{
-	uint64_t values[CTR_COUNT];
-
-	port_read_counters(subject->fabric, subject->port, nullptr, values);
-	list_counters(reply, subject, values);
-}
-
-/* No counter here is optional. */
-static void describe_counter_status(struct nlmsghdr *reply, const struct subject *subject)
-{
-	list_counters(reply, subject, nullptr);
-}
-
-/* No queue pair is ever bound to counters of its own. */
-static void describe_counter_mode(struct nlmsghdr *reply, const struct subject *subject)
-{
-	PUT(32, PORT_INDEX, subject->port->number);
-	PUT(32, STAT_MODE, RDMA_COUNTER_MODE_NONE);
-}
-
-static void put_resource(struct nlmsghdr *reply, const char *name, uint64_t count)
-{
-	struct nlattr *entry = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY);
-
-	PUT_TEXT(RES_SUMMARY_ENTRY_NAME, name);
-	PUT(64, RES_SUMMARY_ENTRY_CURR, count);
-	mnl_attr_nest_end(reply, entry);
-}
-
-/* For each port the kernel's MAD layer has a domain and a queue, with QP1 and perhaps QP0. */
-static void describe_resources(struct nlmsghdr *reply, const struct subject *subject)
-{
-	unsigned ports = subject->node->port_count;
-	struct census census = { { [OBJECT_PD] = ports,
-		                   [OBJECT_CQ] = ports,
-		                   [OBJECT_QP] =
-		                           ports * (1 + node_layer(subject->node)->has_manager) } };
-	unsigned contexts = verbs_clients_count(subject->server, subject->node, &census);
-	struct nlattr *table = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_RES_SUMMARY);
-
-	put_resource(reply, "pd", census.objects[OBJECT_PD]);
-	put_resource(reply, "cq", census.objects[OBJECT_CQ]);
-	put_resource(reply, "qp", census.objects[OBJECT_QP]);
-	put_resource(reply, "cm_id", 0);
-	put_resource(reply, "mr", census.objects[OBJECT_MR]);
-	put_resource(reply, "ctx", contexts);
-	put_resource(reply, "srq", census.objects[OBJECT_SRQ]);
-	mnl_attr_nest_end(reply, table);
-}
-
-/* Nothing is pinned, so a fork can do no harm. */
-static void describe_system(struct nlmsghdr *reply, const struct subject *)
-{
-	mnl_attr_put_u8(reply, RDMA_NLDEV_SYS_ATTR_NETNS_MODE, true);
-	mnl_attr_put_u8(reply, ATTRIBUTE_COPY_ON_FORK, true);
-}
-
-static const struct handler {
-	unsigned command;
-	enum {
-		OF_SYSTEM,
-		OF_DEVICE,
-		OF_PORT,
-		OF_PORT_WITH_COUNTERS,
-	} scope;
-	void (*describe)(struct nlmsghdr *reply, const struct subject *subject);
-	bool is_about_objects; /* It asks for the counters of queue pairs or regions. */
-} handlers[] = {
-	{ RDMA_NLDEV_CMD_SYS_GET, OF_SYSTEM, describe_system },
-	{ RDMA_NLDEV_CMD_GET, OF_DEVICE, describe_device },
-	{ RDMA_NLDEV_CMD_GET_CHARDEV, OF_DEVICE, describe_verbs_node },
-	{ RDMA_NLDEV_CMD_PORT_GET, OF_PORT, describe_port },
-	{ RDMA_NLDEV_CMD_RES_GET, OF_DEVICE, describe_resources },
-	{ RDMA_NLDEV_CMD_STAT_GET, OF_PORT_WITH_COUNTERS, describe_counters },
-	{ RDMA_NLDEV_CMD_STAT_GET, OF_PORT, describe_counter_mode, true },
-	{ COMMAND_COUNTER_STATUS, OF_PORT_WITH_COUNTERS, describe_counter_status },
-};
-
-struct request {
-	const struct connection *connection;
-	const struct nlmsghdr *header;
-	const struct handler *handler;
-	uint32_t device, port_number; /* NONE stands for any. */
-	bool is_dump, is_about_objects, is_foreign;
-};
-
-static int take_attribute(const struct nlattr *attribute, void *context)
-{
-	struct request *request = context;
-	unsigned type = mnl_attr_get_type(attribute);
-	bool is_number = !mnl_attr_validate(attribute, MNL_TYPE_U32);
-
-	if (type == RDMA_NLDEV_ATTR_DEV_INDEX && is_number)
-		request->device = mnl_attr_get_u32(attribute);
-	if (type == RDMA_NLDEV_ATTR_PORT_INDEX && is_number)
-		request->port_number = mnl_attr_get_u32(attribute);
-	request->is_about_objects |= type == RDMA_NLDEV_ATTR_STAT_RES;
-	if (type == RDMA_NLDEV_ATTR_CHARDEV_TYPE &&
-	    (mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING) ||
-	     strcmp(mnl_attr_get_str(attribute), "uverbs") != 0))
-		request->is_foreign = true;
-	return MNL_CB_OK;
-}
-
-static struct nlmsghdr *reply_start(void *buffer, const struct request *request, unsigned type)
-{
-	struct nlmsghdr *reply = mnl_nlmsg_put_header(buffer);
+	struct nlmsghdr *reply = mnl_nlmsg_put_header(memset(buffer, 0, sizeof(*buffer)));
 
 	reply->nlmsg_type = type;
 	reply->nlmsg_flags = request->is_dump && type != NLMSG_ERROR ? NLM_F_MULTI : 0;
-	reply->nlmsg_seq = request->header->nlmsg_seq;
-	reply->nlmsg_pid = request->header->nlmsg_pid;
+	if (request->header) {
+		reply->nlmsg_seq = request->header->nlmsg_seq;
+		reply->nlmsg_pid =
+			request->header->nlmsg_pid ?: request->connection->netlink.port_id;
+	}
 	return reply;
 }
 
-static void reply_send(const struct request *request, const struct nlmsghdr *reply)
+void netlink_reply_send(const struct netlink_request *request, const struct nlmsghdr *reply)
 {
 	send(request->connection->fd, reply, reply->nlmsg_len, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-static void reply_about(const struct request *request, const struct subject *subject)
-{
-	uint64_t buffer[REPLY_MAX_BYTES / 8] = {};
-	struct nlmsghdr *reply = reply_start(buffer, request, request->header->nlmsg_type);
-
-	if (subject) {
-		PUT(32, DEV_INDEX, subject->index);
-		PUT_TEXT(DEV_NAME, subject->node->device_name);
-	}
-	request->handler->describe(reply, subject);
-	reply_send(request, reply);
-}
-
-/* It returns 0 or -errno. */
-static int reply_about_each(const struct request *request)
-{
-	struct subject subject = { request->connection->server,
-		                   request->connection->server->fabric };
-	int result = request->is_dump ? 0 : -EINVAL;
-
-	if (request->handler->scope == OF_SYSTEM) {
-		reply_about(request, nullptr);
-		return 0;
-	}
-	/* Such a dump lists the objects that have counters, and there are none. */
-	if (request->is_about_objects && request->is_dump)
-		return 0;
-	for_each_adapter_of(node, subject.fabric, request->connection->host) {
-		bool is_meant = request->device == subject.index ||
-		                (request->is_dump && request->device == NONE);
-
-		subject.node = node;
-		for_each_port_of(port, subject.fabric, node) {
-			subject.port = port;
-			if (!is_meant || node->faults.is_off || node_is_switch(node) ||
-			    (request->handler->scope == OF_PORT_WITH_COUNTERS &&
-			     !node_profile(node)->hw_counters) ||
-			    (request->handler->scope == OF_DEVICE
-			             ? port->number > 1
-			             : !request->is_dump && port->number != request->port_number))
-				continue;
-			reply_about(request, &subject);
-			result = 0;
-		}
-		subject.index++;
-	}
-	return result;
-}
-
 static void serve(const struct connection *connection, const struct nlmsghdr *header)
 {
-	struct request request = { connection, header,
-		                   nullptr,    NONE,
-		                   NONE,       (header->nlmsg_flags & NLM_F_DUMP) == NLM_F_DUMP };
-	uint64_t buffer[8];
+	struct netlink_request request = { connection, header, header->nlmsg_flags & NLM_F_DUMP };
+	int result = connection->netlink.protocol == NETLINK_RDMA ? rdma_netlink_serve(&request)
+	                                                          : route_netlink_serve(&request);
+	struct netlink_buffer buffer;
 	struct nlmsghdr *last;
-	int result;
 
-	mnl_attr_parse(header, 0, take_attribute, &request);
-	for (unsigned i = 0; i < ARRAY_SIZE(handlers); i++)
-		if (header->nlmsg_type == RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, handlers[i].command) &&
-		    request.is_about_objects == handlers[i].is_about_objects)
-			request.handler = &handlers[i];
-	result = request.handler && !request.is_foreign ? reply_about_each(&request) : -EOPNOTSUPP;
 	if (!result && !request.is_dump && !(header->nlmsg_flags & NLM_F_ACK))
 		return;
-	last = reply_start(buffer, &request, request.is_dump && !result ? NLMSG_DONE : NLMSG_ERROR);
-	*(struct nlmsgerr *)mnl_nlmsg_put_extra_header(last, sizeof(struct nlmsgerr)) =
-		(struct nlmsgerr){ result, *header };
-	reply_send(&request, last);
+	last = netlink_reply_start(&buffer, &request,
+	                           request.is_dump && !result ? NLMSG_DONE : NLMSG_ERROR);
+	if (last->nlmsg_type == NLMSG_DONE) {
+		mnl_nlmsg_put_extra_header(last, sizeof(result));
+	} else {
+		last->nlmsg_flags |= NLM_F_CAPPED;
+		*(struct nlmsgerr *)mnl_nlmsg_put_extra_header(last, sizeof(struct nlmsgerr)) =
+			(struct nlmsgerr){ result, *header };
+	}
+	netlink_reply_send(&request, last);
+}
+
+static void stop_listening(struct connection *connection)
+{
+	LL_DELETE2(connection->server->link_listeners, connection, netlink.next_listener);
+}
+
+static void join(struct connection *connection, uint32_t groups)
+{
+	if (connection->netlink.protocol != NETLINK_ROUTE || !(groups & RTMGRP_LINK) ||
+	    connection->on_close)
+		return;
+	connection->on_close = stop_listening;
+	LL_PREPEND2(connection->server->link_listeners, connection, netlink.next_listener);
 }
 
 static void on_readable(struct connection *connection)
 {
-	uint64_t buffer[REPLY_MAX_BYTES / 8];
-	int size = (int)recv(connection->fd, buffer, sizeof(buffer), MSG_DONTWAIT);
+	struct netlink_buffer buffer;
+	int size = (int)recv(connection->fd, &buffer, sizeof(buffer), MSG_DONTWAIT);
 
 	if (!size || (size < 0 && errno != EAGAIN))
 		connection_close(connection);
 	/* mnl_nlmsg_ok() would take a length beyond INT_MAX for a short one. */
-	for (const struct nlmsghdr *header = (struct nlmsghdr *)buffer;
+	for (const struct nlmsghdr *header = (struct nlmsghdr *)&buffer;
 	     mnl_nlmsg_ok(header, size) && header->nlmsg_len <= (unsigned)size;
-	     header = mnl_nlmsg_next(header, &size))
-		serve(connection, header);
+	     header = mnl_nlmsg_next(header, &size)) {
+		if (header->nlmsg_type == NETLINK_JOIN)
+			join(connection, header->nlmsg_seq);
+		else
+			serve(connection, header);
+	}
 }
 
-void netlink_open(struct connection *connection, uint32_t host)
+void netlink_open(struct connection *connection, const struct message *call)
 {
-	const struct fabric *fabric = connection->server->fabric;
+	struct netlink_opening opening = {};
 
-	if (host < fabric->size.hosts) {
-		connection->host = &fabric->hosts[host];
-		connection->on_readable = on_readable;
-	}
-	answer(connection->fd, connection->host ? 0 : -ENODEV, -1);
+	memcpy(&opening, call->body, MIN(call->body_size, sizeof(opening)));
+	connection->netlink.protocol = opening.protocol;
+	connection->netlink.port_id = opening.port_id;
+	connection->on_readable = on_readable;
+	answer(connection->fd, 0, -1);
 }

@@ -10,6 +10,7 @@
 #include "manager/routing/ethernet.h"
 #include "server/connection.h"
 #include "server/folder_watch.h"
+#include "server/netlink.h"
 #include "server/umad_client.h"
 #include "server/verbs_client.h"
 
@@ -31,17 +32,19 @@ static void on_started(struct management *management, bool is_up)
 	folder_watch_start(server);
 }
 
-/* A node that is switched off loses its open files, and its host's sysfs follows its power. */
-static void follow_power(struct observer *observer, const struct port *port, enum port_event event)
+/* A node that is switched off loses its open files, and an interface follows its port. */
+static void follow_ports(struct observer *observer, const struct port *port, enum port_event event)
 {
 	struct server *server = container_of(observer, struct server, observer);
 	const struct node *node = port_node(server->fabric, port);
 
-	if (event != EVENT_POWER)
-		return;
-	if (node->faults.is_off)
+	if (event == EVENT_POWER && node->faults.is_off)
 		connections_close_at(server, node);
-	host_folder_update(server, node_machine(server->fabric, node) - server->fabric->hosts);
+	if (event == EVENT_PORT_ACTIVE || event == EVENT_LINK_DOWN)
+		route_netlink_announce(server, port);
+	if (event == EVENT_POWER)
+		for_each_end_port_of(each, server->fabric, node)
+			route_netlink_announce(server, each);
 }
 
 static void on_child_ended(evutil_socket_t, short, void *context)
@@ -133,7 +136,7 @@ static void emulate(struct server *server, struct error *error)
 	verbs_clients_init(server);
 	traffic_init(&emulator->traffic, &emulator->sim.timeline, options->seed);
 	server->fabric->random = (struct random){ ~options->seed };
-	server->observer.notify = follow_power;
+	server->observer.notify = follow_ports;
 	fabric_observe(server->fabric, &server->observer);
 	ethernet = ethernet_start(server->fabric, &emulator->sim.timers);
 	options->manager.kind->start(&emulator->management);
@@ -157,10 +160,13 @@ static void emulate(struct server *server, struct error *error)
 static void serve(struct server *server, int socket, struct error *error)
 {
 	struct event *watches[ARRAY_SIZE(signals)];
+	int door = geteuid() ? -1 : door_open(server->folder->fd, &server->door_key);
 
 	for (unsigned i = 0; i < ARRAY_SIZE(signals); i++)
 		watches[i] = watch(server, signals[i], EV_SIGNAL, i ? on_stop : on_child_ended);
 	server->listener = watch(server, socket, EV_READ, connections_accept);
+	if (door >= 0)
+		server->door = watch(server, door, EV_READ, connections_answer_door);
 	server->alarm = evtimer_new(server->events, on_alarm, server);
 	if (server->options->starter_fd >= 0)
 		server->starter = watch(server, server->options->starter_fd, EV_READ, on_stop);
@@ -169,6 +175,10 @@ static void serve(struct server *server, int socket, struct error *error)
 		event_free(watches[i]);
 	folder_watch_stop(server);
 	event_free(server->listener);
+	if (door >= 0) {
+		event_free(server->door);
+		close(door);
+	}
 	event_free(server->alarm);
 	if (server->starter)
 		event_free(server->starter);
@@ -178,7 +188,11 @@ bool server_run(struct fabric *fabric, struct folder *folder, const struct serve
                 struct error *error)
 {
 	struct server server = {
-		.options = options, .fabric = fabric, .folder = folder, .alarm_ns = TIMER_NEVER
+		.options = options,
+		.fabric = fabric,
+		.folder = folder,
+		.alarm_ns = TIMER_NEVER,
+		.ports.fabric = fabric,
 	};
 	int failure = fabric_serve(fabric);
 	int socket = failure ? failure : socket_listen(folder->fd);
@@ -190,9 +204,8 @@ bool server_run(struct fabric *fabric, struct folder *folder, const struct serve
 		close(socket);
 		return error_set(error, "cannot make an event loop: %s", strerror(errno));
 	}
-	server.has_host_folder = NEW(bool, fabric->size.hosts);
 	serve(&server, socket, error);
-	free(server.has_host_folder);
+	ports_free(&server.ports);
 	event_base_free(server.events);
 	close(socket);
 	return !server.failed;

@@ -3,8 +3,10 @@
 
 #include <event2/event.h>
 
+#include "ipc/door.h"
 #include "ipc/folder.h"
 #include "ops/operation.h"
+#include "server/ports.h"
 
 struct server_options {
 	const char *name;
@@ -29,12 +31,14 @@ struct server {
 	struct observer observer;
 
 	struct event_base *events;
-	struct event *listener, *alarm, *starter, *folder_watch;
+	struct event *listener, *door, *alarm, *starter, *folder_watch;
 	uint64_t alarm_ns;
 	struct connection *connections;
-	struct connection *issm_users;    /* A port's first arrival holds its issm. */
-	struct umad_client *busy_clients; /* The server looks at these before it sleeps. */
-	bool *has_host_folder;
+	struct connection *issm_users;     /* A port's first arrival holds its issm. */
+	struct umad_client *busy_clients;  /* The server looks at these before it sleeps. */
+	struct connection *link_listeners; /* These are sockets of route netlink. */
+	struct ports ports;
+	struct door_key door_key;
 	struct adapter_clients *verbs_at; /* Nodes index it. It is null until a context opens. */
 	struct observer verbs_observer;
 	struct capture *captures;

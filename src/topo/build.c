@@ -244,16 +244,16 @@ static void add_node(struct builder *builder, const struct draft_node *source)
 
 static uint64_t arena_needed(const struct draft *draft, const struct plan *plan)
 {
-	uint64_t bytes = counters_room() * 2 * SPARE_LINKS;
+	uint64_t bytes = counters_room() * 2 * SPARE_LINKS + PORT_HOLDERS_BYTES;
 
 	array_for_each(entry, &draft->declared) {
 		const struct draft_node *node = *entry;
 		enum profile_id profile =
 			choose_profile(draft, node, node_best_rate(draft, plan, node));
 
-		/* The two texts are its id and its host's name. */
+		/* The three texts are its id and its host's names. */
 		bytes += tables_room(&profiles[profile], node->port_count) +
-		         2 * arena_room(TOPO_MAX_ID + 1);
+		         3 * arena_room(TOPO_MAX_ID + 1);
 	}
 	return bytes;
 }

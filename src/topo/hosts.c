@@ -1,5 +1,7 @@
 #include "topo/hosts.h"
 
+#include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -174,6 +176,56 @@ static void store_host(const struct grouping *grouping, const struct member *lea
 	};
 }
 
+/* A name of digits and dots would be taken for an address. */
+static bool is_fit_for_network(const char *name)
+{
+	size_t length = 0;
+
+	while (isalnum((uint8_t)name[length]) ||
+	       (length && name[length] && strchr("._-", name[length])))
+		length++;
+	return !name[length] && length <= HOST_NAME_MAX && strspn(name, "0123456789.") < length &&
+	       strncasecmp(name, "localhost", strlen("localhost")) != 0;
+}
+
+static void name_by_guid(struct fabric *fabric, struct host *host)
+{
+	const struct node *node = &fabric->nodes[host->first_adapter];
+
+	host->hostname = arena_store_text(fabric, node_guid_id(node).text);
+}
+
+static void give_hostnames(struct fabric *fabric)
+{
+	struct namesake {
+		char lowered[HOST_NAME_MAX + 1];
+		UT_hash_handle hh;
+	} *all = NEW(struct namesake, fabric->size.hosts), *by_name = nullptr, *first;
+	struct host *hosts = AS_SEEN_BY(fabric, struct host, fabric->hosts);
+
+	for (uint32_t i = 0; i < fabric->size.hosts; i++) {
+		const char *name = host_name(fabric, &hosts[i]);
+
+		hosts[i].hostname = hosts[i].name;
+		if (!is_fit_for_network(name)) {
+			name_by_guid(fabric, &hosts[i]);
+			continue;
+		}
+		for (size_t k = 0; name[k]; k++)
+			all[i].lowered[k] = (char)tolower((uint8_t)name[k]);
+		HASH_FIND_STR(by_name, all[i].lowered, first);
+		if (!first) {
+			HASH_ADD_STR(by_name, lowered, &all[i]);
+			continue;
+		}
+		name_by_guid(fabric, &hosts[i]);
+		if (hosts[first - all].hostname == hosts[first - all].name)
+			name_by_guid(fabric, &hosts[first - all]);
+	}
+	HASH_CLEAR(hh, by_name);
+	free(all);
+}
+
 void hosts_store(const struct draft *draft, const struct grouping *grouping, struct fabric *fabric)
 {
 	struct host *next_switch =
@@ -184,10 +236,11 @@ void hosts_store(const struct draft *draft, const struct grouping *grouping, str
 
 		if (node_is_switch(node)) {
 			strcpy(node->device_name, "switch0");
-			*next_switch++ =
-				(struct host){ arena_store_text(fabric,
-				                                node_label(fabric, node).text),
-				               node_index(fabric, node), true };
+			*next_switch++ = (struct host){
+				.name = arena_store_text(fabric, node_label(fabric, node).text),
+				.first_adapter = node_index(fabric, node),
+				.is_appliance = true
+			};
 			continue;
 		}
 		node->host = member->host;
@@ -196,6 +249,7 @@ void hosts_store(const struct draft *draft, const struct grouping *grouping, str
 		if (member == member->leader)
 			store_host(grouping, member, fabric);
 	}
+	give_hostnames(fabric);
 }
 
 void hosts_free(struct grouping *grouping)

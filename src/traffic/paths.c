@@ -5,8 +5,6 @@
 #include "net/walk.h"
 #include "traffic/build.h"
 
-#define FLOW_QP 2 /* Any QP will do that is not for management. */
-
 /* It returns the source's entry for a partition that reaches `to`, else its first, else 0. */
 static uint16_t choose_pkey(const struct fabric *fabric, const struct port *from,
                             const struct port *to, uint16_t wanted)
@@ -30,23 +28,11 @@ static uint16_t choose_pkey(const struct fabric *fabric, const struct port *from
 bool flow_walk(const struct fabric *fabric, const struct flow_settings *settings,
                const struct port *from, const struct port *to, struct walk *walk)
 {
-	struct packet packet = {
-		.length = settings->mtu ? mtu_bytes(settings->mtu) : 0,
-		.slid = port_end(fabric, from)->lid,
-		.dlid = port_end(fabric, to)->lid + settings->path_bits,
-		.source_qp = FLOW_QP,
-		.destination_qp = FLOW_QP,
-		.pkey = choose_pkey(fabric, from, to, settings->pkey),
-		.sl = settings->sl,
-		.layer = from->layer,
-	};
-
-	walk_start(walk, fabric, from);
-	if (!packet.pkey)
-		return walk_drop(walk, from, DROP_NO_PKEY);
-	if (!walk_routed(walk, &packet) || !walk_receive(walk, &packet))
-		return false;
-	return walk->port == to || walk_drop(walk, walk->port, DROP_SHARED_LID);
+	return walk_between(walk, fabric, from, to,
+	                    (struct packet){ .length = settings->mtu ? mtu_bytes(settings->mtu) : 0,
+	                                     .dlid = settings->path_bits,
+	                                     .pkey = choose_pkey(fabric, from, to, settings->pkey),
+	                                     .sl = settings->sl });
 }
 
 /* A switch has passed a packet on before it can see the damage, and marks it for the next. */

@@ -15,6 +15,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build")).resolve()
 FAUXFAB = str(BUILD / "bin/fauxfab")
+GO, SHED = str(BUILD / "tests/guest"), str(BUILD / "tests/shed")
 DATA = ROOT / "tests/data"
 MATRIX = DATA / "matrix.net"
 

@@ -145,9 +145,8 @@ def test_21_ibping(managed):
 
 def test_22_ibsysstat(managed):
     managed.start("ibsysstat -S", "h14")
-    name = managed.run("hostname").strip()
     # Until the server listens the kernel answers "unsupported", which the tool takes for success.
-    eventually(lambda: managed.attempt("ibsysstat -t 50 20 host").stdout.startswith(name))
+    eventually(lambda: managed.attempt("ibsysstat -t 50 20 host").stdout.startswith("h14"))
     assert "succeeded" in managed.run("ibsysstat 20 ping")
 
 

@@ -19,7 +19,8 @@ from verbs import RC, TRIPLET, UD, End, cli, connected, counter, on_solo
 
 NETLINK_RDMA, LIST_DEVICES = 20, 5 << 10 | 1
 DEVICES = Path("/sys/class/infiniband")
-COMMON = {"node_type", "node_guid", "sys_image_guid", "fw_ver", "node_desc", "device", "ports"}
+COMMON = {"subsystem", "uevent",
+          "node_type", "node_guid", "sys_image_guid", "fw_ver", "node_desc", "device", "ports"}
 RDMAVT = {"hw_rev", "board_id", "boardversion", "serial", "nctxts", "nfreectxts", "tempsense"}
 
 

@@ -57,10 +57,10 @@ def test_a_full_dev_shm_does_no_harm():
     assert done.stdout.count("\n") == 648, done.stderr
 
 
-def test_a_full_folder_is_an_error_in_words():
-    done = in_a_container("mount -t tmpfs -o size=16k none /dev/shm; export TMPDIR=/dev/shm",
-                          "run -- ibstat")
-    assert done.returncode == 125 and "No space left" in done.stderr, done
+def test_a_full_folder_does_no_harm():
+    done = in_a_container("mount -t tmpfs -o size=16k none /dev/shm; export TMPDIR=/dev/shm;"
+                          "cat /dev/zero >/dev/shm/full || true", "run -- ibstat")
+    assert "State: Active" in done.stdout, done
 
 
 def test_the_manual_page_has_every_command():

@@ -7,7 +7,7 @@ import urllib.request
 
 import pytest
 
-from harness import FAUXFAB, build_program, eventually, is_running
+from harness import FAUXFAB, SHED, build_program, eventually, is_running
 
 COUNTERS = "/sys/class/infiniband/mlx5_0/ports/1/counters"
 BYTES = 10**11 * (4096 + 24) // 4096  # in ten seconds of 80 Gb/s, with headers
@@ -80,7 +80,7 @@ def test_the_folder_outlasts_changes_of_power_during_a_refresh(paused):
     assert "keeping" in keeper.stdout.readline()
 
     def files():
-        return sorted((paused.cwd / "sys/class").glob("*/*/**/*"))
+        return sorted((paused.cwd / "sys").rglob("*"))
     before = files()
     for _ in range(150):
         paused.cli("node off h02")
@@ -136,14 +136,14 @@ def test_a_static_program_with_a_kept_descriptor(paused):
 
 def supervised(fabric, script, **options):
     return subprocess.Popen([FAUXFAB, "exec", "--name", fabric.name, "--supervise", "--",
-                             "env", "-u", "LD_PRELOAD", "sh", "-c", script],
+                             SHED, "sh", "-c", script],
                             stdout=subprocess.PIPE, text=True,
                             **options)
 
 
 def test_the_supervisor_alone_serves_a_shell(paused):
     script = ("d=/sys/class/infiniband; ls $d; cat $d/*/node_desc; stat -c %F $d/mlx5_0/device;"
-              "basename $(readlink $d/mlx5_0/device/driver); find $d/ -name lid | xargs cat;"
+              "basename $(readlink $d/mlx5_0/device/driver); find $d/*/ -name lid | xargs cat;"
               "test -r $d/mlx5_1 || echo absent; head -c 4 /etc/passwd")
     assert supervised(paused, script).communicate()[0].splitlines() == [
         "mlx5_0", "h01", "symbolic link", "mlx5_core", "0x1", "absent", "root"]
@@ -181,6 +181,15 @@ def test_the_supervisor_passes_on_any_signal_and_holds_no_pipe(paused):
         assert supervisor.stdout.read() == "ready\n"
         supervisor.send_signal(signal.SIGABRT)
         assert supervisor.wait() == 7
+
+
+def test_the_folder_of_the_first_release_is_taken_over(up, tmp_path):
+    for path in ("class/infiniband/mlx5_7/ports", "devices/pci0fab:00/0fab:08:00.0", "class/mine"):
+        (tmp_path / "old" / path).mkdir(parents=True)
+    (tmp_path / "old/.fauxfab").touch()
+    up("pair").cli("sysfs --once old")
+    assert [path.name for path in tmp_path.glob("old/class/infiniband/*")] == ["mlx5_0"]
+    assert (tmp_path / "old/class/mine").exists() and not list(tmp_path.glob("old/*/pci0fab:00"))
 
 
 def test_a_reused_folder_loses_the_adapters_of_the_last_host(up, tmp_path):

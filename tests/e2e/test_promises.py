@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 import umad
-from harness import (FAUXFAB, MATRIX, assert_idle, eventually, fauxfab, guest_command,
+from harness import (FAUXFAB, MATRIX, SHED, assert_idle, eventually, fauxfab, guest_command,
                      is_running, on_host)
 from umad import DIRECTED, GET, NODE_DESCRIPTION, NODE_INFO, PERFORMANCE, SET, SM, client, mad
 
@@ -48,12 +48,12 @@ def use_real_interfaces():
         fcntl.ioctl(os.open("/dev/null", os.O_RDWR), umad.REGISTER_AGENT2, bytearray(40))
     with pytest.raises(OSError) as caught:
         socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 20)
-    assert caught.value.errno == errno.EPROTONOSUPPORT
+    assert caught.value.errno == errno.ENOSYS
     assert "NoNewPrivs:\t1" in Path("/proc/self/status").read_text()
 
 
 def test_2_the_kernel_refuses_rdma_to_a_program_without_the_preload(matrix):
-    matrix.run(["env", "-i", *guest_command(use_real_interfaces)])
+    matrix.run([SHED, *guest_command(use_real_interfaces)])
 
 
 STAND_IN = """
@@ -62,17 +62,17 @@ echo real >/dev/infiniband/umad0
 "$0" up pair --sm none --name real || exit
 "$0" exec --name real -- sh -c '
     smpquery -D nodedesc 0,1
-    env -i cat /dev/infiniband/umad0
+    "$1" cat /dev/infiniband/umad0
     "$0" down
-    cat /dev/infiniband/umad0; smpquery -D nodedesc 0,1' "$0"
+    cat /dev/infiniband/umad0; smpquery -D nodedesc 0,1' "$0" "$1"
 cat /dev/infiniband/umad0
 """
 
 
 def test_2_a_real_device_node_is_never_opened():
     """In a mount namespace, a plain file stands in for the node; only the last line may read it."""
-    done = subprocess.run(["unshare", "--map-root-user", "--mount", "sh", "-c", STAND_IN, FAUXFAB],
-                          capture_output=True, text=True)
+    done = subprocess.run(["unshare", "--map-root-user", "--mount", "sh", "-c", STAND_IN, FAUXFAB,
+                           SHED], capture_output=True, text=True)
     assert [line.split(".")[-1] for line in done.stdout.splitlines()
             if "failed" not in line] == ["host2 mlx5_0", "real"], done.stderr
     assert "Permission denied" in done.stderr

@@ -142,7 +142,9 @@ static void a_stalled_read_gives_no_value(void **state)
 	rig = rig_start_active("pair", nullptr);
 	fabric_attach(&attached, rig->fabric.image_fd, rig->fabric.tally_fd);
 	assert_true(IS_CONST(port_peer(view, view->ports)) && IS_CONST(node_at(view, 0)));
-	assert_true(sysfs_find(view, view->hosts, SYSFS_DEVICES "/mlx5_0/ports/1/lid", &file));
+	file = sysfs_root(view, view->hosts);
+	assert_true(sysfs_descend(
+		&file, "/sys/devices/pci0fab:01/0fab:01:00.0/infiniband/mlx5_0/ports/1/lid"));
 	fabric_write_begin(&rig->fabric);
 	assert_int_equal(sysfs_read(&file, text), -EBUSY);
 	fabric_write_end(&rig->fabric);

@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 #include "cli/program.h"
-#include "host/attach.h"
+#include "guest/guest.h"
+#include "host/session.h"
 #include "ipc/folder.h"
 #include "ipc/message.h"
 #include "model/query/lookup.h"
@@ -22,7 +23,7 @@ static bool find_port(const char *folder, const char *name, uint32_t *index, str
 	struct fabric fabric;
 	enum read_outcome outcome = READ_AGAIN;
 	const struct port *port;
-	int failure = host_attach(&fabric, folder, 0);
+	int failure = image_attach(&fabric, folder);
 
 	if (failure)
 		return error_set(error, "cannot read the fabric: %s", strerror(-failure));
@@ -98,24 +99,19 @@ static int capture_to(const char *path, int control, int stream)
 static int capture(const struct arguments *arguments)
 {
 	const char *path = arguments->own[OWN_WRITE], *name = arguments->own[OWN_PORT];
-	uint32_t host, port = NONE;
+	uint32_t port = NONE;
+	struct guest guest;
 	struct error error;
 	int control, stream, failure;
-	char *folder;
 
 	if (!path)
 		return fail_usage(arguments->command, "capture needs -w FILE");
 	if (!strcmp(path, "-") && isatty(STDOUT_FILENO))
 		return fail_usage(arguments->command, "packets are not for a terminal");
-	if (!find_host(arguments, &host, &error))
+	if (!find_host(arguments, &guest, &error) ||
+	    (name && !find_port(guest.folder, name, &port, &error)))
 		return fail(EXIT_FAILURE, &error);
-	folder = folder_path(fabric_name(arguments));
-	if (name && !find_port(folder, name, &port, &error)) {
-		free(folder);
-		return fail(EXIT_FAILURE, &error);
-	}
-	control = socket_connect(folder);
-	free(folder);
+	control = socket_connect(guest.folder);
 	failure = control < 0
 	                  ? control
 	                  : call_first(control, &(struct message){ CALL_CAPTURE, (int32_t)port },

@@ -23,9 +23,12 @@ static int run(const struct arguments *arguments)
 		return status;
 	program = child_start();
 	if (!program) {
+		struct guest guest = guest_on(fabric.start.server.name, nullptr,
+		                              host - fabric.start.fabric.hosts,
+		                              host_hostname(&fabric.start.fabric, host));
+
 		close(fabric.lifeline);
-		_exit(become_program(arguments, fabric.start.server.name,
-		                     host - fabric.start.fabric.hosts));
+		_exit(become_program(arguments, &guest));
 	}
 	status = child_wait(program, nullptr);
 	private_fabric_stop(&fabric);

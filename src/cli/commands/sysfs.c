@@ -1,72 +1,78 @@
 /* A real folder stands in for /sys, for containers and for programs that take a path to it. */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
+#include <glob.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/program.h"
-#include "host/attach.h"
+#include "guest/guest.h"
+#include "host/session.h"
 #include "host/sysfs/folder.h"
 #include "ipc/folder.h"
 
 #define DEFAULT_INTERVAL "50ms"
 #define NAP_MAX_NS       (250 * NS_PER_MS) /* The command must end soon after its fabric. */
 
-/* This file says that whatever has our names in the folder is ours to replace. */
+/* This file lists what was made in the folder, as patterns. Only that is ours to replace. */
 #define MARK ".fauxfab"
+/* The first release left it empty, and made these. */
+#define FIRST_PATTERNS                                                                             \
+	"class/infiniband*\ndevices/pci" PCI_DOMAIN "00\nbus/pci/devices/" PCI_DOMAIN "*\n"
 
 enum {
 	OWN_INTERVAL,
 	OWN_ONCE
 };
 
-struct clearing {
-	const char *folder;
-	bool may_remove;
-	char *in_the_way;
-};
-
-static int clear_entry(void *context, const char *path, const struct sysfs_file *)
+static void remove_matches(int root, const char *pattern)
 {
-	struct clearing *clearing = context;
-	char *real = format("%s%s", clearing->folder, path + strlen("/sys"));
-	struct stat status;
+	char *whole = format("/proc/self/fd/%d/%s", root, pattern);
+	glob_t found = {};
 
-	if (strncmp(path, "/sys/", strlen("/sys/")) != 0 || !sysfs_owns(path) ||
-	    lstat(real, &status)) {
-		free(real);
-		return 0;
-	}
-	if (!clearing->may_remove) {
-		clearing->in_the_way = real;
-		return -EEXIST;
-	}
-	remove_tree(real);
-	free(real);
-	return 0;
+	/* Whoever can write the mark must not get us to remove anything outside the folder. */
+	if (*pattern && !strstr(pattern, "..") && !glob(whole, GLOB_NOSORT, nullptr, &found))
+		for (size_t i = 0; i < found.gl_pathc; i++)
+			remove_tree(found.gl_pathv[i]);
+	globfree(&found);
+	free(whole);
 }
 
-/* An earlier host may have had more adapters. */
-static void clear_pci_links(int root)
+static void remove_earlier_files(int root)
 {
-	struct dirent **entries;
-	int count = scandirat(root, "bus/pci/devices", &entries, nullptr, nullptr);
+	char text[PATH_MAX * 4] = "", *rest = text;
+	int mark = openat(root, MARK, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 
-	for (int i = 0; i < count; i++) {
-		char *path = format("/sys/bus/pci/devices/%s", entries[i]->d_name);
+	if (mark < 0)
+		return;
+	if (!read(mark, text, sizeof(text) - 1))
+		strcpy(text, FIRST_PATTERNS);
+	close(mark);
+	while (rest)
+		remove_matches(root, strsep(&rest, "\n"));
+}
 
-		if (sysfs_owns(path))
-			unlinkat(root, path + strlen("/sys/"), 0);
-		free(path);
-		free(entries[i]);
-	}
-	if (count >= 0)
-		free(entries);
+struct claiming {
+	int root;
+	FILE *mark; /* It is null while we only look for what is in the way. */
+	char last[SYSFS_PATH_MAX + 1];
+};
+
+/* It takes each uppermost entry of ours. */
+static int claim_entry(void *context, const char *path, const struct sysfs_file *file)
+{
+	struct claiming *claiming = context;
+
+	if (file->kind == SYSFS_SHARED || (*claiming->last && take_text(&path, claiming->last)))
+		return 0;
+	snprintf(claiming->last, sizeof(claiming->last), "%s/", path);
+	if (claiming->mark)
+		return fprintf(claiming->mark, "%s\n", sysfs_relative(path)) < 0;
+	return !faccessat(claiming->root, sysfs_relative(path), F_OK, AT_SYMLINK_NOFOLLOW);
 }
 
 /* node_exporter 1.9 crashes on a machine that has no processor at all. */
@@ -81,7 +87,7 @@ static void add_processor(int root)
 
 static bool claim(struct sysfs_folder *folder, const char *path, struct error *error)
 {
-	struct clearing clearing = { path };
+	struct claiming claiming = {};
 
 	mkdir(path, 0777);
 	folder->root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -89,18 +95,21 @@ static bool claim(struct sysfs_folder *folder, const char *path, struct error *e
 		return error_set(error, "%s: %s", path, strerror(errno));
 	if (flock(folder->root, LOCK_EX | LOCK_NB))
 		return error_set(error, "another `fauxfab sysfs` is keeping %s", path);
-	clearing.may_remove = !faccessat(folder->root, MARK, F_OK, 0);
-	if (sysfs_walk(folder->fabric, folder->host, clear_entry, &clearing)) {
-		error_set(error, "%s is in the way, and was not made by fauxfab",
-		          clearing.in_the_way);
-		free(clearing.in_the_way);
-		return false;
-	}
-	if (clearing.may_remove)
-		clear_pci_links(folder->root);
+	remove_earlier_files(claiming.root = folder->root);
+	if (sysfs_walk(folder->fabric, folder->host, claim_entry, &claiming))
+		return error_set(error, "%s/%.*s is in the way, and was not made by fauxfab", path,
+		                 (int)strlen(sysfs_relative(claiming.last)) - 1,
+		                 sysfs_relative(claiming.last));
 	add_processor(folder->root);
-	close(openat(folder->root, MARK, O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
-	return true;
+	claiming = (struct claiming){
+		.mark = fdopen(openat(folder->root, MARK,
+		                      O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644),
+		               "w")
+	};
+	if (claiming.mark)
+		sysfs_walk(folder->fabric, folder->host, claim_entry, &claiming);
+	return (claiming.mark && !fclose(claiming.mark)) ||
+	       error_set(error, "cannot write %s: %s", path, strerror(errno));
 }
 
 static int keep(struct sysfs_folder *folder, uint64_t interval_ns)
@@ -123,11 +132,10 @@ static int sysfs(const struct arguments *arguments)
 	const char *path = arguments->operands.items[0],
 		   *interval = arguments->own[OWN_INTERVAL] ?: DEFAULT_INTERVAL;
 	struct fabric fabric;
-	struct sysfs_folder folder = { .fabric = &fabric, .top = "/sys" };
+	struct sysfs_folder folder = { .fabric = &fabric };
 	uint64_t interval_ns;
 	struct error error;
-	uint32_t host;
-	char *source;
+	struct guest guest;
 	int failure;
 
 	if (!parse_duration(interval, &interval_ns) || !interval_ns)
@@ -135,12 +143,10 @@ static int sysfs(const struct arguments *arguments)
 			arguments->command,
 			"--interval is a time above 0 with a unit, such as 1s, not \"%s\"",
 			interval);
-	if (!find_host(arguments, &host, &error))
+	if (!find_host(arguments, &guest, &error))
 		return fail(EXIT_FAILURE, &error);
-	source = folder_path(fabric_name(arguments));
-	failure = host_attach(&fabric, source, host);
-	free(source);
-	folder.host = failure ? nullptr : &fabric.hosts[host];
+	failure = image_attach(&fabric, guest.folder);
+	folder.host = failure ? nullptr : &fabric.hosts[guest.host];
 	if (!failure && !claim(&folder, path, &error))
 		return fail(EXIT_FAILURE, &error);
 	failure = failure ?: sysfs_folder_write(&folder);

@@ -38,6 +38,15 @@ static void print_counters(FILE *out, const json_t *result)
 	}
 }
 
+static void print_lines(FILE *out, const json_t *texts)
+{
+	const json_t *text;
+	size_t i;
+
+	json_array_foreach(texts, i, text)
+		fprintf(out, "%s\n", json_string_value(text));
+}
+
 bool print_result(FILE *out, const struct operation *operation, const json_t *result, bool as_json)
 {
 	static const struct {
@@ -47,6 +56,7 @@ bool print_result(FILE *out, const struct operation *operation, const json_t *re
 		{ &status_operation, print_status },        { &events_operation, print_events },
 		{ &counter_get_operation, print_counters }, { &traffic_start_operation, print_ids },
 		{ &traffic_list_operation, print_flows },   { &trace_operation, print_trace },
+		{ &hosts_operation, print_lines },
 	};
 
 	if (as_json)

@@ -7,6 +7,7 @@
 #include "cli/print/print.h"
 #include "cli/program.h"
 #include "cli/scenario/player.h"
+#include "guest/guest.h"
 
 static enum attempt impossible(const struct error *error)
 {
@@ -62,7 +63,7 @@ static void export_variables(const struct variable *variable)
 	}
 }
 
-static enum attempt try_program(const struct player *player, const struct step *step, uint32_t host,
+static enum attempt try_program(const struct step *step, const struct guest *guest,
                                 const struct variable *variables, FILE *out, struct error *error)
 {
 	char seconds[32], buffer[BUFSIZ];
@@ -82,8 +83,7 @@ static enum attempt try_program(const struct player *player, const struct step *
 		for (int fd = STDOUT_FILENO; held && fd <= STDERR_FILENO; fd++)
 			dup2(fileno(held), fd);
 		export_variables(variables);
-		_exit(become_program(&(struct arguments){ .program = program }, player->fabric_name,
-		                     host));
+		_exit(become_program(&(struct arguments){ .program = program }, guest));
 	}
 	status = child_wait(child, nullptr);
 	if (held) {
@@ -108,11 +108,11 @@ enum attempt action_try(const struct player *player, const struct step *step,
 	bool is_operation = step->action == ACTION_DO;
 	enum attempt attempt;
 	struct words words;
-	uint32_t host;
+	struct guest guest;
 
 	if (!words_read(&words, is_operation ? step->text : step->host ?: "", is_operation, variables, error) ||
 	    (!is_operation &&
-	     !machine_index(player->fabric_name, step->host ? *words.list.items : nullptr, &host, error))) {
+	     !find_machine(player->fabric_name, step->host ? *words.list.items : nullptr, &guest, error))) {
 		attempt = impossible(error);
 	} else if (is_operation) {
 		int skipped = words.list.count && !strcmp(*words.list.items, "fauxfab");
@@ -120,9 +120,8 @@ enum attempt action_try(const struct player *player, const struct step *step,
 		attempt = try_operation(player, words.list.items + skipped,
 		                        (int)words.list.count - skipped, out, error);
 	} else {
-		attempt = player->is_rehearsal
-		                  ? ATTEMPT_WORKED
-		                  : try_program(player, step, host, variables, out, error);
+		attempt = player->is_rehearsal ? ATTEMPT_WORKED
+		                               : try_program(step, &guest, variables, out, error);
 	}
 	words_free(&words);
 	return attempt;

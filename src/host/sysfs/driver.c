@@ -107,11 +107,11 @@ static int show_file(const struct counter_files *files, const struct sysfs_file 
 #define COUNTER_FOLDER(member, has_lifespan) \
 	static unsigned count_##member(const struct sysfs_file *file) \
 		{ return count_files(node_profile(file->node)->member, has_lifespan); } \
-	static const char *name_##member(const struct sysfs_file *file, unsigned index) \
-		{ return name_file(node_profile(file->node)->member, index); } \
+	static const char *name_##member(const struct sysfs_file *file, char *) \
+		{ return name_file(node_profile(file->node)->member, file->index); } \
 	static int show_##member(const struct sysfs_file *file, char *text) \
 		{ return show_file(node_profile(file->node)->member, file, text); }
-#define COUNTERS_IN(name, member) TABLE(name, show_##member, count_##member, .entry_name = name_##member)
+#define COUNTERS_IN(name, member) TABLE(name, show_##member, count_##member, .label = name_##member)
 
 COUNTER_FOLDER(hw_counters, true)
 COUNTER_FOLDER(device_hw_counters, true)
@@ -205,13 +205,11 @@ const struct sysfs_attribute sysfs_driver_port_attributes[] = {
 	TABLE("sl2sc",  show_sl_to_sc, sl_entries, .traits = TRAIT_HFI1),
 	TABLE("sc2vl",  show_sc_to_vl, sl_entries, .traits = TRAIT_HFI1),
 	TABLE("vl2mtu", show_vl_mtu,   vl_entries, .traits = TRAIT_HFI1),
-	{ "CCMgtA", .traits = BOTH },
-	WITH("CCMgtA/cc_setting_bin",    show_congestion_settings, BOTH),
-	WITH("CCMgtA/cc_table_bin",      show_congestion_table,    BOTH),
-	WITH("CCMgtA/cc_prescan",        show_prescan,             TRAIT_HFI1),
-	{ "linkcontrol", .traits = TRAIT_QIB },
-	WITH("linkcontrol/hrtbt_enable", show_heartbeat,           TRAIT_QIB),
-	WITH("linkcontrol/status",       show_status,              TRAIT_QIB),
-	WITH("linkcontrol/status_str",   show_status_words,        TRAIT_QIB),
+	FOLDER("CCMgtA",      ROWS(VALUE("cc_setting_bin", show_congestion_settings),
+	                           VALUE("cc_table_bin",   show_congestion_table),
+	                           WITH("cc_prescan",      show_prescan, TRAIT_HFI1)), .traits = BOTH),
+	FOLDER("linkcontrol", ROWS(VALUE("hrtbt_enable",   show_heartbeat),
+	                           VALUE("status",         show_status),
+	                           VALUE("status_str",     show_status_words)), .traits = TRAIT_QIB),
 	{},
 };

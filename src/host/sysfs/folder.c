@@ -9,10 +9,11 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "host/vfs/place.h"
+#include "model/query/lookup.h"
 
-#define MODE_FOLDER 0755
-#define GONE        1 /* It replaces the hash of a file that is gone. */
-#define SCRATCH     ".fauxfab-next"
+#define GONE    1 /* It replaces the hash of a file that is gone. */
+#define SCRATCH ".fauxfab-next"
 
 /* A link's target ends with a zero. */
 struct contents {
@@ -23,8 +24,8 @@ struct contents {
 struct writer {
 	struct sysfs_folder *folder;
 	size_t values;
-	/* The power may change at any moment, so a walk looks once at each node's. */
-	const struct node *node;
+	/* The power may change at any moment, so a walk looks once at each adapter's. */
+	uint64_t adapters_seen, adapters_off;
 	bool is_gone;
 	char last_path[SYSFS_PATH_MAX];
 	struct contents now, last;
@@ -39,36 +40,41 @@ static uint64_t hash(const struct contents *contents)
 	return sum;
 }
 
-/* It makes the path relative, or returns false for one outside the folder. */
-static bool is_inside(const struct writer *writer, const char **path)
+static bool was_off(struct writer *writer, const struct sysfs_file *file)
 {
-	return (!*writer->folder->top || take_text(path, writer->folder->top)) &&
-	       take_text(path, "/");
+	uint64_t bit = !file->node ? 0
+	               : node_is_switch(file->node)
+	                       ? 1
+	                       : UINT64_C(1) << adapter_ordinal(file->fabric, file->node);
+
+	if (!(writer->adapters_seen & bit) && sysfs_is_gone(file))
+		writer->adapters_off |= bit;
+	writer->adapters_seen |= bit;
+	return writer->adapters_off & bit;
 }
 
 /* It reads the file, and returns its hash. One that cannot be read just now stays as `before`. */
-static uint64_t read_entry(struct writer *writer, const struct sysfs_file *file, uint64_t before)
+static uint64_t read_entry(struct writer *writer, const char *path, const struct sysfs_file *file,
+                           uint64_t before)
 {
 	int length = 0;
 
-	if (file->node != writer->node) {
-		writer->node = file->node;
-		writer->is_gone = sysfs_is_gone(file);
-	}
+	writer->is_gone = was_off(writer, file);
 	if (writer->is_gone)
 		return GONE;
-	if (file->kind == SYSFS_LINK || file->kind == SYSFS_VALUE ||
-	    file->kind == SYSFS_DESCRIPTION)
+	if (file->kind == SYSFS_LINK)
+		length = sysfs_read_link(file, path, writer->now.bytes);
+	else if (sysfs_is_value(file))
 		length = sysfs_read(file, writer->now.bytes);
 	writer->now.length = MAX(length, 0);
 	return length == -EBUSY || length == -ENODEV ? before : hash(&writer->now);
 }
 
-static int write_file(int root, const char *path, enum sysfs_kind kind,
+static int write_file(int root, const char *path, const struct sysfs_file *file,
                       const struct contents *contents)
 {
-	mode_t mode = kind == SYSFS_VALUE ? 0444 : kind == SYSFS_DESCRIPTION ? 0644 : 0600;
-	int fd = openat(root, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	int fd = openat(root, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+	                file_mode(file) & ALLPERMS);
 	int failure =
 		fd < 0 || (contents->length && write(fd, contents->bytes, contents->length) < 0)
 			? -errno
@@ -103,12 +109,12 @@ static int put_entry(struct writer *writer, const char *path, const struct sysfs
 
 		remove_tree(whole);
 		free(whole);
-	} else if (file->kind == SYSFS_FOLDER)
-		failure = mkdirat(root, path, MODE_FOLDER) ? -errno : 0;
+	} else if (file->kind <= SYSFS_FOLDER)
+		failure = mkdirat(root, path, file_mode(file) & ALLPERMS) ? -errno : 0;
 	else if (file->kind == SYSFS_LINK)
 		failure = symlinkat(writer->now.bytes, root, path) ? -errno : 0;
 	else if (file->kind != SYSFS_VALUE || !link_to_last(writer, path))
-		failure = write_file(root, path, file->kind, &writer->now);
+		failure = write_file(root, path, file, &writer->now);
 	return failure == -EEXIST ? 0 : failure;
 }
 
@@ -117,10 +123,9 @@ static int write_entry(void *context, const char *path, const struct sysfs_file 
 	struct writer *writer = context;
 	uint64_t written;
 
-	if (!is_inside(writer, &path))
-		return 0;
-	written = *array_push(&writer->folder->written) = read_entry(writer, file, GONE);
-	return written == GONE && !writer->is_gone ? 0 : put_entry(writer, path, file);
+	written = *array_push(&writer->folder->written) = read_entry(writer, path, file, GONE);
+	return written == GONE && !writer->is_gone ? 0
+	                                           : put_entry(writer, sysfs_relative(path), file);
 }
 
 int sysfs_folder_write(struct sysfs_folder *folder)
@@ -135,18 +140,16 @@ static int refresh_entry(void *context, const char *path, const struct sysfs_fil
 	int root = writer->folder->root, failure;
 	uint64_t *written, before;
 
-	if (!is_inside(writer, &path))
-		return 0;
 	written = &writer->folder->written.items[writer->values++];
 	before = *written;
-	*written = read_entry(writer, file, before);
+	*written = read_entry(writer, path, file, before);
 	if (*written == before)
 		return 0;
 	if (*written == GONE || before == GONE)
-		return put_entry(writer, path, file);
+		return put_entry(writer, sysfs_relative(path), file);
 	unlinkat(root, SCRATCH, 0);
-	failure = write_file(root, SCRATCH, file->kind, &writer->now);
-	return failure ?: renameat(root, SCRATCH, root, path) ? -errno : 0;
+	failure = write_file(root, SCRATCH, file, &writer->now);
+	return failure ?: renameat(root, SCRATCH, root, sysfs_relative(path)) ? -errno : 0;
 }
 
 int sysfs_folder_refresh(struct sysfs_folder *folder)

@@ -1,44 +1,36 @@
-/* Health checks read an adapter's PCI function under device/. Nothing in it changes. */
-#include <stdio.h>
+/* These are the files of an adapter's PCI function, and of its driver's module. */
 #include <string.h>
-#include <unistd.h>
 
+#include "base/direct.h"
+#include "base/text.h"
 #include "host/sysfs/attribute.h"
+#include "model/query/lookup.h"
 
-#define SUBSYSTEM_DEVICE 0x0001
+#define REAL_NODES "/sys/devices/system/node"
+#define FIRST_IRQ  16
 
-static unsigned bus_of(const struct fabric *fabric, const struct node *node)
+bool sysfs_has_function(const struct sysfs_file *file)
 {
-	unsigned bus = 1;
-
-	for_each_adapter_of(other, fabric, &fabric->hosts[node->host]) {
-		if (other == node)
-			break;
-		bus++;
-	}
-	return bus;
+	return file->node && !node_is_switch(file->node);
 }
 
-struct pci_address sysfs_pci_address(const struct fabric *fabric, const struct node *node)
+struct pci_address sysfs_pci_address(const struct sysfs_file *file)
 {
 	struct pci_address address;
 
-	snprintf(address.text, sizeof(address.text), PCI_DOMAIN "%02x:00.0", bus_of(fabric, node));
+	snprintf(address.text, sizeof(address.text), PCI_DOMAIN "%02x:00.0",
+	         1 + adapter_ordinal(file->fabric, file->node));
 	return address;
 }
 
-struct interface_name sysfs_interface(const struct fabric *fabric, const struct port *port)
+int sysfs_show_parent(const struct sysfs_file *file, char *text)
 {
-	struct interface_name name;
+	struct pci_address address;
 
-	snprintf(name.text, sizeof(name.text), INTERFACE_PREFIX "%us%u",
-	         bus_of(fabric, port_node(fabric, port)), port->number - 1);
-	return name;
-}
-
-bool sysfs_may_be_interface(const char *name)
-{
-	return !strncmp(name, INTERFACE_PREFIX, strlen(INTERFACE_PREFIX));
+	if (!sysfs_has_function(file))
+		return SHOW("/sys/devices/virtual");
+	address = sysfs_pci_address(file);
+	return SHOW("/sys/devices/pci%.7s/%s", address.text, address.text);
 }
 
 static const struct pci_identity *pci_of(const struct sysfs_file *file)
@@ -48,19 +40,72 @@ static const struct pci_identity *pci_of(const struct sysfs_file *file)
 
 SHOWS(show_vendor, "0x%04x\n", pci_of(file)->vendor);
 SHOWS(show_device, "0x%04x\n", file->node->device_id);
-SHOWS(show_subsystem_device, "0x%04x\n", SUBSYSTEM_DEVICE);
+SHOWS(show_subsystem_device, "0x%04x\n", PCI_SUBSYSTEM_DEVICE);
 SHOWS(show_class, "0x%06x\n", pci_of(file)->class);
 SHOWS(show_revision, "0x%02x\n", node_profile(file->node)->revision);
 SHOWS(show_link_speed, "%u.0 GT/s PCIe\n", node_chip(file->node)->pci_gt_per_s);
 SHOWS(show_link_width, "%u\n", pci_of(file)->lanes);
+SHOWS(show_irq, "%u\n", FIRST_IRQ + adapter_ordinal(file->fabric, file->node));
 SHOWS(show_zero, "0\n");
+SHOWS(show_one, "1\n");
+SHOWS(show_power_state, "D0\n");
 
-/* Programs pin themselves to these, so they are the real machine's. */
-static int show_processors(const struct sysfs_file *, char *text)
+/* It returns the size of a list such as "0-3,8", and sets `member` to the one at `place`. */
+static unsigned list_pick(const char *list, unsigned place, int *member)
 {
-	long last = sysconf(_SC_NPROCESSORS_ONLN) - 1;
+	unsigned count = 0;
+	uint64_t first, last;
 
-	return last > 0 ? SHOW("0-%ld\n", last) : SHOW("0\n");
+	for (; take_decimal(&list, &first); take_text(&list, ",")) {
+		if (!take_text(&list, "-") || !take_decimal(&list, &last))
+			last = first;
+		if (place >= count && place <= count + last - first)
+			*member = (int)(first + place - count);
+		count += last - first + 1;
+	}
+	return count;
+}
+
+/*
+ * Programs pin themselves by this, so it is a node of the real machine that has processors, or -1.
+ * Neighbouring adapters share one, and each kind of fabric is spread over all.
+ */
+static int numa_node_of(const struct sysfs_file *file, char *room)
+{
+	const char *nodes = direct_read_text(REAL_NODES "/has_cpu", room, SYSFS_VALUE_MAX);
+	unsigned place = 0, count = 0;
+	int chosen = -1;
+
+	for_each_adapter_of(node, file->fabric, file->host) {
+		place = node == file->node ? count : place;
+		count += node_layer(node) == node_layer(file->node);
+	}
+	list_pick(nodes, place * list_pick(nodes, 0, &chosen) / MAX(count, 1U), &chosen);
+	return chosen;
+}
+
+SHOWS(show_numa_node, "%d\n", numa_node_of(file, text));
+
+static int show_node_file(const struct sysfs_file *file, const char *name, char *text)
+{
+	char path[SYSFS_PATH_MAX];
+
+	snprintf(path, sizeof(path), REAL_NODES "/node%d/%s", numa_node_of(file, text), name);
+	return (int)strlen(direct_read_text(path, text, SYSFS_VALUE_MAX));
+}
+
+/* A kernel without NUMA has no nodes, and all its processors are near. */
+static int show_processor_list(const struct sysfs_file *file, char *text)
+{
+	return show_node_file(file, "cpulist", text)
+	               ?: (int)strlen(direct_read_text("/sys/devices/system/cpu/online", text,
+	                                               SYSFS_VALUE_MAX));
+}
+
+static int show_processor_mask(const struct sysfs_file *file, char *text)
+{
+	return show_node_file(file, "cpumap", text)
+	               ?: SHOW("%x\n", UINT32_MAX >> (32 - MIN(sysconf(_SC_NPROCESSORS_ONLN), 32)));
 }
 
 static int show_modalias(const struct sysfs_file *file, char *text)
@@ -68,7 +113,7 @@ static int show_modalias(const struct sysfs_file *file, char *text)
 	const struct pci_identity *pci = pci_of(file);
 
 	return SHOW("pci:v%08Xd%08Xsv%08Xsd%08Xbc%02Xsc%02Xi00\n", pci->vendor,
-	            file->node->device_id, pci->vendor, SUBSYSTEM_DEVICE, pci->class >> 16,
+	            file->node->device_id, pci->vendor, PCI_SUBSYSTEM_DEVICE, pci->class >> 16,
 	            pci->class >> 8 & 0xff);
 }
 
@@ -78,30 +123,26 @@ static int show_uevent(const struct sysfs_file *file, char *text)
 	char modalias[SYSFS_TEXT_MAX];
 
 	show_modalias(file, modalias);
-	return SHOW("DRIVER=%s\nPCI_CLASS=%X\nPCI_ID=%04X:%04X\nPCI_SUBSYS_ID=%04X:%04X\nPCI_SLOT_"
-	            "NAME=%s\nMODALIAS=%s",
+	return SHOW("DRIVER=%s\nPCI_CLASS=%X\nPCI_ID=%04X:%04X\nPCI_SUBSYS_ID=%04X:%04X\n"
+	            "PCI_SLOT_NAME=%s\nMODALIAS=%s",
 	            pci->driver, pci->class, pci->vendor, file->node->device_id, pci->vendor,
-	            SUBSYSTEM_DEVICE, sysfs_pci_address(file->fabric, file->node).text, modalias);
+	            PCI_SUBSYSTEM_DEVICE, sysfs_pci_address(file).text, modalias);
 }
 
-SHOWS(show_driver, "../../../bus/pci/drivers/%s", pci_of(file)->driver);
+SHOWS(to_bus, "/sys/bus/pci");
+SHOWS(to_driver, "/sys/bus/pci/drivers/%s", (file->driver ?: pci_of(file))->driver);
+SHOWS(show_live, "live\n");
+SHOWS(show_version, "%s\n", file->driver->version);
+LABELS(label_driver, "%s", file->driver->driver);
 
-static unsigned one_entry(const struct sysfs_file *)
+static bool has_version(const struct sysfs_file *file)
+{
+	return file->driver->version;
+}
+
+static unsigned one(const struct sysfs_file *)
 {
 	return 1;
-}
-
-static const char *device_name(const struct sysfs_file *file, unsigned)
-{
-	return file->node->device_name;
-}
-
-SHOWS(show_way_back, "../../../../class/infiniband/%s", file->node->device_name);
-
-int sysfs_show_pci_link(const struct sysfs_file *file, char *text)
-{
-	return SHOW("../../../devices/" PCI_ROOT "/%s",
-	            sysfs_pci_address(file->fabric, file->node).text);
 }
 
 /* clang-format off */
@@ -116,15 +157,29 @@ const struct sysfs_attribute sysfs_pci_attributes[] = {
 	VALUE("max_link_speed",     show_link_speed),
 	VALUE("current_link_width", show_link_width),
 	VALUE("max_link_width",     show_link_width),
-	VALUE("numa_node",          show_zero),
+	VALUE("config",             sysfs_show_pci_config),
+	VALUE("resource",           sysfs_show_pci_resources),
+	VALUE("vpd",                sysfs_show_pci_vpd),
+	VALUE("irq",                show_irq),
+	VALUE("enable",             show_one),
+	VALUE("power_state",        show_power_state),
+	VALUE("numa_node",          show_numa_node),
+	VALUE("local_cpulist",      show_processor_list),
+	VALUE("local_cpus",         show_processor_mask),
 	VALUE("sriov_numvfs",       show_zero),
 	VALUE("sriov_totalvfs",     show_zero),
-	VALUE("local_cpulist",      show_processors),
 	VALUE("modalias",           show_modalias),
 	VALUE("uevent",             show_uevent),
-	LINK("driver",              show_driver),
-	{ "infiniband", show_way_back, one_entry, device_name, SYSFS_LINK },
-	{},
+	LINK("driver",              to_driver),
+	LINK("subsystem",           to_bus),
+	{ .more = sysfs_class_folders },
 };
 
-const struct sysfs_attribute sysfs_pci_link = LINK("", sysfs_show_pci_link);
+const struct sysfs_attribute sysfs_module_attributes[] = {
+	VALUE("version",   show_version, .exists = has_version),
+	VALUE("initstate", show_live),
+	VALUE("refcnt",    show_zero),
+	FOLDER("holders",  nullptr),
+	FOLDER("drivers",  ROWS(LINK("pci:", to_driver, .count = one, .label = label_driver))),
+	{},
+};

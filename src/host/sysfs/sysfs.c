@@ -1,313 +1,215 @@
-/* This file lays out sysfs: it finds a file by its path, and lists them all. */
+/* This file reads the tables: it finds a folder's entry by its name, and lists them all. */
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "base/text.h"
 #include "host/sysfs/attribute.h"
 
-#define MAD_DEVICES   SYSFS_DEVICES "_mad"
-#define VERBS_DEVICES SYSFS_DEVICES "_verbs"
-#define PCI_FUNCTIONS "/sys/devices/" PCI_ROOT
-#define PCI_BUS       "/sys/bus/pci/devices"
-#define DEVICE_NODES  "/dev/infiniband"
+#define for_each_row(it, folder)                                                                   \
+	for (auto it = (folder)->attribute->inside; (it) && (it)->name;                            \
+	     (it) = (it)[1].more ?: (it) + 1)
 
-/* Each port of a host has one of each, numbered across its adapters. */
-static const struct mad_device {
-	const char *name;
-	enum sysfs_kind kind;
-	unsigned first_minor;
-} mad_devices[] = {
-	{ "umad", SYSFS_UMAD, 0 },
-	{ "issm", SYSFS_ISSM, ISSM_FIRST_MINOR },
-};
-
-bool sysfs_may_own(const char *path)
+struct sysfs_file sysfs_root(const struct fabric *fabric, const struct host *host)
 {
-	return strstr(path, "infiniband") || strstr(path, PCI_DOMAIN);
+	static const struct sysfs_attribute root = SHARED("", sysfs_top);
+
+	return (struct sysfs_file){ SYSFS_SHARED, &root, fabric, host };
 }
 
-bool sysfs_owns(const char *path)
+const char *sysfs_name(const struct sysfs_file *file)
 {
-	if (take_text(&path, DEVICE_NODES))
-		return !*path || *path == '/';
-	return take_text(&path, SYSFS_DEVICES) || take_text(&path, PCI_FUNCTIONS) ||
-	       take_text(&path, PCI_BUS "/" PCI_DOMAIN);
+	return file->attribute->name;
 }
 
-int sysfs_read(const struct sysfs_file *file, char text[SYSFS_VALUE_MAX])
+/* It returns what follows the row's part of the name, or null if the name is not the row's. */
+static const char *name_ending(const struct sysfs_attribute *row, const char *name)
 {
-	enum read_outcome outcome = READ_AGAIN;
-	int length;
-
-	for_each_reading(file->fabric, outcome)
-		length = sysfs_is_gone(file) ? -ENODEV : file->attribute->show(file, text);
-	return outcome == READ_VALID ? length : -EBUSY;
+	return (!*row->name || take_text(&name, row->name)) && (row->count || !*name) ? name
+	                                                                              : nullptr;
 }
 
-/* A name has one spelling, so its number has no leading zero. */
-static bool take_index(const char **name, uint64_t *number)
+enum sysfs_claim sysfs_claim(const struct sysfs_file *folder, const char *name)
 {
-	const char *start = *name;
-
-	return take_decimal(name, number) && (*start != '0' || *name == start + 1);
+	for_each_row(row, folder) if (name_ending(row, name)) return row->kind == SYSFS_SHARED
+		? CLAIM_SHARED
+	: row->kind == SYSFS_TEXT || !*row->name ? CLAIM_IF_FOUND
+						 : CLAIM_ALWAYS;
+	return CLAIM_NONE;
 }
 
-static bool find_entry(const struct sysfs_attribute *table, const char *name,
-                       struct sysfs_file *file)
+static int stop_at_once(void *, const char *, const struct sysfs_file *)
 {
-	unsigned count = table->entries(file);
-	uint64_t number;
+	return true;
+}
 
-	if (!table->entry_name) {
-		if (!take_index(&name, &number) || *name || number >= count)
-			return false;
-		file->index = number;
-		return true;
-	}
-	for (file->index = 0; file->index < count; file->index++) {
-		const char *entry = table->entry_name(file, file->index);
+static bool take_member(const struct sysfs_file *folder, const struct sysfs_attribute *row,
+                        unsigned index, struct sysfs_file *member)
+{
+	*member = *folder;
+	member->kind = row->kind;
+	member->attribute = row;
+	member->index = row->count ? index : folder->index;
+	return (!row->choose || row->choose(member)) &&
+	       (!row->is_never_empty || sysfs_list(member, stop_at_once, nullptr));
+}
 
-		if (entry && !strcmp(entry, name))
+static unsigned member_count(const struct sysfs_file *folder, const struct sysfs_attribute *row)
+{
+	if ((row->traits && !node_has(folder->node, row->traits)) ||
+	    (row->exists && !row->exists(folder)))
+		return 0;
+	return row->count ? row->count(folder) : 1;
+}
+
+static bool find_member(const struct sysfs_file *folder, const struct sysfs_attribute *row,
+                        const char *ending, struct sysfs_file *member)
+{
+	unsigned count = member_count(folder, row);
+	char room[SYSFS_NAME_MAX];
+	uint64_t index = 0;
+
+	/* A name has one spelling, so its number has no leading zero. */
+	if (!row->label)
+		return (!row->count ||
+		        ((*ending != '0' || !ending[1]) && take_decimal(&ending, &index))) &&
+		       !*ending && index < count && take_member(folder, row, index, member);
+	for (; index < count; index++) {
+		const char *label = take_member(folder, row, index, member)
+		                            ? row->label(member, room)
+		                            : nullptr;
+
+		if (label && !strcmp(label, ending))
 			return true;
 	}
 	return false;
 }
 
-static bool device_has(const struct sysfs_attribute *attribute, const struct sysfs_file *file)
+bool sysfs_enter(struct sysfs_file *file, const char *name)
 {
-	return (!attribute->traits || (file->node && node_has(file->node, attribute->traits))) &&
-	       (!attribute->exists || attribute->exists(file));
-}
+	struct sysfs_file member;
 
-static const struct sysfs_attribute *next_row(const struct sysfs_attribute *row)
-{
-	return row[1].more ?: row + 1;
-}
-
-static bool find_attribute(const struct sysfs_attribute *attribute, const char *path,
-                           struct sysfs_file *file)
-{
-	if (!take_text(&path, "/"))
+	if (file->kind != SYSFS_SHARED && file->kind != SYSFS_FOLDER)
 		return false;
-	for (; attribute->name; attribute = next_row(attribute)) {
-		const char *rest = path;
+	for_each_row(row, file)
+	{
+		const char *ending = name_ending(row, name);
 
-		if (attribute->kind == SYSFS_FOLDER || attribute->kind == SYSFS_LINK ||
-		    !take_text(&rest, attribute->name) || !device_has(attribute, file))
-			continue;
-		if (attribute->entries ? take_text(&rest, "/") && find_entry(attribute, rest, file)
-		                       : !*rest) {
-			file->attribute = attribute;
-			file->kind = attribute->kind;
+		if (ending && (file->host || row->kind == SYSFS_SHARED) &&
+		    find_member(file, row, ending, &member)) {
+			*file = member;
 			return true;
 		}
 	}
 	return false;
 }
 
-static bool find_in_device(const struct host *host, const char *path, struct sysfs_file *file)
+bool sysfs_descend(struct sysfs_file *file, const char *path)
 {
-	uint64_t number;
+	char name[SYSFS_NAME_MAX];
 
-	for_each_adapter_of(node, file->fabric, host) {
-		const char *rest = path;
+	while (take_text(&path, "/") && *path) {
+		size_t length = strchrnul(path, '/') - path;
 
-		if (!take_text(&rest, node->device_name) || *rest != '/')
-			continue;
-		file->node = node;
-		file->port = node_port(file->fabric, node, node_first_port_number(node));
-		if (!take_text(&rest, "/ports/"))
-			return find_attribute(sysfs_device_attributes, rest, file);
-		if (!take_index(&rest, &number) || !node_has_port(node, number) ||
-		    (number && node_is_switch(node)))
+		if (length >= sizeof(name))
 			return false;
-		file->port = node_port(file->fabric, node, number);
-		return find_attribute(sysfs_port_attributes, rest, file);
+		*(char *)mempcpy(name, path, length) = '\0';
+		if (!sysfs_enter(file, name))
+			return false;
+		path += length;
 	}
-	return false;
+	return true;
 }
 
-static bool take_mad_device(const struct host *host, const char **path, struct sysfs_file *file)
+/* It returns null for a member that is skipped. */
+static const char *member_name(const struct sysfs_file *member, char name[SYSFS_NAME_MAX])
 {
-	const struct mad_device *device = mad_devices;
-	uint64_t number;
+	const struct sysfs_attribute *row = member->attribute;
+	char room[SYSFS_NAME_MAX];
+	const char *label;
 
-	while (!take_text(path, device->name))
-		if (++device == mad_devices + ARRAY_SIZE(mad_devices))
-			return false;
-	if (!take_index(path, &number))
-		return false;
-	file->kind = device->kind;
-	file->index = device->first_minor + number;
-	for_each_adapter_of(node, file->fabric, host) {
-		for_each_end_port_of(port, file->fabric, node) {
-			file->node = node;
-			file->port = port;
-			if (!number--)
-				return device->kind != SYSFS_ISSM || node_layer(node)->has_manager;
+	if (!row->count)
+		return row->name;
+	label = row->label ? row->label(member, room) : (sprintf(room, "%u", member->index), room);
+	return label ? (snprintf(name, SYSFS_NAME_MAX, "%s%s", row->name, label), name) : nullptr;
+}
+
+int sysfs_list(const struct sysfs_file *folder, sysfs_visitor *visit, void *context)
+{
+	int result = 0;
+
+	for_each_row(row, folder)
+	{
+		unsigned count = folder->host ? member_count(folder, row) : 0;
+
+		for (unsigned index = 0; !result && index < count; index++) {
+			char room[SYSFS_NAME_MAX];
+			struct sysfs_file member;
+			const char *name = take_member(folder, row, index, &member)
+			                           ? member_name(&member, room)
+			                           : nullptr;
+
+			result = name ? visit(context, name, &member) : 0;
 		}
 	}
-	return false;
-}
-
-static bool take_verbs_device(const struct host *host, const char **path, struct sysfs_file *file)
-{
-	uint64_t number;
-
-	if (!take_index(path, &number))
-		return false;
-	file->kind = SYSFS_UVERBS;
-	file->index = UVERBS_FIRST_MINOR + number;
-	for_each_adapter_of(node, file->fabric, host) {
-		file->node = node;
-		file->port = node_port(file->fabric, node, 1);
-		if (!number--)
-			return !node_is_switch(node);
-	}
-	return false;
-}
-
-static bool find(const struct host *host, const char *path, struct sysfs_file *file)
-{
-	if (take_text(&path, SYSFS_DEVICES "/"))
-		return find_in_device(host, path, file);
-	if (take_text(&path, DEVICE_NODES "/uverbs"))
-		return take_verbs_device(host, &path, file) && !*path;
-	if (take_text(&path, DEVICE_NODES "/"))
-		return take_mad_device(host, &path, file) && !*path;
-	if (!take_text(&path, MAD_DEVICES))
-		return false;
-	return find_attribute(sysfs_mad_class_attributes, path, file) ||
-	       (take_text(&path, "/") && take_mad_device(host, &path, file) &&
-	        find_attribute(sysfs_mad_device_attributes, path, file));
-}
-
-bool sysfs_find(const struct fabric *fabric, const struct host *host, const char *path,
-                struct sysfs_file *file)
-{
-	*file = (struct sysfs_file){ .fabric = fabric };
-	return find(host, path, file) && !sysfs_is_gone(file);
+	return result;
 }
 
 struct tour {
 	sysfs_visitor *visit;
 	void *context;
-	int result; /* Once it is not 0, nothing more is visited. */
-	struct sysfs_file file;
 	char path[SYSFS_PATH_MAX];
 };
 
-/* It visits `rest` behind the first `keep` bytes of the last path, and returns the new length. */
-static PRINTF(4, 5) size_t
-	stop_at(struct tour *tour, size_t keep, enum sysfs_kind kind, const char *rest, ...)
+static int tour_entry(void *context, const char *name, const struct sysfs_file *file)
 {
-	va_list arguments;
+	struct tour *tour = context;
+	size_t length = strlen(tour->path);
+	int result;
 
-	va_start(arguments, rest);
-	vsnprintf(tour->path + keep, sizeof(tour->path) - keep, rest, arguments);
-	va_end(arguments);
-	tour->file.kind = kind;
-	if (!tour->result)
-		tour->result = tour->visit(tour->context, tour->path, &tour->file);
-	return strlen(tour->path);
-}
-
-static void tour_table(struct tour *tour, size_t folder, const struct sysfs_attribute *table)
-{
-	struct sysfs_file *file = &tour->file;
-
-	for (file->index = 0; file->index < table->entries(file); file->index++) {
-		if (!table->entry_name)
-			stop_at(tour, folder, table->kind, "/%u", file->index);
-		else if (table->entry_name(file, file->index))
-			stop_at(tour, folder, table->kind, "/%s",
-			        table->entry_name(file, file->index));
-	}
-}
-
-static void tour_attributes(struct tour *tour, size_t folder,
-                            const struct sysfs_attribute *attribute)
-{
-	for (; attribute->name; attribute = next_row(attribute)) {
-		tour->file.attribute = attribute;
-		if (!device_has(attribute, &tour->file) ||
-		    (attribute->entries && !attribute->entries(&tour->file)))
-			continue;
-		if (attribute->entries)
-			tour_table(tour,
-			           stop_at(tour, folder, SYSFS_FOLDER, "/%s", attribute->name),
-			           attribute);
-		else
-			stop_at(tour, folder, attribute->kind, "/%s", attribute->name);
-	}
-}
-
-static void tour_port(struct tour *tour, const struct port *port, unsigned mad_number)
-{
-	tour->file.port = port;
-	tour_attributes(tour,
-	                stop_at(tour, 0, SYSFS_FOLDER, SYSFS_DEVICES "/%s/ports/%u",
-	                        tour->file.node->device_name, port->number),
-	                sysfs_port_attributes);
-	for (const struct mad_device *device = mad_devices;
-	     device < mad_devices + ARRAY_SIZE(mad_devices); device++) {
-		if (device->kind == SYSFS_ISSM && !port_layer(port)->has_manager)
-			continue;
-		tour->file.index = device->first_minor + mad_number;
-		stop_at(tour, 0, device->kind, DEVICE_NODES "/%s%u", device->name, mad_number);
-		tour_attributes(tour,
-		                stop_at(tour, 0, SYSFS_FOLDER, MAD_DEVICES "/%s%u", device->name,
-		                        mad_number),
-		                sysfs_mad_device_attributes);
-	}
-}
-
-static void tour_verbs(struct tour *tour, unsigned number)
-{
-	tour->file.index = UVERBS_FIRST_MINOR + number;
-	stop_at(tour, 0, SYSFS_UVERBS, DEVICE_NODES "/uverbs%u", number);
-	tour_attributes(tour, stop_at(tour, 0, SYSFS_FOLDER, VERBS_DEVICES "/uverbs%u", number),
-	                sysfs_verbs_device_attributes);
-}
-
-static void tour_pci(struct tour *tour, const char *address)
-{
-	tour_attributes(tour, stop_at(tour, 0, SYSFS_FOLDER, PCI_FUNCTIONS "/%s", address),
-	                sysfs_pci_attributes);
-	tour->file.attribute = &sysfs_pci_link;
-	stop_at(tour, 0, SYSFS_LINK, PCI_BUS "/%s", address);
+	snprintf(tour->path + length, sizeof(tour->path) - length, "/%s", name);
+	result = tour->visit(tour->context, tour->path, file);
+	if (!result && file->kind <= SYSFS_FOLDER)
+		result = sysfs_list(file, tour_entry, tour);
+	tour->path[length] = '\0';
+	return result;
 }
 
 int sysfs_walk(const struct fabric *fabric, const struct host *host, sysfs_visitor *visit,
                void *context)
 {
-	static const char *const folders[] = { "/sys",         SYSFS_CLASSES, SYSFS_DEVICES,
-		                               "/sys/devices", PCI_FUNCTIONS, "/sys/bus",
-		                               "/sys/bus/pci", PCI_BUS,       "/dev",
-		                               DEVICE_NODES };
-	struct tour tour = { .visit = visit, .context = context, .file.fabric = fabric };
-	unsigned mad_number = 0, verbs_number = 0;
+	struct sysfs_file top = sysfs_root(fabric, host);
 
-	for (unsigned i = 0; i < ARRAY_SIZE(folders); i++)
-		stop_at(&tour, 0, SYSFS_FOLDER, "%s", folders[i]);
-	tour_attributes(&tour, stop_at(&tour, 0, SYSFS_FOLDER, MAD_DEVICES),
-	                sysfs_mad_class_attributes);
-	tour_attributes(&tour, stop_at(&tour, 0, SYSFS_FOLDER, VERBS_DEVICES),
-	                sysfs_verbs_class_attributes);
-	for_each_adapter_of(node, fabric, host) {
-		tour.file.node = node;
-		tour.file.port = node_port(fabric, node, node_first_port_number(node));
-		tour_attributes(
-			&tour,
-			stop_at(&tour, 0, SYSFS_FOLDER, SYSFS_DEVICES "/%s", node->device_name),
-			sysfs_device_attributes);
-		if (!node_is_switch(node)) {
-			tour_verbs(&tour, verbs_number++);
-			tour_pci(&tour, sysfs_pci_address(fabric, node).text);
-		}
-		for_each_end_port_of(port, fabric, node)
-			tour_port(&tour, port, mad_number++);
-	}
-	return tour.result;
+	sysfs_enter(&top, "sys");
+	return sysfs_list(&top, tour_entry, &(struct tour){ visit, context, "/sys" });
+}
+
+int sysfs_read(const struct sysfs_file *file, char *text)
+{
+	enum read_outcome outcome = READ_AGAIN;
+	int length;
+
+	/* No write changes a link, so finding a file never waits. */
+	if (file->kind == SYSFS_LINK)
+		return file->attribute->show(file, text);
+	for_each_reading(file->fabric, outcome)
+		length = sysfs_is_gone(file) ? -ENODEV : file->attribute->show(file, text);
+	return outcome == READ_VALID ? length : -EBUSY;
+}
+
+/* The target starts from the last folder that holds both the link and the target's own entry. */
+int sysfs_read_link(const struct sysfs_file *file, const char *path, char text[SYSFS_TEXT_MAX])
+{
+	char target[SYSFS_TEXT_MAX], *end = text;
+	size_t common = 0;
+
+	sysfs_read(file, target);
+	for (size_t i = 0; path[i] && path[i] == target[i]; i++)
+		common = path[i] == '/' ? i + 1 : common;
+	for (const char *slash = path + common; (slash = strchr(slash, '/')); slash++)
+		end = stpcpy(end, "../");
+	return (int)(stpcpy(end, target + common) - text);
+}
+
+void sysfs_print(const struct sysfs_file *file, FILE *out)
+{
+	file->attribute->print(file, out);
 }

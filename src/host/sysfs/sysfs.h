@@ -1,14 +1,21 @@
-/* A host's kernel shows these files for its adapters. Paths start with "/sys/" or "/dev/". */
+/*
+ * This is the tree of files in which a host differs from the real machine. Nearly all of it is in
+ * /sys. It exists only as tables, which are read against the image.
+ */
 #pragma once
 
+#include <stdio.h>
+
+#include "ipc/label.h"
 #include "model/fabric.h"
 
-#define SYSFS_CLASSES "/sys/class"
-#define SYSFS_DEVICES SYSFS_CLASSES "/infiniband"
-
-#define SYSFS_PATH_MAX  128
+#define SYSFS_PATH_MAX  LABEL_MAX
+#define SYSFS_NAME_MAX  64
 #define SYSFS_TEXT_MAX  256
 #define SYSFS_VALUE_MAX 4096 /* A congestion table is no text, and needs nearly this. */
+
+/* Adapters are in a PCI domain that no real machine has. */
+#define PCI_DOMAIN "0fab:"
 
 #define VERBS_ABI_VERSION    6
 #define VERBS_DRIVER_VERSION 2 /* This is rxe's version. */
@@ -18,8 +25,11 @@
 #define UVERBS_FIRST_MINOR 192
 
 enum sysfs_kind {
+	SYSFS_REAL,   /* The tree has nothing to say of this file. */
+	SYSFS_SHARED, /* This folder of the real machine has entries of ours among its own. */
 	SYSFS_FOLDER,
-	SYSFS_LINK, /* Reading it gives its target. */
+	SYSFS_LINK,
+	SYSFS_TEXT, /* It stands in for a real file of /proc or /etc, and may be long. */
 	SYSFS_VALUE,
 	SYSFS_DESCRIPTION, /* This value can be written. */
 	SYSFS_UMAD,        /* The last three are device nodes. */
@@ -29,13 +39,17 @@ enum sysfs_kind {
 
 struct sysfs_attribute;
 
+/* Each folder on the way to a file narrows down what the file is about. */
 struct sysfs_file {
 	enum sysfs_kind kind;
-	const struct fabric *fabric;
 	const struct sysfs_attribute *attribute;
+	const struct fabric *fabric; /* Shared folders can do without these two. */
+	const struct host *host;
+	const struct pci_identity *driver;
 	const struct node *node;
 	const struct port *port; /* A file of a whole device has its first port. */
-	unsigned index; /* It indexes a table or the counters, or is a device's minor number. */
+	unsigned interface, minor;
+	unsigned index; /* It numbers the file among its like, as in a table. */
 };
 
 /* A file does not exist while its adapter is off. The other adapters keep their numbers. */
@@ -44,29 +58,40 @@ static inline bool sysfs_is_gone(const struct sysfs_file *file)
 	return file->node && file->node->faults.is_off;
 }
 
-/* An Ethernet port's network interface is named by its place on the bus, as udev would. */
-struct interface_name {
-	char text[16];
+static inline bool sysfs_is_value(const struct sysfs_file *file)
+{
+	return file->kind == SYSFS_VALUE || file->kind == SYSFS_DESCRIPTION;
+}
+
+/* It returns the folder "/". */
+struct sysfs_file sysfs_root(const struct fabric *fabric, const struct host *host);
+
+enum sysfs_claim {
+	CLAIM_NONE,
+	CLAIM_SHARED,
+	CLAIM_IF_FOUND, /* The real entry shows unless the host has one. */
+	CLAIM_ALWAYS,   /* The real entry is hidden. */
 };
-struct interface_name sysfs_interface(const struct fabric *fabric, const struct port *port);
-bool sysfs_may_be_interface(const char *name);
 
-/* This quick test takes a path as typed, or one part of it. False means that it is not ours. */
-bool sysfs_may_own(const char *path);
-/* It says whether a normalised path is ours, existing or not. All real RDMA classes are ours. */
-bool sysfs_owns(const char *path);
+/* It says whose an entry of a shared folder is. That takes no fabric. */
+enum sysfs_claim sysfs_claim(const struct sysfs_file *folder, const char *name);
 
-/*
- * It finds only what may change or act: no folder, link or PCI file. `path` must be normalised.
- * The file of a device that is gone is not found, but `file` describes it all the same.
- */
-bool sysfs_find(const struct fabric *fabric, const struct host *host, const char *path,
-                struct sysfs_file *file);
+/* It turns a folder into its entry, gone or not, or returns false and leaves it alone. */
+bool sysfs_enter(struct sysfs_file *file, const char *name);
+/* It does so for each name of a path that has no link, "." or ".." in it. */
+bool sysfs_descend(struct sysfs_file *file, const char *path);
 
-/* It writes the file's present contents and returns their length, or the -errno of a read. */
-int sysfs_read(const struct sysfs_file *file, char text[SYSFS_VALUE_MAX]);
-
-/* `visit` gets every folder and file, parents first and gone ones too, while it returns 0. */
-typedef int sysfs_visitor(void *context, const char *path, const struct sysfs_file *file);
+/* A visitor gets gone files too. The visits end once it returns anything but 0. */
+typedef int sysfs_visitor(void *context, const char *name, const struct sysfs_file *file);
+int sysfs_list(const struct sysfs_file *folder, sysfs_visitor *visit, void *context);
+/* It visits all that is in /sys, parents first, with whole paths for names. */
 int sysfs_walk(const struct fabric *fabric, const struct host *host, sysfs_visitor *visit,
                void *context);
+
+/* It writes a value, or a link's absolute target, and returns the length or -errno. */
+int sysfs_read(const struct sysfs_file *file, char *text);
+/* It does the same for the link at `path`, but with the relative target that Linux shows. */
+int sysfs_read_link(const struct sysfs_file *file, const char *path, char text[SYSFS_TEXT_MAX]);
+void sysfs_print(const struct sysfs_file *file, FILE *out);
+/* It returns the name of a file that is alone of its kind, or else what its like start with. */
+const char *sysfs_name(const struct sysfs_file *file);

@@ -6,6 +6,7 @@
 
 #include "base/bits.h"
 #include "base/scratch.h"
+#include "host/net/interface.h"
 #include "host/sysfs/attribute.h"
 #include "model/counters/counter.h"
 #include "model/link.h"
@@ -42,11 +43,6 @@ static int show_firmware(const struct sysfs_file *file, char *text)
 
 	/* An adapter without firmware has the file all the same. */
 	return SHOW("%s\n", chip_firmware(node_chip(file->node), version, sizeof(version)));
-}
-
-static bool is_adapter(const struct sysfs_file *file)
-{
-	return !node_is_switch(file->node);
 }
 
 static int show_state(const struct sysfs_file *file, char *text)
@@ -106,7 +102,7 @@ static int show_gid_interface(const struct sysfs_file *file, char *text)
 	if (!node_layer(file->node)->needs_grh ||
 	    !port_gid(file->fabric, file->port, file->index).guid)
 		return -EINVAL;
-	return SHOW("%s\n", sysfs_interface(file->fabric, file->port).text);
+	return SHOW("%s\n", interface_of_port(file->fabric, file->port).name);
 }
 
 static unsigned pkey_entries(const struct sysfs_file *file)
@@ -122,9 +118,9 @@ static unsigned counter_entries(const struct sysfs_file *file)
 	return node_profile(file->node)->agents ? CTR_FIRST_OPTIONAL : 0;
 }
 
-static const char *counter_file(const struct sysfs_file *, unsigned index)
+static const char *counter_file(const struct sysfs_file *file, char *)
 {
-	return counter_info[index].file;
+	return counter_info[file->index].file;
 }
 
 static_assert(CTR_COUNT * sizeof(uint64_t) <= SCRATCH_BYTES, "a port's counters have room");
@@ -151,37 +147,61 @@ SHOWS(show_abi_version, "%u\n", UMAD_ABI_VERSION);
 SHOWS(show_verbs_version, "%u\n", file->node ? VERBS_DRIVER_VERSION : VERBS_ABI_VERSION);
 SHOWS(show_device_name, "%s\n", file->node->device_name);
 SHOWS(show_port_number, "%u\n", file->port->number);
-SHOWS(show_device_number, "%u:%u\n", UMAD_DEVICE_MAJOR, file->index);
+SHOWS(show_device_number, "%u:%u\n", UMAD_DEVICE_MAJOR, file->minor);
+SHOWS(show_uevent, "NAME=%s\n", file->node->device_name);
+SHOWS(show_node_uevent, "MAJOR=%u\nMINOR=%u\nDEVNAME=infiniband/%s%u\n", UMAD_DEVICE_MAJOR,
+      file->minor,
+      file->minor == file->index                      ? "umad"
+      : file->minor == file->index + ISSM_FIRST_MINOR ? "issm"
+                                                      : "uverbs",
+      file->index);
+SHOWS(to_device_class, "/sys/class/infiniband");
+SHOWS(to_mad_class, "/sys/class/infiniband_mad");
+SHOWS(to_verbs_class, "/sys/class/infiniband_verbs");
+
+static unsigned port_numbers(const struct sysfs_file *file)
+{
+	return node_is_switch(file->node) ? 1 : 1 + file->node->port_count;
+}
+
+static bool choose_port(struct sysfs_file *file)
+{
+	file->port = node_port(file->fabric, file->node, file->index);
+	return node_has_port(file->node, file->index);
+}
 
 /* clang-format off */
+#define PARENT LINK("device", sysfs_show_parent, .exists = sysfs_has_function)
+
+static const struct sysfs_attribute port_attributes[] = {
+	TABLE("pkeys",          show_pkey, pkey_entries),
+	VALUE("state",          show_state),
+	VALUE("phys_state",     show_phys_state),
+	VALUE("lid",            show_lid),
+	VALUE("lid_mask_count", show_lmc),
+	VALUE("sm_lid",         show_sm_lid),
+	VALUE("sm_sl",          show_sm_sl),
+	VALUE("cap_mask",       show_capabilities),
+	VALUE("rate",           show_rate),
+	VALUE("link_layer",     show_link_layer),
+	TABLE("gids",           show_gid, gid_entries),
+	FOLDER("gid_attrs",     ROWS(TABLE("types", show_gid_type, gid_entries),
+	                             TABLE("ndevs", show_gid_interface, gid_entries))),
+	TABLE("counters",       show_counter, counter_entries, .label = counter_file),
+	{ .more = sysfs_driver_port_attributes },
+};
+
 const struct sysfs_attribute sysfs_device_attributes[] = {
+	FOLDER("ports", ROWS(FOLDER("", port_attributes, .count = port_numbers, .choose = choose_port))),
 	VALUE("node_type",      show_node_type),
 	VALUE("node_guid",      show_node_guid),
 	VALUE("sys_image_guid", show_system_guid),
 	VALUE("fw_ver",         show_firmware),
-	{ .name = "node_desc", .show = show_description, .kind = SYSFS_DESCRIPTION },
-	{ .name = "device", .show = sysfs_show_pci_link, .kind = SYSFS_LINK, .exists = is_adapter },
-	FOLDER("ports"),
+	{ "node_desc", SYSFS_DESCRIPTION, .show = show_description },
+	VALUE("uevent",         show_uevent),
+	LINK("subsystem",       to_device_class),
+	PARENT,
 	{ .more = sysfs_driver_attributes },
-};
-
-const struct sysfs_attribute sysfs_port_attributes[] = {
-	TABLE("pkeys",           show_pkey, pkey_entries),
-	VALUE("state",           show_state),
-	VALUE("phys_state",      show_phys_state),
-	VALUE("lid",             show_lid),
-	VALUE("lid_mask_count",  show_lmc),
-	VALUE("sm_lid",          show_sm_lid),
-	VALUE("sm_sl",           show_sm_sl),
-	VALUE("cap_mask",        show_capabilities),
-	VALUE("rate",            show_rate),
-	VALUE("link_layer",      show_link_layer),
-	TABLE("gids",            show_gid, gid_entries),
-	FOLDER("gid_attrs"),
-	TABLE("gid_attrs/types", show_gid_type, gid_entries),
-	TABLE("gid_attrs/ndevs", show_gid_interface, gid_entries),
-	TABLE("counters",        show_counter, counter_entries, .entry_name = counter_file),
-	{ .more = sysfs_driver_port_attributes },
 };
 
 const struct sysfs_attribute sysfs_mad_class_attributes[] = {
@@ -190,9 +210,12 @@ const struct sysfs_attribute sysfs_mad_class_attributes[] = {
 };
 
 const struct sysfs_attribute sysfs_mad_device_attributes[] = {
-	VALUE("ibdev", show_device_name),
-	VALUE("port",  show_port_number),
-	VALUE("dev",   show_device_number),
+	VALUE("ibdev",    show_device_name),
+	VALUE("port",     show_port_number),
+	VALUE("dev",      show_device_number),
+	VALUE("uevent",   show_node_uevent),
+	LINK("subsystem", to_mad_class),
+	PARENT,
 	{},
 };
 
@@ -205,6 +228,8 @@ const struct sysfs_attribute sysfs_verbs_device_attributes[] = {
 	VALUE("abi_version", show_verbs_version),
 	VALUE("ibdev",       show_device_name),
 	VALUE("dev",         show_device_number),
-	LINK("device",       sysfs_show_pci_link),
+	VALUE("uevent",      show_node_uevent),
+	LINK("subsystem",    to_verbs_class),
+	PARENT,
 	{},
 };

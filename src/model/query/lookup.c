@@ -22,16 +22,22 @@ struct matches {
 	bool one_host;
 };
 
+struct label node_guid_id(const struct node *node)
+{
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "%c-%016" PRIx64, node_type_letter(node->type),
+	         node->faults.true_guid ?: node->guid);
+	return label;
+}
+
 struct label node_id(const struct fabric *fabric, const struct node *node)
 {
 	struct label label;
 
-	if (node->id)
-		snprintf(label.text, sizeof(label.text), "%s",
-		         (const char *)arena_at(fabric, node->id));
-	else
-		snprintf(label.text, sizeof(label.text), "%c-%016" PRIx64,
-		         node_type_letter(node->type), node->faults.true_guid ?: node->guid);
+	if (!node->id)
+		return node_guid_id(node);
+	snprintf(label.text, sizeof(label.text), "%s", (const char *)arena_at(fabric, node->id));
 	return label;
 }
 
@@ -307,6 +313,48 @@ const struct host *lookup_whole_host(const struct fabric *fabric, const char *na
 	return host != NONE && !strcmp(host_name(fabric, &fabric->hosts[host]), name)
 	               ? &fabric->hosts[host]
 	               : nullptr;
+}
+
+/* One name may have a domain that the other lacks. */
+static bool is_same_hostname(const char *a, const char *b)
+{
+	while (*a && tolower((uint8_t)*a) == tolower((uint8_t)*b))
+		a++, b++;
+	return (!*a && (!*b || *b == '.')) || (*a == '.' && !*b);
+}
+
+const struct host *lookup_hostname(const struct fabric *fabric, const char *name)
+{
+	const struct host *found = nullptr;
+
+	for_each_host(host, fabric)
+	{
+		if (!is_same_hostname(name, host_hostname(fabric, host)))
+			continue;
+		if (!strcasecmp(name, host_hostname(fabric, host)))
+			return host;
+		found = found ?: host;
+	}
+	return found;
+}
+
+bool lookup_knows(const struct fabric *fabric, const char *name)
+{
+	for_each_host(host,
+	              fabric) if (is_same_hostname(name, host_name(fabric, host))) return true;
+	return find_matches(fabric, name).count;
+}
+
+unsigned adapter_ordinal(const struct fabric *fabric, const struct node *node)
+{
+	unsigned ordinal = 0;
+
+	for_each_adapter_of(other, fabric, &fabric->hosts[node->host]) {
+		if (other == node)
+			break;
+		ordinal++;
+	}
+	return ordinal;
 }
 
 const struct port *host_default_port(const struct fabric *fabric, const struct host *host)

@@ -9,7 +9,9 @@ struct label {
 	char text[DESCRIPTION_SIZE + 32];
 };
 
-/* It returns the id that the topology gave, or else the one that ibnetdiscover would. */
+/* It returns the id that ibnetdiscover gives. */
+struct label node_guid_id(const struct node *node);
+/* It returns the id that the topology gave, or else that one. */
 struct label node_id(const struct fabric *fabric, const struct node *node);
 /* It returns the description, or the id of a node that has none. */
 struct label node_label(const struct fabric *fabric, const struct node *node);
@@ -32,6 +34,13 @@ const struct host *lookup_machine(const struct fabric *fabric, const char *name,
 const struct host *node_machine(const struct fabric *fabric, const struct node *node);
 /* It returns null unless the name is a host's own, and not that of one of its adapters. */
 const struct host *lookup_whole_host(const struct fabric *fabric, const char *name);
+/* It goes by names on the network, which have no case and may have a domain. It may give null. */
+const struct host *lookup_hostname(const struct fabric *fabric, const char *name);
+/* It tells whether any node or host has this name, in either way, and perhaps more than one. */
+bool lookup_knows(const struct fabric *fabric, const char *name);
+
+/* It counts the adapters that come before this one on its host. */
+unsigned adapter_ordinal(const struct fabric *fabric, const struct node *node);
 
 /* A program that names no port works on this one, which is the first with a link. */
 const struct port *host_default_port(const struct fabric *fabric, const struct host *host);

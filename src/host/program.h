@@ -1,0 +1,18 @@
+/* These say how a program is started on a host. They are safe in a child of vfork(). */
+#pragma once
+
+#include <limits.h>
+
+#include "base/util.h"
+
+/*
+ * It looks for a program as execvp() does, in the folders of `search`, which may be null. It
+ * returns 0 or -errno, and on success moves `*search` on, so that another call finds the next.
+ */
+int program_find(const char *name, const char **search, char path[PATH_MAX]);
+
+/* A static or Go program makes its own system calls, and so does a script that one of those runs.
+ */
+bool program_bypasses_libc(const char *path);
+
+bool program_is_ssh(const char *path);

@@ -1,0 +1,75 @@
+/* These files of /proc and /etc tell a program which host it is on, and what others there are. */
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/direct.h"
+#include "host/net/interface.h"
+#include "host/sysfs/attribute.h"
+#include "model/query/lookup.h"
+
+static void print_hostname(const struct sysfs_file *file, FILE *out)
+{
+	fprintf(out, "%s\n", host_hostname(file->fabric, file->host));
+}
+
+/* UCX tells hosts apart by the XOR of this id's halves, so both are random. */
+static void print_boot_id(const struct sysfs_file *file, FILE *out)
+{
+	struct random random = { random_mix(file->fabric->image->id) +
+		                 (file->host - file->fabric->hosts) };
+	uint64_t high = random_next(&random), low = random_next(&random);
+
+	fprintf(out, "%08x-%04x-4%03x-%04x-%012" PRIx64 "\n", (uint32_t)(high >> 32),
+	        (uint16_t)(high >> 16), (unsigned)(high & 0xfff), 0x8000 | (unsigned)(low >> 50),
+	        low & 0xffffffffffff);
+}
+
+/*
+ * Go's resolver reads this, and returns every address that it has for a name. So a real line that
+ * names an emulated host is left out.
+ */
+static void print_real_hosts(const struct sysfs_file *file, FILE *out)
+{
+	int fd = (int)DIRECT(openat, AT_FDCWD, "/etc/hosts", O_RDONLY | O_CLOEXEC);
+	FILE *real = fd < 0 ? nullptr : fdopen(fd, "r");
+	char *line = nullptr;
+	size_t room = 0;
+
+	while (real && getline(&line, &room, real) > 0) {
+		char *rest = line, *word;
+
+		*strchrnul(line, '#') = '\0';
+		for (unsigned count = 0; (word = strtok_r(nullptr, " \t\r\n", &rest)); count++)
+			if (!count || !lookup_hostname(file->fabric, word))
+				fprintf(out, count ? " %s" : "%s", word);
+		fputc('\n', out);
+	}
+	free(line);
+	if (real)
+		fclose(real);
+}
+
+static void print_hosts(const struct sysfs_file *file, FILE *out)
+{
+	const struct fabric *fabric = file->fabric;
+
+	print_real_hosts(file, out);
+	for_each_host(host, fabric) if (host_address(fabric, host)) fprintf(
+		out, "%s %s\n", inet_ntoa((struct in_addr){ htonl(host_address(fabric, host)) }),
+		host_hostname(fabric, host));
+}
+
+const struct sysfs_attribute sysfs_etc_files[] = {
+	TEXT("hostname", print_hostname),
+	TEXT("hosts", print_hosts),
+	{},
+};
+
+const struct sysfs_attribute sysfs_kernel_files[] = {
+	TEXT("hostname", print_hostname),
+	SHARED("random", ROWS(TEXT("boot_id", print_boot_id))),
+	{},
+};

@@ -1,0 +1,57 @@
+/* The real machine's RDMA devices, their PCI functions and its interfaces are hidden in /sys. */
+#include "base/direct.h"
+#include "base/text.h"
+#include "host/vfs/place.h"
+
+#define VENDOR_MELLANOX 0x15b3
+
+static bool is_pci_address(const char *name)
+{
+	uint64_t part;
+
+	return take_hex(&name, &part) && take_text(&name, ":") && take_hex(&name, &part) &&
+	       take_text(&name, ":") && take_hex(&name, &part) && take_text(&name, ".") &&
+	       take_hex(&name, &part) && !*name;
+}
+
+static uint64_t read_number(int function, const char *name)
+{
+	char path[48], text[16];
+	uint64_t number;
+
+	sprintf(path, "/proc/self/fd/%d/%s", function, name);
+	return take_hex(&(const char *){ direct_read_text(path, text, sizeof(text)) }, &number)
+	               ? number
+	               : 0;
+}
+
+/* A vendor's tools would find an adapter whose driver is not loaded. */
+static bool is_adapter(int function)
+{
+	uint64_t class = read_number(function, "class") >> 8;
+
+	/* These classes are two of InfiniBand's, and Omni-Path's. */
+	return class == 0x0207 || class == 0x0c06 || class == 0x0208 ||
+	       read_number(function, "vendor") == VENDOR_MELLANOX ||
+	       !DIRECT(faccessat, function, "infiniband", F_OK);
+}
+
+bool path_is_hidden(const char *path)
+{
+	const char *name = strrchr(path, '/') + 1, *rest = path;
+	bool is_hidden;
+	int function;
+
+	if (!take_text(&rest, "/sys/"))
+		return false;
+	if (take_text(&name, "infiniband") ||
+	    (take_text(&rest, "devices/") && !strcmp(name, "net")))
+		return true;
+	function =
+		is_pci_address(name) ? (int)DIRECT(openat, AT_FDCWD, path, O_PATH | O_CLOEXEC) : -1;
+	if (function < 0)
+		return false;
+	is_hidden = is_adapter(function);
+	DIRECT(close, function);
+	return is_hidden;
+}

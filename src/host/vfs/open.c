@@ -1,0 +1,127 @@
+#include "host/vfs/open.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/direct.h"
+#include "base/scratch.h"
+
+static_assert(2 * SYSFS_VALUE_MAX <= SCRATCH_BYTES, "a value has room beside its last one");
+
+int place_refuse(const struct place *place, enum file_change change)
+{
+	/* Others are stopped by the folder's mode. Root finds that sysfs lacks the operation. */
+	int for_entry = geteuid() || change == CHANGE_CREATE ? -EACCES : -EPERM;
+	bool adds = change == CHANGE_CREATE || change == CHANGE_ADD;
+
+	if (place->failure)
+		return adds && place->failure == -ENOENT && place->lacks_only_last ? for_entry
+		                                                                   : place->failure;
+	if (adds)
+		return -EEXIST;
+	return change == CHANGE_REMOVE ? for_entry : change == CHANGE_SIZE ? -EACCES : -EPERM;
+}
+
+int place_judge_open(const struct place *place, int flags)
+{
+	enum sysfs_kind kind = place->file.kind;
+
+	if (flags & O_PATH)
+		flags &= O_PATH | O_DIRECTORY;
+	if (place->failure)
+		return flags & O_CREAT ? place_refuse(place, CHANGE_CREATE) : place->failure;
+	if (flags & O_CREAT && flags & O_EXCL)
+		return -EEXIST;
+	if (kind == SYSFS_FOLDER)
+		return (flags & O_TMPFILE) == O_TMPFILE          ? -EOPNOTSUPP
+		       : flags & (O_ACCMODE | O_CREAT | O_TRUNC) ? -EISDIR
+		                                                 : 0;
+	if (flags & O_DIRECTORY)
+		return -ENOTDIR;
+	if (kind == SYSFS_LINK)
+		return flags & O_PATH ? 0 : -ELOOP;
+	return flags & O_ACCMODE && kind < SYSFS_DESCRIPTION ? -EACCES : 0;
+}
+
+static int file_of(const char *text, ssize_t length, const char *path, int flags)
+{
+	int fd = length < 0 ? (int)length : label_make_file(path, flags);
+
+	if (fd < 0 || DIRECT(pwrite64, fd, text, length, 0) == length)
+		return fd;
+	DIRECT(close, fd);
+	return -ENOMEM;
+}
+
+static int open_text(const struct place *place, int flags)
+{
+	char *text = nullptr;
+	size_t length = 0;
+	FILE *out = open_memstream(&text, &length);
+	int fd;
+
+	if (!out)
+		return -ENOMEM;
+	sysfs_print(&place->file, out);
+	fd = fclose(out) ? -ENOMEM : file_of(text, (ssize_t)length, place->path, flags);
+	free(text);
+	return fd;
+}
+
+int place_open(const struct place *place, int flags)
+{
+	char *text;
+	int fd;
+
+	if (place->file.kind == SYSFS_FOLDER)
+		return label_make_folder(place->path, flags,
+		                         identity_value(place->process->identity, IDENTITY_FOLDER));
+	if (flags & O_PATH)
+		return label_make_file(place->path, flags);
+	if (place->file.kind == SYSFS_TEXT)
+		return open_text(place, flags);
+	if (!fabric_is_served(place->file.fabric))
+		return -ENODEV;
+	text = scratch_take();
+	fd = text ? file_of(text, sysfs_read(&place->file, text), place->path, flags) : -ENOMEM;
+	scratch_give_back(text);
+	return fd;
+}
+
+bool value_find(const struct session *session, const char *path, struct sysfs_file *file)
+{
+	*file = sysfs_root(&session->fabric, session->host);
+	return sysfs_descend(file, path) && sysfs_is_value(file);
+}
+
+static bool refresh(int fd, const struct sysfs_file *file, char *now, char *then)
+{
+	int length = sysfs_read(file, now);
+	long old_length = DIRECT(pread64, fd, then, SYSFS_VALUE_MAX, 0);
+	bool is_there = length != -ENODEV;
+
+	length = is_there ? length : 0;
+	if (length >= 0 && (old_length != length || memcmp(now, then, length) != 0) &&
+	    DIRECT(pwrite64, fd, now, length, 0) == length && length < old_length)
+		DIRECT(ftruncate, fd, length);
+	return is_there;
+}
+
+bool value_refresh(int fd, const struct sysfs_file *file)
+{
+	char *room = scratch_take();
+	bool is_there = !room || refresh(fd, file, room, room + SYSFS_VALUE_MAX);
+
+	scratch_give_back(room);
+	return is_there;
+}
+
+/* cp looks for holes in a file that has no blocks, and would pad its copy up to one. */
+off_t value_seek(off_t offset, int whence)
+{
+	if (whence == SEEK_END)
+		return offset < -SYSFS_VALUE_MAX ? -EINVAL : SYSFS_VALUE_MAX + offset;
+	if (offset < 0 || offset >= SYSFS_VALUE_MAX)
+		return -ENXIO;
+	return whence == SEEK_HOLE ? SYSFS_VALUE_MAX : offset;
+}
