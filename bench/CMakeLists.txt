@@ -6,3 +6,8 @@ set_target_properties(gets PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
 
 add_executable(sockets sockets.c)
 set_target_properties(sockets PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+
+add_executable(files files.c ../src/base/clock.c)
+add_executable(static_files files.c ../src/base/clock.c)
+target_link_options(static_files PRIVATE -static)
+set_target_properties(files static_files PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)

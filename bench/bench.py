@@ -1,6 +1,7 @@
 """Measures fauxfab beside ibsim in one run, with the same files, tools and options."""
 import argparse
 import json
+import os
 import socket
 import subprocess
 import tempfile
@@ -8,7 +9,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
-from typing import Callable, Iterator
+from typing import Callable, Iterator, Sequence
 
 from emulators import BUILD, FAUXFAB, NAME, Emulator, fauxfab, ibsim, timed
 
@@ -166,6 +167,47 @@ def show_opa(folder: Path) -> None:
           f"{show(ours, 's')} | {ours / (ours + theirs):.0%} of both |", flush=True)
 
 
+def time_files(prefix: Sequence[str], program: str, folder: Path,
+               paths: Sequence[str]) -> list[list[float]]:
+    """For stat and then for open-read-close: the medians alone, under `prefix`, and of the ratio.
+
+    The two programs take short turns on one processor, so that noise meets both alike.
+    """
+    pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    sides = [subprocess.Popen([*pinned, *words, BUILD / "bench" / program], cwd=folder, text=True,
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+             for words in ([], prefix)]
+
+    def turn(side: subprocess.Popen[str], path: str) -> list[float]:
+        assert side.stdin and side.stdout
+        print(path, file=side.stdin, flush=True)
+        return [float(word) for word in side.stdout.readline().split()]
+    rounds = [list(zip(*map(turn, sides, paths))) for _ in range(200)]
+    for side in sides:
+        side.communicate()
+    return [[median(alone for alone, _ in pairs), median(ours for _, ours in pairs),
+             median(ours / alone for alone, ours in pairs)] for pairs in zip(*rounds)]
+
+
+def show_files(folder: Path) -> None:
+    """A table of its own, of what a program pays for being on an emulated host."""
+    (folder / "own").write_text("text")
+    counter = "/sys/class/infiniband/mlx5_0/ports/1/counters/port_xmit_data"
+    cases = {"Its own file, by a relative path": ("files", "own", "own"),
+             "Its own file, by an absolute path": ("files", *[str(folder / "own")] * 2),
+             "A counter, beside one of the real sysfs": (
+                 "files", "/sys/class/net/lo/statistics/rx_bytes", counter),
+             "A static program's own file": ("static_files", "own", "own")}
+    print("\n| File | Calls | Alone | Under `exec` | Cost |\n|---|---|--:|--:|--:|")
+    with fauxfab(write_topology(folder, 648), "builtin") as emulator:
+        for name, (program, *paths) in cases.items():
+            for calls, (alone, ours, ratio) in zip(
+                    ("`stat`", "open, read, close"),
+                    time_files(emulator.prefix, program, folder, paths)):
+                print(f"| {name} | {calls} | {alone / 1e3:.3g} us | {ours / 1e3:.3g} us | "
+                      f"{ratio:.2f}x |", flush=True)
+
+
 SHAPES = ["fattree:16,radix=8", "torus:16x16x16", f"fattree:{LARGEST},radix=64"]
 COMMANDS = ["exec -- true", "exec -- ibstat", "status", "trace host1 host16", "link down host2",
             "wait", "node off host3", "link connect host4 host5", "mend", "exec -- saquery NR",
@@ -190,7 +232,7 @@ def show_commands(folder: Path) -> None:
 
 
 ALONE = {"traffic": show_traffic, "verbs": show_verbs, "opa": show_opa,
-         "commands": show_commands}
+         "files": show_files, "commands": show_commands}
 
 
 def main() -> None:

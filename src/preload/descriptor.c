@@ -246,9 +246,7 @@ static int closed(bool was_held, int result)
 
 WRAPPER int close(int fd)
 {
-	bool held = closing(fd);
-
-	return closed(held, REAL(close)(fd));
+	return closing(fd) ? closed(true, REAL(close)(fd)) : REAL(close)(fd);
 }
 
 WRAPPER int fclose(FILE *stream)

@@ -25,21 +25,35 @@ WRAPPER int fstat(int fd, struct stat *status)
 }
 ALSO(fstat64, fstat);
 
-WRAPPER int fstatat(int folder_fd, const char *path, struct stat *status, int flags)
+[[gnu::noinline]] static int stat_any(int folder_fd, const char *path, struct stat *status,
+                                      int flags)
 {
 	REDIRECT to = path_redirect_at(folder_fd, path, flags);
 
 	return to.ours ? (int)libc_result(place_stat(to.ours, status))
 	               : REAL(fstatat)(folder_fd, to.path, status, flags);
 }
+
+WRAPPER int fstatat(int folder_fd, const char *path, struct stat *status, int flags)
+{
+	return (path_is_plain(folder_fd, path) ? REAL(fstatat) : stat_any)(folder_fd, path, status,
+	                                                                   flags);
+}
 ALSO(fstatat64, fstatat);
 
-WRAPPER int statx(int folder_fd, const char *path, int flags, unsigned mask, struct statx *status)
+[[gnu::noinline]] static int statx_any(int folder_fd, const char *path, int flags, unsigned mask,
+                                       struct statx *status)
 {
 	REDIRECT to = path_redirect_at(folder_fd, path, flags);
 
 	return to.ours ? (int)libc_result(place_statx(to.ours, status))
 	               : REAL(statx)(folder_fd, to.path, flags, mask, status);
+}
+
+WRAPPER int statx(int folder_fd, const char *path, int flags, unsigned mask, struct statx *status)
+{
+	return (path_is_plain(folder_fd, path) ? REAL(statx) : statx_any)(folder_fd, path, flags,
+	                                                                  mask, status);
 }
 
 WRAPPER int stat(const char *path, struct stat *status)

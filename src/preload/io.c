@@ -42,7 +42,8 @@ static ssize_t read_for(const void *caller, int fd, void *buffer, size_t size)
 
 WRAPPER ssize_t read(int fd, void *buffer, size_t size)
 {
-	return read_for(CALLER, fd, buffer, size);
+	return descriptor_noted_kind(fd) == FD_FOREIGN ? REAL(read)(fd, buffer, size)
+	                                               : read_for(CALLER, fd, buffer, size);
 }
 
 WRAPPER ssize_t __read_chk(int fd, void *buffer, size_t size, size_t room)

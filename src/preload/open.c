@@ -52,11 +52,18 @@ static struct redirect redirect_open(int folder_fd, const char *path, int flags)
 	return path_redirect_how(folder_fd, path, &(struct open_how){ .flags = (unsigned)flags });
 }
 
-static int open_any(int folder_fd, const char *path, int flags, mode_t mode)
+[[gnu::noinline]] static int open_resolved(int folder_fd, const char *path, int flags, mode_t mode)
 {
 	REDIRECT to = redirect_open(folder_fd, path, flags);
 
 	return open_redirected(folder_fd, &to, flags, mode);
+}
+
+static ALWAYS_INLINE int open_any(int folder_fd, const char *path, int flags, mode_t mode)
+{
+	return path_is_plain(folder_fd, path)
+	               ? descriptor_note_foreign(REAL(openat)(folder_fd, path, flags, mode))
+	               : open_resolved(folder_fd, path, flags, mode);
 }
 
 static mode_t mode_argument(int flags, va_list arguments)

@@ -45,9 +45,14 @@ static bool is_empty(const char *path)
 	return !path || !*path;
 }
 
+bool path_is_plain(int folder_fd, const char *path)
+{
+	return !is_empty(path) && !path_may_lead_in(path) && (*path == '/' || !is_near(folder_fd));
+}
+
 static bool needs_resolving(int folder_fd, const char *path)
 {
-	return !is_empty(path) && (path_may_lead_in(path) || (*path != '/' && is_near(folder_fd)));
+	return !is_empty(path) && !path_is_plain(folder_fd, path);
 }
 
 [[gnu::noinline]] static struct redirect resolve(int folder_fd, const char *path,

@@ -11,6 +11,12 @@ struct redirect {
 	struct place *place;      /* It is null if the path needed no resolving. */
 };
 
+/*
+ * It is true for a path that surely is the real kernel's. The commonest wrappers then jump to libc,
+ * because each return that follows a system call is mispredicted.
+ */
+bool path_is_plain(int folder_fd, const char *path);
+
 /* All of these keep errno. A relative path starts at `folder_fd`, and an empty one is not ours. */
 struct redirect path_redirect(int folder_fd, const char *path, bool follows);
 /* It takes the flags of the calls that end in "at", by which an empty path may be ours. */

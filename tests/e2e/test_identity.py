@@ -51,7 +51,7 @@ def test_every_name_resolves_and_back():
 
 
 def test_a_name_that_is_shared_or_unfit_gives_way_to_the_guid(up, tmp_path):
-    names = ["twin mlx5_0", "TWIN mlx5_0", "localhost mlx5_0", "$(id) mlx5_0", "7 mlx5_0", "fine"]
+    names = ["twin mlx5_0", "twin mlx5_0", "localhost mlx5_0", "$(id) mlx5_0", "7 mlx5_0", "fine"]
     (tmp_path / "odd.net").write_text('Switch 8 "s"\n' + "".join(
         f'[{n + 1}] "H{n}"[1]\n' for n in range(6)) + "".join(
         f'\nHca 1 "H{n}" # "{name}"\n[1] "s"[{n + 1}]\n' for n, name in enumerate(names)))

@@ -88,7 +88,7 @@ def compare_views(has_preload):
 
 @pytest.mark.parametrize("is_supervised", [False, True])
 @pytest.mark.parametrize("topology, options, names", [
-    ("rail:2,adapters=2", "--with-roce", "lo eth0 ib0 ib1 enP4011p3s0"),
+    ("rail:2,rails=2", "--with-roce", "lo eth0 ib0 ib1 enP4011p3s0"),
     ("star:2", "--device hfi1", "lo eth0 ib0"), ("star:2", "--device hns", "lo eth0 enP4011p1s0"),
 ])
 def test_all_views_agree(up, topology, options, names, is_supervised):

@@ -80,7 +80,7 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Get_processor_name(name, &length);
     MPI_Bcast(bytes, sizeof(bytes), MPI_CHAR, 0, MPI_COMM_WORLD);
-    printf("%s\n", name);
+    printf(" %s \n", name);
     return MPI_Finalize();
 }
 """

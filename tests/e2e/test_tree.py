@@ -71,7 +71,7 @@ def walk_in_python(*roots):
 def host(tmp_path_factory):
     """It has two kinds of adapter. `tree` has the lines of its real folder."""
     folder = tmp_path_factory.mktemp("tree")
-    with Fabric("rail:2,adapters=2", "--with-roce", "host2", folder) as fabric:
+    with Fabric("rail:2,rails=2", "--with-roce", "host2", folder) as fabric:
         fabric.cli("clock pause")
         fabric.cli("sysfs --host host2 --once sys")
         tops = [f"/sys/{top}" for top in (folder / "sys/.fauxfab").read_text().split()]

@@ -14,23 +14,29 @@ bool sysfs_has_function(const struct sysfs_file *file)
 	return file->node && !node_is_switch(file->node);
 }
 
+/* Every path to a device has the address in it twice, so these do without printf(). */
 struct pci_address sysfs_pci_address(const struct sysfs_file *file)
 {
-	struct pci_address address;
+	unsigned bus = 1 + adapter_ordinal(file->fabric, file->node);
+	struct pci_address address = { PCI_DOMAIN "bb:00.0" };
 
-	snprintf(address.text, sizeof(address.text), PCI_DOMAIN "%02x:00.0",
-	         1 + adapter_ordinal(file->fabric, file->node));
+	for (unsigned i = 0; i < 2; i++)
+		address.text[strlen(PCI_DOMAIN) + i] = "0123456789abcdef"[i ? bus % 16 : bus / 16];
 	return address;
 }
 
 int sysfs_show_parent(const struct sysfs_file *file, char *text)
 {
-	struct pci_address address;
+	char *end = stpcpy(text,
+	                   sysfs_has_function(file) ? "/sys/devices/pci" : "/sys/devices/virtual");
 
-	if (!sysfs_has_function(file))
-		return SHOW("/sys/devices/virtual");
-	address = sysfs_pci_address(file);
-	return SHOW("/sys/devices/pci%.7s/%s", address.text, address.text);
+	if (sysfs_has_function(file)) {
+		struct pci_address address = sysfs_pci_address(file);
+
+		end = mempcpy(end, address.text, strlen(PCI_DOMAIN "bb"));
+		end = stpcpy(stpcpy(end, "/"), address.text);
+	}
+	return (int)(end - text);
 }
 
 static const struct pci_identity *pci_of(const struct sysfs_file *file)

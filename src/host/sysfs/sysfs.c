@@ -23,8 +23,10 @@ const char *sysfs_name(const struct sysfs_file *file)
 /* It returns what follows the row's part of the name, or null if the name is not the row's. */
 static const char *name_ending(const struct sysfs_attribute *row, const char *name)
 {
-	return (!*row->name || take_text(&name, row->name)) && (row->count || !*name) ? name
-	                                                                              : nullptr;
+	for (const char *start = row->name; *start; start++)
+		if (*start != *name++)
+			return nullptr;
+	return row->count || !*name ? name : nullptr;
 }
 
 enum sysfs_claim sysfs_claim(const struct sysfs_file *folder, const char *name)

@@ -141,8 +141,21 @@ static const char *label_driver(const struct sysfs_file *file, char *)
 	return file->driver->driver;
 }
 
-LABELS(label_bus, "%.2s", sysfs_pci_address(file).text + strlen(PCI_DOMAIN));
-LABELS(label_function, "%s", sysfs_pci_address(file).text + strlen(PCI_DOMAIN));
+static const char *label_function(const struct sysfs_file *file, char *room)
+{
+	struct pci_address address = sysfs_pci_address(file);
+
+	return (char *)memcpy(room, address.text, sizeof(address.text)) + strlen(PCI_DOMAIN);
+}
+
+static const char *label_bus(const struct sysfs_file *file, char *room)
+{
+	const char *label = label_function(file, room);
+
+	*strrchr(room, ':') = '\0';
+	return label;
+}
+
 LABELS(label_minor, "%u", file->minor);
 
 /* This defines the `show` of a link to a folder in the device's parent. */

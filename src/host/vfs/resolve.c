@@ -25,7 +25,7 @@ static bool starts_with_any(const char *text, const char *const *starts)
 
 #define STARTS_WITH(text, ...) starts_with_any(text, (const char *const[]){ __VA_ARGS__, nullptr })
 
-static bool leads_in_from_root(const char *path)
+[[gnu::noinline]] static bool leads_in_from_root(const char *path)
 {
 	while (*path == '/' || (*path == '.' && path[1] == '/'))
 		path++;
@@ -43,18 +43,33 @@ static bool leads_in_from_root(const char *path)
 }
 
 /* Any ".." may reach the root. Behind a link of the user's own, only our names give a hint. */
+[[gnu::noinline]] static bool leads_in_from_name(const char *name)
+{
+	if (take_name(&name, ".."))
+		return leads_in_from_root(name);
+	return take_text(&name, PCI_DOMAIN) ||
+	       (take_text(&name, "infiniband") && (!*name || *name == '/' || *name == '_'));
+}
+
+#define BEGINS(text, letters) ((text)[0] == (letters)[0] && (text)[1] == (letters)[1])
+
+/* Every call on a file comes here, so two letters of each name settle nearly all. */
 bool path_may_lead_in(const char *path)
 {
-	for (const char *name = path;; name++) {
-		const char *rest = name;
+	const char *name = path + (*path == '/');
 
-		if (((name == path || take_name(&rest, "..")) && leads_in_from_root(rest)) ||
-		    take_text(&rest, PCI_DOMAIN) ||
-		    (take_text(&rest, "infiniband") && (!*rest || *rest == '/' || *rest == '_')))
+	if ((BEGINS(name, "sy") || BEGINS(name, "de") || BEGINS(name, "pr") || BEGINS(name, "et") ||
+	     BEGINS(name, "./") || *name == '/') &&
+	    leads_in_from_root(name))
+		return true;
+	do {
+		if ((BEGINS(name, "..") || BEGINS(name, "in") || BEGINS(name, PCI_DOMAIN)) &&
+		    leads_in_from_name(name))
 			return true;
-		if (!(name = strchr(name, '/')))
-			return false;
-	}
+		while (*name && *name != '/')
+			name++;
+	} while (*name++);
+	return false;
 }
 
 bool folder_is_near(char *target)
