@@ -5,12 +5,14 @@
  * All of this runs in children of vfork() too, so its memory is on the stack.
  */
 #include <alloca.h>
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/direct.h"
 #include "base/text.h"
 #include "host/program.h"
 #include "preload/libc.h"
@@ -80,7 +82,8 @@ struct launch {
 	char *const *words, *const *environment;
 	/* It makes libc's call with the members above. */
 	int (*start)(const struct launch *launch);
-	int fd;
+	int fd, flags; /* These three are the arguments of execveat(). */
+	const char *at;
 	pid_t *pid;
 	const posix_spawn_file_actions_t *actions;
 	const posix_spawnattr_t *attributes;
@@ -207,16 +210,24 @@ EXECUTES_LIST(execl, false, false)
 EXECUTES_LIST(execle, false, true)
 EXECUTES_LIST(execlp, true, false)
 
-/* The descriptor may close at the exec, so this way has no path to give to a supervisor. */
 static int start_by_descriptor(const struct launch *launch)
 {
-	return REAL(fexecve)(launch->fd, launch->words, launch->environment);
+	return (int)libc_result(DIRECT(execveat, launch->fd, launch->name ?: launch->at,
+	                               launch->words, launch->environment, launch->flags));
+}
+
+/* A descriptor may close at the exec, so a path from one is none to give to a supervisor. */
+WRAPPER int execveat(int fd, const char *path, char *const words[], char *const environment[],
+                     int flags)
+{
+	return launch_on_host(
+		(struct launch){ *path == '/' || (*path && fd == AT_FDCWD) ? path : nullptr, false,
+	                         words, environment, start_by_descriptor, fd, flags, path });
 }
 
 WRAPPER int fexecve(int fd, char *const words[], char *const environment[])
 {
-	return launch_on_host(
-		(struct launch){ nullptr, false, words, environment, start_by_descriptor, fd });
+	return execveat(fd, "", words, environment, AT_EMPTY_PATH);
 }
 
 static int start_by_spawn(const struct launch *launch)
@@ -233,7 +244,7 @@ static int start_by_spawn(const struct launch *launch)
 	                     char *const environment[])                                            \
 	{                                                                                          \
 		return launch_on_host((struct launch){ name, searches, words, environment,         \
-		                                       start_by_spawn, -1, pid, actions,           \
+		                                       start_by_spawn, .pid = pid, actions,        \
 		                                       attributes });                              \
 	}
 

@@ -4,6 +4,7 @@ A walk prints a line for each entry: d, f or l, the path, and in hex the content
 """
 import errno
 import os
+import random
 import re
 import stat
 import subprocess
@@ -177,6 +178,32 @@ def take_odd_paths():
 @pytest.mark.parametrize("way", WAYS)
 def test_odd_paths(host, way):
     host.run([*WAYS[way], *guest_command(take_odd_paths)])
+
+
+def outcome(top, path):
+    try:
+        return (stat.S_IFMT(os.lstat(top + path).st_mode),
+                os.path.realpath(top + path).removeprefix(top))
+    except OSError as error:
+        return error.errno
+
+
+def wander(seed, copy):
+    """The kernel resolves each path in the real folder. Each step that works is built on."""
+    chance, path = random.Random(seed), ""
+    for _ in range(3000):
+        if not os.path.realpath(copy + path).startswith(copy + FUNCTION[4:]) or len(path) > 200:
+            path = chance.choice(["/class/infiniband/mlx5_0", "/class/net/ib0", "/dev/char/231:0"])
+        names = os.listdir(copy + path) if os.path.isdir(copy + path) else []
+        longer = f"{path}/{chance.choice(chance.choice([['.', '..', '', 'x'], names or ['x']]))}"
+        assert outcome("/sys", longer) == outcome(copy, longer), longer
+        path = longer if os.path.isdir(copy + longer) or chance.random() < 0.1 else path
+        path = path if os.path.exists(copy + path) else ""
+
+
+@pytest.mark.parametrize("seed, way", enumerate(WAYS))
+def test_random_paths(host, seed, way):
+    host.run([*WAYS[way], *guest_command(wander, seed, str(host.cwd / "sys"))])
 
 
 @on_host("h02")

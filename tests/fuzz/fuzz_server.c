@@ -11,6 +11,7 @@
 
 #include "base/shared.h"
 #include "fuzz/input.h"
+#include "host/net/netlink.h"
 #include "ipc/message.h"
 #include "model/query/lookup.h"
 #include "server/server.h"
@@ -37,6 +38,7 @@ static struct client {
 	int lines[LINES], answers[2];
 	struct umad_area *area;
 	struct event *turn;
+	struct netlink_opening netlink;
 	uint32_t port;
 	unsigned turns;
 	uint64_t now_ns;
@@ -60,6 +62,9 @@ static size_t make_body(unsigned call, unsigned choice, void *body)
 		return START(struct ib_user_mad_reg_req2, .qpn = qp,
 		             .mgmt_class = choice & 4 ? class : 0, .mgmt_class_version = 1,
 		             .method_mask = { 6 }, .rmpp_version = qp);
+	if (call == CALL_BIND || call == CALL_FIND_PORT)
+		return START(struct binding, { ip_from_v4(0x7f120000 + choice), choice },
+		             IPPROTO_TCP);
 	if (call == CALL_CONNECT)
 		return START(struct context_address, choice / 2 % 16, 1 + choice % 2);
 	if (call == CALL_REPORT)
@@ -109,7 +114,10 @@ static void ask_netlink(unsigned choice, struct input *input)
 			struct nlattr header;
 			uint32_t value;
 		} attributes[2];
-	} request = { { sizeof(request), RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, choice % 32),
+	} request = { { sizeof(request),
+		        client.netlink.protocol == NETLINK_RDMA
+		                ? RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, choice % 32)
+		                : choice % 32,
 		        choice & 32 ? NLM_F_DUMP : NLM_F_ACK },
 		      { { { 8, RDMA_NLDEV_ATTR_DEV_INDEX }, 0 },
 		        { { 8, RDMA_NLDEV_ATTR_PORT_INDEX }, 1 } } };
@@ -127,6 +135,11 @@ static void reopen(const struct server *server, unsigned line, struct input *inp
 		                 (int32_t)input_size(input, line == NETLINK ? 0 : client.port,
 		                                     64) };
 
+	if (line == NETLINK) {
+		client.netlink.protocol = input_take(input, 1) % 2 ? NETLINK_ROUTE : NETLINK_RDMA;
+		first.body = &client.netlink;
+		first.body_size = sizeof(client.netlink);
+	}
 	if (client.lines[line])
 		close(client.lines[line]);
 	client.lines[line] = socket_connect(server->folder->path);

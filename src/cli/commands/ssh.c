@@ -91,7 +91,10 @@ static int run_on(const char *name, const struct fabric *fabric, const struct ho
 	int status;
 
 	if (given->refused || (given->is_subsystem && !command)) {
-		say("ssh to an emulated host has no %s", given->refused ?: "such subsystem");
+		say("ssh to an emulated host has no %s",
+		    given->refused
+		            ?: "subsystem but sftp, which needs sftp-server on this machine; try "
+		               "scp -O");
 		free(command);
 		return EXIT_SSH_FAILED;
 	}

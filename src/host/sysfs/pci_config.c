@@ -118,7 +118,8 @@ int sysfs_show_pci_vpd(const struct sysfs_file *file, char *bytes)
 	char serial[16], *at = fields + 3;
 	uint8_t sum = 0;
 
-	sprintf(serial, "FF%010" PRIX64, file->node->guid & 0xffffffffff);
+	/* The blanks end the number for scripts that read this file as text. */
+	sprintf(serial, "FF%010" PRIX64 "   ", file->node->guid & 0xffffffffff);
 	at = put_keyword(at, "PN", chip->name);
 	at = put_keyword(at, "EC", "A1");
 	at = put_keyword(at, "SN", serial);
