@@ -44,7 +44,7 @@ void let_go_of(int last_standard, int kept)
 {
 	int null = open("/dev/null", O_RDWR);
 
-	for (int fd = 0; fd <= last_standard; fd++)
+	for (int fd = 0; null >= 0 && fd <= last_standard; fd++)
 		dup2(null, fd);
 	close(null);
 	close_range(STDERR_FILENO + 1, kept - 1, 0);

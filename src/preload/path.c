@@ -90,18 +90,19 @@ struct redirect folder_redirect(int fd)
 
 struct redirect descriptor_redirect(int fd)
 {
-	struct redirect redirect = {};
+	struct place *place = nullptr;
 	char label[LABEL_MAX];
 
 	if (fd == AT_FDCWD)
 		return folder_redirect(fd);
 	if (descriptor_check(fd) != FD_FOREIGN)
-		redirect = resolve(fd, label_from_socket(fd, label) && *label == '/' ? label : "",
-		                   &(struct open_how){});
+		place = resolve(fd, label_from_socket(fd, label) && *label == '/' ? label : "",
+		                &(struct open_how){})
+		                .place;
 	/* The stand-in for a file that has gone is all that is left of it. */
-	if (redirect.ours && redirect.ours->failure)
-		redirect.ours = nullptr;
-	return redirect;
+	return (struct redirect){
+		nullptr, place && !place->failure && place_is_ours(place) ? place : nullptr, place
+	};
 }
 
 struct redirect path_redirect_at(int folder_fd, const char *path, int flags)

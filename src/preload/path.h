@@ -21,6 +21,7 @@ bool path_is_plain(int folder_fd, const char *path);
 struct redirect path_redirect(int folder_fd, const char *path, bool follows);
 /* It takes the flags of the calls that end in "at", by which an empty path may be ours. */
 struct redirect path_redirect_at(int folder_fd, const char *path, int flags);
+/* This one gives no path. */
 struct redirect descriptor_redirect(int fd);
 /* It resolves any folder that we might list. */
 struct redirect folder_redirect(int fd);

@@ -28,13 +28,13 @@ static bool is_open(struct port_claim *claim)
 
 static void sweep(struct ports *ports)
 {
-	size_t kept = 0;
+	struct port_claim *end = ports->claims.items;
 
 	array_for_each(claim, &ports->claims)
 		if (is_open(claim))
-			ports->claims.items[kept++] = *claim;
-	ports->claims.count = kept;
-	ports->sweep_at = 2 * kept + 16;
+			*end++ = *claim;
+	ports->claims.count = end - ports->claims.items;
+	ports->sweep_at = 2 * ports->claims.count + 16;
 }
 
 static bool takes(const struct port_claim *claim, struct in6_addr ip)
@@ -147,6 +147,7 @@ int ports_bind(struct ports *ports, uint32_t host, int fd, struct binding bindin
 	claim.real_port = ntohs(bound.v4.sin_port);
 	claim.binding.endpoint.port = binding.endpoint.port ?: claim.real_port;
 	publish(ports->fabric, &claim);
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): An array with room has items. */
 	*array_push(&ports->claims) = claim;
 	return 0;
 }

@@ -85,7 +85,8 @@ def test_two_hosts_listen_on_one_port(up, kind, options, name):
     for host in ("host2", "host3"):
         target = f"{address_of(fabric, host, name)}:{port}"
         for network in ("tcp", "udp"):
-            theirs, ours = map(str.split, fabric.run(KINDS[kind](call, network, target)).splitlines())
+            text = fabric.run(KINDS[kind](call, network, target))
+            theirs, ours = map(str.split, text.splitlines())
             assert ours[1].startswith(f"{own}:") and ours[::2] == ["host1", target]
             assert theirs == [host, *([target] if network == "tcp" else []), ours[1]]
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, build_program
+from harness import BUILD, build_program, fauxfab
 
 
 @pytest.fixture
@@ -60,6 +60,8 @@ def test_a_host_that_is_off_has_no_route(up):
     assert fabric.run("ssh host2 hostname") == "host2\n"
     fabric.cli("node off host2")
     assert "No route to host" in fabric.fails("ssh host2 true")
+    fabric.cli("node off host1")
+    assert "No route" in fauxfab(f"ssh --name {fabric.name} host1 true", status=255).stderr
 
 
 def test_pdsh_on_the_list_of_hosts(matrix, tmp_path):

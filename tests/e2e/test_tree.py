@@ -108,7 +108,8 @@ def test_through_a_ring(host, way):
 
 
 @pytest.mark.parametrize("command", [
-    ["perl", "-e", PERL], ["node", "-e", NODE], [GO, "walk"], [BUILD / "tests/linked_guest", "walk"],
+    ["perl", "-e", PERL], ["node", "-e", NODE], [GO, "walk"],
+    [BUILD / "tests/linked_guest", "walk"],
 ], ids=["perl", "node", "go", "linked-go"])
 def test_in_other_languages(host, command):
     assert_walks(host, command)
@@ -208,7 +209,8 @@ def test_random_paths(host, seed, way):
 
 @on_host("h02")
 def test_an_open_device_is_the_node_that_was_named():
-    for path in [*Path("/dev/infiniband").glob("u*"), Path(FUNCTION, "infiniband/mlx5_0/node_desc")]:
+    for path in [*Path("/dev/infiniband").glob("u*"),
+                 Path(FUNCTION, "infiniband/mlx5_0/node_desc")]:
         fd = os.open(path, os.O_RDWR)
         assert os.fstat(fd) == os.fstat(os.dup(fd)) == path.lstat()
     assert os.lstat("/dev/infiniband/umad0").st_rdev == os.makedev(231, 0)

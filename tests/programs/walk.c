@@ -46,9 +46,10 @@ static int ring_result(void)
 static int open_at(int folder, const char *name, int flags)
 {
 	if (is("syscall"))
-		return (int)syscall(SYS_openat2, folder, name,
-		                    &(struct open_how){ flags, .resolve = folder < 0 ? 0 : RESOLVE_BENEATH },
-		                    sizeof(struct open_how));
+		return (int)syscall(
+			SYS_openat2, folder, name,
+			&(struct open_how){ flags, .resolve = folder < 0 ? 0 : RESOLVE_BENEATH },
+			sizeof(struct open_how));
 	if (!ring.ring_fd)
 		return openat(folder, name, flags);
 	io_uring_prep_openat(io_uring_get_sqe(&ring), folder, name, flags, 0);
@@ -57,14 +58,15 @@ static int open_at(int folder, const char *name, int flags)
 
 static mode_t mode_at(int folder, const char *name)
 {
-	struct statx extended = {};
+	static struct statx extended; /* The ring keeps a pointer to it. */
 	struct stat status = {};
 
+	extended.stx_mode = 0;
 	if (is("syscall")) {
 		syscall(SYS_statx, folder, name, AT_SYMLINK_NOFOLLOW, STATX_MODE, &extended);
 	} else if (ring.ring_fd) {
-		io_uring_prep_statx(io_uring_get_sqe(&ring), folder, name, AT_SYMLINK_NOFOLLOW, STATX_MODE,
-		                    &extended);
+		io_uring_prep_statx(io_uring_get_sqe(&ring), folder, name, AT_SYMLINK_NOFOLLOW,
+		                    STATX_MODE, &extended);
 		ring_result();
 	} else {
 		fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW);
@@ -86,7 +88,8 @@ static void check_descriptor(int fd, const char *path)
 
 static void print(int folder, const char *name, const char *path, mode_t mode)
 {
-	volatile size_t unknown_size = PATH_MAX; /* This makes the compiler call the checked function. */
+	volatile size_t unknown_size =
+		PATH_MAX; /* This makes the compiler call the checked function. */
 	unsigned char bytes[PATH_MAX];
 	ssize_t size = 0;
 	int fd = S_ISREG(mode) && (strstr(path, "0fab:") || strstr(path, "/virtual/net/") ||
@@ -124,14 +127,15 @@ static void list_by_records(int fd, const char *path)
 	long size;
 
 	while ((size = syscall(SYS_getdents64, fd, records, sizeof(records))) > 0)
-		for (char *at = records; at < records + size; at += ((struct dirent64 *)at)->d_reclen)
+		for (char *at = records; at < records + size;
+		     at += ((struct dirent64 *)at)->d_reclen)
 			visit(fd, path, ((struct dirent64 *)at)->d_name);
 }
 
 /* It reads each entry a second time, after going back to it. */
 static void list_by_stream(int fd, const char *path)
 {
-	DIR *folder = fdopendir(dup(fd));
+	DIR *folder = fd < 0 ? nullptr : fdopendir(fd);
 
 	assert(folder);
 	for (long place; place = telldir(folder), readdir(folder);) {
@@ -168,7 +172,7 @@ static void walk(int parent, const char *name, const char *path)
 	else if (is("scandir"))
 		list_by_scan(path);
 	else
-		list_by_stream(fd, path);
+		list_by_stream(open_at(parent, name, O_DIRECTORY), path);
 	close(fd);
 }
 
@@ -185,7 +189,8 @@ static void walk_by_fts(char **paths)
 
 	while ((entry = fts_read(tour)))
 		if (entry->fts_info != FTS_DP && entry->fts_info != FTS_DNR)
-			print(AT_FDCWD, entry->fts_accpath, entry->fts_path, entry->fts_statp->st_mode);
+			print(AT_FDCWD, entry->fts_accpath, entry->fts_path,
+			      entry->fts_statp->st_mode);
 	fts_close(tour);
 }
 
@@ -217,7 +222,8 @@ int main(int, char **argv)
 		walk_by_fts(argv + 2);
 	for (char **path = argv + 2; !is("fts") && *path; path++) {
 		if (strstr(way, "nftw"))
-			nftw(*path, print_found, 8, FTW_PHYS | (is("nftw") ? 0 : FTW_CHDIR | FTW_DEPTH));
+			nftw(*path, print_found, 8,
+			     FTW_PHYS | (is("nftw") ? 0 : FTW_CHDIR | FTW_DEPTH));
 		else
 			walk(AT_FDCWD, *path, *path);
 	}

@@ -1,6 +1,5 @@
 /* On an emulated host, ssh to another runs the command there, which is on this machine. */
 #include <arpa/inet.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <pwd.h>
 #include <sys/wait.h>
@@ -45,6 +44,8 @@ static void log_in(const struct ssh_arguments *given)
 	const struct passwd *user = getpwuid(geteuid());
 	const char *home = getenv("HOME") ?: user ? user->pw_dir : "/";
 
+	if (chdir(home))
+		(void)!chdir("/");
 	for (char **entry = environ; *entry;) {
 		char *name = format("%.*s", (int)strcspn(*entry, "="), *entry);
 
@@ -53,11 +54,7 @@ static void log_in(const struct ssh_arguments *given)
 	}
 	array_for_each(entry, &given->set_variables)
 		putenv(*entry);
-	if (chdir(home))
-		(void)!chdir("/");
-	if (given->has_no_input)
-		dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
-	closefrom(STDERR_FILENO + 1);
+	let_go_of(given->has_no_input ? STDIN_FILENO : -1, STDERR_FILENO);
 }
 
 static char *remote_command(const struct ssh_arguments *given)
@@ -132,7 +129,8 @@ static const struct host *find_destination(const struct fabric *fabric, const st
 	} else {
 		return nullptr;
 	}
-	if (host && (address || host == from) && host_route_find(fabric, from, 0, address).is_open)
+	if (host && host_has_power(fabric, host) &&
+	    (!address || host_route_find(fabric, from, 0, address).is_open))
 		return host;
 	error_set(error, "ssh: connect to host %s port 22: %s", name, strerror(EHOSTUNREACH));
 	return nullptr;
@@ -145,7 +143,7 @@ static int run_real_ssh(const char *path, char **words)
 	const char *search = getenv("PATH");
 	struct error error;
 
-	while (!path || !strcmp(realpath(path, (char[PATH_MAX]){}) ?: "", own)) {
+	while (!path || !strcmp(realpath(path, (char[PATH_MAX]){}) ?: "", own ?: "")) {
 		if (program_find("ssh", &search, found)) {
 			say("ssh: that is no emulated host, and this machine has no real ssh");
 			free(own);

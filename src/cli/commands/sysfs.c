@@ -88,6 +88,7 @@ static void add_processor(int root)
 static bool claim(struct sysfs_folder *folder, const char *path, struct error *error)
 {
 	struct claiming claiming = {};
+	int mark;
 
 	mkdir(path, 0777);
 	folder->root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -101,11 +102,9 @@ static bool claim(struct sysfs_folder *folder, const char *path, struct error *e
 		                 (int)strlen(sysfs_relative(claiming.last)) - 1,
 		                 sysfs_relative(claiming.last));
 	add_processor(folder->root);
-	claiming = (struct claiming){
-		.mark = fdopen(openat(folder->root, MARK,
-		                      O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644),
-		               "w")
-	};
+	mark = openat(folder->root, MARK, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC,
+	              0644);
+	claiming = (struct claiming){ .mark = mark < 0 ? nullptr : fdopen(mark, "w") };
 	if (claiming.mark)
 		sysfs_walk(folder->fabric, folder->host, claim_entry, &claiming);
 	return (claiming.mark && !fclose(claiming.mark)) ||

@@ -8,7 +8,7 @@
 
 static_assert(sizeof(struct walk) <= SCRATCH_BYTES, "a walk has room");
 
-static bool has_power(const struct fabric *fabric, const struct host *host)
+bool host_has_power(const struct fabric *fabric, const struct host *host)
 {
 	for_each_adapter_of(node, fabric, host)
 		if (!node->faults.is_off)
@@ -32,7 +32,7 @@ static bool has_path(const struct fabric *fabric, const struct interface *from,
 	bool is_open;
 
 	if (!from->port)
-		return has_power(fabric, to->host);
+		return host_has_power(fabric, to->host);
 	walk = from->has_carrier && to->has_carrier ? scratch_take() : nullptr;
 	if (!walk)
 		return false;

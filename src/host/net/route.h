@@ -15,3 +15,6 @@ struct host_route {
  */
 struct host_route host_route_find(const struct fabric *fabric, const struct host *host,
                                   uint32_t source, uint32_t target);
+
+/* A host is off if all its adapters are. */
+bool host_has_power(const struct fabric *fabric, const struct host *host);

@@ -56,7 +56,7 @@ static bool take_member(const struct sysfs_file *folder, const struct sysfs_attr
 
 static unsigned member_count(const struct sysfs_file *folder, const struct sysfs_attribute *row)
 {
-	if ((row->traits && !node_has(folder->node, row->traits)) ||
+	if ((row->traits && !(folder->node && node_has(folder->node, row->traits))) ||
 	    (row->exists && !row->exists(folder)))
 		return 0;
 	return row->count ? row->count(folder) : 1;
