@@ -68,6 +68,13 @@ static inline void thread_state_restore(const struct thread_state *state)
 	__attribute__((cleanup(thread_state_restore), unused)) struct thread_state name =          \
 		thread_state_save()
 
+/* libc declares that some arguments are never null, and yet has an answer for that. */
+static inline bool is_null(const void *argument)
+{
+	__asm__("" : "+r"(argument));
+	return !argument;
+}
+
 /* It turns our "result or -errno" into libc's convention. */
 static inline ssize_t libc_result(ssize_t result)
 {

@@ -90,14 +90,12 @@ WRAPPER DIR *opendir(const char *path)
 
 WRAPPER int closedir(DIR *folder)
 {
-	/* libc declares that the folder is never null, and yet returns an error for that. */
-	__asm__("" : "+r"(folder));
-	if (folder && listing_of(folder)) {
-		free(listing_of(folder));
-		listings[dirfd(folder)] = nullptr;
+	int fd = is_null(folder) ? -1 : dirfd(folder);
+
+	if (descriptor_forget(fd) && listings[fd]) {
+		free(listings[fd]);
+		listings[fd] = nullptr;
 	}
-	if (folder)
-		descriptor_forget(dirfd(folder));
 	return REAL(closedir)(folder);
 }
 

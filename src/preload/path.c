@@ -38,11 +38,9 @@ static bool is_near(int fd)
 	return !is_far && look_at_folder(fd);
 }
 
-/* libc declares that a path is never null, but statx() and careless programs say otherwise. */
 static bool is_empty(const char *path)
 {
-	__asm__("" : "+r"(path));
-	return !path || !*path;
+	return is_null(path) || !*path;
 }
 
 bool path_is_plain(int folder_fd, const char *path)
