@@ -14,6 +14,9 @@ static void take_option(struct ssh_arguments *given, const char *text)
 	char *rest = format("%s", skip_blanks(text));
 	const char *key = strsep(&rest, "= \t");
 
+	if (rest && !strcasecmp(key, "RemoteCommand") &&
+	    strcasecmp(rest += strspn(rest, "= \t"), "none") != 0)
+		given->configured_command = format("%s", rest);
 	for (char *word; rest && *(rest += strspn(rest, "= \t"));) {
 		bool is_quoted = *rest == '"';
 

@@ -6,6 +6,7 @@
 struct ssh_arguments {
 	char *destination; /* It has no user or port, and is null if nothing is to be run. */
 	char **command;    /* The words end with null. */
+	const char *configured_command; /* It may be null. */
 	bool has_no_input, goes_behind, is_subsystem;
 	const char *
 		refused; /* It names what was asked for and needs a real connection, if anything. */

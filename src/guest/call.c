@@ -49,9 +49,14 @@ uint64_t call_read_proc(const struct system_call *call, const char *file, const 
 	return line ? strtoull(line + strlen(key), nullptr, base) : 0;
 }
 
+pid_t call_process_id(const struct system_call *call)
+{
+	return (pid_t)call_read_proc(call, "status", "\nTgid:", 10);
+}
+
 int call_copy_descriptor(const struct system_call *call, int fd)
 {
-	long process = DIRECT(pidfd_open, call_read_proc(call, "status", "\nTgid:", 10), 0);
+	long process = DIRECT(pidfd_open, call_process_id(call), 0);
 	long copy = process < 0 ? process : DIRECT(pidfd_getfd, process, fd, 0);
 
 	DIRECT(close, process);
@@ -68,12 +73,18 @@ static int add_descriptor(const struct system_call *call, unsigned how, int fd, 
 		       : DIRECT(ioctl, call->supervisor->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &add);
 
 	DIRECT(close, fd);
-	return (int)MIN(result, 0);
+	return (int)result;
 }
 
 int64_t call_give(const struct system_call *call, int fd, bool closes_at_exec)
 {
-	return add_descriptor(call, SECCOMP_ADDFD_FLAG_SEND, fd, 0, closes_at_exec) ?: ANSWERED;
+	return MIN(add_descriptor(call, SECCOMP_ADDFD_FLAG_SEND, fd, 0, closes_at_exec), 0)
+	               ?: ANSWERED;
+}
+
+int call_add_descriptor(const struct system_call *call, int fd, bool closes_at_exec)
+{
+	return add_descriptor(call, 0, fd, 0, closes_at_exec);
 }
 
 int call_replace(const struct system_call *call, int number, int fd, bool closes_at_exec)

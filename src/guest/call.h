@@ -50,11 +50,14 @@ int call_copy_out(const struct system_call *call, uint64_t address, const void *
 /* It reads a number from a line of /proc/PID/`file`, or returns 0. */
 uint64_t call_read_proc(const struct system_call *call, const char *file, const char *key,
                         int base);
+pid_t call_process_id(const struct system_call *call);
 /* It returns a copy of the program's descriptor, or -errno. */
 int call_copy_descriptor(const struct system_call *call, int fd);
 
-/* Both close `fd`, which may be -errno instead. The first makes it the call's result. */
+/* These close `fd`, which may be -errno instead. The first makes it the call's result. */
 int64_t call_give(const struct system_call *call, int fd, bool closes_at_exec);
+/* These two return its number in the program, or -errno. */
+int call_add_descriptor(const struct system_call *call, int fd, bool closes_at_exec);
 int call_replace(const struct system_call *call, int number, int fd, bool closes_at_exec);
 
 /* It resolves the call's file if that may concern us, and returns whether it has. */

@@ -8,6 +8,7 @@
 #include <linux/netlink.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 #include <seccomp.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -18,6 +19,7 @@
 #include "base/direct.h"
 #include "guest/filter.h"
 #include "guest/guest.h"
+#include "ipc/environment.h"
 
 /* The kernel's headers lack Landlock's interface before 5.13. */
 #define CALL_CREATE_RULESET 444
@@ -46,6 +48,15 @@ static const uint32_t other_architectures[] = {
 	SCMP_ARCH_NATIVE,
 };
 
+/* A second such rule would come after the supervisor's, and so take the call back from that. */
+static bool bars_netlink_already(void)
+{
+	long fd = getenv(ENV_SUPERVISED) ? DIRECT(socket, AF_NETLINK, SOCK_RAW, NETLINK_RDMA) : -1;
+
+	DIRECT(close, fd);
+	return fd == -ENOSYS;
+}
+
 static int add_rules(scmp_filter_ctx filter)
 {
 	int failure = 0;
@@ -58,7 +69,7 @@ static int add_rules(scmp_filter_ctx filter)
 			filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1,
 			SCMP_A1(SCMP_CMP_MASKED_EQ, 0xff00, RDMA_IOCTL_MAGIC << 8));
 	/* Nobody listens to this filter, so the call fails unless a supervisor's takes it over. */
-	if (!failure)
+	if (!failure && !bars_netlink_already())
 		failure = seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(socket), 2,
 		                           SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_NETLINK),
 		                           SCMP_A2(SCMP_CMP_MASKED_EQ, UINT32_MAX, NETLINK_RDMA));

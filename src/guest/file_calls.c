@@ -171,8 +171,9 @@ static int move_descriptor(const struct system_call *call, uint64_t position)
 	int fd = open_place(call, O_RDONLY, 0);
 
 	DIRECT(lseek, fd, position, SEEK_SET);
-	return call_replace(call, (int)call->arguments[0], fd,
-	                    descriptor_info(call, "flags:", 8) & O_CLOEXEC);
+	return MIN(call_replace(call, (int)call->arguments[0], fd,
+	                        descriptor_info(call, "flags:", 8) & O_CLOEXEC),
+	           0);
 }
 
 static int64_t serve_listing(struct system_call *call)

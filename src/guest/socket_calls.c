@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/direct.h"
-#include "guest/call.h"
+#include "guest/kept_sockets.h"
 #include "host/net/ioctl.h"
 #include "host/net/netlink.h"
 #include "host/net/socket.h"
@@ -13,51 +13,6 @@
 #define PARTS_MAX      64
 #define INTERFACES_MAX 256
 
-/* A container may refuse pidfd_getfd(). One that allows it takes no descriptor for a process. */
-static bool may_copy_sockets(void)
-{
-	return DIRECT(pidfd_getfd, -1, 0, 0) == -EBADF;
-}
-
-static int *find_kept(const struct system_call *call)
-{
-	struct supervisor *supervisor = call->supervisor;
-	struct stat theirs, ours;
-	char link[48];
-
-	sprintf(link, "/proc/%d/fd/%d", call->process.pid, (int)call->arguments[0]);
-	if (!supervisor->kept_count || DIRECT(newfstatat, AT_FDCWD, link, &theirs, 0))
-		return nullptr;
-	for (unsigned i = 0; i < MIN(supervisor->kept_count, KEPT_SOCKETS); i++)
-		if (!DIRECT(fstat, supervisor->kept[i], &ours) && ours.st_ino == theirs.st_ino &&
-		    ours.st_dev == theirs.st_dev)
-			return &supervisor->kept[i];
-	return nullptr;
-}
-
-static int keep(struct supervisor *supervisor, int fd)
-{
-	int *slot = &supervisor->kept[supervisor->kept_count % KEPT_SOCKETS];
-
-	if (fd < 0 || may_copy_sockets())
-		return fd;
-	if (supervisor->kept_count++ >= KEPT_SOCKETS)
-		DIRECT(close, *slot);
-	*slot = (int)DIRECT(fcntl, fd, F_DUPFD_CLOEXEC, 0);
-	return fd;
-}
-
-/* A socket that has an address must close when its program closes it. */
-static void stop_keeping(const struct system_call *call)
-{
-	int *kept = find_kept(call);
-
-	if (kept) {
-		DIRECT(close, *kept);
-		*kept = -1;
-	}
-}
-
 enum socket_kind {
 	SOCKET_OTHER,
 	SOCKET_IP,
@@ -66,20 +21,13 @@ enum socket_kind {
 
 static enum socket_kind take_socket(struct system_call *call)
 {
-	const int *kept = find_kept(call);
 	int domain;
 
-	call->socket = kept ? (int)DIRECT(fcntl, *kept, F_DUPFD_CLOEXEC, 0)
-	                    : call_copy_descriptor(call, (int)call->arguments[0]);
+	call->socket = call_copy_socket(call);
 	domain = socket_option(call->socket, SO_DOMAIN);
 	return domain == AF_INET || domain == AF_INET6                ? SOCKET_IP
 	       : domain == AF_UNIX && socket_is_netlink(call->socket) ? SOCKET_NETLINK
 	                                                              : SOCKET_OTHER;
-}
-
-static pid_t process_id(const struct system_call *call)
-{
-	return (pid_t)call_read_proc(call, "status", "\nTgid:", 10);
 }
 
 static int64_t serve_socket(struct system_call *call)
@@ -92,14 +40,14 @@ static int64_t serve_socket(struct system_call *call)
 		session = process_session(&call->process);
 		if (!session)
 			return protocol == NETLINK_RDMA ? -EPROTONOSUPPORT : PASS_ON;
-		fd = netlink_connect(session, type | SOCK_CLOEXEC, protocol, process_id(call));
+		fd = netlink_connect(session, type | SOCK_CLOEXEC, protocol, call_process_id(call));
 	} else if ((domain == AF_INET || domain == AF_INET6) &&
 	           (kind == SOCK_STREAM || kind == SOCK_DGRAM) && !may_copy_sockets()) {
 		fd = (int)DIRECT(socket, domain, type | SOCK_CLOEXEC, protocol);
 	} else {
 		return PASS_ON;
 	}
-	return call_give(call, keep(call->supervisor, fd), type & SOCK_CLOEXEC);
+	return call_give_socket(call, fd, type & SOCK_CLOEXEC);
 }
 
 /* An address that cannot be read has no size. */
@@ -138,7 +86,6 @@ static int64_t serve_bind(struct system_call *call)
 
 	if (kind != SOCKET_IP)
 		return kind == SOCKET_NETLINK ? netlink_bind(call->socket, &address) : PASS_ON;
-	stop_keeping(call);
 	/* The kernel decides whether a program that has dropped root may have a low port. */
 	if (endpoint_read(&address, &end) && end.port && end.port < IPPORT_RESERVED &&
 	    call_read_proc(call, "status", "\nUid:", 10) != getuid())
@@ -150,7 +97,6 @@ static int64_t serve_listen(struct system_call *call)
 {
 	if (take_socket(call) == SOCKET_IP)
 		socket_bind_if_unbound(&call->process, call->socket);
-	stop_keeping(call);
 	return PASS_ON;
 }
 
@@ -162,6 +108,19 @@ static int64_t without_socket(const struct system_call *call, const struct socke
 	               : PASS_ON;
 }
 
+/* The program's own call then waits for the connection, and takes no notice of its address. */
+static int64_t start_connecting(const struct system_call *call,
+                                const struct socket_address *address)
+{
+	long flags = DIRECT(fcntl, call->socket, F_GETFL), result;
+
+	DIRECT(fcntl, call->socket, F_SETFL, flags | O_NONBLOCK);
+	result = DIRECT(connect, call->socket, &address->room, address->size);
+	DIRECT(fcntl, call->socket, F_SETFL, flags);
+	return !(flags & O_NONBLOCK) && (result == -EINPROGRESS || result == -EALREADY) ? PASS_ON
+	                                                                                : result;
+}
+
 static int64_t serve_connect(struct system_call *call)
 {
 	struct socket_address address = take_address(call, call->arguments[1], call->arguments[2]);
@@ -169,9 +128,8 @@ static int64_t serve_connect(struct system_call *call)
 
 	if (kind != SOCKET_IP)
 		return kind == SOCKET_NETLINK ? 0 : without_socket(call, &address);
-	stop_keeping(call);
 	return as_result(socket_aim(&call->process, call->socket, &address))
-	               ?: DIRECT(connect, call->socket, &address.room, address.size);
+	               ?: start_connecting(call, &address);
 }
 
 static int64_t serve_name(struct system_call *call)
@@ -181,7 +139,7 @@ static int64_t serve_name(struct system_call *call)
 	enum socket_kind kind = take_socket(call);
 
 	if (kind == SOCKET_NETLINK)
-		address = netlink_address(is_peer ? 0 : process_id(call));
+		address = netlink_address(is_peer ? 0 : call_process_id(call));
 	else if (kind != SOCKET_IP || direct_call(call->handler->number, call->socket,
 	                                          (long)&address.room, (long)&address.size, 0, 0))
 		return PASS_ON;
@@ -211,7 +169,7 @@ static int64_t serve_accept(struct system_call *call)
 		socket_show_peer(&call->process, fd, &address);
 		give_address(call, &address, call->arguments[1], call->arguments[2]);
 	}
-	return call_give(call, fd, flags & SOCK_CLOEXEC);
+	return call_give_socket(call, fd, flags & SOCK_CLOEXEC);
 }
 
 /* This is a message of the program's, with its bytes in one piece here. */
@@ -382,6 +340,7 @@ static int64_t serve_ioctl(struct system_call *call)
 /* clang-format off */
 const struct handler socket_handlers[] = {
 	{ SCMP_SYS(socket),      serve_socket },
+	{ SCMP_SYS(close),       kept_socket_close },
 	{ SCMP_SYS(bind),        serve_bind },
 	{ SCMP_SYS(listen),      serve_listen },
 	{ SCMP_SYS(connect),     serve_connect },

@@ -11,10 +11,14 @@
 #include "base/direct.h"
 #include "guest/call.h"
 #include "guest/filter.h"
+#include "guest/kept_sockets.h"
 
-#define LOOK_FOR_SIGNALS_MS 20
-#define ERESTARTSYS 512 /* The kernel turns it into EINTR or a new call, as it handles a signal.   \
-	                 */
+#define LOOK_AGAIN_MS                                                                              \
+	20 /* So often we look for signals, and for sockets that have been closed.                 \
+	    */
+#define ERESTARTSYS                                                                                \
+	512 /* The kernel turns it into EINTR or a new call, as it handles a signal.               \
+	     */
 
 /* The kernel's headers lack these before 5.19 and 6.6. */
 #define FILTER_WAITS_KILLABLY BIT(5)
@@ -34,11 +38,12 @@ int supervisor_filter(void)
 	                     : -ENOMEM;
 	int listener;
 
-	for_each_handler(handler) failure =
-		failure
-			?: seccomp_rule_add(filter, SCMP_ACT_NOTIFY, handler->number,
-	                                    handler->only_if.op ? 2 : 1,
-	                                    SCMP_A5(SCMP_CMP_NE, DIRECT_MARK), handler->only_if);
+	for_each_handler(handler)
+		if (!failure && (handler->number != SCMP_SYS(close) || !may_copy_sockets()))
+			failure = seccomp_rule_add(filter, SCMP_ACT_NOTIFY, handler->number,
+			                           handler->only_if.op ? 2 : 1,
+			                           SCMP_A5(SCMP_CMP_NE, DIRECT_MARK),
+			                           handler->only_if);
 	/* A signal must not restart a call that we have already made. */
 	listener = failure
 	                   ?: filter_load(filter,
@@ -105,7 +110,7 @@ const struct identity *call_identity(struct system_call *call)
 
 static void explain(const struct system_call *call, struct view *view, int failure)
 {
-	pid_t program = (pid_t)call_read_proc(call, "status", "\nTgid:", 10);
+	pid_t program = call_process_id(call);
 	int fd = program == view->explained_to ? -1 : call_copy_descriptor(call, STDERR_FILENO);
 
 	if (program != view->explained_to)
@@ -114,17 +119,55 @@ static void explain(const struct system_call *call, struct view *view, int failu
 	DIRECT(close, fd);
 }
 
+static void respond(const struct supervisor *supervisor, uint64_t id, int64_t result)
+{
+	struct seccomp_notif_resp response = { id };
+
+	if (result == PASS_ON)
+		response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+	else if (result < 0)
+		response.error = (int32_t)result;
+	else
+		response.val = result;
+	DIRECT(ioctl, supervisor->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+static bool receive(const struct supervisor *supervisor, struct seccomp_notif *notice)
+{
+	*notice = (struct seccomp_notif){};
+	return !DIRECT(ioctl, supervisor->listener, SECCOMP_IOCTL_NOTIF_RECV, notice);
+}
+
+static struct system_call current;
+
+/* A server that one of our programs has started waits for us too, so its calls are let pass. */
+static void await_server(int connection)
+{
+	struct supervisor *supervisor = current.supervisor;
+	struct pollfd fds[] = { { connection, POLLIN }, { supervisor->listener, POLLIN } };
+	struct seccomp_notif notice;
+
+	while (poll(fds, ARRAY_SIZE(fds), -1) > 0 && !fds[0].revents && fds[1].revents == POLLIN) {
+		if (!receive(supervisor, &notice))
+			continue;
+		if ((pid_t)notice.pid == socket_peer_pid(connection))
+			respond(supervisor, notice.id, PASS_ON);
+		else
+			*array_push(&supervisor->postponed) = notice;
+	}
+}
+
 /* A fabric that has stopped may have been followed by another of its name. */
 static const struct session *attach(const struct process *process, bool is_needed)
 {
 	struct system_call *call = container_of(process, struct system_call, process);
 	struct view *view = view_of(call);
-	struct session fresh;
+	struct session fresh = { .identity = &view->identity, .await = await_server };
 	int failure;
 
 	if (view->is_attached && fabric_is_served(&view->session.fabric))
 		return &view->session;
-	failure = session_open(&fresh, &view->identity);
+	failure = session_open(&fresh);
 	if (!failure) {
 		if (view->is_attached)
 			fabric_close(&view->session.fabric);
@@ -134,19 +177,6 @@ static const struct session *attach(const struct process *process, bool is_neede
 	if (!view->is_attached && is_needed)
 		explain(call, view, failure);
 	return view->is_attached ? &view->session : nullptr;
-}
-
-static void respond(const struct system_call *call, int64_t result)
-{
-	struct seccomp_notif_resp response = { call->notice.id };
-
-	if (result == PASS_ON)
-		response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
-	else if (result < 0)
-		response.error = (int32_t)result;
-	else
-		response.val = result;
-	DIRECT(ioctl, call->supervisor->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
 /* A program that waits for us is deaf to signals, so we look for them in its place. */
@@ -172,30 +202,30 @@ static int64_t reason_to_stop_waiting(const struct system_call *call, uint64_t s
 static void serve(struct supervisor *supervisor, const struct seccomp_notif *notice,
                   uint64_t since_ns)
 {
-	static struct system_call call;
+	struct system_call *call = &current;
 	int64_t result = PASS_ON;
 
-	memset(&call, 0, offsetof(struct system_call, place));
-	call.process = (struct process){ (pid_t)notice->pid, .attach = attach };
-	call.supervisor = supervisor;
-	call.notice = *notice;
-	call.arguments = call.notice.data.args;
-	call.socket = -1;
-	for_each_handler(handler) call.handler =
-		handler->number == notice->data.nr ? handler : call.handler;
-	if (call.handler)
-		result = call.handler->serve(&call);
+	memset(call, 0, offsetof(struct system_call, place));
+	call->process = (struct process){ (pid_t)notice->pid, .attach = attach };
+	call->supervisor = supervisor;
+	call->notice = *notice;
+	call->arguments = call->notice.data.args;
+	call->socket = -1;
+	for_each_handler(handler)
+		call->handler = handler->number == notice->data.nr ? handler : call->handler;
+	if (call->handler)
+		result = call->handler->serve(call);
 	if (result == WAITS && since_ns)
-		result = reason_to_stop_waiting(&call, since_ns);
+		result = reason_to_stop_waiting(call, since_ns);
 	if (result == WAITS) {
 		*array_push(&supervisor->waiting) =
-			(struct waiting_call){ *notice, call.socket, since_ns ?: monotonic_ns() };
+			(struct waiting_call){ *notice, call->socket, since_ns ?: monotonic_ns() };
 		return;
 	}
-	if (call.socket >= 0)
-		DIRECT(close, call.socket);
+	if (call->socket >= 0)
+		DIRECT(close, call->socket);
 	if (result != ANSWERED)
-		respond(&call, result);
+		respond(supervisor, notice->id, result);
 }
 
 /* Those that still have to wait join the list again, no later in it than they were. */
@@ -214,6 +244,17 @@ static void retry_waiting(struct supervisor *supervisor)
 	}
 }
 
+/* Serving one may postpone more. */
+static void serve_postponed(struct supervisor *supervisor)
+{
+	for (size_t i = 0; i < supervisor->postponed.count; i++) {
+		struct seccomp_notif notice = supervisor->postponed.items[i];
+
+		serve(supervisor, &notice, 0);
+	}
+	supervisor->postponed.count = 0;
+}
+
 void supervisor_serve(struct supervisor *supervisor, int fd)
 {
 	ARRAY(struct pollfd) fds = {};
@@ -221,7 +262,7 @@ void supervisor_serve(struct supervisor *supervisor, int fd)
 	bool is_done = false, has_programs = supervisor->listener >= 0;
 
 	while (!is_done && (has_programs || fd >= 0)) {
-		struct seccomp_notif notice = {};
+		struct seccomp_notif notice;
 		int ready;
 
 		fds.count = 0;
@@ -231,17 +272,19 @@ void supervisor_serve(struct supervisor *supervisor, int fd)
 		array_for_each(call, &supervisor->waiting)
 			*array_push(&fds) = (struct pollfd){ call->socket, POLLIN };
 		ready = poll(fds.items, fds.count,
-		             supervisor->waiting.count ? LOOK_FOR_SIGNALS_MS : -1);
+		             supervisor->waiting.count || supervisor->kept.count ? LOOK_AGAIN_MS
+		                                                                 : -1);
 		is_done = fds.items[1].revents;
 		has_programs &= !(fds.items[0].revents & ~POLLIN);
 		if (ready > !!fds.items[0].revents + is_done ||
-		    monotonic_ns() - looked_ns >= LOOK_FOR_SIGNALS_MS * NS_PER_MS) {
+		    monotonic_ns() - looked_ns >= LOOK_AGAIN_MS * NS_PER_MS) {
 			retry_waiting(supervisor);
+			kept_sockets_sweep(supervisor);
 			looked_ns = monotonic_ns();
 		}
-		if (fds.items[0].revents & POLLIN &&
-		    !DIRECT(ioctl, supervisor->listener, SECCOMP_IOCTL_NOTIF_RECV, &notice))
+		if (fds.items[0].revents & POLLIN && receive(supervisor, &notice))
 			serve(supervisor, &notice, 0);
+		serve_postponed(supervisor);
 	}
 	free(fds.items);
 }

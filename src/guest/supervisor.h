@@ -6,6 +6,7 @@
 
 #include <linux/seccomp.h>
 
+#include "base/fd_ref.h"
 #include "base/memory.h"
 #include "host/session.h"
 
@@ -19,17 +20,21 @@ struct waiting_call {
 	uint64_t since_ns;
 };
 
-#define KEPT_SOCKETS 64
+/* This is our copy of a process's descriptor `number`. */
+struct kept_socket {
+	struct fd_ref copy;
+	pid_t pid;
+	int number;
+};
 
-/* The caller sets `listener` and zeroes the rest. */
+/* A process has one at most. The caller sets `listener` and zeroes the rest. */
 struct supervisor {
 	int listener;
 	struct view *views; /* It has one for each host that its programs have been on. */
 	ARRAY(struct waiting_call) waiting;
-	/* Where it may not copy a program's socket, it makes that itself and keeps it for a while.
-	 */
-	int kept[KEPT_SOCKETS];
-	unsigned kept_count;
+	ARRAY(struct seccomp_notif) postponed; /* These came while it waited for a server. */
+	/* Where it may not copy a program's sockets, it makes them itself and keeps them. */
+	ARRAY(struct kept_socket) kept;
 };
 
 /* It answers calls until `fd` is readable, or for -1 until no program is left. */

@@ -108,6 +108,12 @@ bool program_bypasses_libc(const char *path)
 	return bypasses_libc(path, 0);
 }
 
+bool program_needs_supervisor(const char *path)
+{
+	return !strcmp(basename(path), "gdb") || !strcmp(basename(path), "lldb") ||
+	       program_bypasses_libc(path);
+}
+
 bool program_is_ssh(const char *path)
 {
 	return !strcmp(basename(path), "ssh");

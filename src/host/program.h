@@ -15,4 +15,7 @@ int program_find(const char *name, const char **search, char path[PATH_MAX]);
  */
 bool program_bypasses_libc(const char *path);
 
+/* So may the one that a debugger starts, which must find that program and no other in its place. */
+bool program_needs_supervisor(const char *path);
+
 bool program_is_ssh(const char *path);

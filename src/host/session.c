@@ -15,15 +15,25 @@ static bool is_trusted(int image_fd)
 	return !DIRECT(fstat, image_fd, &status) && (!status.st_uid || status.st_uid == geteuid());
 }
 
+static int call_and_await(int socket, const struct message *call, void (*await)(int), int *fds,
+                          unsigned fd_count)
+{
+	int failure = message_post(socket, call);
+
+	if (!failure && await)
+		await(socket);
+	return failure ?: call_await(socket, call->call, fds, fd_count);
+}
+
 /* It closes `socket`, which may be -errno instead. */
-static int attach_by(struct fabric *fabric, int socket)
+static int attach_by(struct fabric *fabric, int socket, void (*await)(int))
 {
 	int fds[2], failure;
 
 	if (socket < 0)
 		return socket;
-	failure =
-		call_first(socket, &(struct message){ .call = CALL_ATTACH }, fds, ARRAY_SIZE(fds));
+	failure = call_and_await(socket, &(struct message){ .call = CALL_ATTACH }, await, fds,
+	                         ARRAY_SIZE(fds));
 	close(socket);
 	if (failure)
 		return failure;
@@ -35,7 +45,7 @@ static int attach_by(struct fabric *fabric, int socket)
 
 int image_attach(struct fabric *fabric, const char *folder)
 {
-	return attach_by(fabric, socket_connect(folder));
+	return attach_by(fabric, socket_connect(folder), nullptr);
 }
 
 int session_reach(const struct identity *identity)
@@ -46,9 +56,10 @@ int session_reach(const struct identity *identity)
 	return fd == -EACCES && *key ? door_knock(key) : fd;
 }
 
-int session_open(struct session *session, const struct identity *identity)
+int session_open(struct session *session)
 {
-	int failure = attach_by(&session->fabric, session_reach(identity));
+	const struct identity *identity = session->identity;
+	int failure = attach_by(&session->fabric, session_reach(identity), session->await);
 	uint64_t host;
 
 	if (failure)
@@ -59,7 +70,6 @@ int session_open(struct session *session, const struct identity *identity)
 		return -ENODEV;
 	}
 	session->host = &session->fabric.hosts[host];
-	session->identity = identity;
 	return 0;
 }
 
@@ -91,7 +101,7 @@ int session_ask(const struct session *session, struct message *call, int *connec
 	if (fd < 0)
 		return fd;
 	call->value = (int32_t)session_host_index(session);
-	answer = call_first(fd, call, nullptr, 0);
+	answer = call_and_await(fd, call, session->await, nullptr, 0);
 	if (connection && answer >= 0)
 		*connection = fd;
 	else

@@ -9,6 +9,9 @@ struct session {
 	struct fabric fabric;
 	const struct host *host;
 	const struct identity *identity;
+	/* Unless it is null, it returns once the server's answer can be read from the connection.
+	 */
+	void (*await)(int connection);
 };
 
 /*
@@ -29,8 +32,8 @@ static inline const struct session *process_session(const struct process *proces
 
 /* Both return 0 or -errno. The first maps the image of the fabric in `folder`. */
 int image_attach(struct fabric *fabric, const char *folder);
-/* The identity must outlast the session. */
-int session_open(struct session *session, const struct identity *identity);
+/* The caller has set `identity`, which must outlast the session, and `await`. */
+int session_open(struct session *session);
 /* It writes to `fd` why session_open() has failed. */
 void session_explain(int fd, const struct identity *identity, int failure);
 

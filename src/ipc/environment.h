@@ -12,6 +12,9 @@
 #define ENV_HOSTNAME   "FAUXFAB_HOSTNAME"
 #define ENV_SUPERVISED "FAUXFAB_SUPERVISED" /* It is set under a supervisor's filter. */
 
+/* The process with this id is the real ssh, which has been found to call no emulated host. */
+#define ENV_REAL_SSH "FAUXFAB_REAL_SSH"
+
 /* ibsim names the fabric and the host in these variables. */
 #define ENV_IBSIM_NAME "IBSIM_SOCKNAME"
 #define ENV_IBSIM_HOST "SIM_HOST"

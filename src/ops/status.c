@@ -113,8 +113,10 @@ static json_t *run_hosts(struct invocation *invocation, const struct values *)
 {
 	json_t *names = json_array();
 
-	for_each_host(host, invocation->fabric) if (!host->is_appliance)
-		json_array_append_new(names, json_string(host_hostname(invocation->fabric, host)));
+	for_each_host(host, invocation->fabric)
+		if (!host->is_appliance)
+			json_array_append_new(names,
+			                      json_string(host_hostname(invocation->fabric, host)));
 	return names;
 }
 

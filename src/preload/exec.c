@@ -10,6 +10,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "base/direct.h"
@@ -28,7 +29,7 @@ static struct list_item {
 	char item[PATH_MAX];
 } lists[] = { { "LD_PRELOAD=" }, { "LD_LIBRARY_PATH=" } };
 
-[[gnu::constructor]] static void find_own_files(void)
+static void find_own_files(void)
 {
 	const char *path, *name;
 	Dl_info own;
@@ -73,7 +74,7 @@ static bool is_ssh_or_unserved(const char *path, const char **way)
 {
 	*way = program_is_ssh(path) ? RUN_SSH : RUN_SUPERVISED;
 	return program_is_ssh(path) || (!*this_process()->identity->entries[IDENTITY_SUPERVISED] &&
-	                                program_bypasses_libc(path));
+	                                program_needs_supervisor(path));
 }
 
 struct launch {
@@ -116,7 +117,8 @@ static int launch_on_host(struct launch launch)
 	const char **entries =
 		alloca((count + IDENTITY_PARTS + ARRAY_SIZE(lists) + 1) * sizeof(*entries));
 
-	if (!*identity->entries[IDENTITY_FOLDER])
+	/* After chroot() our files may be out of reach. */
+	if (!*identity->entries[IDENTITY_FOLDER] || DIRECT(faccessat, AT_FDCWD, command_path, X_OK))
 		return launch.start(&launch);
 	for (size_t i = 0; i < count; i++)
 		if (identity_part_of(launch.environment[i]) == IDENTITY_PARTS)
@@ -155,6 +157,31 @@ static int exec(const char *name, bool searches, char *const words[], char *cons
 {
 	return launch_on_host((struct launch){ name, searches, words, environment, start_by_exec });
 }
+
+/*
+ * A Go or static program may have started the real ssh, unseen by us. If that is a script, its
+ * interpreter's words come before its own.
+ */
+static void start_up(int count, char **words)
+{
+	const char *path = pointer_from(getauxval(AT_EXECFN));
+	uint64_t checked;
+	int first = 0;
+
+	find_own_files();
+	if (!path || !program_is_ssh(path) ||
+	    !*this_process()->identity->entries[IDENTITY_FOLDER] ||
+	    (parse_number(getenv(ENV_REAL_SSH) ?: "", 0, INT_MAX, &checked) &&
+	     (pid_t)checked == getpid()))
+		return;
+	for (int i = 1; i < MIN(count, 3); i++)
+		first = strcmp(words[i], path) ? first : i;
+	exec(path, false, words + first, environ);
+}
+
+/* libc gives a constructor the program's arguments, which the linker's merging of them would lose.
+ */
+[[gnu::section(".init_array"), gnu::used]] static typeof(&start_up) starter = start_up;
 
 WRAPPER int execve(const char *path, char *const words[], char *const environment[])
 {

@@ -93,8 +93,9 @@ WRAPPER int getifaddrs(struct ifaddrs **list)
 		return -1;
 	for_each_interface(interface, &session->fabric, session->host)
 		add_link(entry_start(&next, &interface), &interface);
-	for_each_interface(interface, &session->fabric, session->host) if (interface.address)
-		add_address(entry_start(&next, &interface), &interface);
+	for_each_interface(interface, &session->fabric, session->host)
+		if (interface.address)
+			add_address(entry_start(&next, &interface), &interface);
 	interface_by_index(&session->fabric, session->host, INTERFACE_LOOPBACK, &loopback);
 	last = entry_start(&next, &loopback);
 	memset(&ones, 0xff, sizeof(ones));
@@ -113,9 +114,9 @@ WRAPPER struct if_nameindex *if_nameindex(void)
 	if (!session)
 		return REAL(if_nameindex)();
 	list = next = calloc(count_indexes(session) + 1, sizeof(*list));
-	for_each_interface(interface, &session->fabric,
-	                   session->host) if (list && (next->if_name = strdup(interface.name)))
-		next++->if_index = interface.index;
+	for_each_interface(interface, &session->fabric, session->host)
+		if (list && (next->if_name = strdup(interface.name)))
+			next++->if_index = interface.index;
 	return list;
 }
 

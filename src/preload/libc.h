@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
+#include "base/direct.h"
 #include "base/util.h"
 
 static_assert(sizeof(long) == 8, "the functions that end in 64 are taken to equal the plain ones");
@@ -27,13 +28,19 @@ struct real_function {
 	const char *name;
 };
 
-/* It gives a function's next definition. The linker gathers these, so all are looked up early. */
+/*
+ * It gives a function's next definition. The linker gathers these, so all are looked up early. What
+ * a wrapper has seen needs no supervisor, for which it would wait, and might be interrupted.
+ */
 #define REAL(function)                                                                             \
 	({                                                                                         \
 		static struct real_function next_                                                  \
 			__attribute__((section("real_functions"))) = { .name = #function };        \
 		void *real_ = load_once(next_.address);                                            \
-		(typeof(&(function)))(real_ ? real_ : libc_find(&next_));                          \
+                                                                                                   \
+		real_ = real_ ?: libc_find(&next_);                                                \
+		direct_mark_next_call();                                                           \
+		(typeof(&(function)))real_;                                                        \
 	})
 
 /* This is false until this library's constructors have run. */

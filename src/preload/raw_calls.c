@@ -101,7 +101,9 @@ WRAPPER long syscall(long number, ...)
 	for (unsigned i = 0; i < ARGUMENT_COUNT; i++)
 		values[i] = va_arg(arguments, long);
 	va_end(arguments);
-	return values[ARGUMENT_COUNT - 1] == DIRECT_MARK || !libc_is_ready
-	               ? pass(number, values)
-	               : dispatch(number, values);
+#ifndef DIRECT_MARK_REGISTER
+	if (values[ARGUMENT_COUNT - 1] == DIRECT_MARK)
+		return pass(number, values);
+#endif
+	return libc_is_ready ? dispatch(number, values) : pass(number, values);
 }

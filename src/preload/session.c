@@ -77,8 +77,12 @@ int session_call(enum call call, int32_t value, int *fds, unsigned fd_count, int
 	static atomic_flag has_explained;
 	UNNOTICED;
 	struct session *session = scratch_take(), *none = nullptr;
-	int failure = session ? session_open(session, this_process()->identity) : -ENOMEM;
+	int failure = -ENOMEM;
 
+	if (session) {
+		*session = (struct session){ .identity = this_process()->identity };
+		failure = session_open(session);
+	}
 	if (!failure && atomic_compare_exchange_strong(&current, &none, session))
 		return;
 	if (!failure)

@@ -90,11 +90,11 @@ static int serve_port_call(struct connection *connection, const struct message *
 	struct ports *ports = &connection->server->ports;
 	struct binding binding;
 
-	if (call->body_size != sizeof(binding) || call->fd_count != (call->call == CALL_BIND))
+	if (call->body_size != sizeof(binding) || (call->call == CALL_BIND && !call->fd_count))
 		return -EINVAL;
 	memcpy(&binding, call->body, sizeof(binding));
 	if (call->call == CALL_FIND_PORT)
-		return ports_find(ports, call->value, binding);
+		return ports_find(ports, call->value, call->fd_count ? call->fds[0] : -1, binding);
 	return connection->came_by_door && binding.endpoint.port &&
 	                       binding.endpoint.port < IPPORT_RESERVED
 	               ? -EACCES

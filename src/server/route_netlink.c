@@ -94,6 +94,14 @@ static void send_link(const struct netlink_request *request, const struct interf
 	mnl_attr_put(reply, IFLA_BROADCAST, interface->link_bytes, interface->link_broadcast);
 	mnl_attr_put(reply, IFLA_STATS64, sizeof(struct rtnl_link_stats64),
 	             &(struct rtnl_link_stats64){});
+	if (interface->network == NETWORK_IPOIB) {
+		struct nlattr *details = mnl_attr_nest_start(reply, IFLA_LINKINFO);
+
+		/* iproute2 does not know the flag that libmnl has put here. */
+		details->nla_type = IFLA_LINKINFO;
+		mnl_attr_put_strz(reply, IFLA_INFO_KIND, "ipoib");
+		mnl_attr_nest_end(reply, details);
+	}
 	netlink_reply_send(request, reply);
 }
 
@@ -104,8 +112,7 @@ static int get_links(struct request *request)
 
 	parse(request, sizeof(request->link));
 	name = request->attributes[IFLA_IFNAME];
-	for_each_interface(interface, request->fabric, request->host)
-	{
+	for_each_interface(interface, request->fabric, request->host) {
 		if (request->netlink->is_dump || request->link.ifi_index == (int)interface.index ||
 		    (name && !mnl_attr_validate(name, MNL_TYPE_NUL_STRING) &&
 		     !strcmp(mnl_attr_get_str(name), interface.name))) {
@@ -142,13 +149,12 @@ static void send_address(const struct request *request, const struct interface *
 static int get_addresses(struct request *request)
 {
 	parse(request, sizeof(request->address));
-	for_each_interface(interface, request->fabric,
-	                   request->host) if (interface.address && wants(request, AF_INET))
-		send_address(request, &interface, AF_INET);
-	for_each_interface(interface, request->fabric,
-	                   request->host) if (interface.network == NETWORK_LOOPBACK &&
-	                                      wants(request, AF_INET6))
-		send_address(request, &interface, AF_INET6);
+	for_each_interface(interface, request->fabric, request->host)
+		if (interface.address && wants(request, AF_INET))
+			send_address(request, &interface, AF_INET);
+	for_each_interface(interface, request->fabric, request->host)
+		if (interface.network == NETWORK_LOOPBACK && wants(request, AF_INET6))
+			send_address(request, &interface, AF_INET6);
 	return 0;
 }
 
@@ -185,8 +191,7 @@ static int get_routes(struct request *request)
 		send_route(request, &route, target, 32);
 		return 0;
 	}
-	for_each_interface(interface, request->fabric, request->host)
-	{
+	for_each_interface(interface, request->fabric, request->host) {
 		if (interface.network == NETWORK_MANAGEMENT)
 			send_route(request, &(struct host_route){ interface, .has_gateway = true },
 			           0, 0);

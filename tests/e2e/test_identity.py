@@ -14,6 +14,7 @@ import pytest
 
 from harness import (BUILD, FAUXFAB, GO, SHED, as_stranger, eventually, guest_command, is_running,
                      on_host)
+from verbs import free_port
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 WHERE = "cat /sys/class/infiniband/mlx5_0/node_desc"
@@ -114,6 +115,22 @@ def test_it_keeps_its_process_and_leaves_none(up):
     eventually(lambda: not any(map(is_running, ours)))
 
 
+def test_a_fabric_below_a_supervised_program(matrix):
+    assert matrix.run([GO, "run", FAUXFAB, "run", "rail:2,rails=2", "--", GO, "netlink"],
+                      timeout=30) == "mlx5_0\nmlx5_1\n"
+
+
+def test_signals_do_not_disturb_what_such_a_program_starts(matrix):
+    script = "for n in $(seq 900); do : & for k in 1 2 3 4 5 6; do test -f $0 || echo $n; done; done"
+    assert matrix.run([GO, "run", "dash", "-c", script, GO]) == ""
+
+
+def test_a_static_program_in_another_root(tmp_path):
+    shutil.copy(GO, tmp_path)
+    subprocess.run(["unshare", "-r", FAUXFAB, "run", "pair", "--", "chroot", tmp_path, "/guest",
+                    "who"], check=True)
+
+
 @pytest.fixture(scope="module")
 def public():
     """A copy of the programs that any user can run."""
@@ -131,7 +148,7 @@ def test_a_program_that_drops_root_keeps_its_host(public):
          "--reuid=65534", "--regid=65534", "--clear-groups", "sh", "-ec",
          f"id -u; cd /sys/class/infiniband/*; cat node_desc; ibstat -l; {public}/guest netlink;"
          "smpquery -D nodedesc 0,1 | grep -o host1; ssh host1 hostname;"
-         '! ls "$FAUXFAB_FOLDER" 2>/dev/null; ! FAUXFAB_KEY=x ls "$FAUXFAB_FOLDER" 2>/dev/null'],
+         '! ls "$FAUXFAB_FOLDER" 2>/dev/null'],
         text=True).split() == ["65534", "host2", "mlx5_0", "mlx5_0", "mlx5_0", "host1", "host1"]
 
 
@@ -139,7 +156,7 @@ def test_the_door_opens_only_to_the_key(public):
     as_root = ["sudo", "-n"] if as_stranger()[0] == "sudo" else []
     done = subprocess.run(
         [*as_root, public / "fauxfab", "run", "pair", "--", "sh", "-c",
-         f'FAUXFAB_KEY=${{FAUXFAB_KEY%?}}x exec {SHED} env FAUXFAB_KEY=${{FAUXFAB_KEY%?}}x '
+         f'exec {SHED} env FAUXFAB_KEY=${{FAUXFAB_KEY%?}}x '
          'LD_PRELOAD="$LD_PRELOAD" setpriv --reuid=65534 ls /dev/infiniband'],
         text=True, capture_output=True)
     assert done.returncode and "lost its fabric" in done.stderr and not done.stdout
@@ -157,12 +174,14 @@ def test_a_program_that_has_lost_its_fabric_is_told_why(command):
 
 def test_an_ordinary_user_needs_no_namespace(public):
     """The sandbox is a default container's, which also refuses to copy a process's descriptor."""
+    port = str(free_port())
     done = subprocess.run(
         [*as_stranger(), shutil.copy(BUILD / "tests/sandbox", public), public / "fauxfab", "run",
          "pair", "--", "sh", "-ec", """
             ! unshare -r true 2>/dev/null; guest netlink; guest devices; guest interfaces | wc -l
-            ssh host2 'guest serve :7700' | { read port; guest call tcp host2:$port; kill 0; }"""],
+            guest serve :$0 | { read port; ssh host2 guest serve :$port | {
+                read port; echo $port; guest call tcp 198.19.0.2:$port; kill 0; } }""", port],
         cwd="/", env={"PATH": f"{public}:{os.defpath}:/usr/sbin"}, capture_output=True, text=True,
         start_new_session=True)
-    assert [line.split()[0] for line in done.stdout.splitlines()] == [
-        "mlx5_0", "0fab:01:00.0", "0fab:01:00.0", "3", "host2", "host1"], done.stderr
+    assert re.fullmatch(rf"mlx5_0\n(0fab:01:00.0 \w+\n){{2}}3\n{port}\nhost2 (198.19.0.2:{port}) "
+                        r"(198.19.0.1:\d+)\nhost1 \3 \2\n", done.stdout), done

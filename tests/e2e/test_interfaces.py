@@ -135,6 +135,10 @@ def test_a_monitor_hears_of_the_carrier_and_the_power(up):
     assert fabric.run("ls /sys/class/net") == "eth0\nlo\n"
 
 
+def test_ip_knows_the_kind(matrix):
+    assert matrix.run("ip -br link show type ipoib", "h16").split()[::4] == ["ib0", "ib1"]
+
+
 def test_nothing_can_be_set(matrix):
     assert "not permitted" in matrix.fails("ip link set ib0 down")
     assert "not permitted" in matrix.fails("ip address add 192.0.2.77/32 dev ib0")

@@ -3,8 +3,10 @@ import errno
 import json
 import os
 import re
+import resource
 import signal
 import socket
+import subprocess
 import threading
 
 import pytest
@@ -143,6 +145,9 @@ def test_localhost_leads_to_the_own_host_and_else_to_the_first(up, kind, address
         start(fabric, host, f"{address}:{port}", kind)
     assert [answerer(fabric, f"127.0.0.1:{port}", f"host{n}") for n in (1, 2, 3)] == [
         "host2", "host2", "host3"]
+    if not address:
+        assert [answerer(fabric, f"{local}:{port}", "host3") for local in ("0.0.0.0", "127.0.1.1")
+                ] == ["host3"] * 2
     with socket.create_connection(("127.0.0.1", port)) as outside:
         assert outside.recv(99).startswith(b"host2")
 
@@ -164,6 +169,50 @@ def test_binding_follows_the_kernels_rules():
     client.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"eth0")
     client.connect(("h02", unbound.getsockname()[1]))
     assert socket.socket(type=socket.SOCK_DGRAM).sendto(b"lost", ("198.19.9.9", 7)) == 4
+
+
+def call_early(port):
+    early = socket.socket(type=socket.SOCK_DGRAM)
+    early.connect(("host3", port))
+    print(flush=True)
+    input()
+    early.send(b"?")
+    print(early.recv(99).decode(), early.getpeername()[1])
+
+
+def test_a_datagram_socket_may_connect_before_its_peer_is_there(up):
+    fabric, port = up("star:3"), free_port()
+    caller = fabric.start(guest_command(call_early, port), stdin=subprocess.PIPE)
+    caller.stdout.readline()
+    for host in ("host2", "host3"):
+        start(fabric, host, f":{port}")
+    assert caller.communicate("\n", timeout=30)[0].split()[::2] == ["host3", str(port)]
+
+
+def bind_many():
+    sockets = [socket.create_server(("", 0)) for _ in range(900)]
+    for each in sockets[::50]:
+        socket.create_connection(("host1", each.getsockname()[1]))
+
+
+def test_sockets_take_none_of_the_servers_descriptors(up):
+    fabric = up("pair")
+    resource.prlimit(fabric.json("status")["pid"], resource.RLIMIT_NOFILE, (128, 128))
+    fabric.run(guest_command(bind_many))
+    assert fabric.run("ibstat -l") == "mlx5_0\n"
+
+
+def connect_to_a_full_backlog():
+    listener = socket.create_server(("h02", 0), backlog=0)
+    first = socket.create_connection(listener.getsockname())
+    second = threading.Thread(target=socket.create_connection, args=[listener.getsockname()])
+    second.start()
+    second.join(0.2)
+    assert listener.accept()[1] == first.getsockname() and listener.accept()
+
+
+def test_a_blocked_connect_holds_up_nobody_under_the_supervisor(matrix):
+    matrix.run(supervised(guest_command(connect_to_a_full_backlog)), timeout=30)
 
 
 def wait_and_be_interrupted():

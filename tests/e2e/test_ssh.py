@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, build_program, fauxfab
+from harness import BUILD, GO, build_program, fauxfab
 
 
 @pytest.fixture
@@ -30,6 +30,8 @@ def real(tmp_path):
     ("ssh -f h09 'sleep 0.2; echo late'; echo early", "early\nlate"),
     ("ssh -L 1:h03:1 h09 true 2>/dev/null; echo $?; ssh -Z h09 true 2>/dev/null; echo $?",
      "255\n255"),
+    ("ssh -o 'RemoteCommand=echo a b' h09; ssh -o RemoteCommand=none h09 echo c", "a b\nc"),
+    (f"{GO} run $HOME/ssh h09 hostname; {GO} run $HOME/ssh far", "h09\nreal far"),
     ("ssh -p 2 elsewhere 'a b'; ssh -V", "real -p 2 elsewhere a b\nreal -V"),
     ("$HOME/ssh h09 hostname; PATH=$HOME:/bin ssh h09 hostname; $HOME/ssh h0", "h09\nh09\nreal h0"),
 ])

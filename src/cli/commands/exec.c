@@ -24,7 +24,7 @@ int start_program(char **words, bool is_supervised)
 	struct error error;
 	bool is_found = !program_find(*words, &search, path);
 
-	if ((is_supervised || (is_found && program_bypasses_libc(path))) && !supervise(true))
+	if ((is_supervised || (is_found && program_needs_supervisor(path))) && !supervise(true))
 		return EXIT_CANNOT_START;
 	return is_found && program_is_ssh(path) ? run_ssh(path, words)
 	                                        : fail(guest_exec(words, &error), &error);

@@ -68,7 +68,8 @@ static char *remote_command(const struct ssh_arguments *given)
 		    !access(sftp_servers[i], X_OK))
 			return format("%s", sftp_servers[i]);
 	if (given->is_subsystem || !*given->command)
-		return nullptr;
+		return given->configured_command ? format("%s", given->configured_command)
+		                                 : nullptr;
 	out = open_memstream(&command, &size);
 	for (char **word = given->command; *word; word++)
 		fprintf(out, word == given->command ? "%s" : " %s", *word);
@@ -139,7 +140,7 @@ static const struct host *find_destination(const struct fabric *fabric, const st
 /* It takes the next ssh in PATH if `path` leads back to this program, or is null. */
 static int run_real_ssh(const char *path, char **words)
 {
-	char *own = realpath("/proc/self/exe", nullptr), found[PATH_MAX];
+	char *own = realpath("/proc/self/exe", nullptr), found[PATH_MAX], id[16];
 	const char *search = getenv("PATH");
 	struct error error;
 
@@ -152,6 +153,8 @@ static int run_real_ssh(const char *path, char **words)
 		path = found;
 	}
 	free(own);
+	sprintf(id, "%d", getpid());
+	setenv(ENV_REAL_SSH, id, true);
 	guest_exec_path(path, words, &error);
 	return fail(EXIT_SSH_FAILED, &error);
 }
@@ -162,7 +165,7 @@ int run_ssh(const char *path, char **words)
 	struct ssh_arguments given;
 	struct error error = { "" };
 	const struct host *host;
-	struct session session;
+	struct session session = { .identity = &identity };
 	int failure;
 
 	ssh_arguments_parse(&given, words);
@@ -170,7 +173,7 @@ int run_ssh(const char *path, char **words)
 	if (!given.destination || !*identity.entries[IDENTITY_FOLDER])
 		return run_real_ssh(path, words);
 	/* Without its fabric we cannot tell which names must stay off the real machines. */
-	failure = session_open(&session, &identity);
+	failure = session_open(&session);
 	if (failure) {
 		session_explain(STDERR_FILENO, &identity, failure);
 		return EXIT_SSH_FAILED;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "base/util.h"
+#include "host/net/interface.h"
 
 struct socket_address {
 	socklen_t size;
@@ -45,7 +45,8 @@ static inline bool ip_is_any(struct in6_addr ip)
 
 static inline bool ip_is_localhost(struct in6_addr ip)
 {
-	return IN6_IS_ADDR_LOOPBACK(&ip) || ip_to_v4(ip) == INADDR_LOOPBACK;
+	return IN6_IS_ADDR_LOOPBACK(&ip) || (ip_to_v4(ip) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET &&
+	                                     !address_from_alias(ip_to_v4(ip)));
 }
 
 /* It returns false for any other family. */

@@ -59,9 +59,9 @@ uint32_t gateway_address(void)
 
 enum network_kind network_of(const struct fabric *fabric, uint32_t address)
 {
-	for_each_range(range) if (address - range->first <
-	                          network_size(fabric, range - ranges)) return range -
-		ranges;
+	for_each_range(range)
+		if (address - range->first < network_size(fabric, range - ranges))
+			return range - ranges;
 	return NETWORK_NONE;
 }
 
@@ -74,8 +74,9 @@ uint32_t address_to_alias(uint32_t address)
 
 uint32_t address_from_alias(uint32_t alias)
 {
-	for_each_range(range) if (alias - range->alias < range->size) return alias - range->alias +
-		range->first;
+	for_each_range(range)
+		if (alias - range->alias < range->size)
+			return alias - range->alias + range->first;
 	return 0;
 }
 

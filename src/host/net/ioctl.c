@@ -76,8 +76,7 @@ unsigned interface_list_addresses(const struct session *session, struct ifreq *e
 {
 	unsigned count = 0;
 
-	for_each_interface(interface, &session->fabric, session->host)
-	{
+	for_each_interface(interface, &session->fabric, session->host) {
 		if (!interface.address || (entries && count == room))
 			continue;
 		if (entries) {

@@ -56,8 +56,7 @@ struct host_route host_route_find(const struct fabric *fabric, const struct host
 	if (exists && to.host == host)
 		return (struct host_route){ to, .is_local = true, .is_open = true };
 	interface_by_index(fabric, host, INTERFACE_MANAGEMENT, &best.from);
-	for_each_interface(from, fabric, host)
-	{
+	for_each_interface(from, fabric, host) {
 		bool is_open;
 
 		if (from.network != network || !from.address ||

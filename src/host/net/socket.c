@@ -102,7 +102,8 @@ bool socket_may_aim(const struct socket_address *address)
 	struct endpoint target;
 
 	return endpoint_read(address, &target) &&
-	       (ip_is_localhost(target.ip) || network_of(nullptr, ip_to_v4(target.ip)));
+	       (ip_is_any(target.ip) || ip_is_localhost(target.ip) ||
+	        network_of(nullptr, ip_to_v4(target.ip)));
 }
 
 bool socket_is_for_fabric(const void *given, socklen_t size)
@@ -115,16 +116,19 @@ bool socket_is_for_fabric(const void *given, socklen_t size)
 }
 
 struct aim {
+	bool connects;
 	const struct session *session;
 	struct endpoint own;
 	uint32_t source; /* It is an alias, or 0 if the socket's own address will do. */
 };
 
-static int find_port(const struct session *session, int fd, struct socket_address *address,
+static int find_port(const struct aim *aim, int fd, struct socket_address *address,
                      struct endpoint target)
 {
 	int protocol = port_protocol(fd);
-	int port = protocol ? ask(session, CALL_FIND_PORT, -1, (struct binding){ target, protocol })
+	int port = protocol ? ask(aim->session, CALL_FIND_PORT,
+	                          aim->connects && protocol == IPPROTO_UDP ? fd : -1,
+	                          (struct binding){ target, protocol })
 	                    : target.port;
 
 	target.port = port;
@@ -143,12 +147,14 @@ static int aim_at(const struct process *process, int fd, struct socket_address *
 	if (!socket_may_aim(address) || !end_of(fd, false, &aim->own))
 		return SOCKET_AS_IS;
 	endpoint_read(address, &target);
+	if (ip_is_any(target.ip))
+		target.ip = ip_is_v4(target.ip) ? ip_from_v4(INADDR_LOOPBACK) : in6addr_loopback;
 	shown = ip_to_v4(target.ip);
 	aim->session = session = process->attach(process, !ip_is_localhost(target.ip));
 	if (ip_is_localhost(target.ip))
 		return session && session->fabric.image->has_moved_ports &&
 		                       fabric_is_served(&session->fabric)
-		               ? find_port(session, fd, address, target)
+		               ? find_port(aim, fd, address, target)
 		               : SOCKET_AS_IS;
 	if (session && !network_of(&session->fabric, shown))
 		return SOCKET_AS_IS;
@@ -160,13 +166,13 @@ static int aim_at(const struct process *process, int fd, struct socket_address *
 		return -EHOSTUNREACH;
 	aim->source = ip_is_any(aim->own.ip) ? address_to_alias(route.from.address) : 0;
 	target.ip = ip_from_v4(address_to_alias(shown));
-	return find_port(session, fd, address, target);
+	return find_port(aim, fd, address, target);
 }
 
 /* Left to itself, the kernel would send from 127.0.0.1. */
 int socket_aim(const struct process *process, int fd, struct socket_address *address)
 {
-	struct aim aim = {};
+	struct aim aim = { .connects = true };
 	int result = aim_at(process, fd, address, &aim);
 	struct endpoint source = { ip_from_v4(aim.source) };
 	struct socket_address own;
@@ -265,7 +271,7 @@ static void show(const struct process *process, int fd, struct socket_address *a
 	is_inside = shown || ip_is_any(end.ip) || ip_is_localhost(end.ip);
 	if (is_inside && end.port >= FIRST_SPARE_PORT)
 		end.port = holder_of(process->attach(process, false), end.port).shown ?: end.port;
-	if (!is_inside && !is_peer && real && real >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET)
+	if (!is_inside && !is_peer && real)
 		shown = outward_source(process, fd);
 	end.ip = shown ? ip_from_v4(shown) : end.ip;
 	endpoint_write(address, end);

@@ -35,7 +35,7 @@ int socket_bind_if_unbound(const struct process *process, int fd);
 
 /* If this quick test is false, socket_aim() would leave the address as it is. */
 bool socket_may_aim(const struct socket_address *address);
-/* This one leaves out 127.0.0.1, and takes a program's address. */
+/* This one leaves out the loopback, and takes a program's address. */
 bool socket_is_for_fabric(const void *given, socklen_t size);
 /* It makes `address` the one to connect to. It returns 0, SOCKET_AS_IS or -errno. */
 int socket_aim(const struct process *process, int fd, struct socket_address *address);

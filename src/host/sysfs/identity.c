@@ -57,9 +57,11 @@ static void print_hosts(const struct sysfs_file *file, FILE *out)
 	const struct fabric *fabric = file->fabric;
 
 	print_real_hosts(file, out);
-	for_each_host(host, fabric) if (host_address(fabric, host)) fprintf(
-		out, "%s %s\n", inet_ntoa((struct in_addr){ htonl(host_address(fabric, host)) }),
-		host_hostname(fabric, host));
+	for_each_host(host, fabric)
+		if (host_address(fabric, host))
+			fprintf(out, "%s %s\n",
+			        inet_ntoa((struct in_addr){ htonl(host_address(fabric, host)) }),
+			        host_hostname(fabric, host));
 }
 
 const struct sysfs_attribute sysfs_etc_files[] = {

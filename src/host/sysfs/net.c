@@ -95,8 +95,7 @@ static void print_statistics(const struct sysfs_file *file, FILE *out)
 	      " face |bytes    packets errs drop fifo frame compressed multicast"
 	      "|bytes    packets errs drop fifo colls carrier compressed\n",
 	      out);
-	for_each_interface(interface, file->fabric, file->host)
-	{
+	for_each_interface(interface, file->fabric, file->host) {
 		fprintf(out, "%6s:", interface.name);
 		for (unsigned i = 0; i < ARRAY_SIZE(statistics); i++)
 			fprintf(out, " %6u", 0);
@@ -116,8 +115,7 @@ static void print_routes(const struct sysfs_file *file, FILE *out)
 	fputs("Iface\tDestination\tGateway "
 	      "\tFlags\tRefCnt\tUse\tMetric\tMask\t\tMTU\tWindow\tIRTT\n",
 	      out);
-	for_each_interface(interface, file->fabric, file->host)
-	{
+	for_each_interface(interface, file->fabric, file->host) {
 		uint32_t mask = interface_netmask(&interface);
 
 		if (interface.network == NETWORK_MANAGEMENT)

@@ -31,10 +31,11 @@ static const char *name_ending(const struct sysfs_attribute *row, const char *na
 
 enum sysfs_claim sysfs_claim(const struct sysfs_file *folder, const char *name)
 {
-	for_each_row(row, folder) if (name_ending(row, name)) return row->kind == SYSFS_SHARED
-		? CLAIM_SHARED
-	: row->kind == SYSFS_TEXT || !*row->name ? CLAIM_IF_FOUND
-						 : CLAIM_ALWAYS;
+	for_each_row(row, folder)
+		if (name_ending(row, name))
+			return row->kind == SYSFS_SHARED                ? CLAIM_SHARED
+			       : row->kind == SYSFS_TEXT || !*row->name ? CLAIM_IF_FOUND
+			                                                : CLAIM_ALWAYS;
 	return CLAIM_NONE;
 }
 
@@ -91,8 +92,7 @@ bool sysfs_enter(struct sysfs_file *file, const char *name)
 
 	if (file->kind != SYSFS_SHARED && file->kind != SYSFS_FOLDER)
 		return false;
-	for_each_row(row, file)
-	{
+	for_each_row(row, file) {
 		const char *ending = name_ending(row, name);
 
 		if (ending && (file->host || row->kind == SYSFS_SHARED) &&
@@ -138,8 +138,7 @@ int sysfs_list(const struct sysfs_file *folder, sysfs_visitor *visit, void *cont
 {
 	int result = 0;
 
-	for_each_row(row, folder)
-	{
+	for_each_row(row, folder) {
 		unsigned count = folder->host ? member_count(folder, row) : 0;
 
 		for (unsigned index = 0; !result && index < count; index++) {

@@ -327,8 +327,7 @@ const struct host *lookup_hostname(const struct fabric *fabric, const char *name
 {
 	const struct host *found = nullptr;
 
-	for_each_host(host, fabric)
-	{
+	for_each_host(host, fabric) {
 		if (!is_same_hostname(name, host_hostname(fabric, host)))
 			continue;
 		if (!strcasecmp(name, host_hostname(fabric, host)))
@@ -340,8 +339,9 @@ const struct host *lookup_hostname(const struct fabric *fabric, const char *name
 
 bool lookup_knows(const struct fabric *fabric, const char *name)
 {
-	for_each_host(host,
-	              fabric) if (is_same_hostname(name, host_name(fabric, host))) return true;
+	for_each_host(host, fabric)
+		if (is_same_hostname(name, host_name(fabric, host)))
+			return true;
 	return find_matches(fabric, name).count;
 }
 
