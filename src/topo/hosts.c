@@ -195,35 +195,40 @@ static void name_by_guid(struct fabric *fabric, struct host *host)
 	host->hostname = arena_store_text(fabric, node_guid_id(node).text);
 }
 
+static uint64_t hash_without_case(const char *name)
+{
+	uint64_t hash = 0;
+
+	while (*name)
+		hash = hash * 131 + tolower((uint8_t)*name++);
+	return random_mix(hash);
+}
+
+/* A plain table of open addresses keeps this from showing in the time and memory of a start. */
 static void give_hostnames(struct fabric *fabric)
 {
-	struct namesake {
-		char lowered[HOST_NAME_MAX + 1];
-		UT_hash_handle hh;
-	} *all = NEW(struct namesake, fabric->size.hosts), *by_name = nullptr, *first;
-	struct host *hosts = AS_SEEN_BY(fabric, struct host, fabric->hosts);
+	size_t size = 2 * (size_t)fabric->size.hosts;
+	struct host **by_name = NEW(struct host *, size);
 
-	for (uint32_t i = 0; i < fabric->size.hosts; i++) {
-		const char *name = host_name(fabric, &hosts[i]);
+	for_each_host(each, fabric) {
+		struct host *host = AS_SEEN_BY(fabric, struct host, each);
+		const char *name = host_name(fabric, host);
+		size_t at = hash_without_case(name) % size;
 
-		hosts[i].hostname = hosts[i].name;
+		host->hostname = host->name;
 		if (!is_fit_for_network(name)) {
-			name_by_guid(fabric, &hosts[i]);
+			name_by_guid(fabric, host);
 			continue;
 		}
-		for (size_t k = 0; name[k]; k++)
-			all[i].lowered[k] = (char)tolower((uint8_t)name[k]);
-		HASH_FIND_STR(by_name, all[i].lowered, first);
-		if (!first) {
-			HASH_ADD_STR(by_name, lowered, &all[i]);
-			continue;
-		}
-		name_by_guid(fabric, &hosts[i]);
-		if (hosts[first - all].hostname == hosts[first - all].name)
-			name_by_guid(fabric, &hosts[first - all]);
+		while (by_name[at] && strcasecmp(host_name(fabric, by_name[at]), name) != 0)
+			at = (at + 1) % size;
+		if (by_name[at])
+			name_by_guid(fabric, host);
+		if (by_name[at] && by_name[at]->hostname == by_name[at]->name)
+			name_by_guid(fabric, by_name[at]);
+		by_name[at] = by_name[at] ?: host;
 	}
-	HASH_CLEAR(hh, by_name);
-	free(all);
+	free(by_name);
 }
 
 void hosts_store(const struct draft *draft, const struct grouping *grouping, struct fabric *fabric)
