@@ -10,6 +10,11 @@
 
 #define PAGE_MIN 4096
 
+/* The kernel's headers lack it before 5.14. */
+#ifndef SECCOMP_ADDFD_FLAG_SEND
+#define SECCOMP_ADDFD_FLAG_SEND BIT(1)
+#endif
+
 int call_copy_in(const struct system_call *call, uint64_t address, void *bytes, size_t size)
 {
 	struct iovec ours = { bytes, size }, theirs = { pointer_from(address), size };
