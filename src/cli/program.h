@@ -5,8 +5,7 @@
 
 struct guest;
 
-/* These become a program, and return the exit status if they cannot. The first takes a shell too.
- */
+/* These become a program, or return an exit status. The first defaults to the user's shell. */
 int become_program(const struct arguments *arguments, const struct guest *guest);
 /* This one is for a process that is on its host already. */
 int start_program(char **words, bool is_supervised);

@@ -11,8 +11,7 @@
  */
 int program_find(const char *name, const char **search, char path[PATH_MAX]);
 
-/* A static or Go program makes its own system calls, and so does a script that one of those runs.
- */
+/* A static or Go program makes its own system calls. A script goes by its interpreter. */
 bool program_bypasses_libc(const char *path);
 
 /* So may the one that a debugger starts, which must find that program and no other in its place. */

@@ -70,11 +70,22 @@ static bool list_has(const char *list, const char *item)
 	return false;
 }
 
-static bool is_ssh_or_unserved(const char *path, const char **way)
+/* After chroot() our files may be out of reach. */
+static bool can_keep_host(void)
 {
-	*way = program_is_ssh(path) ? RUN_SSH : RUN_SUPERVISED;
-	return program_is_ssh(path) || (!*this_process()->identity->entries[IDENTITY_SUPERVISED] &&
-	                                program_needs_supervisor(path));
+	return *this_process()->identity->entries[IDENTITY_FOLDER] &&
+	       !DIRECT(faccessat, AT_FDCWD, command_path, X_OK);
+}
+
+/* It returns the word by which the command starts the program, or null if that needs no help. */
+static const char *way_for(const char *path)
+{
+	if (program_is_ssh(path))
+		return RUN_SSH;
+	return !*this_process()->identity->entries[IDENTITY_SUPERVISED] &&
+	                       program_needs_supervisor(path)
+	               ? RUN_SUPERVISED
+	               : nullptr;
 }
 
 struct launch {
@@ -97,8 +108,7 @@ static int start_program(struct launch *launch)
 	char path[PATH_MAX];
 	const char **words;
 
-	if (!launch->name || program_find(launch->name, &search, path) ||
-	    !is_ssh_or_unserved(path, &way))
+	if (!launch->name || program_find(launch->name, &search, path) || !(way = way_for(path)))
 		return launch->start(launch);
 	words = alloca((count + 4) * sizeof(*words));
 	words[0] = launch->name = command_path;
@@ -117,8 +127,7 @@ static int launch_on_host(struct launch launch)
 	const char **entries =
 		alloca((count + IDENTITY_PARTS + ARRAY_SIZE(lists) + 1) * sizeof(*entries));
 
-	/* After chroot() our files may be out of reach. */
-	if (!*identity->entries[IDENTITY_FOLDER] || DIRECT(faccessat, AT_FDCWD, command_path, X_OK))
+	if (!can_keep_host())
 		return launch.start(&launch);
 	for (size_t i = 0; i < count; i++)
 		if (identity_part_of(launch.environment[i]) == IDENTITY_PARTS)
@@ -169,8 +178,7 @@ static void start_up(int count, char **words)
 	int first = 0;
 
 	find_own_files();
-	if (!path || !program_is_ssh(path) ||
-	    !*this_process()->identity->entries[IDENTITY_FOLDER] ||
+	if (!path || !program_is_ssh(path) || !can_keep_host() ||
 	    (parse_number(getenv(ENV_REAL_SSH) ?: "", 0, INT_MAX, &checked) &&
 	     (pid_t)checked == getpid()))
 		return;
@@ -179,8 +187,7 @@ static void start_up(int count, char **words)
 	exec(path, false, words + first, environ);
 }
 
-/* libc gives a constructor the program's arguments, which the linker's merging of them would lose.
- */
+/* An ordinary constructor would lose its arguments, as the linker merges it with others. */
 [[gnu::section(".init_array"), gnu::used]] static typeof(&start_up) starter = start_up;
 
 WRAPPER int execve(const char *path, char *const words[], char *const environment[])

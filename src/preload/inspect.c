@@ -101,8 +101,7 @@ WRAPPER int faccessat(int folder_fd, const char *path, int mode, int flags)
 	               : REAL(faccessat)(folder_fd, to.path, mode, flags);
 }
 
-/* This defines a wrapper that gives `answer` for a file of ours. The path is `to.path` otherwise.
- */
+/* This defines a wrapper that gives `answer` for a file of ours, and else passes `to.path` on. */
 #define LOOKS(type, name, follows, answer, parameters, arguments)                                  \
 	WRAPPER type name parameters                                                               \
 	{                                                                                          \

@@ -1,5 +1,4 @@
-/* A wrapper asks here whether its path is one of the host's own, or the real kernel's to look up.
- */
+/* A wrapper asks here whether its path is the host's own, or the real kernel's to look up. */
 #pragma once
 
 #include "base/scratch.h"

@@ -113,8 +113,7 @@ static bool is_claimed(struct ports *ports, const struct port_claim *wanted, uin
 	return false;
 }
 
-/* It returns the wanted port or else a spare one, or -errno. It binds `fd` there unless that is -1.
- */
+/* It returns the wanted port, a spare one, or -errno. It binds `fd` there unless that is -1. */
 static int take_free_port(struct ports *ports, int fd, const struct port_claim *wanted)
 {
 	uint16_t port = wanted->binding.endpoint.port;

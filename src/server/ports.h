@@ -1,5 +1,4 @@
-/* The server binds its hosts' TCP and UDP sockets, and so knows which real port stands for which.
- */
+/* The server binds its hosts' TCP and UDP sockets, and so knows what each real port stands for. */
 #pragma once
 
 #include "base/memory.h"

@@ -18,8 +18,7 @@
 #define IPOIB_GROUP            UINT64_C(0xff12401b00000000) /* The P_Key follows the signature. */
 #define ETHERNET_ADDRESS_BYTES 6
 
-/* The first two lie in the range for benchmarks, which hides no real machine. RoCE has its GIDs'.
- */
+/* The first two lie in the range for benchmarks, where no real machine is. RoCE's is its GIDs'. */
 static const struct range {
 	uint32_t first, alias, size;
 } ranges[] = {

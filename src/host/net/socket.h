@@ -56,6 +56,5 @@ int socket_aim_message(const struct process *process, int fd, struct msghdr *mes
 void socket_show_own(const struct process *process, int fd, struct socket_address *address);
 void socket_show_peer(const struct process *process, int fd, struct socket_address *address);
 
-/* It tells whether SO_BINDTODEVICE names an interface that the real kernel does not know as ours.
- */
+/* It tells whether SO_BINDTODEVICE names an emulated interface. */
 bool socket_device_is_ours(const struct process *process, const char *name, socklen_t size);

@@ -1,5 +1,4 @@
-/* These are the upper folders. As in Linux, each device is in /sys/devices, and the rest is links.
- */
+/* These are the upper folders. As in Linux, devices are in /sys/devices, and the rest is links. */
 #include <limits.h>
 #include <string.h>
 
