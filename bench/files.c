@@ -3,9 +3,8 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
-
-#include "base/clock.h"
 
 #define CALLS 1000
 
@@ -24,11 +23,14 @@ static void read_whole(const char *path)
 
 static double time_ns(void (*call)(const char *path), const char *path)
 {
-	uint64_t begun_ns = monotonic_ns();
+	struct timespec start, end;
 
+	clock_gettime(CLOCK_MONOTONIC, &start);
 	for (unsigned i = 0; i < CALLS; i++)
 		call(path);
-	return (double)(monotonic_ns() - begun_ns) / CALLS;
+	clock_gettime(CLOCK_MONOTONIC, &end);
+	return ((double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec)) /
+	       CALLS;
 }
 
 int main(void)

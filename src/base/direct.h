@@ -23,7 +23,8 @@
 
 static inline long direct_call(long number, long a, long b, long c, long d, long e)
 {
-#if defined(__x86_64__)
+	/* The analyser cannot see that the kernel writes through an argument. */
+#if defined(__x86_64__) && !defined(__clang_analyzer__)
 	register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = DIRECT_MARK;
 
 	__asm__ volatile("syscall"
@@ -31,7 +32,7 @@ static inline long direct_call(long number, long a, long b, long c, long d, long
 	                 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
 	                 : "rcx", "r11", "memory");
 	return number;
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) && !defined(__clang_analyzer__)
 	register long x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c,
 			 x3 __asm__("x3") = d, x4 __asm__("x4") = e, x5 __asm__("x5") = DIRECT_MARK,
 			 x8 __asm__("x8") = number;

@@ -170,6 +170,7 @@ static int add_claim(struct ports *ports, int fd, struct port_claim claim)
 	if (epoll_ctl(*watch, EPOLL_CTL_ADD, fd, &(struct epoll_event){}) && errno != EEXIST)
 		return -ENOBUFS;
 	publish(ports->fabric, &claim);
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): An array with room has items. */
 	*array_push(&ports->claims) = claim;
 	if (ports->claims.count > ports->sweep_at)
 		sweep(ports);

@@ -58,12 +58,12 @@ static bool choose_verbs(struct sysfs_file *file)
 
 static bool choose_function(struct sysfs_file *file)
 {
-	const struct node *root = file->node;
+	const struct node *of_bus = file->node, *node;
 
-	choose_device(file);
-	return sysfs_has_function(file) && (!root || root == file->node) &&
-	       (!file->driver ||
-	        !strcmp(file->driver->driver, node_profile(file->node)->pci.driver));
+	file->port = nth_adapter(file);
+	file->node = node = port_node(file->fabric, file->port);
+	return !node_is_switch(node) && (!of_bus || of_bus == node) &&
+	       (!file->driver || !strcmp(file->driver->driver, node_profile(node)->pci.driver));
 }
 
 /* The first adapter with each driver stands for it, but a driver stays when the power goes. */
