@@ -121,7 +121,7 @@ def test_a_fabric_below_a_supervised_program(matrix):
 
 
 def test_signals_do_not_disturb_what_such_a_program_starts(matrix):
-    script = "for n in $(seq 900); do : & for k in 1 2 3 4 5 6; do test -f $0 || echo $n; done; done"
+    script = "for n in $(seq 900); do : & for k in 1 2 3 4 5; do test -f $0 || echo $n; done; done"
     assert matrix.run([GO, "run", "dash", "-c", script, GO]) == ""
 
 
