@@ -101,18 +101,21 @@ WRAPPER int faccessat(int folder_fd, const char *path, int mode, int flags)
 	               : REAL(faccessat)(folder_fd, to.path, mode, flags);
 }
 
-/* This defines a wrapper that gives `answer` for a file of ours, and else passes `to.path` on. */
-#define LOOKS(type, name, follows, answer, parameters, arguments)                                  \
-	WRAPPER type name parameters                                                               \
-	{                                                                                          \
-		REDIRECT to = path_redirect(AT_FDCWD, path, follows);                              \
-		return to.ours ? (type)libc_result(answer) : REAL(name) arguments;                 \
-	}
+WRAPPER int access(const char *path, int mode)
+{
+	REDIRECT to = path_redirect(AT_FDCWD, path, true);
 
-LOOKS(int, access, true, place_access(to.ours, mode), (const char *path, int mode),
-      (to.path, mode));
-LOOKS(int, euidaccess, true, place_access(to.ours, mode), (const char *path, int mode),
-      (to.path, mode));
+	return to.ours ? (int)libc_result(place_access(to.ours, mode))
+	               : REAL(access)(to.path, mode);
+}
+
+WRAPPER int euidaccess(const char *path, int mode)
+{
+	REDIRECT to = path_redirect(AT_FDCWD, path, true);
+
+	return to.ours ? (int)libc_result(place_access(to.ours, mode))
+	               : REAL(euidaccess)(to.path, mode);
+}
 ALSO(eaccess, euidaccess);
 
 /* This defines one that asks the real file system on which a file of ours seems to be. */

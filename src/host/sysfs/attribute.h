@@ -17,8 +17,7 @@ struct sysfs_attribute {
 
 	/* A family has so many members. */
 	unsigned (*count)(const struct sysfs_file *file);
-	/* It may narrow `file` down to the member at its `index`, or skip that by returning false.
-	 */
+	/* It may narrow `file` down to the member at its `index`. False skips the member. */
 	bool (*choose)(struct sysfs_file *file);
 	/* It may end the member's name, in place of the index. Null skips the member. */
 	const char *(*label)(const struct sysfs_file *file, char *room);
@@ -50,6 +49,7 @@ struct pci_address sysfs_pci_address(const struct sysfs_file *file);
 /* It shows the folder of that function, or for a file that has none, that of virtual devices. */
 int sysfs_show_parent(const struct sysfs_file *file, char *text);
 bool sysfs_has_function(const struct sysfs_file *file);
+const char *sysfs_label_driver(const struct sysfs_file *file, char *room);
 
 int sysfs_show_pci_config(const struct sysfs_file *file, char *bytes);
 int sysfs_show_pci_resources(const struct sysfs_file *file, char *text);

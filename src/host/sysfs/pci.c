@@ -139,7 +139,6 @@ SHOWS(to_bus, "/sys/bus/pci");
 SHOWS(to_driver, "/sys/bus/pci/drivers/%s", (file->driver ?: pci_of(file))->driver);
 SHOWS(show_live, "live\n");
 SHOWS(show_version, "%s\n", file->driver->version);
-LABELS(label_driver, "%s", file->driver->driver);
 
 static bool has_version(const struct sysfs_file *file)
 {
@@ -186,6 +185,6 @@ const struct sysfs_attribute sysfs_module_attributes[] = {
 	VALUE("initstate", show_live),
 	VALUE("refcnt",    show_zero),
 	FOLDER("holders",  nullptr),
-	FOLDER("drivers",  ROWS(LINK("pci:", to_driver, .count = one, .label = label_driver))),
+	FOLDER("drivers",  ROWS(LINK("pci:", to_driver, .count = one, .label = sysfs_label_driver))),
 	{},
 };

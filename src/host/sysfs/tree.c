@@ -135,7 +135,7 @@ static const char *label_device(const struct sysfs_file *file, char *)
 	return file->node->device_name;
 }
 
-static const char *label_driver(const struct sysfs_file *file, char *)
+const char *sysfs_label_driver(const struct sysfs_file *file, char *)
 {
 	return file->driver->driver;
 }
@@ -177,7 +177,7 @@ SHOWS(to_module, "/sys/module/%s", file->driver->driver);
 #define DEVICES    .count = count_adapters,   .choose = choose_device,    .label = label_device
 #define FUNCTIONS  .count = count_adapters,   .choose = choose_function,  .label = label_function
 #define BUSES      .count = count_adapters,   .choose = choose_function,  .label = label_bus
-#define DRIVERS    .count = count_adapters,   .choose = choose_driver,    .label = label_driver
+#define DRIVERS    .count = count_adapters,   .choose = choose_driver,    .label = sysfs_label_driver
 #define INTERFACES .count = count_interfaces, .choose = choose_interface, .label = label_interface
 #define UMADS      .count = count_end_ports,  .choose = choose_umad
 #define ISSMS      .count = count_end_ports,  .choose = choose_issm
