@@ -192,14 +192,19 @@ static int ssh(const struct arguments *arguments)
 	const struct host *host;
 	struct folder visited;
 	struct fabric fabric;
-	int socket;
+	int socket, failure;
 
 	ssh_arguments_parse(&given, arguments->program);
 	if (!given.destination)
 		return fail_usage(arguments->command, "ssh needs HOST");
 	socket = folder_visit(&visited, name, &error);
-	if (socket < 0 || image_attach(&fabric, visited.path))
+	if (socket < 0)
 		return fail(EXIT_SSH_FAILED, &error);
+	failure = image_attach(&fabric, visited.path);
+	if (failure) {
+		error_set(&error, "cannot read the fabric: %s", strerror(-failure));
+		return fail(EXIT_SSH_FAILED, &error);
+	}
 	close(socket);
 	folder_leave(&visited);
 	host = find_destination(&fabric, lookup_machine(&fabric, nullptr, &error),
