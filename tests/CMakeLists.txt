@@ -59,6 +59,8 @@ foreach(name small_stack threads)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
 endforeach()
 
+add_executable(cm_paths programs/cm_paths.c)
+target_link_libraries(cm_paths PRIVATE rdmacm ibverbs)
 add_executable(shed programs/shed.c)
 add_executable(sandbox programs/sandbox.c)
 target_link_libraries(sandbox PRIVATE seccomp)
@@ -69,7 +71,7 @@ foreach(name walk static_walk)
   target_link_libraries(${name} PRIVATE walker uring)
 endforeach()
 target_link_options(static_walk PRIVATE -static)
-set_target_properties(shed sandbox walk static_walk PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+set_target_properties(cm_paths shed sandbox walk static_walk PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
 
 # One is static, and the other has libc beside it.
 find_program(GO go REQUIRED)

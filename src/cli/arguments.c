@@ -24,6 +24,9 @@ static const struct option_spec options[OPTION_COUNT] = {
 	[OPTION_SM_ARG] = { "sm-arg", "ARG", "an argument for the manager; repeat it for more" },
 	[OPTION_SEED] = { "seed", "N", "the seed of all that is random (default: 0)" },
 	[OPTION_WITH_ROCE] = { "with-roce", nullptr, "give each host an Ethernet adapter too" },
+	[OPTION_CM_TIMEOUT] = { "cm-timeout", "TIME",
+	                        "rdma_cm's wait for each of its 16 tries (default: Linux's, about "
+	                        "6s)" },
 	[OPTION_FOREGROUND] = { "foreground", nullptr,
 	                        "serve in this process until it is stopped" },
 	[OPTION_HOST] = { "host", "HOST", "the emulated host (default: the first host)" },

@@ -32,7 +32,7 @@ static bool await_server(int socket, const char *fabric_name, uint64_t patience_
 	uint64_t begun_ns = monotonic_ns(), running_ns = begun_ns;
 
 	while (poll(&(struct pollfd){ socket, POLLIN }, 1, CHECK_PERIOD_NS / NS_PER_MS) <= 0) {
-		pid_t server = socket_peer_pid(socket);
+		pid_t server = socket_peer(socket).pid;
 		uint64_t now_ns = monotonic_ns();
 		bool stopped = is_stopped(server);
 

@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/start.h"
 #include "manager/external/process.h"
 #include "topo/summary.h"
@@ -64,6 +65,16 @@ static int check_manager_arguments(const struct manager_kind *kind,
 	return 0;
 }
 
+static int cm_timeout_parse(uint64_t *ns, const struct arguments *arguments)
+{
+	const char *text = arguments->options[OPTION_CM_TIMEOUT];
+
+	if (!text || (parse_duration(text, ns) && *ns >= NS_PER_MS && *ns <= 3600 * NS_PER_S))
+		return 0;
+	return fail_usage(arguments->command, "--cm-timeout is a time from 1ms to 1h, not \"%s\"",
+	                  text);
+}
+
 int start_parse(struct start *start, const struct arguments *arguments)
 {
 	const char *const *options = arguments->options;
@@ -83,6 +94,7 @@ int start_parse(struct start *start, const struct arguments *arguments)
 	if (check_manager_arguments(start->server.manager.kind, arguments))
 		return EXIT_USAGE;
 	if (seed_parse(&start->server.seed, options[OPTION_SEED], arguments) ||
+	    cm_timeout_parse(&start->server.cm_timeout_ns, arguments) ||
 	    topology_parse(&start->topology, arguments))
 		return EXIT_USAGE;
 	if (start->topology.profile == PROFILE_FROM_IDS ||

@@ -150,7 +150,7 @@ static void await_server(int connection)
 	while (poll(fds, ARRAY_SIZE(fds), -1) > 0 && !fds[0].revents && fds[1].revents == POLLIN) {
 		if (!receive(supervisor, &notice))
 			continue;
-		if ((pid_t)notice.pid == socket_peer_pid(connection))
+		if ((pid_t)notice.pid == socket_peer(connection).pid)
 			respond(supervisor, notice.id, PASS_ON);
 		else
 			*array_push(&supervisor->postponed) = notice;

@@ -67,12 +67,12 @@ int socket_listen(int folder_fd)
 	return socket_open(folder_fd, true);
 }
 
-pid_t socket_peer_pid(int fd)
+struct ucred socket_peer(int fd)
 {
-	struct ucred peer = {};
+	struct ucred peer = { .uid = -1 };
 
 	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
-	return peer.pid;
+	return peer;
 }
 
 int message_send(int fd, const struct message *message)
@@ -101,9 +101,9 @@ void doorbell_ring(int fd)
 	send(fd, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-int message_receive(int fd, struct message *message, void *body, int flags)
+static int receive(int fd, struct message *message, struct iovec body, int flags)
 {
-	struct iovec parts[] = { { message, HEADER_SIZE }, { body, body ? MESSAGE_MAX_BODY : 0 } };
+	struct iovec parts[] = { { message, HEADER_SIZE }, body };
 	union control control;
 	struct msghdr header = {
 		.msg_iov = parts,
@@ -114,7 +114,7 @@ int message_receive(int fd, struct message *message, void *body, int flags)
 	const struct cmsghdr *rights;
 	ssize_t size;
 
-	*message = (struct message){ .body = body };
+	*message = (struct message){ .body = body.iov_base };
 	size = recvmsg(fd, &header, flags | MSG_CMSG_CLOEXEC);
 	/* A peer that left something unread says so once, ahead of its last messages. */
 	if (size < 0 && errno == ECONNRESET)
@@ -130,12 +130,20 @@ int message_receive(int fd, struct message *message, void *body, int flags)
 		message->call = 0;
 	else
 		message->body_size = size - HEADER_SIZE;
-	if (body)
-		((char *)body)[message->body_size] = '\0';
 	if (size)
 		return 0;
 	message_close_fds(message);
 	return -EPIPE;
+}
+
+int message_receive(int fd, struct message *message, void *body, int flags)
+{
+	int result =
+		receive(fd, message, (struct iovec){ body, body ? MESSAGE_MAX_BODY : 0 }, flags);
+
+	if (body)
+		((char *)body)[message->body_size] = '\0';
+	return result;
 }
 
 void message_close_fds(struct message *message)
@@ -154,13 +162,13 @@ int message_post(int fd, const struct message *message)
 }
 
 /* Only the wait for issm may be long, and so only that one is given up for a signal. */
-int call_await(int fd, enum call call, int *fds, unsigned fd_count)
+static int await(int fd, enum call call, int *fds, unsigned fd_count, struct iovec body)
 {
 	struct message answer;
 	int result;
 
 	do
-		result = message_receive(fd, &answer, nullptr, 0);
+		result = receive(fd, &answer, body, 0);
 	while (result == -EINTR && call != CALL_OPEN_ISSM);
 	if (result)
 		return result;
@@ -173,6 +181,11 @@ int call_await(int fd, enum call call, int *fds, unsigned fd_count)
 	return answer.value < 0 ? answer.value : -EMFILE;
 }
 
+int call_await(int fd, enum call call, int *fds, unsigned fd_count)
+{
+	return await(fd, call, fds, fd_count, (struct iovec){});
+}
+
 int call_first(int fd, const struct message *message, int *fds, unsigned fd_count)
 {
 	int result = message_post(fd, message);
@@ -180,7 +193,8 @@ int call_first(int fd, const struct message *message, int *fds, unsigned fd_coun
 	return result ? result : call_await(fd, message->call, fds, fd_count);
 }
 
-int call_later(int fd, const struct message *message, int *fds, unsigned fd_count)
+static int call_aside(int fd, const struct message *message, int *fds, unsigned fd_count,
+                      struct iovec body)
 {
 	struct message call = *message;
 	int pair[2];
@@ -192,7 +206,17 @@ int call_later(int fd, const struct message *message, int *fds, unsigned fd_coun
 	result = message_post(fd, &call);
 	close(pair[1]);
 	if (!result)
-		result = call_await(pair[0], call.call, fds, fd_count);
+		result = await(pair[0], call.call, fds, fd_count, body);
 	close(pair[0]);
 	return result;
+}
+
+int call_later(int fd, const struct message *message, int *fds, unsigned fd_count)
+{
+	return call_aside(fd, message, fds, fd_count, (struct iovec){});
+}
+
+int call_for_body(int fd, const struct message *message, void *body, size_t size)
+{
+	return call_aside(fd, message, nullptr, 0, (struct iovec){ body, size });
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include <sys/types.h>
+#include <sys/socket.h>
 
 #include "base/util.h"
 
@@ -24,6 +24,7 @@ enum call {
 	CALL_TRY_ISSM,         /* It does the same, but gets -EAGAIN instead of waiting. */
 	CALL_OPEN_DESCRIPTION, /* For a port, it makes the next write describe the node. */
 	CALL_OPEN_VERBS,       /* For a port, it gets its slot and a descriptor of events. */
+	CALL_OPEN_CM,          /* For a host, it brings the caller's own end of the connection. */
 	CALL_OPEN_NETLINK, /* For a host, given a `struct netlink_opening`, it lets those follow. */
 	CALL_BIND,         /* For a host, it brings a socket and a `struct binding`. */
 	CALL_FIND_PORT,    /* For a host, given a `struct binding`, it gets a real port. */
@@ -35,6 +36,8 @@ enum call {
 	CALL_CENSUS,  /* It brings a file that starts with a `struct census`, and has no answer. */
 	CALL_RECHECK, /* The server sends it when the image may have ended some connections. */
 	CALL_DELIVER, /* The server sends it, with a `struct delivery`. */
+	/* This travels on an rdma_cm connection. */
+	CALL_CM_COMMAND, /* It brings a `struct cm_command` and a file, and gets the response. */
 	/* These travel on a umad connection. */
 	CALL_REGISTER,   /* It brings a `struct ib_user_mad_reg_req2`, and gets the agent's id. */
 	CALL_UNREGISTER, /* Its value is the agent's id. */
@@ -59,8 +62,8 @@ struct message {
 /* These open the socket in a fabric's folder, whose path may be of any length. */
 int socket_connect(const char *folder);
 int socket_listen(int folder_fd);
-/* It returns 0 if the process at the other end is hidden, as in another container. */
-pid_t socket_peer_pid(int fd);
+/* The pid is 0 if the process at the other end is hidden, as in another container. */
+struct ucred socket_peer(int fd);
 
 /* These two never wait. */
 int message_send(int fd, const struct message *message);
@@ -81,5 +84,7 @@ void message_close_fds(struct message *message);
  */
 int call_first(int fd, const struct message *message, int *fds, unsigned fd_count);
 int call_later(int fd, const struct message *message, int *fds, unsigned fd_count);
+/* It makes a later call whose answer has a body, of which it keeps up to `size` bytes. */
+int call_for_body(int fd, const struct message *message, void *body, size_t size);
 /* It only waits for the answer, for a caller that has posted `call` itself. */
 int call_await(int fd, enum call call, int *fds, unsigned fd_count);

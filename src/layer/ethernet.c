@@ -21,6 +21,8 @@ static uint32_t resolve(struct gid gid)
 {
 	uint32_t lid = gid.guid & HOST_BITS;
 
+	if (gid_is_multicast(gid))
+		return LID_MULTICAST;
 	return gid_equal(gid, ethernet_gid(lid, gid_is_ipv4(gid))) ? lid : 0;
 }
 

@@ -32,6 +32,6 @@ const struct link_layer infiniband_layer = {
 	.word_bytes = 4, .header_bytes = LRH_BYTES, .header_multiple = 4,
 	.sl_count = 16, .top_mtu = MTU_4096, .low_speed = SPEED_SDR, .top_speed = SPEED_XDR,
 	.uncabled_state = PHYS_POLLING, .congestion_events = 15,
-	.has_manager = true, .has_multicast = true,
+	.has_manager = true,
 	.gid = gid, .counter_rose = counter_rose,
 };

@@ -214,7 +214,7 @@ const struct link_layer omni_path_layer = {
 	.sl_count = OPA_MAP_SIZE, .top_mtu = MTU_10240, .low_speed = SPEED_12G5, .top_speed = SPEED_25G,
 	.uncabled_state = PHYS_OFFLINE, .congestion_events = LOG_MAX_EVENTS,
 	.tick_ns = 0.64, /* A flit takes this long at full rate. */
-	.has_manager = true, .has_multicast = true, .has_scs = true, .counts_by_vl = true,
+	.has_manager = true, .has_scs = true, .counts_by_vl = true,
 	.gid_has_lid = true, .smps_have_pkeys = true, .keeps_speed = true, .has_bubbles = true,
 	.gid = gid, .resolve = resolve, .admits = admits, .initial_pkeys = initial_pkeys,
 	.port_booted = port_booted, .link_rose = link_rose, .link_fell = link_fell,

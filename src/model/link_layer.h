@@ -32,8 +32,7 @@ struct link_layer {
 	uint8_t congestion_events; /* A congestion log holds so many. */
 	double tick_ns;            /* This is the unit of waiting, unless it is 0. */
 
-	bool has_manager; /* Without one there are no SMPs, and programs see no LIDs. */
-	bool has_multicast;
+	bool has_manager;     /* Without one there are no SMPs, and programs see no LIDs. */
 	bool needs_grh;       /* A packet finds its way by its GID alone. */
 	bool has_scs;         /* SLs map to service channels, and those to VLs. */
 	bool counts_by_vl;    /* It counts by VL what others count by SL, and VL 15 too. */

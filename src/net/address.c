@@ -1,5 +1,26 @@
 #include "net/address.h"
 
+int port_gid_index(const struct fabric *fabric, const struct port *port, struct gid gid)
+{
+	for (int index = 0; gid.guid && index < port_profile(fabric, port)->guid_cap; index++) {
+		struct gid own = port_gid(fabric, port, index);
+
+		if (own.guid == gid.guid &&
+		    (gid.prefix == own.prefix || gid.prefix == GID_PREFIX_DEFAULT))
+			return index;
+	}
+	return -1;
+}
+
+const struct port *port_with_gid(const struct fabric *fabric, struct gid gid)
+{
+	for_each_node(node, fabric)
+		for_each_end_port_of(port, fabric, node)
+			if (!node_is_switch(node) && port_gid_index(fabric, port, gid) >= 0)
+				return port;
+	return nullptr;
+}
+
 void packet_restore_grh(const struct fabric *fabric, const struct port *at, struct packet *packet)
 {
 	struct gid own;

@@ -21,6 +21,11 @@ static inline struct gid port_gid(const struct fabric *fabric, const struct port
 	return port_layer(port)->gid(fabric, port, index);
 }
 
+/* It returns -1 if the port lacks the GID. */
+int port_gid_index(const struct fabric *fabric, const struct port *port, struct gid gid);
+/* It looks at every adapter, and may give null. */
+const struct port *port_with_gid(const struct fabric *fabric, struct gid gid);
+
 /* It returns the LID that an address leads to. The GID, unless that is null, may decide it. */
 static inline uint32_t address_lid(const struct port *from, uint16_t lid, const struct gid *gid)
 {

@@ -35,28 +35,14 @@ bool walk_check_pkey(struct walk *walk, const struct packet *packet)
 	return found || walk_drop(walk, walk->port, DROP_BAD_PKEY);
 }
 
-static bool find_gid(struct walk *walk, struct gid gid)
-{
-	unsigned size = port_profile(walk->fabric, walk->port)->guid_cap;
-
-	for (walk->gid_index = 0; gid.guid && walk->gid_index < size; walk->gid_index++) {
-		struct gid own = port_gid(walk->fabric, walk->port, walk->gid_index);
-
-		if (own.guid == gid.guid &&
-		    (gid.prefix == own.prefix || gid.prefix == GID_PREFIX_DEFAULT))
-			return true;
-	}
-	return false;
-}
-
 /* A driver that has the transports leaves the GID to a connection, and a datagram has none. */
 static bool takes_gid(struct walk *walk, const struct packet *packet)
 {
-	if (find_gid(walk, packet->grh.destination))
-		return true;
-	walk->gid_index = GID_INDEX_NONE;
-	return packet->destination_qp > QP_GSI &&
-	       port_has(walk->fabric, walk->port, TRAIT_HOST_VERBS);
+	int index = port_gid_index(walk->fabric, walk->port, packet->grh.destination);
+
+	walk->gid_index = index < 0 ? GID_INDEX_NONE : index;
+	return index >= 0 || (packet->destination_qp > QP_GSI &&
+	                      port_has(walk->fabric, walk->port, TRAIT_HOST_VERBS));
 }
 
 static bool is_addressed_here(struct walk *walk, const struct packet *packet)
@@ -106,6 +92,20 @@ int mad_pkey_slot(const struct fabric *fabric, const struct port *port, uint16_t
 			fallback = slot;
 	}
 	return fallback;
+}
+
+int pkey_slot(const struct fabric *fabric, const struct port *port, uint16_t pkey)
+{
+	const uint16_t *table = pkey_table(fabric, port);
+	int size = (int)pkey_table_size(fabric, port), limited = -1;
+
+	for (int slot = 0; pkey_base(pkey) && slot < size; slot++) {
+		if (table[slot] == (pkey | PKEY_FULL_MEMBER))
+			return slot;
+		if (table[slot] == pkey_base(pkey))
+			limited = slot;
+	}
+	return limited;
 }
 
 bool walk_between(struct walk *walk, const struct fabric *fabric, const struct port *from,

@@ -16,3 +16,5 @@ static inline bool keys_admit(const struct packet *packet, uint16_t pkey, uint32
 
 /* It returns the slot that a MAD with this key counts as having come by, or -1. */
 int mad_pkey_slot(const struct fabric *fabric, const struct port *port, uint16_t pkey);
+/* It returns the slot of a partition, with full membership if there is that, or -1. */
+int pkey_slot(const struct fabric *fabric, const struct port *port, uint16_t pkey);

@@ -154,11 +154,39 @@ static void arrive(struct walk *walk, const struct spread *spread, const struct 
 	              walk_receive(walk, spread->packet) ? MULTICAST_ARRIVED : MULTICAST_DROPPED);
 }
 
+/*
+ * Ethernet's switches flood. Each takes a packet only by its first way back to the sender, so that
+ * every port gets one copy.
+ */
+[[gnu::noinline]] static bool floods(const struct fabric *fabric, const struct port *out,
+                                     uint32_t slid)
+{
+	const struct port *peer = port_peer(fabric, out);
+	struct route route;
+
+	if (!peer || out->state != PORT_ACTIVE)
+		return false;
+	if (!port_is_external(fabric, peer))
+		return true;
+	route.count = route.weight = 0;
+	port_layer(peer)->route(fabric, port_node(fabric, peer), slid, &route);
+	return route.count && route.ways->port_number == peer->number;
+}
+
+static bool is_branch(const struct fabric *fabric, const struct port *out,
+                      const struct packet *packet)
+{
+	if (port_layer(out)->route)
+		return floods(fabric, out, packet->slid);
+	return multicast_table_get(fabric, port_node(fabric, out), packet->dlid - LID_MULTICAST,
+	                           out->number / 16) &
+	       BIT(out->number % 16);
+}
+
 static void spread_over(struct walk *walk, struct spread *spread, const struct port *out,
                         unsigned input, unsigned depth)
 {
 	const struct node *node = node_at(walk->fabric, out->peer == NONE ? NONE : out->peer_node);
-	uint32_t group = spread->packet->dlid - LID_MULTICAST;
 	uint8_t tag;
 
 	walk->path.count = 0;
@@ -179,8 +207,7 @@ static void spread_over(struct walk *walk, struct spread *spread, const struct p
 	for_each_port_of(port, walk->fabric, node) {
 		walk->tag = tag;
 		if (port->number != out->peer_number &&
-		    multicast_table_get(walk->fabric, node, group, port->number / 16) &
-		            BIT(port->number % 16))
+		    is_branch(walk->fabric, port, spread->packet))
 			spread_over(walk, spread, port, out->peer_number, depth + 1);
 	}
 }

@@ -134,9 +134,10 @@ static enum descriptor_kind probe_socket(int fd)
 
 	if (!label_from_socket(fd, label))
 		return FD_FOREIGN;
-	return strstr(label, "/dev/infiniband/umad") ? adopt(fd)
-	       : strcmp(label, NETLINK_LABEL) != 0   ? FD_HELD
-	                                             : FD_NETLINK;
+	return strstr(label, "/dev/infiniband/umad")      ? adopt(fd)
+	       : strstr(label, "/dev/infiniband/rdma_cm") ? FD_CM
+	       : strcmp(label, NETLINK_LABEL) != 0        ? FD_HELD
+	                                                  : FD_NETLINK;
 }
 
 static enum descriptor_kind probe_removed(int fd)
@@ -180,9 +181,13 @@ enum descriptor_kind descriptor_check(int fd)
 
 int descriptor_open(enum call call, const struct place *place, int flags)
 {
+	const struct sysfs_file *file = &place->file;
 	bool has_area = call == CALL_OPEN_UMAD;
 	int area_fd = -1;
-	int fd = session_connect(call, (int32_t)port_index(place->file.fabric, place->file.port),
+	int fd = session_connect(call,
+	                         (int32_t)(call == CALL_OPEN_CM
+	                                           ? file->host - file->fabric->hosts
+	                                           : port_index(file->fabric, file->port)),
 	                         &area_fd, has_area);
 	UNNOTICED;
 
@@ -203,7 +208,7 @@ int descriptor_open(enum call call, const struct place *place, int flags)
 		fcntl(fd, F_SETFL, O_NONBLOCK);
 	if (!(flags & O_CLOEXEC))
 		fcntl(fd, F_SETFD, 0);
-	descriptor_remember(fd, has_area ? FD_UMAD : FD_HELD);
+	descriptor_remember(fd, has_area ? FD_UMAD : call == CALL_OPEN_CM ? FD_CM : FD_HELD);
 	return fd;
 }
 
@@ -222,9 +227,9 @@ int descriptor_open_plain(const struct place *place, int flags)
 /* Call it before the number can be reused. It returns whether to session_sync() after the close. */
 static bool closing(int fd)
 {
-	bool is_held = descriptor_noted_kind(fd) == FD_HELD;
+	enum descriptor_kind kind = descriptor_noted_kind(fd);
 
-	return descriptor_forget(fd) && is_held;
+	return descriptor_forget(fd) && (kind == FD_HELD || kind == FD_CM);
 }
 
 static bool closing_range(unsigned first, unsigned last)

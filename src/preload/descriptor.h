@@ -27,6 +27,7 @@ enum descriptor_kind {
 	FD_VALUE, /* It is a file of sysfs. */
 	FD_HELD,  /* It is issm or a description being written; the server acts at its close. */
 	FD_NETLINK,
+	FD_CM,
 	FD_LABELLED, /* It stands for any other file of the host. */
 	/* These two are not recognised after exec. */
 	FD_VERBS,

@@ -78,17 +78,30 @@ static void add_address(struct entry *entry, const struct interface *interface)
 	               ip_from_v4(interface_broadcast(interface) ?: interface->address));
 }
 
+static void add_ipv6_address(struct entry **next, const struct interface *interface)
+{
+	struct in6_addr ip, mask = {};
+	unsigned length = interface_ipv6(interface, &ip);
+	struct entry *entry = length ? entry_start(next, interface) : nullptr;
+
+	if (!entry)
+		return;
+	memset(&mask, 0xff, length / 8);
+	entry->public.ifa_addr = put_ip(&entry->address, ip);
+	entry->public.ifa_netmask = put_ip(&entry->netmask, mask);
+	if (interface->port)
+		((struct sockaddr_in6 *)&entry->address)->sin6_scope_id = interface->index;
+}
+
 /* The list is one block, which libc's freeifaddrs() frees. */
 WRAPPER int getifaddrs(struct ifaddrs **list)
 {
 	const struct session *session = session_get();
-	struct entry *entries, *next, *last;
-	struct interface loopback;
-	struct in6_addr ones;
+	struct entry *entries, *next;
 
 	if (!session)
 		return REAL(getifaddrs)(list);
-	entries = next = calloc(2 * count_indexes(session) + 1, sizeof(*entries));
+	entries = next = calloc(3 * count_indexes(session), sizeof(*entries));
 	if (!entries)
 		return -1;
 	for_each_interface(interface, &session->fabric, session->host)
@@ -96,12 +109,9 @@ WRAPPER int getifaddrs(struct ifaddrs **list)
 	for_each_interface(interface, &session->fabric, session->host)
 		if (interface.address)
 			add_address(entry_start(&next, &interface), &interface);
-	interface_by_index(&session->fabric, session->host, INTERFACE_LOOPBACK, &loopback);
-	last = entry_start(&next, &loopback);
-	memset(&ones, 0xff, sizeof(ones));
-	last->public.ifa_addr = put_ip(&last->address, in6addr_loopback);
-	last->public.ifa_netmask = put_ip(&last->netmask, ones);
-	last->public.ifa_next = nullptr;
+	for_each_interface(interface, &session->fabric, session->host)
+		add_ipv6_address(&next, &interface);
+	next[-1].public.ifa_next = nullptr;
 	*list = &entries->public;
 	return 0;
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "host/net/ioctl.h"
+#include "preload/cm_file.h"
 #include "preload/libc.h"
 #include "preload/reread.h"
 #include "preload/umad_file.h"
@@ -28,6 +29,8 @@ static ssize_t read_for(const void *caller, int fd, void *buffer, size_t size)
 {
 	ssize_t result;
 
+	if (descriptor_is(fd, FD_CM))
+		return libc_result(-EINVAL);
 	if (!is_umad(fd, caller))
 		return reread_here(fd) ? REAL(read)(fd, buffer, size) : libc_result(-ENODEV);
 	pthread_testcancel();
@@ -56,6 +59,8 @@ static ssize_t write_for(const void *caller, int fd, const void *buffer, size_t 
 {
 	if (is_verbs(fd, caller))
 		return libc_result(verbs_file_write(fd, buffer, size));
+	if (descriptor_is(fd, FD_CM))
+		return libc_result(cm_file_write(fd, buffer, size));
 	if (!is_umad(fd, caller))
 		return REAL(write)(fd, buffer, size);
 	pthread_testcancel();

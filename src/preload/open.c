@@ -18,6 +18,8 @@ static int open_device(const struct place *place, int flags)
 		return descriptor_open(CALL_OPEN_UMAD, place, flags);
 	case SYSFS_UVERBS:
 		return verbs_file_open(place);
+	case SYSFS_RDMA_CM:
+		return descriptor_open(CALL_OPEN_CM, place, flags);
 	case SYSFS_ISSM:
 		return descriptor_open(flags & O_NONBLOCK ? CALL_TRY_ISSM : CALL_OPEN_ISSM, place,
 		                       flags);

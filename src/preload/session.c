@@ -63,6 +63,8 @@ int session_call(enum call call, int32_t value, int *fds, unsigned fd_count, int
 
 	if (fd < 0)
 		return fd;
+	if (call == CALL_OPEN_CM)
+		message.fds[message.fd_count++] = fd;
 	*answer = call == CALL_OPEN_ISSM ? call_cancellably(fd, &message, before.cancel_state)
 	                                 : call_first(fd, &message, fds, fd_count);
 	if (*answer >= 0)

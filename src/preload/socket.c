@@ -73,6 +73,9 @@ WRAPPER int connect(int fd, __CONST_SOCKADDR_ARG given, socklen_t size)
 	if (socket_address_take(&address, real, size) && address.any.sa_family == AF_NETLINK &&
 	    is_netlink(fd))
 		return 0;
+	/* That keeps librdmacm from the machine's ibacm, which would give it real paths. */
+	if (socket_is_in_sysfs(real, size))
+		result = -ENOENT;
 	if (socket_may_aim(&address))
 		result = RULE(socket_aim, fd, &address);
 	return result < 0 ? (int)libc_result(result)

@@ -7,6 +7,7 @@
 #include <utlist.h>
 
 #include "ops/table.h"
+#include "server/cm_client.h"
 #include "server/umad_client.h"
 #include "server/verbs_client.h"
 
@@ -112,6 +113,10 @@ static void serve_host(struct connection *connection, struct message *call)
 			netlink_open(connection, call);
 			return;
 		}
+		if (call->call == CALL_OPEN_CM) {
+			cm_client_open(connection, call);
+			return;
+		}
 		result = serve_port_call(connection, call);
 	}
 	/* Once the program has its answer, its close must be the socket's last. */
@@ -150,7 +155,7 @@ json_t *connections_list_or_drop(struct emulator *emulator, uint64_t dropped)
 		if (!connection->umad)
 			continue;
 		json_array_append_new(list, json_pack("{s:i, s:o}", "pid",
-		                                      socket_peer_pid(connection->fd), "port",
+		                                      socket_peer(connection->fd).pid, "port",
 		                                      port_json(server->fabric, connection->port)));
 		if (json_array_size(list) - 1 == dropped)
 			connection_close(connection);
@@ -191,6 +196,7 @@ static void take_first_call(struct connection *connection)
 	case CALL_SYNC:
 		answer(connection->fd, 0, -1);
 		break;
+	case CALL_OPEN_CM:
 	case CALL_OPEN_NETLINK:
 	case CALL_BIND:
 	case CALL_FIND_PORT:

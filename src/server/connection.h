@@ -20,6 +20,7 @@ struct connection {
 	const struct host *host;
 	struct umad_client *umad;
 	struct verbs_client *verbs;
+	struct cm_client *cm;
 	struct capture *capture;
 	struct connection *prev_issm, *next_issm;
 	struct {

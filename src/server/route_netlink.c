@@ -128,10 +128,16 @@ static void send_address(const struct request *request, const struct interface *
 {
 	struct netlink_buffer buffer;
 	struct nlmsghdr *reply = netlink_reply_start(&buffer, request->netlink, RTM_NEWADDR);
+	struct in6_addr ipv6;
+	unsigned ipv6_length = interface_ipv6(interface, &ipv6);
 
-	PUT_HEADER(struct ifaddrmsg, family, family == AF_INET ? interface->prefix_length : 128,
-	           IFA_F_PERMANENT,
-	           interface->network == NETWORK_LOOPBACK ? RT_SCOPE_HOST : RT_SCOPE_UNIVERSE,
+	if (!wants(request, family) || !(family == AF_INET ? interface->address : ipv6_length))
+		return;
+	PUT_HEADER(struct ifaddrmsg, family,
+	           family == AF_INET ? interface->prefix_length : ipv6_length, IFA_F_PERMANENT,
+	           interface->network == NETWORK_LOOPBACK ? RT_SCOPE_HOST
+	           : family == AF_INET                    ? RT_SCOPE_UNIVERSE
+	                                                  : RT_SCOPE_LINK,
 	           interface->index);
 	if (family == AF_INET) {
 		put_address(reply, IFA_ADDRESS, interface->address);
@@ -139,7 +145,7 @@ static void send_address(const struct request *request, const struct interface *
 		put_address(reply, IFA_BROADCAST, interface_broadcast(interface));
 		mnl_attr_put_strz(reply, IFA_LABEL, interface->name);
 	} else {
-		mnl_attr_put(reply, IFA_ADDRESS, sizeof(in6addr_loopback), &in6addr_loopback);
+		mnl_attr_put(reply, IFA_ADDRESS, sizeof(ipv6), &ipv6);
 	}
 	mnl_attr_put(reply, IFA_CACHEINFO, sizeof(struct ifa_cacheinfo),
 	             &(struct ifa_cacheinfo){ FOREVER, FOREVER });
@@ -150,11 +156,9 @@ static int get_addresses(struct request *request)
 {
 	parse(request, sizeof(request->address));
 	for_each_interface(interface, request->fabric, request->host)
-		if (interface.address && wants(request, AF_INET))
-			send_address(request, &interface, AF_INET);
+		send_address(request, &interface, AF_INET);
 	for_each_interface(interface, request->fabric, request->host)
-		if (interface.network == NETWORK_LOOPBACK && wants(request, AF_INET6))
-			send_address(request, &interface, AF_INET6);
+		send_address(request, &interface, AF_INET6);
 	return 0;
 }
 

@@ -133,6 +133,7 @@ static void emulate(struct server *server, struct error *error)
 		.list_clients = connections_list_or_drop,
 	};
 	sim_init(&emulator->sim, server->fabric);
+	emulator->sim.cm.resend_ns = options->cm_timeout_ns;
 	verbs_clients_init(server);
 	traffic_init(&emulator->traffic, &emulator->sim.timeline, options->seed);
 	server->fabric->random = (struct random){ ~options->seed };

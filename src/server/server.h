@@ -13,6 +13,7 @@ struct server_options {
 	const char *topology; /* It reads as the user gave it. */
 	struct manager_options manager;
 	uint64_t seed;
+	uint64_t cm_timeout_ns;    /* Unless it is 0, rdma_cm waits so long for each answer. */
 	bool starts_on_first_node; /* Programs that name no host run there, switch or not. */
 	/* The server stops when the other end of this socket is closed, unless it is -1. */
 	int starter_fd;
@@ -41,6 +42,7 @@ struct server {
 	struct door_key door_key;
 	struct adapter_clients *verbs_at; /* Nodes index it. It is null until a context opens. */
 	struct observer verbs_observer;
+	struct cm_client *cm_clients;
 	struct capture *captures;
 	struct tap tap;
 

@@ -1,6 +1,7 @@
 /* Contexts report their packets' drops and marks, and send packets to capture or to relay. */
 #include "model/clock.h"
 #include "model/congestion.h"
+#include "net/hns.h"
 #include "server/verbs_client.h"
 #include "verbs/protocol.h"
 
@@ -38,8 +39,13 @@ static void follow_multicast(void *context, struct walk *walk, enum multicast_st
 	}
 	if (step == MULTICAST_DROPPED)
 		mad_service_drop(&multicast->server->emulator.sim.service, walk->drop, packet);
-	else if (step == MULTICAST_ARRIVED)
-		verbs_clients_deliver(multicast->server, walk, multicast->frame);
+	if (step != MULTICAST_ARRIVED)
+		return;
+	/* The one copy that has crossed no link is the sender's own. */
+	if (port_has(fabric, walk->port, TRAIT_HNS_COUNTERS))
+		adapter_count(fabric, walk->port,
+		              hns_packet_counter(TRANSPORT_UD, walk->path.count));
+	verbs_clients_deliver(multicast->server, walk, multicast->frame);
 }
 
 static void relay(struct server *server, const struct port *from, struct frame *frame)

@@ -61,6 +61,7 @@ void journal_close(struct journal *journal)
 	for (uint64_t i = 0; i <= MIN(journal->count, JOURNAL_SIZE - 1); i++)
 		free(journal->entries[i].text);
 	free(journal->entries);
+	*journal = (struct journal){};
 }
 
 void journal_note(struct journal *journal, const char *kind, char *text)
@@ -69,6 +70,18 @@ void journal_note(struct journal *journal, const char *kind, char *text)
 		add(journal, (struct journal_entry){ .kind = kind, .text = text });
 	else
 		free(text);
+}
+
+void journal_note_failure(struct journal *journal, char *text)
+{
+	const char *latest = journal->count
+	                             ? journal->entries[(journal->count - 1) % JOURNAL_SIZE].text
+	                             : nullptr;
+
+	if (latest && !strcmp(latest, text))
+		free(text);
+	else
+		journal_note(journal, "connection", text);
 }
 
 static json_t *entry_json(const struct fabric *fabric, const struct journal_entry *entry,

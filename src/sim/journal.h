@@ -32,6 +32,8 @@ void journal_close(struct journal *journal);
 
 /* The journal takes ownership of `text`. */
 void journal_note(struct journal *journal, const char *kind, char *text);
+/* It does the same for a program's connection, unless the latest entry says just that. */
+void journal_note_failure(struct journal *journal, char *text);
 
 /* It returns the last `most` entries, oldest first. */
 json_t *journal_json(const struct journal *journal, uint64_t most);

@@ -42,10 +42,16 @@ static void notify(struct observer *observer, const struct port *port, enum port
 		bounce_await(sim, port);
 }
 
+static void note_failure(struct cm_service *cm, char *text)
+{
+	journal_note_failure(&container_of(cm, struct sim, cm)->journal, text);
+}
+
 void sim_init(struct sim *sim, struct fabric *fabric)
 {
 	*sim = (struct sim){ fabric, .observer.notify = notify };
 	mad_service_init(&sim->service, fabric, &sim->timers);
+	cm_service_init(&sim->cm, &sim->service, note_failure);
 	timeline_init(&sim->timeline, fabric, &sim->timers);
 	fabric_observe(fabric, &sim->observer);
 }
@@ -53,6 +59,7 @@ void sim_init(struct sim *sim, struct fabric *fabric)
 void sim_free(struct sim *sim)
 {
 	journal_close(&sim->journal);
+	cm_service_free(&sim->cm);
 	mad_service_free(&sim->service);
 	fabric_unobserve(sim->fabric, &sim->observer);
 	port_timers_free(sim, &sim->flaps);

@@ -3,7 +3,7 @@
 
 #include <uthash.h>
 
-#include "host/mad/service.h"
+#include "host/cm/cm.h"
 #include "sim/journal.h"
 #include "sim/timeline.h"
 
@@ -20,6 +20,7 @@ struct sim {
 	struct timer_queue timers; /* These run on real time. Others may add theirs. */
 	struct timeline timeline;
 	struct mad_service service;
+	struct cm_service cm;
 	struct journal journal;
 
 	struct observer observer;

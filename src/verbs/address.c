@@ -23,7 +23,8 @@ int address_check(const struct context *context, const struct ib_uverbs_qp_dest 
 	if (!address->is_global || gid_is_ipv4(source) != gid_is_ipv4(destination))
 		return -EINVAL;
 	/* The kernel looks for the neighbour at this point. */
-	return port_layer(port)->resolve(destination) - 1 < context->fabric->size.end_ports
+	return gid_is_multicast(destination) || port_layer(port)->resolve(destination) - 1 <
+	                                                context->fabric->size.end_ports
 	               ? 0
 	               : -EHOSTUNREACH;
 }

@@ -6,8 +6,6 @@
 #include "net/address.h"
 #include "verbs/command.h"
 
-#define ACK_DELAY 16 /* This code means 268 ms. */
-
 int verbs_query_device(struct context *context, const struct ib_uverbs_query_device *,
                        struct ib_uverbs_query_device_resp *response)
 {
@@ -40,15 +38,13 @@ int verbs_query_device(struct context *context, const struct ib_uverbs_query_dev
 		.max_srq = LIMIT_OBJECTS / OBJECT_KINDS,
 		.max_srq_wr = LIMIT_REQUESTS,
 		.max_srq_sge = LIMIT_SEGMENTS,
+		.max_mcast_grp = LIMIT_GROUPS,
+		.max_mcast_qp_attach = LIMIT_QPS,
+		.max_total_mcast_qp_attach = LIMIT_GROUPS * LIMIT_QPS,
 		.max_pkeys = node_profile(node)->pkey_cap,
-		.local_ca_ack_delay = ACK_DELAY,
+		.local_ca_ack_delay = ADAPTER_ACK_DELAY,
 		.phys_port_cnt = node->port_count,
 	};
-	if (!node_layer(node)->has_multicast)
-		return 0;
-	response->max_mcast_grp = LIMIT_GROUPS;
-	response->max_mcast_qp_attach = LIMIT_QPS;
-	response->max_total_mcast_qp_attach = LIMIT_GROUPS * LIMIT_QPS;
 	return 0;
 }
 

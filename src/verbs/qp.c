@@ -193,10 +193,8 @@ int verbs_attach_mcast(struct context *context, const struct ib_uverbs_attach_mc
 	struct qp *qp = object_find(context, OBJECT_QP, request->qp_handle);
 	struct group group = { gid_get(request->gid), request->mlid };
 
-	if (!node_layer(context->node)->has_multicast)
-		return -EOPNOTSUPP;
 	if (!qp || qp->transport != TRANSPORT_UD || !gid_is_multicast(group.gid) ||
-	    !lid_is_multicast(lid_from_ib(group.lid)))
+	    (node_layer(context->node)->has_manager && !lid_is_multicast(lid_from_ib(group.lid))))
 		return -EINVAL;
 	if (find_group(qp, group.gid, group.lid))
 		return 0;

@@ -182,6 +182,16 @@ static unsigned put_16b_header(const struct frame *frame, unsigned sc, uint8_t *
 	return sizeof(words);
 }
 
+static uint64_t destination_mac(const struct packet *packet)
+{
+	uint64_t group = packet->grh.destination.guid;
+
+	if (!lid_is_multicast(packet->dlid))
+		return mac_of(packet->dlid);
+	return is_ipv4(packet) ? UINT64_C(0x01005e000000) | (group & bits_max(23))
+	                       : UINT64_C(0x333300000000) | (uint32_t)group;
+}
+
 static unsigned put_link_header(const struct frame *frame, unsigned vl, uint8_t *wire)
 {
 	const struct packet *packet = &frame->packet;
@@ -190,7 +200,7 @@ static unsigned put_link_header(const struct frame *frame, unsigned vl, uint8_t 
 	if (packet_is_16b(packet))
 		return put_16b_header(frame, vl, wire);
 	if (is_roce(packet)) {
-		put(wire, &at, 6, mac_of(packet->dlid));
+		put(wire, &at, 6, destination_mac(packet));
 		put(wire, &at, 6, mac_of(packet->slid));
 		put(wire, &at, 2, is_ipv4(packet) ? 0x0800 : 0x86dd);
 		return at;

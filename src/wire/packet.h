@@ -69,14 +69,19 @@ static inline bool gid_equal(struct gid a, struct gid b)
 	return a.prefix == b.prefix && a.guid == b.guid;
 }
 
-static inline bool gid_is_multicast(struct gid gid)
+static inline struct gid gid_of_ipv4(uint32_t address)
 {
-	return gid.prefix >> 56 == 0xff;
+	return (struct gid){ 0, UINT64_C(0xffff) << 32 | address };
 }
 
 static inline bool gid_is_ipv4(struct gid gid)
 {
 	return !gid.prefix && gid.guid >> 32 == 0xffff;
+}
+
+static inline bool gid_is_multicast(struct gid gid)
+{
+	return gid_is_ipv4(gid) ? (gid.guid >> 28 & 0xf) == 0xe : gid.prefix >> 56 == 0xff;
 }
 
 /* Programs pass an extended LID as a GID with this in its lower half. */

@@ -97,6 +97,14 @@ struct member_record {
 	struct selected mtu, rate, life;
 };
 
+#define MGID_FROM_SA  UINT64_C(0xff10a01b00000000) /* A group that the SA names starts so. */
+#define QKEY_OF_IPOIB 0xb1b
+
+static inline struct gid ipoib_broadcast_gid(uint16_t pkey)
+{
+	return (struct gid){ UINT64_C(0xff12401b00000000) | (uint64_t)pkey << 16, UINT32_MAX };
+}
+
 enum join_state {
 	JOIN_FULL = BIT(0),
 	JOIN_RECEIVER = BIT(1),

@@ -12,7 +12,7 @@
 
 static bool stop_server(int connection, struct error *error)
 {
-	pid_t server = socket_peer_pid(connection);
+	pid_t server = socket_peer(connection).pid;
 
 	/* A server that has just ended by itself is no failure. */
 	if (server <= 0 || (kill(server, SIGTERM) && errno != ESRCH))

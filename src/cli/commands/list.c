@@ -10,7 +10,7 @@
 static json_t *describe_silent(const char *name, const struct error *error)
 {
 	int socket = folder_connect(name, &(struct error){ "" });
-	pid_t server = socket_peer_pid(socket);
+	pid_t server = socket_peer(socket).pid;
 
 	close(socket);
 	return json_pack("{s:s, s:i, s:o}", "name", name, "pid", server, "error",

@@ -149,6 +149,9 @@ static void receive(struct mad_service *service, const struct walk *walk, struct
 			                                       : MAD_HEADER_SIZE;
 		packet_reverse(walk, packet);
 		mad_service_send(service, walk->port, packet);
+	} else if (!is_refused && service->connection_manager) {
+		service->connection_manager->take(service->connection_manager, walk->port,
+		                                  &arrival.header, arrival.mad);
 	}
 }
 

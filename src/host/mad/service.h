@@ -13,6 +13,12 @@ struct mad_send;
 struct queued_packet;
 struct traps;
 
+/* A taker is a part of the kernel that gets the MADs of a class, at every port. */
+struct mad_taker {
+	void (*take)(struct mad_taker *taker, const struct port *port,
+	             const struct ib_user_mad_hdr *from, const uint8_t *mad);
+};
+
 struct mad_service {
 	struct fabric *fabric;
 	struct timer_queue *timers;
@@ -23,6 +29,7 @@ struct mad_service {
 	struct queued_packet *queue;
 	struct queued_packet *late; /* Slow nodes hold these responses back. */
 	uint32_t late_count;
+	struct mad_taker *connection_manager; /* It gives way to a program that claims its class. */
 	/* This optional callback takes a MAD that has come for a program's own queue pair. */
 	void (*pass_on)(struct mad_service *service, const struct walk *walk,
 	                const struct packet *packet);

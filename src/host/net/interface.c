@@ -10,12 +10,13 @@
 #include "model/query/lookup.h"
 #include "model/tables.h"
 #include "net/address.h"
+#include "wire/sa.h"
 
 #define IPV4(a, b) ((uint32_t)(a) << 24 | (b) << 16)
 
 #define MANAGEMENT_MAC         UINT64_C(0x02fab1000000)
 #define IPOIB_QP               0x000102
-#define IPOIB_GROUP            UINT64_C(0xff12401b00000000) /* The P_Key follows the signature. */
+#define EUI64_LOCAL_BIT        (UINT64_C(2) << 56)
 #define ETHERNET_ADDRESS_BYTES 6
 
 /* The first two lie in the range for benchmarks, where no real machine is. RoCE's is its GIDs'. */
@@ -97,15 +98,15 @@ static void put_ipoib_address(uint8_t *bytes, uint32_t qp, struct gid gid)
 
 static void be_ipoib(const struct fabric *fabric, struct interface *interface)
 {
-	uint64_t pkey = *pkey_table(fabric, interface->port) | PKEY_FULL_MEMBER;
+	struct gid gid = port_gid(fabric, interface->port, 0);
+	uint16_t pkey = *pkey_table(fabric, interface->port) | PKEY_FULL_MEMBER;
 
 	interface->hardware_type = ARPHRD_INFINIBAND;
 	interface->link_bytes = LINK_ADDRESS_MAX;
 	interface->mtu = 2044;
 	interface->queue_length = 256;
-	put_ipoib_address(interface->link_address, IPOIB_QP, port_gid(fabric, interface->port, 0));
-	put_ipoib_address(interface->link_broadcast, 0xffffff,
-	                  (struct gid){ IPOIB_GROUP | pkey << 16, UINT32_MAX });
+	put_ipoib_address(interface->link_address, IPOIB_QP, gid);
+	put_ipoib_address(interface->link_broadcast, 0xffffff, ipoib_broadcast_gid(pkey));
 }
 
 static struct interface start(const struct fabric *fabric, const struct host *host, unsigned index,
@@ -122,6 +123,14 @@ static struct interface start(const struct fabric *fabric, const struct host *ho
 	};
 }
 
+/* RoCE's first GID is that address already. */
+static struct gid link_local_of(const struct fabric *fabric, const struct port *port)
+{
+	return (struct gid){ GID_PREFIX_DEFAULT,
+		             port_gid(fabric, port, 0).guid |
+		                     (port_layer(port)->has_manager ? EUI64_LOCAL_BIT : 0) };
+}
+
 /* An Ethernet port is named by its place on the bus, as udev would. 4011 is the PCI domain. */
 static struct interface describe_port(const struct fabric *fabric, const struct host *host,
                                       unsigned index, const struct port *port,
@@ -135,6 +144,7 @@ static struct interface describe_port(const struct fabric *fabric, const struct 
 	interface.port = port;
 	interface.is_gone = node->faults.is_off;
 	interface.address = nth_address(fabric, interface.network, port->end_port);
+	interface.link_local = link_local_of(fabric, port);
 	if (interface.network == NETWORK_IPOIB) {
 		snprintf(interface.name, sizeof(interface.name), "ib%u", ipoib_before);
 		be_ipoib(fabric, &interface);
@@ -248,4 +258,17 @@ bool interface_by_address(const struct fabric *fabric, uint32_t address,
 	if (network == NETWORK_MANAGEMENT && n < fabric->size.hosts)
 		interface_by_index(fabric, &fabric->hosts[n], INTERFACE_MANAGEMENT, interface);
 	return interface->index && interface->address == address;
+}
+
+bool interface_by_link_local(const struct fabric *fabric, struct gid address,
+                             struct interface *interface)
+{
+	for_each_port(port, fabric) {
+		if (node_is_switch(port_node(fabric, port)) || !port->number ||
+		    !gid_equal(link_local_of(fabric, port), address))
+			continue;
+		*interface = interface_of_port(fabric, port);
+		return true;
+	}
+	return false;
 }

@@ -1,11 +1,12 @@
 /*
  * A host's network interfaces follow from its adapters: the loopback, one for management, and one
  * for each port. sysfs, netlink, the ioctls and the preload's functions are all views of these.
- * Addresses are IPv4, in the processor's byte order.
+ * IPv4 addresses are in the processor's byte order.
  */
 #pragma once
 
 #include <net/if.h>
+#include <netinet/in.h>
 
 #include "model/fabric.h"
 
@@ -28,6 +29,7 @@ struct interface {
 	bool is_gone, has_carrier;
 	uint32_t address; /* It is 0 if the network has no room for one. */
 	uint8_t prefix_length;
+	struct gid link_local; /* Only that of a port has this IPv6 address. */
 	unsigned flags, mtu, queue_length;
 	uint16_t hardware_type;
 	uint8_t link_bytes, link_address[LINK_ADDRESS_MAX], link_broadcast[LINK_ADDRESS_MAX];
@@ -48,10 +50,21 @@ bool interface_next(const struct fabric *fabric, const struct host *host,
 
 bool interface_by_name(const struct fabric *fabric, const struct host *host, const char *name,
                        struct interface *interface);
-/* It looks on every host, and also finds one that is gone. */
+/* These two look on every host, and also find one that is gone. */
 bool interface_by_address(const struct fabric *fabric, uint32_t address,
                           struct interface *interface);
+bool interface_by_link_local(const struct fabric *fabric, struct gid address,
+                             struct interface *interface);
 struct interface interface_of_port(const struct fabric *fabric, const struct port *port);
+
+/* It returns the prefix length of the interface's IPv6 address, or 0 if there is none. */
+static inline unsigned interface_ipv6(const struct interface *interface, struct in6_addr *address)
+{
+	bool is_loopback = interface->network == NETWORK_LOOPBACK;
+
+	gid_put(address->s6_addr, is_loopback ? (struct gid){ 0, 1 } : interface->link_local);
+	return is_loopback ? 128 : interface->port ? 64 : 0;
+}
 
 static inline uint32_t interface_netmask(const struct interface *interface)
 {

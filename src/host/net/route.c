@@ -24,8 +24,8 @@ static bool gets_through(struct walk *walk, const struct fabric *fabric, const s
 	                    (struct packet){ .pkey = *pkey_table(fabric, from) });
 }
 
-static bool has_path(const struct fabric *fabric, const struct interface *from,
-                     const struct interface *to)
+bool interfaces_have_path(const struct fabric *fabric, const struct interface *from,
+                          const struct interface *to)
 {
 	enum read_outcome outcome = READ_AGAIN;
 	struct walk *walk;
@@ -62,7 +62,7 @@ struct host_route host_route_find(const struct fabric *fabric, const struct host
 		if (from.network != network || !from.address ||
 		    (network_of(fabric, source) == network && source != from.address))
 			continue;
-		is_open = exists && has_path(fabric, &from, &to);
+		is_open = exists && interfaces_have_path(fabric, &from, &to);
 		if (best.has_gateway || is_open > best.is_open ||
 		    (is_open && from.index == to.index))
 			best = (struct host_route){ from, .is_open = is_open };

@@ -16,5 +16,9 @@ struct host_route {
 struct host_route host_route_find(const struct fabric *fabric, const struct host *host,
                                   uint32_t source, uint32_t target);
 
+/* It tells whether packets get from one to the other at present, and back. */
+bool interfaces_have_path(const struct fabric *fabric, const struct interface *from,
+                          const struct interface *to);
+
 /* A host is off if all its adapters are. */
 bool host_has_power(const struct fabric *fabric, const struct host *host);

@@ -61,6 +61,18 @@ static int bind_to(const struct session *session, int fd, struct endpoint real)
 	               : (int)DIRECT(bind, fd, &address.room, address.size);
 }
 
+/* It returns an IPv4 address as it is, and that of the interface in place of a link-local one. */
+static uint32_t as_ipv4(const struct process *process, struct in6_addr ip)
+{
+	const struct session *session =
+		IN6_IS_ADDR_LINKLOCAL(&ip) ? process->attach(process, false) : nullptr;
+	struct interface interface;
+
+	return session && interface_by_link_local(&session->fabric, gid_get(ip.s6_addr), &interface)
+	               ? interface.address
+	               : ip_to_v4(ip);
+}
+
 int socket_bind(const struct process *process, int fd, const struct socket_address *address)
 {
 	const struct session *session;
@@ -71,7 +83,7 @@ int socket_bind(const struct process *process, int fd, const struct socket_addre
 	if (!endpoint_read(address, &wanted) ||
 	    socket_option(fd, SO_DOMAIN) != address->any.sa_family)
 		return SOCKET_AS_IS;
-	shown = ip_to_v4(wanted.ip);
+	shown = as_ipv4(process, wanted.ip);
 	session = process->attach(process, network_of(nullptr, shown));
 	if (!session)
 		return SOCKET_AS_IS;
@@ -103,7 +115,7 @@ bool socket_may_aim(const struct socket_address *address)
 
 	return endpoint_read(address, &target) &&
 	       (ip_is_any(target.ip) || ip_is_localhost(target.ip) ||
-	        network_of(nullptr, ip_to_v4(target.ip)));
+	        IN6_IS_ADDR_LINKLOCAL(&target.ip) || network_of(nullptr, ip_to_v4(target.ip)));
 }
 
 bool socket_is_for_fabric(const void *given, socklen_t size)
@@ -149,7 +161,7 @@ static int aim_at(const struct process *process, int fd, struct socket_address *
 	endpoint_read(address, &target);
 	if (ip_is_any(target.ip))
 		target.ip = ip_is_v4(target.ip) ? ip_from_v4(INADDR_LOOPBACK) : in6addr_loopback;
-	shown = ip_to_v4(target.ip);
+	shown = as_ipv4(process, target.ip);
 	aim->session = session = process->attach(process, !ip_is_localhost(target.ip));
 	if (ip_is_localhost(target.ip))
 		return session && session->fabric.image->has_moved_ports &&

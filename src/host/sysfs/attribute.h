@@ -35,7 +35,7 @@ extern const struct sysfs_attribute sysfs_device_attributes[];
 extern const struct sysfs_attribute sysfs_mad_class_attributes[], sysfs_mad_device_attributes[];
 extern const struct sysfs_attribute sysfs_verbs_class_attributes[], sysfs_verbs_device_attributes[];
 extern const struct sysfs_attribute sysfs_pci_attributes[], sysfs_module_attributes[];
-extern const struct sysfs_attribute sysfs_interface_attributes[];
+extern const struct sysfs_attribute sysfs_interface_attributes[], sysfs_cm_attributes[];
 extern const struct sysfs_attribute sysfs_etc_files[], sysfs_kernel_files[], sysfs_net_files[];
 /* These folders hold the devices of each class that a PCI function, or "virtual", has. */
 extern const struct sysfs_attribute sysfs_class_folders[];

@@ -1,6 +1,7 @@
 /* These files show a host's network interfaces, in /sys and in /proc/net. */
 #include <arpa/inet.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <net/route.h>
 #include <string.h>
 
@@ -125,9 +126,19 @@ static void print_routes(const struct sysfs_file *file, FILE *out)
 	}
 }
 
-static void print_ipv6_addresses(const struct sysfs_file *, FILE *out)
+/* A line has the address, the interface, and the address's prefix length, scope and flags. */
+static void print_ipv6_addresses(const struct sysfs_file *file, FILE *out)
 {
-	fprintf(out, "%032x %02x 80 10 80 %8s\n", 1, INTERFACE_LOOPBACK, "lo");
+	for_each_interface(interface, file->fabric, file->host) {
+		struct in6_addr ip;
+		unsigned length = interface_ipv6(&interface, &ip);
+		struct gid bits = gid_get(ip.s6_addr);
+
+		if (length)
+			fprintf(out, "%016" PRIx64 "%016" PRIx64 " %02x %02x %s 80 %8s\n",
+			        bits.prefix, bits.guid, interface.index, length,
+			        interface.port ? "20" : "10", interface.name);
+	}
 }
 
 /* clang-format off */

@@ -20,6 +20,9 @@
 #define VERBS_ABI_VERSION    6
 #define VERBS_DRIVER_VERSION 2 /* This is rxe's version. */
 
+#define CM_ABI_VERSION     4
+#define CM_DEVICE_MAJOR    10
+#define CM_DEVICE_MINOR    121
 #define UMAD_DEVICE_MAJOR  231
 #define ISSM_FIRST_MINOR   64
 #define UVERBS_FIRST_MINOR 192
@@ -32,9 +35,10 @@ enum sysfs_kind {
 	SYSFS_TEXT, /* It stands in for a real file of /proc or /etc, and may be long. */
 	SYSFS_VALUE,
 	SYSFS_DESCRIPTION, /* This value can be written. */
-	SYSFS_UMAD,        /* The last three are device nodes. */
+	SYSFS_UMAD,        /* The last four are device nodes. */
 	SYSFS_ISSM,
 	SYSFS_UVERBS,
+	SYSFS_RDMA_CM,
 };
 
 struct sysfs_attribute;

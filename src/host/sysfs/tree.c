@@ -171,6 +171,7 @@ LEADS_TO(to_umad, "/infiniband_mad/umad%u", file->index);
 LEADS_TO(to_issm, "/infiniband_mad/issm%u", file->index);
 LEADS_TO(to_verbs, "/infiniband_verbs/uverbs%u", file->index);
 LEADS_TO(to_interface, "/net/%s", label_interface(file, (char[SYSFS_NAME_MAX]){}));
+SHOWS(to_cm, "/sys/devices/virtual/misc/rdma_cm");
 SHOWS(to_module, "/sys/module/%s", file->driver->driver);
 
 /* clang-format off */
@@ -202,13 +203,15 @@ static const struct sysfs_attribute classes[] = {
 	FOLDER("infiniband_verbs", ROWS(LINK("uverbs", to_verbs, VERBS),
 	                                { .more = sysfs_verbs_class_attributes })),
 	FOLDER("net",              ROWS(LINK("", to_interface, INTERFACES))),
+	SHARED("misc",             ROWS(LINK("rdma_cm", to_cm))),
 	{},
 };
 
 /* Each adapter has a root bus of its own, since hwloc gives all of one the same processors. */
 static const struct sysfs_attribute devices[] = {
 	FOLDER("pci" PCI_DOMAIN, ROWS(FOLDER(PCI_DOMAIN, sysfs_pci_attributes, FUNCTIONS)), BUSES),
-	SHARED("virtual", sysfs_class_folders),
+	SHARED("virtual", ROWS(SHARED("misc", ROWS(FOLDER("rdma_cm", sysfs_cm_attributes))),
+	                       { .more = sysfs_class_folders })),
 	{},
 };
 
@@ -239,7 +242,8 @@ static const struct sysfs_attribute sys[] = {
 static const struct sysfs_attribute dev[] = {
 	FOLDER("infiniband", ROWS({ "umad",   SYSFS_UMAD,   UMADS },
 	                          { "issm",   SYSFS_ISSM,   ISSMS },
-	                          { "uverbs", SYSFS_UVERBS, VERBS })),
+	                          { "uverbs", SYSFS_UVERBS, VERBS },
+	                          { "rdma_cm", SYSFS_RDMA_CM })),
 	HIDDEN("mst"),
 	{},
 };
@@ -257,5 +261,6 @@ const struct sysfs_attribute sysfs_top[] = {
 	SHARED("dev",  dev),
 	SHARED("proc", proc),
 	SHARED("etc",  sysfs_etc_files),
+	SHARED("run",  ROWS(HIDDEN("ibacm."))),
 	{},
 };

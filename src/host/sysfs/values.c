@@ -155,6 +155,8 @@ SHOWS(show_node_uevent, "MAJOR=%u\nMINOR=%u\nDEVNAME=infiniband/%s%u\n", UMAD_DE
       : file->minor == file->index + ISSM_FIRST_MINOR ? "issm"
                                                       : "uverbs",
       file->index);
+SHOWS(show_cm_version, "%u\n", CM_ABI_VERSION);
+SHOWS(show_cm_number, "%u:%u\n", CM_DEVICE_MAJOR, CM_DEVICE_MINOR);
 SHOWS(to_device_class, "/sys/class/infiniband");
 SHOWS(to_mad_class, "/sys/class/infiniband_mad");
 SHOWS(to_verbs_class, "/sys/class/infiniband_verbs");
@@ -216,6 +218,12 @@ const struct sysfs_attribute sysfs_mad_device_attributes[] = {
 	VALUE("uevent",   show_node_uevent),
 	LINK("subsystem", to_mad_class),
 	PARENT,
+	{},
+};
+
+const struct sysfs_attribute sysfs_cm_attributes[] = {
+	VALUE("abi_version", show_cm_version),
+	VALUE("dev",         show_cm_number),
 	{},
 };
 

@@ -33,6 +33,8 @@ static bool starts_with_any(const char *text, const char *const *starts)
 		return !*path || STARTS_WITH(path, ".", "infiniband", "mst", "fd");
 	if (take_name(&path, "etc"))
 		return !*path || STARTS_WITH(path, ".", "host");
+	if (STARTS_WITH(path, "run/ibacm.", "var/run/ibacm."))
+		return true;
 	if (!take_name(&path, "proc"))
 		return take_name(&path, "sys");
 	if (STARTS_WITH(path, ".", "sys", "bus", "net"))
@@ -59,7 +61,7 @@ bool path_may_lead_in(const char *path)
 	const char *name = path + (*path == '/');
 
 	if ((BEGINS(name, "sy") || BEGINS(name, "de") || BEGINS(name, "pr") || BEGINS(name, "et") ||
-	     BEGINS(name, "./") || *name == '/') &&
+	     BEGINS(name, "ru") || BEGINS(name, "va") || BEGINS(name, "./") || *name == '/') &&
 	    leads_in_from_root(name))
 		return true;
 	do {

@@ -30,6 +30,7 @@ mode_t file_mode(const struct sysfs_file *file)
 	case SYSFS_DESCRIPTION:
 		return S_IFREG | 0644;
 	case SYSFS_UVERBS:
+	case SYSFS_RDMA_CM:
 		return S_IFCHR | 0666;
 	default:
 		return S_IFCHR | 0600;
@@ -38,7 +39,7 @@ mode_t file_mode(const struct sysfs_file *file)
 
 const char *place_top(const struct place *place)
 {
-	static const char *const tops[] = { "/dev", "/etc", "/proc" };
+	static const char *const tops[] = { "/dev", "/etc", "/proc", "/run" };
 
 	for (unsigned i = 0; i < ARRAY_SIZE(tops); i++)
 		if (take_text(&(const char *){ place->path }, tops[i]))
@@ -81,7 +82,9 @@ int place_stat(const struct place *place, struct stat *status)
 		.st_nlink = file->kind == SYSFS_FOLDER ? 2 : 1,
 		/* What can be written belongs to whoever asks, since no root is needed here. */
 		.st_uid = file->kind >= SYSFS_DESCRIPTION ? geteuid() : 0,
-		.st_rdev = file->kind >= SYSFS_UMAD ? makedev(UMAD_DEVICE_MAJOR, file->minor) : 0,
+		.st_rdev = file->kind == SYSFS_RDMA_CM ? makedev(CM_DEVICE_MAJOR, CM_DEVICE_MINOR)
+		           : file->kind >= SYSFS_UMAD  ? makedev(UMAD_DEVICE_MAJOR, file->minor)
+		                                       : 0,
 		.st_size = size_of(place),
 		.st_blksize = SYSFS_VALUE_MAX,
 		.st_atim = top.st_mtim,

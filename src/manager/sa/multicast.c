@@ -5,10 +5,7 @@
 #define GROUPS_MAX 1024 /* The smallest switch holds this many. */
 
 #define MGID_MARK        0xff
-#define MGID_FROM_SA     UINT64_C(0xff10a01b00000000)
 #define SCOPE_LINK_LOCAL 2
-
-#define IPOIB_QKEY 0xb1b
 
 /* Only those members of `wanted` count that are not 0 in `asked`. */
 struct wish {
@@ -142,10 +139,8 @@ static void group_settle(struct sa *sa, struct group *group)
 void groups_init(struct sa *sa)
 {
 	struct member_record broadcast = {
-		.group = { UINT64_C(0xff12401b00000000) |
-		                   (uint64_t)fabric_layer(sa->subnet->fabric)->data_pkey << 16,
-		           UINT32_MAX },
-		.qkey = IPOIB_QKEY,
+		.group = ipoib_broadcast_gid(fabric_layer(sa->subnet->fabric)->data_pkey),
+		.qkey = QKEY_OF_IPOIB,
 		.pkey = fabric_layer(sa->subnet->fabric)->data_pkey,
 		.mtu = { SELECT_EXACTLY, MTU_2048 },
 		.rate = { SELECT_EXACTLY, sa_rate_code(10000) },
