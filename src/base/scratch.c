@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+#include "base/direct.h"
 #include "base/util.h"
 
 /* A few buffers are kept, so that most calls need no new mapping. */
@@ -28,5 +29,5 @@ void scratch_give_back(void *scratch)
 	for (unsigned i = 0; scratch && i < ARRAY_SIZE(spares); i++)
 		scratch = atomic_exchange(&spares[i], scratch);
 	if (scratch)
-		munmap(scratch, SCRATCH_BYTES);
+		DIRECT(munmap, scratch, SCRATCH_BYTES);
 }

@@ -21,6 +21,16 @@ const struct port *port_with_gid(const struct fabric *fabric, struct gid gid)
 	return nullptr;
 }
 
+const struct port *port_with_lid(const struct fabric *fabric, const struct port *like, uint32_t lid)
+{
+	for_each_node(node, fabric)
+		for_each_end_port_of(port, fabric, node)
+			if (port->layer == like->layer &&
+			    end_port_has_lid(port_end(fabric, port), lid))
+				return port;
+	return nullptr;
+}
+
 void packet_restore_grh(const struct fabric *fabric, const struct port *at, struct packet *packet)
 {
 	struct gid own;

@@ -23,8 +23,10 @@ static inline struct gid port_gid(const struct fabric *fabric, const struct port
 
 /* It returns -1 if the port lacks the GID. */
 int port_gid_index(const struct fabric *fabric, const struct port *port, struct gid gid);
-/* It looks at every adapter, and may give null. */
+/* These look at every adapter, and may give null. A LID is one of the same layer as `like`. */
 const struct port *port_with_gid(const struct fabric *fabric, struct gid gid);
+const struct port *port_with_lid(const struct fabric *fabric, const struct port *like,
+                                 uint32_t lid);
 
 /* It returns the LID that an address leads to. The GID, unless that is null, may decide it. */
 static inline uint32_t address_lid(const struct port *from, uint16_t lid, const struct gid *gid)

@@ -18,6 +18,8 @@ struct emulator {
 	bool starts_on_first_node; /* Programs that name no host start there, even on a switch. */
 	/* It lists the open umad files, and closes the one at place `dropped` in the list. */
 	json_t *(*list_clients)(struct emulator *emulator, uint64_t dropped);
+	/* It lists the first `most` connections between programs, and counts all. */
+	json_t *(*list_connections)(struct emulator *emulator, uint64_t most, size_t *count);
 };
 
 struct invocation {

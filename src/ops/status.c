@@ -7,8 +7,9 @@
 #include "ops/split.h"
 #include "topo/summary.h"
 
-#define PROBLEMS_LISTED 200
-#define EVENTS_SHOWN    5
+#define PROBLEMS_LISTED    200
+#define CONNECTIONS_LISTED 100
+#define EVENTS_SHOWN       5
 
 struct values {
 	uint64_t number;
@@ -37,6 +38,14 @@ static json_t *describe_trouble(const struct emulator *emulator)
 	                 journal_json(&emulator->sim.journal, EVENTS_SHOWN));
 }
 
+static json_t *describe_connections(struct emulator *emulator)
+{
+	size_t count;
+	json_t *list = emulator->list_connections(emulator, CONNECTIONS_LISTED, &count);
+
+	return json_pack("{s:I, s:o}", "connections", (json_int_t)count, "connection_list", list);
+}
+
 static json_t *run_status(struct invocation *invocation, const struct values *)
 {
 	const struct emulator *emulator = invocation->emulator;
@@ -52,6 +61,7 @@ static json_t *run_status(struct invocation *invocation, const struct values *)
 
 	json_object_update_new(status, summary_json(&summary));
 	json_object_update_new(status, describe_manager(emulator));
+	json_object_update_new(status, describe_connections(invocation->emulator));
 	json_object_update_new(status, describe_trouble(emulator));
 	json_object_update_new(status, split_json(invocation->fabric));
 	return status;
@@ -72,11 +82,26 @@ static json_t *run_events(struct invocation *invocation, const struct values *gi
 
 const struct operation events_operation = {
 	.name = "events",
-	.summary = "List the latest commands and changes of links, up to 1,000",
+	.summary = "List the latest commands, changes of links and failed connections, up to 1,000",
 	.example = "events 20",
 	.parameters = { { "count", AS(NUMBER, number), .fallback = NO_LIMIT } },
 	.only_looks = true,
 	.run = run_events,
+};
+
+static json_t *run_connections(struct invocation *invocation, const struct values *given)
+{
+	return invocation->emulator->list_connections(invocation->emulator, given->number,
+	                                              &(size_t){ 0 });
+}
+
+const struct operation connections_operation = {
+	.name = "connections",
+	.summary = "List the connections between programs' queue pairs",
+	.example = "connections 20",
+	.parameters = { { "count", AS(NUMBER, number), .fallback = NO_LIMIT } },
+	.only_looks = true,
+	.run = run_connections,
 };
 
 static json_t *run_clients(struct invocation *invocation, const struct values *given)

@@ -5,7 +5,7 @@
 /* The operations stand in the order of --help. */
 /* clang-format off */
 #define OPERATIONS(X) \
-	X(status) X(hosts) X(events) X(trace) \
+	X(status) X(hosts) X(events) X(connections) X(trace) \
 	X(link_down) X(link_up) X(link_flap) X(link_degrade) X(link_lossy) X(link_errors) \
 	X(link_stuck) X(link_connect) X(link_loopback) X(link_management) \
 	X(node_off) X(node_on) X(node_mute) X(node_slow) X(node_guid) X(node_system_guid) X(node_lid) \

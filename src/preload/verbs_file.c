@@ -3,10 +3,12 @@
 #include <infiniband/verbs.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/shared.h"
 #include "preload/descriptor.h"
+#include "preload/faults.h"
 #include "preload/libc.h"
 #include "verbs/verbs.h"
 
@@ -22,7 +24,9 @@ static struct verbs_file {
 
 struct library provider;
 
-static int highest;
+static _Atomic int highest = -1;
+/* munmap() reads every context, so none may end meanwhile. */
+static pthread_rwlock_t closing = PTHREAD_RWLOCK_INITIALIZER;
 [[gnu::tls_model("initial-exec")]] static thread_local bool is_discovering;
 
 static void abandon_all(void)
@@ -32,6 +36,7 @@ static void abandon_all(void)
 			context_abandon(files[fd].context);
 		files[fd].context = nullptr;
 	}
+	closing = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
 }
 
 static void follow_forks(void)
@@ -72,6 +77,7 @@ int verbs_file_open(const struct place *place)
 		return failure;
 	}
 	pthread_once(&once, follow_forks);
+	faults_intercept();
 	files[fd] = (struct verbs_file){ context, .is_mlx5 = file->node->profile == PROFILE_MLX5 };
 	highest = MAX(highest, fd);
 	descriptor_remember(fd, FD_VERBS);
@@ -97,7 +103,9 @@ void verbs_file_release(int fd, bool is_open)
 	UNNOTICED;
 	struct context *context = files[fd].context;
 
+	pthread_rwlock_wrlock(&closing);
 	files[fd].context = nullptr;
+	pthread_rwlock_unlock(&closing);
 	if (context && is_open)
 		context_close(context);
 }
@@ -127,6 +135,29 @@ static int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completions)
 	if (count || !file->context)
 		return count;
 	return do_adapters_work(file) ? file->poll_cq(cq, most, completions) : 0;
+}
+
+[[gnu::noinline]] static void keep_pages(uint64_t start, uint64_t end)
+{
+	UNNOTICED;
+
+	if (pthread_rwlock_rdlock(&closing))
+		return;
+	for (int fd = 0; fd <= highest; fd++)
+		if (files[fd].context)
+			context_keep_pages(files[fd].context, start, end);
+	pthread_rwlock_unlock(&closing);
+}
+
+/* An allocator may call this before anything can be looked up. */
+WRAPPER int munmap(void *memory, size_t size)
+{
+	uint64_t start = (uintptr_t)memory;
+
+	if (highest >= 0 && !(start % getpagesize()) && size < INT64_MAX)
+		keep_pages(start, start + ROUND_UP(size, getpagesize()));
+	return libc_is_ready ? REAL(munmap)(memory, size)
+	                     : (int)libc_result(DIRECT(munmap, memory, size));
 }
 
 static void *verbs_function(const char *name)

@@ -26,6 +26,9 @@ struct connection {
 	struct {
 		int protocol;
 		uint32_t port_id;
+		struct evbuffer *backlog; /* It holds the replies that have found no room yet. */
+		struct event *writable;
+		bool is_listening;
 		struct connection *next_listener;
 	} netlink;
 };

@@ -1,6 +1,7 @@
 #include "server/netlink.h"
 
 #include <errno.h>
+#include <event2/buffer.h>
 #include <linux/rtnetlink.h>
 #include <utlist.h>
 
@@ -21,9 +22,33 @@ struct nlmsghdr *netlink_reply_start(struct netlink_buffer *buffer,
 	return reply;
 }
 
+/* No more requests are read until the program has taken these. */
+static void send_backlog(evutil_socket_t, short, void *context)
+{
+	struct connection *connection = context;
+	struct evbuffer *backlog = connection->netlink.backlog;
+	uint32_t size;
+
+	while (evbuffer_copyout(backlog, &size, sizeof(size)) > 0) {
+		if (send(connection->fd, evbuffer_pullup(backlog, size), size,
+		         MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
+		    errno == EAGAIN) {
+			event_del(connection->readable);
+			event_add(connection->netlink.writable, nullptr);
+			return;
+		}
+		evbuffer_drain(backlog, size);
+	}
+	event_add(connection->readable, nullptr);
+}
+
+/* As in Linux, a dump is never cut, but news is lost on a program that does not read. */
 void netlink_reply_send(const struct netlink_request *request, const struct nlmsghdr *reply)
 {
-	send(request->connection->fd, reply, reply->nlmsg_len, MSG_DONTWAIT | MSG_NOSIGNAL);
+	if (request->header)
+		evbuffer_add(request->connection->netlink.backlog, reply, reply->nlmsg_len);
+	else
+		send(request->connection->fd, reply, reply->nlmsg_len, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 static void serve(const struct connection *connection, const struct nlmsghdr *header)
@@ -48,17 +73,20 @@ static void serve(const struct connection *connection, const struct nlmsghdr *he
 	netlink_reply_send(&request, last);
 }
 
-static void stop_listening(struct connection *connection)
+static void on_close(struct connection *connection)
 {
-	LL_DELETE2(connection->server->link_listeners, connection, netlink.next_listener);
+	if (connection->netlink.is_listening)
+		LL_DELETE2(connection->server->link_listeners, connection, netlink.next_listener);
+	event_free(connection->netlink.writable);
+	evbuffer_free(connection->netlink.backlog);
 }
 
 static void join(struct connection *connection, uint32_t groups)
 {
 	if (connection->netlink.protocol != NETLINK_ROUTE || !(groups & RTMGRP_LINK) ||
-	    connection->on_close)
+	    connection->netlink.is_listening)
 		return;
-	connection->on_close = stop_listening;
+	connection->netlink.is_listening = true;
 	LL_PREPEND2(connection->server->link_listeners, connection, netlink.next_listener);
 }
 
@@ -67,8 +95,10 @@ static void on_readable(struct connection *connection)
 	struct netlink_buffer buffer;
 	int size = (int)recv(connection->fd, &buffer, sizeof(buffer), MSG_DONTWAIT);
 
-	if (!size || (size < 0 && errno != EAGAIN))
+	if (!size || (size < 0 && errno != EAGAIN)) {
 		connection_close(connection);
+		return;
+	}
 	/* mnl_nlmsg_ok() would take a length beyond INT_MAX for a short one. */
 	for (const struct nlmsghdr *header = (struct nlmsghdr *)&buffer;
 	     mnl_nlmsg_ok(header, size) && header->nlmsg_len <= (unsigned)size;
@@ -78,6 +108,7 @@ static void on_readable(struct connection *connection)
 		else
 			serve(connection, header);
 	}
+	send_backlog(connection->fd, EV_WRITE, connection);
 }
 
 void netlink_open(struct connection *connection, const struct message *call)
@@ -87,6 +118,10 @@ void netlink_open(struct connection *connection, const struct message *call)
 	memcpy(&opening, call->body, MIN(call->body_size, sizeof(opening)));
 	connection->netlink.protocol = opening.protocol;
 	connection->netlink.port_id = opening.port_id;
+	connection->netlink.backlog = evbuffer_new();
+	connection->netlink.writable = event_new(connection->server->events, connection->fd,
+	                                         EV_WRITE, send_backlog, connection);
 	connection->on_readable = on_readable;
+	connection->on_close = on_close;
 	answer(connection->fd, 0, -1);
 }

@@ -8,8 +8,7 @@
 #include "host/sysfs/sysfs.h"
 #include "model/counters/counter.h"
 #include "model/link.h"
-#include "server/netlink.h"
-#include "server/verbs_client.h"
+#include "server/rdma_resources.h"
 #include "verbs/context.h"
 
 /* The kernel's headers lack these before 5.16. */
@@ -121,34 +120,9 @@ static void describe_counter_mode(struct nlmsghdr *reply, const struct subject *
 	PUT(32, STAT_MODE, RDMA_COUNTER_MODE_NONE);
 }
 
-static void put_resource(struct nlmsghdr *reply, const char *name, uint64_t count)
-{
-	struct nlattr *entry = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY);
-
-	PUT_TEXT(RES_SUMMARY_ENTRY_NAME, name);
-	PUT(64, RES_SUMMARY_ENTRY_CURR, count);
-	mnl_attr_nest_end(reply, entry);
-}
-
-/* For each port the kernel's MAD layer has a domain and a queue, with QP1 and perhaps QP0. */
 static void describe_resources(struct nlmsghdr *reply, const struct subject *subject)
 {
-	unsigned ports = subject->node->port_count;
-	struct census census = { { [OBJECT_PD] = ports,
-		                   [OBJECT_CQ] = ports,
-		                   [OBJECT_QP] =
-		                           ports * (1 + node_layer(subject->node)->has_manager) } };
-	unsigned contexts = verbs_clients_count(subject->server, subject->node, &census);
-	struct nlattr *table = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_RES_SUMMARY);
-
-	put_resource(reply, "pd", census.objects[OBJECT_PD]);
-	put_resource(reply, "cq", census.objects[OBJECT_CQ]);
-	put_resource(reply, "qp", census.objects[OBJECT_QP]);
-	put_resource(reply, "cm_id", 0);
-	put_resource(reply, "mr", census.objects[OBJECT_MR]);
-	put_resource(reply, "ctx", contexts);
-	put_resource(reply, "srq", census.objects[OBJECT_SRQ]);
-	mnl_attr_nest_end(reply, table);
+	resources_count(reply, subject->server, subject->node);
 }
 
 /* Nothing is pinned, so a fork can do no harm. */
@@ -255,11 +229,28 @@ static int reply_about_each(const struct request *request)
 	return result;
 }
 
+static int list_resources(const struct request *request)
+{
+	const struct connection *connection = request->netlink->connection;
+	struct resource_request wanted = { request->netlink, .port_number = request->port_number };
+
+	for_each_adapter_of(node, connection->server->fabric, connection->host) {
+		wanted.node = node;
+		if (wanted.device == request->device && !node->faults.is_off &&
+		    !node_is_switch(node))
+			return resources_list(&wanted);
+		wanted.device++;
+	}
+	return -EINVAL;
+}
+
 int rdma_netlink_serve(const struct netlink_request *netlink)
 {
 	struct request request = { netlink, .device = NONE, .port_number = NONE };
 
 	mnl_attr_parse(netlink->header, 0, take_attribute, &request);
+	if (resources_are_asked_for(netlink->header))
+		return list_resources(&request);
 	for (unsigned i = 0; i < ARRAY_SIZE(handlers); i++)
 		if (netlink->header->nlmsg_type ==
 		            RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, handlers[i].command) &&

@@ -12,7 +12,7 @@
 #include "server/folder_watch.h"
 #include "server/netlink.h"
 #include "server/umad_client.h"
-#include "server/verbs_client.h"
+#include "server/verbs_census.h"
 
 static const int signals[] = { SIGCHLD, SIGTERM, SIGINT, SIGHUP };
 
@@ -131,6 +131,7 @@ static void emulate(struct server *server, struct error *error)
 		.seed = options->seed,
 		.starts_on_first_node = options->starts_on_first_node,
 		.list_clients = connections_list_or_drop,
+		.list_connections = connections_of_programs,
 	};
 	sim_init(&emulator->sim, server->fabric);
 	emulator->sim.cm.resend_ns = options->cm_timeout_ns;

@@ -13,14 +13,6 @@
 
 #define MESSAGES_PER_TURN 1024
 
-struct verbs_client {
-	struct verbs_client *prev, *next; /* These link the clients of one adapter. */
-	struct connection *connection;
-	unsigned slot;
-	int events, census; /* The second is -1 until the context has sent it. */
-	bool has_joined;    /* It has queue pairs, and listens. */
-};
-
 struct adapter_clients {
 	struct verbs_client *list;
 	unsigned last_slot;
@@ -145,23 +137,9 @@ static void keep_census(struct verbs_client *client, int file)
 		client->census = fcntl(file, F_DUPFD_CLOEXEC, 0);
 }
 
-unsigned verbs_clients_count(const struct server *server, const struct node *node,
-                             struct census *total)
+const struct verbs_client *verbs_clients_at(const struct server *server, const struct node *node)
 {
-	const struct verbs_client *client;
-	unsigned contexts = 0;
-
-	if (!server->verbs_at)
-		return 0;
-	DL_FOREACH(server->verbs_at[node_index(server->fabric, node)].list, client) {
-		struct census own;
-
-		contexts++;
-		if (pread(client->census, &own, sizeof(own), 0) == sizeof(own))
-			for (unsigned kind = 0; kind < OBJECT_KINDS; kind++)
-				total->objects[kind] += own.objects[kind];
-	}
-	return contexts;
+	return server->verbs_at ? server->verbs_at[node_index(server->fabric, node)].list : nullptr;
 }
 
 static void on_readable(struct connection *connection)
@@ -246,9 +224,11 @@ void verbs_client_open(struct connection *connection)
 		return;
 	}
 	connection->verbs = NEW(struct verbs_client, 1);
-	*connection->verbs = (struct verbs_client){
-		.connection = connection, .slot = slot, .events = ends[1], .census = -1
-	};
+	*connection->verbs = (struct verbs_client){ .connection = connection,
+		                                    .pid = socket_peer(connection->fd).pid,
+		                                    .slot = slot,
+		                                    .events = ends[1],
+		                                    .census = -1 };
 	connection->on_readable = connection->drain = on_readable;
 	connection->on_close = on_close;
 	DL_APPEND(adapter->list, connection->verbs);

@@ -4,15 +4,23 @@
 #include "server/connection.h"
 #include "verbs/protocol.h"
 
+struct verbs_client {
+	struct verbs_client *prev, *next; /* These link the clients of one adapter. */
+	struct connection *connection;
+	pid_t pid;
+	unsigned slot;
+	int events, census; /* The second is -1 until the context has sent it. */
+	bool has_joined;    /* It has queue pairs, and listens. */
+};
+
 void verbs_clients_init(struct server *server);
 void verbs_clients_free(struct server *server);
 
 /* It answers CALL_OPEN_VERBS. */
 void verbs_client_open(struct connection *connection);
 
-/* It adds the objects of an adapter's contexts to `total`, and returns how many those are. */
-unsigned verbs_clients_count(const struct server *server, const struct node *node,
-                             struct census *total);
+/* It returns the first of an adapter's, or null. */
+const struct verbs_client *verbs_clients_at(const struct server *server, const struct node *node);
 
 /* It gives a datagram that has reached `walk->port` to the contexts that may want it. */
 void verbs_clients_deliver(struct server *server, const struct walk *walk,

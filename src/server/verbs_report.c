@@ -1,6 +1,10 @@
-/* Contexts report their packets' drops and marks, and send packets to capture or to relay. */
+/* Contexts report their drops, marks and failures, and send packets to capture or to relay. */
+#include <infiniband/verbs.h>
+
 #include "model/clock.h"
 #include "model/congestion.h"
+#include "net/address.h"
+#include "net/explain.h"
 #include "net/hns.h"
 #include "server/verbs_client.h"
 #include "verbs/protocol.h"
@@ -82,6 +86,42 @@ static void log_event(struct fabric *fabric, const struct port *port, struct con
 	port_count(fabric, port_addressed(fabric, port), CTR_CONGESTION_EVENTS, 1);
 }
 
+static const char *failure_cause(enum ibv_wc_status status)
+{
+	switch (status) {
+	case IBV_WC_RETRY_EXC_ERR:
+		return "nobody answers at the other queue pair";
+	case IBV_WC_RNR_RETRY_EXC_ERR:
+		return "the other side has posted no receive";
+	case IBV_WC_REM_ACCESS_ERR:
+		return "wrong key or range for the other side's memory";
+	case IBV_WC_LOC_PROT_ERR:
+	case IBV_WC_MW_BIND_ERR:
+		return "wrong key or range for its own memory";
+	case IBV_WC_REM_INV_REQ_ERR:
+	case IBV_WC_REM_OP_ERR:
+		return "the other side cannot take the request";
+	default:
+		return "the request is not valid";
+	}
+}
+
+static void note_failure(struct server *server, const struct port *from, const struct frame *frame)
+{
+	const struct fabric *fabric = server->fabric;
+	const struct port *to = port_with_lid(fabric, from, frame->packet.dlid);
+	char *obstacle = to && frame->syndrome == IBV_WC_RETRY_EXC_ERR
+	                         ? path_obstacle(fabric, from, to, frame->packet.pkey)
+	                         : nullptr;
+
+	journal_note_failure(
+		&server->emulator.sim.journal,
+		format("a connection from %s to %s has failed: %s", port_label(fabric, from).text,
+	               to ? port_label(fabric, to).text : "an address that no port has",
+	               obstacle ?: failure_cause(frame->syndrome)));
+	free(obstacle);
+}
+
 static void act(struct server *server, const struct port *port, struct report *report)
 {
 	const struct packet *packet = &report->frame.packet;
@@ -100,6 +140,8 @@ static void act(struct server *server, const struct port *port, struct report *r
 		show(fabric, port, &report->frame);
 	if (report->kind == REPORT_RELAY)
 		relay(server, port, &report->frame);
+	if (report->kind == REPORT_FAILURE)
+		note_failure(server, port, &report->frame);
 	if (report->kind == REPORT_MARK) {
 		log_event(fabric, port, event, port->number);
 		port_count(fabric, port, CTR_VL_MARKS + port_first_vl(fabric, port, packet->sl), 1);
@@ -140,6 +182,7 @@ static bool admit(const struct fabric *fabric, const struct node *node, const vo
 	case REPORT_DROP:
 		return report->drop_reason < DROP_REASON_COUNT && report->vl <= VL_MANAGEMENT;
 	case REPORT_CAPTURE:
+	case REPORT_FAILURE:
 		return is_own;
 	case REPORT_RELAY:
 		return is_own && frame_is_relayed(&report->frame);

@@ -103,11 +103,11 @@ static void take_data(struct context *context, struct qp *qp, const struct frame
 	bool is_read = frame->kind & FRAME_READ_DATA;
 	struct span span;
 
-	if (!(request_kind(request) & (is_read ? FRAME_READ : FRAME_ATOMIC)) ||
+	if (!(request_kind(request) & (is_read ? FRAME_READ | FRAME_FLUSH : FRAME_ATOMIC)) ||
 	    (is_read && frame->packet.length != length)) {
 		requester_fail(context, qp, IBV_WC_BAD_RESP_ERR);
-	} else if (!span_of_list(context, qp->object.pd, IBV_ACCESS_LOCAL_WRITE, request->dma.sge,
-	                         request->dma.num_sge, offset, length, &span)) {
+	} else if (!span_of_list(context, (struct claim){ qp->object.pd, IBV_ACCESS_LOCAL_WRITE },
+	                         request->dma.sge, request->dma.num_sge, offset, length, &span)) {
 		requester_fail(context, qp, IBV_WC_LOC_PROT_ERR);
 	} else {
 		span_write(&span,

@@ -36,8 +36,8 @@ static const struct handler handlers[] = { COMMANDS(ASKS, TELLS) };
 static bool is_release(uint32_t command)
 {
 	return command == IB_USER_VERBS_CMD_DEALLOC_PD || command == IB_USER_VERBS_CMD_DEREG_MR ||
-	       command == IB_USER_VERBS_CMD_DESTROY_AH || command == IB_USER_VERBS_CMD_DESTROY_CQ ||
-	       command == IB_USER_VERBS_CMD_DESTROY_QP ||
+	       command == IB_USER_VERBS_CMD_DEALLOC_MW || command == IB_USER_VERBS_CMD_DESTROY_AH ||
+	       command == IB_USER_VERBS_CMD_DESTROY_CQ || command == IB_USER_VERBS_CMD_DESTROY_QP ||
 	       command == IB_USER_VERBS_CMD_DESTROY_SRQ ||
 	       command == IB_USER_VERBS_CMD_DETACH_MCAST;
 }
@@ -73,7 +73,7 @@ static int query_device_further(struct context *context, const uint8_t *bytes, s
 	if (!header.extended.response || response.response_length <= sizeof(response.base))
 		return -ENOSPC;
 	failure = run(context, IB_USER_VERBS_CMD_QUERY_DEVICE, nullptr, &response.base);
-	response.device_cap_flags_ex = response.base.device_cap_flags;
+	device_describe_further(&response);
 	if (!failure)
 		memcpy(pointer_from(header.extended.response), &response, response.response_length);
 	return failure;

@@ -20,6 +20,8 @@
 	TELLS(DESTROY_AH,         destroy_ah,          0) \
 	ASKS(REG_MR,              reg_mr,              0) \
 	TELLS(DEREG_MR,           dereg_mr,            0) \
+	ASKS(ALLOC_MW,            alloc_mw,            0) \
+	TELLS(DEALLOC_MW,         dealloc_mw,          0) \
 	ASKS(CREATE_COMP_CHANNEL, create_comp_channel, 0) \
 	ASKS(CREATE_CQ,           create_cq,           sizeof(struct rxe_create_cq_resp)) \
 	ASKS(RESIZE_CQ,           resize_cq,           sizeof(struct rxe_resize_cq_resp)) \
@@ -46,3 +48,6 @@ COMMANDS(ASKS, TELLS)
 #undef ASKS
 #undef TELLS
 /* clang-format on */
+
+/* It fills in what follows the answer to QUERY_DEVICE. */
+void device_describe_further(struct ib_uverbs_ex_query_device_resp *response);

@@ -4,7 +4,6 @@
 #include <infiniband/verbs.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/fd_ref.h"
@@ -15,7 +14,7 @@
 #include "verbs/verbs.h"
 
 enum limit {
-	LIMIT_OBJECTS = 1 << 24,
+	LIMIT_OBJECTS = CENSUS_MAX,
 	LIMIT_QPS = 1 << QP_INDEX_BITS,
 	LIMIT_REQUESTS = 32768 - 1,
 	LIMIT_COMPLETIONS = (1 << 22) - 1,
@@ -29,12 +28,13 @@ enum limit {
 #define DEVICE_CAPABILITIES                                                                        \
 	(IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR | IBV_DEVICE_CURR_QP_STATE_MOD |      \
 	 IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |    \
-	 IBV_DEVICE_SRQ_RESIZE)
+	 IBV_DEVICE_SRQ_RESIZE | IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B |           \
+	 IBV_DEVICE_MEM_MGT_EXTENSIONS)
 
 /* A handle names one of these, and each kind of object starts with one. */
 struct object {
 	enum object_kind kind;
-	uint32_t handle, users;
+	uint32_t handle;
 	struct object *pd;
 	uint64_t user_handle;
 	uint32_t events; /* This counts the asynchronous events that were posted. */
@@ -81,8 +81,9 @@ struct handle {
 	uint8_t generation; /* It makes a stale key find nothing. */
 };
 
-struct qp;
 struct peer;
+struct qp;
+struct region;
 
 struct context {
 	pthread_mutex_t lock;
@@ -96,10 +97,13 @@ struct context {
 
 	struct handle *handles;
 	uint32_t handle_count, first_free;
-	struct census census;
+	struct resource *resources; /* Handles index these too. */
 	struct qp *qps, **qp_by_index;
 	uint32_t last_qp_index;
 	struct event_channel events, *channels;
+	struct region **pinned; /* verbs/pin.c finds regions by their addresses here. */
+	_Atomic uint64_t
+		pinned_shifts; /* It has a bit for each size of them that there has been. */
 
 	struct peer *targets, *sources;
 	struct peer *unpublished; /* This target has staged packets. It may be null. */
@@ -138,6 +142,27 @@ void *object_new(struct context *context, enum object_kind kind, size_t size, st
 /* It returns 0, -EINVAL for null, or -EBUSY if the object has users. */
 int object_destroy(struct context *context, struct object *object);
 
+/* It maps a new stretch of zeros in the context's file. It returns null, with errno set, or that.
+ */
+void *context_map(struct context *context, size_t bytes, uint64_t *offset);
+
+static inline struct resource *object_resource(const struct context *context,
+                                               const struct object *object)
+{
+	return &context->resources[object->handle];
+}
+
+static inline void object_use(const struct context *context, const struct object *object,
+                              int change)
+{
+	object_resource(context, object)->users += change;
+}
+
+static inline bool object_is_used(const struct context *context, const struct object *object)
+{
+	return object_resource(context, object)->users;
+}
+
 static inline void *object_find(const struct context *context, enum object_kind kind,
                                 uint32_t handle)
 {
@@ -150,16 +175,31 @@ static inline void *object_find(const struct context *context, enum object_kind 
 /* A span is a stretch of the program's memory whose keys have been checked. */
 struct span {
 	unsigned count;
-	struct iovec parts[LIMIT_SEGMENTS];
+	struct part {
+		uint8_t *start;
+		size_t length;
+		const struct remnant *remnants; /* These stand in for what has been unmapped. */
+	} parts[LIMIT_SEGMENTS];
 };
 
+/* A claim says who wants what of some memory. Only a peer's request has the number of a QP. */
+struct claim {
+	const struct object *pd;
+	unsigned access;
+	uint32_t qp;
+};
+
+/* It returns the region or window of a key, or null if that does not allow the claim. */
+const struct region *region_granting(const struct context *context, struct claim claim,
+                                     uint32_t key);
 /* It takes `length` bytes from `offset` in a list, and returns false if a key forbids that. */
-bool span_of_list(const struct context *context, const struct object *pd, unsigned access,
-                  const struct rxe_sge *list, unsigned count, uint64_t offset, uint32_t length,
-                  struct span *span);
+bool span_of_list(const struct context *context, struct claim claim, const struct rxe_sge *list,
+                  unsigned count, uint64_t offset, uint32_t length, struct span *span);
 uint64_t list_length(const struct rxe_sge *list, unsigned count);
 void span_read(const struct span *span, uint8_t *bytes);
 void span_write(const struct span *span, const uint8_t *bytes);
+/* The span is one aligned word, whose old value it returns. */
+uint64_t span_apply_atomic(const struct span *span, const struct frame *request);
 
 void event_post(struct context *context, struct object *object, enum ibv_event_type type);
 /* It takes back an object's unread events, and returns how many the program has read. */
@@ -186,6 +226,8 @@ int engine_start(struct context *context);
 void engine_stop(struct context *context);
 /* It gives each ready QP a turn to send. */
 void engine_send(struct context *context);
+/* It takes the packets that have come, which a real adapter would have done by now. */
+void engine_catch_up(struct context *context);
 /* It makes sure that the engine runs at this time. */
 void engine_wake_at(struct context *context, uint64_t deadline_ns);
 /* The thread takes over, because the program will wait rather than poll. */

@@ -39,7 +39,7 @@ int verbs_create_cq(struct context *context, const struct ib_uverbs_create_cq *r
 		return failure;
 	}
 	response->cq_handle = cq->object.handle;
-	response->cqe = cq->queue.mask;
+	object_resource(context, &cq->object)->size = response->cqe = cq->queue.mask;
 	DRIVER_DATA(struct rxe_create_cq_resp, response)->mi = cq->queue.place;
 	return 0;
 }
@@ -54,7 +54,7 @@ int verbs_resize_cq(struct context *context, const struct ib_uverbs_resize_cq *r
 
 	if (failure)
 		return failure;
-	response->cqe = cq->queue.mask;
+	object_resource(context, &cq->object)->size = response->cqe = cq->queue.mask;
 	DRIVER_DATA(struct rxe_resize_cq_resp, response)->mi = cq->queue.place;
 	return 0;
 }
@@ -64,7 +64,7 @@ int verbs_destroy_cq(struct context *context, const struct ib_uverbs_destroy_cq 
 {
 	struct cq *cq = object_find(context, OBJECT_CQ, request->cq_handle);
 
-	if (!cq || cq->object.users)
+	if (!cq || object_is_used(context, &cq->object))
 		return cq ? -EBUSY : -EINVAL;
 	if (cq->notifications)
 		response->comp_events_reported =

@@ -6,6 +6,10 @@
 #include "net/address.h"
 #include "verbs/command.h"
 
+/* Headers before Linux 6.2 lack these. */
+#define CAN_FLUSH_GLOBALLY   (UINT64_C(1) << 38)
+#define CAN_WRITE_ATOMICALLY (UINT64_C(1) << 40)
+
 int verbs_query_device(struct context *context, const struct ib_uverbs_query_device *,
                        struct ib_uverbs_query_device_resp *response)
 {
@@ -29,6 +33,7 @@ int verbs_query_device(struct context *context, const struct ib_uverbs_query_dev
 		.max_cq = LIMIT_OBJECTS / OBJECT_KINDS,
 		.max_cqe = LIMIT_COMPLETIONS,
 		.max_mr = LIMIT_OBJECTS / OBJECT_KINDS,
+		.max_mw = LIMIT_OBJECTS / OBJECT_KINDS,
 		.max_pd = LIMIT_OBJECTS / OBJECT_KINDS,
 		.max_ah = LIMIT_OBJECTS / OBJECT_KINDS,
 		.max_qp_rd_atom = LIMIT_FETCHES,
@@ -46,6 +51,21 @@ int verbs_query_device(struct context *context, const struct ib_uverbs_query_dev
 		.phys_port_cnt = node->port_count,
 	};
 	return 0;
+}
+
+void device_describe_further(struct ib_uverbs_ex_query_device_resp *response)
+{
+	uint32_t messages = IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV;
+
+	response->device_cap_flags_ex =
+		DEVICE_CAPABILITIES | CAN_FLUSH_GLOBALLY | CAN_WRITE_ATOMICALLY;
+	response->odp_caps = (struct ib_uverbs_odp_caps){
+		IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT,
+		{ .rc_odp_caps = messages | IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ |
+		                 IBV_ODP_SUPPORT_ATOMIC,
+		  .uc_odp_caps = messages | IBV_ODP_SUPPORT_WRITE,
+		  .ud_odp_caps = messages },
+	};
 }
 
 int verbs_query_port(struct context *context, const struct ib_uverbs_query_port *request,

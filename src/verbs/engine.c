@@ -50,6 +50,7 @@ static bool send_a_turn(struct context *context)
 		qp_notice_remapping(context, qp);
 		responded = responder_send(context, qp);
 		requested = requester_send(context, qp);
+		qp_publish(context, qp);
 		has_more |= responded == SEND_MORE || requested == SEND_MORE;
 		if (responded != SEND_DONE || requested != SEND_DONE)
 			continue;
@@ -84,6 +85,23 @@ static unsigned drain(struct context *context, struct peer *source)
 	if (pipe->wants_room && atomic_exchange(&pipe->wants_room, false))
 		doorbell_ring(fd_ref_get(&source->socket));
 	return count;
+}
+
+/* It stops after a whole ring, so that no sender can keep it here. */
+static void drain_all(struct context *context, struct peer *source)
+{
+	for (unsigned i = 0; i < RING_BYTES / CACHE_LINE / BATCH_PACKETS && drain(context, source);
+	     i++)
+		;
+}
+
+void engine_catch_up(struct context *context)
+{
+	struct peer *source;
+
+	LL_FOREACH(context->sources, source)
+		drain_all(context, source);
+	engine_send(context);
 }
 
 /* Each QP that still waits sets the deadline anew. */
@@ -239,8 +257,7 @@ static void forget(struct context *context, struct peer *peer)
 	if (peer->hh.tbl) {
 		HASH_DELETE(hh, context->targets, peer);
 	} else {
-		for (unsigned i = 0; i < RING_BYTES / CACHE_LINE && drain(context, peer); i++)
-			;
+		drain_all(context, peer);
 		LL_DELETE(context->sources, peer);
 	}
 	peer_free(peer);
@@ -351,6 +368,8 @@ int engine_start(struct context *context)
 	context->bell = fd_ref_of(ends[0]);
 	context->ringer = fd_ref_of(ends[1]);
 	sigfillset(&all);
+	sigdelset(&all, SIGSEGV);
+	sigdelset(&all, SIGBUS);
 	pthread_attr_init(&attributes);
 	pthread_attr_setsigmask_np(&attributes, &all);
 	failure = pthread_create(&context->thread, &attributes, run, context);

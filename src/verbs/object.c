@@ -1,12 +1,52 @@
 /* A context is opened and closed here, and gives handles to the objects that it holds. */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <utlist.h>
 
+#include "base/direct.h"
 #include "ipc/message.h"
 #include "verbs/command.h"
 #include "verbs/peer.h"
+
+void *context_map(struct context *context, size_t bytes, uint64_t *offset)
+{
+	int file = fd_ref_get(&context->file);
+	void *memory = ftruncate(file, (off_t)(context->file_size + bytes))
+	                       ? MAP_FAILED
+	                       : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file,
+	                              (off_t)context->file_size);
+
+	if (memory == MAP_FAILED)
+		return nullptr;
+	*offset = context->file_size;
+	context->file_size += ROUND_UP(bytes, getpagesize());
+	return memory;
+}
+
+static void unmap_resources(const struct context *context)
+{
+	if (context->resources)
+		DIRECT(munmap, context->resources, context->handle_count * sizeof(struct resource));
+}
+
+/* The old table stays in the file, since the server may be reading it. */
+static bool move_resources(struct context *context, uint32_t count)
+{
+	struct census census = { .count = count };
+	struct resource *resources =
+		context_map(context, count * sizeof(*resources), &census.offset);
+
+	if (!resources)
+		return false;
+	if (context->resources)
+		memcpy(resources, context->resources, context->handle_count * sizeof(*resources));
+	unmap_resources(context);
+	context->resources = resources;
+	(void)!pwrite(fd_ref_get(&context->file), &census, sizeof(census), 0);
+	return true;
+}
 
 /* Handle 0 stays unused: the provider takes an address handle of that number for none. */
 static bool add_handles(struct context *context)
@@ -16,22 +56,14 @@ static bool add_handles(struct context *context)
 	                                 ? nullptr
 	                                 : realloc(context->handles, count * sizeof(*handles));
 
-	if (!handles)
+	context->handles = handles ?: context->handles;
+	if (!handles || !move_resources(context, count))
 		return false;
 	for (uint32_t i = context->handle_count; i < count; i++)
 		handles[i] = (struct handle){ .next_free = (i + 1) % count };
 	context->first_free = context->handle_count ?: 1;
-	context->handles = handles;
 	context->handle_count = count;
 	return true;
-}
-
-static void count_object(struct context *context, enum object_kind kind, int change)
-{
-	if (kind == OBJECT_AH)
-		return;
-	context->census.objects[kind] += change;
-	(void)!pwrite(fd_ref_get(&context->file), &context->census, sizeof(context->census), 0);
 }
 
 void *object_new(struct context *context, enum object_kind kind, size_t size, struct object *pd)
@@ -44,9 +76,11 @@ void *object_new(struct context *context, enum object_kind kind, size_t size, st
 	*object = (struct object){ .kind = kind, .handle = context->first_free, .pd = pd };
 	context->handles[object->handle].object = object;
 	context->first_free = context->handles[object->handle].next_free;
+	*object_resource(context, object) = (struct resource){ .handle = object->handle,
+		                                               .pd = pd ? pd->handle : 0,
+		                                               .kind = kind };
 	if (pd)
-		pd->users++;
-	count_object(context, kind, 1);
+		object_use(context, pd, 1);
 	return object;
 }
 
@@ -54,16 +88,16 @@ int object_destroy(struct context *context, struct object *object)
 {
 	struct handle *handle;
 
-	if (!object || object->users)
+	if (!object || object_is_used(context, object))
 		return object ? -EBUSY : -EINVAL;
 	if (object->release)
 		object->release(context, object);
 	if (object->pd)
-		object->pd->users--;
+		object_use(context, object->pd, -1);
 	handle = &context->handles[object->handle];
 	*handle = (struct handle){ nullptr, context->first_free, handle->generation + 1 };
 	context->first_free = object->handle;
-	count_object(context, object->kind, -1);
+	object_resource(context, object)->handle = 0;
 	free(object);
 	return 0;
 }
@@ -107,6 +141,8 @@ void context_close(struct context *context)
 		fd_ref_close(&context->events.reader);
 	peers_close(context);
 	fd_ref_close(&context->server);
+	unmap_resources(context);
+	free(context->pinned);
 	free(context->qp_by_index);
 	free(context->handles);
 	free(context);

@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "base/direct.h"
 #include "base/shared.h"
 #include "ipc/message.h"
 #include "net/hns.h"
@@ -37,7 +38,7 @@ struct peer *peer_new(const int fds[2])
 
 void peer_free(struct peer *peer)
 {
-	munmap(peer->pipe, sizeof(*peer->pipe));
+	DIRECT(munmap, peer->pipe, sizeof(*peer->pipe));
 	fd_ref_close(&peer->socket);
 	free(peer);
 }
@@ -275,6 +276,7 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 			                    DROP_STALLED);
 	}
 
+	qp->sent_bytes += packet->length;
 	if (unlikely(marker))
 		report(context, REPORT_MARK, marker, frame);
 	if (unlikely(fabric->image->is_captured))

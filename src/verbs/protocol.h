@@ -71,20 +71,36 @@ enum object_kind {
 	OBJECT_SRQ,
 	OBJECT_CQ,
 	OBJECT_AH,
+	OBJECT_MW,
 	OBJECT_MR,
 	OBJECT_PD,
 	OBJECT_KINDS,
 };
 
-/* A context keeps this up to date for the server, but for address handles, which nobody counts. */
+/* A context keeps one of these up to date for each handle, so that the server can list them. */
+struct resource {
+	uint64_t size;   /* It is a region's length, a queue's, or what a QP has sent. */
+	uint32_t handle; /* It is 0 for a free one. */
+	uint32_t pd, users;
+	uint32_t number; /* It is a QP's, or a region's key. */
+	uint32_t peer_qp, peer_lid, send_psn, receive_psn;
+	uint16_t pkey;
+	uint8_t kind, transport, state, port_number;
+};
+
+#define CENSUS_MAX (1 << 24)
+
+/* A context's file starts with this, which says where in it the resources are. */
 struct census {
-	uint32_t objects[OBJECT_KINDS];
+	uint64_t offset;
+	uint32_t count;
 };
 
 enum report_kind {
 	REPORT_DROP,     /* The server counts the drop. The payload is left out. */
 	REPORT_CAPTURE,  /* The packet was sent. */
 	REPORT_RELAY,    /* The server sends the packet; see frame_is_relayed(). */
+	REPORT_FAILURE,  /* A connection has failed, with the status in place of a syndrome. */
 	REPORT_MARK,     /* The switch's port marked the packet. */
 	REPORT_MARKED,   /* The packet arrived with a mark. */
 	REPORT_SLOWED,   /* A congestion notification arrived. */

@@ -29,3 +29,10 @@ static inline uint32_t request_ah_number(const struct rxe_send_wqe *request)
 	       sizeof(number));
 	return number;
 }
+
+/* A request to flush has this in the place of the others' targets. Its length is in `dma`. */
+struct flush_request {
+	uint64_t address;
+	uint32_t unused, rkey;
+	uint8_t types, level;
+};

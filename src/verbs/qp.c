@@ -29,6 +29,26 @@ void qp_start_frame(const struct context *context, const struct qp *qp,
 	address_apply(context, address ?: &qp->settings.dest, qp_port(context, qp), &frame->packet);
 }
 
+void qp_publish(const struct context *context, const struct qp *qp)
+{
+	struct resource *resource = object_resource(context, &qp->object);
+
+	resource->size = qp->sent_bytes;
+	resource->number = qp->number;
+	resource->transport = qp->transport;
+	resource->state = qp->settings.qp_state;
+	resource->send_psn = qp->requester.fresh_psn;
+	resource->receive_psn = qp->responder.expected_psn;
+}
+
+static void use_queues(const struct context *context, const struct qp *qp, int change)
+{
+	object_use(context, &qp->send_cq->object, change);
+	object_use(context, &qp->receive_cq->object, change);
+	if (qp->srq)
+		object_use(context, &qp->srq->object, change);
+}
+
 static void release(struct context *context, struct object *object)
 {
 	struct qp *qp = (struct qp *)object;
@@ -37,10 +57,7 @@ static void release(struct context *context, struct object *object)
 	DL_DELETE(context->qps, qp);
 	if (qp->prev_ready)
 		DL_DELETE2(context->ready, qp, prev_ready, next_ready);
-	qp->send_cq->object.users--;
-	qp->receive_cq->object.users--;
-	if (qp->srq)
-		qp->srq->object.users--;
+	use_queues(context, qp, -1);
 	queue_destroy(&qp->sends);
 	queue_destroy(&qp->receives);
 	free(qp->groups);
@@ -113,10 +130,8 @@ static struct qp *qp_new(struct context *context, const struct ib_uverbs_create_
 	qp->send_cq = object_find(context, OBJECT_CQ, request->send_cq_handle);
 	qp->receive_cq = object_find(context, OBJECT_CQ, request->recv_cq_handle);
 	qp->srq = request->is_srq ? object_find(context, OBJECT_SRQ, request->srq_handle) : nullptr;
-	qp->send_cq->object.users++;
-	qp->receive_cq->object.users++;
-	if (qp->srq)
-		qp->srq->object.users++;
+	use_queues(context, qp, 1);
+	qp_publish(context, qp);
 	context->qp_by_index[number % LIMIT_QPS] = qp;
 	DL_APPEND(context->qps, qp);
 	return qp;
@@ -156,6 +171,7 @@ int verbs_destroy_qp(struct context *context, const struct ib_uverbs_destroy_qp 
 
 	if (!qp || qp->group_count)
 		return qp ? -EBUSY : -EINVAL;
+	engine_catch_up(context);
 	response->events_reported = events_withdraw(context, &qp->object);
 	return object_destroy(context, &qp->object);
 }

@@ -73,6 +73,7 @@ struct qp {
 	/* The QP last sent to this context, and filled the pipe up to this position. */
 	struct context_address last_target;
 	uint32_t last_position;
+	uint64_t sent_bytes;
 
 	struct ib_uverbs_query_qp_resp settings;
 };
@@ -95,6 +96,8 @@ static inline bool qp_receives(const struct qp *qp)
 
 /* It puts the QP among those that engine_send() runs. */
 void qp_make_ready(struct context *context, struct qp *qp);
+/* It updates what the server can see of the QP's progress. */
+void qp_publish(const struct context *context, const struct qp *qp);
 /* It starts a packet from the QP to `address`, or to the QP's peer if that is null. */
 void qp_start_frame(const struct context *context, const struct qp *qp,
                     const struct ib_uverbs_qp_dest *address, struct frame *frame);

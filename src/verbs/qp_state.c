@@ -139,6 +139,18 @@ void qp_notice_remapping(struct context *context, struct qp *qp)
 		qp_fail(context, qp);
 }
 
+static void publish_address(const struct context *context, const struct qp *qp)
+{
+	struct resource *resource = object_resource(context, &qp->object);
+	struct frame frame;
+
+	qp_start_frame(context, qp, nullptr, &frame);
+	resource->port_number = qp->settings.port_num;
+	resource->peer_qp = frame.packet.destination_qp;
+	resource->peer_lid = frame.packet.dlid;
+	resource->pkey = frame.packet.pkey;
+}
+
 int verbs_modify_qp(struct context *context, const struct ib_uverbs_modify_qp *request)
 {
 	struct qp *qp = object_find(context, OBJECT_QP, request->qp_handle);
@@ -149,6 +161,9 @@ int verbs_modify_qp(struct context *context, const struct ib_uverbs_modify_qp *r
 		return -EINVAL;
 	if (request->attr_mask & MIGRATION)
 		return -EOPNOTSUPP;
+	/* Word of a disconnection comes by another way than the data, and may have passed that. */
+	if (request->attr_mask & IBV_QP_STATE && request->qp_state == IBV_QPS_ERR)
+		engine_catch_up(context);
 	qp_notice_remapping(context, qp);
 	state = request->attr_mask & IBV_QP_STATE ? request->qp_state : qp->settings.qp_state;
 	failure = may_move(qp, state, request->attr_mask & ~IBV_QP_STATE)
@@ -170,6 +185,7 @@ int verbs_modify_qp(struct context *context, const struct ib_uverbs_modify_qp *r
 		qp->requester.is_draining = request->attr_mask & IBV_QP_EN_SQD_ASYNC_NOTIFY &&
 		                            request->en_sqd_async_notify;
 	qp->settings.qp_state = state;
+	publish_address(context, qp);
 	qp_make_ready(context, qp);
 	engine_send(context);
 	return 0;

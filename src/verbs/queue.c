@@ -2,25 +2,21 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/direct.h"
 #include "verbs/context.h"
 
 int queue_create(struct context *context, struct queue *queue, uint32_t entries, size_t size)
 {
 	uint32_t slots = BIT(top_bit(MAX(entries, 1)) + 1), shift = top_bit(size - 1) + 1;
 	size_t bytes = ROUND_UP(sizeof(*queue->shared) + ((size_t)slots << shift), getpagesize());
-	int file = fd_ref_get(&context->file);
-	struct queue_header *shared;
+	uint64_t offset;
+	struct queue_header *shared = context_map(context, bytes, &offset);
 
-	if (ftruncate(file, (off_t)(context->file_size + bytes)))
-		return -errno;
-	shared = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file,
-	              (off_t)context->file_size);
-	if (shared == MAP_FAILED)
+	if (!shared)
 		return -errno;
 	shared->entry_shift = shift;
 	shared->mask = slots - 1;
-	*queue = (struct queue){ shared, { context->file_size, bytes }, slots - 1, shift };
-	context->file_size += bytes;
+	*queue = (struct queue){ shared, { offset, bytes }, slots - 1, shift };
 	return 0;
 }
 
@@ -45,7 +41,7 @@ void queue_destroy(struct queue *queue)
 	if (!queue->shared)
 		return;
 	madvise(queue->shared, queue->place.size, MADV_REMOVE);
-	munmap(queue->shared, queue->place.size);
+	DIRECT(munmap, queue->shared, queue->place.size);
 }
 
 bool queue_push(struct queue *queue, const void *entry, size_t size)

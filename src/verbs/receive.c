@@ -31,9 +31,10 @@ enum ibv_wc_status receive_write(struct context *context, struct qp *qp, uint32_
 
 	if ((uint64_t)offset + length > receive->room)
 		return IBV_WC_LOC_LEN_ERR;
-	if (!span_of_list(context, qp->srq ? qp->srq->object.pd : qp->object.pd,
-	                  IBV_ACCESS_LOCAL_WRITE, receive->list, receive->count, offset, length,
-	                  &span))
+	if (!span_of_list(context,
+	                  (struct claim){ qp->srq ? qp->srq->object.pd : qp->object.pd,
+	                                  IBV_ACCESS_LOCAL_WRITE },
+	                  receive->list, receive->count, offset, length, &span))
 		return IBV_WC_LOC_PROT_ERR;
 	span_write(&span, bytes);
 	return IBV_WC_SUCCESS;
@@ -71,5 +72,12 @@ void receive_complete(struct context *context, struct qp *qp, const struct frame
 		completion.ex.imm_data = frame->immediate;
 		completion.wc_flags |= IBV_WC_WITH_IMM;
 	}
+	if (frame->kind & FRAME_INVALIDATE) {
+		completion.ex.invalidate_rkey = frame->rkey;
+		completion.wc_flags |= IBV_WC_WITH_INV;
+	}
+	/* UCX 1.13 learns the IP version from this, as NVIDIA's adapters give it. */
+	if (frame->transport == TRANSPORT_UD && frame->packet.layer == LINK_ETHERNET)
+		completion.sl = gid_is_ipv4(frame->packet.grh.source) ? 2 : 1;
 	cq_post(context, qp->receive_cq, &completion, frame->is_solicited);
 }

@@ -4,10 +4,13 @@
 #include "base/clock.h"
 #include "model/vl.h"
 #include "verbs/peer.h"
+#include "verbs/region.h"
 
 #define QKEY_USE_OWN 0x80000000
 
-/* Headers before rdma-core 44 lack these. */
+/* Headers before rdma-core 45 lack these. */
+#define WR_FLUSH        14
+#define WC_FLUSH        8
 #define WR_ATOMIC_WRITE 15
 #define WC_ATOMIC_WRITE 9
 
@@ -27,13 +30,19 @@ static const struct operation {
 	[IBV_WR_RDMA_READ] = { FRAME_READ, IBV_WC_RDMA_READ },
 	[IBV_WR_ATOMIC_CMP_AND_SWP] = { FRAME_SWAP, IBV_WC_COMP_SWAP },
 	[IBV_WR_ATOMIC_FETCH_AND_ADD] = { FRAME_ADD, IBV_WC_FETCH_ADD },
+	[IBV_WR_LOCAL_INV] = { 0, IBV_WC_LOCAL_INV },
+	[IBV_WR_BIND_MW] = { 0, IBV_WC_BIND_MW },
+	[IBV_WR_SEND_WITH_INV] = { FRAME_SEND | FRAME_INVALIDATE, IBV_WC_SEND },
+	[WR_FLUSH] = { FRAME_FLUSH, WC_FLUSH },
 	[WR_ATOMIC_WRITE] = { FRAME_WRITE | FRAME_INDIVISIBLE, WC_ATOMIC_WRITE },
 };
 
+#define SENDS (FRAME_SEND | FRAME_IMMEDIATE)
+
 static const uint16_t kinds_of[] = {
-	[TRANSPORT_RC] = FRAME_SEND | FRAME_WRITE | FRAME_FETCH,
-	[TRANSPORT_UC] = FRAME_SEND | FRAME_WRITE,
-	[TRANSPORT_UD] = FRAME_SEND,
+	[TRANSPORT_RC] = UINT16_MAX,
+	[TRANSPORT_UC] = SENDS | FRAME_INVALIDATE | FRAME_WRITE | FRAME_INDIVISIBLE,
+	[TRANSPORT_UD] = SENDS,
 };
 
 static struct operation operation_of(const struct rxe_send_wqe *request)
@@ -88,6 +97,13 @@ static void flush(struct context *context, struct qp *qp)
 
 void requester_fail(struct context *context, struct qp *qp, enum ibv_wc_status status)
 {
+	struct frame frame;
+
+	if (qp->transport != TRANSPORT_UD) {
+		qp_start_frame(context, qp, nullptr, &frame);
+		frame.syndrome = status;
+		report(context, REPORT_FAILURE, qp_port(context, qp), &frame);
+	}
 	requester_complete(context, qp, status);
 	if (qp->transport == TRANSPORT_RC)
 		qp_fail(context, qp);
@@ -127,7 +143,7 @@ static enum ibv_wc_status judge(const struct qp *qp, struct rxe_send_wqe *reques
 	struct rxe_dma_info *data = &request->dma;
 	uint64_t length, most = qp->transport == TRANSPORT_UD ? FRAME_MAX_PAYLOAD : LIMIT_MESSAGE;
 
-	if (!(request_kind(request) & kinds_of[qp->transport]) ||
+	if (!request_kind(request) || request_kind(request) & ~kinds_of[qp->transport] ||
 	    data->num_sge > qp->settings.max_send_sge)
 		return IBV_WC_LOC_QP_OP_ERR;
 	length = is_inline(request) ? data->length : list_length(data->sge, data->num_sge);
@@ -202,6 +218,16 @@ static void describe_target(const struct qp *qp, const struct rxe_send_wqe *requ
 		frame->rkey = work->wr.atomic.rkey;
 		frame->operand = swaps ? work->wr.atomic.swap : work->wr.atomic.compare_add;
 		frame->compare = swaps ? work->wr.atomic.compare_add : 0;
+	} else if (unlikely(frame->kind & FRAME_FLUSH)) {
+		struct flush_request range;
+
+		memcpy(&range, &work->wr, sizeof(range));
+		frame->address = range.address;
+		frame->rkey = range.rkey;
+		frame->dma_length = request->dma.resid;
+		frame->operand = range.level << 4 | (range.types & 0xf);
+	} else if (frame->kind & FRAME_SEND) {
+		frame->rkey = work->ex.invalidate_rkey;
 	} else {
 		frame->address = work->wr.rdma.remote_addr + offset;
 		frame->rkey = work->wr.rdma.rkey;
@@ -228,7 +254,8 @@ static enum ibv_wc_status build(const struct context *context, const struct qp *
 		kind |= FRAME_ONLY;
 	} else {
 		frame->packet.length = MIN(request->dma.length - offset, packet_bytes(qp));
-		kind = (psn == request->last_psn ? kind | FRAME_LAST : kind & ~FRAME_IMMEDIATE) |
+		kind = (psn == request->last_psn ? kind | FRAME_LAST
+		                                 : kind & ~(FRAME_IMMEDIATE | FRAME_INVALIDATE)) |
 		       (offset ? 0 : FRAME_FIRST);
 	}
 	frame->kind = kind;
@@ -241,12 +268,12 @@ static enum ibv_wc_status build(const struct context *context, const struct qp *
 	describe_target(qp, request, offset, frame);
 
 	if (!is_inline(request))
-		return span_of_list(context, qp->object.pd, 0, request->dma.sge,
+		return span_of_list(context, (struct claim){ qp->object.pd }, request->dma.sge,
 		                    request->dma.num_sge, offset, frame->packet.length, span)
 		               ? IBV_WC_SUCCESS
 		               : IBV_WC_LOC_PROT_ERR;
 	span->count = 1;
-	span->parts[0] = (struct iovec){ request->dma.inline_data + offset, frame->packet.length };
+	span->parts[0] = (struct part){ request->dma.inline_data + offset, frame->packet.length };
 	return IBV_WC_SUCCESS;
 }
 
@@ -276,6 +303,28 @@ static bool is_held_back(struct context *context, struct requester *requester)
 	return requester->resume_ns;
 }
 
+static bool is_local(const struct qp *qp, const struct rxe_send_wqe *request)
+{
+	return (request->wr.opcode == IBV_WR_BIND_MW || request->wr.opcode == IBV_WR_LOCAL_INV) &&
+	       qp->transport != TRANSPORT_UD;
+}
+
+/* It sends no packet, so it has no PSN by which to complete, and is done once it is the oldest. */
+static enum send_result do_locally(struct context *context, struct qp *qp,
+                                   const struct rxe_send_wr *request)
+{
+	if (qp->requester.next != queue_tail(&qp->sends))
+		return SEND_DONE;
+	if (request->opcode == IBV_WR_BIND_MW
+	            ? window_bind(context, qp, request)
+	            : window_invalidate(context, qp, request->ex.invalidate_rkey))
+		requester_complete(context, qp, IBV_WC_SUCCESS);
+	else
+		requester_fail(context, qp, IBV_WC_MW_BIND_ERR);
+	requester_rewind(qp);
+	return SEND_MORE;
+}
+
 enum send_result requester_send(struct context *context, struct qp *qp)
 {
 	struct requester *requester = &qp->requester;
@@ -301,6 +350,8 @@ enum send_result requester_send(struct context *context, struct qp *qp)
 		if (is_held_back(context, requester) ||
 		    (is_fresh && must_wait(context, qp, request)))
 			break;
+		if (unlikely(is_fresh && is_local(qp, request)))
+			return do_locally(context, qp, &request->wr);
 		status = is_fresh ? judge(qp, request) : IBV_WC_SUCCESS;
 		if (!status && is_fresh)
 			number(qp, request);

@@ -1,6 +1,7 @@
 /* The responder is the receiving half of a connection. It carries out and answers requests. */
 #include "base/clock.h"
 #include "verbs/peer.h"
+#include "verbs/region.h"
 
 /* Posting a receive rings no bell, so a QP in error has to look. */
 #define FLUSH_INTERVAL_NS (2 * NS_PER_MS)
@@ -10,16 +11,34 @@ static bool is_reliable(const struct qp *qp)
 	return qp->transport == TRANSPORT_RC;
 }
 
+static bool deny(const struct context *context, const struct qp *qp)
+{
+	qp_count(context, qp, CTR_RESPONDER_ACCESS);
+	qp_count(context, qp, CTR_HNS_KEY_ERRORS);
+	return false;
+}
+
 static bool may_access(const struct context *context, const struct qp *qp, unsigned access,
                        const struct rxe_sge *memory, uint32_t offset, uint32_t length,
                        struct span *span)
 {
-	if (qp->settings.qp_access_flags & access &&
-	    span_of_list(context, qp->object.pd, access, memory, 1, offset, length, span))
-		return true;
-	qp_count(context, qp, CTR_RESPONDER_ACCESS);
-	qp_count(context, qp, CTR_HNS_KEY_ERRORS);
-	return false;
+	return (qp->settings.qp_access_flags & access &&
+	        span_of_list(context, (struct claim){ qp->object.pd, access, qp->number }, memory,
+	                     1, offset, length, span)) ||
+	       deny(context, qp);
+}
+
+/* All earlier writes are in memory already, so only the right to ask is in question. */
+static bool may_flush(const struct context *context, const struct qp *qp, const struct frame *frame)
+{
+	unsigned access = (frame->operand & 0xf) * ACCESS_FLUSH_GLOBAL;
+	bool is_of_range = !(frame->operand >> 4);
+	const struct region *region = region_granting(
+		context, (struct claim){ qp->object.pd, access, qp->number }, frame->rkey);
+
+	return (region && !(access & ~qp->settings.qp_access_flags) &&
+	        (!is_of_range || region_holds(region, frame->address, frame->dma_length))) ||
+	       deny(context, qp);
 }
 
 static unsigned not_ready(const struct context *context, const struct qp *qp)
@@ -48,6 +67,9 @@ static unsigned take_send(struct context *context, struct qp *qp, const struct f
 		return not_ready(context, qp);
 	status = receive_write(context, qp, qp->responder.received, frame->packet.payload,
 	                       frame->packet.length);
+	if (!status && unlikely(frame->kind & FRAME_INVALIDATE) &&
+	    !window_invalidate(context, qp, frame->rkey))
+		status = IBV_WC_MW_BIND_ERR;
 	if (!status)
 		return SYNDROME_ACK;
 	receive_complete(context, qp, nullptr, (struct ib_uverbs_wc){ .status = status });
@@ -112,21 +134,14 @@ static struct reply reply_to(const struct frame *frame)
 	bool is_atomic = frame->kind & FRAME_ATOMIC;
 
 	return (struct reply){
-		.memory = { frame->address, is_atomic ? sizeof(uint64_t) : frame->dma_length,
+		.memory = { frame->address,
+		            is_atomic                  ? sizeof(uint64_t)
+		            : frame->kind & FRAME_READ ? frame->dma_length
+		                                       : 0,
 		            frame->rkey },
 		.psn = frame->psn,
 		.is_atomic = is_atomic,
 	};
-}
-
-static uint64_t apply_atomic(const struct frame *frame, _Atomic uint64_t *word)
-{
-	uint64_t seen = frame->compare;
-
-	if (frame->kind & FRAME_ADD)
-		return atomic_fetch_add(word, frame->operand);
-	atomic_compare_exchange_strong(word, &seen, frame->operand);
-	return seen;
 }
 
 static unsigned take_fetch(struct context *context, struct qp *qp, const struct frame *frame)
@@ -141,18 +156,22 @@ static unsigned take_fetch(struct context *context, struct qp *qp, const struct 
 	}
 	if (reply.memory.length > LIMIT_MESSAGE || (reply.is_atomic && frame->address % 8))
 		return SYNDROME_INVALID_REQUEST;
-	if (!may_access(context, qp,
-	                reply.is_atomic ? IBV_ACCESS_REMOTE_ATOMIC : IBV_ACCESS_REMOTE_READ,
-	                &reply.memory, 0, reply.memory.length, &span))
+	if (unlikely(frame->kind & FRAME_FLUSH)
+	            ? !may_flush(context, qp, frame)
+	            : !may_access(context, qp,
+	                          reply.is_atomic ? IBV_ACCESS_REMOTE_ATOMIC
+	                                          : IBV_ACCESS_REMOTE_READ,
+	                          &reply.memory, 0, reply.memory.length, &span))
 		return SYNDROME_ACCESS;
 	if (reply.is_atomic) {
 		/* A zero-based region may start anywhere, and some processors trap on that. */
-		if ((uintptr_t)span.parts->iov_base % 8)
+		if ((uintptr_t)span.parts->start % 8)
 			return SYNDROME_INVALID_REQUEST;
-		reply.result = apply_atomic(frame, span.parts->iov_base);
+		reply.result = span_apply_atomic(&span, frame);
 		responder->atomics[responder->atomic_count++ % LIMIT_FETCHES] = reply;
 	}
-	qp_count(context, qp, reply.is_atomic ? CTR_ATOMIC_REQUESTS : CTR_READ_REQUESTS);
+	if (!(frame->kind & FRAME_FLUSH))
+		qp_count(context, qp, reply.is_atomic ? CTR_ATOMIC_REQUESTS : CTR_READ_REQUESTS);
 	responder->replies[responder->reply_count++] = reply;
 	responder->expected_psn += reply_packets(qp, &reply);
 	responder->msn++;
@@ -280,7 +299,7 @@ static bool send_reply(struct context *context, struct qp *qp)
 	               reply->psn + reply->sent, &frame);
 	frame.operand = reply->result;
 	span.count = 0;
-	if (!reply->is_atomic) {
+	if (!reply->is_atomic && reply->memory.length) {
 		frame.packet.length = MIN(reply->memory.length - reply->sent * mtu, mtu);
 		if (!may_access(context, qp, IBV_ACCESS_REMOTE_READ, &reply->memory,
 		                reply->sent * mtu, frame.packet.length, &span)) {

@@ -76,7 +76,7 @@ int verbs_destroy_srq(struct context *context, const struct ib_uverbs_destroy_sr
 {
 	struct object *srq = object_find(context, OBJECT_SRQ, request->srq_handle);
 
-	if (srq && !srq->users)
+	if (srq && !object_is_used(context, srq))
 		response->events_reported = events_withdraw(context, srq);
 	return object_destroy(context, srq);
 }

@@ -26,3 +26,8 @@ ssize_t context_command(struct context *context, const void *bytes, size_t size)
 
 /* A program that polls does the adapter's work here. It returns whether there was any. */
 bool context_poll(struct context *context);
+
+/* Call it before pages are unmapped, so that the regions in them keep what they hold. */
+void context_keep_pages(struct context *context, uint64_t start, uint64_t end);
+/* A handler of SIGSEGV or SIGBUS calls it. It returns only if the fault is not an adapter's. */
+void context_survive_fault(const void *address, const void *signal_context);

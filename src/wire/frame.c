@@ -40,6 +40,9 @@ static const uint16_t kinds[] = {
 	FRAME_ATOMIC_ACK | FRAME_ONLY,
 	FRAME_SWAP | FRAME_ONLY,
 	FRAME_ADD | FRAME_ONLY,
+	[0x16] = FRAME_SEND | FRAME_LAST | FRAME_INVALIDATE,
+	FRAME_SEND | FRAME_ONLY | FRAME_INVALIDATE,
+	[0x1c] = FRAME_FLUSH | FRAME_ONLY,
 	[0x1d] = FRAME_WRITE | FRAME_ONLY | FRAME_INDIVISIBLE,
 };
 
@@ -84,6 +87,8 @@ static ALWAYS_INLINE unsigned put_extensions(const struct frame *frame, uint8_t 
 		if (kind & FRAME_ATOMIC_ACK)
 			put(wire, &at, 8, frame->operand);
 	} else if (kind & FRAME_FIRST && !(kind & FRAME_SEND)) {
+		if (kind & FRAME_FLUSH)
+			put(wire, &at, 4, (uint32_t)frame->operand);
 		put(wire, &at, 8, frame->address);
 		put(wire, &at, 4, frame->rkey);
 		if (kind & FRAME_ATOMIC) {
@@ -95,6 +100,8 @@ static ALWAYS_INLINE unsigned put_extensions(const struct frame *frame, uint8_t 
 	}
 	if (kind & FRAME_IMMEDIATE)
 		put(wire, &at, 4, ntohl(frame->immediate));
+	if (kind & FRAME_INVALIDATE)
+		put(wire, &at, 4, frame->rkey);
 	return at;
 }
 

@@ -31,10 +31,12 @@ enum frame_kind {
 	FRAME_LAST = BIT(9),
 	FRAME_IMMEDIATE = BIT(10),
 	FRAME_INDIVISIBLE = BIT(11), /* It marks a write of one aligned word. */
+	FRAME_INVALIDATE = BIT(12),  /* A send ends the window of `rkey` too. */
+	FRAME_FLUSH = BIT(13),       /* Its `operand` has the level above four bits of types. */
 
 	FRAME_ONLY = FRAME_FIRST | FRAME_LAST,
 	FRAME_ATOMIC = FRAME_SWAP | FRAME_ADD,
-	FRAME_FETCH = FRAME_READ | FRAME_ATOMIC,
+	FRAME_FETCH = FRAME_READ | FRAME_ATOMIC | FRAME_FLUSH,
 	FRAME_RESPONSE = FRAME_READ_DATA | FRAME_ACK | FRAME_ATOMIC_ACK,
 };
 

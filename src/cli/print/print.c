@@ -53,10 +53,14 @@ bool print_result(FILE *out, const struct operation *operation, const json_t *re
 		const struct operation *operation;
 		printer *print;
 	} printers[] = {
-		{ &status_operation, print_status },        { &events_operation, print_events },
-		{ &counter_get_operation, print_counters }, { &traffic_start_operation, print_ids },
-		{ &traffic_list_operation, print_flows },   { &trace_operation, print_trace },
+		{ &status_operation, print_status },
+		{ &events_operation, print_events },
+		{ &counter_get_operation, print_counters },
+		{ &traffic_start_operation, print_ids },
+		{ &traffic_list_operation, print_flows },
+		{ &trace_operation, print_trace },
 		{ &hosts_operation, print_lines },
+		{ &connections_operation, print_connections },
 	};
 
 	if (as_json)

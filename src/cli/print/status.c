@@ -58,12 +58,23 @@ static void print_split(FILE *out, const json_t *status)
 	}
 }
 
+static void print_some_connections(FILE *out, const json_t *status)
+{
+	size_t count = json_integer_value(json_object_get(status, "connections"));
+
+	if (count)
+		fputs("\nPrograms' connections\n", out);
+	print_first_connections(out, json_object_get(status, "connection_list"), PROBLEMS_SHOWN);
+	if (count > PROBLEMS_SHOWN)
+		fprintf(out, "  and %zu more\n", count - PROBLEMS_SHOWN);
+}
+
 static void print_trouble(FILE *out, const json_t *status)
 {
 	const json_t *problems = json_object_get(status, "problems");
 	size_t count = json_integer_value(json_object_get(status, "problem_count"));
 
-	fprintf(out, count ? "\nProblems   %zu\n" : "Problems   none\n", count);
+	fprintf(out, count ? "\nProblems    %zu\n" : "Problems    none\n", count);
 	for (size_t i = 0; i < MIN(count, PROBLEMS_SHOWN); i++) {
 		fputs("  ", out);
 		print_value(out, json_object_get(json_array_get(problems, i), "text"));
@@ -72,6 +83,7 @@ static void print_trouble(FILE *out, const json_t *status)
 	if (count > PROBLEMS_SHOWN)
 		fprintf(out, "  and %zu more\n", count - PROBLEMS_SHOWN);
 	print_split(out, status);
+	print_some_connections(out, status);
 	if (json_array_size(json_object_get(status, "events")))
 		fputs("\nLatest events\n", out);
 	print_events(out, json_object_get(status, "events"));
@@ -96,6 +108,7 @@ void print_status(FILE *out, const json_t *status)
 		{ "links_down", "  Down" },
 		{ "flows", "Flows" },
 		{ "flows_blocked", "  blocked" },
+		{ "connections", "Connections" },
 		{ "clock", "Clock" },
 	};
 
@@ -104,7 +117,7 @@ void print_status(FILE *out, const json_t *status)
 
 		if (json_is_null(value))
 			continue;
-		fprintf(out, "%-10s ", rows[i][1]);
+		fprintf(out, "%-11s ", rows[i][1]);
 		print_value(out, value);
 		fputc('\n', out);
 	}

@@ -11,6 +11,16 @@ void print_ids(FILE *out, const json_t *result)
 	fputc('\n', out);
 }
 
+static void print_state(FILE *out, const json_t *row)
+{
+	print_value(out, json_object_get(row, "state"));
+	if (!json_is_null(json_object_get(row, "problem"))) {
+		fputs("; ", out);
+		print_value(out, json_object_get(row, "problem"));
+	}
+	fputc('\n', out);
+}
+
 void print_flows(FILE *out, const json_t *flows)
 {
 	const json_t *flow;
@@ -29,13 +39,34 @@ void print_flows(FILE *out, const json_t *flows)
 		                .text,
 		        format_quantity(json_count_value(json_object_get(flow, "bytes")), "B")
 		                .text);
-		print_value(out, json_object_get(flow, "state"));
-		if (!json_is_null(json_object_get(flow, "problem"))) {
-			fputs("; ", out);
-			print_value(out, json_object_get(flow, "problem"));
-		}
-		fputc('\n', out);
+		print_state(out, flow);
 	}
+}
+
+void print_first_connections(FILE *out, const json_t *connections, size_t most)
+{
+	if (json_array_size(connections))
+		fprintf(out, "  %-20s %-20s %-16s %-4s %10s  %s\n", "FROM", "TO", "PROGRAM", "TYPE",
+		        "BYTES", "STATE");
+	for (size_t i = 0; i < MIN(json_array_size(connections), most); i++) {
+		const json_t *connection = json_array_get(connections, i);
+
+		fputs("  ", out);
+		print_padded(out, json_object_get(connection, "from"), 21);
+		print_padded(out, json_object_get(connection, "to"), 21);
+		print_padded(out, json_object_get(json_object_get(connection, "program"), "name"),
+		             17);
+		print_padded(out, json_object_get(connection, "transport"), 5);
+		fprintf(out, "%10s  ",
+		        format_quantity(json_count_value(json_object_get(connection, "bytes")), "B")
+		                .text);
+		print_state(out, connection);
+	}
+}
+
+void print_connections(FILE *out, const json_t *connections)
+{
+	print_first_connections(out, connections, SIZE_MAX);
 }
 
 void print_trace(FILE *out, const json_t *result)

@@ -8,7 +8,7 @@ void arrival_answer(const struct cm_arrival *arrival, struct cm_message answer)
 	answer.tid = arrival->message.tid;
 	answer.sender_id = arrival->message.receiver_id;
 	answer.receiver_id = arrival->message.sender_id;
-	cm_transmit(arrival->host->service, arrival->port, arrival->from, &answer);
+	cm_transmit(arrival->host->service, arrival->port, &arrival->from, &answer);
 }
 
 bool arrival_is_stale(const struct cm_arrival *arrival)
@@ -196,17 +196,17 @@ static void take_answer(struct cm_id *id, const struct cm_arrival *arrival)
 }
 
 /* A SIDR_REQ has no GUID, so its sender goes by its address. */
-static void take_request(struct cm_arrival *arrival)
+void request_arrives(struct cm_arrival *arrival)
 {
 	struct cm_message *request = &arrival->message;
 	struct cm_id *earlier;
 
 	if (request->attribute == CM_SIDR_REQ)
-		request->guid = gid_get(arrival->from->gid).guid ^ arrival->from->lid;
+		request->guid = gid_get(arrival->from.gid).guid ^ arrival->from.lid;
 	earlier = id_by_peer_id(arrival->host, request->guid, request->sender_id);
-	if (!earlier)
+	if (!earlier && !request_is_early(arrival))
 		request_take(arrival);
-	else if (earlier->exchange.step == STEP_REQ_RECEIVED)
+	else if (earlier && earlier->exchange.step == STEP_REQ_RECEIVED)
 		ask_for_time(earlier, SUBJECT_REQ);
 }
 
@@ -215,19 +215,18 @@ void cm_take(struct mad_taker *taker, const struct port *port, const struct ib_u
 {
 	struct cm_service *service = container_of(taker, struct cm_service, taker);
 	const struct node *node = port_node(service->fabric, port);
-	struct ib_user_mad_hdr back = *from;
-	struct cm_arrival arrival = { .port = port, .from = &back };
+	struct cm_arrival arrival = { .port = port, .from = *from };
 	struct cm_id *id;
 
 	if (node_is_switch(node) || !cm_decode(mad, &arrival.message))
 		return;
 	arrival.host = cm_host_of(service, &service->fabric->hosts[node->host]);
-	back.qpn = htobe32(QP_GSI);
+	arrival.from.qpn = htobe32(QP_GSI);
 	if (port_layer(port)->needs_grh)
-		back.hop_limit = ROCE_HOP_LIMIT;
+		arrival.from.hop_limit = ROCE_HOP_LIMIT;
 	id = find_receiver(&arrival);
 	if (arrival.message.attribute == CM_REQ || arrival.message.attribute == CM_SIDR_REQ)
-		take_request(&arrival);
+		request_arrives(&arrival);
 	else if (arrival.message.attribute == CM_DREQ)
 		take_dreq(id, &arrival);
 	else if (id)

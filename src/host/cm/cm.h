@@ -17,6 +17,8 @@ struct cm_service {
 	struct mad_taker taker;
 	struct observer observer;
 	struct cm_host **hosts; /* Each is null until it is needed. */
+	struct early_request *early_requests;
+	unsigned early_count;
 	struct random random;
 	uint32_t last_serial;
 	uint64_t resend_ns; /* Unless it is 0, it replaces the seconds that Linux waits. */

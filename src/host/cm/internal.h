@@ -177,8 +177,9 @@ uint32_t id_qkey(struct cm_id *id);
 struct cm_arrival {
 	struct cm_host *host;
 	const struct port *port;
-	const struct ib_user_mad_hdr *from;
+	struct ib_user_mad_hdr from;
 	struct cm_message message;
+	unsigned delays;
 };
 
 void cm_take(struct mad_taker *taker, const struct port *port, const struct ib_user_mad_hdr *from,
@@ -191,7 +192,13 @@ bool arrival_is_stale(const struct cm_arrival *arrival);
 /* It returns the event for a message, which leaves out the first `skipped` bytes of the data. */
 struct rdma_ucm_event_resp message_event(const struct cm_message *message, enum cm_event_type type,
                                          unsigned skipped);
+void request_arrives(struct cm_arrival *arrival);
 void request_take(const struct cm_arrival *arrival);
+
+/* early.c */
+/* It returns true if it has held the request back, to let it arrive again later. */
+bool request_is_early(const struct cm_arrival *arrival);
+void early_requests_drop(struct cm_service *service);
 
 /* multicast.c */
 int id_join(struct cm_id *id, const union cm_address *group, enum join_state state, uint64_t uid,

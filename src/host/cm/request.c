@@ -79,7 +79,7 @@ static struct cm_id *find_listener(struct request *request)
 static struct path_record path_back(const struct request *request)
 {
 	const struct cm_message *message = request->message;
-	const struct ib_user_mad_hdr *from = request->arrival->from;
+	const struct ib_user_mad_hdr *from = &request->arrival->from;
 	struct path_record path = message->path;
 
 	path.service_id[0] = message->service_id >> 32;
@@ -127,10 +127,10 @@ static void begin(struct cm_id *id, const struct request *request)
 
 	exchange_begin(id);
 	exchange->tid = message->tid;
-	exchange->to = *arrival->from;
+	exchange->to = arrival->from;
 	if (id->qp_type == IBV_QPT_UD) {
 		id_attach(id, arrival->port,
-		          port_gid(id_fabric(id), arrival->port, arrival->from->gid_index),
+		          port_gid(id_fabric(id), arrival->port, arrival->from.gid_index),
 		          message->path.pkey);
 		exchange_meet(id, message->guid, message->sender_id, NONE);
 		exchange_move(id, STEP_SIDR_RECEIVED);

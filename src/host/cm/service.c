@@ -140,6 +140,7 @@ void cm_service_free(struct cm_service *service)
 {
 	fabric_unobserve(service->fabric, &service->observer);
 	service->mads->connection_manager = nullptr;
+	early_requests_drop(service);
 	for (uint32_t i = 0; i < service->fabric->size.hosts; i++) {
 		struct cm_host *host = service->hosts[i];
 
