@@ -61,6 +61,13 @@ endforeach()
 
 add_executable(cm_paths programs/cm_paths.c)
 target_link_libraries(cm_paths PRIVATE rdmacm ibverbs)
+pkg_check_modules(MPICH REQUIRED IMPORTED_TARGET mpich)
+pkg_check_modules(OPENMPI REQUIRED IMPORTED_TARGET ompi-c)
+foreach(library MPICH OPENMPI)
+  string(TOLOWER sums.${library} name)
+  add_executable(${name} programs/sums.c)
+  target_link_libraries(${name} PRIVATE PkgConfig::${library})
+endforeach()
 add_executable(shed programs/shed.c)
 add_executable(sandbox programs/sandbox.c)
 target_link_libraries(sandbox PRIVATE seccomp)
@@ -71,7 +78,8 @@ foreach(name walk static_walk)
   target_link_libraries(${name} PRIVATE walker uring)
 endforeach()
 target_link_options(static_walk PRIVATE -static)
-set_target_properties(cm_paths shed sandbox walk static_walk PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+set_target_properties(cm_paths sums.mpich sums.openmpi shed sandbox walk static_walk
+  PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
 
 # One is static, and the other has libc beside it.
 find_program(GO go REQUIRED)

@@ -7,6 +7,7 @@ import { Plots } from './plots.js';
 
 /** @typedef {import('./fabric.js').FabricNode} FabricNode */
 /** @typedef {import('./fabric.js').Link} Link */
+/** @typedef {{name: string, question: Record<string, string | number>}} Route What `trace` is asked. */
 
 const PERIOD_MS = 1000;
 const ROWS = 100;
@@ -14,7 +15,8 @@ const MATCHES = 10;
 
 const search = /** @type {HTMLInputElement} */ (byId('search'));
 const plots = new Plots();
-const chosen = { node: -1, port: 0, flow: 0 };
+/** @type {{node: number, port: number, route: Route | null}} */
+const chosen = { node: -1, port: 0, route: null };
 /** @type {FabricMap} */
 let map;
 
@@ -79,14 +81,16 @@ async function showNode() {
 }
 
 async function showPath() {
-  const trace = chosen.flow && await ask('trace', { flow: chosen.flow }).catch(() => null);
+  const { route } = chosen;
+  const trace = route && await ask('trace', route.question).catch(() => null);
+  if (route !== chosen.route) return;
   /** @type {any[]} */
   const hops = trace ? trace.hops : [];
   const links = hops.map(hop => linkAt(map.scene.fabric.nodes[hop.node], hop.port));
   map.show({ path: /** @type {Link[]} */ (links.filter(Boolean)) });
   byId('path').hidden = !trace;
-  if (!trace) return;
-  byId('path-name').textContent = `Path of flow ${chosen.flow}`;
+  if (!route || !trace) return;
+  byId('path-name').textContent = `Path of ${route.name}`;
   fillList('hops', [
     ...hops.map(hop => ({
       text: `${hop.from} → ${hop.to}`, note: `VL ${hop.vl} · ${Math.round(100 * hop.load)}%`,
@@ -96,19 +100,36 @@ async function showPath() {
   ]);
 }
 
-/** @param {any[]} flows */
-function showFlows(flows) {
-  fillList('flows', flows.map(flow => ({
-    text: `${flow.from} → ${flow.to}`, isBad: flow.state === 'blocked',
-    note: flow.state === 'running' ? bitRate(flow.rate_bps) : flow.state,
-    isCurrent: flow.id === chosen.flow,
+/**
+ * A click on a row shows its path, and another hides it.
+ * @type {(id: string, rows: (import('./page.js').Row & {route: Route})[]) => void}
+ */
+function showRoutes(id, rows) {
+  fillList(id, rows.map(row => ({
+    ...row,
+    isCurrent: row.route.name === chosen.route?.name,
     choose: () => {
-      chosen.flow = chosen.flow === flow.id ? 0 : flow.id;
-      showFlows(flows);
+      chosen.route = row.route.name === chosen.route?.name ? null : row.route;
+      showRoutes(id, rows);
       showPath().catch(report);
     },
   })));
 }
+
+/** @type {(flows: any[]) => void} */
+const showFlows = flows => showRoutes('flows', flows.map(flow => ({
+  text: `${flow.from} → ${flow.to}`, isBad: flow.state === 'blocked',
+  note: flow.state === 'running' ? bitRate(flow.rate_bps) : flow.state,
+  route: { name: `flow ${flow.id}`, question: { flow: flow.id } },
+})));
+
+/** @type {(connections: any[]) => void} */
+const showConnections = connections => showRoutes('connections', connections.map(
+  ({ from, to, program, state }) => ({
+    text: `${from} ↔ ${to ?? 'nowhere'}`, isBad: state === 'blocked',
+    note: state === 'open' ? program.name : `${program.name}, ${state}`,
+    route: { name: `${program.name}'s queue pair ${program.qp} on ${from}`, question: { from, to } },
+  })));
 
 /** @param {any} status */
 function showStatus(status) {
@@ -122,6 +143,8 @@ function showStatus(status) {
   byId('problem-count').textContent = count(status.problem_count);
   byId('flow-count').textContent = count(status.flows) +
     (status.flows_blocked ? `, ${count(status.flows_blocked)} blocked` : '');
+  byId('connection-count').textContent = count(status.connections);
+  showConnections(status.connection_list);
   fillList('problems', status.problems.map((/** @type {any} */ problem) => (
     { text: problem.text, choose: () => goTo(problem.node, problem.port) })));
 }

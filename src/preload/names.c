@@ -38,6 +38,8 @@ WRAPPER int __gethostname_chk(char *name, size_t size, size_t room)
 	return size > room ? REAL(__gethostname_chk)(name, size, room) : gethostname(name, size);
 }
 
+#define SCOPED_ADDRESS_MAX (INET6_ADDRSTRLEN + IF_NAMESIZE)
+
 /* The name is null if the real machine has to answer. */
 struct found {
 	const char *name;
@@ -70,16 +72,38 @@ static struct found find_address(struct in6_addr ip)
 	               : (struct found){ "" };
 }
 
+/* libc would look for the interface of "fe80::1%ib0" among the real machine's. */
+static const char *with_scope_number(const char *name, char text[static SCOPED_ADDRESS_MAX])
+{
+	const char *scope = name ? strchr(name, '%') : nullptr;
+	unsigned index = scope && scope - name < INET6_ADDRSTRLEN ? if_nametoindex(scope + 1) : 0;
+
+	if (index)
+		snprintf(text, SCOPED_ADDRESS_MAX, "%.*s%%%u", (int)(scope - name), name, index);
+	return index ? text : name;
+}
+
+/* libc would also name that interface after one of the real machine's. */
+static int name_scope(char *name, size_t room, unsigned index)
+{
+	char *scope = strchr(name, '%'), interface[IF_NAMESIZE];
+
+	if (!scope || !if_indextoname(index, interface))
+		return 0;
+	room -= scope - name;
+	return (size_t)snprintf(scope, room, "%%%s", interface) < room ? 0 : EAI_OVERFLOW;
+}
+
 WRAPPER int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
                         struct addrinfo **list)
 {
 	struct addrinfo wanted = hints ? *hints : (struct addrinfo){ .ai_flags = AI_V4MAPPED };
 	struct found found = wanted.ai_flags & AI_NUMERICHOST ? (struct found){} : find_name(name);
-	char digits[INET_ADDRSTRLEN];
+	char digits[SCOPED_ADDRESS_MAX];
 	int result;
 
 	if (!found.name)
-		return REAL(getaddrinfo)(name, service, hints, list);
+		return REAL(getaddrinfo)(with_scope_number(name, digits), service, hints, list);
 	if (!found.address)
 		return EAI_NODATA;
 	wanted.ai_flags &= ~AI_ADDRCONFIG; /* It would go by the real machine's addresses. */
@@ -103,7 +127,11 @@ WRAPPER int getnameinfo(const struct sockaddr *given, socklen_t size, char *name
 	    socket_address_take(&address, given, size) && endpoint_read(&address, &end))
 		found = find_address(end.ip);
 	if (!found.name)
-		return REAL(getnameinfo)(given, size, name, room, service, service_room, flags);
+		return REAL(getnameinfo)(given, size, name, room, service, service_room, flags)
+		               ?: name && room && given->sa_family == AF_INET6
+		                  ? name_scope(name, room,
+		                               ((const struct sockaddr_in6 *)given)->sin6_scope_id)
+		                  : 0;
 	if (!found.address)
 		return REAL(getnameinfo)(given, size, name, room, service, service_room,
 		                         flags | NI_NUMERICHOST);

@@ -56,27 +56,76 @@ static int run(struct context *context, uint32_t command, const void *request, v
 	return result;
 }
 
-/* This is the only extended command. Without it libibverbs omits even what it knows itself. */
-static int query_device_further(struct context *context, const uint8_t *bytes, size_t size)
+/* An extended command counts in words of 8 bytes, with the provider's part apart from the rest. */
+struct extended_command {
+	struct ib_uverbs_cmd_hdr plain;
+	struct ib_uverbs_ex_cmd_hdr extended;
+	struct ib_uverbs_ex_create_qp qp;
+};
+
+/* Without it libibverbs omits even what it knows itself. */
+static int query_device_further(struct context *context, const struct extended_command *command)
 {
-	struct ib_uverbs_ex_query_device_resp response = {};
-	struct {
-		struct ib_uverbs_cmd_hdr plain;
-		struct ib_uverbs_ex_cmd_hdr extended;
-	} header;
+	struct ib_uverbs_ex_query_device_resp response = {
+		.response_length =
+			MIN(command->plain.out_words * sizeof(uint64_t), sizeof(response)),
+	};
 	int failure;
 
-	if (size < sizeof(header))
-		return -EINVAL;
-	memcpy(&header, bytes, sizeof(header));
-	response.response_length = MIN(header.plain.out_words * sizeof(uint64_t), sizeof(response));
-	if (!header.extended.response || response.response_length <= sizeof(response.base))
+	if (response.response_length <= sizeof(response.base))
 		return -ENOSPC;
 	failure = run(context, IB_USER_VERBS_CMD_QUERY_DEVICE, nullptr, &response.base);
 	device_describe_further(&response);
 	if (!failure)
-		memcpy(pointer_from(header.extended.response), &response, response.response_length);
+		memcpy(pointer_from(command->extended.response), &response,
+		       response.response_length);
 	return failure;
+}
+
+/* libibverbs sends it whenever a program mentions flags of creation, though there be none. */
+static int create_qp_further(struct context *context, const struct extended_command *command)
+{
+	size_t common_size = command->plain.out_words * sizeof(uint64_t);
+	uint8_t *response = pointer_from(command->extended.response);
+	struct ib_uverbs_ex_create_qp_resp common = { .response_length = sizeof(common) };
+	struct ib_uverbs_create_qp request = {};
+	struct {
+		uint64_t common[sizeof(common.base) / sizeof(uint64_t)];
+		struct rxe_create_qp_resp provider;
+	} made;
+	int failure;
+
+	if (common_size < sizeof(common) ||
+	    command->extended.provider_out_words * sizeof(uint64_t) < sizeof(made.provider))
+		return -ENOSPC;
+	if (command->qp.comp_mask || command->qp.create_flags)
+		return -EOPNOTSUPP;
+	memcpy((uint8_t *)&request + sizeof(request.response), &command->qp,
+	       sizeof(request) - sizeof(request.response));
+	failure = run(context, IB_USER_VERBS_CMD_CREATE_QP, &request, &made);
+	if (failure)
+		return failure;
+	memcpy(&common.base, made.common, sizeof(common.base));
+	memcpy(response, &common, sizeof(common));
+	memcpy(response + common_size, &made.provider, sizeof(made.provider));
+	return 0;
+}
+
+static int run_extended(struct context *context, const void *bytes, size_t size)
+{
+	struct extended_command command = {};
+	uint32_t number;
+
+	memcpy(&command, bytes, MIN(size, sizeof(command)));
+	number = command.plain.command & ~IB_USER_VERBS_CMD_FLAG_EXTENDED;
+	if (number != IB_USER_VERBS_EX_CMD_QUERY_DEVICE && number != IB_USER_VERBS_EX_CMD_CREATE_QP)
+		return -EOPNOTSUPP;
+	if (size < offsetof(struct extended_command, qp))
+		return -EINVAL;
+	if (!command.extended.response)
+		return -ENOSPC;
+	return number == IB_USER_VERBS_EX_CMD_CREATE_QP ? create_qp_further(context, &command)
+	                                                : query_device_further(context, &command);
 }
 
 ssize_t context_command(struct context *context, const void *bytes, size_t size)
@@ -89,8 +138,8 @@ ssize_t context_command(struct context *context, const void *bytes, size_t size)
 	if (size < sizeof(header))
 		return -EINVAL;
 	memcpy(&header, bytes, sizeof(header));
-	if (header.command == (IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_QUERY_DEVICE))
-		return query_device_further(context, bytes, size) ?: (ssize_t)size;
+	if (header.command & IB_USER_VERBS_CMD_FLAG_EXTENDED)
+		return run_extended(context, bytes, size) ?: (ssize_t)size;
 	if (header.command >= ARRAY_SIZE(handlers) || !handlers[header.command].run)
 		return -EOPNOTSUPP;
 	handler = &handlers[header.command];

@@ -109,7 +109,7 @@ class Fabric:
 
     def __init__(self, topology, options="", host=None, cwd=None):
         self.name = f"test{os.getpid()}-{next(_serial)}"
-        self.host, self.cwd, self.children = host, cwd, []
+        self.options, self.host, self.cwd, self.children = options, host, cwd, []
         self.warnings = self.cli(["up", topology, *words(options)]).stderr
 
     def __enter__(self):

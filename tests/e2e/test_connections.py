@@ -16,6 +16,8 @@ from verbs import (RC, SIZE, TRIPLET, UC, End, cli, connected, counter, noise, o
 
 SEND, WRITE, READ = e.IBV_WR_SEND, e.IBV_WR_RDMA_WRITE, e.IBV_WR_RDMA_READ
 LENGTHS = [1, 3, 1023, 1024, 1025, 65537, SIZE]
+ERROR_COUNTERS = ("out_of_buffer rnr_nak_retry_err req_cqe_error req_remote_access_errors "
+                  "resp_remote_access_errors local_ack_timeout_err").split()
 
 
 def exchange(ours, theirs, lengths):
@@ -110,6 +112,24 @@ def test_a_receiver_that_is_not_ready():
     ours, theirs = connected(rnr_retry=2)
     ours.post(SEND, 8)
     assert ours.status() == e.IBV_WC_RNR_RETRY_EXC_ERR
+
+
+@on_solo()
+def test_mlx5_counts_what_goes_wrong():
+    def moved(end):
+        return {name for name in ERROR_COUNTERS if end.driver_counter(name)}
+    ours, theirs = connected(rnr_retry=1)
+    ours.post(SEND, 8)
+    assert ours.status() and moved(theirs) == {"out_of_buffer"}
+    assert moved(ours) == {"rnr_nak_retry_err", "req_cqe_error"}
+    ours, theirs = connected()
+    ours.post(WRITE, 8, theirs, rkey=0x4200)
+    assert ours.status() and "req_remote_access_errors" in moved(ours)
+    assert "resp_remote_access_errors" in moved(theirs)
+    ours, theirs = connected(retry_cnt=2)
+    cli("link down right:1")
+    ours.post(WRITE, 8, theirs)
+    assert ours.status() and ours.driver_counter("local_ack_timeout_err") == 3
 
 
 @on_solo()

@@ -216,7 +216,7 @@ def test_an_adapter_vanishes_under_programs(up, tmp_path):
     assert [server.wait(20) for server in servers][1] == 1
     assert fabric.run("ibstat -l") == "mlx5_1\n"
     assert "mlx5_0" not in fabric.run("ibv_devices") + fabric.run("rdma dev")
-    assert fabric.run("ls /dev/infiniband").split() == ["issm1", "umad1", "uverbs1"]
+    assert fabric.run("ls /dev/infiniband").split() == ["issm1", "rdma_cm", "umad1", "uverbs1"]
     eventually(lambda: not Path(tmp_path, "sys/class/infiniband/mlx5_0").exists())
     settle(fabric, ["node", "on", "host3 mlx5_0"])
     assert fabric.query("ibstat mlx5_0")["State"] == "Active"

@@ -70,30 +70,3 @@ def test_pdsh_on_the_list_of_hosts(matrix, tmp_path):
     (tmp_path / "hosts").write_text(matrix.cli("hosts").stdout)
     lines = matrix.run(f"pdsh -R ssh -w ^{tmp_path}/hosts 'cat /sys/class/infiniband/*/node_desc'")
     assert sorted(lines.splitlines()) == [f"h{n:02}: h{n:02}" for n in range(1, 17)]
-
-
-RANKS = r"""
-#include <mpi.h>
-#include <stdio.h>
-
-int main(int argc, char **argv)
-{
-    static char bytes[1 << 20], name[MPI_MAX_PROCESSOR_NAME];
-    int length;
-
-    MPI_Init(&argc, &argv);
-    MPI_Get_processor_name(name, &length);
-    MPI_Bcast(bytes, sizeof(bytes), MPI_CHAR, 0, MPI_COMM_WORLD);
-    printf(" %s \n", name);
-    return MPI_Finalize();
-}
-"""
-
-
-def test_mpirun_needs_no_agent(up, tmp_path):
-    flags = subprocess.check_output("pkg-config --cflags --libs mpich".split(), text=True).split()
-    program = build_program(tmp_path, RANKS, *flags)
-    fabric = up("star:3")
-    assert sorted(fabric.run(f"mpirun.mpich -hosts host1,host2,host3 {program}").split()) == [
-        "host1", "host2", "host3"]
-    assert min(fabric.counter(f"host{n}", "PortRcvData") for n in (2, 3)) * 4 > 1 << 20

@@ -26,7 +26,7 @@ DEVICE = "/sys/devices/pci0fab:01/0fab:01:00.0/infiniband/mlx5_0"
     (f"read state <{PORT}/phys_state; echo $state", "5: LinkUp"),
     (f"grep -r ACTIVE {PORT}/state /sys/class/infiniband/*/ 2>/dev/null | wc -l", "2"),
     ("find /sys/class/infiniband/*/ -name lid", f"{PORT}/lid"),
-    ("test -c /dev/infiniband/umad0 && ls /dev/infiniband | grep -v verbs", "issm0\numad0"),
+    ("test -c /dev/infiniband/umad0 && ls /dev/infiniband | grep -v verbs", "issm0\nrdma_cm\numad0"),
     (f"(echo 1 >{PORT}/lid) 2>/dev/null || echo refused", "refused"),
     ("cd /sys/class/infiniband/mlx5_0/device && cat vendor device current_link_[sw]* numa_node",
      "0x15b3\n0x101b\n16.0 GT/s PCIe\n16\n0"),

@@ -139,9 +139,9 @@ except SystemExit as end:
 def test_the_suite_of_rdma_core(tree, tmp_path):
     (tmp_path / "tests").mkdir()
     for path in SUITE.glob("*.py*"):
-        if not re.match("test_(mlx5|efa|cuda|rdmacm)", path.name):
+        if not re.match("test_(mlx5|efa|cuda)", path.name):
             (tmp_path / "tests" / path.name.removesuffix(".gz")).write_bytes(
                 gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
     report = tree.attempt([sys.executable, "-c", RUN_SUITE], cwd=tmp_path, status=0).stderr
     ran, skipped = re.search(r"Ran (\d+) tests.*OK \(skipped=(\d+)", report, re.S).groups()
-    assert int(ran) - int(skipped) >= 60  # some choose features at random, and skip
+    assert int(ran) - int(skipped) >= 95

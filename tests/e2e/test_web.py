@@ -1,5 +1,6 @@
 """The live map, in headless Chromium."""
 import http.client
+import os
 import subprocess
 import sys
 from urllib.parse import urlsplit
@@ -7,6 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from harness import FAUXFAB, as_stranger, eventually, require_tools
+from programs import serve_on
 
 RED, YELLOW = (255, 107, 107), (255, 224, 102)
 
@@ -18,8 +20,9 @@ def browser():
     from selenium.webdriver.chrome.service import Service
 
     options = webdriver.ChromeOptions()
-    for argument in ("--headless", "--no-sandbox", "--disable-dev-shm-usage",
-                     "--window-size=1400,900",
+    # Chromium does not start as root with its sandbox.
+    for argument in ("--headless", *["--no-sandbox"] * (os.geteuid() == 0),
+                     "--disable-dev-shm-usage", "--window-size=1400,900",
                      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"):
         options.add_argument(argument)
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
@@ -84,6 +87,19 @@ def test_it_follows_the_fabric(browser, up):
     assert page.errors() == []
     fabric.cli("down")
     page.shows("#banner", "does not answer")
+
+
+def test_connections_of_programs(browser, up):
+    fabric = up("fattree:16,radix=8")
+    page = Page(browser, fabric)
+    serve_on(fabric, "host9", "rping -s")
+    fabric.start("rping -c -a 198.19.0.9", "host1")
+    page.shows("#connections", "host1 mlx5_0:1 ↔ host9 mlx5_0:1")
+    page.find("#connections li").click()
+    page.shows("#hops", "leaf3:1 → host9 mlx5_0:1")
+    fabric.cli("link down host9")
+    page.shows("#connections", "rping, blocked")
+    assert page.errors() == []
 
 
 @pytest.mark.parametrize("topology", ["pair", "torus:4x4x4", "fattree:5000"])

@@ -29,6 +29,7 @@ enum {
 	VERBS,
 	NETLINK,
 	CAPTURE,
+	CM,
 	OTHER,
 	LINES
 };
@@ -65,6 +66,11 @@ static size_t make_body(unsigned call, unsigned choice, void *body)
 	if (call == CALL_BIND || call == CALL_FIND_PORT)
 		return START(struct binding, { ip_from_v4(0x7f120000 + choice), choice },
 		             IPPROTO_TCP);
+	if (call == CALL_CM_COMMAND)
+		return START(struct cm_command, { choice % 32, .out = choice },
+		             .create_id.ps = RDMA_PS_TCP);
+	if (call == CALL_CENSUS)
+		return START(struct census, .offset = choice, .count = choice) + 1024;
 	if (call == CALL_CONNECT)
 		return START(struct context_address, choice / 2 % 16, 1 + choice % 2);
 	if (call == CALL_REPORT)
@@ -99,7 +105,8 @@ static void call(unsigned line, unsigned number, unsigned choice, struct input *
 	}
 	file = shared_from_bytes("body", body, size);
 	message.body_size = size;
-	message.fd_count = input_size(input, number == CALL_WRITE ? 2 : 1, MESSAGE_MAX_FDS);
+	message.fd_count = input_size(
+		input, number == CALL_WRITE || number == CALL_CM_COMMAND ? 2 : 1, MESSAGE_MAX_FDS);
 	message.fds[0] = message.fd_count == 2 ? file : client.answers[1];
 	message.fds[1] = client.answers[1];
 	message_send(client.lines[line], &message);
@@ -130,10 +137,11 @@ static void ask_netlink(unsigned choice, struct input *input)
 static void reopen(const struct server *server, unsigned line, struct input *input)
 {
 	static const uint32_t calls[LINES] = { CALL_OPEN_UMAD, CALL_OPEN_VERBS, CALL_OPEN_NETLINK,
-		                               CALL_CAPTURE };
-	struct message first = { calls[line] ?: input_take(input, 1) % (CALL_ANSWER + 2),
-		                 (int32_t)input_size(input, line == NETLINK ? 0 : client.port,
-		                                     64) };
+		                               CALL_CAPTURE, CALL_OPEN_CM };
+	struct message first = {
+		calls[line] ?: input_take(input, 1) % (CALL_ANSWER + 2),
+		(int32_t)input_size(input, line == NETLINK || line == CM ? 0 : client.port, 64)
+	};
 
 	if (line == NETLINK) {
 		client.netlink.protocol = input_take(input, 1) % 2 ? NETLINK_ROUTE : NETLINK_RDMA;
@@ -154,8 +162,10 @@ static void take_step(const struct server *server, struct input *input)
 		call(UMAD, 0, choice, input);
 	else if (action < 6)
 		call(UMAD, CALL_REGISTER + input_take(input, 1) % 6, choice, input);
-	else if (action < 10)
-		call(VERBS, MIN(CALL_JOIN + action - 6, CALL_REPORT), choice, input);
+	else if (action < 9)
+		call(VERBS, CALL_JOIN + input_take(input, 1) % 4, choice, input);
+	else if (action == 9)
+		call(CM, CALL_CM_COMMAND, choice, input);
 	else if (action == 10)
 		call(choice % LINES, input_take(input, 1) % (CALL_ANSWER + 2), choice / LINES,
 		     input);

@@ -29,7 +29,9 @@ enum handle_number {
 	SRQ,
 	RC,
 	UC,
-	UD
+	UD,
+	WINDOW_1,
+	WINDOW_2
 };
 
 static alignas(1 << 16) uint8_t memory[1 << 16];
@@ -58,12 +60,14 @@ static const struct command {
 } commands[] = {
 	DO(GET_CONTEXT, get_context, 0), DO(ALLOC_PD, alloc_pd, 0),
 	DO(CREATE_COMP_CHANNEL, create_comp_channel, 0), DO(CREATE_CQ, create_cq, .cqe = 31),
-	DO(REG_MR, reg_mr, .length = sizeof(memory), .pd_handle = PD, .access_flags = 15),
+	DO(REG_MR, reg_mr, .length = sizeof(memory), .pd_handle = PD, .access_flags = 31),
 	DO(CREATE_AH, create_ah, .pd_handle = PD, .attr = { .dlid = LID, .port_num = 1 }),
 	DO(CREATE_SRQ, create_srq, .pd_handle = PD, .max_wr = 7, .max_sge = 2),
 	CONNECT(RC, IBV_QP_ACCESS_FLAGS, PATH | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
 		IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC),
 	CONNECT(UC, IBV_QP_ACCESS_FLAGS, PATH, 0), CONNECT(UD, IBV_QP_QKEY, 0, 0),
+	DO(ALLOC_MW, alloc_mw, .pd_handle = PD, .mw_type = IBV_MW_TYPE_1),
+	DO(ALLOC_MW, alloc_mw, .pd_handle = PD, .mw_type = IBV_MW_TYPE_2),
 	DO(QUERY_DEVICE, query_device, 0), DO(QUERY_PORT, query_port, .port_num = 1),
 	DO(QUERY_QP, query_qp, .qp_handle = RC), DO(QUERY_SRQ, query_srq, .srq_handle = SRQ),
 	MOVE(RC, SQD, 0), MOVE(RC, RTS, 0), MOVE(RC, ERR, 0), MOVE(RC, RESET, 0),
@@ -73,6 +77,7 @@ static const struct command {
 	DO(DETACH_MCAST, detach_mcast, { 0xff }, UD, 0xc000),
 	DO(DESTROY_QP, destroy_qp, .qp_handle = UC), DO(DESTROY_SRQ, destroy_srq, .srq_handle = SRQ),
 	DO(DESTROY_CQ, destroy_cq, .cq_handle = CQ), DO(DESTROY_AH, destroy_ah, AH),
+	DO(DEALLOC_MW, dealloc_mw, WINDOW_1), DO(DEALLOC_MW, dealloc_mw, WINDOW_2),
 	DO(DEREG_MR, dereg_mr, MR), DO(DEALLOC_PD, dealloc_pd, PD),
 };
 
@@ -103,6 +108,7 @@ static ssize_t run(struct context *context, const struct command *command, struc
 
 	memcpy(write.words, command->request, command->size);
 	input_spoil(input, &write, sizeof(write.header) + command->size);
+	write.header.command &= ~IB_USER_VERBS_CMD_FLAG_EXTENDED;
 	if (has_response[write.header.command % ARRAY_SIZE(has_response)])
 		write.words[0] = (uintptr_t)response;
 	if (write.header.command == IB_USER_VERBS_CMD_MODIFY_SRQ)
@@ -119,16 +125,41 @@ static ssize_t run(struct context *context, const struct command *command, struc
 	return context_command(context, &write, input_size(input, sizeof(write), sizeof(write)));
 }
 
+static void run_extended(struct context *context, unsigned choice, struct input *input)
+{
+	uint64_t response[1024];
+	struct {
+		struct ib_uverbs_cmd_hdr plain;
+		struct ib_uverbs_ex_cmd_hdr extended;
+		struct ib_uverbs_ex_create_qp qp;
+	} write = { { choice % 2 ? IB_USER_VERBS_EX_CMD_CREATE_QP
+		                 : IB_USER_VERBS_EX_CMD_QUERY_DEVICE,
+		      .out_words = choice },
+		    { .provider_out_words = 4 },
+		    { 0, PD, CQ, CQ, .qp_type = IBV_QPT_RC } };
+
+	input_spoil(input, &write, sizeof(write));
+	write.plain.command |= IB_USER_VERBS_CMD_FLAG_EXTENDED;
+	write.plain.out_words %= ARRAY_SIZE(response) / 2;
+	write.extended.response = (uintptr_t)response;
+	context_command(context, &write, input_size(input, sizeof(write), sizeof(write)));
+}
+
 static void post_send(struct context *context, struct qp *qp, struct input *input)
 {
 	uint64_t slot[256] = {};
 	struct rxe_send_wqe *request = (struct rxe_send_wqe *)slot;
 	uint32_t choice = input_take(input, 1),
 		 length = input_size(input, 8 << choice / 32, sizeof(memory));
+	uint32_t opcode = input_take(input, 1) % 12, window = (WINDOW_1 + choice % 2) << 8;
 
-	request->wr = (struct rxe_send_wr){ .opcode = choice % 8 < 7 ? choice % 8 : 15,
-		                            .send_flags = choice / 8 % 4 };
-	request->wr.wr.atomic.rkey = request->wr.wr.rdma.rkey = KEY;
+	request->wr = (struct rxe_send_wr){ .opcode = opcode < 10 ? opcode : opcode + 4,
+		                            .send_flags = choice / 8 % 4,
+		                            .ex.invalidate_rkey = window };
+	request->wr.wr.atomic.rkey = request->wr.wr.rdma.rkey = choice & 4 ? window : KEY;
+	if (opcode == IBV_WR_BIND_MW)
+		request->wr.wr.mw =
+			(typeof(request->wr.wr.mw)){ 0, length, KEY, window, window, 14 };
 	if (qp->transport == TRANSPORT_UD) {
 		request->wr.opcode |= IBV_WR_SEND;
 		request->wr.wr.ud.remote_qpn = qp->number;
@@ -177,6 +208,11 @@ static void take_step(struct context *context, struct input *input)
 		spoil_packet(context->sources->pipe, input);
 	else if (action == 12)
 		now_ns += choice * NS_PER_MS;
+	else if (action == 13)
+		run_extended(context, choice, input);
+	else if (action == 14)
+		context_keep_pages(context, (uintptr_t)memory + choice % 16 * 4096,
+		                   (uintptr_t)memory + sizeof(memory));
 	if (action >= 11)
 		context_poll(context);
 }

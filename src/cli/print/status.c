@@ -74,7 +74,7 @@ static void print_trouble(FILE *out, const json_t *status)
 	const json_t *problems = json_object_get(status, "problems");
 	size_t count = json_integer_value(json_object_get(status, "problem_count"));
 
-	fprintf(out, count ? "\nProblems    %zu\n" : "Problems    none\n", count);
+	fprintf(out, count ? "\nProblems   %zu\n" : "Problems   none\n", count);
 	for (size_t i = 0; i < MIN(count, PROBLEMS_SHOWN); i++) {
 		fputs("  ", out);
 		print_value(out, json_object_get(json_array_get(problems, i), "text"));
@@ -108,7 +108,7 @@ void print_status(FILE *out, const json_t *status)
 		{ "links_down", "  Down" },
 		{ "flows", "Flows" },
 		{ "flows_blocked", "  blocked" },
-		{ "connections", "Connections" },
+		{ "connections", "Connected" },
 		{ "clock", "Clock" },
 	};
 
@@ -117,7 +117,7 @@ void print_status(FILE *out, const json_t *status)
 
 		if (json_is_null(value))
 			continue;
-		fprintf(out, "%-11s ", rows[i][1]);
+		fprintf(out, "%-10s ", rows[i][1]);
 		print_value(out, value);
 		fputc('\n', out);
 	}

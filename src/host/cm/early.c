@@ -1,7 +1,7 @@
 /*
- * qperf tells its client the port before it listens, and relies on the time that a real client
- * takes to resolve a route. Here that is shorter than a wait for a processor. So a request for a
- * port that is bound but has no listener stays on its way a little longer.
+ * qperf and perftest tell a client to connect before they listen. They rely on the time that a real
+ * client takes to get ready, which here is shorter than a wait for a processor. So on a host where
+ * rdma_cm is in use, a request that finds no listener stays on its way a little longer.
  */
 #include "host/cm/internal.h"
 
@@ -33,14 +33,22 @@ static void arrive_again(struct timer *timer)
 	request_arrives(&arrival);
 }
 
+static bool has_listener(const struct cm_arrival *arrival)
+{
+	const struct cm_id *id = service_owners(arrival->host, arrival->message.service_id);
+
+	while (id && id->stage != STAGE_LISTEN)
+		id = id->next_bound;
+	return id;
+}
+
 bool request_is_early(const struct cm_arrival *arrival)
 {
-	const struct cm_id *owners = service_owners(arrival->host, arrival->message.service_id);
 	struct cm_service *service = arrival->host->service;
 	struct early_request *request;
 
-	if (!owners || owners->stage != STAGE_BOUND || owners->next_bound ||
-	    arrival->delays == DELAYS_MAX || service->early_count == EARLY_MAX)
+	if (has_listener(arrival) || !arrival->host->file_count || arrival->delays == DELAYS_MAX ||
+	    service->early_count == EARLY_MAX)
 		return false;
 	request = NEW(struct early_request, 1);
 	*request = (struct early_request){ .timer.expired = arrive_again, .arrival = *arrival };

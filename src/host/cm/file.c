@@ -119,10 +119,12 @@ void id_migrate(struct cm_id *id, struct cm_file *to)
 void cm_file_open(struct cm_file *file, struct cm_service *service, const struct host *host)
 {
 	file->host = cm_host_of(service, host);
+	file->host->file_count++;
 }
 
 void cm_file_close(struct cm_file *file)
 {
 	while (file->ids)
 		id_destroy(file->ids);
+	file->host->file_count--;
 }

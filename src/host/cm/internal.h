@@ -52,6 +52,7 @@ struct numbering {
 struct cm_host {
 	struct cm_service *service;
 	const struct host *host;
+	unsigned file_count;
 	struct numbering ids, memberships;
 	struct bound_port *bound_ports;
 	struct exchange *exchanges;
