@@ -27,6 +27,13 @@ def test_right_sums(up, kind, mpi):
         assert fabric.run(job(mpi, hosts)) == "running\n3 ranks have the right sums\n"
 
 
+def test_ucx_takes_small_pools_unless_told(up):
+    fabric = up("star:2")
+    assert "UCX_RC_VERBS_RX_QUEUE_LEN=256\n" in fabric.run("ucx_info -c")
+    assert "UCX_RC_VERBS_RX_QUEUE_LEN=999\n" in fabric.run(
+        "env UCX_IB_RX_QUEUE_LEN=999 ucx_info -c")
+
+
 @with_each_mpi
 def test_a_job_survives_the_loss_of_its_spines(up, tmp_path, mpi):
     fabric = up("fattree:16,radix=8")

@@ -1,4 +1,4 @@
-/* These files of /proc and /etc tell a program which host it is on, and what others there are. */
+/* These files of /proc and /etc tell a program which host it is on, and in what kind of cluster. */
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -27,14 +27,20 @@ static void print_boot_id(const struct sysfs_file *file, FILE *out)
 	        low & 0xffffffffffff);
 }
 
+static FILE *open_real(const char *path)
+{
+	int fd = (int)DIRECT(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? nullptr : fdopen(fd, "r");
+}
+
 /*
  * Go's resolver reads this, and returns every address that it has for a name. So a real line that
  * names an emulated host is left out.
  */
 static void print_real_hosts(const struct sysfs_file *file, FILE *out)
 {
-	int fd = (int)DIRECT(openat, AT_FDCWD, "/etc/hosts", O_RDONLY | O_CLOEXEC);
-	FILE *real = fd < 0 ? nullptr : fdopen(fd, "r");
+	FILE *real = open_real("/etc/hosts");
 	char *line = nullptr;
 	size_t room = 0;
 
@@ -64,9 +70,25 @@ static void print_hosts(const struct sysfs_file *file, FILE *out)
 			        host_hostname(fabric, host));
 }
 
+/*
+ * UCX's own pools take 76 MB in each rank, and here all hosts share one memory. UCX would warn of
+ * variables that a job does not use. The real file comes last, so that its settings win.
+ */
+static void print_ucx_settings(const struct sysfs_file *, FILE *out)
+{
+	FILE *real = open_real("/etc/ucx/ucx.conf");
+
+	fputs("UCX_IB_RX_QUEUE_LEN=256\nUCX_IB_TX_BUFS_GROW=64\n", out);
+	for (int byte; real && (byte = getc(real)) != EOF;)
+		putc(byte, out);
+	if (real)
+		fclose(real);
+}
+
 const struct sysfs_attribute sysfs_etc_files[] = {
 	TEXT("hostname", print_hostname),
 	TEXT("hosts", print_hosts),
+	SHARED("ucx", ROWS(TEXT("ucx.conf", print_ucx_settings))),
 	{},
 };
 

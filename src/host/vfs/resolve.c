@@ -32,7 +32,7 @@ static bool starts_with_any(const char *text, const char *const *starts)
 	if (take_name(&path, "dev"))
 		return !*path || STARTS_WITH(path, ".", "infiniband", "mst", "fd");
 	if (take_name(&path, "etc"))
-		return !*path || STARTS_WITH(path, ".", "host");
+		return !*path || STARTS_WITH(path, ".", "host", "ucx/");
 	if (STARTS_WITH(path, "run/ibacm.", "var/run/ibacm."))
 		return true;
 	if (!take_name(&path, "proc"))
