@@ -1,7 +1,10 @@
 #include "preload/cm_file.h"
 
+#include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 
+#include "base/direct.h"
 #include "ipc/cm_command.h"
 #include "preload/descriptor.h"
 #include "preload/libc.h"
@@ -35,9 +38,8 @@ static int run(int fd, const struct cm_command *command)
 	return MIN(size, 0);
 }
 
-/* A look at the socket heeds O_NONBLOCK, signals and cancellation just as the device's wait does.
- */
-static int get_event(int fd, const struct cm_command *command)
+/* A look at the socket heeds O_NONBLOCK, signals and cancellation as the device's wait does. */
+static int await_event(int fd, const struct cm_command *command)
 {
 	int saved = errno, result;
 
@@ -47,6 +49,24 @@ static int get_event(int fd, const struct cm_command *command)
 		result = run(fd, command);
 	} while (result == -EAGAIN);
 	errno = saved;
+	return result;
+}
+
+static void release(void *fd)
+{
+	DIRECT(close, *(int *)fd);
+}
+
+/* A call in Linux holds its file. rping relies on that, and closes it under a waiting thread. */
+static int get_event(int fd, const struct cm_command *command)
+{
+	int held = (int)DIRECT(fcntl, fd, F_DUPFD_CLOEXEC, 0), result;
+
+	if (held < 0)
+		return held;
+	pthread_cleanup_push(release, &held);
+	result = await_event(held, command);
+	pthread_cleanup_pop(true);
 	return result;
 }
 

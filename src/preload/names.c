@@ -51,11 +51,12 @@ static struct found find_name(const char *name)
 	bool may_be_host = name && strcmp(name, "localhost") != 0 && !strchr(name, ':') &&
 	                   name[strspn(name, "0123456789.")];
 	const struct session *session = may_be_host ? session_get() : nullptr;
-	const struct host *host = session ? lookup_hostname(&session->fabric, name) : nullptr;
+	struct found found = {};
+	const struct host *host =
+		session ? host_by_network_name(&session->fabric, name, &found.address) : nullptr;
 
-	return host ? (struct found){ host_hostname(&session->fabric, host),
-		                      host_address(&session->fabric, host) }
-	            : (struct found){};
+	found.name = host ? host_hostname(&session->fabric, host) : nullptr;
+	return found;
 }
 
 /* An address that no interface has gives no name, but is not asked about outside either. */

@@ -14,8 +14,8 @@ REQ, MRA, REJ, REP, RTU, DREQ, DREP, SIDR_REQ, SIDR_REP = range(0x10, 0x19)
 PATH_RECORD = 0x35
 
 
-def ping(fabric, options="-C 1"):
-    return f"rping -c -a {address(fabric, 'host16')} {options}"
+def ping(options="-C 1"):
+    return f"rping -c -a host16-ib {options}"
 
 
 def last_event(fabric):
@@ -25,7 +25,7 @@ def last_event(fabric):
 def pinging(fabric):
     """A server on host16 and its client, once they are exchanging data."""
     server = serve_on(fabric, "host16", "stdbuf -oL rping -s")
-    client = fabric.start(f"stdbuf -oL {ping(fabric, '')}", "host1")
+    client = fabric.start(f"stdbuf -oL {ping('')}", "host1")
     eventually(lambda: any(each["bytes"] > 1000 for each in fabric.json("connections")))
     return server, client
 
@@ -48,7 +48,7 @@ def test_under_each_manager(up, options):
     fabric = up(TREE, options, "host1")
     serve_on(fabric, "host16", "rping -s -C 10 -S 4000")
     with crossing(fabric, 40000, "host16"):
-        fabric.run(ping(fabric, "-C 10 -S 4000 -V"))
+        fabric.run(ping("-C 10 -S 4000 -V"))
     member = fabric.start(f"mckey -m 239.1.1.1 -b {address(fabric, 'host16')}", "host16")
     fabric.run(f"mckey -m 239.1.1.1 -b {address(fabric, 'host1')} -s")
     assert member.wait(30) == 0
@@ -57,9 +57,9 @@ def test_under_each_manager(up, options):
 def test_routes_need_the_manager(up):
     fabric = up(TREE, "--sm opensm", "host5")
     serve_on(fabric, "host16", "rping -s -P")
-    fabric.run(ping(fabric))
+    fabric.run(ping())
     fabric.cli("link down host1")
-    assert "RDMA_CM_EVENT_ROUTE_ERROR, error -110" in fabric.fails(ping(fabric))
+    assert "RDMA_CM_EVENT_ROUTE_ERROR, error -110" in fabric.fails(ping())
 
 
 def test_ipv6_addresses(up):
@@ -87,8 +87,8 @@ def test_gids_as_addresses(up):
 def test_wireshark_reads_the_messages(up, kind):
     fabric = up(TREE, KINDS[kind], "host5")
     with capturing(fabric, "--port", "host5"):
-        fabric.fails(ping(fabric))
-        for server, client in (("rping -s -C 1", ping(fabric)),
+        fabric.fails(ping())
+        for server, client in (("rping -s -C 1", ping()),
                                ("udaddy", f"udaddy -s {address(fabric, 'host16')}")):
             serving = serve_on(fabric, "host16", server)
             fabric.run(client)
@@ -113,7 +113,9 @@ def test_lost_messages_are_sent_again(up):
 
 def test_events_say_why_a_connection_fails(up):
     fabric = up(TREE, "--cm-timeout 10ms", "host1")
-    client = ping(fabric)
+    client = ping()
+    assert "RDMA_CM_EVENT_ADDR_ERROR, error -19" in fabric.fails("rping -c -a host16")
+    assert "not an adapter's" in last_event(fabric)
     assert "RDMA_CM_EVENT_REJECTED, error 8" in fabric.fails(client)
     assert last_event(fabric) == (
         "host1 cannot connect to 198.19.0.16:7174 at host16 mlx5_0:1: nobody is listening")
@@ -130,8 +132,8 @@ def test_limited_members_cannot_connect(up, tmp_path):
     (tmp_path / "partitions").write_text("Default=0x7fff,ipoib: ALL=limited, SELF=full;\n")
     fabric = up(TREE, "--sm opensm --sm-arg=-P --sm-arg=partitions --cm-timeout 10ms", "host5")
     serve_on(fabric, "host16", "rping -s -P")
-    fabric.run(ping(fabric), "host1")
-    assert "RDMA_CM_EVENT_ADDR_ERROR" in fabric.fails(ping(fabric))
+    fabric.run(ping(), "host1")
+    assert "RDMA_CM_EVENT_ADDR_ERROR" in fabric.fails(ping())
     assert "wrong key" in last_event(fabric)
 
 

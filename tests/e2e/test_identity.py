@@ -48,6 +48,10 @@ def test_every_name_resolves_and_back():
             address, name]
         assert f"{address} {name}\n" in Path("/etc/hosts").read_text()
         addresses.add(address)
+        port = socket.gethostbyname(f"{name}-IB.example")
+        assert port.startswith("198.19.") and socket.gethostbyaddr(port)[0] == name
+        assert f"{port} {name}-ib\n" in Path("/etc/hosts").read_text()
+    assert subprocess.check_output(["ssh", "h09-ib", "hostname"]) == b"h09\n"
     assert len(addresses) == 16 and socket.gethostbyname("localhost") == "127.0.0.1"
 
 

@@ -114,20 +114,20 @@ static int run_on(const char *name, const struct fabric *fabric, const struct ho
 static const struct host *find_destination(const struct fabric *fabric, const struct host *from,
                                            const char *name, struct error *error)
 {
-	const struct host *host = lookup_hostname(fabric, name);
+	uint32_t address;
+	const struct host *host = host_by_network_name(fabric, name, &address);
 	struct interface interface;
 	struct in_addr number;
-	uint32_t address;
 
 	if (inet_aton(name, &number)) {
 		address = ntohl(number.s_addr);
 		if (!network_of(fabric, address))
 			return nullptr;
 		host = interface_by_address(fabric, address, &interface) ? interface.host : nullptr;
-	} else if (host ||
-	           (lookup_knows(fabric, name) && (host = lookup_machine(fabric, name, error)))) {
+	} else if (!host && lookup_knows(fabric, name) &&
+	           (host = lookup_machine(fabric, name, error))) {
 		address = host_address(fabric, host);
-	} else {
+	} else if (!host) {
 		return nullptr;
 	}
 	if (host && host_has_power(fabric, host) &&

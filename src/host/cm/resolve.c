@@ -114,7 +114,9 @@ static void fail(struct cm_id *id, int failure, const struct interface *from,
 		          *pkey_table(id_fabric(id), from->port));
 	attempt.path.destination = to->port ? port_gid(id_fabric(id), to->port, 0) : (struct gid){};
 	id_explain(&attempt,
-	           failure == -ENODEV   ? "the route to that address is not through an adapter"
+	           failure == -ENODEV
+	                   ? "that address is not an adapter's, as that of HOST" PORT_NAME_SUFFIX
+	                     " is"
 	           : failure == -EINVAL ? "IPoIB's port space needs InfiniBand"
 	           : to->port           ? "no path, since the two are on different networks"
 	                                : "no adapter has that address",

@@ -1,5 +1,6 @@
 #include "host/net/interface.h"
 
+#include <limits.h>
 #include <net/if_arp.h>
 #include <netinet/in.h>
 #include <stdio.h>
@@ -50,6 +51,31 @@ static uint32_t nth_address(const struct fabric *fabric, enum network_kind netwo
 uint32_t host_address(const struct fabric *fabric, const struct host *host)
 {
 	return nth_address(fabric, NETWORK_MANAGEMENT, (uint32_t)(host - fabric->hosts));
+}
+
+uint32_t host_port_address(const struct fabric *fabric, const struct host *host)
+{
+	struct interface first;
+
+	return interface_by_index(fabric, host, INTERFACE_MANAGEMENT + 1, &first) ? first.address
+	                                                                          : 0;
+}
+
+const struct host *host_by_network_name(const struct fabric *fabric, const char *name,
+                                        uint32_t *address)
+{
+	const struct host *host = lookup_hostname(fabric, name);
+	int stem = (int)(strchrnul(name, '.') - name) - (int)strlen(PORT_NAME_SUFFIX);
+	char own[HOST_NAME_MAX + 1];
+
+	*address = host ? host_address(fabric, host) : 0;
+	if (host || stem < 1 || stem > HOST_NAME_MAX ||
+	    strncasecmp(name + stem, PORT_NAME_SUFFIX, strlen(PORT_NAME_SUFFIX)) != 0)
+		return host;
+	snprintf(own, sizeof(own), "%.*s", stem, name);
+	host = lookup_hostname(fabric, own);
+	*address = host ? host_port_address(fabric, host) : 0;
+	return host;
 }
 
 uint32_t gateway_address(void)

@@ -79,6 +79,13 @@ static inline uint32_t interface_broadcast(const struct interface *interface)
 
 /* It returns 0 if the network has no room for the host. */
 uint32_t host_address(const struct fabric *fabric, const struct host *host);
+/* As on many clusters, a host's name with this suffix stands for the interface of its first port.
+ */
+#define PORT_NAME_SUFFIX "-ib"
+uint32_t host_port_address(const struct fabric *fabric, const struct host *host);
+/* It takes either kind of name, and returns null for one that is not the fabric's. */
+const struct host *host_by_network_name(const struct fabric *fabric, const char *name,
+                                        uint32_t *address);
 /* Other addresses are reached through this one, which stands for the real machine's network. */
 uint32_t gateway_address(void);
 

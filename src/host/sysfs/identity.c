@@ -49,7 +49,7 @@ static void print_real_hosts(const struct sysfs_file *file, FILE *out)
 
 		*strchrnul(line, '#') = '\0';
 		for (unsigned count = 0; (word = strtok_r(nullptr, " \t\r\n", &rest)); count++)
-			if (!count || !lookup_hostname(file->fabric, word))
+			if (!count || !host_by_network_name(file->fabric, word, &(uint32_t){ 0 }))
 				fprintf(out, count ? " %s" : "%s", word);
 		fputc('\n', out);
 	}
@@ -58,16 +58,23 @@ static void print_real_hosts(const struct sysfs_file *file, FILE *out)
 		fclose(real);
 }
 
+static void print_host(FILE *out, uint32_t address, const char *name, const char *suffix)
+{
+	if (address)
+		fprintf(out, "%s %s%s\n", inet_ntoa((struct in_addr){ htonl(address) }), name,
+		        suffix);
+}
+
 static void print_hosts(const struct sysfs_file *file, FILE *out)
 {
 	const struct fabric *fabric = file->fabric;
 
 	print_real_hosts(file, out);
-	for_each_host(host, fabric)
-		if (host_address(fabric, host))
-			fprintf(out, "%s %s\n",
-			        inet_ntoa((struct in_addr){ htonl(host_address(fabric, host)) }),
-			        host_hostname(fabric, host));
+	for_each_host(host, fabric) {
+		print_host(out, host_address(fabric, host), host_hostname(fabric, host), "");
+		print_host(out, host_port_address(fabric, host), host_hostname(fabric, host),
+		           PORT_NAME_SUFFIX);
+	}
 }
 
 /*
