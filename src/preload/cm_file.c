@@ -9,6 +9,14 @@
 #include "preload/descriptor.h"
 #include "preload/libc.h"
 
+/* The next command must find free whatever a closed file had. */
+static _Atomic bool has_closed_one;
+
+void cm_file_closing(void)
+{
+	has_closed_one = true;
+}
+
 static void *response_room(const struct cm_command *command)
 {
 	return pointer_from(command->header.cmd == RDMA_USER_CM_CMD_CREATE_ID
@@ -85,6 +93,8 @@ ssize_t cm_file_write(int fd, const void *bytes, size_t size)
 		memcpy(&command.option, pointer_from(option->optval),
 		       MIN(option->optlen, sizeof(command.option)));
 	}
+	if (atomic_exchange(&has_closed_one, false))
+		session_sync();
 	failure =
 		(command.header.cmd == RDMA_USER_CM_CMD_GET_EVENT ? get_event : run)(fd, &command);
 	return failure == -EIO ? session_fail(-EIO) : failure ?: (ssize_t)size;

@@ -5,3 +5,5 @@
 
 /* It returns `size` or -errno. It is a cancellation point only while it waits for an event. */
 ssize_t cm_file_write(int fd, const void *bytes, size_t size);
+/* A close does not wait for the server, or rping's other thread would find its file gone. */
+void cm_file_closing(void);

@@ -13,6 +13,7 @@
 #include "base/scratch.h"
 #include "host/net/netlink.h"
 #include "host/vfs/open.h"
+#include "preload/cm_file.h"
 #include "preload/libc.h"
 #include "preload/reread.h"
 #include "preload/uring.h"
@@ -229,7 +230,9 @@ static bool closing(int fd)
 {
 	enum descriptor_kind kind = descriptor_noted_kind(fd);
 
-	return descriptor_forget(fd) && (kind == FD_HELD || kind == FD_CM);
+	if (kind == FD_CM)
+		cm_file_closing();
+	return descriptor_forget(fd) && kind == FD_HELD;
 }
 
 static bool closing_range(unsigned first, unsigned last)
