@@ -1,7 +1,6 @@
 #include "preload/verbs_file.h"
 
 #include <infiniband/verbs.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,10 +9,13 @@
 #include "preload/descriptor.h"
 #include "preload/faults.h"
 #include "preload/libc.h"
+#include "preload/yield.h"
 #include "verbs/verbs.h"
 
 /* A poller yields, since on few processors the program that it waits for may need this one. */
-#define EMPTY_POLLS_PER_YIELD 64
+#define LOOKS_PER_YIELD 64
+/* Yet it first comes round to each of its queues. */
+#define LEAST_POLLS 4
 
 static struct verbs_file {
 	struct context *context; /* It is null in a child after fork. */
@@ -78,6 +80,7 @@ int verbs_file_open(const struct place *place)
 	}
 	pthread_once(&once, follow_forks);
 	faults_intercept();
+	yield_intercept();
 	files[fd] = (struct verbs_file){ context, .is_mlx5 = file->node->profile == PROFILE_MLX5 };
 	highest = MAX(highest, fd);
 	descriptor_remember(fd, FD_VERBS);
@@ -122,8 +125,14 @@ static bool do_adapters_work(struct verbs_file *file)
 	bool has_worked = context_poll(file->context);
 
 	file->empty_polls = has_worked ? 0 : file->empty_polls + 1;
-	if (file->empty_polls % EMPTY_POLLS_PER_YIELD == EMPTY_POLLS_PER_YIELD - 1)
-		sched_yield();
+	if (has_worked) {
+		yield_end_wait();
+	} else if (file->empty_polls >= LEAST_POLLS &&
+	           file->empty_polls * MAX(context_source_count(file->context), 1) >=
+	                   LOOKS_PER_YIELD) {
+		file->empty_polls = 0;
+		yield_give_way();
+	}
 	return has_worked;
 }
 
@@ -132,6 +141,8 @@ static int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completions)
 	struct verbs_file *file = &files[cq->context->cmd_fd];
 	int count = file->poll_cq(cq, most, completions);
 
+	if (count)
+		yield_end_wait();
 	if (count || !file->context)
 		return count;
 	return do_adapters_work(file) ? file->poll_cq(cq, most, completions) : 0;

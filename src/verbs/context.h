@@ -106,6 +106,7 @@ struct context {
 		pinned_shifts; /* It has a bit for each size of them that there has been. */
 
 	struct peer *targets, *sources;
+	_Atomic unsigned source_count;
 	struct peer *unpublished; /* This target has staged packets. It may be null. */
 	uint32_t staged_bytes;
 	struct crossings staged_hops[8]; /* Packets come in runs, so each hop has a place. */

@@ -20,6 +20,8 @@
 #define LINGER_NS     (30 * NS_PER_US)
 #define BURST_PACKETS 4
 #define BATCH_PACKETS 32
+/* A program that polls needs no ringing, so its peers are watched only to see them go. */
+#define NAPS_PER_WATCH 64
 
 void engine_wake_at(struct context *context, uint64_t deadline_ns)
 {
@@ -153,6 +155,11 @@ bool context_poll(struct context *context)
 	return count;
 }
 
+unsigned context_source_count(const struct context *context)
+{
+	return load_once(context->source_count);
+}
+
 static void lose_device(struct context *context)
 {
 	struct qp *qp;
@@ -163,6 +170,12 @@ static void lose_device(struct context *context)
 	event_post(context, nullptr, IBV_EVENT_DEVICE_FATAL);
 	DL_FOREACH(context->qps, qp)
 		qp_fail(context, qp);
+}
+
+static void add_source(struct context *context, struct peer *source)
+{
+	LL_PREPEND(context->sources, source);
+	context->source_count++;
 }
 
 static void hear_server(struct context *context)
@@ -176,7 +189,7 @@ static void hear_server(struct context *context)
 		struct peer *source = message.fd_count == 2 ? peer_new(message.fds) : nullptr;
 
 		if (source)
-			LL_PREPEND(context->sources, source);
+			add_source(context, source);
 		else if (message.fd_count != 2)
 			message_close_fds(&message);
 		if (message.call == CALL_DELIVER)
@@ -212,6 +225,7 @@ struct watches {
 	struct pollfd *fds;
 	struct peer **peers;
 	size_t count, room;
+	unsigned naps;
 };
 
 static void watch(struct watches *watches, int fd, struct peer *peer)
@@ -240,6 +254,9 @@ static bool prepare_to_sleep(struct context *context, struct watches *watches)
 	watches->count = 0;
 	watch(watches, context->bell.number, nullptr);
 	watch(watches, context->is_lost ? -1 : context->server.number, nullptr);
+	watches->naps = context->is_napping ? watches->naps + 1 : 0;
+	if (watches->naps > 1 && watches->naps % NAPS_PER_WATCH)
+		return true;
 	for (peer = context->targets; peer; peer = peer->hh.next)
 		watch(watches, peer->socket.number, peer);
 	LL_FOREACH(context->sources, peer) {
@@ -259,6 +276,7 @@ static void forget(struct context *context, struct peer *peer)
 	} else {
 		drain_all(context, peer);
 		LL_DELETE(context->sources, peer);
+		context->source_count--;
 	}
 	peer_free(peer);
 }

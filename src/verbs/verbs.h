@@ -26,6 +26,8 @@ ssize_t context_command(struct context *context, const void *bytes, size_t size)
 
 /* A program that polls does the adapter's work here. It returns whether there was any. */
 bool context_poll(struct context *context);
+/* Each poll looks at the pipes of so many senders. */
+unsigned context_source_count(const struct context *context);
 
 /* Call it before pages are unmapped, so that the regions in them keep what they hold. */
 void context_keep_pages(struct context *context, uint64_t start, uint64_t end);
