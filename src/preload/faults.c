@@ -6,7 +6,7 @@
 #include "verbs/verbs.h"
 
 /* This is libc's own. UCX stands in front of sigaction(), and lets nobody set these signals. */
-extern typeof(sigaction) __sigaction;
+int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
 static struct sigaction programs_actions[2];
 static _Atomic bool is_intercepting;

@@ -115,7 +115,7 @@ def test_events_say_why_a_connection_fails(up):
     fabric = up(TREE, "--cm-timeout 10ms", "host1")
     client = ping()
     assert "RDMA_CM_EVENT_ADDR_ERROR, error -19" in fabric.fails("rping -c -a host16")
-    assert "not an adapter's" in last_event(fabric)
+    assert "no adapter leads to that address; try HOST-ib" in last_event(fabric)
     assert "RDMA_CM_EVENT_REJECTED, error 8" in fabric.fails(client)
     assert last_event(fabric) == (
         "host1 cannot connect to 198.19.0.16:7174 at host16 mlx5_0:1: nobody is listening")

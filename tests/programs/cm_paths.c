@@ -149,6 +149,7 @@ static struct rdma_cm_id *calling(const char *ip, enum rdma_port_space space)
 static void print_attributes(struct rdma_cm_id *id)
 {
 	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_SQD; state++) {
+		/* NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): No MTU is 0. */
 		struct ibv_qp_attr qp = { .qp_state = state };
 		int mask;
 

@@ -89,12 +89,14 @@ void id_destroy(struct cm_id *id)
 	if (id->request)
 		event_drop(id->request);
 	/* The program will never learn of the requests that it has not read. */
+	/* NOLINTBEGIN(clang-analyzer-unix.Malloc): Each turn takes the first event off the list. */
 	while (id->events) {
 		if (id->events->newcomer)
 			id_destroy(id->events->newcomer);
 		else
 			event_drop(id->events);
 	}
+	/* NOLINTEND(clang-analyzer-unix.Malloc) */
 	number_give_back(&id->file->host->ids, id->number);
 	DL_DELETE(id->file->ids, id);
 	free(id);
@@ -125,6 +127,6 @@ void cm_file_open(struct cm_file *file, struct cm_service *service, const struct
 void cm_file_close(struct cm_file *file)
 {
 	while (file->ids)
-		id_destroy(file->ids);
+		id_destroy(file->ids); /* NOLINT(clang-analyzer-unix.Malloc): It leaves the list. */
 	file->host->file_count--;
 }

@@ -94,8 +94,8 @@ static int take_source(struct cm_id *id, const struct interface *from)
 	union cm_address before = id->source;
 	int failure;
 
-	if (id->port)
-		return 0;
+	if (id->port || !from->port)
+		return from->port ? 0 : -ENODEV;
 	set_source(id, before.family == AF_INET ? gid_of_ipv4(from->address) : from->link_local);
 	failure = id_attach_to_interface(id, from);
 	if (failure)
@@ -115,8 +115,7 @@ static void fail(struct cm_id *id, int failure, const struct interface *from,
 	attempt.path.destination = to->port ? port_gid(id_fabric(id), to->port, 0) : (struct gid){};
 	id_explain(&attempt,
 	           failure == -ENODEV
-	                   ? "that address is not an adapter's, as that of HOST" PORT_NAME_SUFFIX
-	                     " is"
+	                   ? "no adapter leads to that address; try HOST" PORT_NAME_SUFFIX
 	           : failure == -EINVAL ? "IPoIB's port space needs InfiniBand"
 	           : to->port           ? "no path, since the two are on different networks"
 	                                : "no adapter has that address",
