@@ -2,6 +2,7 @@
 import json
 import socket
 import sys
+import time
 
 import pytest
 
@@ -141,7 +142,17 @@ def test_limited_members_cannot_connect(up, tmp_path):
 def test_the_peer_of_a_killed_program_is_told(up, kind):
     server, client = pinging(up(TREE, KINDS[kind]))
     client.kill()
-    assert "DISCONNECT EVENT" in server.communicate(timeout=30)[0]
+    output = server.communicate(timeout=30)[0]
+    # A server that was not told would disconnect by itself, once its retries had ended.
+    assert "DISCONNECT EVENT" in output and "status 12" not in output
+
+
+def test_a_request_waits_a_little_for_its_listener(up):
+    fabric = up(TREE, host="host1")
+    serve_on(fabric, "host16", "rping -s -p 9")
+    started = time.monotonic()
+    assert "RDMA_CM_EVENT_REJECTED, error 8" in fabric.fails(ping())
+    assert time.monotonic() - started > 0.1
 
 
 def test_a_host_that_goes_off_loses_its_device(up):
@@ -176,7 +187,6 @@ def test_status_and_rdma_show_a_connection(up):
 
 def test_rdma_lists_more_than_a_socket_holds(up):
     fabric = up(TREE)
-    serve_on(fabric, "host16", "ucmatose -c 1 -p 7000")
     holder = fabric.start([sys.executable, "-c", """
 import sys, pyverbs.device, pyverbs.mr, pyverbs.pd
 pd = pyverbs.pd.PD(pyverbs.device.Context(name="mlx5_0"))

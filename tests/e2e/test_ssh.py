@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, GO, build_program, fauxfab
+from harness import BUILD, GO, fauxfab
 
 
 @pytest.fixture

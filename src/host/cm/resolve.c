@@ -94,8 +94,8 @@ static int take_source(struct cm_id *id, const struct interface *from)
 	union cm_address before = id->source;
 	int failure;
 
-	if (id->port || !from->port)
-		return from->port ? 0 : -ENODEV;
+	if (id->port)
+		return 0;
 	set_source(id, before.family == AF_INET ? gid_of_ipv4(from->address) : from->link_local);
 	failure = id_attach_to_interface(id, from);
 	if (failure)
@@ -134,8 +134,10 @@ static void seek_neighbour(struct timer *timer)
 	int failure = -ETIMEDOUT;
 
 	find_ends(id, &from, &to);
-	if (!from.port || (to.port && from.network == to.network &&
-	                   (from.port == to.port || interfaces_have_path(fabric, &from, &to)))) {
+	if (!from.port) {
+		failure = -ENODEV;
+	} else if (to.port && from.network == to.network &&
+	           (from.port == to.port || interfaces_have_path(fabric, &from, &to))) {
 		failure = take_source(id, &from);
 	} else if (now_ns < id->deadline_ns) {
 		id_set_timer(id, seek_neighbour, MIN(NEIGHBOUR_RETRY_NS, id->deadline_ns - now_ns));
