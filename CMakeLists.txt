@@ -60,6 +60,8 @@ sources_in(core_sources base wire model net layer agent ipc host verbs)
 sources_in(server_sources topo sim manager traffic ops guest server)
 sources_in(cli_sources cli)
 sources_in(preload_sources preload)
+sources_in(slow_sources preload/slow)
+list(REMOVE_ITEM preload_sources ${slow_sources})
 
 set(preload_folder lib/fauxfab)
 set(web_folder share/fauxfab/web)
@@ -73,6 +75,7 @@ target_compile_definitions(server PRIVATE PRELOAD_PATH="${preload_folder}/libfau
 
 add_executable(fauxfab ${cli_sources})
 target_link_libraries(fauxfab PRIVATE server PkgConfig::CLI_LIBS)
+target_link_options(fauxfab PRIVATE LINKER:--export-dynamic-symbol=fauxfab_keeps_real_time)
 target_compile_definitions(fauxfab PRIVATE FAUXFAB_VERSION="${PROJECT_VERSION}" WEB_PATH="${web_folder}")
 
 file(GLOB web_files CONFIGURE_DEPENDS web/*)
@@ -99,19 +102,22 @@ if(FAUXFAB_SANITIZE)
 endif()
 
 add_library(fauxfab-preload MODULE ${preload_sources})
-target_link_libraries(fauxfab-preload PRIVATE ${preload_core})
-# libc's checked inline versions would clash with our definitions.
-target_compile_options(fauxfab-preload PRIVATE -U_FORTIFY_SOURCE)
-target_link_options(fauxfab-preload PRIVATE LINKER:-z,defs,-Bsymbolic-functions,--gc-sections)
-set_target_properties(fauxfab-preload PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${preload_folder})
+add_library(fauxfab-slow MODULE ${slow_sources} src/preload/libc.c)
+foreach(library fauxfab-preload fauxfab-slow)
+  target_link_libraries(${library} PRIVATE ${preload_core})
+  # libc's checked inline versions would clash with our definitions.
+  target_compile_options(${library} PRIVATE -U_FORTIFY_SOURCE)
+  target_link_options(${library} PRIVATE LINKER:-z,defs,-Bsymbolic-functions,--gc-sections)
+  set_target_properties(${library} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${preload_folder})
+endforeach()
 
 add_custom_command(OUTPUT fauxfab.1 DEPENDS fauxfab man/fauxfab.1.in man/generate VERBATIM
   COMMAND ${PROJECT_SOURCE_DIR}/man/generate $<TARGET_FILE:fauxfab> fauxfab.1)
 add_custom_target(manual ALL DEPENDS fauxfab.1)
 
 install(TARGETS fauxfab RUNTIME DESTINATION bin)
-install(TARGETS fauxfab-preload LIBRARY DESTINATION ${preload_folder})
+install(TARGETS fauxfab-preload fauxfab-slow LIBRARY DESTINATION ${preload_folder})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/${web_folder}/ DESTINATION ${web_folder})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/${preload_folder}/bin DESTINATION ${preload_folder})
 install(DIRECTORY examples DESTINATION share/fauxfab)

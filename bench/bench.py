@@ -12,6 +12,7 @@ from statistics import median
 from typing import Callable, Iterator, Sequence
 
 from emulators import BUILD, FAUXFAB, NAME, Emulator, fauxfab, ibsim, timed
+from speeds import show_speeds
 
 # What was measured, its unit and its value.
 Sample = tuple[str, str, float]
@@ -232,7 +233,7 @@ def show_commands(folder: Path) -> None:
 
 
 ALONE = {"traffic": show_traffic, "verbs": show_verbs, "opa": show_opa,
-         "files": show_files, "commands": show_commands}
+         "speeds": show_speeds, "files": show_files, "commands": show_commands}
 
 
 def main() -> None:

@@ -2,8 +2,9 @@
 
 unsigned key_protection(const struct fabric *fabric, const struct key_guard *guard)
 {
-	return guard->lease_end_ns && fabric->now_ns() >= guard->lease_end_ns ? 0
-	                                                                      : guard->protection;
+	return guard->lease_end_ns && fabric_now_ns(fabric) >= guard->lease_end_ns
+	               ? 0
+	               : guard->protection;
 }
 
 bool key_admits(struct request *request, const struct key_guard *guard, unsigned gets_from,
@@ -19,7 +20,7 @@ bool key_admits(struct request *request, const struct key_guard *guard, unsigned
 	if (guard->lease_end_ns) {
 		if (!own)
 			return request_end(request, AGENT_NEEDS_WRITER);
-		if (request->fabric->now_ns() >= guard->lease_end_ns)
+		if (fabric_now_ns(request->fabric) >= guard->lease_end_ns)
 			own->lease_end_ns = own->protection = 0;
 		if (valid)
 			own->lease_end_ns = 0;
@@ -29,7 +30,8 @@ bool key_admits(struct request *request, const struct key_guard *guard, unsigned
 	if (own) {
 		own->violations += guard->violations < UINT16_MAX;
 		if (!guard->lease_end_ns && guard->lease_s)
-			own->lease_end_ns = request->fabric->now_ns() + guard->lease_s * NS_PER_S;
+			own->lease_end_ns =
+				fabric_now_ns(request->fabric) + guard->lease_s * NS_PER_S;
 	}
 	walk_drop(request->walk, refusal.port, refusal.reason);
 	return request_end(request, AGENT_DROPPED);

@@ -27,6 +27,9 @@ static const struct option_spec options[OPTION_COUNT] = {
 	[OPTION_CM_TIMEOUT] = { "cm-timeout", "TIME",
 	                        "rdma_cm's wait for each of its 16 tries (default: Linux's, about "
 	                        "6s)" },
+	[OPTION_SLOWDOWN] = { "slowdown", "N",
+	                      "run all clocks N times slower, so that programs measure the links' "
+	                      "real speed (default: 1)" },
 	[OPTION_FOREGROUND] = { "foreground", nullptr,
 	                        "serve in this process until it is stopped" },
 	[OPTION_HOST] = { "host", "HOST", "the emulated host (default: the first host)" },

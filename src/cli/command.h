@@ -19,6 +19,7 @@ enum option_id {
 	OPTION_SEED,
 	OPTION_WITH_ROCE,
 	OPTION_CM_TIMEOUT,
+	OPTION_SLOWDOWN,
 	OPTION_FOREGROUND,
 	OPTION_HOST,
 	OPTION_SUPERVISE,
@@ -29,7 +30,7 @@ enum option_id {
 
 #define FABRIC_OPTIONS                                                                             \
 	(BIT(OPTION_DEVICE) | BIT(OPTION_SM) | BIT(OPTION_SM_ARG) | BIT(OPTION_SEED) |             \
-	 BIT(OPTION_WITH_ROCE) | BIT(OPTION_CM_TIMEOUT))
+	 BIT(OPTION_WITH_ROCE) | BIT(OPTION_CM_TIMEOUT) | BIT(OPTION_SLOWDOWN))
 
 #define MAX_OWN_OPTIONS 17
 

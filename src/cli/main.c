@@ -47,6 +47,9 @@ static void fill_standard_streams(void)
 			open("/dev/null", O_RDWR | O_CLOEXEC);
 }
 
+/* preload/slow/ looks for it. This command may serve or watch any fabric, from any other. */
+[[gnu::visibility("default"), gnu::used]] const bool fauxfab_keeps_real_time = true;
+
 int main(int argc, char **argv)
 {
 	int status;

@@ -75,6 +75,17 @@ static int cm_timeout_parse(uint64_t *ns, const struct arguments *arguments)
 	                  text);
 }
 
+static int slowdown_factor_parse(uint64_t *factor, const struct arguments *arguments)
+{
+	const char *text = arguments->options[OPTION_SLOWDOWN];
+
+	if (parse_number(text ?: "1", 1, SLOWDOWN_MAX, factor))
+		return 0;
+	return fail_usage(arguments->command,
+	                  "--slowdown is a whole number from 1 to %d, not \"%s\"", SLOWDOWN_MAX,
+	                  text);
+}
+
 int start_parse(struct start *start, const struct arguments *arguments)
 {
 	const char *const *options = arguments->options;
@@ -95,6 +106,7 @@ int start_parse(struct start *start, const struct arguments *arguments)
 		return EXIT_USAGE;
 	if (seed_parse(&start->server.seed, options[OPTION_SEED], arguments) ||
 	    cm_timeout_parse(&start->server.cm_timeout_ns, arguments) ||
+	    slowdown_factor_parse(&start->server.slowdown, arguments) ||
 	    topology_parse(&start->topology, arguments))
 		return EXIT_USAGE;
 	if (start->topology.profile == PROFILE_FROM_IDS ||

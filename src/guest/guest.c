@@ -49,23 +49,29 @@ char *installed_path(const char *relative)
 	return real;
 }
 
-static bool add_preload(struct error *error)
+static bool add_preload(bool is_slow, struct error *error)
 {
-	char *path = installed_path(PRELOAD_PATH);
-	bool ok = path && !strchr(path, ':');
+	char *path = installed_path(PRELOAD_PATH), *slow;
+	const char *name, *first;
 
-	if (!ok) {
+	if (!path || strchr(path, ':')) {
 		error_set(error, path ? "cannot be run from a path with a colon in it"
 		                      : "cannot find ../" PRELOAD_PATH " beside the program");
-	} else if (strchr(path, ' ')) {
-		/* LD_PRELOAD splits at spaces, and has no way to quote them. */
-		list_add("LD_PRELOAD", strrchr(path, '/') + 1);
-		list_add("LD_LIBRARY_PATH", dirname(path));
-	} else {
-		list_add("LD_PRELOAD", path);
+		free(path);
+		return false;
 	}
+	name = strrchr(path, '/') + 1;
+	/* LD_PRELOAD splits at spaces, and has no way to quote them. */
+	first = strchr(path, ' ') ? name : path;
+	slow = format("%.*s" SLOW_LIBRARY, (int)(name - first), first);
+	list_add("LD_PRELOAD", first);
+	if (is_slow)
+		list_add("LD_PRELOAD", slow);
+	if (first == name)
+		list_add("LD_LIBRARY_PATH", dirname(path));
+	free(slow);
 	free(path);
-	return ok;
+	return true;
 }
 
 static void extend_path(void)
@@ -89,15 +95,24 @@ static void extend_path(void)
 	free(unpacked);
 }
 
-struct guest guest_on(const char *name, const char *folder, uint32_t host, const char *hostname)
+struct guest guest_on(const char *name, const char *folder, uint32_t host, const char *hostname,
+                      const char *slowdown)
 {
 	struct guest guest = { name, .host = host };
 	char *own_folder = name && !folder ? folder_path(name) : nullptr;
 
 	snprintf(guest.folder, sizeof(guest.folder), "%s", folder ?: own_folder ?: "");
 	snprintf(guest.hostname, sizeof(guest.hostname), "%s", hostname);
+	snprintf(guest.slowdown.text, sizeof(guest.slowdown.text), "%s", slowdown);
 	free(own_folder);
 	return guest;
+}
+
+struct guest guest_of(const char *name, const char *folder, const struct fabric *fabric,
+                      const struct host *host)
+{
+	return guest_on(name, folder, host - fabric->hosts, host_hostname(fabric, host),
+	                slowdown_text(&fabric->image->slowdown).text);
 }
 
 static void set_identity(const struct guest *guest)
@@ -111,6 +126,10 @@ static void set_identity(const struct guest *guest)
 	}
 	setenv(ENV_HOST, host, true);
 	setenv(ENV_HOSTNAME, guest->hostname, true);
+	if (*guest->slowdown.text)
+		setenv(ENV_SLOWDOWN, guest->slowdown.text, true);
+	else
+		unsetenv(ENV_SLOWDOWN);
 	if (getenv("HOSTNAME"))
 		setenv("HOSTNAME", guest->hostname, true);
 	free(host);
@@ -124,7 +143,7 @@ bool guest_prepare(const struct guest *guest, struct error *error)
 	list_add("ASAN_OPTIONS", ASAN_ALLOW_PRELOAD);
 	/* UCX would fall back to the management network, and pass a test without the fabric. */
 	setenv("UCX_TLS", "^tcp", false);
-	return add_preload(error) && (!guest->name || confine(error));
+	return add_preload(*guest->slowdown.text, error) && (!guest->name || confine(error));
 }
 
 static int explain_failure(const char *name, int failure, struct error *error)

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/error.h"
+#include "model/fabric.h"
 
 /* These are the exit statuses of env(1). */
 #define EXIT_CANNOT_START  125
@@ -16,10 +17,14 @@ struct guest {
 	char folder[PATH_MAX];
 	uint32_t host;
 	char hostname[HOST_NAME_MAX + 1];
+	struct slowdown_text slowdown;
 };
 
 /* A null `folder` stands for the one that goes with the name. */
-struct guest guest_on(const char *name, const char *folder, uint32_t host, const char *hostname);
+struct guest guest_on(const char *name, const char *folder, uint32_t host, const char *hostname,
+                      const char *slowdown);
+struct guest guest_of(const char *name, const char *folder, const struct fabric *fabric,
+                      const struct host *host);
 
 /* It sets up the environment, and confines this process. */
 bool guest_prepare(const struct guest *guest, struct error *error);

@@ -4,8 +4,9 @@
 
 #include "base/text.h"
 
-static const char *const names[IDENTITY_PARTS] = { ENV_FOLDER "=", ENV_KEY "=", ENV_HOST "=",
-	                                           ENV_HOSTNAME "=", ENV_SUPERVISED "=" };
+static const char *const names[IDENTITY_PARTS] = { ENV_FOLDER "=",     ENV_KEY "=",
+	                                           ENV_HOST "=",       ENV_HOSTNAME "=",
+	                                           ENV_SUPERVISED "=", ENV_SLOWDOWN "=" };
 
 enum identity_part identity_part_of(const char *entry)
 {

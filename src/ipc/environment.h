@@ -11,6 +11,10 @@
 #define ENV_HOST       "FAUXFAB_HOST_INDEX"
 #define ENV_HOSTNAME   "FAUXFAB_HOSTNAME"
 #define ENV_SUPERVISED "FAUXFAB_SUPERVISED" /* It is set under a supervisor's filter. */
+#define ENV_SLOWDOWN   "FAUXFAB_SLOWDOWN"   /* It is set under one, as base/slowdown.h writes it. */
+
+/* With a slowdown, this library from the preload's folder is loaded behind that. */
+#define SLOW_LIBRARY "libfauxfab-slow.so"
 
 /* The process with this id is the real ssh, which has been found to call no emulated host. */
 #define ENV_REAL_SSH "FAUXFAB_REAL_SSH"
@@ -32,6 +36,7 @@ enum identity_part {
 	IDENTITY_HOST,
 	IDENTITY_HOSTNAME,
 	IDENTITY_SUPERVISED,
+	IDENTITY_SLOWDOWN,
 	IDENTITY_PARTS,
 };
 

@@ -34,6 +34,8 @@ enum call {
 	CALL_CONNECT, /* Given a `struct context_address`, both ends get a pipe and a socket. */
 	CALL_REPORT,  /* It brings a `struct report`, and has no answer. */
 	CALL_CENSUS,  /* It brings a file that starts with a `struct census`, and has no answer. */
+	CALL_DEMAND,  /* It brings a `struct demand`, and has no answer. */
+	CALL_SHARE,   /* The server sends it, with a `struct share`. */
 	CALL_RECHECK, /* The server sends it when the image may have ended some connections. */
 	CALL_DELIVER, /* The server sends it, with a `struct delivery`. */
 	/* This travels on an rdma_cm connection. */

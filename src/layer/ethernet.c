@@ -58,6 +58,7 @@ const struct link_layer ethernet_layer = {
 	.name = "Ethernet", .sysfs_name = "Ethernet", .protocol = "roce", .gid_type = "RoCE v2",
 	.dialect = DIALECT_IB, .last_lid = LID_UNICAST_MAX,
 	.manager_pkey = PKEY_DEFAULT, .agent_pkey = PKEY_DEFAULT, .data_pkey = PKEY_DEFAULT,
+	.switch_latency_ns = 500,
 	.word_bytes = 4, .header_bytes = ETHERNET_BYTES + CRC_BYTES + IPV4_BYTES + UDP_BYTES,
 	.header_multiple = 1,
 	.sl_count = 16, .top_mtu = MTU_4096, .low_speed = SPEED_SDR, .top_speed = SPEED_XDR,

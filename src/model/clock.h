@@ -8,7 +8,7 @@ static inline uint64_t fabric_free_time_ns(const struct fabric *fabric)
 {
 	const struct clock *clock = &fabric->image->clock;
 
-	return clock->base_ns + (clock->is_paused ? 0 : fabric->now_ns() - clock->resumed_ns);
+	return clock->base_ns + (clock->is_paused ? 0 : fabric_now_ns(fabric) - clock->resumed_ns);
 }
 
 /* The clock waits at the next event until the writer has handled it, so no counter overshoots. */

@@ -16,11 +16,13 @@ static_assert(sizeof(struct port) == CACHE_LINE, "a port is one cache line");
 static_assert(sizeof(struct end_port) == CACHE_LINE, "an end port is one cache line");
 static_assert(offsetof(struct node, description) <= CACHE_LINE, "a node's hot part is one line");
 
+static_assert(TALLY_PLANES <= 8 * CACHE_LINE, "the bits of the planes are one line");
+
 #define READ_ATTEMPTS 2000 /* They last two seconds. */
 
 /* Programs outlive upgrades, so a preload must notice an image that another build made. */
 
-#define IMAGE_VERSION 7
+#define IMAGE_VERSION 8
 #define IMAGE_MAGIC                                                                                \
 	(UINT64_C(0xfab) << 52 | (uint64_t)IMAGE_VERSION << 40 | sizeof(struct node) << 24 |       \
 	 sizeof(struct end_port) << 12 | sizeof(struct image))
@@ -44,7 +46,7 @@ static struct extents image_extents(struct fabric_size size)
 
 static size_t tally_bytes(struct fabric_size size)
 {
-	return LINK_TALLIES(size) * (sizeof(struct tally) + sizeof(uint64_t)) +
+	return CACHE_LINE + LINK_TALLIES(size) * (sizeof(struct tally) + sizeof(uint64_t)) +
 	       (size_t)size.end_ports * DRIVER_COUNTERS * sizeof(uint64_t);
 }
 
@@ -52,6 +54,7 @@ static void fabric_view(struct fabric *fabric, void *image, void *tallies)
 {
 	struct fabric_size size = ((struct image *)image)->size;
 	struct extents at = image_extents(size);
+	struct tally *first = (struct tally *)((uint8_t *)tallies + CACHE_LINE);
 	uint8_t *base = image;
 
 	*fabric = (struct fabric){
@@ -62,10 +65,11 @@ static void fabric_view(struct fabric *fabric, void *image, void *tallies)
 		.hosts = (struct host *)(base + at.hosts),
 		.vl_meters = (_Atomic table_ref *)(base + at.vl_meters),
 		.arena = base + at.arena,
-		.tallies = tallies,
-		.usual_packets = (_Atomic uint64_t *)((struct tally *)tallies + LINK_TALLIES(size)),
+		.used_planes = tallies,
+		.tallies = first,
+		.usual_packets = (_Atomic uint64_t *)(first + LINK_TALLIES(size)),
 		.size = size,
-		.now_ns = monotonic_ns,
+		.read_clock = monotonic_ns,
 	};
 }
 
@@ -91,6 +95,7 @@ int fabric_create(struct fabric *fabric, struct fabric_size size)
 	madvise(image, at.vl_meters, MADV_POPULATE_WRITE);
 	image->magic = IMAGE_MAGIC;
 	image->size = size;
+	image->slowdown.factor = 1;
 	image->started_ns = monotonic_ns();
 	image->id = image->started_ns << 22 ^ getpid();
 
@@ -125,7 +130,7 @@ int fabric_attach(struct fabric *fabric, int image_fd, int tally_fd)
 
 void fabric_close(struct fabric *fabric)
 {
-	munmap(fabric->tallies, tally_bytes(fabric->size));
+	munmap(fabric->used_planes, tally_bytes(fabric->size));
 	munmap(fabric_image(fabric), image_extents(fabric->size).end);
 	if (fabric->writer) {
 		close(fabric->image_fd);

@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 
 #include "base/random.h"
+#include "base/slowdown.h"
 #include "model/faults.h"
 #include "model/profile.h"
 
@@ -165,20 +166,18 @@ static inline uint32_t cable_tallies(struct fabric_size size)
 	return 2 * (1 + size.links + SPARE_LINKS + size.switches);
 }
 
-/* Omni-Path counts by VL, so it has a plane of tallies for each data VL and then one for VL 15. */
-#define TALLY_PLANES       9
+/* Each SL has a plane of tallies for each VL. Few are ever used, and the rest take no memory. */
+#define PLANE_SLS          16
+#define PLANE_VLS          16
+#define TALLY_PLANES       (PLANE_SLS * PLANE_VLS)
 #define LINK_TALLIES(size) (TALLY_PLANES * (size_t)cable_tallies(size))
-
-static inline uint32_t first_tally_of_vl(struct fabric_size size, unsigned vl)
-{
-	return MIN(vl, TALLY_PLANES - 1) * cable_tallies(size);
-}
 
 struct image {
 	uint64_t magic;
 	uint64_t id; /* It differs between any two fabrics. */
 	uint64_t started_ns;
 	struct fabric_size size;
+	struct slowdown slowdown;
 	struct clock clock;
 	bool has_rates;                 /* Some counter runs with the clock. */
 	bool has_congestion_control;    /* Some node has had a congestion setting. */
@@ -236,8 +235,10 @@ struct fabric {
 	const uint8_t *arena;
 	struct tally *tallies;
 	_Atomic uint64_t *usual_packets; /* These are indexed by tally too. */
+	_Atomic uint64_t *used_planes;   /* It has a bit for each plane but the first. */
 	struct fabric_size size;
-	uint64_t (*now_ns)(void);
+	uint64_t (*read_clock)(void);
+	bool reads_slow_clock; /* The slowdown is in this process's own clocks. */
 
 	/* Only the writer has the rest. Code that readers share asks here for leave to write. */
 	struct fabric *writer;
@@ -258,6 +259,24 @@ void fabric_close(struct fabric *fabric);
 /* After this call fabric_is_served() is true in every process, until the calling thread ends. */
 int fabric_serve(struct fabric *fabric);
 bool fabric_is_served(const struct fabric *fabric);
+
+/* Timeouts run on this time. It is real time, but for a slowdown. */
+static inline uint64_t fabric_now_ns(const struct fabric *fabric)
+{
+	const struct slowdown *slowdown = &fabric->image->slowdown;
+
+	return likely(slowdown->factor == 1) || fabric->reads_slow_clock
+	               ? fabric->read_clock()
+	               : slowdown_reading(slowdown, CLOCK_MONOTONIC, fabric->read_clock());
+}
+
+/* A wait that is there for the machine's sake lasts so much of that time. */
+static inline uint64_t fabric_real_span(const struct fabric *fabric, uint64_t real_ns)
+{
+	uint32_t factor = fabric->image->slowdown.factor;
+
+	return likely(factor == 1) ? real_ns : real_ns / factor;
+}
 
 void fabric_observe(struct fabric *fabric, struct observer *observer);
 void fabric_unobserve(struct fabric *fabric, struct observer *observer);

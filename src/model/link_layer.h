@@ -30,7 +30,8 @@ struct link_layer {
 	uint8_t uncabled_state;    /* A polling port without a cable shows this physical state. */
 	uint8_t down_state;        /* Unless it is 0, a port shows this one until its link is up. */
 	uint8_t congestion_events; /* A congestion log holds so many. */
-	double tick_ns;            /* This is the unit of waiting, unless it is 0. */
+	uint16_t switch_latency_ns; /* docs/speeds.md gives the sources. */
+	double tick_ns;             /* This is the unit of waiting, unless it is 0. */
 
 	bool has_manager;     /* Without one there are no SMPs, and programs see no LIDs. */
 	bool needs_grh;       /* A packet finds its way by its GID alone. */

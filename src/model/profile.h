@@ -122,7 +122,8 @@ static inline unsigned mtu_bytes(enum mtu mtu)
 	return MIN(128U << mtu, 10240);
 }
 
-#define ADAPTER_ACK_DELAY 16 /* An adapter may take so long to acknowledge. This means 268 ms. */
+#define ADAPTER_LATENCY_NS 400 /* It takes this long to send, and as long to receive. */
+#define ADAPTER_ACK_DELAY  16  /* An adapter may take so long to acknowledge. This means 268 ms. */
 
 enum vl_range {
 	VL_0 = 1,

@@ -24,7 +24,7 @@ static bool may_send_data(struct walk *walk, const struct packet *packet, const 
 {
 	unsigned vl = port_vl(walk->fabric, out, input, &walk->tag);
 
-	walk_take_vl(walk, out, vl);
+	walk_take_vl(walk, out, packet->sl, vl);
 	if (out->state != PORT_ACTIVE)
 		return walk_drop(walk, out,
 		                 out->state == PORT_DOWN ? DROP_LINK_DOWN : DROP_NOT_ACTIVE);

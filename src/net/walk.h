@@ -68,11 +68,14 @@ static inline bool walk_drop(struct walk *walk, const struct port *port, enum dr
 	return false;
 }
 
-static inline void walk_take_vl(struct walk *walk, const struct port *port, unsigned vl)
+/* InfiniBand counts its SMPs with VL 0. */
+static inline void walk_take_vl(struct walk *walk, const struct port *port, unsigned sl,
+                                unsigned vl)
 {
 	walk->vl = vl;
-	walk->first_tally =
-		port_layer(port)->counts_by_vl ? first_tally_of_vl(walk->fabric->size, vl) : 0;
+	walk->first_tally = vl == VL_MANAGEMENT && !port_layer(port)->counts_by_vl
+	                            ? 0
+	                            : tallies_of_plane(walk->fabric, sl, vl);
 }
 
 /* walk_routed() and its like call this as the packet sets out from `walk->port`. */
@@ -82,7 +85,7 @@ static inline void walk_embark(struct walk *walk, const struct packet *packet)
 
 	walk->ingress = walk->port;
 	walk->looped = false;
-	walk_take_vl(walk, walk->port, is_smp ? VL_MANAGEMENT : 0);
+	walk_take_vl(walk, walk->port, packet->sl, is_smp ? VL_MANAGEMENT : 0);
 	walk->tag = is_smp ? SC_MANAGEMENT : port_tag_for(walk->fabric, walk->port, packet->sl);
 }
 

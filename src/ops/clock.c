@@ -8,10 +8,10 @@ struct values {
 
 static json_t *describe_clock(const struct fabric *fabric)
 {
-	return json_pack("{s:f, s:I, s:b}", "time_s",
-	                 (double)fabric_free_time_ns(fabric) / NS_PER_S, "time_ns",
-	                 (json_int_t)fabric_free_time_ns(fabric), "paused",
-	                 fabric->image->clock.is_paused);
+	return json_pack(
+		"{s:f, s:I, s:b, s:i}", "time_s", (double)fabric_free_time_ns(fabric) / NS_PER_S,
+		"time_ns", (json_int_t)fabric_free_time_ns(fabric), "paused",
+		fabric->image->clock.is_paused, "slowdown", fabric->image->slowdown.factor);
 }
 
 static json_t *run_clock(struct invocation *invocation, const struct values *)

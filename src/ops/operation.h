@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "manager/kind.h"
 #include "model/query/lookup.h"
+#include "ops/lateness.h"
 #include "traffic/traffic.h"
 
 #define OPERATION_MAX_PARAMETERS 12
@@ -13,6 +14,7 @@ struct emulator {
 	struct sim sim;
 	struct traffic traffic;
 	struct management management;
+	struct lateness lateness;
 	const char *topology; /* It is spelt as the user gave it. */
 	uint64_t seed;
 	bool starts_on_first_node; /* Programs that name no host start there, even on a switch. */

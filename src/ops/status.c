@@ -46,6 +46,15 @@ static json_t *describe_connections(struct emulator *emulator)
 	return json_pack("{s:I, s:o}", "connections", (json_int_t)count, "connection_list", list);
 }
 
+static json_t *describe_pace(const struct emulator *emulator)
+{
+	unsigned slowdown = emulator->sim.fabric->image->slowdown.factor;
+	unsigned advice = lateness_advice(&emulator->lateness, slowdown);
+
+	return json_pack("{s:i, s:o}", "slowdown", slowdown, "suggested_slowdown",
+	                 advice ? json_integer(advice) : json_null());
+}
+
 static json_t *run_status(struct invocation *invocation, const struct values *)
 {
 	const struct emulator *emulator = invocation->emulator;
@@ -62,6 +71,7 @@ static json_t *run_status(struct invocation *invocation, const struct values *)
 	json_object_update_new(status, summary_json(&summary));
 	json_object_update_new(status, describe_manager(emulator));
 	json_object_update_new(status, describe_connections(invocation->emulator));
+	json_object_update_new(status, describe_pace(emulator));
 	json_object_update_new(status, describe_trouble(emulator));
 	json_object_update_new(status, split_json(invocation->fabric));
 	return status;
@@ -123,7 +133,9 @@ static json_t *run_host(struct invocation *invocation, const struct values *give
 	                                  ? node_machine(fabric, fabric->nodes)
 	                                  : lookup_machine(fabric, given->host, invocation->error);
 
-	return host ? json_pack("[i, s]", (int)(host - fabric->hosts), host_hostname(fabric, host))
+	return host ? json_pack("[i, s, s]", (int)(host - fabric->hosts),
+	                        host_hostname(fabric, host),
+	                        slowdown_text(&fabric->image->slowdown).text)
 	            : nullptr;
 }
 

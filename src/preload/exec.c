@@ -31,14 +31,19 @@ static struct list_item {
 
 static void find_own_files(void)
 {
-	const char *path, *name;
+	const char *path, *name, *first;
 	Dl_info own;
 
 	if (!dladdr(lists, &own) || !(name = strrchr(path = own.dli_fname, '/')))
 		return;
 	snprintf(command_path, PATH_MAX, "%.*s" COMMAND_FROM_PRELOAD, (int)(name - path), path);
 	/* LD_PRELOAD splits at spaces, and has no way to quote them. */
-	snprintf(lists[0].item, PATH_MAX, "%s", strchr(path, ' ') ? name + 1 : path);
+	first = strchr(path, ' ') ? name + 1 : path;
+	if (*this_process()->identity->entries[IDENTITY_SLOWDOWN])
+		snprintf(lists[0].item, PATH_MAX, "%s:%.*s" SLOW_LIBRARY, first,
+		         (int)(name + 1 - first), first);
+	else
+		snprintf(lists[0].item, PATH_MAX, "%s", first);
 	snprintf(lists[1].item, PATH_MAX, "%.*s", strchr(path, ' ') ? (int)(name - path) : 0, path);
 }
 

@@ -84,6 +84,7 @@ int session_call(enum call call, int32_t value, int *fds, unsigned fd_count, int
 	if (session) {
 		*session = (struct session){ .identity = this_process()->identity };
 		failure = session_open(session);
+		session->fabric.reads_slow_clock = true;
 	}
 	if (!failure && atomic_compare_exchange_strong(&current, &none, session))
 		return;

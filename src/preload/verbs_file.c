@@ -80,7 +80,7 @@ int verbs_file_open(const struct place *place)
 	}
 	pthread_once(&once, follow_forks);
 	faults_intercept();
-	yield_intercept();
+	yield_intercept(file->fabric->image->slowdown.factor);
 	files[fd] = (struct verbs_file){ context, .is_mlx5 = file->node->profile == PROFILE_MLX5 };
 	highest = MAX(highest, fd);
 	descriptor_remember(fd, FD_VERBS);

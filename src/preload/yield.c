@@ -14,16 +14,16 @@
 #define LEAST_SLEEP_NS (500 * NS_PER_US)
 #define MOST_SLEEP_NS  (50 * NS_PER_MS)
 
-static _Atomic bool is_intercepting;
+static _Atomic unsigned clock_factor; /* It is 0 until yields are intercepted. */
 [[gnu::tls_model("initial-exec")]] static thread_local struct wait {
 	uint64_t since_ns; /* It is 0 unless the thread waits. */
 	uint64_t slept_ns, first_run_ns, last_run_ns;
 	long blocks;
 } this_wait;
 
-void yield_intercept(void)
+void yield_intercept(unsigned slowdown)
 {
-	is_intercepting = true;
+	clock_factor = slowdown;
 }
 
 void yield_end_wait(void)
@@ -40,7 +40,7 @@ static uint64_t ns_of(struct timeval time)
  * that. */
 static uint64_t time_to_sleep(void)
 {
-	uint64_t now_ns = monotonic_ns(), run_ns, sleep_ns;
+	uint64_t now_ns = monotonic_ns() * clock_factor, run_ns, sleep_ns;
 	struct rusage usage = {};
 
 	DIRECT(getrusage, RUSAGE_THREAD, &usage);
@@ -72,7 +72,7 @@ void yield_give_way(void)
 /* UCX's second thread spins on this while its first is in a call of ours. */
 WRAPPER int sched_yield(void)
 {
-	if (is_intercepting)
+	if (clock_factor)
 		yield_give_way();
 	else
 		DIRECT(sched_yield, 0);

@@ -5,7 +5,7 @@
 #pragma once
 
 /* From now on the program's own sched_yield() gives way too. */
-void yield_intercept(void);
+void yield_intercept(unsigned slowdown);
 void yield_give_way(void);
 /* The thread has got what it was waiting for. */
 void yield_end_wait(void);

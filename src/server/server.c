@@ -6,7 +6,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "manager/routing/ethernet.h"
 #include "server/connection.h"
 #include "server/folder_watch.h"
@@ -73,12 +72,14 @@ static void on_alarm(evutil_socket_t, short, void *server)
 /* An alarm that rings early does no harm, so one that is set only ever moves earlier. */
 static void set_alarm(struct server *server, uint64_t deadline_ns)
 {
-	uint64_t now_ns, wait_us;
+	uint64_t now_ns, wait_ns, wait_us;
 
 	if (deadline_ns >= server->alarm_ns)
 		return;
-	now_ns = monotonic_ns();
-	wait_us = DIV_ROUND_UP(deadline_ns - MIN(now_ns, deadline_ns), NS_PER_US);
+	now_ns = fabric_now_ns(server->fabric);
+	wait_ns = slowdown_span(&server->fabric->image->slowdown,
+	                        deadline_ns - MIN(now_ns, deadline_ns));
+	wait_us = wait_ns / NS_PER_US + 1;
 	evtimer_add(server->alarm,
 	            (&(struct timeval){ (time_t)(wait_us / 1000000), (long)(wait_us % 1000000) }));
 	server->alarm_ns = deadline_ns;
@@ -133,6 +134,7 @@ static void emulate(struct server *server, struct error *error)
 		.list_clients = connections_list_or_drop,
 		.list_connections = connections_of_programs,
 	};
+	fabric_image(server->fabric)->slowdown = slowdown_start(MAX(options->slowdown, 1));
 	sim_init(&emulator->sim, server->fabric);
 	emulator->sim.cm.resend_ns = options->cm_timeout_ns;
 	verbs_clients_init(server);

@@ -13,6 +13,7 @@ struct server_options {
 	const char *topology; /* It reads as the user gave it. */
 	struct manager_options manager;
 	uint64_t seed;
+	uint64_t slowdown;
 	uint64_t cm_timeout_ns;    /* Unless it is 0, rdma_cm waits so long for each answer. */
 	bool starts_on_first_node; /* Programs that name no host run there, switch or not. */
 	/* The server stops when the other end of this socket is closed, unless it is -1. */

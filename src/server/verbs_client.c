@@ -10,6 +10,7 @@
 
 #include "base/shared.h"
 #include "ipc/pipe.h"
+#include "server/verbs_demand.h"
 
 #define MESSAGES_PER_TURN 1024
 
@@ -156,6 +157,8 @@ static void on_readable(struct connection *connection)
 		if (call.call == CALL_REPORT) {
 			verbs_report(server, port_node(server->fabric, connection->port), body,
 			             call.body_size);
+		} else if (call.call == CALL_DEMAND) {
+			verbs_demand(connection->verbs, body, call.body_size);
 		} else if (call.call == CALL_CONNECT && call.fd_count == 1) {
 			introduce(server, &call);
 		} else if (call.call == CALL_JOIN && call.fd_count == 1) {
@@ -179,6 +182,7 @@ static void on_close(struct connection *connection)
 		send(client->events,
 		     &(struct ib_uverbs_async_event_desc){ 0, IBV_EVENT_DEVICE_FATAL },
 		     sizeof(struct ib_uverbs_async_event_desc), MSG_DONTWAIT | MSG_NOSIGNAL);
+	verbs_demands_end(client);
 	DL_DELETE(connection->server->verbs_at[connection->port->node].list, client);
 	close(client->events);
 	if (client->census >= 0)

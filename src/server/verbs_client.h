@@ -9,8 +9,9 @@ struct verbs_client {
 	struct connection *connection;
 	pid_t pid;
 	unsigned slot;
-	int events, census; /* The second is -1 until the context has sent it. */
-	bool has_joined;    /* It has queue pairs, and listens. */
+	int events, census;        /* The second is -1 until the context has sent it. */
+	bool has_joined;           /* It has queue pairs, and listens. */
+	struct qp_sender *senders; /* Their queue pairs' numbers find them. */
 };
 
 void verbs_clients_init(struct server *server);

@@ -74,7 +74,7 @@ uint64_t sim_run(struct sim *sim)
 {
 	mad_service_flush(&sim->service);
 	if (sim->timers.heap.count) {
-		timer_queue_run(&sim->timers, sim->fabric->now_ns());
+		timer_queue_run(&sim->timers, fabric_now_ns(sim->fabric));
 		mad_service_flush(&sim->service);
 	}
 	return timer_queue_next_ns(&sim->timers);

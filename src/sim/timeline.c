@@ -16,7 +16,8 @@ static void set_alarm(struct timeline *timeline)
 	const struct fabric *fabric = timeline->fabric;
 	uint64_t next_ns = timer_queue_next_ns(&timeline->events),
 		 free_ns = fabric_free_time_ns(fabric);
-	uint64_t alarm_ns = fabric->now_ns() + MAX(next_ns - MIN(next_ns, free_ns), ALARM_DELAY_NS);
+	uint64_t alarm_ns = fabric_now_ns(fabric) + MAX(next_ns - MIN(next_ns, free_ns),
+	                                                fabric_real_span(fabric, ALARM_DELAY_NS));
 
 	if (next_ns == TIMER_NEVER || (fabric->image->clock.is_paused && next_ns > free_ns))
 		timer_stop(timeline->real_timers, &timeline->alarm);
@@ -43,7 +44,7 @@ void timeline_stop(struct timeline *timeline, struct timer *timer)
 void timeline_run(struct timeline *timeline)
 {
 	const struct fabric *fabric = timeline->fabric;
-	uint64_t begun_ns = fabric->now_ns(), until_ns = fabric_free_time_ns(fabric), next_ns;
+	uint64_t begun_ns = fabric_now_ns(fabric), until_ns = fabric_free_time_ns(fabric), next_ns;
 
 	/* An event may run the real timers, and the alarm is one of them. */
 	if (timeline->is_running)
@@ -56,7 +57,8 @@ void timeline_run(struct timeline *timeline)
 	timeline->is_running = false;
 	if (next_ns != fabric->image->clock.next_event_ns)
 		set_next_event(timeline, next_ns);
-	timeline->rest_until_ns = fabric->now_ns() + REST_FACTOR * (fabric->now_ns() - begun_ns);
+	timeline->rest_until_ns =
+		fabric_now_ns(fabric) + REST_FACTOR * (fabric_now_ns(fabric) - begun_ns);
 	set_alarm(timeline);
 }
 
@@ -72,7 +74,7 @@ static void set_clock(struct timeline *timeline, bool paused, uint64_t forward_n
 
 	fabric_write_begin(fabric);
 	clock->base_ns = fabric_free_time_ns(fabric) + forward_ns;
-	clock->resumed_ns = fabric->now_ns();
+	clock->resumed_ns = fabric_now_ns(fabric);
 	clock->is_paused = paused;
 	fabric_write_end(fabric);
 	set_alarm(timeline);
@@ -95,7 +97,7 @@ void timeline_init(struct timeline *timeline, struct fabric *fabric,
 		                       .real_timers = real_timers,
 		                       .alarm.expired = on_alarm };
 	fabric_image(fabric)->clock =
-		(struct clock){ .resumed_ns = fabric->now_ns(), .next_event_ns = TIMER_NEVER };
+		(struct clock){ .resumed_ns = fabric_now_ns(fabric), .next_event_ns = TIMER_NEVER };
 }
 
 void timeline_free(struct timeline *timeline)

@@ -215,13 +215,16 @@ static void accrue_marks(const struct accrual *accrual, const struct network *ne
 	extras = port_extras_edit(network->fabric, marks.at->port);
 	extras->congested_vls |= BIT(marks.at->vl);
 	extras->congested = MAX(extras->congested, (float)marks.congested);
+	port_accrue(accrual, marks.at->port, CTR_VL_CONGESTED_TIME + marks.at->vl,
+	            marks.congested * stream->rate / marks.at->load *
+	                    ticks_per_s(network->fabric, marks.at->port));
+	/* A program's packets are marked, and answered, one by one. */
+	if (flow->packet)
+		return;
 	accrue_notifications(accrual, network, stream, marks);
 	if (port_layer(marks.at->port)->counts_by_vl)
 		port_accrue(accrual, marks.at->port, CTR_VL_MARKS + marks.at->vl,
 		            marks.per_s * stream->routed);
-	port_accrue(accrual, marks.at->port, CTR_VL_CONGESTED_TIME + marks.at->vl,
-	            marks.congested * stream->rate / marks.at->load *
-	                    ticks_per_s(network->fabric, marks.at->port));
 	log_event(accrual, flow, marks.at->port, marks.at->port->number, marks.per_s);
 	if (marks.is_logged)
 		log_event(accrual, flow, flow_sender(network->fabric, flow), flow->settings.sl,
@@ -268,8 +271,9 @@ void account_rates(struct network *network, uint64_t now_ns)
 	array_for_each(stream, &network->streams) {
 		double bytes = stream->rate * stream->payload_bytes / stream_packet_bytes(stream);
 
-		accrue_data(&accrual, network, stream->flow, bytes, bytes / stream->payload_bytes,
-		            0);
+		if (!stream->flow->packet)
+			accrue_data(&accrual, network, stream->flow, bytes,
+			            bytes / stream->payload_bytes, 0);
 		stream->flow->bytes_per_s = bytes * stream->intact;
 		describe(network, stream, stream->flow);
 		if (has_control)

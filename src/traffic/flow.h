@@ -27,6 +27,9 @@ struct flow {
 	uint32_t *members;
 	uint32_t senders;
 	struct flow_settings settings;
+	/* A program's flow has its packet. It counts for itself, and its rate includes the headers.
+	 */
+	const struct packet *packet;
 
 	uint64_t started_ns, due_ns;
 	struct meter sent, delivered; /* They count for each sender. */

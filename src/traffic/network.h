@@ -89,8 +89,6 @@ void network_free(struct network *network);
 /* It walks the flow's packets along the tables as they are, and gives the flow a stream. */
 void network_add(struct network *network, struct flow *flow);
 
-#define VCRC_BYTES 2
-
 static inline double stream_packet_bytes(const struct stream *stream)
 {
 	return stream->payload_bytes + stream->header_bytes + VCRC_BYTES;

@@ -93,10 +93,14 @@ void path_add_hops(struct network *network, const struct walk *walk, bool arrive
 void path_add(struct network *network, const struct port *from, const struct port *to,
               double weight)
 {
+	const struct flow *flow = network_last(network)->flow;
 	struct walk walk;
-	bool arrived =
-		flow_walk(network->fabric, &network_last(network)->flow->settings, from, to, &walk);
+	bool arrived;
 
+	/* On Ethernet the path depends on more of a packet than its ends. */
+	walk_start(&walk, network->fabric, from);
+	arrived = flow->packet ? walk_routed(&walk, flow->packet)
+	                       : flow_walk(network->fabric, &flow->settings, from, to, &walk);
 	path_add_hops(network, &walk, arrived, 0, (struct progress){ weight, weight, NONE });
 }
 
@@ -119,11 +123,14 @@ static unsigned header_bytes(const struct fabric *fabric, const struct flow *flo
 static void set_demand(struct network *network, struct stream *stream)
 {
 	const struct flow *flow = stream->flow;
-	double wanted =
-		flow->settings.bytes_per_s * stream_packet_bytes(stream) / stream->payload_bytes;
+	double wanted = flow->settings.bytes_per_s;
+
+	if (!flow->packet)
+		wanted = wanted * stream_packet_bytes(stream) / stream->payload_bytes;
 
 	/* What is damaged is sent again. */
-	if (transport_is_reliable(flow->settings.transport) && stream->intact < stream->routed)
+	if (!flow->packet && transport_is_reliable(flow->settings.transport) &&
+	    stream->intact < stream->routed)
 		wanted = stream->intact > 0 ? wanted * stream->routed / stream->intact : 0;
 	stream->demand = stream->source_legs
 	                         ? leg_queue(network, &network->legs.items[stream->first_leg])->line

@@ -155,14 +155,24 @@ static void set_level(struct network *network, struct egress_queue *queue)
 	}
 }
 
-static double target_of(const struct network *network, const struct stream *stream)
+static double bound(const struct network *network, const struct stream *stream, double target)
 {
-	double target = stream->demand;
-
 	for_each_leg(leg, network, stream, MIN(stream->source_legs, stream->limiting_legs))
 		if (leg_queue(network, leg)->level < target * leg->weight)
 			target = leg_queue(network, leg)->level / leg->weight;
 	return target;
+}
+
+static double target_of(const struct network *network, const struct stream *stream)
+{
+	return bound(network, stream, stream->demand);
+}
+
+double stream_ceiling(const struct network *network, const struct stream *stream)
+{
+	if (stream->rate < AT_BOUND * stream->flow->settings.bytes_per_s)
+		return stream->rate;
+	return MAX(stream->rate, bound(network, stream, INFINITY));
 }
 
 /* It returns the largest relative change. */

@@ -13,6 +13,9 @@
 /* It sets each stream's rate, and each queue's load and whether it is backlogged. */
 void solve(struct network *network);
 
+/* It returns the rate that a stream could have if it wanted more, which may be infinite. */
+double stream_ceiling(const struct network *network, const struct stream *stream);
+
 /* A backlogged queue is a victim if it lacks credits, and otherwise the root of its congestion. */
 static inline bool egress_is_victim(const struct egress_queue *queue)
 {

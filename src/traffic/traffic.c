@@ -1,5 +1,8 @@
 #include "traffic/traffic.h"
 
+#include <utlist.h>
+
+#include "net/walk.h"
 #include "traffic/account.h"
 #include "traffic/solve.h"
 
@@ -78,6 +81,7 @@ static void solve_again(struct timer *timer)
 	struct traffic *traffic = container_of(timer, struct traffic, change);
 	struct fabric *fabric = traffic->fabric;
 	uint64_t now_ns = timer->deadline_ns, next_ns = TIMER_NEVER;
+	struct sender *sender;
 
 	fabric_write_begin(fabric);
 	end_flows(traffic, now_ns);
@@ -87,7 +91,14 @@ static void solve_again(struct timer *timer)
 	array_for_each(flow, &traffic->flows)
 		if (!flow->is_done)
 			network_add(&traffic->network, flow);
+	DL_FOREACH(traffic->senders, sender)
+		network_add(&traffic->network, &sender->flow);
 	solve(&traffic->network);
+	DL_FOREACH(traffic->senders, sender)
+		sender->take_share(
+			sender,
+			stream_ceiling(&traffic->network,
+		                       &traffic->network.streams.items[sender->flow.stream]));
 
 	fabric_write_begin(fabric);
 	account_rates(&traffic->network, now_ns);
@@ -153,6 +164,47 @@ size_t traffic_stop(struct traffic *traffic, uint64_t first_id, uint64_t last_id
 	if (kept != before)
 		note_change(traffic);
 	return before - kept;
+}
+
+/* A packet that is dropped loads the links up to there, and its receiver does not matter. */
+static const struct port *receiver_of(const struct fabric *fabric, const struct port *from,
+                                      const struct packet *packet)
+{
+	struct walk walk;
+
+	walk_start(&walk, fabric, from);
+	return walk_routed(&walk, packet) ? walk.port : from;
+}
+
+void traffic_set_sender(struct traffic *traffic, struct sender *sender, const struct port *from,
+                        const struct frame *frame, double bytes_per_s)
+{
+	const struct flow *before = &sender->flow;
+	struct flow flow = {
+		.from = port_index(traffic->fabric, from),
+		.to = port_index(traffic->fabric,
+		                 receiver_of(traffic->fabric, from, &frame->packet)),
+		.senders = 1,
+		.settings = { bytes_per_s, .pkey = frame->packet.pkey, .sl = frame->packet.sl,
+		              .transport = frame->transport },
+		.packet = &sender->packet,
+	};
+
+	if (!sender->prev)
+		DL_APPEND(traffic->senders, sender);
+	else if (before->from == flow.from && before->to == flow.to &&
+	         before->settings.sl == flow.settings.sl &&
+	         before->settings.bytes_per_s == bytes_per_s)
+		return;
+	sender->flow = flow;
+	sender->packet = frame->packet;
+	note_change(traffic);
+}
+
+void traffic_remove_sender(struct traffic *traffic, struct sender *sender)
+{
+	DL_DELETE(traffic->senders, sender);
+	note_change(traffic);
 }
 
 void traffic_init(struct traffic *traffic, struct timeline *timeline, uint64_t seed)

@@ -7,6 +7,15 @@
 
 #define TRAFFIC_MAX_FLOWS 500000
 
+/* A sender is a program's queue pair. Its owner embeds it, zeroed but for the callback. */
+struct sender {
+	/* Each solution says how much it may send, which may be infinite. */
+	void (*take_share)(struct sender *sender, double bytes_per_s);
+	struct sender *prev, *next;
+	struct flow flow;
+	struct packet packet;
+};
+
 struct traffic {
 	struct fabric *fabric;
 	struct timeline *timeline;
@@ -14,6 +23,7 @@ struct traffic {
 	struct timer change;
 	struct random random;
 	ARRAY(struct flow) flows; /* They are sorted by id. */
+	struct sender *senders;
 	uint32_t last_id;
 	bool has_noise; /* Some port may have errors at a rate of their own. */
 	struct network network;
@@ -28,3 +38,9 @@ bool traffic_start(struct traffic *traffic, const struct flow *flows, size_t cou
 
 /* It removes the flows with these ids, and returns how many there were. */
 size_t traffic_stop(struct traffic *traffic, uint64_t first_id, uint64_t last_id);
+
+/* It adds a sender or changes it. The sender would like to send packets like the frame's so fast.
+ */
+void traffic_set_sender(struct traffic *traffic, struct sender *sender, const struct port *from,
+                        const struct frame *frame, double bytes_per_s);
+void traffic_remove_sender(struct traffic *traffic, struct sender *sender);

@@ -14,9 +14,10 @@ void acknowledge_await(struct context *context, struct qp *qp)
 	uint64_t wait_ns = (uint64_t)TIMEOUT_UNIT_NS << qp->settings.timeout;
 
 	requester->timeout_ns = 0;
-	if (!qp->settings.timeout || requester->unacked_psn == requester->next_psn)
+	if (!qp->settings.timeout || (int32_t)(requester->asked_psn - requester->unacked_psn) <= 0)
 		return;
-	requester->timeout_ns = monotonic_ns() + MAX(wait_ns, TIMEOUT_MIN_NS);
+	requester->timeout_ns =
+		monotonic_ns() + MAX(wait_ns, context_real_span(context, TIMEOUT_MIN_NS));
 	engine_wake_at(context, requester->timeout_ns);
 }
 
@@ -27,7 +28,8 @@ static void go_back(struct context *context, struct qp *qp)
 	adapter_add(context->fabric, qp_port(context, qp), CTR_RESENDS,
 	            requester->next_psn - requester->unacked_psn);
 	requester->next = queue_tail(&qp->sends);
-	requester->next_psn = requester->unacked_psn;
+	requester->next_psn = requester->asked_psn = requester->unacked_psn;
+	requester->resume_ns = MAX(requester->resume_ns, context_read_clock(context));
 	requester->timeout_ns = 0;
 	requester->has_gone_back = true;
 	qp_make_ready(context, qp);

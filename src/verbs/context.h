@@ -6,9 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/fd_ref.h"
 #include "base/timer.h"
 #include "net/walk.h"
+#include "verbs/pace.h"
 #include "verbs/protocol.h"
 #include "verbs/queue.h"
 #include "verbs/verbs.h"
@@ -113,6 +115,9 @@ struct context {
 	struct qp *ready;                /* These QPs have something to send. */
 	uint64_t deadline_ns;            /* No QP has an earlier deadline. */
 
+	uint64_t now_ns; /* It is the latest reading of the clock. */
+	struct port_clock port_clocks[NODE_MAX_PORTS + 1];
+
 	/* This thread works while the program does not poll. */
 	pthread_t thread;
 	struct fd_ref bell, ringer; /* These are the ends of a socket that wakes the thread. */
@@ -127,6 +132,16 @@ struct context {
 		uint8_t payload[FRAME_MAX_PAYLOAD];
 	} report;
 };
+
+static inline uint64_t context_read_clock(struct context *context)
+{
+	return context->now_ns = monotonic_ns();
+}
+
+static inline uint64_t context_real_span(const struct context *context, uint64_t real_ns)
+{
+	return fabric_real_span(context->fabric, real_ns);
+}
 
 static inline size_t receive_request_size(unsigned segments)
 {

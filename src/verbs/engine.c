@@ -17,9 +17,10 @@
 /* No sleep is longer, so that the thread can be ended even if the program has closed its bell. */
 #define SLEEP_NS NS_PER_S
 /* After a burst the next is likely, and waking costs more than this. */
-#define LINGER_NS     (30 * NS_PER_US)
-#define BURST_PACKETS 4
-#define BATCH_PACKETS 32
+#define LINGER_NS      (30 * NS_PER_US)
+#define LATENCY_MAX_NS (200 * NS_PER_US)
+#define BURST_PACKETS  4
+#define BATCH_PACKETS  32
 /* A program that polls needs no ringing, so its peers are watched only to see them go. */
 #define NAPS_PER_WATCH 64
 
@@ -69,7 +70,21 @@ void engine_send(struct context *context)
 		engine_wake_at(context, 0);
 }
 
-static unsigned drain(struct context *context, struct peer *source)
+/* A sender cannot hold a pipe up for long, whatever time it names. */
+static bool is_early(struct context *context, const struct delivery *delivery)
+{
+	uint32_t left_ns;
+
+	if (likely(!(delivery->flags & DELIVERY_TIMED)))
+		return false;
+	left_ns = delivery->due_ns - (uint32_t)context_read_clock(context);
+	if (!left_ns || left_ns > LATENCY_MAX_NS)
+		return false;
+	engine_wake_at(context, context->now_ns + left_ns - context_real_span(context, LINGER_NS));
+	return true;
+}
+
+static unsigned drain(struct context *context, struct peer *source, bool heeds_time)
 {
 	struct pipe *pipe = source->pipe;
 	const struct ring_record *record;
@@ -77,6 +92,9 @@ static unsigned drain(struct context *context, struct peer *source)
 	uint32_t size;
 
 	while (count < BATCH_PACKETS && (record = ring_peek(&pipe->ring, &pipe->storage, &size))) {
+		source->is_early = heeds_time && is_early(context, (const void *)record->data);
+		if (source->is_early)
+			break;
 		arrival_take(context, record->data, size);
 		ring_pop(&pipe->ring, size);
 		count++;
@@ -92,8 +110,8 @@ static unsigned drain(struct context *context, struct peer *source)
 /* It stops after a whole ring, so that no sender can keep it here. */
 static void drain_all(struct context *context, struct peer *source)
 {
-	for (unsigned i = 0; i < RING_BYTES / CACHE_LINE / BATCH_PACKETS && drain(context, source);
-	     i++)
+	for (unsigned i = 0;
+	     i < RING_BYTES / CACHE_LINE / BATCH_PACKETS && drain(context, source, false); i++)
 		;
 }
 
@@ -109,7 +127,8 @@ void engine_catch_up(struct context *context)
 /* Each QP that still waits sets the deadline anew. */
 static void meet_deadlines(struct context *context)
 {
-	uint64_t now_ns = monotonic_ns();
+	uint64_t now_ns = context_read_clock(context);
+	struct peer *source;
 	struct qp *qp;
 
 	if (now_ns < context->deadline_ns)
@@ -122,9 +141,14 @@ static void meet_deadlines(struct context *context)
 			engine_wake_at(context, requester->timeout_ns);
 		else if (requester->timeout_ns)
 			acknowledge_time_out(context, qp);
-		if (requester->resume_ns || qp->settings.qp_state == IBV_QPS_ERR)
+		if (qp->settings.qp_state == IBV_QPS_ERR)
 			qp_make_ready(context, qp);
+		if (qp->pace.demand)
+			demand_review(context, qp, nullptr);
 	}
+	/* The next look at each finds its time again. */
+	LL_FOREACH(context->sources, source)
+		source->is_early = false;
 	channels_flush(context);
 }
 
@@ -135,7 +159,7 @@ static unsigned work(struct context *context)
 	unsigned count = 0;
 
 	LL_FOREACH(context->sources, source)
-		count += drain(context, source);
+		count += drain(context, source, true);
 	if (!count && context->deadline_ns != TIMER_NEVER)
 		meet_deadlines(context);
 	return send_a_turn(context) ? BATCH_PACKETS : count;
@@ -192,6 +216,8 @@ static void hear_server(struct context *context)
 			add_source(context, source);
 		else if (message.fd_count != 2)
 			message_close_fds(&message);
+		if (message.call == CALL_SHARE)
+			demand_take_share(context, body);
 		if (message.call == CALL_DELIVER)
 			arrival_take(context, body, message.body_size);
 		for (struct qp *qp = context->qps; qp && message.call == CALL_RECHECK;
@@ -262,7 +288,8 @@ static bool prepare_to_sleep(struct context *context, struct watches *watches)
 	LL_FOREACH(context->sources, peer) {
 		watch(watches, peer->socket.number, peer);
 		peer->pipe->wants_packets = !context->is_napping;
-		is_idle &= context->is_napping || ring_is_empty(&peer->pipe->ring);
+		is_idle &=
+			context->is_napping || peer->is_early || ring_is_empty(&peer->pipe->ring);
 	}
 	return is_idle;
 }
@@ -285,7 +312,7 @@ static void sleep_and_listen(struct context *context, struct watches *watches, b
 {
 	bool may_sleep = prepare_to_sleep(context, watches) && !is_busy;
 	uint64_t now_ns = monotonic_ns();
-	uint64_t wake_ns = context->is_napping ? now_ns + NAP_NS
+	uint64_t wake_ns = context->is_napping ? now_ns + context_real_span(context, NAP_NS)
 	                                       : MIN(context->deadline_ns, now_ns + SLEEP_NS);
 	struct timespec wait = timespec_from_ns(may_sleep ? MAX(wake_ns, now_ns) - now_ns : 0);
 
@@ -313,8 +340,8 @@ static bool linger(struct context *context)
 {
 	uint64_t started_ns = monotonic_ns(), last_ns = started_ns, now_ns = started_ns;
 
-	while (now_ns < last_ns + LINGER_NS && !context->was_polled) {
-		if (now_ns > started_ns + NAP_NS)
+	while (now_ns < last_ns + context_real_span(context, LINGER_NS) && !context->was_polled) {
+		if (now_ns > started_ns + context_real_span(context, NAP_NS))
 			return true;
 		pthread_mutex_unlock(&context->lock);
 		cpu_relax();

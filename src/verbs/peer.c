@@ -212,20 +212,17 @@ static void claim_ahead(struct peer *peer, uint32_t length)
 }
 
 static void hand_over(struct context *context, struct peer *peer, struct ring_record *record,
-                      const struct walk *walk, const struct frame *frame, const struct span *span,
-                      bool is_refused)
+                      const struct frame *frame, const struct span *span)
 {
 	struct delivery *delivery = (struct delivery *)record->data;
 
 	if (context->unpublished != peer)
 		peer_publish(context);
-	*delivery = delivery_of(walk, frame);
-	delivery->flags |= is_refused ? DELIVERY_REFUSED : 0;
 	if (span)
 		span_read(span, (uint8_t *)(delivery + 1));
 	ring_stage(&peer->staged, record, sizeof(*delivery) + frame->packet.length);
 	claim_ahead(peer, ring_room_for(sizeof(*delivery) + frame->packet.length));
-	stage_path(context, &walk->path);
+	stage_path(context, &context->walk.path);
 	context->unpublished = peer;
 	context->staged_bytes += sizeof(*delivery) + frame->packet.length;
 	if (context->staged_bytes >= BATCH_BYTES)
@@ -240,7 +237,33 @@ static bool is_seen_anyway(const struct walk *walk, const struct frame *frame)
 	       port_has(walk->fabric, walk->port, TRAIT_MARKS_BEFORE_KEYS);
 }
 
-bool peer_send(struct context *context, struct qp *qp, struct frame *frame, const struct span *span)
+/* Only the server knows where it goes, so it keeps to its own link's rate. */
+static bool relay(struct context *context, struct qp *qp, const struct frame *frame,
+                  const struct span *span, struct booking *booking)
+{
+	const struct port *port = qp_port(context, qp);
+
+	walk_start(&context->walk, context->fabric, port);
+	if (!pace_admits(context, qp, booking, frame, &context->walk))
+		return false;
+	send_report(context,
+	            (struct report){ *frame, port_index(context->fabric, port), REPORT_RELAY },
+	            span);
+	pace_note_sent(context, qp, booking, frame);
+	return true;
+}
+
+/* At real speed, the way through a pipe already takes as long as that through a fabric. */
+static void add_latency(struct context *context, struct delivery *delivery,
+                        const struct booking *booking)
+{
+	delivery->flags |= DELIVERY_TIMED;
+	delivery->due_ns = (booking ? booking->release_ns : context_read_clock(context)) +
+	                   walk_latency_ns(&context->walk);
+}
+
+bool peer_send(struct context *context, struct qp *qp, struct frame *frame, const struct span *span,
+               struct booking *booking)
 {
 	const struct fabric *fabric = context->fabric;
 	const struct packet *packet = &frame->packet;
@@ -251,13 +274,11 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 	bool arrived;
 
 	frame_measure(frame);
-	if (frame_is_relayed(frame)) {
-		send_report(context,
-		            (struct report){ *frame, port_index(fabric, port), REPORT_RELAY },
-		            span);
-		return true;
-	}
+	if (frame_is_relayed(frame))
+		return relay(context, qp, frame, span, booking);
 	arrived = travel(context, port, packet, walk);
+	if (booking && !pace_admits(context, qp, booking, frame, walk))
+		return false;
 	if (unlikely(fabric->image->has_congestion_control))
 		marker = throttle_mark(context, &walk->path, frame);
 	if (arrived || is_seen_anyway(walk, frame)) {
@@ -289,10 +310,18 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 	else if (!peer)
 		count_refusal(fabric, walk->port);
 	if (record) {
-		hand_over(context, peer, record, walk, frame, span, !arrived);
+		struct delivery *delivery = (struct delivery *)record->data;
+
+		*delivery = delivery_of(walk, frame);
+		delivery->flags |= arrived ? 0 : DELIVERY_REFUSED;
+		if (unlikely(fabric->image->slowdown.factor > 1))
+			add_latency(context, delivery, booking);
+		hand_over(context, peer, record, frame, span);
 		qp->last_position = peer->staged.head;
 	} else {
 		path_commit(fabric, &walk->path);
 	}
+	if (booking)
+		pace_note_sent(context, qp, booking, frame);
 	return true;
 }

@@ -17,11 +17,15 @@ struct peer {
 	/* The pipe was first found full at this time (or 0), with its tail here. */
 	uint64_t stalled_ns;
 	uint32_t stalled_tail;
+	bool is_early; /* A source's next packet is still on its way. */
 };
 
-/* `span` is the payload, or null. It returns false if it must wait for room, but not on a drop. */
-bool peer_send(struct context *context, struct qp *qp, struct frame *frame,
-               const struct span *span);
+/*
+ * `span` is the payload, or null. A packet with no `booking` takes no time on the wire. It returns
+ * false if the packet must wait, but not on a drop.
+ */
+bool peer_send(struct context *context, struct qp *qp, struct frame *frame, const struct span *span,
+               struct booking *booking);
 /* It lets the receiver see what has been sent. */
 void peer_publish(struct context *context);
 /* It tells whether the receiver lives and has yet to read the QP's last packet. */

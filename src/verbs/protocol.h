@@ -49,11 +49,13 @@ static inline bool frame_is_relayed(const struct frame *frame)
 struct delivery {
 	struct frame frame;
 	uint8_t port_number, gid_index, flags;
+	uint32_t due_ns; /* With DELIVERY_TIMED it arrives when the clock ends in these bits. */
 };
 
 enum delivery_flag {
 	DELIVERY_LOOPED = BIT(0),
 	DELIVERY_REFUSED = BIT(1), /* The port has dropped it for its P_Key, but heeds its mark. */
+	DELIVERY_TIMED = BIT(2),
 };
 
 static inline struct delivery delivery_of(const struct walk *walk, const struct frame *frame)
@@ -112,6 +114,22 @@ struct report {
 	struct frame frame;
 	uint32_t port;
 	uint8_t kind, drop_reason, vl;
+};
+
+/* A queue pair repeats its demand at least this often, in real time. */
+#define DEMAND_REPEAT_NS (500 * NS_PER_MS)
+
+/* A queue pair would like to send packets like this one. Rates count all bytes on the wire. */
+struct demand {
+	struct frame frame;
+	uint8_t port_number;
+	float bytes_per_s; /* It is 0 once the queue pair is idle. */
+	float lateness; /* Unless it is 0, the machine takes so many times as long as the link. */
+};
+
+struct share {
+	uint32_t qp;
+	float bytes_per_s; /* It is 0 if only the links limit the queue pair. */
 };
 
 /* This names the context that a pipe should lead to. */

@@ -53,6 +53,7 @@ static void release(struct context *context, struct object *object)
 {
 	struct qp *qp = (struct qp *)object;
 
+	demand_withdraw(context, qp);
 	context->qp_by_index[qp->number % LIMIT_QPS] = nullptr;
 	DL_DELETE(context->qps, qp);
 	if (qp->prev_ready)

@@ -4,19 +4,21 @@
 
 /* This is a QP's sending half. Requests from the queue's tail up to `fresh` have their PSNs. */
 struct requester {
-	uint32_t next, fresh, screened; /* These are indexes in the send queue. */
+	uint32_t next, fresh, dated, screened; /* These are indexes in the send queue. */
 	uint32_t unacked_psn, next_psn, fresh_psn;
+	uint32_t asked_psn; /* The packet before this was the last to ask for an acknowledgement. */
 	uint8_t fetches, retries, not_ready_retries;
 	bool has_gone_back; /* It has gone back to resend, and has seen no progress since. */
 	bool is_draining;
 	uint64_t timeout_ns; /* This is 0 unless an acknowledgement is awaited. */
 	uint64_t resume_ns;  /* Nothing is sent before this time. */
+	struct booking booking;
 };
 
 /* A reply stands for a read or an atomic that has yet to be answered in full. */
 struct reply {
 	struct rxe_sge memory;
-	uint64_t result;
+	uint64_t result, asked_ns;
 	uint32_t psn, sent;
 	bool is_atomic;
 };
@@ -39,6 +41,7 @@ struct responder {
 	struct rxe_sge target; /* The current write goes here. */
 	struct receive receive;
 	unsigned reply_count, atomic_count;
+	struct booking booking;
 	struct reply replies[LIMIT_FETCHES];
 	struct reply atomics[LIMIT_FETCHES]; /* The latest are kept for repeated requests. */
 };
@@ -47,7 +50,6 @@ struct responder {
 struct throttle {
 	unsigned index;
 	uint64_t since_ns;
-	uint64_t rate_due_ns; /* At its static rate, it would have sent everything by then. */
 };
 
 struct group {
@@ -70,6 +72,7 @@ struct qp {
 	struct requester requester;
 	struct responder responder;
 	struct throttle throttle;
+	struct pace pace;
 	/* The QP last sent to this context, and filled the pipe up to this position. */
 	struct context_address last_target;
 	uint32_t last_position;
@@ -115,7 +118,7 @@ void qp_notice_remapping(struct context *context, struct qp *qp);
 enum send_result {
 	SEND_DONE,
 	SEND_MORE,
-	SEND_BLOCKED, /* The QP must wait until a pipe has room. */
+	SEND_BLOCKED, /* The QP must wait for its time, or for room in a pipe. */
 };
 
 /*
@@ -157,7 +160,5 @@ const struct port *throttle_mark(struct context *context, const struct path *pat
 /* It sends a congestion notification to the sender of a marked packet. */
 void throttle_notify(struct context *context, struct qp *qp, const struct delivery *delivery);
 void throttle_slow_down(struct context *context, struct qp *qp, const struct frame *notification);
-/* These leave the gap that is due after a packet, for congestion and for a static rate. */
-void throttle_pace(struct context *context, struct qp *qp, const struct packet *packet);
-void throttle_keep_rate(const struct context *context, struct qp *qp, const struct packet *packet,
-                        unsigned rate_code);
+/* It returns the share of its port's rate that congestion control leaves the QP. */
+double throttle_share(const struct context *context, struct qp *qp, unsigned sl);

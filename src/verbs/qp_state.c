@@ -101,8 +101,8 @@ static void take_values(struct qp *qp, const struct ib_uverbs_modify_qp *want)
 	if (want->attr_mask & IBV_QP_RQ_PSN)
 		qp->responder.expected_psn = want->rq_psn;
 	if (want->attr_mask & IBV_QP_SQ_PSN)
-		qp->requester.unacked_psn = qp->requester.next_psn = qp->requester.fresh_psn =
-			want->sq_psn;
+		qp->requester.unacked_psn = qp->requester.next_psn = qp->requester.asked_psn =
+			qp->requester.fresh_psn = want->sq_psn;
 }
 
 static void reset(struct qp *qp)

@@ -81,7 +81,10 @@ void requester_complete(struct context *context, struct qp *qp, enum ibv_wc_stat
 
 void requester_rewind(struct qp *qp)
 {
-	qp->requester.next = qp->requester.fresh = qp->requester.screened = queue_tail(&qp->sends);
+	struct requester *requester = &qp->requester;
+
+	requester->next = requester->fresh = requester->dated = requester->screened =
+		queue_tail(&qp->sends);
 }
 
 static void flush(struct context *context, struct qp *qp)
@@ -177,13 +180,11 @@ int requester_screen(const struct context *context, struct qp *qp)
 	return 0;
 }
 
-static bool must_wait(const struct context *context, const struct qp *qp,
-                      const struct rxe_send_wqe *request)
+static bool must_wait(const struct qp *qp, const struct rxe_send_wqe *request)
 {
 	const struct requester *requester = &qp->requester;
 
 	return qp->settings.qp_state == IBV_QPS_SQD ||
-	       (is_screened(context, qp) && requester->fresh == requester->screened) ||
 	       requester->fresh_psn - requester->unacked_psn >= WINDOW_PACKETS ||
 	       (request->wr.send_flags & IBV_SEND_FENCE && requester->fetches) ||
 	       (request_kind(request) & FRAME_FETCH &&
@@ -278,15 +279,18 @@ static enum ibv_wc_status build(const struct context *context, const struct qp *
 }
 
 static void advance(struct context *context, struct qp *qp, const struct rxe_send_wqe *request,
-                    bool is_last)
+                    const struct frame *frame)
 {
 	struct requester *requester = &qp->requester;
+	bool is_last = frame->kind & FRAME_LAST;
 
 	requester->next_psn = (is_last ? request->last_psn : requester->next_psn) + 1;
 	if (is_last)
 		requester->next = queue_after(&qp->sends, requester->next);
 	if (qp->transport == TRANSPORT_RC) {
-		if (!requester->timeout_ns)
+		if (frame->wants_ack)
+			requester->asked_psn = requester->next_psn;
+		if (frame->wants_ack && !requester->timeout_ns)
 			acknowledge_await(context, qp);
 	} else if (is_last) {
 		requester->unacked_psn = requester->next_psn;
@@ -294,13 +298,16 @@ static void advance(struct context *context, struct qp *qp, const struct rxe_sen
 	}
 }
 
-static bool is_held_back(struct context *context, struct requester *requester)
+/* A request keeps the time of its posting in a member that the provider never reads. */
+static void date_new_requests(struct context *context, struct qp *qp)
 {
-	if (requester->resume_ns && requester->resume_ns <= monotonic_ns())
-		requester->resume_ns = 0;
-	if (requester->resume_ns)
-		engine_wake_at(context, requester->resume_ns);
-	return requester->resume_ns;
+	uint32_t end = is_screened(context, qp) ? qp->requester.screened : queue_head(&qp->sends);
+	uint32_t *at = &qp->requester.dated;
+
+	if (*at != end)
+		context_read_clock(context);
+	for (; *at != end; *at = queue_after(&qp->sends, *at))
+		((struct rxe_send_wqe *)queue_at(&qp->sends, *at))->iova = context->now_ns;
 }
 
 static bool is_local(const struct qp *qp, const struct rxe_send_wqe *request)
@@ -337,18 +344,19 @@ enum send_result requester_send(struct context *context, struct qp *qp)
 	}
 	if (qp->settings.qp_state != IBV_QPS_RTS && qp->settings.qp_state != IBV_QPS_SQD)
 		return SEND_DONE;
-	for (unsigned sent = 0; requester->next != queue_head(&qp->sends); sent++) {
+	date_new_requests(context, qp);
+	for (unsigned sent = 0; requester->next != requester->dated; sent++) {
 		struct rxe_send_wqe *request = queue_at(&qp->sends, requester->next);
 		bool is_fresh = requester->next == requester->fresh;
 		enum ibv_wc_status status;
 		struct frame frame;
 		struct span span;
-		unsigned rate_code;
 
 		if (sent == PACKETS_PER_TURN)
 			return SEND_MORE;
-		if (is_held_back(context, requester) ||
-		    (is_fresh && must_wait(context, qp, request)))
+		if (pace_holds(context, MAX(requester->resume_ns, requester->booking.release_ns)))
+			return SEND_BLOCKED;
+		if (is_fresh && must_wait(qp, request))
 			break;
 		if (unlikely(is_fresh && is_local(qp, request)))
 			return do_locally(context, qp, &request->wr);
@@ -364,14 +372,11 @@ enum send_result requester_send(struct context *context, struct qp *qp)
 			requester_fail(context, qp, status);
 			return SEND_MORE;
 		}
-		if (!peer_send(context, qp, &frame, &span))
+		requester->booking.posted_ns = MAX(request->iova, requester->resume_ns);
+		requester->booking.static_rate = address_of(context, qp, request)->static_rate;
+		if (!peer_send(context, qp, &frame, &span, &requester->booking))
 			return SEND_BLOCKED;
-		rate_code = address_of(context, qp, request)->static_rate;
-		advance(context, qp, request, frame.kind & FRAME_LAST);
-		if (unlikely(context->fabric->image->has_congestion_control))
-			throttle_pace(context, qp, &frame.packet);
-		if (unlikely(rate_code))
-			throttle_keep_rate(context, qp, &frame.packet, rate_code);
+		advance(context, qp, request, &frame);
 	}
 	return SEND_DONE;
 }

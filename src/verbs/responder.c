@@ -129,11 +129,12 @@ static uint32_t reply_packets(const struct qp *qp, const struct reply *reply)
 	return DIV_ROUND_UP((uint64_t)reply->memory.length, mtu_bytes(qp->settings.path_mtu)) ?: 1;
 }
 
-static struct reply reply_to(const struct frame *frame)
+static struct reply reply_to(struct context *context, const struct frame *frame)
 {
 	bool is_atomic = frame->kind & FRAME_ATOMIC;
 
 	return (struct reply){
+		.asked_ns = context_read_clock(context),
 		.memory = { frame->address,
 		            is_atomic                  ? sizeof(uint64_t)
 		            : frame->kind & FRAME_READ ? frame->dma_length
@@ -147,7 +148,7 @@ static struct reply reply_to(const struct frame *frame)
 static unsigned take_fetch(struct context *context, struct qp *qp, const struct frame *frame)
 {
 	struct responder *responder = &qp->responder;
-	struct reply reply = reply_to(frame);
+	struct reply reply = reply_to(context, frame);
 	struct span span;
 
 	if (responder->reply_count >= qp->settings.max_dest_rd_atomic) {
@@ -179,10 +180,10 @@ static unsigned take_fetch(struct context *context, struct qp *qp, const struct 
 }
 
 /* A read is done again. An atomic must not be, and gets its old result. */
-static void take_duplicate(struct qp *qp, const struct frame *frame)
+static void take_duplicate(struct context *context, struct qp *qp, const struct frame *frame)
 {
 	struct responder *responder = &qp->responder;
-	struct reply reply = reply_to(frame);
+	struct reply reply = reply_to(context, frame);
 	bool is_known = !reply.is_atomic;
 
 	if (!(frame->kind & FRAME_FETCH)) {
@@ -224,7 +225,7 @@ static void take_reliably(struct context *context, struct qp *qp, const struct f
 
 	if (ahead < 0) {
 		qp_count(context, qp, CTR_DUPLICATE_REQUESTS);
-		take_duplicate(qp, frame);
+		take_duplicate(context, qp, frame);
 		return;
 	}
 	if (ahead > 0) {
@@ -283,7 +284,7 @@ static void start_response(const struct context *context, const struct qp *qp, u
 	frame->syndrome = SYNDROME_ACK;
 }
 
-/* It sends the next packet of the oldest reply, and returns false if that must wait for room. */
+/* It sends the next packet of the oldest reply, and returns false if that must wait. */
 static bool send_reply(struct context *context, struct qp *qp)
 {
 	struct responder *responder = &qp->responder;
@@ -309,7 +310,9 @@ static bool send_reply(struct context *context, struct qp *qp)
 			return true;
 		}
 	}
-	if (!peer_send(context, qp, &frame, &span))
+	responder->booking.posted_ns = reply->asked_ns;
+	responder->booking.static_rate = qp->settings.dest.static_rate;
+	if (!peer_send(context, qp, &frame, &span, &responder->booking))
 		return false;
 	reply->sent++;
 	if (is_last)
@@ -336,7 +339,7 @@ enum send_result responder_send(struct context *context, struct qp *qp)
 	for (unsigned sent = 0; responder->reply_count; sent++) {
 		if (sent == PACKETS_PER_TURN)
 			return SEND_MORE;
-		if (!send_reply(context, qp))
+		if (pace_holds(context, responder->booking.release_ns) || !send_reply(context, qp))
 			return SEND_BLOCKED;
 	}
 	if (!responder->syndrome)
@@ -344,7 +347,7 @@ enum send_result responder_send(struct context *context, struct qp *qp)
 	start_response(context, qp, FRAME_ACK | FRAME_ONLY,
 	               responder->expected_psn - (responder->syndrome == SYNDROME_ACK), &frame);
 	frame.syndrome = responder->syndrome;
-	if (!peer_send(context, qp, &frame, nullptr))
+	if (!peer_send(context, qp, &frame, nullptr, nullptr))
 		return SEND_BLOCKED;
 	responder->syndrome = 0;
 	return SEND_DONE;

@@ -3,10 +3,6 @@
 #include "model/congestion.h"
 #include "model/extras.h"
 #include "verbs/peer.h"
-#include "wire/sa.h"
-
-/* A thread cannot sleep between any two packets, so a static rate holds over about this time. */
-#define RATE_SLACK_NS (200 * NS_PER_US)
 
 const struct port *throttle_mark(struct context *context, const struct path *path,
                                  struct frame *frame)
@@ -58,7 +54,7 @@ void throttle_notify(struct context *context, struct qp *qp, const struct delive
 	notification.packet.destination_qp = marked->source_qp;
 	if (node_has(context->node, TRAIT_MARKS_BEFORE_KEYS))
 		notification.packet.pkey = marked->pkey;
-	peer_send(context, qp, &notification, nullptr);
+	peer_send(context, qp, &notification, nullptr, nullptr);
 }
 
 static const struct adapter_congestion *settings_of(const struct context *context,
@@ -94,40 +90,13 @@ void throttle_slow_down(struct context *context, struct qp *qp, const struct fra
 	       qp_port(context, qp), &logged);
 }
 
-static double bytes_on_wire(const struct packet *packet)
-{
-	return (double)link_layer(packet->layer)->word_bytes * packet_counted_words(packet);
-}
-
-void throttle_pace(struct context *context, struct qp *qp, const struct packet *packet)
+double throttle_share(const struct context *context, struct qp *qp, unsigned sl)
 {
 	const struct adapter_congestion *settings = settings_of(context, qp);
-	const struct cc_sl_setting *reaction = &settings->reactions.by_sl[packet->sl];
-	uint64_t now_ns;
-	double share;
+	const struct cc_sl_setting *reaction = &settings->reactions.by_sl[sl];
 
 	if (!qp->throttle.index && !reaction->min)
-		return;
-	now_ns = monotonic_ns();
-	decay(&qp->throttle, reaction, now_ns);
-	share = congestion_throttle(settings, qp->throttle.index);
-	if (share < 1)
-		qp->requester.resume_ns =
-			now_ns + (uint64_t)(bytes_on_wire(packet) * NS_PER_S / share /
-		                            rate_bytes_per_s(qp_port(context, qp)->rate));
-}
-
-void throttle_keep_rate(const struct context *context, struct qp *qp, const struct packet *packet,
-                        unsigned rate_code)
-{
-	uint64_t *due_ns = &qp->throttle.rate_due_ns, now_ns;
-	unsigned mbps = sa_rate_mbps(rate_code);
-
-	if (!mbps || mbps >= rate_nominal_mbps(qp_port(context, qp)->rate))
-		return;
-	now_ns = monotonic_ns();
-	*due_ns = MAX(*due_ns, now_ns - RATE_SLACK_NS) +
-	          (uint64_t)(8 * bytes_on_wire(packet) * NS_PER_US / mbps);
-	if (*due_ns > now_ns)
-		qp->requester.resume_ns = MAX(qp->requester.resume_ns, *due_ns);
+		return 1;
+	decay(&qp->throttle, reaction, monotonic_ns());
+	return congestion_throttle(settings, qp->throttle.index);
 }

@@ -57,6 +57,7 @@ enum {
 	BTH_BYTES = 12,
 	DETH_BYTES = 8,
 	XRCETH_BYTES = 4,
+	VCRC_BYTES = 2,
 	CRC_BYTES = 4, /* The ICRC and Ethernet's own CRC both have this size. */
 };
 

@@ -265,7 +265,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	    !folder_claim(&folder, name, &error))
 		abort();
 	fabric_image(&fabric)->started_ns = client.now_ns;
-	fabric.now_ns = read_time;
+	fabric.read_clock = read_time;
 	client.port = port_index(&fabric, lookup_port(&fabric, "host1", &error) ?: fabric.ports);
 	if (!server_run(&fabric, &folder, &options, &error))
 		abort();

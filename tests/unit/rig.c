@@ -57,7 +57,7 @@ struct rig *rig_start(const char *topology, const char *device)
 	}
 	free(text);
 	time_ns = fabric_image(&rig->fabric)->started_ns = NS_PER_S;
-	rig->fabric.now_ns = read_time;
+	rig->fabric.read_clock = read_time;
 	sim_init(&rig->sim, &rig->fabric);
 	traffic_init(&rig->traffic, &rig->sim.timeline, 1);
 	probe_open(&rig->probe, rig, rig->fabric.ports);

@@ -43,12 +43,12 @@ static struct rig *start_test_bed(void)
 	return rig;
 }
 
-struct sender {
+struct talker {
 	const char *host;
 	unsigned to_rack, to_port;
 };
 
-static void add_random_path(struct rig *rig, struct sender sender, struct random *random)
+static void add_random_path(struct rig *rig, struct talker sender, struct random *random)
 {
 	struct network *network = &rig->traffic.network;
 	struct port *port = rig_port(rig, sender.host);
@@ -88,7 +88,7 @@ static int compare_rates(const void *a, const void *b)
 /* Each sender's Gb/s in every trial, sorted. */
 static double gbps[8][TRIALS];
 
-static void run_trials(const struct sender *senders, unsigned count)
+static void run_trials(const struct talker *senders, unsigned count)
 {
 	struct rig *rig = start_test_bed();
 	struct network *network = &rig->traffic.network;
@@ -111,7 +111,7 @@ static void run_trials(const struct sender *senders, unsigned count)
 static void case_a_the_nearest_sender_wins(void **state)
 {
 	run_trials(
-		(const struct sender[]){
+		(const struct talker[]){
 			{ "H11", 4, 5 }, { "H21", 4, 5 }, { "H31", 4, 5 }, { "H41", 4, 5 } },
 		4);
 	assert_float_equal(gbps[3][TRIALS - 1], 20, 0.01);
@@ -120,7 +120,7 @@ static void case_a_the_nearest_sender_wins(void **state)
 		assert_true(gbps[other][TRIALS - 1] <= gbps[3][0] + 0.01);
 }
 
-static const struct sender case_b[] = {
+static const struct talker case_b[] = {
 	{ "H15", 2, 1 }, { "H11", 4, 5 }, { "H12", 4, 5 }, { "H13", 4, 5 },
 	{ "H14", 4, 5 }, { "H31", 4, 5 }, { "H32", 4, 5 },
 };

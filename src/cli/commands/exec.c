@@ -48,7 +48,8 @@ bool find_machine(const char *fabric, const char *host, struct guest *guest, str
 	if (operation_call(fabric, &host_operation, request, &result, error))
 		return false;
 	*guest = guest_on(fabric, nullptr, json_integer_value(json_array_get(result, 0)),
-	                  json_string_value(json_array_get(result, 1)));
+	                  json_string_value(json_array_get(result, 1)),
+	                  json_string_value(json_array_get(result, 2)));
 	json_decref(result);
 	return true;
 }

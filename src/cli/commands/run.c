@@ -23,9 +23,8 @@ static int run(const struct arguments *arguments)
 		return status;
 	program = child_start();
 	if (!program) {
-		struct guest guest = guest_on(fabric.start.server.name, nullptr,
-		                              host - fabric.start.fabric.hosts,
-		                              host_hostname(&fabric.start.fabric, host));
+		struct guest guest =
+			guest_of(fabric.start.server.name, nullptr, &fabric.start.fabric, host);
 
 		close(fabric.lifeline);
 		_exit(become_program(arguments, &guest));

@@ -80,8 +80,7 @@ static char *remote_command(const struct ssh_arguments *given)
 static int run_on(const char *name, const struct fabric *fabric, const struct host *host,
                   const struct ssh_arguments *given)
 {
-	struct guest guest =
-		guest_on(name, nullptr, host - fabric->hosts, host_hostname(fabric, host));
+	struct guest guest = guest_of(name, nullptr, fabric, host);
 	char *command = remote_command(given);
 	char *words[] = { user_shell(), command ? "-c" : nullptr, command, nullptr };
 	struct error error;

@@ -89,6 +89,18 @@ static void print_trouble(FILE *out, const json_t *status)
 	print_events(out, json_object_get(status, "events"));
 }
 
+static void print_pace(FILE *out, const json_t *status)
+{
+	json_int_t slowdown = json_integer_value(json_object_get(status, "slowdown"));
+	json_int_t advice = json_integer_value(json_object_get(status, "suggested_slowdown"));
+
+	if (slowdown > 1)
+		fprintf(out, "Slowdown   %lld\n", slowdown);
+	if (advice)
+		fprintf(out, "Machine    cannot keep up with the links; try --slowdown %lld\n",
+		        advice);
+}
+
 void print_status(FILE *out, const json_t *status)
 {
 	static const char *const rows[][2] = {
@@ -121,5 +133,6 @@ void print_status(FILE *out, const json_t *status)
 		print_value(out, value);
 		fputc('\n', out);
 	}
+	print_pace(out, status);
 	print_trouble(out, status);
 }

@@ -19,14 +19,22 @@ static bool ask(const struct player *player, const struct operation *operation, 
 	       fail(false, &error);
 }
 
-static bool read_clock(const struct player *player, uint64_t *now_ns, bool *is_paused)
+struct clock_reading {
+	uint64_t now_ns;
+	struct slowdown slowdown; /* It has only its factor. */
+	bool is_paused;
+};
+
+static bool read_clock(const struct player *player, struct clock_reading *reading)
 {
 	json_t *clock;
 
 	if (!ask(player, &clock_operation, json_object(), &clock))
 		return false;
-	*now_ns = json_integer_value(json_object_get(clock, "time_ns"));
-	*is_paused = json_is_true(json_object_get(clock, "paused"));
+	*reading =
+		(struct clock_reading){ json_integer_value(json_object_get(clock, "time_ns")),
+		                        { json_integer_value(json_object_get(clock, "slowdown")) },
+		                        json_is_true(json_object_get(clock, "paused")) };
 	json_decref(clock);
 	return true;
 }
@@ -34,20 +42,21 @@ static bool read_clock(const struct player *player, uint64_t *now_ns, bool *is_p
 /* It waits until `ns` after `since_ns`, which for NO_TIME is now. A paused clock is moved there. */
 static bool wait_until(const struct player *player, uint64_t since_ns, uint64_t ns)
 {
+	struct clock_reading clock;
 	uint64_t now_ns, end_ns;
-	bool is_paused;
 	json_t *result;
 
 	if (player->is_rehearsal)
 		return true;
-	if (!read_clock(player, &now_ns, &is_paused))
+	if (!read_clock(player, &clock))
 		return false;
+	now_ns = clock.now_ns;
 	end_ns = add_saturating(MIN(since_ns, now_ns), ns);
 	if (end_ns <= now_ns)
 		return true;
 	fflush(stdout);
-	if (!is_paused) {
-		sleep_ns(end_ns - now_ns);
+	if (!clock.is_paused) {
+		sleep_ns(slowdown_span(&clock.slowdown, end_ns - now_ns));
 		return true;
 	}
 	if (!ask(player, &clock_advance_operation,
@@ -61,14 +70,14 @@ static bool wait_until(const struct player *player, uint64_t since_ns, uint64_t 
 static void announce(const struct player *player, const struct step *step,
                      const struct variable *variables)
 {
-	uint64_t now_ns, ms;
+	uint64_t ms;
+	struct clock_reading clock;
 	struct words words;
-	bool is_paused;
 	json_t *text;
 
-	if (player->is_quiet || player->is_rehearsal || !read_clock(player, &now_ns, &is_paused))
+	if (player->is_quiet || player->is_rehearsal || !read_clock(player, &clock))
 		return;
-	ms = (now_ns - player->begun_ns) / NS_PER_MS;
+	ms = (clock.now_ns - player->begun_ns) / NS_PER_MS;
 	printf("[%02" PRIu64 ":%02u:%02u.%03u] %s", ms / 3600000, (unsigned)(ms / 60000 % 60),
 	       (unsigned)(ms / 1000 % 60), (unsigned)(ms % 1000),
 	       step->action == ACTION_RUN ? "$ " : "");
@@ -142,16 +151,16 @@ static bool play(struct player *player, const struct step *step, const struct va
 static bool play_inner(struct player *player, const struct step *step,
                        const struct variable *variables)
 {
-	uint64_t now_ns = 0;
+	struct clock_reading clock = {};
 
-	if (!player->is_rehearsal && !read_clock(player, &now_ns, &(bool){ false }))
+	if (!player->is_rehearsal && !read_clock(player, &clock))
 		return false;
 	if (step->action == ACTION_ONE_OF && !player->is_rehearsal)
 		return play(player,
 		            &step->steps.items[random_below(&player->random, step->steps.count)],
-		            variables, now_ns);
+		            variables, clock.now_ns);
 	array_for_each(inner, &step->steps)
-		if (!play(player, inner, variables, now_ns))
+		if (!play(player, inner, variables, clock.now_ns))
 			return false;
 	return true;
 }
@@ -240,13 +249,13 @@ static uint64_t rounds_to_rehearse(const struct step *step)
 static bool play(struct player *player, const struct step *step, const struct variable *variables,
                  uint64_t since_ns)
 {
-	uint64_t rounds = player->is_rehearsal ? rounds_to_rehearse(step) : step->repeat,
-		 first_ns = 0;
+	uint64_t rounds = player->is_rehearsal ? rounds_to_rehearse(step) : step->repeat;
+	struct clock_reading first = {};
 
 	report_from(player->scenario->path, step->line);
 	if (step->at_ns != NO_TIME && !wait_until(player, since_ns, step->at_ns))
 		return false;
-	if (step->every_ns && !read_clock(player, &first_ns, &(bool){ false }))
+	if (step->every_ns && !read_clock(player, &first))
 		return false;
 	for (uint64_t round = 0; round < rounds; round++) {
 		report_from(player->scenario->path, step->line);
@@ -256,7 +265,7 @@ static bool play(struct player *player, const struct step *step, const struct va
 			return false;
 		}
 		if (step->every_ns && round &&
-		    !wait_until(player, first_ns, round * step->every_ns))
+		    !wait_until(player, first.now_ns, round * step->every_ns))
 			return false;
 		if (!pick_and_perform(player, step, 0, variables, round))
 			return false;
@@ -266,9 +275,11 @@ static bool play(struct player *player, const struct step *step, const struct va
 
 bool player_play(struct player *player)
 {
-	bool ok = read_clock(player, &player->begun_ns, &(bool){ false }) &&
-	          play(player, &player->scenario->all, nullptr, player->begun_ns);
+	struct clock_reading clock = {};
+	bool ok = read_clock(player, &clock);
 
+	player->begun_ns = clock.now_ns;
+	ok = ok && play(player, &player->scenario->all, nullptr, player->begun_ns);
 	report_from(nullptr, 0);
 	return ok;
 }

@@ -52,7 +52,8 @@ bool request_is_early(const struct cm_arrival *arrival)
 		return false;
 	request = NEW(struct early_request, 1);
 	*request = (struct early_request){ .timer.expired = arrive_again, .arrival = *arrival };
-	timer_start(service->mads->timers, &request->timer, service->fabric->now_ns() + DELAY_NS);
+	timer_start(service->mads->timers, &request->timer,
+	            fabric_now_ns(service->fabric) + DELAY_NS);
 	DL_APPEND(service->early_requests, request);
 	service->early_count++;
 	return true;

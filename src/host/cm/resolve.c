@@ -129,7 +129,7 @@ static void seek_neighbour(struct timer *timer)
 {
 	struct cm_id *id = container_of(timer, struct cm_id, timer);
 	const struct fabric *fabric = id_fabric(id);
-	uint64_t now_ns = fabric->now_ns();
+	uint64_t now_ns = fabric_now_ns(fabric);
 	struct interface from, to;
 	int failure = -ETIMEDOUT;
 
@@ -158,7 +158,7 @@ static int resolve_ip(struct cm_id *id, uint32_t timeout_ms)
 	    !(cm_address_is_link_local(&id->destination) && id->destination.v6.sin6_scope_id))
 		return -ENETUNREACH;
 	id->stage = STAGE_ADDRESS_QUERY;
-	id->deadline_ns = id_fabric(id)->now_ns() + timeout_ms * NS_PER_MS;
+	id->deadline_ns = fabric_now_ns(id_fabric(id)) + timeout_ms * NS_PER_MS;
 	seek_neighbour(&id->timer);
 	return 0;
 }

@@ -63,7 +63,7 @@ void id_set_timer(struct cm_id *id, void (*expired)(struct timer *timer), uint64
 {
 	id->timer.expired = expired;
 	timer_start(id_service(id)->mads->timers, &id->timer,
-	            id_fabric(id)->now_ns() + from_now_ns);
+	            fabric_now_ns(id_fabric(id)) + from_now_ns);
 }
 
 void id_stop_timer(struct cm_id *id)

@@ -57,7 +57,7 @@ static inline const struct umad_agent *agent_sender(const struct mad_agent *agen
 
 static inline uint64_t service_deadline_ns(const struct mad_service *service, uint64_t from_now_ms)
 {
-	return service->fabric->now_ns() + from_now_ms * NS_PER_MS;
+	return fabric_now_ns(service->fabric) + from_now_ms * NS_PER_MS;
 }
 
 /* Each RMPP segment of `mad` has this size. */

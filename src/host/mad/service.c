@@ -51,7 +51,7 @@ static void hold_back(struct mad_service *service, struct queued_packet *queued,
 	}
 	queued->service = service;
 	queued->delay = (struct timer){ release };
-	timer_start(service->timers, &queued->delay, service->fabric->now_ns() + delay_ns);
+	timer_start(service->timers, &queued->delay, fabric_now_ns(service->fabric) + delay_ns);
 	DL_APPEND(service->late, queued);
 	service->late_count++;
 }

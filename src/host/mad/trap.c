@@ -85,7 +85,7 @@ static void send_pending(struct pending_trap *trap, struct timer *timer)
 	if (can_send(fabric, source->port))
 		transmit(source, &trap->notice, trap->tid);
 	timer_start(source->service->timers, timer,
-	            fabric->now_ns() + MAX(subnet_timeout_ns(source), MIN_REPEAT_NS));
+	            fabric_now_ns(fabric) + MAX(subnet_timeout_ns(source), MIN_REPEAT_NS));
 }
 
 static void repeat(struct timer *timer)
@@ -161,7 +161,7 @@ static void enqueue(struct trap_source *source, const struct notice *notice)
 /* It tells whether a trap may go now, and if so starts the time in which no other may. */
 static bool takes_turn(const struct trap_source *source, uint64_t *quiet_until_ns)
 {
-	uint64_t now_ns = source->service->fabric->now_ns();
+	uint64_t now_ns = fabric_now_ns(source->service->fabric);
 
 	if (now_ns < *quiet_until_ns)
 		return false;

@@ -83,7 +83,7 @@ void sm_info_encode(const struct fabric *fabric, const struct port *sm_port, enu
 	struct sm_info info = {
 		.guid = port_end(fabric, sm_port)->guid,
 		/* To whoever watches a manager, a count that stands still means a hang. */
-		.activity = (fabric->now_ns() - fabric->image->started_ns) / NS_PER_MS,
+		.activity = (fabric_now_ns(fabric) - fabric->image->started_ns) / NS_PER_MS,
 		.state = SM_STATE_MASTER,
 	};
 

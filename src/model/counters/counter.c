@@ -72,8 +72,9 @@ static void add_data(const struct reading *reading, bool received, unsigned sl, 
 	}
 }
 
-static void add_tally(const struct reading *reading, uint32_t index, bool received, unsigned vl)
+static void add_tally(const struct reading *reading, uint32_t first, bool received, unsigned plane)
 {
+	uint32_t index = first + plane * cable_tallies(reading->fabric->size);
 	const struct tally *tally = &reading->fabric->tallies[index];
 	const struct path *path = reading->path;
 	uint64_t usual = load_once(reading->fabric->usual_packets[index]);
@@ -86,18 +87,17 @@ static void add_tally(const struct reading *reading, uint32_t index, bool receiv
 			words += path->hops[i].words;
 		}
 	}
-	add_data(reading, received, 0, vl, words, packets);
+	add_data(reading, received, plane / PLANE_VLS, plane % PLANE_VLS, words, packets);
 }
 
-/* A tally does not tell SLs apart, nor InfiniBand's VLs, so its packets show on the first. */
 static void add_direction(const struct reading *reading, uint32_t index, bool received)
 {
 	const struct fabric *fabric = reading->fabric;
 
 	add_tally(reading, index, received, 0);
-	for (unsigned vl = 1; port_layer(reading->port)->counts_by_vl && vl < TALLY_PLANES; vl++)
-		add_tally(reading, first_tally_of_vl(fabric->size, vl) + index, received,
-		          vl < TALLY_PLANES - 1 ? vl : 15);
+	for (unsigned word = 0; word < TALLY_PLANES / 64; word++)
+		for (uint64_t bits = load_once(fabric->used_planes[word]); bits; bits &= bits - 1)
+			add_tally(reading, index, received, 64 * word + __builtin_ctzll(bits));
 	for_each_in(const struct vl_meter, meter, fabric, fabric->vl_meters[index])
 		add_data(reading, received, meter->sl, meter->vl,
 		         meter_read(&meter->words, reading->now_ns),

@@ -55,6 +55,19 @@ struct path {
 	struct hop hops[PATH_MAX_HOPS];
 };
 
+/* It returns the first tally of a plane, which counters read from then on. */
+static inline uint32_t tallies_of_plane(const struct fabric *fabric, unsigned sl, unsigned vl)
+{
+	unsigned plane = (sl < PLANE_SLS ? sl : 0) * PLANE_VLS + vl % PLANE_VLS;
+	uint64_t bit = UINT64_C(1) << plane % 64;
+
+	if (likely(!plane))
+		return 0;
+	if (!(load_once(fabric->used_planes[plane / 64]) & bit))
+		fabric->used_planes[plane / 64] |= bit;
+	return plane * cable_tallies(fabric->size);
+}
+
 /* Crossings are the packets and words in one direction of a link. Any process may add them. */
 struct crossings {
 	uint32_t tally, packets;
