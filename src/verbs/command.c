@@ -49,6 +49,9 @@ static int run(struct context *context, uint32_t command, const void *request, v
 	if (!fabric_is_served(context->fabric) && !is_release(command))
 		return -EIO;
 	pthread_mutex_lock(&context->lock);
+	/* A command may give a queue pair another address. */
+	if (command != IB_USER_VERBS_CMD_POST_SEND)
+		context->walked.qp = nullptr;
 	result = context->is_started == (command == IB_USER_VERBS_CMD_GET_CONTEXT)
 	                 ? -EINVAL
 	                 : handlers[command].run(context, request, response);

@@ -127,6 +127,13 @@ struct context {
 
 	/* These are for the packet being sent, and too large for a small stack. */
 	struct walk walk;
+	struct walked {
+		const struct qp
+			*qp; /* Unless it is null, the walk is good for more such packets. */
+		uint32_t sequence, length;
+		uint16_t pkey;
+		int8_t extra_bytes;
+	} walked;
 	struct {
 		struct report header;
 		uint8_t payload[FRAME_MAX_PAYLOAD];

@@ -31,7 +31,8 @@ void demand_withdraw(struct context *context, struct qp *qp)
 {
 	if (qp->pace.demand)
 		tell(context, &(struct demand){ .frame.packet.source_qp = qp->number });
-	qp->pace.demand = qp->pace.share = 0;
+	qp->pace.demand = 0;
+	pace_set_share(&qp->pace, 0);
 }
 
 static bool is_behind(const struct usage *usage, double length_ns)
@@ -106,5 +107,5 @@ void demand_take_share(struct context *context, const void *body)
 		context->qp_by_index ? context->qp_by_index[share->qp % LIMIT_QPS] : nullptr;
 
 	if (qp && qp->pace.demand)
-		qp->pace.share = share->bytes_per_s / NS_PER_S;
+		pace_set_share(&qp->pace, share->bytes_per_s / NS_PER_S);
 }

@@ -7,6 +7,8 @@
 #define GRACE_NS 500
 /* A queue pair makes up for no more than this. */
 #define CATCH_UP_NS (50 * NS_PER_MS)
+/* The time of a byte is in nanoseconds, with so many bits of fraction. */
+#define FRACTION_BITS 24
 
 bool pace_holds(struct context *context, uint64_t until_ns)
 {
@@ -34,82 +36,87 @@ static float rate_of(const struct port *port)
 	return (float)(rate_bytes_per_s(port->rate) / NS_PER_S);
 }
 
-static void survey(struct pace *pace, const struct port *port, const struct packet *packet,
-                   const struct walk *walk)
+static uint64_t byte_time_at(float rate)
 {
-	uint32_t sequence = fabric_read_begin(walk->fabric);
+	return (uint64_t)(BIT(FRACTION_BITS) / (double)rate) + 1;
+}
 
-	if (likely(pace->sequence == sequence && pace->dlid == packet->dlid && pace->path_rate))
-		return;
-	pace->sequence = sequence;
-	pace->dlid = packet->dlid;
-	pace->path_rate = pace->port_rate = rate_of(port);
+void pace_set_share(struct pace *pace, float share)
+{
+	pace->share = share;
+	pace->is_surveyed = false;
+}
+
+static void survey(struct pace *pace, const struct port *port, const struct walk *walk)
+{
+	unsigned mbps = sa_rate_mbps(pace->static_rate);
+	float rate;
+
+	pace->own_rate = mbps ? MIN(rate_of(port), (float)mbps / 8000) : rate_of(port);
+	rate = pace->share ? MIN(pace->own_rate, pace->share) : pace->own_rate;
 	for (const struct hop *hop = walk->path.hops; hop < walk->path.hops + walk->path.count;
 	     hop++)
 		if (walk->fabric->ports[hop->port].number)
-			pace->path_rate =
-				MIN(pace->path_rate, rate_of(&walk->fabric->ports[hop->port]));
+			rate = MIN(rate, rate_of(&walk->fabric->ports[hop->port]));
+	pace->byte_time = byte_time_at(rate);
+	pace->port_byte_time = byte_time_at(rate_of(port));
+	pace->is_surveyed = true;
 }
 
-/* The solver's share already allows for congestion control. */
-static float allowed_rate(struct context *context, struct qp *qp, const struct booking *booking,
-                          const struct packet *packet)
+static uint64_t byte_time_of(struct context *context, struct qp *qp, const struct booking *booking,
+                             const struct packet *packet, const struct walk *walk)
 {
+	uint32_t sequence = fabric_read_begin(context->fabric);
 	struct pace *pace = &qp->pace;
-	unsigned mbps = unlikely(booking->static_rate) ? sa_rate_mbps(booking->static_rate) : 0;
-	float rate;
 
-	pace->own_rate = mbps ? MIN(pace->port_rate, (float)mbps / 8000) : pace->port_rate;
-	rate = MIN(pace->own_rate, pace->path_rate);
-	if (pace->share)
-		return MIN(rate, pace->share);
-	if (unlikely(context->fabric->image->has_congestion_control))
-		rate = MIN(rate, pace->port_rate * (float)throttle_share(context, qp, packet->sl));
-	return rate;
+	if (unlikely(!pace->is_surveyed || pace->sequence != sequence ||
+	             pace->dlid != packet->dlid || pace->static_rate != booking->static_rate)) {
+		pace->sequence = sequence;
+		pace->dlid = packet->dlid;
+		pace->static_rate = booking->static_rate;
+		survey(pace, qp_port(context, qp), walk);
+	}
+	/* A share from the solver already allows for congestion control. */
+	if (likely(!context->fabric->image->has_congestion_control) || pace->share)
+		return pace->byte_time;
+	return MAX(pace->byte_time, (uint64_t)((double)pace->port_byte_time /
+	                                       throttle_share(context, qp, packet->sl)));
 }
 
-static uint64_t advance(struct wire_clock *clock, uint64_t floor_ns, float cost_ns)
+static uint64_t advance(struct wire_clock *clock, uint64_t floor_ns, uint64_t time)
 {
-	uint64_t whole_ns = (uint64_t)(clock->owed_ns += cost_ns);
-
-	clock->owed_ns -= (float)whole_ns;
-	return clock->due_ns = MAX(clock->due_ns, floor_ns) + whole_ns;
-}
-
-static unsigned wire_bytes(const struct packet *packet)
-{
-	return link_layer(packet->layer)->word_bytes * packet_counted_words(packet) + VCRC_BYTES;
+	time += clock->fraction;
+	clock->fraction = time & bits_max(FRACTION_BITS);
+	return clock->due_ns = MAX(clock->due_ns, floor_ns) + (time >> FRACTION_BITS);
 }
 
 static void book(struct context *context, struct qp *qp, struct booking *booking,
                  const struct packet *packet, const struct walk *walk)
 {
-	const struct port *port = qp_port(context, qp);
-	struct port_clock *shared = &context->port_clocks[port->number];
-	uint64_t oldest_ns =
-		context->now_ns - MIN(context_real_span(context, CATCH_UP_NS), context->now_ns);
-	uint64_t floor_ns = MIN(MAX(booking->posted_ns, oldest_ns), context->now_ns);
-	float bytes = (float)wire_bytes(packet);
+	struct port_clock *port = &context->port_clocks[qp->settings.port_num];
+	uint64_t byte_time = byte_time_of(context, qp, booking, packet, walk),
+		 now_ns = context->now_ns;
+	uint64_t oldest_ns = now_ns - MIN(context_real_span(context, CATCH_UP_NS), now_ns);
+	uint64_t floor_ns = MIN(MAX(booking->posted_ns, oldest_ns), now_ns), own_ns, port_ns;
 	struct pace *pace = &qp->pace;
-	uint64_t own_ns, shared_ns;
 
-	survey(pace, port, packet, walk);
-	own_ns = advance(&pace->wire, floor_ns, bytes / allowed_rate(context, qp, booking, packet));
+	booking->bytes =
+		link_layer(packet->layer)->word_bytes * packet_counted_words(packet) + VCRC_BYTES;
+	own_ns = advance(&pace->wire, floor_ns, booking->bytes * byte_time);
 	/* A newcomer must not take away the time that others at a busy port have yet to make up. */
-	shared_ns = advance(&shared->wire, floor_ns > shared->asked_ns ? floor_ns : oldest_ns,
-	                    bytes / pace->port_rate);
-	booking->release_ns = MAX(own_ns, shared_ns);
-	shared->asked_ns = context->now_ns;
-	pace->usage.wire_ns +=
-		MAX(booking->release_ns, pace->released_ns) - MAX(pace->released_ns, floor_ns);
-	pace->released_ns = MAX(booking->release_ns, pace->released_ns);
+	port_ns = advance(&port->wire, floor_ns > port->asked_ns ? floor_ns : oldest_ns,
+	                  booking->bytes * pace->port_byte_time);
+	port->asked_ns = now_ns;
+	booking->release_ns = MAX(MAX(own_ns, port_ns), pace->released_ns);
+	pace->usage.wire_ns += booking->release_ns - MAX(pace->released_ns, floor_ns);
+	pace->released_ns = booking->release_ns;
 }
 
 bool pace_admits(struct context *context, struct qp *qp, struct booking *booking,
-                 const struct frame *frame, const struct walk *walk)
+                 const struct packet *packet, const struct walk *walk)
 {
 	if (!booking->release_ns)
-		book(context, qp, booking, &frame->packet, walk);
+		book(context, qp, booking, packet, walk);
 	return !pace_holds(context, booking->release_ns);
 }
 
@@ -126,7 +133,7 @@ void pace_note_sent(struct context *context, struct qp *qp, struct booking *book
 	usage->busy_ns +=
 		context->now_ns - MIN(MAX(usage->last_ns, booking->posted_ns), context->now_ns);
 	usage->last_ns = context->now_ns;
-	usage->bytes += wire_bytes(&frame->packet);
+	usage->bytes += booking->bytes;
 	usage->packets++;
 	if (context->now_ns >= usage->until_ns ||
 	    (!qp->pace.demand && usage->wire_ns >= context_real_span(context, FIRST_LOOK_NS)))

@@ -10,7 +10,7 @@
 /* What has been booked on it has left by this time. */
 struct wire_clock {
 	uint64_t due_ns;
-	float owed_ns; /* A packet takes no whole number of nanoseconds. */
+	uint32_t fraction; /* A packet takes no whole number of nanoseconds. */
 };
 
 struct port_clock {
@@ -22,6 +22,7 @@ struct port_clock {
 struct booking {
 	uint64_t posted_ns;
 	uint64_t release_ns; /* It is 0 until the packet has been booked. */
+	uint16_t bytes;
 	uint8_t static_rate;
 };
 
@@ -42,10 +43,12 @@ struct pace {
 	uint64_t released_ns;
 	float share; /* The server's word, or 0 for no limit. */
 
-	/* These were worked out for this LID, at this sequence number of the image. */
+	/* The rates follow from these, and are worked out again when one changes. */
 	uint32_t sequence, dlid;
-	float port_rate, path_rate;
+	uint8_t static_rate;
+	bool is_surveyed;
 	float own_rate; /* It is the port's rate, or a lower static one. */
+	uint64_t byte_time, port_byte_time;
 
 	struct frame frame; /* It ended the last period. */
 	struct usage usage;
@@ -63,10 +66,11 @@ bool pace_holds(struct context *context, uint64_t until_ns);
 /* It books the packet that has made this walk, unless it has been, and returns whether it may go.
  */
 bool pace_admits(struct context *context, struct qp *qp, struct booking *booking,
-                 const struct frame *frame, const struct walk *walk);
+                 const struct packet *packet, const struct walk *walk);
 /* The booked packet has left. */
 void pace_note_sent(struct context *context, struct qp *qp, struct booking *booking,
                     const struct frame *frame);
+void pace_set_share(struct pace *pace, float share);
 /* It returns the time that the adapters and switches of a walk take. */
 uint32_t walk_latency_ns(const struct walk *walk);
 

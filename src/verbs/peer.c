@@ -117,21 +117,42 @@ bool peer_is_behind(struct context *context, const struct qp *qp)
 	return peer && (int32_t)(qp->last_position - peer->pipe->ring.tail) > 0;
 }
 
-static bool travel(struct context *context, const struct port *port, const struct packet *packet,
-                   struct walk *walk)
+/* The packets of a message are alike, and take the same walk unless the image has changed. */
+static bool repeats_walk(const struct context *context, const struct qp *qp,
+                         const struct packet *packet)
 {
+	const struct walked *last = &context->walked;
+
+	return last->qp == qp && last->length == packet->length && last->pkey == packet->pkey &&
+	       last->extra_bytes == packet->extra_bytes &&
+	       last->sequence == fabric_read_begin(context->fabric);
+}
+
+static bool travel(struct context *context, const struct qp *qp, const struct packet *packet)
+{
+	const struct port *port = qp_port(context, qp);
 	enum read_outcome outcome = READ_AGAIN;
+	struct walk *walk = &context->walk;
+	uint32_t sequence = 0;
 	bool arrived;
 
+	if (repeats_walk(context, qp, packet))
+		return true;
+	context->walked.qp = nullptr;
 	for_each_reading(context->fabric, outcome) {
+		sequence = fabric_read_begin(context->fabric);
 		walk_start(walk, context->fabric, port);
 		walk->chance = &context->random;
 		arrived = walk_routed(walk, packet) && walk_receive(walk, packet);
 	}
-	if (outcome == READ_VALID)
-		return arrived;
-	walk_start(walk, context->fabric, port);
-	return walk_drop(walk, port, DROP_UNANSWERED);
+	if (outcome != READ_VALID) {
+		walk_start(walk, context->fabric, port);
+		return walk_drop(walk, port, DROP_UNANSWERED);
+	}
+	if (arrived && !walk->met_loss && qp->transport != TRANSPORT_UD && packet->length)
+		context->walked = (struct walked){ qp, sequence, packet->length, packet->pkey,
+			                           packet->extra_bytes };
+	return arrived;
 }
 
 /* It returns null if there is no room, and the receiver then rings when there is. */
@@ -243,8 +264,9 @@ static bool relay(struct context *context, struct qp *qp, const struct frame *fr
 {
 	const struct port *port = qp_port(context, qp);
 
+	context->walked.qp = nullptr;
 	walk_start(&context->walk, context->fabric, port);
-	if (!pace_admits(context, qp, booking, frame, &context->walk))
+	if (!pace_admits(context, qp, booking, &frame->packet, &context->walk))
 		return false;
 	send_report(context,
 	            (struct report){ *frame, port_index(context->fabric, port), REPORT_RELAY },
@@ -276,8 +298,8 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 	frame_measure(frame);
 	if (frame_is_relayed(frame))
 		return relay(context, qp, frame, span, booking);
-	arrived = travel(context, port, packet, walk);
-	if (booking && !pace_admits(context, qp, booking, frame, walk))
+	arrived = travel(context, qp, packet);
+	if (booking && !pace_admits(context, qp, booking, packet, walk))
 		return false;
 	if (unlikely(fabric->image->has_congestion_control))
 		marker = throttle_mark(context, &walk->path, frame);
@@ -319,6 +341,7 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 		hand_over(context, peer, record, frame, span);
 		qp->last_position = peer->staged.head;
 	} else {
+		context->walked.qp = nullptr;
 		path_commit(fabric, &walk->path);
 	}
 	if (booking)
