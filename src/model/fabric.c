@@ -28,7 +28,7 @@ static_assert(TALLY_PLANES <= 8 * CACHE_LINE, "the bits of the planes are one li
 	 sizeof(struct end_port) << 12 | sizeof(struct image))
 
 struct extents {
-	size_t nodes, ports, end_ports, hosts, vl_meters, arena, end;
+	size_t nodes, ports, end_ports, hosts, vl_meters, open_rates, arena, end;
 };
 
 static struct extents image_extents(struct fabric_size size)
@@ -39,7 +39,8 @@ static struct extents image_extents(struct fabric_size size)
 	at.end_ports = at.ports + size.ports * sizeof(struct port);
 	at.hosts = at.end_ports + size.end_ports * sizeof(struct end_port);
 	at.vl_meters = at.hosts + size.hosts * sizeof(struct host);
-	at.arena = ROUND_UP(at.vl_meters + cable_tallies(size) * sizeof(table_ref), CACHE_LINE);
+	at.open_rates = at.vl_meters + cable_tallies(size) * sizeof(table_ref);
+	at.arena = ROUND_UP(at.open_rates + cable_tallies(size) * sizeof(float), CACHE_LINE);
 	at.end = at.arena + ARENA_UNIT + size.arena_bytes;
 	return at;
 }
@@ -64,6 +65,7 @@ static void fabric_view(struct fabric *fabric, void *image, void *tallies)
 		.end_ports = (struct end_port *)(base + at.end_ports),
 		.hosts = (struct host *)(base + at.hosts),
 		.vl_meters = (_Atomic table_ref *)(base + at.vl_meters),
+		.open_rates = (_Atomic float *)(base + at.open_rates),
 		.arena = base + at.arena,
 		.used_planes = tallies,
 		.tallies = first,

@@ -182,6 +182,7 @@ struct image {
 	bool has_rates;                 /* Some counter runs with the clock. */
 	bool has_congestion_control;    /* Some node has had a congestion setting. */
 	bool has_verbs;                 /* Some adapter may have tallies of its own. */
+	bool has_open_rates;            /* Some link has one. */
 	bool has_node_faults;           /* Some node has had a fault. */
 	bool has_moved_ports;           /* Some socket has had another port than it asked for. */
 	bool is_captured;               /* During a capture the writer must see every packet. */
@@ -232,6 +233,9 @@ struct fabric {
 	const struct end_port *end_ports;
 	const struct host *hosts;
 	const _Atomic table_ref *vl_meters; /* Each tally has a list of what flows have sent. */
+	/* Each has a guess at a new sender's share of its link in bytes a second, or 0 if it is
+	 * idle. */
+	const _Atomic float *open_rates;
 	const uint8_t *arena;
 	struct tally *tallies;
 	_Atomic uint64_t *usual_packets; /* These are indexed by tally too. */

@@ -29,3 +29,16 @@ bool vls_are_alike(const struct fabric *fabric, const struct port *a, const stru
 			return false;
 	return true;
 }
+
+bool port_serves_vl(const struct fabric *fabric, const struct port *port, unsigned vl)
+{
+	const struct vl_arbitration *tables = vl_arbitration(fabric, port);
+
+	if (!port->vl_arbitration || port->operational_vls == VL_0)
+		return true;
+	for (unsigned i = 0; i < VL_ARBITRATION_MAX_ENTRIES; i++)
+		if ((tables->high[i].vl == vl && tables->high[i].weight) ||
+		    (tables->low[i].vl == vl && tables->low[i].weight))
+			return true;
+	return false;
+}

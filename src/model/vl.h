@@ -77,3 +77,5 @@ static inline enum counter notification_counter(const struct fabric *fabric,
 
 /* It tells whether two adapters on one switch put each SL on the same VLs, also in the switch. */
 bool vls_are_alike(const struct fabric *fabric, const struct port *a, const struct port *b);
+/* It tells whether the VL has any weight in the port's arbitration. */
+bool port_serves_vl(const struct fabric *fabric, const struct port *port, unsigned vl);

@@ -11,6 +11,7 @@
 #include "base/shared.h"
 #include "ipc/pipe.h"
 #include "server/verbs_demand.h"
+#include "traffic/open_rates.h"
 
 #define MESSAGES_PER_TURN 1024
 
@@ -209,7 +210,10 @@ static void start_serving(struct server *server)
 	server->verbs_at = NEW(struct adapter_clients, server->fabric->size.nodes);
 	server->verbs_observer.notify = notify;
 	fabric_observe(server->fabric, &server->verbs_observer);
+	fabric_write_begin(server->fabric);
 	fabric_image(server->fabric)->has_verbs = true;
+	open_rates_publish(&server->emulator.traffic.network);
+	fabric_write_end(server->fabric);
 }
 
 void verbs_client_open(struct connection *connection)

@@ -14,7 +14,7 @@ struct qp_sender {
 	struct sender sender;
 	struct verbs_client *client;
 	uint32_t qp;
-	float told; /* It is negative until the context has been told a share. */
+	float told; /* It is 0 until the context has been told a share. */
 	struct timer silence;
 	UT_hash_handle hh;
 };
@@ -27,10 +27,9 @@ static struct emulator *emulator_of(const struct verbs_client *client)
 static void tell_share(struct sender *sender, double bytes_per_s)
 {
 	struct qp_sender *own = container_of(sender, struct qp_sender, sender);
-	struct share share = { own->qp,
-		               isinf(bytes_per_s) ? 0 : (float)MAX(bytes_per_s, LEAST_SHARE) };
+	struct share share = { own->qp, (float)MAX(bytes_per_s, LEAST_SHARE) };
 
-	if (fabsf(share.bytes_per_s - own->told) > SAME_SHARE * share.bytes_per_s &&
+	if (fabsf(share.bytes_per_s - own->told) > SAME_SHARE * MIN(share.bytes_per_s, own->told) &&
 	    !message_send(own->client->connection->fd,
 	                  &(struct message){ CALL_SHARE, 0, &share, sizeof(share) }))
 		own->told = share.bytes_per_s;
@@ -53,7 +52,7 @@ static struct qp_sender *begin(struct verbs_client *client, uint32_t qp)
 {
 	struct qp_sender *own = NEW(struct qp_sender, 1);
 
-	*own = (struct qp_sender){ { .take_share = tell_share }, client, qp, -1, { on_silence } };
+	*own = (struct qp_sender){ { .take_share = tell_share }, client, qp, 0, { on_silence } };
 	HASH_ADD(hh, client->senders, qp, sizeof(own->qp), own);
 	return own;
 }

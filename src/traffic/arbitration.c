@@ -23,14 +23,6 @@ static double packets_a_round(const struct vl_weight *table, unsigned vl, unsign
 	return packets;
 }
 
-bool arbitration_serves(const struct fabric *fabric, const struct port *port, unsigned vl)
-{
-	const struct vl_arbitration *tables = vl_arbitration(fabric, port);
-
-	return !port->vl_arbitration || port->operational_vls == VL_0 ||
-	       packets_a_round(tables->high, vl, 1) + packets_a_round(tables->low, vl, 1) > 0;
-}
-
 struct claim {
 	double high, low; /* These count packets in a round of each table. */
 	double weight, wants;

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "traffic/arbitration.h"
+#include "model/vl.h"
 #include "traffic/build.h"
 
 void network_clear(struct network *network)
@@ -43,7 +43,7 @@ uint32_t network_queue(struct network *network, const struct port *port, unsigne
 		.sibling = *first,
 		.inputs = NONE,
 		.vl = vl,
-		.has_weight = arbitration_serves(network->fabric, port, vl),
+		.has_weight = port_serves_vl(network->fabric, port, vl),
 		.is_shared = *first != NONE,
 		.line = rate_bytes_per_s(port->rate),
 	};
@@ -76,6 +76,7 @@ void network_leg(struct network *network, uint32_t from, uint32_t to, double wei
 	struct egress_queue *queue = &network->queues.items[to];
 	struct turn *turn = find_turn(network, queue, from);
 
+	queue->streams += (float)weight;
 	if (turn && turn->last_leg >= network_last(network)->first_leg) {
 		network->legs.items[turn->last_leg].weight += weight;
 		return;

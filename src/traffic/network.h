@@ -25,6 +25,7 @@ struct egress_queue {
 	double allowance; /* The queue may send this much, given what lies ahead. */
 	double level;     /* One input may send at most this much. */
 	double load, headroom;
+	float streams; /* So many cross it, each counted by the share of its rate that does. */
 };
 
 struct turn {
@@ -122,6 +123,17 @@ static inline struct egress_queue *egress_at(const struct network *network, uint
 static inline struct egress_queue *leg_queue(const struct network *network, const struct leg *leg)
 {
 	return &network->queues.items[network->turns.items[leg->turn].to];
+}
+
+/* It guesses what a sender could have of the queue's link, beyond what is left of that. */
+static inline double egress_equal_share(const struct network *network,
+                                        const struct egress_queue *queue, unsigned newcomers)
+{
+	double streams = newcomers;
+
+	for_each_sibling(other, network, queue)
+		streams += other->streams;
+	return queue->line / MAX(streams, 1);
 }
 
 /* It sums the loads of all VLs of the queue's port. */

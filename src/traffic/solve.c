@@ -168,11 +168,21 @@ static double target_of(const struct network *network, const struct stream *stre
 	return bound(network, stream, stream->demand);
 }
 
+/* A guess that is too low does no harm: its sender soon asks for all that it can get. */
 double stream_ceiling(const struct network *network, const struct stream *stream)
 {
+	double ceiling = bound(network, stream, INFINITY);
+
 	if (stream->rate < AT_BOUND * stream->flow->settings.bytes_per_s)
 		return stream->rate;
-	return MAX(stream->rate, bound(network, stream, INFINITY));
+	for_each_leg(leg, network, stream, stream->leg_count) {
+		const struct egress_queue *queue = leg_queue(network, leg);
+		double left = queue->line - egress_link_load(network, queue);
+
+		ceiling = MIN(ceiling,
+		              MAX(stream->rate + left, egress_equal_share(network, queue, 0)));
+	}
+	return MAX(stream->rate, ceiling);
 }
 
 /* It returns the largest relative change. */

@@ -4,6 +4,7 @@
 
 #include "net/walk.h"
 #include "traffic/account.h"
+#include "traffic/open_rates.h"
 #include "traffic/solve.h"
 
 /* Among many flows, those nearly done end together, so that each need not cost a solution. */
@@ -102,6 +103,8 @@ static void solve_again(struct timer *timer)
 
 	fabric_write_begin(fabric);
 	account_rates(&traffic->network, now_ns);
+	if (fabric->image->has_verbs)
+		open_rates_publish(&traffic->network);
 	traffic->has_noise = traffic->has_noise && account_noise(fabric, now_ns);
 	fabric_write_end(fabric);
 	array_for_each(flow, &traffic->flows) {

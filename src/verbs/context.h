@@ -116,7 +116,7 @@ struct context {
 	uint64_t deadline_ns;            /* No QP has an earlier deadline. */
 
 	uint64_t now_ns; /* It is the latest reading of the clock. */
-	struct port_clock port_clocks[NODE_MAX_PORTS + 1];
+	struct link_clock port_clocks[NODE_MAX_PORTS + 1], slow_link_clocks[SLOW_LINK_CLOCKS];
 
 	/* This thread works while the program does not poll. */
 	pthread_t thread;

@@ -1,5 +1,7 @@
 #include "verbs/pace.h"
 
+#include <math.h>
+
 #include "verbs/qp.h"
 #include "wire/sa.h"
 
@@ -49,17 +51,29 @@ void pace_set_share(struct pace *pace, float share)
 
 static void survey(struct pace *pace, const struct port *port, const struct walk *walk)
 {
+	const struct fabric *fabric = walk->fabric;
 	unsigned mbps = sa_rate_mbps(pace->static_rate);
-	float rate;
+	float slowest = rate_of(port), share = pace->share ?: INFINITY;
 
-	pace->own_rate = mbps ? MIN(rate_of(port), (float)mbps / 8000) : rate_of(port);
-	rate = pace->share ? MIN(pace->own_rate, pace->share) : pace->own_rate;
+	pace->own_rate = mbps ? MIN(slowest, (float)mbps / 8000) : slowest;
+	pace->port_byte_time = byte_time_at(slowest);
+	pace->slow_port = NONE;
 	for (const struct hop *hop = walk->path.hops; hop < walk->path.hops + walk->path.count;
-	     hop++)
-		if (walk->fabric->ports[hop->port].number)
-			rate = MIN(rate, rate_of(&walk->fabric->ports[hop->port]));
-	pace->byte_time = byte_time_at(rate);
-	pace->port_byte_time = byte_time_at(rate_of(port));
+	     hop++) {
+		const struct port *out = &fabric->ports[hop->port];
+		float open = fabric->image->has_open_rates
+		                     ? load_once(fabric->open_rates[out->tally])
+		                     : 0;
+
+		if (out->number && rate_of(out) < slowest) {
+			slowest = rate_of(out);
+			pace->slow_port = hop->port;
+		}
+		if (open && !pace->share)
+			share = MIN(share, open / NS_PER_S);
+	}
+	pace->slow_byte_time = byte_time_at(slowest);
+	pace->byte_time = byte_time_at(MIN(MIN(pace->own_rate, slowest), share));
 	pace->is_surveyed = true;
 }
 
@@ -90,25 +104,51 @@ static uint64_t advance(struct wire_clock *clock, uint64_t floor_ns, uint64_t ti
 	return clock->due_ns = MAX(clock->due_ns, floor_ns) + (time >> FRACTION_BITS);
 }
 
+/* A packet may be booked from the first of these times on, and none before the second. */
+struct floors {
+	uint64_t own_ns, oldest_ns;
+};
+
+/* A newcomer must not take away the time that others on a busy link have yet to make up. */
+static uint64_t book_link(const struct context *context, struct link_clock *link,
+                          struct floors floors, uint64_t time)
+{
+	uint64_t floor_ns = floors.own_ns > link->asked_ns ? floors.own_ns : floors.oldest_ns;
+
+	link->asked_ns = context->now_ns;
+	return advance(&link->wire, floor_ns, time);
+}
+
+static struct link_clock *slow_link_clock(struct context *context, uint32_t port)
+{
+	struct link_clock *link = &context->slow_link_clocks[port % SLOW_LINK_CLOCKS];
+
+	if (link->port != port)
+		*link = (struct link_clock){ .port = port };
+	return link;
+}
+
 static void book(struct context *context, struct qp *qp, struct booking *booking,
                  const struct packet *packet, const struct walk *walk)
 {
-	struct port_clock *port = &context->port_clocks[qp->settings.port_num];
 	uint64_t byte_time = byte_time_of(context, qp, booking, packet, walk),
 		 now_ns = context->now_ns;
-	uint64_t oldest_ns = now_ns - MIN(context_real_span(context, CATCH_UP_NS), now_ns);
-	uint64_t floor_ns = MIN(MAX(booking->posted_ns, oldest_ns), now_ns), own_ns, port_ns;
+	uint64_t oldest_ns = now_ns - MIN(context_real_span(context, CATCH_UP_NS), now_ns), own_ns,
+		 link_ns;
+	struct floors floors = { MIN(MAX(booking->posted_ns, oldest_ns), now_ns), oldest_ns };
 	struct pace *pace = &qp->pace;
 
 	booking->bytes =
 		link_layer(packet->layer)->word_bytes * packet_counted_words(packet) + VCRC_BYTES;
-	own_ns = advance(&pace->wire, floor_ns, booking->bytes * byte_time);
-	/* A newcomer must not take away the time that others at a busy port have yet to make up. */
-	port_ns = advance(&port->wire, floor_ns > port->asked_ns ? floor_ns : oldest_ns,
-	                  booking->bytes * pace->port_byte_time);
-	port->asked_ns = now_ns;
-	booking->release_ns = MAX(MAX(own_ns, port_ns), pace->released_ns);
-	pace->usage.wire_ns += booking->release_ns - MAX(pace->released_ns, floor_ns);
+	own_ns = advance(&pace->wire, floors.own_ns, booking->bytes * byte_time);
+	link_ns = book_link(context, &context->port_clocks[qp->settings.port_num], floors,
+	                    booking->bytes * pace->port_byte_time);
+	own_ns = MAX(own_ns, link_ns);
+	if (unlikely(pace->slow_port != NONE))
+		link_ns = book_link(context, slow_link_clock(context, pace->slow_port), floors,
+		                    booking->bytes * pace->slow_byte_time);
+	booking->release_ns = MAX(MAX(own_ns, link_ns), pace->released_ns);
+	pace->usage.wire_ns += booking->release_ns - MAX(pace->released_ns, floors.own_ns);
 	pace->released_ns = booking->release_ns;
 }
 

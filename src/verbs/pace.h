@@ -1,7 +1,8 @@
 /*
- * A queue pair's packets take the time that their path would. Its own clock runs at its share, and
- * its port's at the link's rate. Both may lag, and catch up, but never start before a request was
- * posted. So a late thread loses nothing, and nothing is ever faster than the link.
+ * A queue pair's packets take the time that their path would. Its own clock runs at its share.
+ * Those of its port and of its slowest link run at their rates, for all queue pairs of the context.
+ * Each may lag and catch up, but never starts before a request was posted. So a thread that is late
+ * loses nothing, and is still no faster than the link.
  */
 #pragma once
 
@@ -13,8 +14,11 @@ struct wire_clock {
 	uint32_t fraction; /* A packet takes no whole number of nanoseconds. */
 };
 
-struct port_clock {
+#define SLOW_LINK_CLOCKS 61 /* Links share them by a hash of the sending port. */
+
+struct link_clock {
 	struct wire_clock wire;
+	uint32_t port;
 	uint64_t asked_ns;
 };
 
@@ -41,14 +45,15 @@ struct usage {
 struct pace {
 	struct wire_clock wire;
 	uint64_t released_ns;
-	float share; /* The server's word, or 0 for no limit. */
+	float share; /* It may be infinite, and is 0 until the server has told one. */
 
 	/* The rates follow from these, and are worked out again when one changes. */
 	uint32_t sequence, dlid;
 	uint8_t static_rate;
 	bool is_surveyed;
-	float own_rate; /* It is the port's rate, or a lower static one. */
-	uint64_t byte_time, port_byte_time;
+	float own_rate;     /* It is the port's rate, or a lower static one. */
+	uint32_t slow_port; /* It is NONE unless a link is slower than the port's own. */
+	uint64_t byte_time, port_byte_time, slow_byte_time;
 
 	struct frame frame; /* It ended the last period. */
 	struct usage usage;

@@ -128,6 +128,23 @@ static bool repeats_walk(const struct context *context, const struct qp *qp,
 	       last->sequence == fabric_read_begin(context->fabric);
 }
 
+/* A packet waits in vain on a VL that has no weight, as a flow's does. */
+static bool is_served(struct walk *walk)
+{
+	for (const struct hop *hop = walk->path.hops; hop < walk->path.hops + walk->path.count;
+	     hop++) {
+		const struct port *out = &walk->fabric->ports[hop->port];
+
+		if (unlikely(out->vl_arbitration) && out->number &&
+		    !port_serves_vl(walk->fabric, out, hop->vl)) {
+			walk->vl = hop->vl;
+			walk->path.count = hop - walk->path.hops;
+			return walk_drop(walk, out, DROP_NO_WEIGHT);
+		}
+	}
+	return true;
+}
+
 static bool travel(struct context *context, const struct qp *qp, const struct packet *packet)
 {
 	const struct port *port = qp_port(context, qp);
@@ -143,7 +160,8 @@ static bool travel(struct context *context, const struct qp *qp, const struct pa
 		sequence = fabric_read_begin(context->fabric);
 		walk_start(walk, context->fabric, port);
 		walk->chance = &context->random;
-		arrived = walk_routed(walk, packet) && walk_receive(walk, packet);
+		arrived =
+			walk_routed(walk, packet) && is_served(walk) && walk_receive(walk, packet);
 	}
 	if (outcome != READ_VALID) {
 		walk_start(walk, context->fabric, port);

@@ -129,7 +129,7 @@ struct demand {
 
 struct share {
 	uint32_t qp;
-	float bytes_per_s; /* It is 0 if only the links limit the queue pair. */
+	float bytes_per_s; /* It is infinite for packets that cross no link. */
 };
 
 /* This names the context that a pipe should lead to. */
