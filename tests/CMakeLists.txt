@@ -68,6 +68,7 @@ foreach(library MPICH OPENMPI)
   add_executable(${name} programs/sums.c)
   target_link_libraries(${name} PRIVATE PkgConfig::${library})
 endforeach()
+add_executable(waits programs/waits.c)
 add_executable(shed programs/shed.c)
 add_executable(sandbox programs/sandbox.c)
 target_link_libraries(sandbox PRIVATE seccomp)
@@ -78,7 +79,7 @@ foreach(name walk static_walk)
   target_link_libraries(${name} PRIVATE walker uring)
 endforeach()
 target_link_options(static_walk PRIVATE -static)
-set_target_properties(cm_paths sums.mpich sums.openmpi shed sandbox walk static_walk
+set_target_properties(cm_paths sums.mpich sums.openmpi waits shed sandbox walk static_walk
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
 
 # One is static, and the other has libc beside it.

@@ -69,6 +69,11 @@ static size_t make_body(unsigned call, unsigned choice, void *body)
 	if (call == CALL_CM_COMMAND)
 		return START(struct cm_command, { choice % 32, .out = choice },
 		             .create_id.ps = RDMA_PS_TCP);
+	if (call == CALL_DEMAND) {
+		packet.source_qp = (1 + choice % 2) << QP_INDEX_BITS | choice / 64;
+		return START(struct demand, frame_of_mad(&packet), 1, choice % 4 * 1e10F,
+		             choice % 3);
+	}
 	if (call == CALL_CENSUS)
 		return START(struct census, .offset = choice, .count = choice) + 1024;
 	if (call == CALL_CONNECT)
@@ -163,7 +168,7 @@ static void take_step(const struct server *server, struct input *input)
 	else if (action < 6)
 		call(UMAD, CALL_REGISTER + input_take(input, 1) % 6, choice, input);
 	else if (action < 9)
-		call(VERBS, CALL_JOIN + input_take(input, 1) % 4, choice, input);
+		call(VERBS, CALL_JOIN + input_take(input, 1) % 5, choice, input);
 	else if (action == 9)
 		call(CM, CALL_CM_COMMAND, choice, input);
 	else if (action == 10)
