@@ -3,9 +3,9 @@
 # its neighbours. It would run as it is on a real cluster. Usage: pairwise-bandwidth.sh HOST...
 set -eu
 
-# It prints the Gb/s from one host to another, on one adapter of each.
+# It prints the Gb/s at which one host reads from another, on one adapter of each.
 measure() {
-	command="ib_write_bw -F --report_gbits -n 1000 -d $3"
+	command="ib_read_bw -F --report_gbits -n 1000 -d $3"
 	ssh -n "$2" "$command" >/dev/null 2>&1 &
 	tries=0
 	until report=$(ssh -n "$1" "$command $2" 2>&1); do
@@ -26,7 +26,7 @@ results=$(for host; do
 done)
 
 echo "$results" | sort | awk '
-	{ printf "%s: %s to %s, %s Gb/s\n", $1, $2, $3, $4; rows[NR] = $0; if ($4 > best) best = $4 }
+	{ printf "%s: %s from %s, %s Gb/s\n", $1, $2, $3, $4; rows[NR] = $0; if ($4 > best) best = $4 }
 	END {
 		for (row in rows) {
 			split(rows[row], word)

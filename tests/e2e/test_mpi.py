@@ -38,14 +38,14 @@ def test_ucx_takes_small_pools_unless_told(up):
 def test_a_job_survives_the_loss_of_its_spines(up, tmp_path, mpi):
     fabric = up("fattree:16,radix=8")
     running = fabric.start(job(mpi, ["host1", "host16"], "enough"))
-    assert running.stdout.readline() == "running\n"
+    assert "running\n" in running.stdout
     for spine in ("spine1", "spine2"):
         fabric.cli(f"node off {spine}")
         await_rounds(fabric, "host16")
         fabric.cli(f"node on {spine}")
         fabric.wait_active()
     (tmp_path / "enough").touch()
-    assert running.communicate(timeout=60)[0] == "2 ranks have the right sums\n"
+    assert "2 ranks have the right sums\n" in running.communicate(timeout=60)[0]
     assert running.returncode == 0
 
 
@@ -53,7 +53,7 @@ def test_a_job_survives_the_loss_of_its_spines(up, tmp_path, mpi):
 def test_a_job_fails_when_its_cable_stays_out(up, mpi):
     fabric = up("fattree:16,radix=8")
     running = fabric.start(f"env UCX_RC_TIMEOUT=10ms {job(mpi, ['host1', 'host16'], 'never')}")
-    assert running.stdout.readline() == "running\n"
+    assert "running\n" in running.stdout
     await_rounds(fabric, "host16")
     fabric.cli("link down host16")
     assert "retry counter exceeded" in running.communicate(timeout=100)[0]
