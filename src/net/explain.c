@@ -27,8 +27,7 @@ char *path_obstacle(const struct fabric *fabric, const struct port *from, const 
 {
 	struct walk walk;
 
-	/* A manager takes the routes to a port away soon after its link, which is the real cause.
-	 */
+	/* A port loses its routes soon after its link, which is the real cause. */
 	if (from->state == PORT_ACTIVE && to->state != PORT_ACTIVE)
 		walk.drop =
 			(struct drop){ to->state == PORT_DOWN ? DROP_LINK_DOWN : DROP_NOT_ACTIVE,

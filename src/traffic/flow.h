@@ -27,8 +27,7 @@ struct flow {
 	uint32_t *members;
 	uint32_t senders;
 	struct flow_settings settings;
-	/* A program's flow has its packet. It counts for itself, and its rate includes the headers.
-	 */
+	/* Only a program's flow has one. It counts for itself, and its rate includes headers. */
 	const struct packet *packet;
 
 	uint64_t started_ns, due_ns;

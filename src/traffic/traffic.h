@@ -39,8 +39,7 @@ bool traffic_start(struct traffic *traffic, const struct flow *flows, size_t cou
 /* It removes the flows with these ids, and returns how many there were. */
 size_t traffic_stop(struct traffic *traffic, uint64_t first_id, uint64_t last_id);
 
-/* It adds a sender or changes it. The sender would like to send packets like the frame's so fast.
- */
+/* It adds or changes a sender, which would like to send such frames so fast. */
 void traffic_set_sender(struct traffic *traffic, struct sender *sender, const struct port *from,
                         const struct frame *frame, double bytes_per_s);
 void traffic_remove_sender(struct traffic *traffic, struct sender *sender);

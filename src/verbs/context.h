@@ -165,8 +165,7 @@ void *object_new(struct context *context, enum object_kind kind, size_t size, st
 /* It returns 0, -EINVAL for null, or -EBUSY if the object has users. */
 int object_destroy(struct context *context, struct object *object);
 
-/* It maps a new stretch of zeros in the context's file. It returns null, with errno set, or that.
- */
+/* It maps a new stretch of zeros in the context's file, or returns null with errno set. */
 void *context_map(struct context *context, size_t bytes, uint64_t *offset);
 
 static inline struct resource *object_resource(const struct context *context,

@@ -165,8 +165,7 @@ void pace_note_sent(struct context *context, struct qp *qp, struct booking *book
 {
 	struct usage *usage = &qp->pace.usage;
 
-	/* A queue pair that is slower than its link looks at the clock only once in each message.
-	 */
+	/* One that is slower than its link looks at the clock only once in each message. */
 	if ((frame->kind & FRAME_ONLY) == FRAME_LAST)
 		context_read_clock(context);
 	booking->release_ns = 0;

@@ -68,8 +68,7 @@ struct qp;
 
 /* It tells whether that time is yet to come, and then makes sure that the engine runs at it. */
 bool pace_holds(struct context *context, uint64_t until_ns);
-/* It books the packet that has made this walk, unless it has been, and returns whether it may go.
- */
+/* It books the packet of this walk, unless it has been booked, and returns whether it may go. */
 bool pace_admits(struct context *context, struct qp *qp, struct booking *booking,
                  const struct packet *packet, const struct walk *walk);
 /* The booked packet has left. */

@@ -126,7 +126,8 @@ def test_status_suggests_a_slowdown(up):
     assert fabric.json("status")["suggested_slowdown"] is None
     keep_sending(fabric)
     assert eventually(lambda: fabric.json("status")["suggested_slowdown"], 60) > 2
-    assert re.search(r"cannot keep up .* --slowdown \d+\nProblems   none", fabric.cli("status").stdout)
+    assert re.search(r"cannot keep up .* --slowdown \d+\nProblems   none",
+                     fabric.cli("status").stdout)
 
 
 def test_each_switch_adds_latency_under_a_slowdown(up):

@@ -75,8 +75,7 @@ void id_describe_addresses(const struct cm_id *id, bool as_gids,
 {
 	if (id->port) {
 		ADAPTER_OF(id, addresses);
-		/* Linux reads the key from IPoIB's broadcast address, and finds none in Ethernet's.
-		 */
+		/* Linux reads the key from IPoIB's broadcast address; Ethernet's has none. */
 		if (port_layer(id->port)->has_manager || !id->has_interface)
 			addresses->pkey = htobe16(id->path.pkey);
 	}

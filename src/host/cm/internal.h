@@ -187,8 +187,7 @@ void cm_take(struct mad_taker *taker, const struct port *port, const struct ib_u
              const uint8_t *mad);
 /* It answers with no id of its own. */
 void arrival_answer(const struct cm_arrival *arrival, struct cm_message answer);
-/* It refuses a REQ or a REP from a queue pair that is connected already, and ends that connection.
- */
+/* It refuses a REQ or REP from a queue pair that has a connection, and ends that one. */
 bool arrival_is_stale(const struct cm_arrival *arrival);
 /* It returns the event for a message, which leaves out the first `skipped` bytes of the data. */
 struct rdma_ucm_event_resp message_event(const struct cm_message *message, enum cm_event_type type,

@@ -79,8 +79,7 @@ static inline uint32_t interface_broadcast(const struct interface *interface)
 
 /* It returns 0 if the network has no room for the host. */
 uint32_t host_address(const struct fabric *fabric, const struct host *host);
-/* As on many clusters, a host's name with this suffix stands for the interface of its first port.
- */
+/* As on many clusters, a host's name with this suffix is that of its first port's interface. */
 #define PORT_NAME_SUFFIX "-ib"
 uint32_t host_port_address(const struct fabric *fabric, const struct host *host);
 /* It takes either kind of name, and returns null for one that is not the fabric's. */
