@@ -1,12 +1,16 @@
 """Programs on links that take time. A busy machine can only make them slower."""
+import json
 import re
 import signal
+import time
 
+import pyverbs.enums as e
 import pytest
 from pytest import approx
 
 from harness import eventually, numbers
 from programs import KINDS, serve_on
+from verbs import cli, connected, on_solo
 
 SDR = "fattree:16,radix=8,speed=SDR,width=1x"
 LINE = 2 * 4096 / 4122  # This many Gb/s of payload fill such a link.
@@ -130,8 +134,12 @@ def test_status_suggests_a_slowdown(up):
                      fabric.cli("status").stdout)
 
 
-def test_each_switch_adds_latency_under_a_slowdown(up):
-    fabric = up("fattree:16,radix=4", "--slowdown 3")
-    for target, switches in (("host2", 1), ("host16", 5)):
-        typical_us = figures(start(fabric, "ib_read_lat -n 200", target=target))[4]
-        assert typical_us > 2 * (0.8 + 0.13 * switches)
+@on_solo("--slowdown 1000")
+def test_adapters_and_switches_add_latency_under_a_slowdown():
+    ours, theirs = connected()
+    switches = len(json.loads(cli("trace left:1 right:1 --json"))["hops"]) - 1
+    for _ in range(20):
+        begun_ns = time.monotonic_ns()
+        ours.post(e.IBV_WR_RDMA_READ, 8, theirs)
+        assert ours.status() == 0
+        assert time.monotonic_ns() - begun_ns >= 2 * (800 + 130 * switches) > 1600

@@ -1,4 +1,5 @@
 """--slowdown. A wait may last longer than it should on a busy machine, but never less."""
+import json
 import sys
 import time
 
@@ -71,7 +72,9 @@ def test_the_fabrics_timeouts_and_a_scenarios_waits_are_slow(slow):
 
 def test_a_fabric_inside_a_slow_one_has_real_time(slow):
     before = time.time()
-    assert float(slow.run([FAUXFAB, "run", "pair", "--", "date", "+%s.%N"])) > before
+    date, clock = slow.run([FAUXFAB, "run", "pair", "--", "sh", "-c",
+                            "date +%s.%N; sleep 0.3; fauxfab clock resume --json"]).split("\n", 1)
+    assert float(date) > before and json.loads(clock)["time_s"] > 0.3
 
 
 @pytest.mark.parametrize("factor", ["0", "1001", "2.5", "-3", "slow"])
