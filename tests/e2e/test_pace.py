@@ -137,7 +137,7 @@ def test_status_suggests_a_slowdown(up):
 @on_solo("--slowdown 1000")
 def test_adapters_and_switches_add_latency_under_a_slowdown():
     ours, theirs = connected()
-    switches = len(json.loads(cli("trace left:1 right:1 --json"))["hops"]) - 1
+    switches = len(json.loads(cli(f"trace {ours.lid} {theirs.lid} --json"))["hops"]) - 1
     for _ in range(20):
         begun_ns = time.monotonic_ns()
         ours.post(e.IBV_WR_RDMA_READ, 8, theirs)
