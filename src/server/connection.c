@@ -249,8 +249,12 @@ void connections_accept(evutil_socket_t socket, short, void *context)
 	int fd = accept4(socket, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
 	/* Callers that wait are served when a connection closes. */
-	if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+	if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
 		event_del(server->listener);
+		journal_note_failure(&server->emulator.sim.journal,
+		                     format("programs have had to wait, since the server was out "
+		                            "of descriptors; raise `ulimit -Hn`"));
+	}
 	if (fd >= 0)
 		connection_add(server, fd);
 }

@@ -259,3 +259,4 @@ def test_a_server_short_of_descriptors_recovers(up):
     for holder in holders:
         holder.wait(60)
     assert fabric.query("smpquery -D nodedesc 0,1")["Node Description"] == "host2 mlx5_0"
+    assert "out of descriptors" in fabric.cli("events").stdout
