@@ -259,4 +259,18 @@ def test_a_server_short_of_descriptors_recovers(up):
     for holder in holders:
         holder.wait(60)
     assert fabric.query("smpquery -D nodedesc 0,1")["Node Description"] == "host2 mlx5_0"
+
+
+def test_a_server_short_of_descriptors_says_so(up):
+    fabric = up("pair", "--sm none")
+    status = fabric.json("status")
+    resource.prlimit(status["pid"], resource.RLIMIT_NOFILE, (40, 40))
+    door, = (path for path in Path(status["folder"]).iterdir() if path.is_socket())
+    callers = [socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) for _ in range(50)]
+    for caller in callers:
+        caller.connect(str(door))
+    eventually(lambda: len(os.listdir(f"/proc/{status['pid']}/fd")) == 40)
+    assert_idle(status["pid"])
+    for caller in callers:
+        caller.close()
     assert "out of descriptors" in fabric.cli("events").stdout
