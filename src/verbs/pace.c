@@ -90,8 +90,7 @@ static uint64_t byte_time_of(struct context *context, struct qp *qp, const struc
 		pace->static_rate = booking->static_rate;
 		survey(pace, qp_port(context, qp), walk);
 	}
-	/* A share from the solver already allows for congestion control. */
-	if (likely(!context->fabric->image->has_congestion_control) || pace->share)
+	if (likely(!context->fabric->image->has_congestion_control))
 		return pace->byte_time;
 	return MAX(pace->byte_time, (uint64_t)((double)pace->port_byte_time /
 	                                       throttle_share(context, qp, packet->sl)));

@@ -97,6 +97,9 @@ double throttle_share(const struct context *context, struct qp *qp, unsigned sl)
 
 	if (!qp->throttle.index && !reaction->min)
 		return 1;
+	/* A share from the solver already allows for marks. */
+	if (qp->pace.share)
+		return congestion_throttle(settings, reaction->min);
 	decay(&qp->throttle, reaction, monotonic_ns());
 	return congestion_throttle(settings, qp->throttle.index);
 }

@@ -237,6 +237,9 @@ def test_the_table_slows_a_sender():
     for command in ("CT 4 1 0 0:0 0:16383", "CS 4 0 0x1 150 1 0 1"):
         subprocess.run(["ibccconfig", *command.split()], check=True, capture_output=True)
     ours, theirs = connected()
-    begun = time.monotonic()
-    ours.post(WRITE, 101 * 1024, theirs)
-    assert ours.status() == 0 and time.monotonic() - begun > 100 * 16383 * 41e-9
+    # With pauses between its messages, it never asks the model for more than the table leaves.
+    for _ in range(20):
+        begun = time.monotonic()
+        ours.post(WRITE, 11 * 1024, theirs)
+        assert ours.status() == 0 and time.monotonic() - begun > 10 * 16383 * 41e-9
+        time.sleep(0.01)

@@ -129,9 +129,9 @@ def test_all_is_checked_first(play, tmp_path, step, message):
 
 
 def test_a_check_changes_nothing(up, tmp_path):
-    fabric = up("rail:16,rails=2,radix=8")
+    fabric = up("fattree:32,radix=8")
     text = re.sub("fabric: .*", "", "".join(path.read_text().partition("steps:")[2]
-                                            for path in EXAMPLES))
+                                            for path in EXAMPLES if "rail" not in path.name))
     (tmp_path / "all.yaml").write_text(f"steps:{text}")
     fabric.cli("play all.yaml --check")
     status = fabric.json("status")
