@@ -79,7 +79,7 @@ static void set_alarm(struct server *server, uint64_t deadline_ns)
 	now_ns = fabric_now_ns(server->fabric);
 	wait_ns = slowdown_span(&server->fabric->image->slowdown,
 	                        deadline_ns - MIN(now_ns, deadline_ns));
-	wait_us = wait_ns / NS_PER_US + 1;
+	wait_us = wait_ns / NS_PER_US + (wait_ns % NS_PER_US != 0);
 	evtimer_add(server->alarm,
 	            (&(struct timeval){ (time_t)(wait_us / 1000000), (long)(wait_us % 1000000) }));
 	server->alarm_ns = deadline_ns;

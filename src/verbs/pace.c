@@ -130,23 +130,24 @@ static struct link_clock *slow_link_clock(struct context *context, uint32_t port
 static void book(struct context *context, struct qp *qp, struct booking *booking,
                  const struct packet *packet, const struct walk *walk)
 {
-	uint64_t byte_time = byte_time_of(context, qp, booking, packet, walk),
-		 now_ns = context->now_ns;
-	uint64_t oldest_ns = now_ns - MIN(context_real_span(context, CATCH_UP_NS), now_ns), own_ns,
-		 link_ns;
+	uint64_t byte_time = byte_time_of(context, qp, booking, packet, walk);
+	uint64_t now_ns = context->now_ns, due_ns;
+	uint64_t oldest_ns = now_ns - MIN(context_real_span(context, CATCH_UP_NS), now_ns);
 	struct floors floors = { MIN(MAX(booking->posted_ns, oldest_ns), now_ns), oldest_ns };
 	struct pace *pace = &qp->pace;
 
 	booking->bytes =
 		link_layer(packet->layer)->word_bytes * packet_counted_words(packet) + VCRC_BYTES;
-	own_ns = advance(&pace->wire, floors.own_ns, booking->bytes * byte_time);
-	link_ns = book_link(context, &context->port_clocks[qp->settings.port_num], floors,
-	                    booking->bytes * pace->port_byte_time);
-	own_ns = MAX(own_ns, link_ns);
-	if (unlikely(pace->slow_port != NONE))
-		link_ns = book_link(context, slow_link_clock(context, pace->slow_port), floors,
-		                    booking->bytes * pace->slow_byte_time);
-	booking->release_ns = MAX(MAX(own_ns, link_ns), pace->released_ns);
+	due_ns = advance(&pace->wire, floors.own_ns, booking->bytes * byte_time);
+	booking->release_ns = MAX(due_ns, pace->released_ns);
+	due_ns = book_link(context, &context->port_clocks[qp->settings.port_num], floors,
+	                   booking->bytes * pace->port_byte_time);
+	booking->release_ns = MAX(booking->release_ns, due_ns);
+	if (unlikely(pace->slow_port != NONE)) {
+		due_ns = book_link(context, slow_link_clock(context, pace->slow_port), floors,
+		                   booking->bytes * pace->slow_byte_time);
+		booking->release_ns = MAX(booking->release_ns, due_ns);
+	}
 	pace->usage.wire_ns += booking->release_ns - MAX(pace->released_ns, floors.own_ns);
 	pace->released_ns = booking->release_ns;
 }

@@ -25,6 +25,11 @@ def serve_on(fabric, host, command):
     return server
 
 
+def no_ddp(fabric):
+    """Unless given this option, perftest 25 asks HiSilicon's adapters for a feature of NVIDIA's."""
+    return "--no_ddp" if "--no_ddp" in fabric.attempt("ib_send_bw -h").stdout else ""
+
+
 def bytes_received(fabric, host):
     counters = fabric.json(f"counter get {host}")
     return counters["PortRcvData"] * (8 if "--device hfi1" in fabric.options else 4)

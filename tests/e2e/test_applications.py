@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness import Fabric
-from programs import KINDS, address, crossing, serve_on
+from programs import KINDS, address, crossing, no_ddp, serve_on
 from verbs import noise
 
 FIO = "fio --name=job --ioengine=rdma --port=8998 --bs=64k --size=8m --iodepth=4 --thread"
@@ -43,9 +43,9 @@ def tree(request, tmp_path_factory):
 def test_a_client_and_its_server(tree, server, client, least):
     if client.startswith(("-", "{")):
         client = f"{server} {client}"
-    # Unless told, perftest 25 asks HiSilicon's adapters for a feature of NVIDIA's.
-    if server.startswith("ib_") and "--no_ddp" in tree.attempt("ib_send_bw -h").stdout:
-        server, client = f"{server} --no_ddp", f"{client} --no_ddp"
+    if server.startswith("ib_"):
+        option = no_ddp(tree)
+        server, client = f"{server} {option}", f"{client} {option}"
     with crossing(tree, least, "host16"):
         serving = serve_on(tree, "host16", server)
         tree.run(client.format(tree.server))

@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 from harness import eventually, numbers
-from programs import KINDS, serve_on
+from programs import KINDS, no_ddp, serve_on
 from verbs import cli, connected, on_solo
 
 SDR = "fattree:16,radix=8,speed=SDR,width=1x"
@@ -55,8 +55,7 @@ def test_nothing_is_faster_than_the_slowest_link(up, command):
                                                ("Omni-Path", "star:16,width=1x,speed=12.5G", 12.5)])
 def test_other_kinds_of_fabric(up, kind, shape, most):
     fabric = up(shape, KINDS[kind])
-    no_ddp = "--no_ddp" * ("--no_ddp" in fabric.attempt("ib_write_bw -h").stdout)
-    assert 0 < gbps(fabric, f"ib_write_bw -n 500 {no_ddp}") < most
+    assert 0 < gbps(fabric, f"ib_write_bw -n 500 {no_ddp(fabric)}") < most
 
 
 def test_a_flow_leaves_half_while_the_clock_is_paused(up):
@@ -100,9 +99,8 @@ def test_senders_that_meet_wait_and_show_as_load(up):
 
 def test_roce_marks_senders_that_meet(up):
     fabric = up(SDR, KINDS["RoCE"])
-    no_ddp = "--no_ddp" * ("--no_ddp" in fabric.attempt("ib_write_bw -h").stdout)
-    keep_sending(fabric, no_ddp)
-    keep_sending(fabric, no_ddp, source="host15", port=18516)
+    keep_sending(fabric, no_ddp(fabric))
+    keep_sending(fabric, no_ddp(fabric), source="host15", port=18516)
     eventually(lambda: int(fabric.run(
         "cat /sys/class/infiniband/hns_0/ports/1/hw_counters/rx_cnp_pkt", "host1")))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import Fabric, eventually, fauxfab, numbers
+from programs import no_ddp
 from verbs import free_port
 
 HNS_COUNTERS = [f"{way}_{what}pkt" for way in ("rx", "tx")
@@ -58,9 +59,8 @@ def test_109_ping_pong(tree, program):
     "ib_send_bw -c UC", "ib_send_bw -b -q 4", "ib_write_bw -n 500", "ib_read_bw -b",
     "ib_atomic_bw"])
 def test_110_perftest(tree, program):
-    # Unless told, perftest 25 asks HiSilicon's adapters for a feature of NVIDIA's.
-    if tree.is_roce and "--no_ddp" in tree.attempt("ib_send_bw -h").stdout:
-        program += " --no_ddp"
+    if tree.is_roce:
+        program += f" {no_ddp(tree)}"
     assert re.search(r"^ \d+ +\d+ +[\d.]+ ", between(tree, f"{program} -F"), re.M)
 
 

@@ -50,9 +50,7 @@ const struct timespec *real_deadline(clockid_t clock, const struct timespec *slo
 {
 	if (!is_finite(slow))
 		return slow;
-	*room = timespec_from_ns(slowdown_deadline(
-		this_slowdown(), clock == CLOCK_UNKNOWN ? clock_of_deadline(slow) : clock,
-		timespec_to_ns(*slow)));
+	*room = timespec_from_ns(slowdown_deadline(this_slowdown(), clock, timespec_to_ns(*slow)));
 	return room;
 }
 

@@ -10,9 +10,6 @@
 #include "base/slowdown.h"
 #include "preload/libc.h"
 
-/* A condition variable or a timer does not tell its clock, but a deadline's size does. */
-#define CLOCK_UNKNOWN INT32_MAX
-
 const struct slowdown *this_slowdown(void);
 
 /* These give `room`, or else what was given: null, or a time that the kernel must refuse. */
@@ -22,6 +19,7 @@ const struct timespec *real_deadline(clockid_t clock, const struct timespec *slo
 #define SPAN(slow)            real_span(slow, &(struct timespec){})
 #define DEADLINE(clock, slow) real_deadline(clock, slow, &(struct timespec){})
 
+/* A condition variable or a timer does not tell its clock, but a deadline's size does. */
 clockid_t clock_of_deadline(const struct timespec *deadline);
 struct timeval real_timeval(struct timeval slow);
 int real_ms(int slow_ms);

@@ -7,9 +7,11 @@
 
 static struct itimerspec real_setting(const struct itimerspec *slow, bool is_deadline)
 {
+	const struct timespec *first = &slow->it_value;
+
 	return (struct itimerspec){ *SPAN(&slow->it_interval),
-		                    *(is_deadline ? DEADLINE(CLOCK_UNKNOWN, &slow->it_value)
-		                                  : SPAN(&slow->it_value)) };
+		                    *(is_deadline ? DEADLINE(clock_of_deadline(first), first)
+		                                  : SPAN(first)) };
 }
 
 static int tell(int result, struct itimerspec *setting)
