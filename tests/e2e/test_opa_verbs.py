@@ -259,8 +259,9 @@ def send_marked(pkey_index, qkey):
     sender, receiver = End(0, UD, pkey_index=pkey_index), End(1, UD, pkey_index=2)
     address = AHAttr(dlid=receiver.lid, is_global=1,
                      gr=GlobalRoute(dgid=receiver.gid, flow_label=0x12345))
+    before = counter("left:1", "PortXmitPkts")
     sender.datagram(address, receiver.qp.qp_num, b"marked", qkey)
-    eventually(lambda: counter("left:1", "PortXmitPkts") > 1)
+    eventually(lambda: counter("left:1", "PortXmitPkts") > before)
 
 
 @pytest.mark.parametrize("pkey_index, qkey, pkey", [(0, QKEY + 1, 0x8001), (3, QKEY, 0x8005)])
