@@ -42,9 +42,10 @@ add_compile_options($<$<C_COMPILER_ID:GNU>:-fzero-init-padding-bits=unions>)
 include_directories(src)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET expat jansson libevent_core libmnl libseccomp zlib)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET expat jansson libevent_core libmnl libseccomp libzstd zlib)
 pkg_check_modules(CLI_LIBS REQUIRED IMPORTED_TARGET libevent_extra yaml-0.1)
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
+find_library(CSV csv REQUIRED)
 find_path(UTHASH_INCLUDE uthash.h REQUIRED)
 # These are for constants and structs; nothing links the libraries.
 find_path(VERBS_INCLUDE infiniband/verbs.h REQUIRED)
@@ -69,7 +70,7 @@ set(web_folder share/fauxfab/web)
 # The core runs in every program too, so it needs libc alone.
 add_library(core STATIC ${core_sources})
 add_library(server STATIC ${server_sources})
-target_link_libraries(server PUBLIC core PkgConfig::LIBS m)
+target_link_libraries(server PUBLIC core PkgConfig::LIBS ${CSV} m)
 target_compile_definitions(server PRIVATE PRELOAD_PATH="${preload_folder}/libfauxfab-preload.so"
   STAND_INS_PATH="${preload_folder}/bin")
 

@@ -84,3 +84,17 @@ unsigned text_distance(const char *a, const char *b)
 	}
 	return row[b_length];
 }
+
+struct word word_trim(struct word word)
+{
+	for (; word.length && is_blank(*word.text); word.length--)
+		word.text++;
+	while (word.length && isspace((uint8_t)word.text[word.length - 1]))
+		word.length--;
+	return word;
+}
+
+struct word word_of(const char *text)
+{
+	return word_trim((struct word){ text ?: "", strlen(text ?: "") });
+}

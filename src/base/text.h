@@ -63,3 +63,18 @@ bool parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *value)
 
 /* It counts the edits between the first 64 bytes of two names, ignoring case. */
 unsigned text_distance(const char *a, const char *b);
+
+/* A word is a part of a text, and is not terminated. */
+struct word {
+	const char *text;
+	size_t length;
+};
+
+/* These leave out the blanks around it. A null text is empty. */
+struct word word_trim(struct word word);
+struct word word_of(const char *text);
+
+static inline bool words_equal(struct word a, struct word b)
+{
+	return a.length == b.length && !memcmp(a.text, b.text, a.length);
+}

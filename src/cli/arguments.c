@@ -20,6 +20,10 @@ static const struct option_spec options[OPTION_COUNT] = {
 	[OPTION_DEVICE] = { "device", "KIND",
 	                    "mlx5, qib, hfi1, hfi1-a0 or hns (default: by a file's ids, else "
 	                    "mlx5)" },
+	[OPTION_ROUTES] = { "routes", "FILE",
+	                    "forwarding tables, as OpenSM, ibdiagnet or dump_fts gives them" },
+	[OPTION_NAME_MAP] = { "node-name-map", "FILE",
+	                      "names for nodes, as the diagnostics take them" },
 	[OPTION_SM] = { "sm", "MANAGER", "builtin (default), opensm, opafm or none" },
 	[OPTION_SM_ARG] = { "sm-arg", "ARG", "an argument for the manager; repeat it for more" },
 	[OPTION_SEED] = { "seed", "N", "the seed of all that is random (default: 0)" },
@@ -68,7 +72,7 @@ int print_help(const struct command *command)
 			printf("  -%c, ", option->letter);
 		if (option)
 			printf("%s--%s %-*s %s\n", option->letter ? "" : "      ", option->name,
-			       16 - (int)strlen(option->name), option->value ?: "", option->help);
+			       18 - (int)strlen(option->name), option->value ?: "", option->help);
 	}
 	printf("\nExample:\n  fauxfab %s\n", command->example);
 	return EXIT_SUCCESS;

@@ -14,6 +14,8 @@ enum option_id {
 	OPTION_NAME,
 	OPTION_JSON,
 	OPTION_DEVICE,
+	OPTION_ROUTES,
+	OPTION_NAME_MAP,
 	OPTION_SM,
 	OPTION_SM_ARG,
 	OPTION_SEED,
@@ -30,7 +32,8 @@ enum option_id {
 
 #define FABRIC_OPTIONS                                                                             \
 	(BIT(OPTION_DEVICE) | BIT(OPTION_SM) | BIT(OPTION_SM_ARG) | BIT(OPTION_SEED) |             \
-	 BIT(OPTION_WITH_ROCE) | BIT(OPTION_CM_TIMEOUT) | BIT(OPTION_SLOWDOWN))
+	 BIT(OPTION_WITH_ROCE) | BIT(OPTION_CM_TIMEOUT) | BIT(OPTION_SLOWDOWN) |                   \
+	 BIT(OPTION_ROUTES) | BIT(OPTION_NAME_MAP))
 
 #define MAX_OWN_OPTIONS 17
 

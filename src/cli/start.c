@@ -41,6 +41,8 @@ int topology_parse(struct topo_options *options, const struct arguments *argumen
 
 	*options = (struct topo_options){
 		.profile = device ? profile_by_name(device) : PROFILE_FROM_IDS,
+		.routes = arguments->options[OPTION_ROUTES],
+		.name_map = arguments->options[OPTION_NAME_MAP],
 		.may_include = true,
 		.with_roce = arguments->options[OPTION_WITH_ROCE],
 		.warn = warn,
@@ -104,6 +106,10 @@ int start_parse(struct start *start, const struct arguments *arguments)
 		                  "--sm is builtin, opensm, opafm or none, not \"%s\"", manager);
 	if (check_manager_arguments(start->server.manager.kind, arguments))
 		return EXIT_USAGE;
+	if (options[OPTION_ROUTES] && start->server.manager.kind->program)
+		return fail_usage(arguments->command,
+		                  "%s would replace the --routes with its own; leave out --sm",
+		                  manager);
 	if (seed_parse(&start->server.seed, options[OPTION_SEED], arguments) ||
 	    cm_timeout_parse(&start->server.cm_timeout_ns, arguments) ||
 	    slowdown_factor_parse(&start->server.slowdown, arguments) ||

@@ -6,7 +6,7 @@ static struct gid gid(const struct fabric *fabric, const struct port *port, unsi
 {
 	const struct end_port *end = port_end(fabric, port);
 
-	if (index >= port_profile(fabric, port)->guid_cap)
+	if (index >= port_node(fabric, port)->specs.guid_cap)
 		return (struct gid){};
 	return (struct gid){ end->gid_prefix, guid_table_get(fabric, end, index) };
 }

@@ -11,7 +11,7 @@ static struct gid gid(const struct fabric *fabric, const struct port *port, unsi
 {
 	const struct end_port *end = port_end(fabric, port);
 
-	if (index == 1 && end->lid && port_profile(fabric, port)->guid_cap > 1)
+	if (index == 1 && end->lid && port_node(fabric, port)->specs.guid_cap > 1)
 		return (struct gid){ end->gid_prefix, GID_HOLDS_LID | end->lid };
 	return infiniband_layer.gid(fabric, port, index);
 }

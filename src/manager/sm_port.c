@@ -3,6 +3,7 @@
 
 #include "manager/internal.h"
 #include "model/link.h"
+#include "model/seats.h"
 #include "net/address.h"
 #include "net/receive.h"
 #include "wire/smp.h"
@@ -119,9 +120,10 @@ static void sm_port_close(struct manager *manager, struct sm_port *sm_port)
 	free(sm_port);
 }
 
-/* Each island gets its first switch, or else its first port if that has a link, or else null. */
+/* An island gets its best seat, or its first switch, or its first port with a link, or null. */
 static const struct port **choose_sm_ports(const struct manager *manager)
 {
+	const struct fabric *fabric = manager->subnet.fabric;
 	const struct islands *islands = &manager->subnet.islands;
 	const struct port **ports = NEW(const struct port *, islands->list.count);
 
@@ -130,13 +132,31 @@ static const struct port **choose_sm_ports(const struct manager *manager)
 		    port_layer(islands->list.items[i].first)->has_manager)
 			ports[i] = islands->list.items[i].first;
 	for (uint32_t i = manager->subnet.graph.count; i--;) {
-		const struct port *port = node_port(manager->subnet.fabric,
-		                                    manager->subnet.graph.vertices[i].node, 0);
+		const struct port *port =
+			node_port(fabric, manager->subnet.graph.vertices[i].node, 0);
 
 		if (port->state != PORT_DOWN)
 			ports[islands->of_end_port[port->end_port]] = port;
 	}
+	for (unsigned i = fabric->image->seat_count; i--;) {
+		const struct port *port = &fabric->ports[fabric->image->seats[i].port];
+
+		if (port->state != PORT_DOWN && port_layer(port)->has_manager)
+			ports[islands->of_end_port[port->end_port]] = port;
+	}
 	return ports;
+}
+
+/* A seat that is not its island's best has a standby. */
+static bool is_manned(const struct fabric *fabric, const struct port *port)
+{
+	return seat_at(fabric, port) && port->state != PORT_DOWN && port_layer(port)->has_manager;
+}
+
+static void open_if_closed(struct manager *manager, const struct port *port)
+{
+	if (port && !(port_end(manager->subnet.fabric, port)->capabilities & CAP_IS_SM))
+		sm_port_open(manager, port);
 }
 
 void sm_ports_update(struct manager *manager)
@@ -150,20 +170,24 @@ void sm_ports_update(struct manager *manager)
 		uint32_t island = island_of[sm_port->file.port->end_port];
 
 		/* A switch that has been off no longer says that it has a manager. */
-		if (island == NONE || wanted[island] != sm_port->file.port ||
+		if (island == NONE ||
+		    (wanted[island] != sm_port->file.port &&
+		     !is_manned(fabric, sm_port->file.port)) ||
 		    !(port_end(fabric, sm_port->file.port)->capabilities & CAP_IS_SM))
 			sm_port_close(manager, sm_port);
 	}
 	for (size_t i = 0; i < manager->subnet.islands.list.count; i++)
-		if (wanted[i] && !(port_end(fabric, wanted[i])->capabilities & CAP_IS_SM))
-			sm_port_open(manager, wanted[i]);
+		open_if_closed(manager, wanted[i]);
+	for_each_seat(seat, fabric) if (is_manned(fabric, &fabric->ports[seat->port]))
+		open_if_closed(manager, &fabric->ports[seat->port]);
 	for (uint32_t lid = 1; lid <= manager->subnet.lids.top; lid++) {
 		const struct port *port = lids_owner(&manager->subnet.lids, lid);
 
 		if (!port || port->state == PORT_DOWN)
 			continue;
 		port_set_manager(fabric, port,
-		                 port_end(fabric, wanted[island_of[port->end_port]])->lid, 0);
+		                 port_end(fabric, wanted[island_of[port->end_port]])->lid,
+		                 port_end(fabric, port)->sm_sl);
 		if (!port_end(fabric, port)->subnet_timeout)
 			port_end(fabric, port)->subnet_timeout = SUBNET_TIMEOUT_USUAL;
 	}

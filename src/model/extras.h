@@ -5,6 +5,7 @@
 
 struct port_extras {
 	struct port_faults faults;
+	struct port_specs specs;
 	/* Flows congest these VLs, for this share of the time. */
 	uint16_t congested_vls;
 	float congested;
@@ -24,6 +25,18 @@ static inline const struct port_extras *port_extras(const struct fabric *fabric,
 static inline struct port_extras *port_extras_edit(struct fabric *fabric, const struct port *port)
 {
 	return arena_need(fabric, &port_edit(fabric, port)->extras, sizeof(struct port_extras));
+}
+
+static inline struct port_specs port_specs(const struct fabric *fabric, const struct port *port)
+{
+	const struct node_specs *usual = &port_node(fabric, port)->specs;
+	const struct port_specs *own = &port_extras(fabric, port)->specs;
+
+	return own->are_known
+	               ? *own
+	               : (struct port_specs){ .vl_cap = usual->vl_cap,
+		                              .vl_arbitration_cap = usual->vl_arbitration_cap,
+		                              .mtu_cap = MTU_4096 };
 }
 
 static inline const struct port_faults *port_faults(const struct fabric *fabric,

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <linux/futex.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -14,7 +15,7 @@
 
 static_assert(sizeof(struct port) == CACHE_LINE, "a port is one cache line");
 static_assert(sizeof(struct end_port) == CACHE_LINE, "an end port is one cache line");
-static_assert(offsetof(struct node, description) <= CACHE_LINE, "a node's hot part is one line");
+static_assert(offsetof(struct node, specs) <= CACHE_LINE, "a node's hot part is one line");
 
 static_assert(TALLY_PLANES <= 8 * CACHE_LINE, "the bits of the planes are one line");
 
@@ -22,7 +23,7 @@ static_assert(TALLY_PLANES <= 8 * CACHE_LINE, "the bits of the planes are one li
 
 /* Programs outlive upgrades, so a preload must notice an image that another build made. */
 
-#define IMAGE_VERSION 8
+#define IMAGE_VERSION 9
 #define IMAGE_MAGIC                                                                                \
 	(UINT64_C(0xfab) << 52 | (uint64_t)IMAGE_VERSION << 40 | sizeof(struct node) << 24 |       \
 	 sizeof(struct end_port) << 12 | sizeof(struct image))
@@ -130,8 +131,15 @@ int fabric_attach(struct fabric *fabric, int image_fd, int tally_fd)
 	return 0;
 }
 
+void fabric_forget_labels(struct fabric *fabric)
+{
+	free(fabric->fit_names);
+	fabric->fit_names = nullptr;
+}
+
 void fabric_close(struct fabric *fabric)
 {
+	fabric_forget_labels(fabric);
 	munmap(fabric->used_planes, tally_bytes(fabric->size));
 	munmap(fabric_image(fabric), image_extents(fabric->size).end);
 	if (fabric->writer) {

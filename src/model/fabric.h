@@ -13,7 +13,7 @@
 #include "base/random.h"
 #include "base/slowdown.h"
 #include "model/faults.h"
-#include "model/profile.h"
+#include "model/specs.h"
 
 #define NONE UINT32_MAX /* It stands for no index. */
 
@@ -98,7 +98,7 @@ struct forwarding_table {
 };
 
 struct node {
-	/* The first cache line has all that forwarding and NodeInfo read. */
+	/* The first cache line has all that forwarding reads, and NodeInfo needs two. */
 	uint64_t guid, system_guid;
 	uint32_t port0; /* Port n is at port0 + n. Only a switch really has a port 0. */
 	uint32_t vendor_id;
@@ -109,9 +109,12 @@ struct node {
 	uint8_t life_time, default_port, default_multicast_primary, default_multicast_other;
 	uint32_t host; /* It is NONE for a switch. */
 
+	struct node_specs specs;
+	struct forwarding_table plan;           /* manager/routing/adopted.h explains it. */
 	char description[DESCRIPTION_SIZE + 1]; /* Zeros pad it to the end. */
 	char device_name[DEVICE_NAME_SIZE];
-	table_ref id; /* It is the topology's name for the node, unless the GUID gives that. */
+	table_ref id;    /* It is the topology's name for the node, unless the GUID gives that. */
+	table_ref alias; /* A map of names has given it. */
 	uint32_t next_adapter; /* It is the next of the same host, or NONE. */
 	struct node_faults faults;
 } __attribute__((aligned(CACHE_LINE)));
@@ -172,6 +175,22 @@ static inline uint32_t cable_tallies(struct fabric_size size)
 #define TALLY_PLANES       (PLANE_SLS * PLANE_VLS)
 #define LINK_TALLIES(size) (TALLY_PLANES * (size_t)cable_tallies(size))
 
+#define SEATS_MAX 8
+
+/* model/seats.h explains these. */
+struct seat {
+	uint32_t port;
+	uint8_t priority;
+	bool is_master;
+};
+
+/* This tells who has written the forwarding tables. */
+enum routing : uint8_t {
+	ROUTING_FOREIGN, /* A file or a program has, if anyone. */
+	ROUTING_BUILTIN,
+	ROUTING_ADOPTED, /* The built-in manager keeps to the switches' plans. */
+};
+
 struct image {
 	uint64_t magic;
 	uint64_t id; /* It differs between any two fabrics. */
@@ -179,6 +198,9 @@ struct image {
 	struct fabric_size size;
 	struct slowdown slowdown;
 	struct clock clock;
+	struct seat seats[SEATS_MAX];
+	uint8_t seat_count;
+	enum routing routing;
 	bool has_rates;                 /* Some counter runs with the clock. */
 	bool has_congestion_control;    /* Some node has had a congestion setting. */
 	bool has_verbs;                 /* Some adapter may have tallies of its own. */
@@ -252,6 +274,7 @@ struct fabric {
 	struct observer *observers;
 	struct tap *tap;
 	struct random random;
+	uint8_t *fit_names; /* model/query/labels.c works it out again whenever it is null. */
 };
 
 /* It makes an image of zeros, with the caller as its writer. It returns 0 or -errno. */
@@ -259,6 +282,8 @@ int fabric_create(struct fabric *fabric, struct fabric_size size);
 /* It maps an image as a reader, and returns 0 or -errno. The caller keeps the descriptors. */
 int fabric_attach(struct fabric *fabric, int image_fd, int tally_fd);
 void fabric_close(struct fabric *fabric);
+/* The writer calls this when a node's names have changed. */
+void fabric_forget_labels(struct fabric *fabric);
 
 /* After this call fabric_is_served() is true in every process, until the calling thread ends. */
 int fabric_serve(struct fabric *fabric);
@@ -395,6 +420,12 @@ static inline struct node_faults *node_faults_edit(struct fabric *fabric, struct
 	return &node->faults;
 }
 
+/* A node keeps its identity when a fault gives it another GUID. */
+static inline uint64_t node_true_guid(const struct node *node)
+{
+	return node->faults.true_guid ?: node->guid;
+}
+
 static inline bool node_has(const struct node *node, enum trait trait)
 {
 	return node_profile(node)->traits & trait;
@@ -415,6 +446,20 @@ static inline const struct chip *node_chip(const struct node *node)
 {
 	return profile_chip(node->profile, node->device_id, node->top_speed);
 }
+
+/* Drivers show only this half of NodeInfo's revision. */
+static inline uint16_t node_revision(const struct node *node)
+{
+	return (uint16_t)node->specs.revision;
+}
+
+static inline const char *node_board_id(const struct node *node)
+{
+	return *node->specs.psid ? node->specs.psid : node_chip(node)->board_id;
+}
+
+/* It writes the version as the driver spells it, or "" if there is none, and returns `text`. */
+char *node_firmware(const struct node *node, char *text, size_t size);
 
 static inline unsigned node_first_port_number(const struct node *node)
 {

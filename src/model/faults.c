@@ -113,7 +113,7 @@ void link_clear_faults(struct fabric *fabric, struct port *port)
 void node_set_guid(struct fabric *fabric, struct node *node, uint64_t guid)
 {
 	struct node_faults *faults = node_faults_edit(fabric, node);
-	uint64_t true_guid = faults->true_guid ?: node->guid;
+	uint64_t true_guid = node_true_guid(node);
 
 	if (guid == node->guid)
 		return;

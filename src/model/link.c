@@ -193,6 +193,7 @@ void node_set_description(struct fabric *fabric, struct node *node, const char *
 {
 	memset(node->description, 0, sizeof(node->description));
 	memcpy(node->description, text, MIN(length, DESCRIPTION_SIZE));
+	fabric_forget_labels(fabric);
 	tell_end_ports(fabric, node, EVENT_DESCRIPTION_CHANGE);
 }
 

@@ -9,14 +9,16 @@
 
 #define ERROR_THRESHOLD_INITIAL 8
 
-void port_reset_settings(const struct node *node, struct port *port)
+void port_reset_settings(const struct fabric *fabric, struct port *port)
 {
+	const struct node *node = port_node(fabric, port);
+
 	port->widths_enabled = port->widths_supported;
 	port->speeds_enabled = port->speeds_supported;
 	port->state = PORT_DOWN;
 	port->phys_state = port->link_down_default = PHYS_POLLING;
 	port->neighbor_mtu = MTU_4096;
-	port->operational_vls = node_profile(node)->vl_cap;
+	port->operational_vls = port_specs(fabric, port).vl_cap;
 	port->phy_error_threshold = port->overrun_threshold = ERROR_THRESHOLD_INITIAL;
 	port->vl_high_limit = port->vl_stall_count = port->head_of_queue_life = 0;
 	port->fec_disabled = 0;
@@ -37,7 +39,7 @@ void end_port_reset(const struct node *node, struct end_port *end)
 		.guids = end->guids,
 		.capabilities2 = end->capabilities2,
 		.gid_prefix = GID_PREFIX_DEFAULT,
-		.capabilities = node_profile(node)->capabilities,
+		.capabilities = node->specs.capabilities,
 		.subnet_timeout = node_has(node, TRAIT_HOST_AGENTS) ? 0 : SUBNET_TIMEOUT_USUAL,
 	};
 }
@@ -62,7 +64,7 @@ static void boot(struct fabric *fabric, struct node *node)
 	for (unsigned number = node_first_port_number(node); number <= node->port_count; number++) {
 		struct port *port = node_port(fabric, node, number);
 
-		port_reset_settings(node, port);
+		port_reset_settings(fabric, port);
 		port_clear_all_counters(fabric, port);
 		port_tables_reset(fabric, port);
 		if (port_layer(port)->port_booted)

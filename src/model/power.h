@@ -4,7 +4,7 @@
 #include "model/fabric.h"
 
 /* These leave identity, cabling and tables alone. */
-void port_reset_settings(const struct node *node, struct port *port);
+void port_reset_settings(const struct fabric *fabric, struct port *port);
 void end_port_reset(const struct node *node, struct end_port *end);
 
 /* A node that goes off drops its links. It loses its counters and all that a manager set. */

@@ -1,6 +1,5 @@
 #include "model/profile.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #define VENDOR_MELLANOX    0x0002c9
@@ -287,13 +286,4 @@ const struct chip *profile_chip(enum profile_id profile, uint16_t device_id, enu
 			best = chip;
 	}
 	return best;
-}
-
-char *chip_firmware(const struct chip *chip, char *text, size_t size)
-{
-	*text = '\0';
-	if (chip->firmware[0])
-		snprintf(text, size, "%u.%u.%0*u", chip->firmware[0], chip->firmware[1],
-		         profiles[chip->profile].traits & TRAIT_HFI1 ? 1 : 4, chip->firmware[2]);
-	return text;
 }

@@ -207,9 +207,6 @@ enum profile_id profile_for(enum node_type type, uint32_t vendor_id, enum speed 
 /* It returns the chip with this id, or else the family's first that reaches `speed`. */
 const struct chip *profile_chip(enum profile_id profile, uint16_t device_id, enum speed speed);
 
-/* It writes the version as the driver spells it, or "" if there is none, and returns `text`. */
-char *chip_firmware(const struct chip *chip, char *text, size_t size);
-
 static inline unsigned vl_range_count(enum vl_range range)
 {
 	return MIN(BIT(range - 1), 15);

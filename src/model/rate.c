@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 
+#define WIDTH_CODE_2X 0x10
+
 static const uint8_t lanes_of[WIDTH_COUNT] = { 1, 2, 3, 4, 8, 12 };
 
 static const struct {
@@ -41,6 +43,19 @@ static bool width_from_lanes(uint64_t lanes, uint8_t *width)
 		}
 	}
 	return false;
+}
+
+/* The codes follow the order of the widths, except for 2x, which was added last. */
+unsigned widths_encode(unsigned widths)
+{
+	return (widths & BIT(WIDTH_1X)) | (widths >> WIDTH_4X << 1) |
+	       (widths & BIT(WIDTH_2X) ? WIDTH_CODE_2X : 0);
+}
+
+unsigned widths_decode(unsigned code)
+{
+	return (code & 1) | ((code & 0xe) >> 1 << WIDTH_4X) |
+	       (code & WIDTH_CODE_2X ? BIT(WIDTH_2X) : 0);
 }
 
 const char *speed_name(enum speed speed)

@@ -48,6 +48,9 @@ static inline struct rate rate_as_ib(struct rate rate)
 }
 
 unsigned width_lanes(enum width width);
+/* These convert between a set of widths and its code in InfiniBand's PortInfo. */
+unsigned widths_encode(unsigned widths);
+unsigned widths_decode(unsigned code);
 
 const char *speed_name(enum speed speed);
 /* The kernel and the SA use this figure for one lane. It is not always the lane's data rate. */

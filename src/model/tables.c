@@ -19,9 +19,17 @@ static const struct vl_arbitration default_arbitration = {
 	.high = { { 0, 4 }, { 1, 0 }, { 2, 0 }, { 3, 0 }, { 4, 0 }, { 5, 0 }, { 6, 0 }, { 7, 0 } },
 };
 
-static size_t multicast_bytes(const struct profile *profile, unsigned port_count)
+/* A twin's small table still gets its profile's room, on which the built-in manager counts. */
+static size_t linear_bytes(const struct profile *profile, struct table_sizes sizes)
 {
-	return sizeof(uint16_t) * profile->multicast_cap * multicast_words(port_count);
+	return MAX(sizes.linear, profile->linear_cap);
+}
+
+static size_t multicast_bytes(const struct profile *profile, struct table_sizes sizes,
+                              unsigned port_count)
+{
+	return sizeof(uint16_t) * MAX(sizes.multicast, profile->multicast_cap) *
+	       multicast_words(port_count);
 }
 
 static unsigned sl_to_vl_inputs(const struct profile *profile, unsigned port_count)
@@ -29,11 +37,11 @@ static unsigned sl_to_vl_inputs(const struct profile *profile, unsigned port_cou
 	return profile->traits & TRAIT_SWITCH ? port_count + 1 : 1;
 }
 
-uint64_t tables_room(const struct profile *profile, unsigned port_count)
+uint64_t tables_room(const struct profile *profile, struct table_sizes sizes, unsigned port_count)
 {
 	unsigned inputs = sl_to_vl_inputs(profile, port_count);
 	uint64_t per_port =
-		arena_room(sizeof(uint16_t) * MAX(profile->pkey_cap, profile->enforcement_cap)) +
+		arena_room(sizeof(uint16_t) * MAX(sizes.pkeys, sizes.enforced_pkeys)) +
 		arena_room(sizeof(uint64_t) * GUID_MAX_ENTRIES) +
 		(link_layer(profile->layer)->has_scs ? opa_port_room(inputs)
 	                                             : arena_room(sizeof(uint64_t) * inputs)) +
@@ -43,7 +51,8 @@ uint64_t tables_room(const struct profile *profile, unsigned port_count)
 	return per_port * (port_count + !!(profile->traits & TRAIT_SWITCH)) +
 	       arena_room(sizeof(struct congestion)) *
 	               (profile->traits & TRAIT_SWITCH ? 1 : port_count) +
-	       arena_room(profile->linear_cap) + arena_room(multicast_bytes(profile, port_count));
+	       2 * arena_room(linear_bytes(profile, sizes)) +
+	       arena_room(multicast_bytes(profile, sizes, port_count));
 }
 
 void *table_edit(struct fabric *fabric, _Atomic table_ref *table, const void *initial, size_t bytes)
@@ -57,9 +66,9 @@ void *table_edit(struct fabric *fabric, _Atomic table_ref *table, const void *in
 
 unsigned pkey_table_size(const struct fabric *fabric, const struct port *port)
 {
-	const struct profile *profile = port_profile(fabric, port);
+	const struct table_sizes *sizes = &port_node(fabric, port)->specs.sizes;
 
-	return port_is_external(fabric, port) ? profile->enforcement_cap : profile->pkey_cap;
+	return port_is_external(fabric, port) ? sizes->enforced_pkeys : sizes->pkeys;
 }
 
 const uint16_t *pkey_table(const struct fabric *fabric, const struct port *port)
@@ -124,15 +133,25 @@ void linear_table_read(const struct fabric *fabric, const struct node *node, uin
 		       MIN(count, size - first));
 }
 
-uint8_t *linear_table_edit(struct fabric *fabric, struct node *node, uint32_t size)
+static uint8_t *lengthen(struct fabric *fabric, struct forwarding_table *table, uint32_t size)
 {
-	uint8_t *entries = arena_at(fabric, node->linear.entries);
+	uint8_t *entries = arena_at(fabric, table->entries);
 
-	if (size > node->linear.size) {
-		memset(entries + node->linear.size, NO_ROUTE, size - node->linear.size);
-		node->linear.size = size;
+	if (size > table->size) {
+		memset(entries + table->size, NO_ROUTE, size - table->size);
+		table->size = size;
 	}
 	return entries;
+}
+
+uint8_t *linear_table_edit(struct fabric *fabric, struct node *node, uint32_t size)
+{
+	return lengthen(fabric, &node->linear, size);
+}
+
+uint8_t *linear_plan_edit(struct fabric *fabric, struct node *node, uint32_t size)
+{
+	return lengthen(fabric, &node->plan, size);
 }
 
 static size_t multicast_index(const struct node *node, uint32_t group, unsigned word)
@@ -162,8 +181,10 @@ void forwarding_tables_init(struct fabric *fabric, struct node *node)
 {
 	const struct profile *profile = node_profile(node);
 
-	node->linear.entries = arena_take(fabric, profile->linear_cap);
-	node->multicast.entries = arena_take(fabric, multicast_bytes(profile, node->port_count));
+	node->linear.entries = arena_take(fabric, linear_bytes(profile, node->specs.sizes));
+	node->plan.entries = arena_take(fabric, linear_bytes(profile, node->specs.sizes));
+	node->multicast.entries =
+		arena_take(fabric, multicast_bytes(profile, node->specs.sizes, node->port_count));
 }
 
 void forwarding_tables_reset(struct fabric *fabric, struct node *node)

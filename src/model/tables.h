@@ -4,11 +4,13 @@
 #include "model/fabric.h"
 #include "wire/port_info.h"
 
-#define PKEY_MAX_ENTRIES 128
+#define PKEY_MAX_ENTRIES 256
 #define PKEY_FULL_MEMBER 0x8000
 #define PKEY_DEFAULT     0xffff
 
 #define GUID_MAX_ENTRIES 8
+
+#define MULTICAST_MAX_ENTRIES 16384
 
 #define NO_ROUTE 0xff
 
@@ -24,7 +26,7 @@ static inline bool pkeys_may_talk(uint16_t a, uint16_t b)
 }
 
 /* It returns the most arena that the tables of a node and its ports can ever take. */
-uint64_t tables_room(const struct profile *profile, unsigned port_count);
+uint64_t tables_room(const struct profile *profile, struct table_sizes sizes, unsigned port_count);
 
 /* It returns the table, which starts as a copy of `initial`. */
 void *table_edit(struct fabric *fabric, _Atomic table_ref *table, const void *initial,
@@ -82,6 +84,9 @@ void linear_table_read(const struct fabric *fabric, const struct node *node, uin
 
 /* It returns the table, with its first `size` entries ready to be written. */
 uint8_t *linear_table_edit(struct fabric *fabric, struct node *node, uint32_t size);
+
+/* It does the same for the switch's plan. */
+uint8_t *linear_plan_edit(struct fabric *fabric, struct node *node, uint32_t size);
 
 /* An entry of the multicast table is a mask of ports, in words of 16. `group` counts from 0. */
 static inline unsigned multicast_words(unsigned port_count)

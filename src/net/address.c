@@ -2,7 +2,7 @@
 
 int port_gid_index(const struct fabric *fabric, const struct port *port, struct gid gid)
 {
-	for (int index = 0; gid.guid && index < port_profile(fabric, port)->guid_cap; index++) {
+	for (int index = 0; gid.guid && index < port_node(fabric, port)->specs.guid_cap; index++) {
 		struct gid own = port_gid(fabric, port, index);
 
 		if (own.guid == gid.guid &&

@@ -53,20 +53,13 @@ static bool is_of_kind(const struct fabric *fabric, const struct tiers *tiers,
 	}
 }
 
-/* The name must find the target again. It is the target's own if that is unique. */
 static json_t *name_of(const struct fabric *fabric, const struct port *port, enum kind kind)
 {
 	const struct node *node = port_node(fabric, port);
-	const char *host = kind == HOST ? host_name(fabric, &fabric->hosts[node->host]) : nullptr;
-	struct label label = node_label(fabric, node);
-	json_t *as_json = json_text(label.text);
 
-	if (lookup_node(fabric, json_string_value(as_json), &(struct error){ "" }) != node)
-		label = node_id(fabric, node);
-	json_decref(as_json);
-	if (host && lookup_whole_host(fabric, host))
-		return json_text(host);
-	return kind < LINK ? json_text(label.text) : json_format("%s:%u", label.text, port->number);
+	if (kind == HOST)
+		return json_text(host_label(fabric, &fabric->hosts[node->host]).text);
+	return kind < LINK ? json_text(node_label(fabric, node).text) : port_json(fabric, port);
 }
 
 static json_t *run_pick(struct invocation *invocation, const struct values *given)

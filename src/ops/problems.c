@@ -110,6 +110,9 @@ size_t list_problems(const struct emulator *emulator, json_t *list, size_t most)
 			describe_link(fabric, port, peer, &text);
 		else if (!peer && port_planned_peer(fabric, port) != NONE)
 			error_append(&text, ", has lost its cable");
+		else if (!peer && port->phys_state == PHYS_DISABLED &&
+		         !port_node(fabric, port)->faults.is_off)
+			error_append(&text, ", is Disabled");
 		add(&problems, fabric, port_node(fabric, port), port, peer, &text);
 	}
 	return problems.count;

@@ -61,7 +61,7 @@ static bool ask(struct invocation *invocation, const struct values *given, uint8
 		return error_set(invocation->error, "%s %s the request from %s",
 		                 port_label(invocation->fabric, port).text,
 		                 exchange.is_answered ? "refused" : "did not answer",
-		                 host_name(invocation->fabric, host));
+		                 host_label(invocation->fabric, host).text);
 	layout->decode(exchange.mad + PMA_DATA_OFFSET, value);
 	return true;
 }

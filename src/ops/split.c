@@ -97,8 +97,8 @@ static json_t *list_islands(const struct split *split)
 					add_name(part->entry, "switches",
 					         node_label(fabric, node).text, true);
 				else
-					add_name(part->entry, "hosts", host_name(fabric, host),
-					         false);
+					add_name(part->entry, "hosts",
+					         host_label(fabric, host).text, false);
 			}
 		}
 	}
@@ -134,7 +134,7 @@ static void add_if_cut_off(const struct split *split, const struct host *host, j
 	if (ports && has_way_in)
 		json_array_extend(list, ports);
 	else if (ports)
-		json_array_append_new(list, json_text(host_name(split->fabric, host)));
+		json_array_append_new(list, json_text(host_label(split->fabric, host).text));
 	json_decref(ports);
 }
 

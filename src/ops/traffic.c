@@ -216,7 +216,7 @@ static json_t *describe_end(const struct fabric *fabric, const struct flow *flow
 	if (!host)
 		return json_string("all");
 	return json_text(fabric->nodes[host->first_adapter].next_adapter == NONE
-	                         ? host_name(fabric, host)
+	                         ? host_label(fabric, host).text
 	                         : node_label(fabric, node).text);
 }
 

@@ -8,7 +8,7 @@
 
 #include "host/net/interface.h"
 #include "host/net/socket.h"
-#include "model/query/lookup.h"
+#include "model/query/hosts.h"
 #include "preload/libc.h"
 #include "preload/session.h"
 

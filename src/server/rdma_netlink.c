@@ -35,7 +35,7 @@ static void describe_device(struct nlmsghdr *reply, const struct subject *subjec
 
 	PUT(32, PORT_INDEX, node->port_count);
 	PUT(64, CAP_FLAGS, DEVICE_CAPABILITIES);
-	if (*chip_firmware(node_chip(node), firmware, sizeof(firmware)))
+	if (*node_firmware(node, firmware, sizeof(firmware)))
 		PUT_TEXT(FW_VERSION, firmware);
 	PUT(64, NODE_GUID, node->guid);
 	PUT(64, SYS_IMAGE_GUID, node->system_guid);

@@ -6,6 +6,7 @@
 #include "model/tables.h"
 #include "topo/check.h"
 #include "topo/hosts.h"
+#include "topo/read/source.h"
 
 /* A node's fastest link sets its speed; an uncabled port is taken to be capable of that too. */
 static struct rate node_best_rate(const struct draft *draft, const struct plan *plan,
@@ -73,6 +74,14 @@ static uint16_t capabilities2_for(const struct profile *profile, enum speed spee
 	return mask;
 }
 
+static struct table_sizes choose_sizes(const struct draft_node *node, const struct profile *profile)
+{
+	return (struct table_sizes){ node->sizes.linear ?: profile->linear_cap,
+		                     node->sizes.multicast ?: profile->multicast_cap,
+		                     node->sizes.pkeys ?: profile->pkey_cap,
+		                     node->sizes.enforced_pkeys ?: profile->enforcement_cap };
+}
+
 struct builder {
 	struct draft *draft;
 	const struct plan *plan;
@@ -110,7 +119,7 @@ static struct port *add_port(struct builder *builder, const struct node *node, u
 		.rate = { best.width, node_layer(node)->keeps_speed ? best.speed : SPEED_SDR },
 		.layer = node_profile(node)->layer,
 	};
-	port_reset_settings(node, port);
+	port_reset_settings(builder->fabric, port);
 	return port;
 }
 
@@ -236,9 +245,13 @@ static void add_node(struct builder *builder, const struct draft_node *source)
 		.host = NONE,
 		.next_adapter = NONE,
 	};
+	node->specs = specs_usual(node_chip(node));
+	node->specs.sizes = choose_sizes(source, &profiles[profile]);
 	memcpy(node->description, source->description, sizeof(node->description));
 	if (!id_is_derived(source))
 		node->id = arena_store_text(builder->fabric, source->id);
+	if (source->mapped_name)
+		node->alias = arena_store_text(builder->fabric, source->mapped_name);
 	add_ports(builder, node, source, best);
 }
 
@@ -251,9 +264,10 @@ static uint64_t arena_needed(const struct draft *draft, const struct plan *plan)
 		enum profile_id profile =
 			choose_profile(draft, node, node_best_rate(draft, plan, node));
 
-		/* The three texts are its id and its host's names. */
-		bytes += tables_room(&profiles[profile], node->port_count) +
-		         3 * arena_room(TOPO_MAX_ID + 1);
+		/* The four texts are its id, its alias and its host's names. */
+		bytes += tables_room(&profiles[profile], choose_sizes(node, &profiles[profile]),
+		                     node->port_count) +
+		         4 * arena_room(TOPO_MAX_ID + 1);
 	}
 	return bytes;
 }
@@ -282,13 +296,15 @@ static bool build(struct draft *draft, struct plan *plan, struct fabric *fabric)
 	       error_set(draft->error, "cannot make the fabric's image: %s", strerror(-failure));
 }
 
-bool draft_build(struct draft *draft, struct fabric *fabric)
+bool draft_build(struct draft *draft)
 {
 	struct plan plan = {};
-	bool ok = draft_convert(draft) &&
-	          (!draft->options->with_roce || draft_add_side_network(draft)) &&
-	          draft_check(draft, &plan) && build(draft, &plan, fabric);
 
+	draft->is_built =
+		(!draft->options->name_map || name_map_read(draft, draft->options->name_map)) &&
+		draft_convert(draft) &&
+		(!draft->options->with_roce || draft_add_side_network(draft)) &&
+		draft_check(draft, &plan) && build(draft, &plan, draft->fabric);
 	free(plan.ends);
-	return ok;
+	return draft->is_built;
 }

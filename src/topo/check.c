@@ -3,6 +3,9 @@
 
 #include <inttypes.h>
 
+#define NO_PLANES                                                                                  \
+	"\"%s\" is a multi-plane adapter, and planes are not emulated; give a dump of one plane"
+
 #define DEFAULT_RATE ((struct rate){ WIDTH_4X, SPEED_SDR })
 
 static bool number_nodes(struct draft *draft, struct fabric_size *size)
@@ -132,6 +135,8 @@ static bool refuse_second_cable(struct draft *draft, const struct draft_cable *c
 	const struct draft_end *port = &cable->ends[side], *here = &cable->ends[!side];
 	const struct draft_end *there = plan_end(draft, taken, true);
 
+	if (cable->speeds == BIT(SPEED_XDR) && port->node->type == NODE_ADAPTER)
+		return draft_fail(draft, cable->place, NO_PLANES, draft_node_title(port->node));
 	return draft_fail(
 		draft, cable->place,
 		"two cables in port %u of \"%s\": this one to \"%s\"[%u], and one to \"%s\"[%u] at "
@@ -210,6 +215,8 @@ static bool claim_guid(struct draft *draft, struct claims *guids, const char *ki
 	if (!new.value)
 		return draft_fail(draft, new.place, "\"%s\" has a %s GUID of 0",
 		                  draft_node_name(new.node), kind);
+	if (earlier && earlier->node == new.node && !draft->options->may_repeat_guids)
+		return draft_fail(draft, new.place, NO_PLANES, draft_node_title(new.node));
 	if (earlier && !draft->options->may_repeat_guids)
 		return draft_fail(draft, new.place,
 		                  "duplicate %s GUID %#" PRIx64 ": \"%s\" here and \"%s\" at %s",
@@ -235,7 +242,7 @@ static bool claim_address(struct draft *draft, struct addresses *taken, struct c
 			draft, guid.place,
 			"more than %d switches and cabled adapter ports: a subnet has no more LIDs",
 			TOPO_MAX_LIDS);
-	if (earlier)
+	if (earlier && earlier->node != guid.node)
 		draft_warn(draft, guid.place,
 		           "LID %u is given to \"%s\" here and to \"%s\" at %s; the manager will "
 		           "change one",

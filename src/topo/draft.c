@@ -5,16 +5,21 @@
 
 #define WARNINGS_MAX 20
 
-void draft_init(struct draft *draft, const struct topo_options *options, struct error *error)
+void draft_init(struct draft *draft, struct fabric *fabric, const struct topo_options *options,
+                struct error *error)
 {
-	*draft = (struct draft){ .options = options, .error = error };
+	*draft = (struct draft){
+		.options = options, .error = error, .fabric = fabric, .most_bytes = TOPO_MAX_BYTES
+	};
 }
 
 void draft_free(struct draft *draft)
 {
 	HASH_CLEAR(hh, draft->by_id);
-	array_for_each(node, &draft->mentioned)
+	array_for_each(node, &draft->mentioned) {
+		free((*node)->mapped_name);
 		free(*node);
+	}
 	array_for_each(name, &draft->files)
 		free(*name);
 	free(draft->mentioned.items);
@@ -112,6 +117,19 @@ struct draft_node *draft_mention(struct draft *draft, struct place place, const 
 		node = node_new(draft, place, id, length);
 	if (node)
 		HASH_ADD_KEYPTR(hh, draft->by_id, node->id, length, node);
+	return node;
+}
+
+struct draft_node *draft_mention_guid(struct draft *draft, struct place place, enum node_type type,
+                                      uint64_t guid)
+{
+	char id[sizeof("H-0123456789abcdef")];
+	struct draft_node *node = draft_mention(
+		draft, place, id,
+		snprintf(id, sizeof(id), "%c-%016" PRIx64, node_type_letter(type), guid));
+
+	if (node)
+		node->guid = guid;
 	return node;
 }
 

@@ -15,6 +15,8 @@
 #define TOPO_MAX_BYTES (256 << 20)
 #define TOPO_MAX_ID    64
 
+#define ROUTES_MAX_BYTES (UINT64_C(2048) << 20) /* A route takes a line of 75 bytes or so. */
+
 #define UNKNOWN_ID UINT32_MAX
 
 struct place {
@@ -29,6 +31,7 @@ struct draft_node {
 	uint32_t lid;                  /* Only a switch has its LID here. */
 	uint8_t lmc, type;
 	uint8_t port_count, highest_port;
+	struct table_sizes sizes;
 	bool enhanced_port0;
 	bool is_on_side;   /* It belongs to the side network of --with-roce. */
 	bool is_unmanaged; /* This Omni-Path adapter may manage nothing. */
@@ -36,6 +39,7 @@ struct draft_node {
 	struct place place; /* It is declared here, or until then first mentioned here. */
 	struct place description_place, lid_place;
 	char description[DESCRIPTION_SIZE + 1];
+	char *mapped_name; /* The node owns it. */
 
 	/* An alias is a name that stands for a port of another node. */
 	struct draft_node *alias_of;
@@ -65,16 +69,19 @@ struct draft_cable {
 struct draft {
 	const struct topo_options *options;
 	struct error *error;
+	struct fabric *fabric; /* It is open once `is_built`. */
+	bool is_built;
 	ARRAY(char *) files;
 	struct draft_node *by_id;
 	ARRAY(struct draft_node *) mentioned, declared;
 	ARRAY(struct draft_cable) cables;
-	size_t bytes_read;
+	size_t bytes_read, most_bytes;
 	unsigned warnings;
 	uint8_t layer; /* This is first the source's, and then the fabric's. */
 };
 
-void draft_init(struct draft *draft, const struct topo_options *options, struct error *error);
+void draft_init(struct draft *draft, struct fabric *fabric, const struct topo_options *options,
+                struct error *error);
 void draft_free(struct draft *draft);
 
 /* It records a new source and returns the place of its line 0. */
@@ -97,6 +104,10 @@ struct place_name draft_place_name(const struct draft *draft, struct place place
 /* It returns the node with this id, and creates it if need be. */
 struct draft_node *draft_mention(struct draft *draft, struct place place, const char *id,
                                  size_t length);
+
+/* It does the same for the id that ibnetdiscover would give, and sets the GUID. */
+struct draft_node *draft_mention_guid(struct draft *draft, struct place place, enum node_type type,
+                                      uint64_t guid);
 
 /* Nodes enter the image in the order of these calls. A `port_count` of 0 means as many as used. */
 bool draft_declare(struct draft *draft, struct place place, struct draft_node *node,
@@ -134,6 +145,12 @@ static inline struct rate draft_cable_rate(const struct draft_cable *cable)
 
 bool draft_add_cable(struct draft *draft, const struct draft_cable *cable);
 
+/* This tells to which host an adapter belongs. */
+static inline const char *draft_node_title(const struct draft_node *node)
+{
+	return node->mapped_name ?: node->description;
+}
+
 /* Messages call a node by this name. */
 const char *draft_node_name(const struct draft_node *node);
 
@@ -147,5 +164,18 @@ static inline uint64_t opa_port_guid(uint64_t node_guid, unsigned number)
 bool draft_convert(struct draft *draft);
 
 bool draft_add_side_network(struct draft *draft);
-/* It checks the whole draft and makes the image. */
-bool draft_build(struct draft *draft, struct fabric *fabric);
+/* It checks the whole draft and makes the image. A reader that has more to say calls it itself. */
+bool draft_build(struct draft *draft);
+
+/* The state of a file's devices, which have this profile, means nothing to another --device. */
+static inline bool draft_keeps_state(const struct draft *draft, enum profile_id profile)
+{
+	return draft->options->profile == PROFILE_FROM_IDS ||
+	       draft->options->profile == (int)profile;
+}
+
+/* This needs the image. */
+static inline struct port *draft_port(const struct draft *draft, const struct draft_end *end)
+{
+	return port_at(draft->fabric, (uint32_t)(end->node->port0 + end->number));
+}

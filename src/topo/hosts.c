@@ -116,17 +116,17 @@ void hosts_group(const struct draft *draft, struct grouping *grouping)
 
 		if (node->type == NODE_SWITCH)
 			continue;
-		member->is_sociable = parse_description(node->description, member) &&
+		member->is_sociable = parse_description(draft_node_title(node), member) &&
 		                      node->type == NODE_ADAPTER &&
 		                      !draft->options->keeps_adapters_apart;
 		if (member->is_sociable)
-			HASH_FIND(hh, by_name, node->description, member->name_length, leader);
+			HASH_FIND(hh, by_name, draft_node_title(node), member->name_length, leader);
 		if (leader && join(leader, member, node->is_on_side))
 			continue;
 		if (leader)
 			HASH_DEL(by_name, leader);
 		if (member->is_sociable)
-			HASH_ADD_KEYPTR(hh, by_name, node->description, member->name_length,
+			HASH_ADD_KEYPTR(hh, by_name, draft_node_title(node), member->name_length,
 			                member);
 		member->host = grouping->host_count++;
 		join(member, member, false);
@@ -164,7 +164,8 @@ static void store_host(const struct grouping *grouping, const struct member *lea
 	struct label name = { {} };
 
 	if (leader->name_length)
-		memcpy(name.text, node->description, leader->name_length);
+		memcpy(name.text, arena_find(fabric, node->alias) ?: node->description,
+		       leader->name_length);
 	else
 		name = node_id(fabric, node);
 	*AS_SEEN_BY(fabric, struct host, &fabric->hosts[leader->host]) = (struct host){
@@ -231,6 +232,17 @@ static void give_hostnames(struct fabric *fabric)
 	free(by_name);
 }
 
+static struct label switch_name(const struct fabric *fabric, const struct node *node)
+{
+	struct word title = node_name(fabric, node, node->alias ? NAME_ALIAS : NAME_DESCRIPTION);
+	struct label name = {};
+
+	if (!title.length)
+		return node_id(fabric, node);
+	memcpy(name.text, title.text, title.length);
+	return name;
+}
+
 void hosts_store(const struct draft *draft, const struct grouping *grouping, struct fabric *fabric)
 {
 	struct host *next_switch =
@@ -242,7 +254,7 @@ void hosts_store(const struct draft *draft, const struct grouping *grouping, str
 		if (node_is_switch(node)) {
 			strcpy(node->device_name, "switch0");
 			*next_switch++ = (struct host){
-				.name = arena_store_text(fabric, node_label(fabric, node).text),
+				.name = arena_store_text(fabric, switch_name(fabric, node).text),
 				.first_adapter = node_index(fabric, node),
 				.is_appliance = true
 			};

@@ -56,7 +56,7 @@ bool draft_add_side_network(struct draft *draft)
 		}
 		adapter = add_node(draft, NODE_ADAPTER, 1);
 		snprintf(adapter->description, sizeof(adapter->description), "%.*s %s0", length,
-		         draft->declared.items[i]->description, profiles[PROFILE_HNS].driver);
+		         draft_node_title(draft->declared.items[i]), profiles[PROFILE_HNS].driver);
 		add_cable(draft, adapter, 1, leaf, hosts++ % LEAF_HOSTS + 1);
 	}
 	hosts_free(&grouping);

@@ -1,16 +1,22 @@
 #include "topo/topo.h"
 
+#include <sys/stat.h>
+
 #include "base/text.h"
 #include "model/query/islands.h"
 #include "model/query/lookup.h"
+#include "topo/dumps.h"
 #include "topo/generate/generate.h"
 #include "topo/read/source.h"
 
 #define ISLANDS_NAMED_MAX 8
 #define VOTING_LINES      8192
 
-static const struct reader *const readers[] = { &ibnetdiscover_reader, &ports_reader,
-	                                        &iblinkinfo_reader, &lst_reader, &opa_xml_reader };
+static const struct reader *const readers[] = {
+	&ibnetdiscover_reader, &ports_reader,   &iblinkinfo_reader,
+	&lst_reader,           &opa_xml_reader, &db_csv_reader,
+	&net_dump_reader,      &ibdm_reader,    &routes_as_topology_reader,
+};
 
 /* A vote counts one format's lines. A line that no reader knows goes with the one before. */
 struct vote {
@@ -61,7 +67,7 @@ static bool read_source(struct source *source)
 		return readers[winner - votes]->read(source);
 	source->place.line = 1;
 	return source_fail(source, "no nodes: expected what ibnetdiscover or iblinkinfo prints, a "
-	                           ".lst file, opareport's XML, or a file for ibsim");
+	                           "file of ibdiagnet's, opareport's XML, or a file for ibsim");
 }
 
 static void warn_of_islands(struct draft *draft, const struct fabric *fabric)
@@ -85,16 +91,51 @@ static void warn_of_islands(struct draft *draft, const struct fabric *fabric)
 	islands_free(&islands);
 }
 
-static bool finish_file(struct source *source, bool opened, struct fabric *fabric)
+static bool load_source(struct source *source, bool opened)
 {
 	struct draft *draft = source->draft;
 	bool ok = opened && read_source(source);
 
 	source_close(source);
-	ok = ok && draft_build(draft, fabric);
+	ok = ok && (draft->is_built || draft_build(draft));
 	if (ok)
-		warn_of_islands(draft, fabric);
+		warn_of_islands(draft, draft->fabric);
+	return ok;
+}
+
+static bool load_routes(struct draft *draft, const char *path, bool may_be_empty)
+{
+	struct source source;
+	bool ok;
+
+	draft->bytes_read = 0;
+	draft->most_bytes = ROUTES_MAX_BYTES;
+	ok = source_open(&source, draft, path) && routes_read(&source, may_be_empty);
+	source_close(&source);
+	return ok;
+}
+
+static bool finish(struct draft *draft, bool ok)
+{
+	ok = ok && (!draft->options->routes || load_routes(draft, draft->options->routes, false));
+	if (!ok && draft->is_built)
+		fabric_close(draft->fabric);
 	draft_free(draft);
+	return ok;
+}
+
+/* A run that skipped the routing stage leaves a file of routes that has none. */
+static bool load_folder(struct draft *draft, const char *path)
+{
+	struct source source;
+	struct dumps dumps;
+	bool ok = dumps_find(&dumps, path, draft->error) &&
+	          load_source(&source, source_open(&source, draft, dumps.topology));
+
+	if (ok && dumps.routes && !draft->options->routes && draft_keeps_state(draft, PROFILE_MLX5))
+		ok = load_routes(draft, dumps.routes, true);
+	free(dumps.topology);
+	free(dumps.routes);
 	return ok;
 }
 
@@ -103,14 +144,14 @@ bool topo_load(struct fabric *fabric, const char *source, const struct topo_opti
 {
 	struct source file;
 	struct draft draft;
-	bool ok;
+	struct stat status;
 
-	draft_init(&draft, options, error);
-	if (!is_generator(source))
-		return finish_file(&file, source_open(&file, &draft, source), fabric);
-	ok = generate(&draft, source) && draft_build(&draft, fabric);
-	draft_free(&draft);
-	return ok;
+	draft_init(&draft, fabric, options, error);
+	if (is_generator(source))
+		return finish(&draft, generate(&draft, source) && draft_build(&draft));
+	if (!stat(source, &status) && S_ISDIR(status.st_mode))
+		return finish(&draft, load_folder(&draft, source));
+	return finish(&draft, load_source(&file, source_open(&file, &draft, source)));
 }
 
 bool topo_load_text(struct fabric *fabric, const char *name, char *text, size_t size,
@@ -119,6 +160,7 @@ bool topo_load_text(struct fabric *fabric, const char *name, char *text, size_t 
 	struct source file;
 	struct draft draft;
 
-	draft_init(&draft, options, error);
-	return finish_file(&file, source_open_text(&file, &draft, name, text, size), fabric);
+	draft_init(&draft, fabric, options, error);
+	return finish(&draft,
+	              load_source(&file, source_open_text(&file, &draft, name, text, size)));
 }

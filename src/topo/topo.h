@@ -7,9 +7,10 @@
 #define PROFILE_FROM_IDS (-1)
 
 struct topo_options {
-	int profile;      /* Every adapter gets it, unless it is PROFILE_FROM_IDS. */
-	bool may_include; /* A file may name others to read. */
-	bool with_roce;   /* Each host gets an Ethernet adapter too. */
+	int profile;                   /* Every adapter gets it, unless it is PROFILE_FROM_IDS. */
+	const char *routes, *name_map; /* These are paths, or null. */
+	bool may_include;              /* A file may name others to read. */
+	bool with_roce;                /* Each host gets an Ethernet adapter too. */
 	bool may_repeat_guids;
 	bool keeps_adapters_apart; /* Each adapter is a host of its own. */
 	/* This optional callback takes each `do` line of a file for ibsim. */
@@ -19,8 +20,8 @@ struct topo_options {
 };
 
 /*
- * `source` is a path, "-" for standard input, or a generator's KIND:SIZE[,key=value...]. On success
- * the caller is the writer of a fabric whose links are all in Init, and must close it.
+ * `source` is a file, a folder of dumps, "-" for standard input, or a generator's
+ * KIND:SIZE[,key=value...]. On success the caller is the writer of the fabric, and must close it.
  */
 bool topo_load(struct fabric *fabric, const char *source, const struct topo_options *options,
                struct error *error);

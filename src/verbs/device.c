@@ -14,7 +14,7 @@ int verbs_query_device(struct context *context, const struct ib_uverbs_query_dev
                        struct ib_uverbs_query_device_resp *response)
 {
 	const struct node *node = context->node;
-	const uint16_t *firmware = node_chip(node)->firmware;
+	const uint16_t *firmware = node->specs.firmware;
 
 	*response = (struct ib_uverbs_query_device_resp){
 		.fw_ver = (uint64_t)firmware[0] << 32 | (uint64_t)firmware[1] << 16 | firmware[2],
@@ -24,7 +24,7 @@ int verbs_query_device(struct context *context, const struct ib_uverbs_query_dev
 		.page_size_cap = ~UINT64_C(0xfff),
 		.vendor_id = node->vendor_id,
 		.vendor_part_id = node->device_id,
-		.hw_ver = node_profile(node)->revision,
+		.hw_ver = node_revision(node),
 		.device_cap_flags = DEVICE_CAPABILITIES,
 		.max_qp = LIMIT_QPS,
 		.max_qp_wr = LIMIT_REQUESTS,
@@ -46,7 +46,7 @@ int verbs_query_device(struct context *context, const struct ib_uverbs_query_dev
 		.max_mcast_grp = LIMIT_GROUPS,
 		.max_mcast_qp_attach = LIMIT_QPS,
 		.max_total_mcast_qp_attach = LIMIT_GROUPS * LIMIT_QPS,
-		.max_pkeys = node_profile(node)->pkey_cap,
+		.max_pkeys = node->specs.sizes.pkeys,
 		.local_ca_ack_delay = ADAPTER_ACK_DELAY,
 		.phys_port_cnt = node->port_count,
 	};
@@ -72,7 +72,7 @@ int verbs_query_port(struct context *context, const struct ib_uverbs_query_port 
                      struct ib_uverbs_query_port_resp *response)
 {
 	const struct fabric *fabric = context->fabric;
-	const struct profile *profile = node_profile(context->node);
+	const struct node_specs *specs = &context->node->specs;
 	const struct end_port *end;
 	const struct port *port;
 
@@ -85,15 +85,15 @@ int verbs_query_port(struct context *context, const struct ib_uverbs_query_port 
 		.max_msg_sz = LIMIT_MESSAGE,
 		.bad_pkey_cntr = MIN(port_counter(fabric, port, CTR_PKEY_VIOLATIONS), UINT16_MAX),
 		.qkey_viol_cntr = MIN(port_counter(fabric, port, CTR_QKEY_VIOLATIONS), UINT16_MAX),
-		.gid_tbl_len = profile->guid_cap,
-		.pkey_tbl_len = profile->pkey_cap,
+		.gid_tbl_len = specs->guid_cap,
+		.pkey_tbl_len = specs->sizes.pkeys,
 		.lid = lid_is_extended(end->lid) ? 0 : port_visible_lid(fabric, port),
 		.sm_lid = lid_is_extended(end->sm_lid) ? 0 : end->sm_lid,
 		.state = port->state,
 		.max_mtu = MTU_4096,
 		.active_mtu = port->neighbor_mtu,
 		.lmc = end->lmc,
-		.max_vl_num = profile->vl_cap,
+		.max_vl_num = specs->vl_cap,
 		.sm_sl = end->sm_sl,
 		.subnet_timeout = end->subnet_timeout,
 		.active_width = widths_encode(BIT(rate_as_ib(port->rate).width)),

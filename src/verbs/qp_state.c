@@ -67,8 +67,7 @@ static int check_values(const struct context *context, const struct qp *qp,
 
 	if ((given & IBV_QP_CUR_STATE && want->cur_qp_state != qp->settings.qp_state) ||
 	    (given & IBV_QP_PORT && !node_has_port(context->node, want->port_num)) ||
-	    (given & IBV_QP_PKEY_INDEX &&
-	     want->pkey_index >= node_profile(context->node)->pkey_cap) ||
+	    (given & IBV_QP_PKEY_INDEX && want->pkey_index >= context->node->specs.sizes.pkeys) ||
 	    (given & IBV_QP_PATH_MTU &&
 	     (want->path_mtu < MTU_256 || want->path_mtu > node_layer(context->node)->top_mtu)) ||
 	    (given & IBV_QP_MAX_QP_RD_ATOMIC && want->max_rd_atomic > LIMIT_FETCHES) ||

@@ -27,7 +27,7 @@ struct opa_port_info {
 struct port_info {
 	uint64_t m_key, gid_prefix;
 	uint32_t lid, sm_lid, capabilities, round_trip_latency;
-	uint16_t capabilities2, m_key_lease_s;
+	uint16_t capabilities2, m_key_lease_s, max_credit_hint;
 	uint16_t m_key_violations, pkey_violations, qkey_violations;
 	uint16_t width_enabled, width_supported, width_active;
 	uint16_t speed_enabled, speed_supported, speed_active;

@@ -112,7 +112,8 @@ enum join_state {
 	JOIN_FULL_SENDER = BIT(3),
 };
 
-#define SM_STATE_MASTER 3
+#define SM_STATE_STANDBY 2
+#define SM_STATE_MASTER  3
 
 struct sm_info {
 	uint64_t guid;

@@ -10,28 +10,14 @@ static const struct speed_field base_speeds = { SPEED_SDR, 3, 15, 0 };
 static const struct speed_field ext_speeds = { SPEED_FDR, 4, 31, 30 };
 static const struct speed_field ext2_speeds = { SPEED_XDR, 1, 7, 6 };
 
-#define WIDTH_CODE_2X  0x10
 #define WIDTH_CODE_ALL 0xff
-
-/* The codes follow the order of the widths, except for 2x, which was added last. */
-unsigned widths_encode(unsigned widths)
-{
-	return (widths & BIT(WIDTH_1X)) | (widths >> WIDTH_4X << 1) |
-	       (widths & BIT(WIDTH_2X) ? WIDTH_CODE_2X : 0);
-}
-
-static unsigned widths_decode(unsigned code)
-{
-	return (code & 1) | ((code & 0xe) >> 1 << WIDTH_4X) |
-	       (code & WIDTH_CODE_2X ? BIT(WIDTH_2X) : 0);
-}
 
 static unsigned speeds_encode(const struct speed_field *field, unsigned speeds)
 {
 	return speeds >> field->first & (BIT(field->count) - 1);
 }
 
-/* A field that cannot hold the real speed reports its own highest, for older tools. */
+/* A field that cannot hold the real speed reports its own highest, if the port has that. */
 static unsigned active_encode(const struct speed_field *field, enum speed speed)
 {
 	return speed < field->first ? 0 : BIT(MIN(speed - field->first, field->count - 1U));
@@ -52,7 +38,7 @@ void rates_report(const struct port *port, struct port_info *info)
 
 	info->speed_supported = speeds_encode(&base_speeds, port->speeds_supported);
 	info->speed_enabled = enabled_encode(&base_speeds, port);
-	info->speed_active = active_encode(&base_speeds, port->rate.speed);
+	info->speed_active = active_encode(&base_speeds, port->rate.speed) & info->speed_supported;
 
 	info->ext_speed_supported = speeds_encode(&ext_speeds, port->speeds_supported);
 	info->ext_speed_enabled = enabled_encode(&ext_speeds, port);

@@ -4,8 +4,6 @@
 #include "model/fabric.h"
 #include "wire/port_info.h"
 
-unsigned widths_encode(unsigned widths);
-
 /* It fills in the supported, enabled and active widths and speeds. */
 void rates_report(const struct port *port, struct port_info *info);
 

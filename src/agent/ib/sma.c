@@ -39,9 +39,9 @@ enum mad_status node_info_get(struct request *request, void *value)
 		.system_guid = node->system_guid,
 		.node_guid = node->guid,
 		.port_guid = port_end(request->fabric, request->port)->guid,
-		.partition_cap = node_profile(node)->pkey_cap,
+		.partition_cap = node->specs.sizes.pkeys,
 		.device_id = node->device_id,
-		.revision = node_profile(node)->major_revision << 16 | node_profile(node)->revision,
+		.revision = node->specs.revision,
 		.local_port = request->walk->ingress->number,
 		.vendor_id = node->vendor_id,
 	};
@@ -56,7 +56,7 @@ static enum mad_status guid_info_get(struct request *request, void *value)
 
 	if (request->modifier)
 		return MAD_INVALID_FIELD;
-	for (unsigned i = 0; i < node_profile(request->node)->guid_cap; i++)
+	for (unsigned i = 0; i < request->node->specs.guid_cap; i++)
 		bytes_put((uint8_t *)value + 8 * i, 8, guid_table_get(request->fabric, end, i));
 	return MAD_OK;
 }
@@ -68,7 +68,7 @@ static enum mad_status guid_info_set(struct request *request, const void *value)
 
 	if (request->modifier)
 		return MAD_INVALID_FIELD;
-	for (unsigned i = 1; i < node_profile(request->node)->guid_cap; i++) {
+	for (unsigned i = 1; i < request->node->specs.guid_cap; i++) {
 		uint64_t guid = bytes_get((const uint8_t *)value + 8 * i, 8);
 
 		if (guid != guid_table_get(request->fabric, end, i)) {

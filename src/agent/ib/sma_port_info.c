@@ -43,7 +43,6 @@ void port_info_report_address(const struct request *request, const struct port *
                               struct port_info *info)
 {
 	const struct end_port *end = port_end(request->fabric, port);
-	const struct profile *profile = node_profile(request->node);
 
 	info->m_key_protection = key_protection(request->fabric, &end->m_key);
 	if (request->mad && (request->is_set || info->m_key_protection != M_KEY_HIDDEN ||
@@ -61,25 +60,31 @@ void port_info_report_address(const struct request *request, const struct port *
 	report_violations(request->fabric, port, info);
 	info->multicast_trap_suppression = end->multicast_trap_suppression;
 	info->subnet_timeout = end->subnet_timeout;
-	info->guid_cap = profile->guid_cap;
-	info->response_time = profile->response_time;
-	if (end->capabilities & CAP_LINK_LATENCY)
+	info->guid_cap = request->node->specs.guid_cap;
+	info->response_time = request->node->specs.response_time;
+	if (end->capabilities & CAP_LINK_LATENCY && !port_specs(request->fabric, port).are_known)
 		info->round_trip_latency = ROUND_TRIP_LATENCY;
 }
 
-static void report_link(const struct profile *profile, const struct port *port,
+static void report_link(const struct fabric *fabric, const struct port *port,
                         struct port_info *info)
 {
+	struct port_specs specs = port_specs(fabric, port);
+
+	if (specs.hides_link)
+		return;
 	rates_report(port, info);
 	info->state = port->state;
 	info->phys_state = port->phys_state;
 	info->link_down_default = port->link_down_default;
-	info->mtu_cap = MTU_4096;
+	info->round_trip_latency = specs.round_trip_latency;
+	info->max_credit_hint = specs.max_credit_hint;
+	info->mtu_cap = specs.mtu_cap;
 	info->neighbor_mtu = port->neighbor_mtu;
-	info->vl_cap = profile->vl_cap;
+	info->vl_cap = specs.vl_cap;
 	info->operational_vls = port->operational_vls;
 	info->vl_high_limit = port->vl_high_limit;
-	info->vl_arbitration_high_cap = info->vl_arbitration_low_cap = profile->vl_arbitration_cap;
+	info->vl_arbitration_high_cap = info->vl_arbitration_low_cap = specs.vl_arbitration_cap;
 	info->vl_stall_count = port->vl_stall_count;
 	info->head_of_queue_life = port->head_of_queue_life;
 	info->enforce_inbound = port->enforce_inbound;
@@ -98,7 +103,7 @@ enum mad_status port_info_get(struct request *request, void *value)
 	if (!port)
 		return MAD_INVALID_FIELD;
 	info->local_port = request->walk->ingress->number;
-	report_link(node_profile(request->node), port, info);
+	report_link(request->fabric, port, info);
 	if (!port->number || !node_is_switch(request->node))
 		port_info_report_address(request, port, info);
 	return MAD_OK;
@@ -158,7 +163,7 @@ static bool set_link(const struct request *request, struct port *port, const str
 
 	ok &= set_code(&port->link_down_default, want->link_down_default, PHYS_POLLING);
 	ok &= set_code(&port->operational_vls, want->operational_vls,
-	               node_profile(request->node)->vl_cap);
+	               port_specs(request->fabric, port).vl_cap);
 	ok &= want->neighbor_mtu && set_code(&port->neighbor_mtu, want->neighbor_mtu, MTU_4096);
 	port->vl_high_limit = want->vl_high_limit;
 	port->phy_error_threshold = want->phy_error_threshold;

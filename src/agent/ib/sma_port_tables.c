@@ -1,5 +1,6 @@
 /* These handlers serve a port's P_Key, SL-to-VL and VL arbitration tables. */
 #include "agent/ib/sma.h"
+#include "model/extras.h"
 #include "model/opa.h"
 #include "model/tables.h"
 #include "wire/port_info.h"
@@ -158,7 +159,7 @@ static enum mad_status arbitration_find(const struct request *request, const str
 	};
 	unsigned block = request->modifier >> 16;
 
-	if (node_profile(request->node)->vl_cap == VL_0)
+	if (request->node->specs.vl_cap == VL_0)
 		return MAD_UNSUPPORTED_METHOD;
 	*port = request_table_port(request, request->modifier & 0xffff);
 	*part = block < ARRAY_SIZE(*parts) ? parts[request->agent->dialect][block]
@@ -187,7 +188,7 @@ enum mad_status arbitration_get(struct request *request, void *value)
 		return MAD_OK;
 	}
 	tables = vl_arbitration(request->fabric, port);
-	for (unsigned i = 0; i < node_profile(request->node)->vl_arbitration_cap; i++)
+	for (unsigned i = 0; i < port_specs(request->fabric, port).vl_arbitration_cap; i++)
 		weight_layout(request)->encode(
 			(part == ARBITRATION_HIGH ? tables->high : tables->low) + i,
 			(uint8_t *)value + 2 * i);
@@ -204,7 +205,7 @@ enum mad_status arbitration_set(struct request *request, const void *value)
 	if (status || part >= ARBITRATION_PREEMPTION)
 		return status ?: MAD_UNSUPPORTED;
 	tables = vl_arbitration_edit(request->writer, port);
-	for (unsigned i = 0; i < node_profile(request->node)->vl_arbitration_cap; i++)
+	for (unsigned i = 0; i < port_specs(request->fabric, port).vl_arbitration_cap; i++)
 		weight_layout(request)->decode(
 			(const uint8_t *)value + 2 * i,
 			(part == ARBITRATION_HIGH ? tables->high : tables->low) + i);

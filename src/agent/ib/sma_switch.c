@@ -8,12 +8,11 @@
 enum mad_status switch_info_get(struct request *request, void *value)
 {
 	const struct node *node = request->node;
-	const struct profile *profile = node_profile(node);
 
 	*(struct switch_info *)value = (struct switch_info){
-		.linear_cap = profile->linear_cap,
+		.linear_cap = node->specs.sizes.linear,
 		.linear_top = node->linear.top,
-		.multicast_cap = profile->multicast_cap,
+		.multicast_cap = node->specs.sizes.multicast,
 		.multicast_top = request->agent->dialect == DIALECT_IB
 		                         ? lid_to_ib(node->multicast.top)
 		                         : node->multicast.top,
@@ -22,8 +21,8 @@ enum mad_status switch_info_get(struct request *request, void *value)
 		.default_multicast_other = node->default_multicast_other,
 		.life_time = node->life_time,
 		.port_state_change = node->port_state_change,
-		.optimized_sl_to_vl = true,
-		.enforcement_cap = profile->enforcement_cap,
+		.optimized_sl_to_vl = node->specs.sl_to_vl_options,
+		.enforcement_cap = node->specs.sizes.enforced_pkeys,
 		.can_enforce_inbound = true,
 		.can_enforce_outbound = true,
 		.can_filter_raw_inbound = true,
@@ -41,7 +40,6 @@ enum mad_status switch_info_set(struct request *request, const void *value)
 {
 	const struct switch_info *want = value;
 	struct node *node = node_edit(request->writer, request->node);
-	const struct profile *profile = node_profile(node);
 
 	if (request->modifier)
 		return MAD_INVALID_FIELD;
@@ -53,9 +51,9 @@ enum mad_status switch_info_set(struct request *request, const void *value)
 		node->port_state_change = false;
 	if (request->agent->dialect == DIALECT_OPA)
 		node->multicast.top = want->multicast_top;
-	else if (profile->capabilities & CAP_MULTICAST_TOP)
+	else if (node->specs.capabilities & CAP_MULTICAST_TOP)
 		node->multicast.top = lid_from_ib(want->multicast_top);
-	if (want->linear_top >= profile->linear_cap)
+	if (want->linear_top >= node->specs.sizes.linear)
 		return MAD_INVALID_FIELD;
 	node->linear.top = want->linear_top;
 	return MAD_OK;
@@ -63,7 +61,7 @@ enum mad_status switch_info_set(struct request *request, const void *value)
 
 static bool linear_block_exists(const struct request *request)
 {
-	return request->modifier < node_profile(request->node)->linear_cap / LIDS_PER_BLOCK;
+	return request->modifier < request->node->specs.sizes.linear / LIDS_PER_BLOCK;
 }
 
 enum mad_status linear_block_get(struct request *request, void *value)
@@ -105,7 +103,7 @@ static bool multicast_block_find(const struct request *request, struct multicast
 	else
 		*block = (struct multicast_block){ modifier & 0xfffff, modifier >> 22 << 2, 4 };
 	block->first_group *= MULTICAST_BLOCK_WORDS / block->words;
-	return block->first_group < node_profile(request->node)->multicast_cap &&
+	return block->first_group < request->node->specs.sizes.multicast &&
 	       block->first_word < multicast_words(request->node->port_count);
 }
 

@@ -80,7 +80,8 @@ const struct command topo_command = {
 	.operands = "TOPOLOGY",
 	.summary = "Check and summarise a topology, or convert it",
 	.example = "topo cluster.ibnd --to svg >cluster.svg",
-	.options = BIT(OPTION_DEVICE) | BIT(OPTION_TO) | BIT(OPTION_JSON),
+	.options = BIT(OPTION_DEVICE) | BIT(OPTION_ROUTES) | BIT(OPTION_NAME_MAP) | BIT(OPTION_TO) |
+	           BIT(OPTION_JSON),
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = topo,

@@ -31,7 +31,7 @@ static json_t *name_of(const struct order *order, const struct port *port)
 	return json_format("%s:%u", node_id(fabric, port_node(fabric, port)).text, port->number);
 }
 
-static json_t *node_name(const struct order *order)
+static json_t *target_name(const struct order *order)
 {
 	return json_text(node_id(order->console->fabric, order->targets->node).text);
 }
@@ -131,7 +131,7 @@ static bool do_guid(struct order *order)
 	if (order->targets->port)
 		return error_set(order->error, "a port's GUID follows its node's");
 	return call(order, &node_guid_operation,
-	            json_pack("{s:o, s:o}", "node", node_name(order), "guid", word(order, 0)),
+	            json_pack("{s:o, s:o}", "node", target_name(order), "guid", word(order, 0)),
 	            nullptr);
 }
 
@@ -142,8 +142,8 @@ static bool do_error(struct order *order)
 	/* A rate of 0 ends both kinds. */
 	if ((only || strtod(order->words[0], nullptr) == 0) &&
 	    !call(order, &node_mute_operation,
-	          json_pack("{s:o, s:o, s:o*}", "node", node_name(order), "percent", word(order, 0),
-	                    "only", only),
+	          json_pack("{s:o, s:o, s:o*}", "node", target_name(order), "percent",
+	                    word(order, 0), "only", only),
 	          nullptr))
 		return false;
 	return only ||

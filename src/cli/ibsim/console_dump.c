@@ -38,7 +38,7 @@ static void dump_port(FILE *out, const struct fabric *fabric, const struct port 
 
 static void dump_switch(FILE *out, const struct fabric *fabric, const struct node *node)
 {
-	fprintf(out, "#\tlinearcap %u FDBtop %u portchange %d\n", node_profile(node)->linear_cap,
+	fprintf(out, "#\tlinearcap %u FDBtop %u portchange %d\n", node->specs.sizes.linear,
 	        node->linear.top, node->port_state_change);
 	for (uint32_t first = 0; node->linear.top && first <= node->linear.top; first += 16) {
 		fprintf(out, "#\tForwarding table %u-%u:", first, first + 15);

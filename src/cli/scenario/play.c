@@ -34,6 +34,13 @@ struct texts {
 	ARRAY(char *) list;
 };
 
+static void texts_free(struct texts *texts)
+{
+	array_for_each(text, &texts->list)
+		free(*text);
+	free(texts->list.items);
+}
+
 /* Files that the scenario's own --sm-arg names stay relative to it. New texts go in `made`. */
 static void anchor_manager_files(struct arguments *fabric, struct texts *made)
 {
@@ -98,9 +105,7 @@ static int perform_privately(const struct scenario *scenario, const struct argum
 		private_fabric_stop(&fabric);
 	}
 	arguments_free(&wanted);
-	array_for_each(text, &anchored.list)
-		free(*text);
-	free(anchored.list.items);
+	texts_free(&anchored);
 	words_free(&words);
 	free(line);
 	return status == EXIT_CANNOT_START ? EXIT_FAILURE : status;
@@ -117,11 +122,20 @@ static void enter_folder_of(const char *path)
 	free(copy);
 }
 
+/* It returns the path that still holds in another folder. A new text goes in `made`. */
+static char *anchor(const char *path, struct texts *made)
+{
+	char *whole = path ? realpath(path, nullptr) : nullptr;
+
+	return *array_push(&made->list) = whole ?: path ? format("%s", path) : nullptr;
+}
+
 static int play(const struct arguments *arguments)
 {
 	const char *path = arguments->operands.items[0];
-	char *given = arguments->operands.count > 1 ? arguments->operands.items[1] : nullptr;
-	char *topology = given ? realpath(given, nullptr) : nullptr;
+	struct texts made = {};
+	char *topology = anchor(
+		arguments->operands.count > 1 ? arguments->operands.items[1] : nullptr, &made);
 	const char *const *options = arguments->options;
 	char *users_folder = getcwd(nullptr, 0);
 	struct arguments typed = *arguments;
@@ -134,15 +148,19 @@ static int play(const struct arguments *arguments)
 	} else {
 		/* Paths on the command line are relative to the user's folder, which we leave. */
 		typed.sm_folder = users_folder;
+		typed.options[OPTION_ROUTES] = anchor(options[OPTION_ROUTES], &made);
+		typed.options[OPTION_NAME_MAP] = anchor(options[OPTION_NAME_MAP], &made);
 		enter_folder_of(path);
-		status = scenario.fabric || given || options[OPTION_DEVICE] || options[OPTION_SM] ||
-		                         options[OPTION_SM_ARG] || options[OPTION_WITH_ROCE]
-		                 ? perform_privately(&scenario, &typed, topology ?: given)
+		status = scenario.fabric || topology || options[OPTION_DEVICE] ||
+		                         options[OPTION_SM] || options[OPTION_SM_ARG] ||
+		                         options[OPTION_WITH_ROCE] || options[OPTION_ROUTES] ||
+		                         options[OPTION_NAME_MAP]
+		                 ? perform_privately(&scenario, &typed, topology)
 		                 : perform(&scenario, arguments, fabric_name(arguments));
 	}
 	scenario_free(&scenario);
 	free(users_folder);
-	free(topology);
+	texts_free(&made);
 	return status;
 }
 

@@ -1,6 +1,6 @@
 /* These answer questions about an id. The program's library moves the queue pair by the answers. */
 #include "host/cm/internal.h"
-#include "model/query/lookup.h"
+#include "model/query/hosts.h"
 
 #define ADAPTER_OF(id, response)                                                                   \
 	do {                                                                                       \

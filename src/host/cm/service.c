@@ -1,6 +1,6 @@
 /* The service keeps each host's state apart, and tells ids what happens to their ports. */
 #include "host/cm/internal.h"
-#include "model/query/lookup.h"
+#include "model/query/labels.h"
 #include "net/address.h"
 #include "net/explain.h"
 
@@ -79,11 +79,12 @@ void id_explain(const struct cm_id *id, const char *cause, bool may_be_path)
 	                         ? path_obstacle(fabric, id->port, peer, id->path.pkey)
 	                         : nullptr;
 
-	id_service(id)->explain(
-		id_service(id),
-		format("%s cannot connect to %s%s%s: %s", host_name(fabric, id->file->host->host),
-	               cm_address_text(&id->destination).text, peer ? " at " : "",
-	               peer ? port_label(fabric, peer).text : "", obstacle ?: cause));
+	id_service(id)->explain(id_service(id),
+	                        format("%s cannot connect to %s%s%s: %s",
+	                               host_label(fabric, id->file->host->host).text,
+	                               cm_address_text(&id->destination).text, peer ? " at " : "",
+	                               peer ? port_label(fabric, peer).text : "",
+	                               obstacle ?: cause));
 	free(obstacle);
 }
 

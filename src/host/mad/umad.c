@@ -99,7 +99,7 @@ void umad_address(const struct fabric *fabric, const struct port *port, unsigned
 	packet->sl = header->sl & (port_layer(port)->sl_count - 1);
 	packet->pkey = PKEY_DEFAULT;
 	if (qp != QP_SMI || port_layer(port)->smps_have_pkeys)
-		packet->pkey = header->pkey_index < port_profile(fabric, port)->pkey_cap
+		packet->pkey = header->pkey_index < port_node(fabric, port)->specs.sizes.pkeys
 		                       ? pkey_table(fabric, port)[header->pkey_index]
 		                       : 0;
 	packet->has_grh = header->grh_present;

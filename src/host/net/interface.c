@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/bits.h"
-#include "model/query/lookup.h"
+#include "model/query/hosts.h"
 #include "model/tables.h"
 #include "net/address.h"
 #include "wire/sa.h"

@@ -28,12 +28,12 @@ static int show_hca_type(const struct sysfs_file *file, char *text)
 	                                            : SHOW("%s\n", node_chip(file->node)->name);
 }
 
-SHOWS(show_revision, "%x\n", node_profile(file->node)->revision);
-SHOWS(show_board_id, "%s\n", node_chip(file->node)->board_id);
+SHOWS(show_revision, "%x\n", node_revision(file->node));
+SHOWS(show_board_id, "%s\n", node_board_id(file->node));
 
 static int show_board_version(const struct sysfs_file *file, char *text)
 {
-	unsigned revision = node_profile(file->node)->revision;
+	unsigned revision = node_revision(file->node);
 
 	return is_hfi1(file) ? SHOW("ChipABI 3.0, ChipRev 7.%u, SW Compat 3\n", revision)
 	                     : SHOW("ChipABI 2.0, %s, InfiniPath1 6.%u, SW Compat 2\n",

@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 #include "host/vfs/place.h"
-#include "model/query/lookup.h"
+#include "model/query/hosts.h"
 
 #define GONE    1 /* It replaces the hash of a file that is gone. */
 #define SCRATCH ".fauxfab-next"

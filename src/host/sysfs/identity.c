@@ -8,7 +8,7 @@
 #include "base/direct.h"
 #include "host/net/interface.h"
 #include "host/sysfs/attribute.h"
-#include "model/query/lookup.h"
+#include "model/query/hosts.h"
 
 static void print_hostname(const struct sysfs_file *file, FILE *out)
 {

@@ -4,7 +4,7 @@
 #include "base/direct.h"
 #include "base/text.h"
 #include "host/sysfs/attribute.h"
-#include "model/query/lookup.h"
+#include "model/query/hosts.h"
 
 #define REAL_NODES "/sys/devices/system/node"
 #define FIRST_IRQ  16

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "host/sysfs/attribute.h"
-#include "model/query/lookup.h"
+#include "model/query/hosts.h"
 
 /* These are the offsets of the capabilities, in the order of their list. */
 #define EXPRESS 0x60

@@ -4,7 +4,7 @@
 
 #include "host/net/interface.h"
 #include "host/sysfs/attribute.h"
-#include "model/query/lookup.h"
+#include "model/query/hosts.h"
 
 static unsigned none(const struct sysfs_file *)
 {

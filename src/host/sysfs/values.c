@@ -42,7 +42,7 @@ static int show_firmware(const struct sysfs_file *file, char *text)
 	char version[32];
 
 	/* An adapter without firmware has the file all the same. */
-	return SHOW("%s\n", chip_firmware(node_chip(file->node), version, sizeof(version)));
+	return SHOW("%s\n", node_firmware(file->node, version, sizeof(version)));
 }
 
 static int show_state(const struct sysfs_file *file, char *text)
@@ -79,7 +79,7 @@ SHOWS(show_link_layer, "%s\n", node_layer(file->node)->sysfs_name);
 
 static unsigned gid_entries(const struct sysfs_file *file)
 {
-	return node_profile(file->node)->guid_cap;
+	return file->node->specs.guid_cap;
 }
 
 static int show_gid(const struct sysfs_file *file, char *text)
@@ -107,7 +107,7 @@ static int show_gid_interface(const struct sysfs_file *file, char *text)
 
 static unsigned pkey_entries(const struct sysfs_file *file)
 {
-	return node_profile(file->node)->pkey_cap;
+	return file->node->specs.sizes.pkeys;
 }
 
 SHOWS(show_pkey, "0x%04x\n", pkey_table(file->fabric, file->port)[file->index]);

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "manager/routing/choices.h"
+#include "manager/routing/fan.h"
+#include "manager/routing/subnet.h"
 #include "model/query/tiers.h"
-#include "model/tables.h"
 
 /* A target is one LID. Its number fits 16 bits, so a multiplication can replace each division. */
 struct target {
@@ -21,14 +21,6 @@ struct router {
 	ARRAY(struct target) targets;
 	ARRAY(uint8_t) last_ports; /* Each target is at this port of its own switch. */
 	uint32_t *first_target;    /* Vertices index it. */
-};
-
-/* A fan lists the ports of a set of edges. */
-struct fan {
-	struct edge_set set;
-	uint32_t count;
-	uint64_t inverse;
-	uint8_t ports[NODE_MAX_PORTS];
 };
 
 static void add_targets(struct router *router, const struct port *port, uint32_t number,
@@ -62,42 +54,6 @@ static void list_targets(struct router *router)
 		}
 		router->first_target[i + 1] = router->targets.count;
 	}
-}
-
-static uint64_t inverse_of(uint32_t divisor)
-{
-	return UINT32_MAX / divisor + UINT64_C(1);
-}
-
-/* Neighbouring destinations mostly have the same choices, so the last fan is kept. */
-static void fan_update(struct fan *fan, const struct choices *choices, uint32_t from,
-                       unsigned column)
-{
-	const struct edge *edges = choices->graph->vertices[from].edges;
-	struct edge_set set;
-	uint32_t count = 0;
-
-	choices_get(choices, from, column, &set);
-	if (fan->count && !memcmp(&set, &fan->set, sizeof(set)))
-		return;
-	fan->set = set;
-	for (unsigned word = 0; word < ARRAY_SIZE(set.words); word++)
-		for (uint64_t bits = set.words[word]; bits; bits &= bits - 1)
-			fan->ports[count++] = edges[word * 64 + __builtin_ctzll(bits)].port_number;
-	if (!count)
-		fan->ports[count++] = NO_ROUTE;
-	fan->count = count;
-	fan->inverse = count > 1 ? inverse_of(count) : 0;
-}
-
-static ALWAYS_INLINE uint8_t fan_pick(const struct fan *fan, uint32_t number)
-{
-	return fan->ports[(uint32_t)(number * fan->inverse) * (uint64_t)fan->count >> 32];
-}
-
-static bool fan_has(const struct fan *fan, uint8_t port)
-{
-	return memchr(fan->ports, port, fan->count);
 }
 
 static void fill(uint8_t *restrict table, const struct target *target, const struct target *end,
@@ -206,6 +162,11 @@ static void prepare_tables(const struct router *router, uint32_t top_lid)
 	free(is_target);
 }
 
+void routes_resume(struct routes *routes, const struct graph *graph)
+{
+	routes->is_usual = NEW(bool, (size_t)DIV_ROUND_UP(graph->count, BLOCK) * graph->count);
+}
+
 bool routes_update(struct routes *routes, const struct subnet *subnet)
 {
 	const struct graph *graph = &subnet->graph;
@@ -215,8 +176,7 @@ bool routes_update(struct routes *routes, const struct subnet *subnet)
 	list_targets(&router);
 	prepare_tables(&router, subnet->lids.top);
 	if (router.starts_afresh)
-		routes->is_usual =
-			NEW(bool, (size_t)DIV_ROUND_UP(graph->count, BLOCK) * graph->count);
+		routes_resume(routes, graph);
 	order_init(&whole, graph, false);
 	choices_init(&router.live, graph, router.has_link_down ? &subnet->order : &whole);
 	choices_init(&router.whole, graph, &whole);

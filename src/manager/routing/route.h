@@ -8,7 +8,9 @@
  */
 #pragma once
 
-#include "manager/routing/subnet.h"
+#include "manager/routing/graph.h"
+
+struct subnet;
 
 struct routes {
 	bool *is_usual; /* It marks the parts of the tables with no fault, which are skipped. */
@@ -16,5 +18,7 @@ struct routes {
 
 /* It makes its own short write sections, and returns false if some routes would be too long. */
 bool routes_update(struct routes *routes, const struct subnet *subnet);
+/* The next update takes the tables for its own earlier work. It needs forgotten routes. */
+void routes_resume(struct routes *routes, const struct graph *graph);
 /* The manager calls it when LIDs have changed, and at the end. */
 void routes_forget(struct routes *routes);

@@ -1,6 +1,7 @@
 /* These records repeat what the nodes' agents say, in either dialect. */
 #include "agent/agent.h"
 #include "manager/sa/sa.h"
+#include "model/seats.h"
 #include "model/tables.h"
 #include "wire/smp.h"
 
@@ -80,11 +81,14 @@ void sa_add_switch(struct query *query, const struct port *port)
 void sm_info_encode(const struct fabric *fabric, const struct port *sm_port, enum dialect dialect,
                     uint8_t *wire)
 {
+	const struct end_port *end = port_end(fabric, sm_port);
+	const struct seat *seat = seat_at(fabric, sm_port);
 	struct sm_info info = {
-		.guid = port_end(fabric, sm_port)->guid,
+		.guid = end->guid,
 		/* To whoever watches a manager, a count that stands still means a hang. */
 		.activity = (fabric_now_ns(fabric) - fabric->image->started_ns) / NS_PER_MS,
-		.state = SM_STATE_MASTER,
+		.priority = seat ? seat->priority : 0,
+		.state = end->sm_lid == end->lid ? SM_STATE_MASTER : SM_STATE_STANDBY,
 	};
 
 	record_layout(dialect, SA_ATTR_SM_INFO)->parts[1]->encode(&info, wire);
@@ -92,7 +96,7 @@ void sm_info_encode(const struct fabric *fabric, const struct port *sm_port, enu
 
 void sa_add_manager(struct query *query, const struct port *port)
 {
-	if (port != query->sm_port)
+	if (port != query->sm_port && !seat_at(query->fabric, port))
 		return;
 	sm_info_encode(query->fabric, port, query->dialect,
 	               add_id(query, port, (struct record_id){}));

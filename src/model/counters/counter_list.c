@@ -28,12 +28,13 @@ struct counter_name counter_name(enum counter counter)
 	return name;
 }
 
-/* opapmaquery and opareport use these names. Their others are perfquery's without "Port". */
+/* ibdiagnet2 uses the first name, and Omni-Path's tools the rest. Their others are perfquery's. */
 /* clang-format off */
 static const struct {
 	const char *name;
 	uint16_t counter;
-} opa_names[] = {
+} other_names[] = {
+	{ "MalformedPacketErrors",    CTR_MALFORMED_ERRORS },
 	{ "MC Xmt Pkts",              CTR_XMIT_MULTICAST },
 	{ "MC Rcv Pkts",              CTR_RCV_MULTICAST },
 	{ "Link Downed",              CTR_LINK_DOWNED },
@@ -75,8 +76,8 @@ int counter_by_name(const char *name)
 		if (is_same_name(name, counter_name(i).text) ||
 		    (counter_info[i].file && !strcasecmp(name, counter_info[i].file)))
 			return i;
-	for (unsigned i = 0; i < ARRAY_SIZE(opa_names); i++)
-		if (is_same_name(name, opa_names[i].name))
-			return opa_names[i].counter;
+	for (unsigned i = 0; i < ARRAY_SIZE(other_names); i++)
+		if (is_same_name(name, other_names[i].name))
+			return other_names[i].counter;
 	return counter_by_file(name);
 }

@@ -1,19 +1,19 @@
 #include "model/query/lookup.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "base/text.h"
+#include "model/query/cages.h"
 
 #define LISTED_MAX  8
 #define NEAREST_MAX 3
 
-/* A query is a name that is parsed once for all nodes. */
+/* A query is a name that is parsed once for all nodes. What the name cannot be is 0 or empty. */
 struct query {
-	const char *text;
-	size_t length;
-	uint64_t guid; /* It is 0 if the name is not a GUID. */
+	struct word name, host, device;
+	uint64_t guid, lid;
 };
 
 struct matches {
@@ -22,154 +22,118 @@ struct matches {
 	bool one_host;
 };
 
-struct label node_guid_id(const struct node *node)
+/* It takes "12" and "0xc" as the diagnostics do, "lid-12" as mstflint does, and the like. */
+static uint64_t lid_in_name(const char *text)
 {
-	struct label label;
+	uint64_t lid;
 
-	snprintf(label.text, sizeof(label.text), "%c-%016" PRIx64, node_type_letter(node->type),
-	         node->faults.true_guid ?: node->guid);
-	return label;
-}
-
-struct label node_id(const struct fabric *fabric, const struct node *node)
-{
-	struct label label;
-
-	if (!node->id)
-		return node_guid_id(node);
-	snprintf(label.text, sizeof(label.text), "%s", (const char *)arena_at(fabric, node->id));
-	return label;
-}
-
-static size_t trimmed_length(const char *text)
-{
-	size_t length = strlen(text);
-
-	while (length && isspace((uint8_t)text[length - 1]))
-		length--;
-	return length;
-}
-
-struct label node_label(const struct fabric *fabric, const struct node *node)
-{
-	int length = (int)trimmed_length(node->description);
-	struct label label;
-
-	if (!length)
-		return node_id(fabric, node);
-	snprintf(label.text, sizeof(label.text), "%.*s", length, node->description);
-	return label;
-}
-
-struct label port_label(const struct fabric *fabric, const struct port *port)
-{
-	struct label label = node_label(fabric, port_node(fabric, port));
-	size_t used = strlen(label.text);
-
-	snprintf(label.text + used, sizeof(label.text) - used, ":%u", port->number);
-	return label;
-}
-
-/* It reads a GUID as ibnetdiscover, sysfs or ibstat spells it. Short hex words are names. */
-static uint64_t parse_guid(const char *text)
-{
-	uint64_t guid, part;
-	const char *start;
-
-	if (text[0] && strchr("HSR", text[0]) && text[1] == '-')
-		text += 2;
-	start = text;
-	if (!take_hex(&text, &guid))
-		return 0;
-	while (strlen(start) == sizeof("0000:0000:0000:0000") - 1 && take_text(&text, ":") &&
-	       take_hex(&text, &part))
-		guid = guid << 16 | part;
-	return !*text && (start[1] == 'x' || text - start >= 12) ? guid : 0;
+	if (!strncasecmp(text, "lid", strlen("lid"))) {
+		text += strlen("lid");
+		text += *text && strchr("-:= ", *text);
+	}
+	return parse_number(text, 1, LID_16B_MAX, &lid) ? lid : 0;
 }
 
 static struct query query_parse(const char *text)
 {
-	return (struct query){ text, trimmed_length(text), parse_guid(text) };
+	const char *colon = strrchr(text, ':');
+
+	return (struct query){ word_of(text),
+		               { text, colon ? colon - text : 0 },
+		               word_of(colon ? colon + 1 : ""),
+		               guid_in_name(text),
+		               lid_in_name(text) };
 }
 
-static const struct port *port_with_guid(const struct fabric *fabric, const struct node *node,
-                                         uint64_t guid)
+/* A node that was given another GUID still answers to its own. */
+static const struct port *port_by_guid(const struct fabric *fabric, const struct node *node,
+                                       const struct query *query)
 {
-	if (node_is_switch(node))
-		return nullptr;
-	for_each_port_of(port, fabric, node)
-		if (port_end(fabric, port)->guid == guid)
+	for_each_end_port_of(port, fabric, node)
+		if (query->guid &&
+		    port_end(fabric, port)->guid - node->guid == query->guid - node_true_guid(node))
 			return port;
 	return nullptr;
 }
 
-/* It returns the NAME in a managed Mellanox switch's "MF0;NAME:MODEL/U1", or null. */
-static const char *managed_switch_name(const char *description, size_t *length)
+static const struct port *port_by_lid(const struct fabric *fabric, const struct node *node,
+                                      const struct query *query)
 {
-	if (!take_text(&description, "MF0;"))
-		return nullptr;
-	*length = strcspn(description, ":");
-	return description;
+	for_each_end_port_of(port, fabric, node)
+		if (query->lid && port_layer(port)->has_manager &&
+		    end_port_has_lid(port_end(fabric, port), query->lid))
+			return port;
+	return nullptr;
 }
 
-static bool query_equals(const struct query *query, const char *text, size_t length)
+static bool has_node_guid(const struct fabric *, const struct node *node, const struct query *query)
 {
-	return text && length == query->length && !memcmp(text, query->text, length);
+	return query->guid == node_true_guid(node);
 }
 
-static bool node_matches(const struct fabric *fabric, const struct node *node,
-                         const struct query *query)
+static bool has_name(const struct fabric *fabric, const struct node *node,
+                     const struct query *query)
 {
-	size_t length = 0;
-	const char *name = managed_switch_name(node->description, &length);
-	/* A node that was given another GUID still answers to its own. */
-	uint64_t guid = query->guid + node->guid - (node->faults.true_guid ?: node->guid);
-
-	if (query->guid && (node->guid == guid || port_with_guid(fabric, node, guid) ||
-	                    port_end(fabric, node_port(fabric, node, 1))->guid == guid))
-		return true;
-	return query_equals(query, name, length) ||
-	       query_equals(query, node->description, trimmed_length(node->description)) ||
-	       (node->id && !strcmp(arena_at(fabric, node->id), query->text)) ||
-	       (node->host != NONE &&
-	        !strcmp(host_name(fabric, &fabric->hosts[node->host]), query->text));
+	for (unsigned kind = 0; kind < NAME_KINDS; kind++)
+		if (words_equal(query->name, node_name(fabric, node, kind)))
+			return true;
+	return port_by_guid(fabric, node, query);
 }
 
+static bool is_device(const struct fabric *fabric, const struct node *node,
+                      const struct query *query)
+{
+	const struct host *host = node->host == NONE ? nullptr : &fabric->hosts[node->host];
+
+	return host && words_equal(query->device, word_of(node->device_name)) &&
+	       (words_equal(query->host, word_of(host_name(fabric, host))) ||
+	        words_equal(query->host, word_of(host_hostname(fabric, host))));
+}
+
+static bool has_lid(const struct fabric *fabric, const struct node *node, const struct query *query)
+{
+	return port_by_lid(fabric, node, query);
+}
+
+/* The first way of reading the name that finds anything decides. */
 static struct matches find_matches(const struct fabric *fabric, const char *name)
 {
+	static typeof(has_name) *const ways[] = { has_node_guid, has_name, is_device, has_lid };
 	struct query query = query_parse(name);
 	struct matches matches = { .one_host = true };
 
-	for_each_node(node, fabric) {
-		if (!query.length || !node_matches(fabric, node, &query))
-			continue;
-		if (matches.count < LISTED_MAX)
-			matches.listed[matches.count] = node;
-		matches.count++;
-		matches.one_host &= node->host == matches.listed[0]->host;
+	for (unsigned way = !query.guid;
+	     query.name.length && !matches.count && way < ARRAY_SIZE(ways); way++) {
+		for_each_node(node, fabric) {
+			if (!ways[way](fabric, node, &query))
+				continue;
+			if (matches.count < LISTED_MAX)
+				matches.listed[matches.count] = node;
+			matches.count++;
+			matches.one_host &= node->host == matches.listed[0]->host;
+		}
 	}
 	return matches;
 }
 
-static const char *shortest_name(const struct fabric *fabric, const struct node *node)
+static struct label shortest_name(const struct fabric *fabric, const struct node *node)
 {
-	if (node->host == NONE)
-		return node->description;
-	return host_name(fabric, &fabric->hosts[node->host]);
+	return node->host == NONE ? node_label(fabric, node)
+	                          : host_label(fabric, &fabric->hosts[node->host]);
 }
 
 static void explain_unknown(const struct fabric *fabric, const char *name, const char *what,
                             struct error *error)
 {
 	struct {
-		const char *name;
+		struct label name;
 		unsigned distance;
 	} nearest[NEAREST_MAX + 1];
 	unsigned count = 0;
 
 	for_each_node(node, fabric) {
-		const char *candidate = shortest_name(fabric, node);
-		unsigned distance = text_distance(name, candidate);
+		struct label candidate = shortest_name(fabric, node);
+		unsigned distance = text_distance(name, candidate.text);
 		unsigned at = count;
 
 		if (node->host != NONE &&
@@ -183,7 +147,7 @@ static void explain_unknown(const struct fabric *fabric, const char *name, const
 	}
 	error_set(error, "no %s is called \"%s\"; the nearest names are", what, name);
 	for (unsigned i = 0; i < count; i++)
-		error_append(error, "%s \"%s\"", i ? "," : "", nearest[i].name);
+		error_append(error, "%s \"%s\"", i ? "," : "", nearest[i].name.text);
 }
 
 static void explain_ambiguous(const struct fabric *fabric, const char *name,
@@ -191,8 +155,7 @@ static void explain_ambiguous(const struct fabric *fabric, const char *name,
 {
 	error_set(error, "\"%s\" is ambiguous; it could be", name);
 	for (unsigned i = 0; i < MIN(matches->count, LISTED_MAX); i++)
-		error_append(error, "%s \"%s\" (%s)", i ? "," : "",
-		             node_label(fabric, matches->listed[i]).text,
+		error_append(error, "%s \"%s\" (%s)", i ? "," : "", matches->listed[i]->description,
 		             node_id(fabric, matches->listed[i]).text);
 	if (matches->count > LISTED_MAX)
 		error_append(error, " or %u more", matches->count - LISTED_MAX);
@@ -217,10 +180,12 @@ static const struct port *implied_port(const struct fabric *fabric, const struct
                                        const char *name, struct error *error)
 {
 	const struct port *cabled = node_port(fabric, node, 1);
-	const struct port *named = port_with_guid(fabric, node, parse_guid(name));
+	struct query query = query_parse(name);
+	const struct port *named =
+		port_by_guid(fabric, node, &query) ?: port_by_lid(fabric, node, &query);
 	unsigned cables = 0;
 
-	if (named)
+	if (named && named->number)
 		return named;
 	for_each_port_of(port, fabric, node) {
 		if (port->peer != NONE) {
@@ -235,28 +200,43 @@ static const struct port *implied_port(const struct fabric *fabric, const struct
 	return nullptr;
 }
 
+static const struct port *port_of(const struct fabric *fabric, const struct node *node,
+                                  const char *name, struct error *error)
+{
+	const struct port *port = port_in_cage(fabric, node, name);
+	uint64_t number;
+
+	if (!parse_number(name, 0, UINT64_MAX, &number)) {
+		if (!port)
+			error_set(error, "\"%s\" has no port that is labelled %s",
+			          node_label(fabric, node).text, name);
+		return port;
+	}
+	if (node_has_port(node, number))
+		return node_port(fabric, node, number);
+	error_set(error, "\"%s\" has no port %" PRIu64 "; its last is %u",
+	          node_label(fabric, node).text, number, node->port_count);
+	return nullptr;
+}
+
 const struct port *lookup_port(const struct fabric *fabric, const char *name, struct error *error)
 {
 	const char *colon = strrchr(name, ':');
-	struct label node_name;
+	bool is_whole = !colon;
 	const struct node *node;
-	uint64_t number;
+	struct label owner;
 
-	/* Descriptions and GUIDs hold colons too, so the whole name gets the first chance. */
-	if (!colon || !parse_number(colon + 1, 0, UINT64_MAX, &number) ||
-	    find_matches(fabric, name).count) {
-		node = lookup_node(fabric, name, error);
-		return node ? implied_port(fabric, node, name, error) : nullptr;
+	/* Descriptions and GUIDs hold colons too, so a name may be a node's as a whole. */
+	if (colon) {
+		snprintf(owner.text, sizeof(owner.text), "%.*s", (int)(colon - name), name);
+		is_whole = (!is_digit(colon[1]) || !find_matches(fabric, owner.text).count) &&
+		           find_matches(fabric, name).count;
 	}
-	snprintf(node_name.text, sizeof(node_name.text), "%.*s", (int)(colon - name), name);
-	node = lookup_node(fabric, node_name.text, error);
+	node = lookup_node(fabric, is_whole ? name : owner.text, error);
 	if (!node)
 		return nullptr;
-	if (node_has_port(node, number))
-		return node_port(fabric, node, number);
-	error_set(error, "\"%s\" has no port %" PRIu64 "; its last is %u", node_name.text, number,
-	          node->port_count);
-	return nullptr;
+	return is_whole ? implied_port(fabric, node, name, error)
+	                : port_of(fabric, node, colon + 1, error);
 }
 
 static const struct host *default_host(const struct fabric *fabric)
@@ -265,17 +245,6 @@ static const struct host *default_host(const struct fabric *fabric)
 		if (!fabric->hosts[i].is_appliance)
 			return &fabric->hosts[i];
 	return fabric->hosts;
-}
-
-const struct host *node_machine(const struct fabric *fabric, const struct node *node)
-{
-	const struct host *host = fabric->hosts + fabric->size.hosts - fabric->size.switches;
-
-	if (!node_is_switch(node))
-		return &fabric->hosts[node->host];
-	while (host->first_adapter != node_index(fabric, node))
-		host++;
-	return host;
 }
 
 const struct host *lookup_machine(const struct fabric *fabric, const char *name,
@@ -315,55 +284,12 @@ const struct host *lookup_whole_host(const struct fabric *fabric, const char *na
 	               : nullptr;
 }
 
-/* One name may have a domain that the other lacks. */
-static bool is_same_hostname(const char *a, const char *b)
-{
-	while (*a && tolower((uint8_t)*a) == tolower((uint8_t)*b))
-		a++, b++;
-	return (!*a && (!*b || *b == '.')) || (*a == '.' && !*b);
-}
-
-const struct host *lookup_hostname(const struct fabric *fabric, const char *name)
-{
-	const struct host *found = nullptr;
-
-	for_each_host(host, fabric) {
-		if (!is_same_hostname(name, host_hostname(fabric, host)))
-			continue;
-		if (!strcasecmp(name, host_hostname(fabric, host)))
-			return host;
-		found = found ?: host;
-	}
-	return found;
-}
-
 bool lookup_knows(const struct fabric *fabric, const char *name)
 {
 	for_each_host(host, fabric)
-		if (is_same_hostname(name, host_name(fabric, host)))
+		if (hostnames_match(name, host_name(fabric, host)))
 			return true;
-	return find_matches(fabric, name).count;
-}
-
-unsigned adapter_ordinal(const struct fabric *fabric, const struct node *node)
-{
-	unsigned ordinal = 0;
-
-	for_each_adapter_of(other, fabric, &fabric->hosts[node->host]) {
-		if (other == node)
-			break;
-		ordinal++;
-	}
-	return ordinal;
-}
-
-const struct port *host_default_port(const struct fabric *fabric, const struct host *host)
-{
-	for_each_adapter_of(node, fabric, host)
-		for_each_end_port_of(port, fabric, node)
-			if (port->phys_state == PHYS_LINK_UP)
-				return port;
-	return node_port(fabric, &fabric->nodes[host->first_adapter], 1);
+	return !lid_in_name(name) && find_matches(fabric, name).count;
 }
 
 const struct port *lookup_any_port(const struct fabric *fabric, const char *name,

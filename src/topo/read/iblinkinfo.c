@@ -8,17 +8,33 @@
  *
  *   0x0002c903007b78b0 "  leaf1" 19 3[  ] ==( ... )==> 0xe41d2d03005cf34c 3 1[  ] "node07" ( )
  */
-#include "base/text.h"
+#include <ctype.h>
+
 #include "topo/read/listing.h"
 
-#define LINK_START "] ==("
+#define LINK_START "==("
 #define LINK_END   "==>"
+#define COULD_BE   "Could be "
 
 #define PADDED_DESCRIPTION 30 /* With --line, a shorter one gets spaces in front. */
 
+/* It returns where the link starts, which is after a port's brackets and any blanks, or null. */
+static const char *find_link(const char *line, size_t length)
+{
+	const char *end = line + length;
+
+	for (; (line = memchr(line, ']', end - line)); line++) {
+		const char *link = skip_blanks(line + 1);
+
+		if (!strncmp(link, LINK_START, strlen(LINK_START)))
+			return link;
+	}
+	return nullptr;
+}
+
 static bool knows(const char *line)
 {
-	return memmem(line, strcspn(line, "\r\n"), LINK_START, strlen(LINK_START));
+	return find_link(line, strcspn(line, "\r\n"));
 }
 
 static void take_guid(const char **cursor, uint64_t *guid)
@@ -78,20 +94,49 @@ static bool read_near(struct listing *listing, const char *line, const char *lin
 }
 
 /* iblinkinfo gives the speed as a lane's signalling rate in Gb/s. */
-static bool take_rate(const char **cursor, struct rate *rate)
+static bool take_signalling(const char **cursor, uint8_t *speed)
 {
 	static const char *const names[] = {
 		"2.5 ",    "5.0 ",    "10.0 ",  "10.0 Gbps (FDR10)", "14.0625 ", "25.78125 ",
 		"53.125 ", "106.25 ", "212.5 ",
 	};
 
-	take_blanks(cursor);
-	if (!take_width(cursor, &rate->width))
-		return false;
-	for (rate->speed = ARRAY_SIZE(names); rate->speed--;)
-		if (take_token(cursor, names[rate->speed]))
+	for (unsigned known = ARRAY_SIZE(names); known--;) {
+		if (take_token(cursor, names[known])) {
+			*speed = known;
 			return true;
+		}
+	}
 	return false;
+}
+
+/* The state and the physical state stand on either side of a slash. */
+static void read_link(const char *link, struct listed_port *port)
+{
+	const char *slash = strchr(link, '/'), *state = slash;
+
+	if (slash) {
+		while (is_blank(state[-1]))
+			state--;
+		while (state > link && isalpha((uint8_t)state[-1]))
+			state--;
+		port->state = port_state_in(state);
+		port->is_disabled = take_token(&(const char *){ slash + 1 }, "Disabled");
+	}
+	take_blanks(&link);
+	port->has_width = take_width(&link, &port->rate.width);
+	port->has_speed = take_signalling(&link, &port->rate.speed);
+}
+
+/* The remarks follow the far end's description. */
+static void read_remarks(const char *line, struct rate *could_be)
+{
+	for (line = strrchr(line, '"'); line && (line = strstr(line, COULD_BE));) {
+		line += strlen(COULD_BE);
+		if (!take_width(&line, &could_be->width) &&
+		    !take_signalling(&line, &could_be->speed) && take_text(&line, "FDR10"))
+			could_be->speed = SPEED_FDR10;
+	}
 }
 
 static bool read_far(struct listing *listing, const char *rest, struct listed_end *end)
@@ -114,7 +159,7 @@ static bool read_far(struct listing *listing, const char *rest, struct listed_en
 
 static bool read_line(struct listing *listing, const char *line)
 {
-	const char *link = strstr(line, LINK_START);
+	const char *link = find_link(line, strlen(line));
 	struct listed_port port = {};
 	const char *far;
 
@@ -126,8 +171,8 @@ static bool read_line(struct listing *listing, const char *line)
 	if (!read_near(listing, line, link, &port.ends[0]) ||
 	    !read_far(listing, far ? far + strlen(LINK_END) : "", &port.ends[1]))
 		return false;
-	link += strlen(LINK_START);
-	port.has_rate = take_rate(&link, &port.rate);
+	read_link(link + strlen(LINK_START), &port);
+	read_remarks(link, &port.could_be);
 	return listing_add(listing, port);
 }
 

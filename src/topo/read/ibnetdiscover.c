@@ -276,13 +276,10 @@ static void take_masks(const char *text, const char *end, struct masks *masks)
 
 static bool apply_masks(struct state *state, struct masks masks, struct draft_cable *cable)
 {
-	static const uint8_t width_of_bit[] = { WIDTH_1X, WIDTH_4X, WIDTH_8X, WIDTH_12X, WIDTH_2X };
-
 	if (masks.width > 31 || masks.speed > 7 || masks.ext_speed > 15)
 		return source_fail(state->source,
 		                   "a mask is too large: w= goes to 31, s= to 7 and e= to 15");
-	for (unsigned bit = 0; bit < ARRAY_SIZE(width_of_bit); bit++)
-		cable->widths |= masks.width >> bit & 1 ? BIT(width_of_bit[bit]) : 0;
+	cable->widths = cable->widths ?: widths_decode(masks.width);
 	cable->speeds = (masks.speed ? masks.speed : BIT(SPEED_QDR)) | masks.ext_speed << SPEED_FDR;
 	return true;
 }
@@ -292,7 +289,9 @@ static void read_rate(struct state *state, const char *text, struct draft_cable 
 	const char *start = skip_blanks(text), *next = start;
 	struct rate rate;
 
-	if (take_width(&next, &rate.width) && take_speed(&next, &rate.speed))
+	if (take_width(&next, &rate.width))
+		cable->widths = BIT(rate.width);
+	if (cable->widths && take_speed(&next, &rate.speed))
 		draft_cable_measure(cable, rate);
 	else if (*start == '?' || (is_digit(*start) && strchr(start, 'x')))
 		source_warn(state->source, "\"%.*s\" is no width and speed that is known",

@@ -41,37 +41,31 @@ static bool take_end(const char **cursor, struct listed_end *end)
 	    !take_field(cursor, "NodeGUID:", &end->node_guid) ||
 	    !take_field(cursor, "PortGUID:", &end->port_guid) ||
 	    !take_field(cursor, "VenID:", &vendor) || !take_field(cursor, "DevID:", &device) ||
-	    !take_field(cursor, "Rev:", &revision) || !take_token(cursor, "{"))
+	    !take_field(cursor, "Rev:", &revision))
 		return false;
-	close = strstr(*cursor, AFTER_DESCRIPTION);
+	/* Old tools give no description. */
+	close = take_token(cursor, "{") ? strstr(*cursor, AFTER_DESCRIPTION) : *cursor;
 	if (!close)
 		return false;
 	listed_describe(end, *cursor, close);
-	*cursor = close;
+	*cursor = close + (*close == '}');
 	end->vendor_id = vendor & 0xffffff;
 	/* OpenSM writes the far end's with four zeros behind it. */
 	end->device_id = (uint16_t)(device > UINT16_MAX ? device >> 16 : device);
-	return take_field(cursor, AFTER_DESCRIPTION, &end->lid) &&
-	       take_field(cursor, "PN:", &end->number) && take_token(cursor, "}");
+	return take_field(cursor, "LID:", &end->lid) && take_field(cursor, "PN:", &end->number) &&
+	       take_token(cursor, "}");
 }
 
-static bool take_rate(const char *text, struct rate *rate)
+/* A tool that gives no speed is from before there was any but SDR. */
+static void read_link(const char *text, struct listed_port *port)
 {
-	const char *speed = strstr(text, "SPD=");
-	double mbps;
+	const char *speed = strstr(text, "SPD="), *state = strstr(text, "LOG=");
 
-	if (!speed || !take_token(&text, "PHY=") || !take_width(&text, &rate->width))
-		return false;
-	speed += strlen("SPD=");
-	if (take_speed(&speed, &rate->speed))
-		return true;
-	mbps = strtod(speed, nullptr) * 1000;
-	for (unsigned known = 0; known <= SPEED_XDR; known++) {
-		rate->speed = known;
-		if (speed_nominal_mbps(known) == mbps)
-			return true;
-	}
-	return false;
+	port->has_width = take_token(&text, "PHY=") && take_width(&text, &port->rate.width);
+	port->has_speed =
+		speed ? take_text(&speed, "SPD=") && take_lane_speed(&speed, &port->rate.speed)
+		      : !!state;
+	port->state = state ? port_state_in(state + strlen("LOG=")) : 0;
 }
 
 static bool read_line(struct listing *listing, const char *line)
@@ -83,7 +77,7 @@ static bool read_line(struct listing *listing, const char *line)
 	if (!take_end(&line, &port.ends[0]) || !take_end(&line, &port.ends[1]))
 		return source_fail(listing->source, "expected two ends in braces, each from Ports: "
 		                                    "to PN:; is the line cut short?");
-	port.has_rate = take_rate(line, &port.rate);
+	read_link(line, &port);
 	return listing_add(listing, port);
 }
 

@@ -121,7 +121,7 @@ static const struct xml_facts *port_record(const struct resolver *resolver,
 	return &none;
 }
 
-static bool add_node(struct resolver *resolver, const struct xml_node *record)
+static bool add_node(struct resolver *resolver, struct xml_node *record)
 {
 	const struct xml_facts *facts = &record->facts, *port0;
 	/* A node with no GUID may be listed twice; draft_check() refuses a GUID that is. */
@@ -131,6 +131,7 @@ static bool add_node(struct resolver *resolver, const struct xml_node *record)
 	if (!known)
 		return false;
 	known->record = record;
+	record->drafted = node;
 	port0 = port_record(resolver, known, 0);
 	node->port_count = facts->port_count;
 	node->system_guid = facts->system_guid;
@@ -204,6 +205,10 @@ static void put_manager_first(const struct resolver *resolver)
 	struct draft_node **nodes = resolver->draft->declared.items;
 	size_t before = 0;
 
+	if (known)
+		resolver->xml->seat =
+			(struct draft_end){ known->node,
+			                    .number = known->node->type != NODE_SWITCH };
 	if (!known || known->node->type == NODE_SWITCH)
 		return;
 	while (nodes[before] != known->node)

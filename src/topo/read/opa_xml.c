@@ -1,6 +1,6 @@
 /*
  * opareport's snapshots and topologies both have <Node>s, which may hold their ports, and <Link>s
- * with two ends. The first <SM> names the manager, and all else is passed over.
+ * with two ends. The first <SM> names the manager, and opa_tables.c takes counters and tables.
  */
 #include <ctype.h>
 #include <expat.h>
@@ -50,6 +50,14 @@ static const struct {
 	NUMBER("LMC", lmc, LMC_MAX),
 	NUMBER("LinkWidthActive_Int", widths, BIT(WIDTH_4X)),
 	NUMBER("LinkSpeedActive_Int", speeds, 2),
+	NUMBER("LinkWidthSupported_Int", widths_supported, BIT(WIDTH_4X + 1) - 1),
+	NUMBER("LinkWidthEnabled_Int", widths_enabled, BIT(WIDTH_4X + 1) - 1),
+	NUMBER("LinkWidthDowngradeRxActive_Int", widths_working, BIT(WIDTH_4X)),
+	NUMBER("PortState_Int", state, 15),
+	NUMBER("PhysState_Int", phys_state, 15),
+	NUMBER("P_KeyEnforcementInbound_Int", enforces_inbound, 1),
+	NUMBER("P_KeyEnforcementOutbound_Int", enforces_outbound, 1),
+	NUMBER("Priority", priority, 15),
 };
 
 static struct place here(const struct parser *parser)
@@ -100,7 +108,7 @@ static void start_port(struct parser *parser, const char *name)
 	parser->port_depth = parser->depth;
 }
 
-static void on_start(void *context, const char *name, const char **)
+static void on_start(void *context, const char *name, const char **attributes)
 {
 	struct parser *parser = context;
 	struct opa_xml *xml = &parser->xml;
@@ -116,6 +124,8 @@ static void on_start(void *context, const char *name, const char **)
 		refuse(parser, name, "", "no more nodes, ports and links than 2,000,000");
 	} else if (parser->node_depth || parser->link_depth) {
 		start_port(parser, name);
+		if (parser->node_depth)
+			xml_tables_start(&xml->tables, parser->depth, name, attributes);
 	} else if (!strcmp(name, "Node")) {
 		*array_push(&xml->nodes) = (struct xml_node){ { here(parser) }, xml->ports.count };
 		parser->node_depth = parser->depth;
@@ -188,6 +198,16 @@ static void take_element(struct parser *parser, const char *name, const char *te
 		take_rate(parser, text);
 }
 
+static void end_in_table(struct parser *parser, const char *name)
+{
+	struct xml_tables *tables = &parser->xml.tables;
+
+	tables->next.node = parser->xml.nodes.count - 1;
+	tables->next.port = parser->port_depth ? parser->port->number : 0;
+	if (!xml_tables_end(tables, parser->depth, name, parser->text))
+		refuse(parser, name, parser->text, "a whole number");
+}
+
 static void on_end(void *context, const char *name)
 {
 	struct parser *parser = context;
@@ -195,7 +215,9 @@ static void on_end(void *context, const char *name)
 	while (parser->length && isspace((uint8_t)parser->text[parser->length - 1]))
 		parser->length--;
 	parser->text[parser->length] = '\0';
-	if (parser->depth == parser->port_depth)
+	if (parser->xml.tables.depth)
+		end_in_table(parser, name);
+	else if (parser->depth == parser->port_depth)
 		parser->port_depth = 0;
 	else if (parser->depth == parser->node_depth)
 		parser->node_depth = 0;
@@ -235,6 +257,7 @@ static void xml_free(struct opa_xml *xml)
 		free(link->ends[1].description);
 	}
 	free(xml->manager.description);
+	free(xml->tables.entries.items);
 	free(xml->nodes.items);
 	free(xml->ports.items);
 	free(xml->links.items);
@@ -304,7 +327,10 @@ static bool read_file(struct source *source)
 		           hint_at(cause));
 	}
 	source->draft->layer = LINK_OMNI_PATH;
-	ok = parser.is_done && !parser.has_failed && opa_xml_resolve(&parser.xml, source->draft);
+	ok = parser.is_done && !parser.has_failed && opa_xml_resolve(&parser.xml, source->draft) &&
+	     draft_build(source->draft);
+	if (ok && draft_keeps_state(source->draft, PROFILE_HFI1))
+		opa_xml_store_state(&parser.xml, source->draft);
 	XML_ParserFree(parser.expat);
 	xml_free(&parser.xml);
 	return ok;

@@ -32,8 +32,8 @@ static bool read_line(struct listing *listing, const char *line)
 
 	if (!take_end(&line, &port.ends[0]))
 		return true;
-	port.has_rate = take_blanks(&line) && take_width(&line, &port.rate.width) &&
-	                take_blanks(&line) && take_speed(&line, &port.rate.speed);
+	port.has_width = take_blanks(&line) && take_width(&line, &port.rate.width);
+	port.has_speed = take_blanks(&line) && take_speed(&line, &port.rate.speed);
 	open = strchr(line, '\'');
 	close = strrchr(line, '\'');
 	if (open == close)

@@ -16,12 +16,14 @@
 
 static bool refuse_size(struct source *source)
 {
-	return source_fail(source, "a topology may have at most %d MiB", TOPO_MAX_BYTES >> 20);
+	return source_fail(source, "%s may have at most %zu MiB",
+	                   source->draft->is_built ? "routes" : "a topology",
+	                   source->draft->most_bytes >> 20);
 }
 
 static bool read_all(struct source *source, int fd)
 {
-	size_t allowed = TOPO_MAX_BYTES - source->draft->bytes_read;
+	size_t allowed = source->draft->most_bytes - source->draft->bytes_read;
 	size_t capacity = FIRST_READ_SIZE, size = 0;
 	struct stat status;
 	ssize_t count;
@@ -95,8 +97,9 @@ static void tidy(struct source *source)
 static bool decode(struct source *source)
 {
 	/* Includes count too, and an empty file must count for something. */
-	source->draft->bytes_read = MIN(
-		source->draft->bytes_read + (source->end - source->next) + 4096, TOPO_MAX_BYTES);
+	source->draft->bytes_read =
+		MIN(source->draft->bytes_read + (source->end - source->next) + 4096,
+	            source->draft->most_bytes);
 	if ((has_prefix(source, "\xff\xfe") || has_prefix(source, "\xfe\xff")) &&
 	    !decode_utf16(source))
 		return false;
@@ -105,6 +108,9 @@ static bool decode(struct source *source)
 	if (has_prefix(source, "\x1f\x8b"))
 		return source_fail(source,
 		                   "is compressed; unpack it, or use `zcat FILE | fauxfab ... -`");
+	if (has_prefix(source, "\x2b\x83\xe7\x8f"))
+		return source_fail(source, "is ibnetdiscover's cache; give what `ibnetdiscover "
+		                           "--load-cache FILE` prints");
 	*source->end = '\0';
 	tidy(source);
 	return true;

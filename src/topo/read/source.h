@@ -35,4 +35,9 @@ struct reader {
 };
 
 extern const struct reader ibnetdiscover_reader, ports_reader, iblinkinfo_reader, lst_reader,
-	opa_xml_reader;
+	opa_xml_reader, db_csv_reader, net_dump_reader, ibdm_reader, routes_as_topology_reader;
+
+/* It gives the draft's nodes the names in a file. */
+bool name_map_read(struct draft *draft, const char *path);
+/* It puts forwarding tables in the draft's image, and gives LIDs to the ports that lack them. */
+bool routes_read(struct source *source, bool may_be_empty);
