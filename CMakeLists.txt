@@ -58,7 +58,7 @@ function(sources_in variable)
 endfunction()
 
 sources_in(core_sources base wire model net layer agent ipc host verbs)
-sources_in(server_sources topo sim manager traffic ops guest server)
+sources_in(server_sources topo sim manager traffic check saved ops guest server)
 sources_in(cli_sources cli)
 sources_in(preload_sources preload)
 sources_in(slow_sources preload/slow)

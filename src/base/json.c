@@ -70,22 +70,6 @@ char *text_make_printable(char *text, bool keeps_lines)
 	return text;
 }
 
-bool text_is_printable(const char *text)
-{
-	const char *rest = text;
-	bool is_same;
-	char *copy;
-
-	while (*rest >= ' ' && *rest <= '~')
-		rest++;
-	if (!*rest)
-		return true;
-	copy = format("%s", text);
-	is_same = !strcmp(text_make_printable(copy, false), text);
-	free(copy);
-	return is_same;
-}
-
 /* jansson escapes either the controls of ASCII alone, or every other alphabet too. */
 void json_write(FILE *out, const json_t *value, size_t flags)
 {

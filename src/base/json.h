@@ -27,8 +27,6 @@ void json_write(FILE *out, const json_t *value, size_t flags);
  * `text`, which is then valid UTF-8 and no longer than before.
  */
 char *text_make_printable(char *text, bool keeps_lines);
-/* It tells whether that would leave one line as it is. */
-bool text_is_printable(const char *text);
 
 /* Requests and results travel in descriptors. The first frees `value`, and may return -errno. */
 int json_to_descriptor(json_t *value);

@@ -39,13 +39,14 @@ int shared_create(const char *name, size_t size, enum shared_access for_others, 
 
 int shared_map(int fd, enum shared_access access, void **memory, size_t *size)
 {
-	int protection = PROT_READ | (access == SHARED_WRITE ? PROT_WRITE : 0);
+	int protection = PROT_READ | (access == SHARED_READ ? 0 : PROT_WRITE);
+	int flags = access == SHARED_COPY ? MAP_PRIVATE | MAP_NORESERVE : MAP_SHARED;
 	int64_t length = shared_size(fd);
 
 	if (length < 0)
 		return (int)length;
 	*size = length;
-	*memory = mmap(nullptr, *size, protection, MAP_SHARED, fd, 0);
+	*memory = mmap(nullptr, *size, protection, flags, fd, 0);
 	if (*memory == MAP_FAILED)
 		return -errno;
 	madvise(*memory, *size, MADV_DONTDUMP);

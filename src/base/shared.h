@@ -6,6 +6,7 @@
 enum shared_access {
 	SHARED_READ,
 	SHARED_WRITE,
+	SHARED_COPY, /* A page that is written becomes the mapping's own. */
 };
 
 /*

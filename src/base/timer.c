@@ -11,17 +11,23 @@ static void put(struct timer_queue *queue, size_t slot, struct timer *timer)
 	timer->slot = slot;
 }
 
+static bool is_before(const struct timer *a, const struct timer *b)
+{
+	return a->deadline_ns != b->deadline_ns ? a->deadline_ns < b->deadline_ns
+	                                        : a->rank < b->rank;
+}
+
 /* It moves the hole at `slot` up or down until `timer` belongs in it. */
 static void settle(struct timer_queue *queue, size_t slot, struct timer *timer)
 {
-	for (; slot > 1 && timer_at(queue, slot / 2)->deadline_ns > timer->deadline_ns; slot /= 2)
+	for (; slot > 1 && is_before(timer, timer_at(queue, slot / 2)); slot /= 2)
 		put(queue, slot, timer_at(queue, slot / 2));
 
 	for (size_t child = slot * 2; child <= queue->heap.count; slot = child, child *= 2) {
 		if (child < queue->heap.count &&
-		    timer_at(queue, child + 1)->deadline_ns < timer_at(queue, child)->deadline_ns)
+		    is_before(timer_at(queue, child + 1), timer_at(queue, child)))
 			child++;
-		if (timer_at(queue, child)->deadline_ns >= timer->deadline_ns)
+		if (!is_before(timer_at(queue, child), timer))
 			break;
 		put(queue, slot, timer_at(queue, child));
 	}

@@ -9,7 +9,8 @@
 struct timer {
 	void (*expired)(struct timer *timer);
 	uint64_t deadline_ns;
-	size_t slot; /* Places in the heap count from 1, and a stopped timer has 0. */
+	size_t slot;   /* Places in the heap count from 1, and a stopped timer has 0. */
+	uint32_t rank; /* Of timers that are due at once, the lowest fires first. */
 };
 
 struct timer_queue {

@@ -149,6 +149,8 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
 			arguments->own[code - GETOPT_OWN] = optarg ?: "";
 		else
 			arguments->options[code - GETOPT_FIRST] = optarg ?: "";
+		if (code >= GETOPT_OWN && option_in(command, code - GETOPT_OWN)->repeats)
+			*array_push(&arguments->repeated) = optarg;
 		if (code == GETOPT_FIRST + OPTION_SM_ARG)
 			*array_push(&arguments->sm_arguments) = optarg;
 	}
@@ -162,6 +164,7 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
 
 void arguments_free(struct arguments *arguments)
 {
+	free(arguments->repeated.items);
 	free(arguments->sm_arguments.items);
 	free(arguments->operands.items);
 }

@@ -26,8 +26,7 @@ static bool is_stopped(pid_t pid)
 	return state == 'T' || state == 't';
 }
 
-static bool await_server(int socket, const char *fabric_name, uint64_t patience_ns,
-                         struct error *error)
+bool await_server(int socket, const char *fabric_name, uint64_t patience_ns, struct error *error)
 {
 	uint64_t begun_ns = monotonic_ns(), running_ns = begun_ns;
 

@@ -3,6 +3,9 @@
 #include "cli/command.h"
 #include "ops/table.h"
 
+/* It waits for the socket to be readable, as request_send() does, or sets the error. */
+bool await_server(int socket, const char *fabric_name, uint64_t patience_ns, struct error *error);
+
 /*
  * It takes over `request` and sends it to the fabric's server. `*result` is a new reference. With a
  * `patience_ns` of 0 it waits for as long as the server is at work.

@@ -7,9 +7,10 @@
 const struct command *commands_all(void)
 {
 	static const struct command *const own[] = {
-		&run_command,   &up_command,     &exec_command,  &ssh_command,     &down_command,
-		&list_command,  &topo_command,   &play_command,  &wait_command,    &web_command,
-		&ibsim_command, &sample_command, &sysfs_command, &capture_command,
+		&run_command,   &up_command,      &exec_command,  &ssh_command,
+		&down_command,  &list_command,    &topo_command,  &play_command,
+		&wait_command,  &web_command,     &ibsim_command, &sample_command,
+		&sysfs_command, &capture_command, &check_command, &save_command,
 	};
 	static struct command all[COMMANDS_MAX];
 	unsigned count = 0;

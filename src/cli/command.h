@@ -41,13 +41,15 @@ struct option_spec {
 	const char *name;
 	const char *value; /* Usage shows this word for it. A flag has null. */
 	const char *help;
-	char letter; /* Unless it is 0, this is its short form. */
+	char letter;  /* Unless it is 0, this is its short form. */
+	bool repeats; /* All its values count. A command has at most one such option. */
 };
 
 struct arguments {
 	const struct command *command;
 	const char *options[OPTION_COUNT]; /* One is null if not given; a flag is "". */
 	const char *own[MAX_OWN_OPTIONS];  /* The command's own work the same way. */
+	ARRAY(char *) repeated;
 	ARRAY(char *) sm_arguments;
 	const char *sm_folder; /* Their paths start here, or for null in the working folder. */
 	ARRAY(char *) operands;
@@ -69,7 +71,7 @@ struct command {
 
 extern const struct command run_command, up_command, exec_command, down_command, list_command,
 	topo_command, sample_command, sysfs_command, capture_command, play_command, wait_command,
-	web_command, ibsim_command, ssh_command;
+	web_command, ibsim_command, ssh_command, check_command, save_command;
 
 const struct command *commands_all(void);
 #define for_each_command(it) for (const struct command *it = commands_all(); (it)->name; (it)++)

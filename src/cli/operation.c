@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/call.h"
+#include "cli/commands/wait.h"
 #include "cli/print/print.h"
 
 json_t *operation_arguments(const struct arguments *arguments)
@@ -36,11 +37,17 @@ int operation_ask(const struct arguments *arguments, const struct operation *ope
 int run_operation(const struct arguments *arguments)
 {
 	const struct operation *operation = arguments->command->operation;
+	struct error error;
 	json_t *result;
 	int status = operation_ask(arguments, operation, &result);
 
 	if (status)
 		return status;
+	if (json_is_false(json_object_get(result, "is_settled")) &&
+	    !wait_until_settled(fabric_name(arguments), SETTLE_TIMEOUT_NS, &error)) {
+		json_decref(result);
+		return fail(EXIT_FAILURE, &error);
+	}
 	status = print_result(stdout, operation, result, arguments->options[OPTION_JSON]);
 	json_decref(result);
 	return status;

@@ -23,9 +23,7 @@ int private_fabric_load(struct private_fabric *fabric, const struct arguments *a
 	start->server.name = arguments->options[OPTION_NAME] ?: fabric->own_name;
 	if (adjust)
 		adjust(start);
-	return topo_load(&start->fabric, start->server.topology, &start->topology, &error)
-	               ? 0
-	               : fail(EXIT_CANNOT_START, &error);
+	return start_load(start, &error) ? 0 : fail(EXIT_CANNOT_START, &error);
 }
 
 int private_fabric_start(struct private_fabric *fabric)

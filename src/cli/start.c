@@ -110,11 +110,13 @@ int start_parse(struct start *start, const struct arguments *arguments)
 		return fail_usage(arguments->command,
 		                  "%s would replace the --routes with its own; leave out --sm",
 		                  manager);
-	if (seed_parse(&start->server.seed, options[OPTION_SEED], arguments) ||
+	if (seed_parse(&start->seed, options[OPTION_SEED], arguments) ||
 	    cm_timeout_parse(&start->server.cm_timeout_ns, arguments) ||
 	    slowdown_factor_parse(&start->server.slowdown, arguments) ||
 	    topology_parse(&start->topology, arguments))
 		return EXIT_USAGE;
+	start->has_seed = options[OPTION_SEED];
+	start->has_manager = options[OPTION_SM] || arguments->sm_arguments.count;
 	if (start->topology.profile == PROFILE_FROM_IDS ||
 	    link_layer(profiles[start->topology.profile].layer)->has_manager)
 		return 0;
@@ -125,12 +127,37 @@ int start_parse(struct start *start, const struct arguments *arguments)
 	return 0;
 }
 
+bool start_load(struct start *start, struct error *error)
+{
+	struct activity *activity = &start->saved.activity;
+	const struct manager_kind **manager = &start->server.manager.kind;
+
+	saved_loader_init(&start->saved, &start->topology);
+	if (!topo_load(&start->fabric, start->server.topology, &start->topology, error)) {
+		activity_free(activity);
+		return false;
+	}
+	if (!start->saved.has_loaded || start->has_seed)
+		activity_seed(activity, start->seed);
+	if (start->saved.has_loaded && activity->manager == SAVED_WITHOUT_MANAGER &&
+	    (!start->has_manager ||
+	     (*manager == &builtin_manager && !fabric_layer(&start->fabric)->has_manager)))
+		*manager = &no_manager;
+	/* Whoever else comes will write the tables. */
+	if (*manager != &builtin_manager)
+		fabric_image(&start->fabric)->routing = ROUTING_FOREIGN;
+	start->server.activity = activity;
+	return true;
+}
+
 /* Only the loaded fabric can tell, since a file may decide its kind. */
 static bool manager_fits(const struct start *start, struct error *error)
 {
 	const struct manager_kind *kind = start->server.manager.kind;
 	const struct link_layer *layer = fabric_layer(&start->fabric);
 
+	if (kind->program && !layer->has_manager)
+		return error_set(error, "RoCE has no subnet manager; leave out --sm and --sm-arg");
 	return !kind->program || kind->program->layer == layer ||
 	       error_set(error,
 	                 kind == &opensm_manager ? "an Omni-Path fabric takes --sm opafm, not %s"

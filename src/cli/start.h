@@ -1,12 +1,16 @@
 #pragma once
 
 #include "cli/command.h"
+#include "saved/saved.h"
 #include "server/server.h"
 #include "topo/topo.h"
 
 struct start {
 	struct server_options server;
 	struct topo_options topology;
+	struct saved_loader saved; /* Its activity is that of a new fabric too. */
+	uint64_t seed;
+	bool has_seed, has_manager; /* The user has chosen these, which overrules a saved fabric. */
 	struct fabric fabric;
 	struct folder folder;
 };
@@ -15,6 +19,8 @@ struct start {
 int seed_parse(uint64_t *seed, const char *text, const struct arguments *arguments);
 int topology_parse(struct topo_options *options, const struct arguments *arguments);
 int start_parse(struct start *start, const struct arguments *arguments);
+/* It loads the topology. */
+bool start_load(struct start *start, struct error *error);
 /* It serves the loaded fabric in this process until it is stopped. */
 bool start_here(struct start *start, struct error *error);
 /*

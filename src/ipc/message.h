@@ -12,7 +12,7 @@
 #define SOCKET_NAME "fauxfab.sock"
 
 #define MESSAGE_MAX_BODY 8704
-#define MESSAGE_MAX_FDS  2
+#define MESSAGE_MAX_FDS  3
 
 enum call {
 	/* One of these comes first. "For a host" or "for a port" says what `value` names. */
@@ -29,6 +29,7 @@ enum call {
 	CALL_BIND,         /* For a host, it brings a socket and a `struct binding`. */
 	CALL_FIND_PORT,    /* For a host, given a `struct binding`, it gets a real port. */
 	CALL_CAPTURE,      /* For a port or NONE, it gets a stream, then the losses and the rest. */
+	CALL_SNAPSHOT,     /* It gets copies of the image and the tallies, and a packed activity. */
 	/* These travel on a verbs connection. */
 	CALL_JOIN,    /* The context starts to take packets, and gets its events' other end. */
 	CALL_CONNECT, /* Given a `struct context_address`, both ends get a pipe and a socket. */

@@ -21,10 +21,11 @@ static bool check_arguments(char *const *arguments, size_t count, struct error *
 
 static void start(struct management *management)
 {
-	uint64_t first_lid = 1;
+	uint64_t first_lid = management->first_lid ?: 1;
 
 	for (size_t i = 0; i < management->options.argument_count; i++)
 		parse_first_lid(management->options.arguments[i], &first_lid);
+	management->first_lid = first_lid;
 	management->state = manager_start(management->sim, first_lid, management->error);
 	management->started(management, management->state);
 }

@@ -44,6 +44,8 @@ struct management {
 	/* It hears that the fabric is up, or else that `error` says why not. */
 	void (*started)(struct management *management, bool is_up);
 	struct error *error;
+	uint32_t first_lid; /* The built-in manager starts there, unless an argument says otherwise.
+	                     */
 	struct error warning;
 	void *state; /* The kind owns it. */
 };

@@ -32,7 +32,7 @@ static void set_peer(struct fabric *fabric, struct port *port, const struct port
 	fabric_emit(fabric, port, EVENT_CABLE_CHANGE);
 }
 
-static void cable_remove(struct fabric *fabric, struct port *port)
+void cable_remove(struct fabric *fabric, struct port *port)
 {
 	struct port *peer = port_peer(fabric, port);
 

@@ -14,3 +14,5 @@ uint32_t port_planned_peer(const struct fabric *fabric, const struct port *port)
 
 /* It puts every cable back where the topology had it. */
 void cables_restore(struct fabric *fabric);
+/* It takes away the port's cable, if it has one. */
+void cable_remove(struct fabric *fabric, struct port *port);

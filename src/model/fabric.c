@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,6 +99,7 @@ int fabric_create(struct fabric *fabric, struct fabric_size size)
 	madvise(image, at.vl_meters, MADV_POPULATE_WRITE);
 	image->magic = IMAGE_MAGIC;
 	image->size = size;
+	image->arena_used = ARENA_UNIT;
 	image->slowdown.factor = 1;
 	image->started_ns = monotonic_ns();
 	image->id = image->started_ns << 22 ^ getpid();
@@ -106,29 +108,60 @@ int fabric_create(struct fabric *fabric, struct fabric_size size)
 	fabric->writer = fabric;
 	fabric->image_fd = image_fd;
 	fabric->tally_fd = tally_fd;
-	fabric->arena_used = ARENA_UNIT;
 	return 0;
 }
 
-int fabric_attach(struct fabric *fabric, int image_fd, int tally_fd)
+static int attach(struct fabric *fabric, int image_fd, int tally_fd, bool is_private)
 {
 	size_t image_size, tally_size;
 	struct image *image;
 	void *tallies;
-	int failure = shared_map(image_fd, SHARED_READ, (void **)&image, &image_size);
+	int failure = shared_map(image_fd, is_private ? SHARED_COPY : SHARED_READ, (void **)&image,
+	                         &image_size);
 
 	if (failure)
 		return failure;
 	if (image->magic != IMAGE_MAGIC)
 		failure = -EPROTO;
 	else
-		failure = shared_map(tally_fd, SHARED_WRITE, &tallies, &tally_size);
+		failure = shared_map(tally_fd, is_private ? SHARED_COPY : SHARED_WRITE, &tallies,
+		                     &tally_size);
 	if (failure) {
 		munmap(image, image_size);
 		return failure;
 	}
 	fabric_view(fabric, image, tallies);
 	return 0;
+}
+
+int fabric_attach(struct fabric *fabric, int image_fd, int tally_fd)
+{
+	return attach(fabric, image_fd, tally_fd, false);
+}
+
+int fabric_attach_privately(struct fabric *fabric, int image_fd, int tally_fd)
+{
+	int failure = attach(fabric, image_fd, tally_fd, true);
+
+	if (failure)
+		return failure;
+	fabric->writer = fabric;
+	fabric->image_fd = fabric->tally_fd = -1;
+	return 0;
+}
+
+/* Writing zeros would take memory for all the tallies that were never used. */
+void fabric_clear_tallies(struct fabric *fabric)
+{
+	size_t size = tally_bytes(fabric->size);
+
+	/* A program may be about to add to a plane, whose bit must then still be set. */
+	if (fabric->tally_fd >= 0)
+		fallocate(fabric->tally_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, CACHE_LINE,
+		          (off_t)size - CACHE_LINE);
+	else
+		(void)!mmap(fabric->used_planes, size, PROT_READ | PROT_WRITE,
+		            MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
 void fabric_forget_labels(struct fabric *fabric)
@@ -142,7 +175,7 @@ void fabric_close(struct fabric *fabric)
 	fabric_forget_labels(fabric);
 	munmap(fabric->used_planes, tally_bytes(fabric->size));
 	munmap(fabric_image(fabric), image_extents(fabric->size).end);
-	if (fabric->writer) {
+	if (fabric->writer && fabric->image_fd >= 0) {
 		close(fabric->image_fd);
 		close(fabric->tally_fd);
 	}
@@ -190,10 +223,11 @@ void fabric_emit(struct fabric *fabric, const struct port *port, enum port_event
 
 table_ref arena_take(struct fabric *fabric, size_t bytes)
 {
-	table_ref table = fabric->arena_used / ARENA_UNIT;
+	struct image *image = fabric_image(fabric);
+	table_ref table = image->arena_used / ARENA_UNIT;
 
-	fabric->arena_used += arena_room(bytes);
-	assert(fabric->arena_used <= ARENA_UNIT + fabric->size.arena_bytes);
+	image->arena_used += arena_room(bytes);
+	assert(image->arena_used <= ARENA_UNIT + fabric->size.arena_bytes);
 	return table;
 }
 

@@ -196,6 +196,7 @@ struct image {
 	uint64_t id; /* It differs between any two fabrics. */
 	uint64_t started_ns;
 	struct fabric_size size;
+	uint64_t arena_used;
 	struct slowdown slowdown;
 	struct clock clock;
 	struct seat seats[SEATS_MAX];
@@ -270,7 +271,6 @@ struct fabric {
 	struct fabric *writer;
 	int image_fd, tally_fd;
 	unsigned write_depth;
-	uint64_t arena_used;
 	struct observer *observers;
 	struct tap *tap;
 	struct random random;
@@ -281,7 +281,11 @@ struct fabric {
 int fabric_create(struct fabric *fabric, struct fabric_size size);
 /* It maps an image as a reader, and returns 0 or -errno. The caller keeps the descriptors. */
 int fabric_attach(struct fabric *fabric, int image_fd, int tally_fd);
+/* It does the same, but the caller is the writer of pages that become its own as it writes them. */
+int fabric_attach_privately(struct fabric *fabric, int image_fd, int tally_fd);
 void fabric_close(struct fabric *fabric);
+/* The writer sets every tally back to 0. */
+void fabric_clear_tallies(struct fabric *fabric);
 /* The writer calls this when a node's names have changed. */
 void fabric_forget_labels(struct fabric *fabric);
 
@@ -464,6 +468,12 @@ char *node_firmware(const struct node *node, char *text, size_t size);
 static inline unsigned node_first_port_number(const struct node *node)
 {
 	return node_is_switch(node) ? 0 : 1;
+}
+
+/* A port's maps of VLs and SCs depend on so many ports by which a packet may have come in. */
+static inline unsigned node_input_count(const struct node *node)
+{
+	return node_is_switch(node) ? node->port_count + 1U : 1;
 }
 
 static inline bool node_has_port(const struct node *node, uint64_t number)

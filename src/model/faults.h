@@ -10,6 +10,9 @@ struct fabric;
 struct node;
 struct port;
 
+#define ERRORS_MAX_PER_S   1000000000
+#define FLAP_MIN_PERIOD_NS (100 * NS_PER_MS)
+
 /* A flapping link goes down and comes back by itself; sim/flap.c keeps its time. */
 struct flap {
 	uint64_t period_ns, down_ns; /* A period of 0 means no flapping. */

@@ -113,6 +113,24 @@ bool link_train(struct fabric *fabric, struct port *port)
 	return false;
 }
 
+struct rate link_best_rate(const struct fabric *fabric, const struct port *port)
+{
+	const struct port *peer = &fabric->ports[port->peer];
+
+	return (struct rate){
+		top_bit((port->widths_supported & peer->widths_supported) | BIT(port->rate.width)),
+		top_bit((port->speeds_supported & peer->speeds_supported) | BIT(port->rate.speed))
+	};
+}
+
+bool link_is_slow(const struct fabric *fabric, const struct port *port)
+{
+	return port->state != PORT_DOWN &&
+	       (port->rate.width < link_best_rate(fabric, port).width ||
+	        port->rate.speed < link_best_rate(fabric, port).speed ||
+	        port_faults(fabric, port)->speeds_lost & port->speeds_supported);
+}
+
 void node_train_links(struct fabric *fabric, struct node *node, bool restart)
 {
 	for_each_port_of(port, fabric, node)

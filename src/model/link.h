@@ -50,6 +50,11 @@ static inline void link_train_fully(struct fabric *fabric, struct port *port)
 		;
 }
 
+/* It returns the best rate that both ends of a link that is up support. */
+struct rate link_best_rate(const struct fabric *fabric, const struct port *port);
+/* It tells whether the link is up, and below that. */
+bool link_is_slow(const struct fabric *fabric, const struct port *port);
+
 /* It trains each link of a node fully. With `restart`, those that are up fall first. */
 void node_train_links(struct fabric *fabric, struct node *node, bool restart);
 

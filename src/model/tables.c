@@ -32,14 +32,9 @@ static size_t multicast_bytes(const struct profile *profile, struct table_sizes 
 	       multicast_words(port_count);
 }
 
-static unsigned sl_to_vl_inputs(const struct profile *profile, unsigned port_count)
-{
-	return profile->traits & TRAIT_SWITCH ? port_count + 1 : 1;
-}
-
 uint64_t tables_room(const struct profile *profile, struct table_sizes sizes, unsigned port_count)
 {
-	unsigned inputs = sl_to_vl_inputs(profile, port_count);
+	unsigned inputs = profile->traits & TRAIT_SWITCH ? port_count + 1 : 1;
 	uint64_t per_port =
 		arena_room(sizeof(uint16_t) * MAX(sizes.pkeys, sizes.enforced_pkeys)) +
 		arena_room(sizeof(uint64_t) * GUID_MAX_ENTRIES) +
@@ -101,7 +96,7 @@ void sl_to_vl_set(struct fabric *fabric, const struct port *output, unsigned inp
 {
 	if (!output->sl_to_vl) {
 		const struct node *node = port_node(fabric, output);
-		unsigned inputs = sl_to_vl_inputs(node_profile(node), node->port_count);
+		unsigned inputs = node_input_count(node);
 		uint64_t initial = sl_to_vl_map(fabric, output, 0);
 
 		port_edit(fabric, output)->sl_to_vl = arena_take(fabric, sizeof(uint64_t) * inputs);
@@ -210,6 +205,6 @@ void port_tables_reset(struct fabric *fabric, const struct port *port)
 		*vl_arbitration_edit(fabric, port) = default_arbitration;
 	if (port_layer(port)->has_scs || !port->sl_to_vl)
 		return;
-	for (unsigned i = 0; i < sl_to_vl_inputs(node_profile(node), node->port_count); i++)
+	for (unsigned i = 0; i < node_input_count(node); i++)
 		sl_to_vl_set(fabric, port, i, sl_to_vl_map(fabric, &fresh, 0));
 }

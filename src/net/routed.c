@@ -57,6 +57,12 @@ static bool send_over(struct walk *walk, const struct packet *packet, const stru
 	       may_receive_data(walk, packet, walk->ingress);
 }
 
+bool walk_hop(struct walk *walk, const struct packet *packet, const struct port *out,
+              unsigned input)
+{
+	return send_over(walk, packet, out, input, 0);
+}
+
 static bool accepts_lid(struct walk *walk, const struct packet *packet)
 {
 	if (end_port_has_lid(port_end(walk->fabric, walk->port), packet->dlid) ||

@@ -96,6 +96,10 @@ bool walk_routed(struct walk *walk, const struct packet *packet);
 /* It follows a directed SMP's route and its LID-routed parts, and updates the route and LIDs. */
 bool walk_directed(struct walk *walk, struct packet *packet);
 
+/* It takes a packet with `walk->tag` over just the link of `out`, to `walk->ingress`. */
+bool walk_hop(struct walk *walk, const struct packet *packet, const struct port *out,
+              unsigned input);
+
 enum multicast_step {
 	MULTICAST_PASSED,
 	MULTICAST_ARRIVED,

@@ -4,9 +4,6 @@
 #include "model/opa.h"
 #include "ops/operation.h"
 
-#define ERRORS_MAX_PER_S   1000000000
-#define FLAP_MIN_PERIOD_NS (100 * NS_PER_MS)
-
 struct values {
 	struct port *port, *other;
 	struct flap flap;

@@ -1,28 +1,10 @@
 /* An operation declares its parameters, gets their values parsed and checked, and returns JSON. */
 #pragma once
 
-#include "base/json.h"
-#include "manager/kind.h"
 #include "model/query/lookup.h"
-#include "ops/lateness.h"
-#include "traffic/traffic.h"
+#include "ops/emulator.h"
 
 #define OPERATION_MAX_PARAMETERS 12
-
-/* Operations act on this. */
-struct emulator {
-	struct sim sim;
-	struct traffic traffic;
-	struct management management;
-	struct lateness lateness;
-	const char *topology; /* It is spelt as the user gave it. */
-	uint64_t seed;
-	bool starts_on_first_node; /* Programs that name no host start there, even on a switch. */
-	/* It lists the open umad files, and closes the one at place `dropped` in the list. */
-	json_t *(*list_clients)(struct emulator *emulator, uint64_t dropped);
-	/* It lists the first `most` connections between programs, and counts all. */
-	json_t *(*list_connections)(struct emulator *emulator, uint64_t most, size_t *count);
-};
 
 struct invocation {
 	struct emulator *emulator;

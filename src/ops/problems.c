@@ -43,10 +43,7 @@ static void describe_link(const struct fabric *fabric, const struct port *port,
 		error_append(text, ", flaps");
 	else
 		describe_state(fabric, port, peer, text);
-	if (port->state != PORT_DOWN &&
-	    (port->rate.width < top_bit(port->widths_supported & peer->widths_supported) ||
-	     port->rate.speed < top_bit(port->speeds_supported & peer->speeds_supported) ||
-	     (own->speeds_lost & port->speeds_supported)))
+	if (link_is_slow(fabric, port))
 		error_append(text, ", runs at only %s", rate_name(port->rate).text);
 	if (port->is_lossy)
 		error_append(text, ", damages %g%% of packets", 100 * MAX(own->loss, far->loss));

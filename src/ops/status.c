@@ -59,14 +59,14 @@ static json_t *run_status(struct invocation *invocation, const struct values *)
 {
 	const struct emulator *emulator = invocation->emulator;
 	struct summary summary = fabric_summary(invocation->fabric);
-	json_t *status =
-		json_pack("{s:s, s:i, s:o, s:o, s:o, s:i, s:i, s:I, s:s}", "name",
-	                  emulator->management.fabric_name, "pid", getpid(), "topology",
-	                  json_text(emulator->topology), "seed", json_count(emulator->seed),
-	                  "folder", json_text(emulator->management.fabric_folder), "links_active",
-	                  summary.links_active, "links_down", summary.links_down, "flows",
-	                  (json_int_t)emulator->traffic.flows.count, "clock",
-	                  invocation->fabric->image->clock.is_paused ? "paused" : "running");
+	json_t *status = json_pack(
+		"{s:s, s:i, s:o, s:o, s:o, s:i, s:i, s:I, s:s}", "name",
+		emulator->management.fabric_name, "pid", getpid(), "topology",
+		json_text(emulator->topology), "seed", json_count(emulator->activity->seed),
+		"folder", json_text(emulator->management.fabric_folder), "links_active",
+		summary.links_active, "links_down", summary.links_down, "flows",
+		(json_int_t)emulator->traffic.flows.count, "clock",
+		invocation->fabric->image->clock.is_paused ? "paused" : "running");
 
 	json_object_update_new(status, summary_json(&summary));
 	json_object_update_new(status, describe_manager(emulator));

@@ -190,6 +190,10 @@ static void take_first_call(struct connection *connection)
 		if (call.fd_count == 1 && !connection->came_by_door && !has_hung_up(connection))
 			serve_operation(connection, call.fds[0]);
 		break;
+	case CALL_SNAPSHOT:
+		if (!connection->came_by_door)
+			snapshot_serve(connection);
+		break;
 	case CALL_ATTACH:
 		attach(connection);
 		break;

@@ -52,7 +52,8 @@ void connections_reap(struct connection *asker);
 /* `fd` may be -1, and stays the caller's. */
 void answer(int socket, int32_t value, int fd);
 
-/* These answer CALL_OPEN_NETLINK and CALL_CAPTURE. */
+/* These answer CALL_SNAPSHOT, CALL_OPEN_NETLINK and CALL_CAPTURE. */
+void snapshot_serve(struct connection *connection);
 void netlink_open(struct connection *connection, const struct message *call);
 void capture_open(struct connection *connection, uint32_t port);
 /* Each capture ends with all that has been sent. */
@@ -61,3 +62,5 @@ void captures_finish(struct server *server);
 /* These answer a program that opens issm, or a node's description for writing. */
 void issm_open(struct connection *connection, bool wait);
 void description_open(struct connection *connection);
+/* It closes all files of each device whose issm is open. */
+void issm_evict(struct emulator *emulator);

@@ -99,3 +99,12 @@ void description_open(struct connection *connection)
 	connection->on_readable = description_readable;
 	answer(connection->fd, 0, -1);
 }
+
+/* A manager has a umad file beside its issm, and would go on sweeping through that. */
+void issm_evict(struct emulator *emulator)
+{
+	struct server *server = container_of(emulator, struct server, emulator);
+
+	while (server->issm_users)
+		connections_close_at(server, port_node(server->fabric, server->issm_users->port));
+}

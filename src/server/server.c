@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "manager/routing/ethernet.h"
+#include "model/copy.h"
 #include "server/connection.h"
 #include "server/folder_watch.h"
 #include "server/netlink.h"
@@ -24,6 +24,11 @@ static void on_started(struct management *management, bool is_up)
 		return;
 	}
 	journal_open(&server->emulator.sim.journal, server->fabric);
+	if (server->was_ready) {
+		journal_note(&server->emulator.sim.journal, "command", format("reset"));
+		return;
+	}
+	server->was_ready = true;
 	if (server->options->on_ready(server->options, management->warning.message))
 		return;
 	if (server->starter)
@@ -123,42 +128,44 @@ static void emulate(struct server *server, struct error *error)
 {
 	const struct server_options *options = server->options;
 	struct emulator *emulator = &server->emulator;
-	struct ethernet *ethernet;
+	/* A reset starts a real manager again, by when the server has left the user's folder. */
+	char *working_folder = realpath(options->manager.folder ?: ".", nullptr);
 
 	*emulator = (struct emulator){
 		.management = { options->manager, &emulator->sim, options->name,
 		                server->folder->path, on_started, error },
 		.topology = options->topology,
-		.seed = options->seed,
+		.activity = options->activity,
 		.starts_on_first_node = options->starts_on_first_node,
 		.list_clients = connections_list_or_drop,
 		.list_connections = connections_of_programs,
+		.evict_managers = issm_evict,
 	};
+	emulator->management.options.folder = working_folder;
 	fabric_image(server->fabric)->slowdown = slowdown_start(MAX(options->slowdown, 1));
+	fabric_copy(&emulator->initial, server->fabric);
 	sim_init(&emulator->sim, server->fabric);
 	emulator->sim.cm.resend_ns = options->cm_timeout_ns;
 	verbs_clients_init(server);
-	traffic_init(&emulator->traffic, &emulator->sim.timeline, options->seed);
-	server->fabric->random = (struct random){ ~options->seed };
+	traffic_init(&emulator->traffic, &emulator->sim.timeline);
 	server->observer.notify = follow_ports;
 	fabric_observe(server->fabric, &server->observer);
-	ethernet = ethernet_start(server->fabric, &emulator->sim.timers);
-	options->manager.kind->start(&emulator->management);
+	emulator_start(emulator);
 	allow_many_descriptors();
 
 	loop(server);
 
 	captures_finish(server);
-	if (ethernet)
-		ethernet_stop(ethernet);
-	if (options->manager.kind->stop)
-		options->manager.kind->stop(&emulator->management);
+	emulator_stop(emulator);
 	fabric_image(server->fabric)->server_tid = 0;
 	connections_close_all(server);
 	fabric_unobserve(server->fabric, &server->observer);
 	verbs_clients_free(server);
 	traffic_free(&emulator->traffic);
 	sim_free(&emulator->sim);
+	if (emulator->initial.image)
+		fabric_close(&emulator->initial);
+	free(working_folder);
 }
 
 static void serve(struct server *server, int socket, struct error *error)

@@ -12,7 +12,7 @@ struct server_options {
 	const char *name;
 	const char *topology; /* It reads as the user gave it. */
 	struct manager_options manager;
-	uint64_t seed;
+	const struct activity *activity; /* The fabric starts with it. */
 	uint64_t slowdown;
 	uint64_t cm_timeout_ns;    /* Unless it is 0, rdma_cm waits so long for each answer. */
 	bool starts_on_first_node; /* Programs that name no host run there, switch or not. */
@@ -47,7 +47,7 @@ struct server {
 	struct capture *captures;
 	struct tap tap;
 
-	bool stopping, failed;
+	bool was_ready, stopping, failed;
 };
 
 /* It serves until it is told to stop. The fabric and the folder stay the caller's. */

@@ -49,7 +49,10 @@ static void notify(struct observer *observer, const struct port *port, enum port
 
 void journal_open(struct journal *journal, struct fabric *fabric)
 {
-	*journal = (struct journal){ fabric, { notify }, NEW(struct journal_entry, JOURNAL_SIZE) };
+	*journal = (struct journal){ fabric,
+		                     { notify },
+		                     NEW(struct journal_entry, JOURNAL_SIZE),
+		                     .cablings = journal->cablings };
 	fabric_observe(fabric, &journal->observer);
 }
 
@@ -61,7 +64,8 @@ void journal_close(struct journal *journal)
 	for (uint64_t i = 0; i <= MIN(journal->count, JOURNAL_SIZE - 1); i++)
 		free(journal->entries[i].text);
 	free(journal->entries);
-	*journal = (struct journal){};
+	/* Nobody knows what happens to the cables while it is closed. */
+	*journal = (struct journal){ .cablings = journal->cablings + 1 };
 }
 
 void journal_note(struct journal *journal, const char *kind, char *text)

@@ -11,14 +11,22 @@ static void step(struct timer *expired)
 	fabric_write_begin(fabric);
 	sample_step(fabric, &fabric->ports[timer->port]);
 	fabric_write_end(fabric);
-	sampling_await_step(timer->sim, &fabric->ports[timer->port]);
+	sampling_time_step(timer->sim, &fabric->ports[timer->port]);
+}
+
+void sampling_time_step(struct sim *sim, const struct port *owner)
+{
+	port_extras_edit(sim->fabric, owner)->sample.step_ns =
+		fabric_time_ns(sim->fabric) + sample_step_ns(sim->fabric, owner);
+	sampling_await_step(sim, owner);
 }
 
 void sampling_await_step(struct sim *sim, const struct port *owner)
 {
-	bool is_done = port_extras(sim->fabric, owner)->sample.status == SAMPLE_DONE;
+	const struct sample *sample = &port_extras(sim->fabric, owner)->sample;
 
 	port_timer_set(sim, &sim->samples, owner, step,
-	               is_done ? TIMER_NEVER
-	                       : fabric_time_ns(sim->fabric) + sample_step_ns(sim->fabric, owner));
+	               sample->status == SAMPLE_DONE
+	                       ? TIMER_NEVER
+	                       : MAX(sample->step_ns, fabric_time_ns(sim->fabric)));
 }

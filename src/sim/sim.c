@@ -1,5 +1,9 @@
 #include "sim/sim.h"
 
+#include "host/mad/trap.h"
+#include "model/extras.h"
+#include "model/opa.h"
+
 void port_timer_set(struct sim *sim, struct port_timer **table, const struct port *port,
                     void (*expired)(struct timer *timer), uint64_t deadline_ns)
 {
@@ -9,7 +13,13 @@ void port_timer_set(struct sim *sim, struct port_timer **table, const struct por
 	HASH_FIND(hh, *table, &index, sizeof(index), timer);
 	if (!timer) {
 		timer = NEW(struct port_timer, 1);
-		*timer = (struct port_timer){ index, sim, { expired } };
+		/* The order must follow from the state alone, or a saved fabric would go another
+		 * way. */
+		*timer = (struct port_timer){ index,
+			                      sim,
+			                      { expired, .rank = 3 * index + 1 +
+			                                         (table == &sim->samples) +
+			                                         2 * (table == &sim->bounces) } };
 		HASH_ADD(hh, *table, port, sizeof(index), timer);
 	}
 	if (deadline_ns != TIMER_NEVER) {
@@ -35,7 +45,7 @@ static void notify(struct observer *observer, const struct port *port, enum port
 	if (event == EVENT_LINK_POLLING)
 		training_start(sim, port);
 	else if (event == EVENT_SAMPLE_CHANGE)
-		sampling_await_step(sim, port);
+		sampling_time_step(sim, port);
 	else if (event == EVENT_FLAP_CHANGE)
 		flap_await_change(sim, port);
 	else if (event == EVENT_BOUNCE_DUE)
@@ -56,15 +66,47 @@ void sim_init(struct sim *sim, struct fabric *fabric)
 	fabric_observe(fabric, &sim->observer);
 }
 
+void sim_resume(struct sim *sim)
+{
+	const struct fabric *fabric = sim->fabric;
+
+	for_each_port(port, fabric) {
+		if (port->state == PORT_DOWN && port_has_cable(fabric, port))
+			training_start(sim, port);
+		if (port_faults(fabric, port)->flap.period_ns)
+			flap_await_change(sim, port);
+		if (port_extras(fabric, port)->sample.status != SAMPLE_DONE)
+			sampling_await_step(sim, port);
+		if (port_layer(port)->has_scs && opa_port(fabric, port)->bounce.reason)
+			bounce_await(sim, port);
+	}
+}
+
+static void forget_port_timers(struct sim *sim)
+{
+	port_timers_free(sim, &sim->flaps);
+	port_timers_free(sim, &sim->samples);
+	port_timers_free(sim, &sim->bounces);
+}
+
+void sim_rewind(struct sim *sim)
+{
+	forget_port_timers(sim);
+	sim->training.count = 0;
+	traps_free(sim->service.traps);
+	sim->service.traps = traps_new(&sim->service);
+	journal_close(&sim->journal);
+	timeline_free(&sim->timeline);
+	timeline_init(&sim->timeline, sim->fabric, &sim->timers);
+}
+
 void sim_free(struct sim *sim)
 {
 	journal_close(&sim->journal);
 	cm_service_free(&sim->cm);
 	mad_service_free(&sim->service);
 	fabric_unobserve(sim->fabric, &sim->observer);
-	port_timers_free(sim, &sim->flaps);
-	port_timers_free(sim, &sim->samples);
-	port_timers_free(sim, &sim->bounces);
+	forget_port_timers(sim);
 	timeline_free(&sim->timeline);
 	timer_queue_free(&sim->timers);
 	free(sim->training.items);

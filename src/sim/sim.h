@@ -30,6 +30,10 @@ struct sim {
 };
 
 void sim_init(struct sim *sim, struct fabric *fabric);
+/* It starts the timers of what the image shows to be under way, as a saved one may. */
+void sim_resume(struct sim *sim);
+/* It forgets all that was under way, and goes on from the image's clock. Its journal is closed. */
+void sim_rewind(struct sim *sim);
 void sim_free(struct sim *sim);
 /* It carries the queued MADs, fires the real timers that are due, and returns the next deadline. */
 uint64_t sim_run(struct sim *sim);
@@ -39,8 +43,9 @@ void sim_settle(struct sim *sim);
 /* It estimates how often flapping links will fall in the next `ns`. */
 uint64_t flaps_within(const struct sim *sim, uint64_t ns);
 
-/* Only this folder calls the rest. The first four each follow an event of the model. */
+/* Only this folder calls the rest. All but the last follow an event of the model. */
 void training_start(struct sim *sim, const struct port *port);
+void sampling_time_step(struct sim *sim, const struct port *owner);
 void sampling_await_step(struct sim *sim, const struct port *owner);
 void flap_await_change(struct sim *sim, const struct port *port);
 void bounce_await(struct sim *sim, const struct port *port);

@@ -96,8 +96,8 @@ void timeline_init(struct timeline *timeline, struct fabric *fabric,
 	*timeline = (struct timeline){ .fabric = fabric,
 		                       .real_timers = real_timers,
 		                       .alarm.expired = on_alarm };
-	fabric_image(fabric)->clock =
-		(struct clock){ .resumed_ns = fabric_now_ns(fabric), .next_event_ns = TIMER_NEVER };
+	fabric_image(fabric)->clock.resumed_ns = fabric_now_ns(fabric);
+	fabric_image(fabric)->clock.next_event_ns = TIMER_NEVER;
 }
 
 void timeline_free(struct timeline *timeline)

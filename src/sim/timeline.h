@@ -16,6 +16,7 @@ struct timeline {
 	bool is_running;
 };
 
+/* The clock goes on from the time that the image shows. */
 void timeline_init(struct timeline *timeline, struct fabric *fabric,
                    struct timer_queue *real_timers);
 void timeline_free(struct timeline *timeline);

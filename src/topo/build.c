@@ -14,6 +14,8 @@ static struct rate node_best_rate(const struct draft *draft, const struct plan *
 {
 	unsigned speeds = BIT(draft->layer == LINK_OMNI_PATH ? SPEED_25G : SPEED_SDR);
 
+	if (draft->is_saved)
+		return (struct rate){ WIDTH_4X, node->top_speed };
 	for (unsigned number = 1; number <= node->port_count; number++) {
 		const struct draft_cable *cable =
 			plan_cable(draft, plan->ends[node->port0 + number]);
@@ -28,6 +30,8 @@ static enum profile_id choose_profile(const struct draft *draft, const struct dr
 {
 	int chosen = node->is_on_side ? PROFILE_HNS : draft->options->profile;
 
+	if (draft->is_saved)
+		return node->profile;
 	if (chosen != PROFILE_FROM_IDS && profiles[chosen].layer == LINK_ETHERNET)
 		return node->type == NODE_SWITCH ? profiles[chosen].switch_profile : chosen;
 	if (chosen != PROFILE_FROM_IDS && node->type == NODE_ADAPTER)
@@ -275,18 +279,20 @@ static uint64_t arena_needed(const struct draft *draft, const struct plan *plan)
 static bool build(struct draft *draft, struct plan *plan, struct fabric *fabric)
 {
 	struct builder builder = { .draft = draft, .plan = plan, .fabric = fabric };
-	struct grouping grouping;
+	struct grouping grouping = { .host_count = draft->saved_hosts };
 	int failure;
 
 	limit_speeds(draft);
-	hosts_group(draft, &grouping);
+	if (!draft->is_saved)
+		hosts_group(draft, &grouping);
 	plan->size.hosts = grouping.host_count + plan->size.switches;
 	plan->size.arena_bytes = arena_needed(draft, plan);
 	failure = fabric_create(fabric, plan->size);
 	if (!failure) {
 		array_for_each(node, &draft->declared)
 			add_node(&builder, *node);
-		hosts_store(draft, &grouping, fabric);
+		if (!draft->is_saved)
+			hosts_store(draft, &grouping, fabric);
 		/* The tables come last, so that all the names lie together in a few pages. */
 		for_each_switch(node, fabric)
 			forwarding_tables_init(fabric, node);

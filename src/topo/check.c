@@ -326,5 +326,5 @@ bool draft_check(struct draft *draft, struct plan *plan)
 		cable->widths = BIT(cable->widths ? top_bit(cable->widths) : DEFAULT_RATE.width);
 		cable->speeds = BIT(cable->speeds ? top_bit(cable->speeds) : DEFAULT_RATE.speed);
 	}
-	return check_addresses(draft, plan);
+	return draft->is_saved || check_addresses(draft, plan);
 }

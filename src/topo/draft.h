@@ -30,6 +30,7 @@ struct draft_node {
 	uint32_t vendor_id, device_id; /* These are UNKNOWN_ID if nothing was said. */
 	uint32_t lid;                  /* Only a switch has its LID here. */
 	uint8_t lmc, type;
+	uint8_t profile, top_speed; /* Only a saved fabric gives these. */
 	uint8_t port_count, highest_port;
 	struct table_sizes sizes;
 	bool enhanced_port0;
@@ -71,6 +72,9 @@ struct draft {
 	struct error *error;
 	struct fabric *fabric; /* It is open once `is_built`. */
 	bool is_built;
+	/* A saved fabric chooses its own profiles, and stores its own addresses and hosts. */
+	bool is_saved;
+	uint32_t saved_hosts;
 	ARRAY(char *) files;
 	struct draft_node *by_id;
 	ARRAY(struct draft_node *) mentioned, declared;

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "model/query/lookup.h"
 
-#define HOST_MAX_ADAPTERS 32 /* libibumad sees no more than this. */
 #define DEVICE_NUMBER_MAX 999
 
 #define DEVICE_ID_AGGREGATION_NODE 0xcf09
@@ -232,41 +231,42 @@ static void give_hostnames(struct fabric *fabric)
 	free(by_name);
 }
 
-static struct label switch_name(const struct fabric *fabric, const struct node *node)
+static void store_switch(struct fabric *fabric, struct host *host, struct node *node)
 {
-	struct word title = node_name(fabric, node, node->alias ? NAME_ALIAS : NAME_DESCRIPTION);
-	struct label name = {};
+	struct word title = word_of(arena_find(fabric, node->alias) ?: node->description);
+	struct label name = title.length ? (struct label){} : node_id(fabric, node);
 
-	if (!title.length)
-		return node_id(fabric, node);
 	memcpy(name.text, title.text, title.length);
-	return name;
+	strcpy(node->device_name, "switch0");
+	*host = (struct host){ .name = arena_store_text(fabric, name.text),
+		               .first_adapter = node_index(fabric, node),
+		               .is_appliance = true };
+}
+
+void hosts_finish(struct fabric *fabric)
+{
+	struct host *next = AS_SEEN_BY(fabric, struct host,
+	                               fabric->hosts + fabric->size.hosts - fabric->size.switches);
+
+	for_each_switch(node, fabric)
+		store_switch(fabric, next++, node);
+	give_hostnames(fabric);
 }
 
 void hosts_store(const struct draft *draft, const struct grouping *grouping, struct fabric *fabric)
 {
-	struct host *next_switch =
-		AS_SEEN_BY(fabric, struct host, fabric->hosts + grouping->host_count);
-
 	for_each_node(node, fabric) {
 		const struct member *member = &grouping->members[node_index(fabric, node)];
 
-		if (node_is_switch(node)) {
-			strcpy(node->device_name, "switch0");
-			*next_switch++ = (struct host){
-				.name = arena_store_text(fabric, switch_name(fabric, node).text),
-				.first_adapter = node_index(fabric, node),
-				.is_appliance = true
-			};
+		if (node_is_switch(node))
 			continue;
-		}
 		node->host = member->host;
 		node->next_adapter = member->next ? member->next - grouping->members : NONE;
 		name_device(draft, member, node);
 		if (member == member->leader)
 			store_host(grouping, member, fabric);
 	}
-	give_hostnames(fabric);
+	hosts_finish(fabric);
 }
 
 void hosts_free(struct grouping *grouping)

@@ -6,6 +6,8 @@
 
 #include "topo/draft.h"
 
+#define HOST_MAX_ADAPTERS 32 /* libibumad sees no more than this. */
+
 struct member;
 
 struct grouping {
@@ -18,4 +20,6 @@ void hosts_group(const struct draft *draft, struct grouping *grouping);
 int hosts_shared_name(const struct grouping *grouping, size_t node);
 /* It fills in the hosts of an image that has its nodes, and names each adapter's device. */
 void hosts_store(const struct draft *draft, const struct grouping *grouping, struct fabric *fabric);
+/* Once the adapters have their hosts, it adds the switches' own, and all names on the network. */
+void hosts_finish(struct fabric *fabric);
 void hosts_free(struct grouping *grouping);

@@ -46,12 +46,26 @@ static void take_votes(const struct source *source, struct vote votes[ARRAY_SIZE
 	}
 }
 
+static bool is_saved(const struct source *source)
+{
+	const char *text = source->next + strspn(source->next, " \t\r\n");
+
+	while (*text == '#') {
+		text += strcspn(text, "\r\n");
+		text += strspn(text, " \t\r\n");
+	}
+	return take_text(&text, SAVED_MARK);
+}
+
 /* A terminal's log may hold the output of several commands. */
 static bool read_source(struct source *source)
 {
 	struct vote votes[ARRAY_SIZE(readers)] = {}, *winner = votes;
+	struct topo_loader *saved = source->draft->options->saved;
 	struct place place = source->place;
 
+	if (saved && (source->is_packed || is_saved(source)))
+		return saved->read(saved, source);
 	take_votes(source, votes);
 	for (struct vote *vote = votes; vote < votes + ARRAY_SIZE(votes); vote++)
 		winner = vote->lines > winner->lines ? vote : winner;
@@ -98,7 +112,7 @@ static bool load_source(struct source *source, bool opened)
 
 	source_close(source);
 	ok = ok && (draft->is_built || draft_build(draft));
-	if (ok)
+	if (ok && !draft->is_saved)
 		warn_of_islands(draft, draft->fabric);
 	return ok;
 }

@@ -6,7 +6,17 @@
 
 #define PROFILE_FROM_IDS (-1)
 
+#define SAVED_MARK "fauxfab-fabric" /* A saved fabric starts with it. */
+
+struct source;
+
+/* A loader reads a saved fabric, which holds more than an image does. */
+struct topo_loader {
+	bool (*read)(struct topo_loader *loader, struct source *source);
+};
+
 struct topo_options {
+	struct topo_loader *saved;     /* Without it, a saved fabric is refused. */
 	int profile;                   /* Every adapter gets it, unless it is PROFILE_FROM_IDS. */
 	const char *routes, *name_map; /* These are paths, or null. */
 	bool may_include;              /* A file may name others to read. */

@@ -1,7 +1,9 @@
 #include "traffic/traffic.h"
 
+#include <string.h>
 #include <utlist.h>
 
+#include "model/extras.h"
 #include "net/walk.h"
 #include "traffic/account.h"
 #include "traffic/open_rates.h"
@@ -42,12 +44,14 @@ static uint64_t end_of_duration(const struct flow *flow)
 /* It rounds down, so that what is missing then can be added and no counter has to go back. */
 static uint64_t end_of_bytes(const struct flow *flow, uint64_t now_ns)
 {
-	long double wait_ns;
+	const struct meter *meter = progress(flow);
+	unsigned __int128 all =
+		(unsigned __int128)flow->settings.bytes * (NS_PER_S << METER_FRACTION_BITS);
+	unsigned __int128 done = meter->start + (unsigned __int128)meter->rate * now_ns, wait_ns;
 
-	if (!flow->settings.bytes || !progress(flow)->rate)
+	if (!flow->settings.bytes || !meter->rate)
 		return TIMER_NEVER;
-	wait_ns =
-		bytes_left(flow, now_ns) * (NS_PER_S << METER_FRACTION_BITS) / progress(flow)->rate;
+	wait_ns = (all - MIN(all, done)) / meter->rate;
 	return wait_ns < TIMELINE_END_NS ? now_ns + (uint64_t)wait_ns : TIMER_NEVER;
 }
 
@@ -153,6 +157,34 @@ bool traffic_start(struct traffic *traffic, const struct flow *flows, size_t cou
 	return ok;
 }
 
+void traffic_resume(struct traffic *traffic, const struct flow *flows, size_t count,
+                    uint32_t last_id)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct flow *flow = array_push(&traffic->flows);
+
+		*flow = flows[i];
+		flow->due_ns = TIMER_NEVER;
+		flow->stream = NONE;
+		if (flow->members)
+			flow->members = memcpy(NEW(uint32_t, flow->senders), flow->members,
+			                       sizeof(uint32_t) * flow->senders);
+	}
+	traffic->last_id = last_id;
+	traffic->has_noise = false;
+	for_each_port(port, traffic->fabric)
+		traffic->has_noise |= port_faults(traffic->fabric, port)->errors_per_s > 0;
+	if (count || traffic->has_noise || traffic->senders)
+		note_change(traffic);
+}
+
+void traffic_rewind(struct traffic *traffic)
+{
+	traffic_stop(traffic, 0, UINT64_MAX);
+	timeline_stop(traffic->timeline, &traffic->change);
+	network_clear(&traffic->network);
+}
+
 size_t traffic_stop(struct traffic *traffic, uint64_t first_id, uint64_t last_id)
 {
 	size_t kept = 0, before = traffic->flows.count;
@@ -210,14 +242,13 @@ void traffic_remove_sender(struct traffic *traffic, struct sender *sender)
 	note_change(traffic);
 }
 
-void traffic_init(struct traffic *traffic, struct timeline *timeline, uint64_t seed)
+void traffic_init(struct traffic *traffic, struct timeline *timeline)
 {
 	*traffic = (struct traffic){
 		.fabric = timeline->fabric,
 		.timeline = timeline,
 		.observer.notify = notify,
 		.change.expired = solve_again,
-		.random = { seed },
 		.network.fabric = timeline->fabric,
 	};
 	fabric_observe(traffic->fabric, &traffic->observer);
@@ -225,8 +256,7 @@ void traffic_init(struct traffic *traffic, struct timeline *timeline, uint64_t s
 
 void traffic_free(struct traffic *traffic)
 {
-	traffic_stop(traffic, 0, UINT64_MAX);
-	timeline_stop(traffic->timeline, &traffic->change);
+	traffic_rewind(traffic);
 	fabric_unobserve(traffic->fabric, &traffic->observer);
 	network_free(&traffic->network);
 	free(traffic->flows.items);

@@ -29,12 +29,19 @@ struct traffic {
 	struct network network;
 };
 
-void traffic_init(struct traffic *traffic, struct timeline *timeline, uint64_t seed);
+void traffic_init(struct traffic *traffic, struct timeline *timeline);
 void traffic_free(struct traffic *traffic);
 
 /* It starts all or none, and frees their `members`. Each needs ends, collective and settings. */
 bool traffic_start(struct traffic *traffic, const struct flow *flows, size_t count,
                    struct error *error);
+
+/* It takes copies of stopped flows, which go on from what they have sent. It must have no others.
+ */
+void traffic_resume(struct traffic *traffic, const struct flow *flows, size_t count,
+                    uint32_t last_id);
+/* It forgets every flow and the last solution, and leaves the counters alone. */
+void traffic_rewind(struct traffic *traffic);
 
 /* It removes the flows with these ids, and returns how many there were. */
 size_t traffic_stop(struct traffic *traffic, uint64_t first_id, uint64_t last_id);

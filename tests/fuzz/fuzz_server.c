@@ -254,9 +254,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	static const struct manager_kind manager = { "fuzz", start, stop };
 	char *name = format("fuzz-%d", getpid());
-	struct server_options options = {
-		name, "fattree:4,radix=4", { &manager }, .starter_fd = -1, .on_ready = on_ready
-	};
+	struct server_options options = { .activity = &(struct activity){},
+		                          name,
+		                          "fattree:4,radix=4",
+		                          { &manager },
+		                          .starter_fd = -1,
+		                          .on_ready = on_ready };
 	struct topo_options devices = { .profile = profile_by_name(size % 2 ? "mlx5" : "hfi1"),
 		                        .with_roce = size % 4 == 3 };
 	struct fabric fabric;

@@ -59,7 +59,7 @@ struct rig *rig_start(const char *topology, const char *device)
 	time_ns = fabric_image(&rig->fabric)->started_ns = NS_PER_S;
 	rig->fabric.read_clock = read_time;
 	sim_init(&rig->sim, &rig->fabric);
-	traffic_init(&rig->traffic, &rig->sim.timeline, 1);
+	traffic_init(&rig->traffic, &rig->sim.timeline);
 	probe_open(&rig->probe, rig, rig->fabric.ports);
 	rig->pkey_index = fabric_layer(&rig->fabric) == &omni_path_layer ? PKEY_MANAGER_SLOT : 0;
 	return rig;

@@ -12,12 +12,14 @@ static struct emulator emulator;
 
 static int start(void **state)
 {
+	static const struct activity activity;
 	struct topo_options options = { .profile = PROFILE_MLX5 };
 
 	assert_true(topo_load(&fabric, "fattree:16,radix=8", &options, &(struct error){ "" }));
-	emulator = (struct emulator){ .management.options.kind = &no_manager };
+	emulator =
+		(struct emulator){ .management.options.kind = &no_manager, .activity = &activity };
 	sim_init(&emulator.sim, &fabric);
-	traffic_init(&emulator.traffic, &emulator.sim.timeline, 1);
+	traffic_init(&emulator.traffic, &emulator.sim.timeline);
 	return 0;
 }
 

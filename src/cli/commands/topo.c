@@ -49,7 +49,9 @@ static int topo(const struct arguments *arguments)
 	const char *to = arguments->options[OPTION_TO];
 	const struct format *format = formats;
 	struct topo_options options;
+	struct saved_loader saved;
 	struct fabric fabric;
+	bool is_loaded;
 	struct error error;
 	int status = topology_parse(&options, arguments);
 
@@ -62,7 +64,10 @@ static int topo(const struct arguments *arguments)
 			                  to);
 	if (to && arguments->options[OPTION_JSON])
 		return fail_usage(arguments->command, "--json is for the summary; give it or --to");
-	if (!topo_load(&fabric, arguments->operands.items[0], &options, &error))
+	saved_loader_init(&saved, &options);
+	is_loaded = topo_load(&fabric, arguments->operands.items[0], &options, &error);
+	activity_free(&saved.activity);
+	if (!is_loaded)
 		return fail(EXIT_FAILURE, &error);
 	/* A file keeps each description as it is, so that it reads back the same. */
 	if (isatty(STDOUT_FILENO))

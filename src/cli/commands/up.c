@@ -9,7 +9,7 @@ static int up(const struct arguments *arguments)
 
 	if (status)
 		return status;
-	if (!topo_load(&start.fabric, start.server.topology, &start.topology, &error))
+	if (!start_load(&start, &error))
 		return fail(EXIT_FAILURE, &error);
 	ok = arguments->options[OPTION_FOREGROUND] ? start_here(&start, &error)
 	                                           : start_child(&start, nullptr, &error) > 0;

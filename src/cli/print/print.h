@@ -10,5 +10,6 @@ void print_value(FILE *out, const json_t *value);
 void print_padded(FILE *out, const json_t *text, int width);
 
 typedef void printer(FILE *out, const json_t *result);
-printer print_status, print_events, print_ids, print_flows, print_connections, print_trace;
+printer print_status, print_check, print_events, print_ids, print_flows, print_connections,
+	print_trace;
 void print_first_connections(FILE *out, const json_t *connections, size_t most);

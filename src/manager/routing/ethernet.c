@@ -42,7 +42,7 @@ static void measure_from(const struct fabric *fabric, const struct node *leaf, u
 }
 
 /* An Ethernet switch's table holds its distance to each host, and the walk chooses the port. */
-static void learn_distances(struct fabric *fabric)
+void ethernet_learn_distances(struct fabric *fabric)
 {
 	uint32_t *queue = NEW(uint32_t, fabric->size.switches + 1), top = fabric->size.end_ports;
 	uint8_t *distances = NEW(uint8_t, fabric->size.nodes);
@@ -79,7 +79,7 @@ static void sweep(struct timer *timer)
 
 	fabric_write_begin(ethernet->fabric);
 	if (ethernet->needs_routes)
-		learn_distances(ethernet->fabric);
+		ethernet_learn_distances(ethernet->fabric);
 	ethernet->needs_routes = false;
 	ports_activate(ethernet->fabric, &ethernet_layer);
 	fabric_write_end(ethernet->fabric);

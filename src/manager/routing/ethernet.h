@@ -12,3 +12,6 @@ struct ethernet;
 /* It returns null for a fabric that has no Ethernet adapter. */
 struct ethernet *ethernet_start(struct fabric *fabric, struct timer_queue *timers);
 void ethernet_stop(struct ethernet *ethernet);
+
+/* The switches learn their distances at once, for the links that are up. */
+void ethernet_learn_distances(struct fabric *fabric);

@@ -164,7 +164,8 @@ static void prepare_tables(const struct router *router, uint32_t top_lid)
 
 void routes_resume(struct routes *routes, const struct graph *graph)
 {
-	routes->is_usual = NEW(bool, (size_t)DIV_ROUND_UP(graph->count, BLOCK) * graph->count);
+	routes->parts = (size_t)DIV_ROUND_UP(graph->count, BLOCK) * graph->count;
+	routes->is_usual = NEW(bool, routes->parts);
 }
 
 bool routes_update(struct routes *routes, const struct subnet *subnet)
@@ -196,5 +197,5 @@ bool routes_update(struct routes *routes, const struct subnet *subnet)
 void routes_forget(struct routes *routes)
 {
 	free(routes->is_usual);
-	routes->is_usual = nullptr;
+	*routes = (struct routes){};
 }

@@ -14,6 +14,7 @@ struct subnet;
 
 struct routes {
 	bool *is_usual; /* It marks the parts of the tables with no fault, which are skipped. */
+	size_t parts;
 };
 
 /* It makes its own short write sections, and returns false if some routes would be too long. */

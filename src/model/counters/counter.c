@@ -3,32 +3,8 @@
 #include <string.h>
 
 #include "model/clock.h"
+#include "model/counters/store.h"
 #include "model/counters/waiting.h"
-
-/* Each SL may have reached a link on each of its VLs. */
-#define VL_METERS_MAX (32 * 8)
-
-/*
- * A port has a list of these, for the counters that were ever touched. A counter reads as `held`,
- * plus what its total has gained since `seen`.
- */
-struct cell {
-	table_ref next;
-	uint16_t counter;
-	uint64_t held, seen;
-	struct meter meter;
-};
-
-/* Each tally has a list of these, for the flows that ever crossed its link. */
-struct vl_meter {
-	table_ref next;
-	uint8_t sl, vl;
-	struct meter words, packets;
-};
-
-/* A list only ever grows at its head, so a reader cannot lose its way. */
-#define for_each_in(type, it, fabric, first)                                                       \
-	for (type *it = arena_find(fabric, first); (it); (it) = arena_find(fabric, (it)->next))
 
 uint64_t counters_room(void)
 {
@@ -75,19 +51,17 @@ static void add_data(const struct reading *reading, bool received, unsigned sl, 
 static void add_tally(const struct reading *reading, uint32_t first, bool received, unsigned plane)
 {
 	uint32_t index = first + plane * cable_tallies(reading->fabric->size);
-	const struct tally *tally = &reading->fabric->tallies[index];
+	struct crossed crossed = tally_read(reading->fabric, index);
 	const struct path *path = reading->path;
-	uint64_t usual = load_once(reading->fabric->usual_packets[index]);
-	uint64_t packets = usual + load_once(tally->packets);
-	uint64_t words = usual * TALLY_USUAL_WORDS + load_once(tally->words);
 
 	for (unsigned i = 0; path && i < path->count; i++) {
 		if (path->hops[i].tally == index) {
-			packets++;
-			words += path->hops[i].words;
+			crossed.packets++;
+			crossed.words += path->hops[i].words;
 		}
 	}
-	add_data(reading, received, plane / PLANE_VLS, plane % PLANE_VLS, words, packets);
+	add_data(reading, received, plane / PLANE_VLS, plane % PLANE_VLS, crossed.words,
+	         crossed.packets);
 }
 
 static void add_direction(const struct reading *reading, uint32_t index, bool received)
@@ -163,7 +137,7 @@ uint64_t port_counter(const struct fabric *fabric, const struct port *port, enum
 	return values[counter];
 }
 
-static struct cell *cell_edit(struct fabric *fabric, const struct port *port, enum counter counter)
+struct cell *cell_edit(struct fabric *fabric, const struct port *port, enum counter counter)
 {
 	table_ref fresh;
 
@@ -263,8 +237,7 @@ void port_accrue(const struct accrual *accrual, const struct port *port, enum co
 		announce_rise(accrual->fabric, port, (struct rise){ counter });
 }
 
-static struct vl_meter *vl_meter_edit(struct fabric *fabric, uint32_t index, unsigned sl,
-                                      unsigned vl)
+struct vl_meter *vl_meter_edit(struct fabric *fabric, uint32_t index, unsigned sl, unsigned vl)
 {
 	_Atomic table_ref *first = AS_SEEN_BY(fabric, _Atomic table_ref, &fabric->vl_meters[index]);
 	table_ref fresh;

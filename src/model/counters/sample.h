@@ -27,6 +27,7 @@ enum counter sample_counter(unsigned selector);
 struct sample {
 	/* Both are by selector. While it runs, the first are the totals at its start. */
 	uint64_t counts[SAMPLE_SELECTORS], results[SAMPLE_SELECTORS];
+	uint64_t step_ns; /* Its status next changes then. */
 	uint32_t delay_ticks, interval_ticks;
 	uint16_t tag, selectors[SAMPLE_MAX_SLOTS];
 	uint8_t status, port_number;

@@ -61,7 +61,7 @@ bool waiting_is_unread(const struct fabric *fabric, const struct port *port, uin
 	return false;
 }
 
-static struct cycles_read *cycles_read_edit(struct fabric *fabric, const struct port *port)
+struct cycles_read *cycles_read_edit(struct fabric *fabric, const struct port *port)
 {
 	return arena_need(fabric, &opa_port_edit(fabric, port)->cycles_read,
 	                  sizeof(struct cycles_read));

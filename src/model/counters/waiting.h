@@ -29,6 +29,8 @@ bool waiting_is_unread(const struct fabric *fabric, const struct port *port, uin
 
 /* Only the writer calls the rest. */
 
+struct cycles_read *cycles_read_edit(struct fabric *fabric, const struct port *port);
+
 /* The performance agent reads the port first, and then these VLs. */
 void waiting_read(struct fabric *fabric, const struct port *port, uint32_t vls);
 /* When the link comes up or loses lanes, the driver reads each VL, and then the port. */

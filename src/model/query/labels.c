@@ -25,10 +25,11 @@ static struct label label_of(struct word word)
 
 struct label node_id(const struct fabric *fabric, const struct node *node)
 {
-	return node->id ? label_of(node_name(fabric, node, NAME_ID)) : node_guid_id(node);
+	return node->id ? label_of(word_of(arena_at(fabric, node->id))) : node_guid_id(node);
 }
 
-struct word node_name(const struct fabric *fabric, const struct node *node, enum name_kind kind)
+static struct word raw_name(const struct fabric *fabric, const struct node *node,
+                            enum name_kind kind)
 {
 	const char *text = node->description;
 
@@ -46,6 +47,29 @@ struct word node_name(const struct fabric *fabric, const struct node *node, enum
 		return word_of(node->host == NONE ? ""
 		                                  : host_name(fabric, &fabric->hosts[node->host]));
 	}
+}
+
+struct word name_as_printed(struct word name, struct label *room)
+{
+	for (size_t i = 0; i < name.length; i++) {
+		if (name.text[i] < ' ' || name.text[i] > '~') {
+			*room = label_of(name);
+			return word_of(text_make_printable(room->text, false));
+		}
+	}
+	return name;
+}
+
+struct word node_name(const struct fabric *fabric, const struct node *node, enum name_kind kind,
+                      struct label *room)
+{
+	return name_as_printed(raw_name(fabric, node, kind), room);
+}
+
+static struct label name_as_label(const struct fabric *fabric, const struct node *node,
+                                  enum name_kind kind)
+{
+	return label_of(node_name(fabric, node, kind, &(struct label){}));
 }
 
 uint64_t guid_in_name(const char *text)
@@ -74,6 +98,7 @@ struct use {
 struct uses {
 	struct use *slots;
 	size_t size;
+	ARRAY(struct label *) copies; /* Names that are printed otherwise lie in these. */
 };
 
 static struct use *use_of(const struct uses *uses, struct word name)
@@ -89,17 +114,24 @@ static struct use *use_of(const struct uses *uses, struct word name)
 	return &uses->slots[at];
 }
 
-static void add_use(const struct uses *uses, struct word name, const struct node *node)
+static void add_use(struct uses *uses, const struct fabric *fabric, const struct node *node,
+                    enum name_kind kind)
 {
-	struct use *use = use_of(uses, name);
+	struct label room;
+	struct word name = node_name(fabric, node, kind, &room);
+	struct use *use;
 
+	if (name.text == room.text)
+		name.text = memcpy(*array_push(&uses->copies) = NEW(struct label, 1), &room,
+		                   sizeof(room));
+	use = use_of(uses, name);
 	use->name = name;
 	use->first = use->first ?: node;
 	use->has_other_nodes |= node != use->first;
 	use->has_other_hosts |= node->host != use->first->host;
 }
 
-/* The name must be printed as it is, and not be taken for an option, a GUID or a port. */
+/* The name must not be taken for an option, a GUID or a port. */
 static bool can_be_typed(const struct uses *uses, struct word name)
 {
 	struct label label = label_of(name);
@@ -108,8 +140,7 @@ static bool can_be_typed(const struct uses *uses, struct word name)
 	if (colon && parse_number(colon + 1, 0, UINT64_MAX, &(uint64_t){ 0 }) &&
 	    use_of(uses, (struct word){ label.text, colon - label.text })->first)
 		return false;
-	return name.length && *name.text != '-' && !guid_in_name(label.text) &&
-	       text_is_printable(label.text);
+	return name.length && *name.text != '-' && !guid_in_name(label.text);
 }
 
 /* Each node gets a bit for each kind of name that is fit to be a label. */
@@ -121,10 +152,11 @@ static uint8_t *find_fit_names(const struct fabric *fabric)
 	uses.slots = NEW(struct use, uses.size);
 	for_each_node(node, fabric)
 		for (unsigned kind = 0; kind < NAME_KINDS; kind++)
-			add_use(&uses, node_name(fabric, node, kind), node);
+			add_use(&uses, fabric, node, kind);
 	for_each_node(node, fabric) {
 		for (unsigned kind = 0; kind < NAME_KINDS; kind++) {
-			struct word name = node_name(fabric, node, kind);
+			struct label room;
+			struct word name = node_name(fabric, node, kind, &room);
 			const struct use *use = use_of(&uses, name);
 
 			if (!(kind == NAME_OF_HOST ? use->has_other_hosts : use->has_other_nodes) &&
@@ -132,6 +164,9 @@ static uint8_t *find_fit_names(const struct fabric *fabric)
 				fit[node_index(fabric, node)] |= BIT(kind);
 		}
 	}
+	array_for_each(copy, &uses.copies)
+		free(*copy);
+	free(uses.copies.items);
 	free(uses.slots);
 	return fit;
 }
@@ -153,7 +188,7 @@ struct label node_label(const struct fabric *fabric, const struct node *node)
 {
 	unsigned fit = fit_names(fabric, node) & (BIT(NAME_ID + 1) - 1);
 
-	return fit ? label_of(node_name(fabric, node, __builtin_ctz(fit))) : node_guid_id(node);
+	return fit ? name_as_label(fabric, node, __builtin_ctz(fit)) : node_guid_id(node);
 }
 
 struct label port_label(const struct fabric *fabric, const struct port *port)
@@ -170,6 +205,6 @@ struct label host_label(const struct fabric *fabric, const struct host *host)
 	const struct node *first = &fabric->nodes[host->first_adapter];
 
 	return fit_names(fabric, first) & BIT(NAME_OF_HOST)
-	               ? label_of(node_name(fabric, first, NAME_OF_HOST))
+	               ? name_as_label(fabric, first, NAME_OF_HOST)
 	               : node_label(fabric, first);
 }

@@ -30,8 +30,12 @@ enum name_kind {
 	NAME_KINDS,
 };
 
+/* Names are compared as they are printed. One that is printed otherwise than it is goes in `room`.
+ */
+struct word name_as_printed(struct word name, struct label *room);
 /* The word is empty if the node has no name of that kind. */
-struct word node_name(const struct fabric *fabric, const struct node *node, enum name_kind kind);
+struct word node_name(const struct fabric *fabric, const struct node *node, enum name_kind kind,
+                      struct label *room);
 
 /* It reads a GUID as ibnetdiscover, sysfs or ibstat spells it, or gives 0. Short hex is a name. */
 uint64_t guid_in_name(const char *text);

@@ -74,8 +74,10 @@ static bool has_node_guid(const struct fabric *, const struct node *node, const 
 static bool has_name(const struct fabric *fabric, const struct node *node,
                      const struct query *query)
 {
+	struct label room;
+
 	for (unsigned kind = 0; kind < NAME_KINDS; kind++)
-		if (words_equal(query->name, node_name(fabric, node, kind)))
+		if (words_equal(query->name, node_name(fabric, node, kind, &room)))
 			return true;
 	return port_by_guid(fabric, node, query);
 }
@@ -101,7 +103,9 @@ static struct matches find_matches(const struct fabric *fabric, const char *name
 	static typeof(has_name) *const ways[] = { has_node_guid, has_name, is_device, has_lid };
 	struct query query = query_parse(name);
 	struct matches matches = { .one_host = true };
+	struct label room;
 
+	query.name = name_as_printed(query.name, &room);
 	for (unsigned way = !query.guid;
 	     query.name.length && !matches.count && way < ARRAY_SIZE(ways); way++) {
 		for_each_node(node, fabric) {
@@ -282,6 +286,11 @@ const struct host *lookup_whole_host(const struct fabric *fabric, const char *na
 	return host != NONE && !strcmp(host_name(fabric, &fabric->hosts[host]), name)
 	               ? &fabric->hosts[host]
 	               : nullptr;
+}
+
+bool lookup_is_node(const struct fabric *fabric, const char *name)
+{
+	return !strchr(name, ':') || find_matches(fabric, name).count;
 }
 
 bool lookup_knows(const struct fabric *fabric, const char *name)

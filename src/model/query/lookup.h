@@ -21,6 +21,8 @@ const struct host *lookup_machine(const struct fabric *fabric, const char *name,
                                   struct error *error);
 /* It returns null unless the name is a host's own, and not that of one of its adapters. */
 const struct host *lookup_whole_host(const struct fabric *fabric, const char *name);
+/* It tells whether a name is meant for a node, and not for one of a node's ports. */
+bool lookup_is_node(const struct fabric *fabric, const char *name);
 /* It tells whether any node or host has this name, in either way, and perhaps more than one. */
 bool lookup_knows(const struct fabric *fabric, const char *name);
 

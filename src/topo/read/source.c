@@ -100,12 +100,16 @@ static bool decode(struct source *source)
 	source->draft->bytes_read =
 		MIN(source->draft->bytes_read + (source->end - source->next) + 4096,
 	            source->draft->most_bytes);
+	source->is_packed = has_prefix(source, "\x28\xb5\x2f\xfd");
+	if (source->is_packed && source->draft->options->saved && !source->draft->is_built &&
+	    source->draft->files.count == 1)
+		return true;
 	if ((has_prefix(source, "\xff\xfe") || has_prefix(source, "\xfe\xff")) &&
 	    !decode_utf16(source))
 		return false;
 	if (has_prefix(source, "\xef\xbb\xbf"))
 		source->next += 3;
-	if (has_prefix(source, "\x1f\x8b"))
+	if (source->is_packed || has_prefix(source, "\x1f\x8b"))
 		return source_fail(source,
 		                   "is compressed; unpack it, or use `zcat FILE | fauxfab ... -`");
 	if (has_prefix(source, "\x2b\x83\xe7\x8f"))

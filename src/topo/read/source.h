@@ -8,7 +8,8 @@ struct source {
 	struct place place; /* The line last taken is here. */
 	char *next, *end;
 	bool was_utf16;
-	char *buffer; /* The source owns it; it may be null. */
+	bool is_packed; /* Zstandard has compressed it, and it is still as it was read. */
+	char *buffer;   /* The source owns it; it may be null. */
 };
 
 /* These return false once they have set the draft's error. "-" is standard input. */

@@ -1,0 +1,177 @@
+#include "model/copy.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "model/clock.h"
+#include "model/congestion.h"
+#include "model/counters/store.h"
+#include "model/counters/waiting.h"
+#include "model/extras.h"
+#include "model/vl.h"
+
+/* Most of a file is holes, which must stay so. */
+static void copy_pages(void *to, const void *from, int fd)
+{
+	for (off_t start = 0, end; (start = lseek(fd, start, SEEK_DATA)) >= 0; start = end) {
+		end = lseek(fd, start, SEEK_HOLE);
+		if (end < 0)
+			return;
+		madvise((char *)to + start, end - start, MADV_POPULATE_WRITE);
+		memcpy((char *)to + start, (const char *)from + start, end - start);
+	}
+}
+
+int fabric_copy(struct fabric *copy, const struct fabric *fabric)
+{
+	uint64_t now_ns = fabric_time_ns(fabric);
+	int failure = fabric_create(copy, fabric->size);
+	struct image *image;
+
+	if (failure)
+		return failure;
+	image = fabric_image(copy);
+	copy_pages(image, fabric->image, fabric->image_fd);
+	copy_pages(copy->used_planes, fabric->used_planes, fabric->tally_fd);
+	image->sequence = image->server_tid = 0;
+	image->clock.base_ns = image->clock.next_event_ns = now_ns;
+	return 0;
+}
+
+/*
+ * Readers may be anywhere in the arena, so no table is given up. One that was made since the copy
+ * gets what the copy reads in its place, which is the default.
+ */
+
+static void restore_extras(struct fabric *fabric, struct port *port, const struct fabric *copy,
+                           const struct port *old)
+{
+	struct port_extras *extras = port_extras_edit(fabric, port),
+			   former = *port_extras(copy, old);
+
+	former.congestion = extras->congestion;
+	*extras = former;
+	if (extras->congestion)
+		*(struct congestion *)arena_at(fabric, extras->congestion) =
+			*congestion_of(copy, old);
+}
+
+static void restore_opa(struct fabric *fabric, struct port *port, const struct fabric *copy,
+                        const struct port *old)
+{
+	struct opa_port *opa = opa_port_edit(fabric, port), former = *opa_port(copy, old);
+	const struct cycles_read *cycles = arena_find(copy, former.cycles_read);
+
+	former.sc_to_sc = opa->sc_to_sc;
+	former.cycles_read = opa->cycles_read;
+	*opa = former;
+	if (opa->cycles_read)
+		*cycles_read_edit(fabric, port) = cycles ? *cycles : (struct cycles_read){};
+	for (unsigned i = 0; opa->sc_to_sc && i < node_input_count(port_node(fabric, port)); i++)
+		sc_to_sc_set(fabric, port, i, sc_to_sc(copy, old, i));
+}
+
+static void restore_cells(struct fabric *fabric, const struct port *port, const struct fabric *copy,
+                          const struct port *old)
+{
+	for_each_in(struct cell, cell, fabric, port->counters)
+		*cell = (struct cell){ cell->next, cell->counter };
+	for_each_in(const struct cell, former, copy, old->counters) {
+		struct cell *cell = cell_edit(fabric, port, former->counter);
+
+		*cell = (struct cell){ cell->next, cell->counter, former->held, former->seen,
+			               former->meter };
+	}
+}
+
+static void restore_port(struct fabric *fabric, struct port *port, const struct fabric *copy,
+                         const struct port *old)
+{
+	struct port former = *old;
+
+	former.pkeys = port->pkeys;
+	former.vl_arbitration = port->vl_arbitration;
+	former.counters = port->counters;
+	former.extras = port->extras;
+	former.sl_to_vl = port->sl_to_vl;
+	*port = former;
+	if (port->pkeys)
+		memcpy(pkey_table_edit(fabric, port), pkey_table(copy, old),
+		       sizeof(uint16_t) * pkey_table_size(fabric, port));
+	if (port->vl_arbitration)
+		*vl_arbitration_edit(fabric, port) = *vl_arbitration(copy, old);
+	if (port->extras)
+		restore_extras(fabric, port, copy, old);
+	if (port->opa && port_layer(port)->has_scs)
+		restore_opa(fabric, port, copy, old);
+	else
+		for (unsigned i = 0;
+		     port->sl_to_vl && i < node_input_count(port_node(fabric, port)); i++)
+			sl_to_vl_set(fabric, port, i, sl_to_vl_map(copy, old, i));
+	restore_cells(fabric, port, copy, old);
+}
+
+static void restore_end_port(struct fabric *fabric, struct end_port *end, const struct fabric *copy,
+                             const struct end_port *old)
+{
+	struct end_port former = *old;
+
+	former.guids = end->guids;
+	*end = former;
+	for (unsigned i = 1; end->guids && i < GUID_MAX_ENTRIES; i++)
+		guid_table_set(fabric, end, i, guid_table_get(copy, old, i));
+}
+
+static void restore_bytes(struct fabric *fabric, const struct fabric *copy, table_ref table,
+                          size_t size)
+{
+	memcpy(arena_at(fabric, table), arena_at(copy, table), size);
+}
+
+static void restore_node(struct fabric *fabric, struct node *node, const struct fabric *copy,
+                         const struct node *old)
+{
+	if (node_is_switch(node)) {
+		forwarding_tables_reset(fabric, node);
+		restore_bytes(fabric, copy, old->linear.entries, old->linear.size);
+		restore_bytes(fabric, copy, old->plan.entries, old->plan.size);
+		restore_bytes(fabric, copy, old->multicast.entries,
+		              sizeof(uint16_t) * old->multicast.size *
+		                      multicast_words(old->port_count));
+	}
+	*node = *old;
+	for_each_end_port_of(port, fabric, node)
+		restore_end_port(fabric, port_end(fabric, port), copy, port_end(copy, port));
+}
+
+static void restore_tally(struct fabric *fabric, const struct fabric *copy, uint32_t tally)
+{
+	for_each_in(struct vl_meter, meter, fabric, fabric->vl_meters[tally])
+		meter->words = meter->packets = (struct meter){};
+	for_each_in(const struct vl_meter, former, copy, copy->vl_meters[tally]) {
+		struct vl_meter *meter = vl_meter_edit(fabric, tally, former->sl, former->vl);
+
+		meter->words = former->words;
+		meter->packets = former->packets;
+	}
+}
+
+void fabric_restore(struct fabric *fabric, const struct fabric *copy)
+{
+	struct image *image = fabric_image(fabric);
+
+	fabric_write_begin(fabric);
+	for_each_node(node, fabric)
+		restore_node(fabric, node, copy, &copy->nodes[node_index(fabric, node)]);
+	for_each_port(port, fabric)
+		restore_port(fabric, port, copy, &copy->ports[port_index(fabric, port)]);
+	for (uint32_t tally = 0; tally < cable_tallies(fabric->size); tally++)
+		restore_tally(fabric, copy, tally);
+	fabric_clear_tallies(fabric);
+	fabric_forget_labels(fabric);
+	image->clock = copy->image->clock;
+	image->routing = copy->image->routing;
+	image->has_rates = false;
+	fabric_write_end(fabric);
+}

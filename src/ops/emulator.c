@@ -1,0 +1,71 @@
+#include "ops/emulator.h"
+
+#include "manager/routing/ethernet.h"
+#include "model/copy.h"
+#include "ops/operation.h"
+
+void emulator_start(struct emulator *emulator)
+{
+	const struct activity *activity = emulator->activity;
+	struct sim *sim = &emulator->sim;
+
+	sim->fabric->random = activity->damage;
+	emulator->traffic.random = activity->pairing;
+	emulator->ethernet = ethernet_start(sim->fabric, &sim->timers);
+	sim_resume(sim);
+	traffic_resume(&emulator->traffic, activity->flows.items, activity->flows.count,
+	               activity->last_flow_id);
+	emulator->management.first_lid = activity->first_lid;
+	emulator->management.options.kind->start(&emulator->management);
+}
+
+void emulator_stop(struct emulator *emulator)
+{
+	if (emulator->ethernet)
+		ethernet_stop(emulator->ethernet);
+	if (emulator->management.options.kind->stop)
+		emulator->management.options.kind->stop(&emulator->management);
+}
+
+struct activity emulator_activity(const struct emulator *emulator)
+{
+	const struct management *management = &emulator->management;
+	const struct traffic *traffic = &emulator->traffic;
+
+	return (struct activity){
+		.seed = emulator->activity->seed,
+		.damage = emulator->sim.fabric->random,
+		.pairing = traffic->random,
+		.first_lid = management->first_lid,
+		.last_flow_id = traffic->last_id,
+		.manager = management->options.kind->program ? SAVED_WITH_REAL
+		           : management->state               ? SAVED_WITH_BUILTIN
+		                                             : SAVED_WITHOUT_MANAGER,
+		.flows = { traffic->flows.items, traffic->flows.count },
+	};
+}
+
+static json_t *run_reset(struct invocation *invocation, const struct values *)
+{
+	struct emulator *emulator = invocation->emulator;
+
+	if (!emulator->initial.image)
+		return invocation_fail(invocation,
+		                       "there was no room for a copy of how the fabric started");
+	emulator_stop(emulator);
+	emulator->evict_managers(emulator);
+	sim_run(&emulator->sim);
+	traffic_rewind(&emulator->traffic);
+	fabric_restore(invocation->fabric, &emulator->initial);
+	sim_rewind(&emulator->sim);
+	emulator->lateness = (struct lateness){};
+	emulator_start(emulator);
+	return json_pack("{s:b}", "is_settled", !emulator->management.options.kind->program);
+}
+
+const struct operation reset_operation = {
+	.name = "reset",
+	.summary = "Put a fabric back as it started, and start its manager again",
+	.example = "reset",
+	.run = run_reset,
+};
