@@ -44,3 +44,15 @@ char *format(const char *text, ...)
 	va_end(arguments);
 	return checked(result);
 }
+
+static int compare_numbers(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+void sort_numbers(uint64_t *numbers, size_t count)
+{
+	if (count)
+		qsort(numbers, count, sizeof(*numbers), compare_numbers);
+}

@@ -12,6 +12,8 @@
 [[gnu::returns_nonnull]] void *resize(void *memory, size_t count, size_t size);
 [[gnu::returns_nonnull]] char *format(const char *text, ...) PRINTF(1, 2);
 
+void sort_numbers(uint64_t *numbers, size_t count);
+
 #define NEW(type, count) ((type *)zalloc(count, sizeof(type)))
 
 /* An array grows as needed. A zeroed one is empty, and its owner frees `items`. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "check/loops.h"
+#include "check/moves.h"
 #include "check/trial.h"
 #include "check/verdict.h"
 #include "model/query/labels.h"
@@ -38,10 +39,8 @@ struct worker {
 	uint32_t *loads; /* Ports index these three, which are as without a failure. */
 	uint8_t *states;
 	uint32_t *party_of;
-	struct table *tables; /* These are copies. */
+	struct moves moves;
 	bool *is_usual;
-	uint8_t *has_changed; /* LIDs index it. */
-	uint32_t lid_count;
 };
 
 static void judge(struct harm *harm, const struct survey *survey)
@@ -68,6 +67,7 @@ static void worker_begin(struct worker *worker)
 	const struct routes *routes = &worker->trial.subnet.routes;
 
 	trial_begin(&worker->trial, fabric);
+	worker->trial.subnet.routes.keeps_choices = true;
 	trial_reroute(&worker->trial);
 	survey_take(survey, fabric, worker->job->each->sl);
 	judge(&worker->usual, survey);
@@ -78,17 +78,7 @@ static void worker_begin(struct worker *worker)
 	worker->party_of = NEW(uint32_t, fabric->size.ports);
 	for (uint32_t i = 0; i < survey->parties.count; i++)
 		worker->party_of[port_index(fabric, survey->parties.items[i].port)] = i + 1;
-	worker->tables = NEW(struct table, fabric->size.nodes);
-	for (uint32_t i = 0; i < fabric->size.nodes; i++) {
-		struct table table = survey->tables[i];
-
-		if (table.size)
-			worker->tables[i] = (struct table){ memcpy(NEW(uint8_t, table.size),
-				                                   table.ports, table.size),
-				                            table.size };
-		worker->lid_count = MAX(worker->lid_count, table.size);
-	}
-	worker->has_changed = NEW(uint8_t, worker->lid_count);
+	moves_init(&worker->moves, survey);
 	worker->is_usual = NEW(bool, routes->parts);
 	if (routes->parts)
 		memcpy(worker->is_usual, routes->is_usual, routes->parts);
@@ -96,13 +86,10 @@ static void worker_begin(struct worker *worker)
 
 static void worker_end(struct worker *worker)
 {
-	for (uint32_t i = 0; i < worker->fabric.size.nodes; i++)
-		free((void *)worker->tables[i].ports);
-	free(worker->tables);
+	moves_free(&worker->moves);
 	free(worker->loads);
 	free(worker->states);
 	free(worker->party_of);
-	free(worker->has_changed);
 	free(worker->is_usual);
 	survey_free(&worker->survey);
 	trial_end(&worker->trial);
@@ -121,10 +108,7 @@ static void go_back(struct worker *worker, const struct port *lost)
 			port_at(fabric, port->peer)->state = worker->states[port->peer];
 	}
 	port_edit(fabric, lost)->state = worker->states[port_index(fabric, lost)];
-	for (uint32_t i = 0; i < fabric->size.nodes; i++)
-		if (worker->tables[i].size)
-			memcpy(arena_at(fabric, fabric->nodes[i].linear.entries),
-			       worker->tables[i].ports, worker->tables[i].size);
+	moves_restore_tables(&worker->moves, fabric);
 	if (routes->parts)
 		memcpy(routes->is_usual, worker->is_usual, routes->parts);
 }
@@ -145,6 +129,7 @@ static void try_in_full(struct worker *worker, struct harm *harm, const struct p
 	judge(harm, &survey);
 	survey_free(&survey);
 	go_back(worker, port);
+	trial_learn_distances(&worker->trial);
 }
 
 /* An adapter's link moves no route, and takes with it only that port's own pairs. */
@@ -165,65 +150,15 @@ static void try_adapter_link(const struct worker *worker, struct harm *harm,
 	harm->unreachable_pairs += harm->interrupted_pairs;
 }
 
-static void note_differences(uint8_t *restrict has_changed, struct table before,
-                             const uint8_t *restrict after)
-{
-	if (memcmp(before.ports, after, before.size) != 0)
-		for (uint32_t lid = 0; lid < before.size; lid++)
-			has_changed[lid] |= before.ports[lid] != after[lid];
-}
-
-/* It lists the parties to which any route has changed. */
-static size_t find_changes(struct worker *worker, uint32_t *parties)
-{
-	const struct survey *survey = &worker->survey;
-	size_t count = 0;
-
-	memset(worker->has_changed, false, worker->lid_count);
-	for (uint32_t i = 0; i < worker->fabric.size.nodes; i++)
-		if (worker->tables[i].size)
-			note_differences(worker->has_changed, worker->tables[i],
-			                 survey->tables[i].ports);
-	for (uint32_t i = 0; i < survey->parties.count; i++) {
-		const struct party *party = &survey->parties.items[i];
-		uint32_t lids = BIT(port_end(survey->fabric, party->port)->lmc);
-
-		if (party->lid + lids <= worker->lid_count &&
-		    memchr(worker->has_changed + party->lid, true, lids))
-			parties[count++] = i;
-	}
-	return count;
-}
-
-static void swap_tables(struct worker *worker)
-{
-	struct table *other = worker->survey.tables;
-
-	worker->survey.tables = worker->tables;
-	worker->tables = other;
-}
-
-/* No route takes a dead trunk after rerouting, so only those that have moved are followed again. */
 static void try_trunk(struct worker *worker, struct harm *harm, const struct port *port)
 {
-	struct survey *survey = &worker->survey;
-	uint32_t *parties = NEW(uint32_t, survey->parties.count);
-	size_t count;
-
 	harm->interrupted_pairs = (uint64_t)worker->loads[harm->port] + worker->loads[port->peer];
 	outage_apply(&worker->fabric, (struct outage){ .port = port });
 	trial_reroute(&worker->trial);
-	count = find_changes(worker, parties);
-	for (int sign = 1; sign >= -1; sign -= 2) {
-		survey_revise(survey, parties, count, sign);
-		swap_tables(worker);
-		survey_revise(survey, parties, count, -sign);
-		swap_tables(worker);
-		if (sign > 0)
-			judge(harm, survey);
-	}
+	moves_apply(&worker->moves);
+	judge(harm, &worker->survey);
+	moves_undo(&worker->moves);
 	go_back(worker, port);
-	free(parties);
 }
 
 static void try(struct worker *worker, struct harm *harm)

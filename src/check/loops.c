@@ -8,7 +8,7 @@ struct waits {
 	uint32_t count;
 	uint32_t *channel_of; /* Steps index these two. */
 	uint32_t *first;
-	ARRAY(uint32_t) targets;
+	uint32_t *targets, target_count;
 };
 
 /* It tells at which of a switch's stops a channel is first met. */
@@ -32,11 +32,15 @@ static void add_waits(struct waits *waits, const struct survey *survey, uint32_t
 	struct step step = waits->steps->list.items[index];
 	const struct stop *next = &waits->steps->stops.items[step.to];
 	const uint32_t *turns = survey->turns + step.first_turn;
+	const uint32_t *channels = waits->channel_of + next->first_step;
+	uint32_t *targets = waits->targets, count = waits->target_count, end = next->last_step;
 
-	for (unsigned number = 1; number < next->last_step; number++)
-		if (turns[number] &&
-		    !(waits->steps->list.items[next->first_step + number].to & STEP_ENDS))
-			*array_push(&waits->targets) = waits->channel_of[next->first_step + number];
+	/* A branch here would often be mispredicted. */
+	for (uint32_t number = 1; number < end; number++) {
+		targets[count] = channels[number];
+		count += turns[number] != 0;
+	}
+	waits->target_count = count;
 }
 
 static void find_waits(struct waits *waits, const struct survey *survey)
@@ -44,7 +48,8 @@ static void find_waits(struct waits *waits, const struct survey *survey)
 	const struct steps *steps = &survey->steps;
 
 	*waits = (struct waits){ steps, steps->list.count, NEW(uint32_t, steps->list.count),
-		                 NEW(uint32_t, steps->list.count + 1) };
+		                 NEW(uint32_t, steps->list.count + 1),
+ resize(nullptr, steps->turn_count + 1, sizeof(uint32_t)) };
 	array_for_each(stop, &steps->stops)
 		for (unsigned number = 1; number < stop->last_step; number++)
 			waits->channel_of[stop->first_step + number] =
@@ -53,7 +58,7 @@ static void find_waits(struct waits *waits, const struct survey *survey)
 		const struct port *port =
 			&survey->fabric->ports[steps->details.items[channel].port];
 
-		waits->first[channel] = waits->targets.count;
+		waits->first[channel] = waits->target_count;
 		if (steps->list.items[channel].to & STEP_ENDS)
 			continue;
 		for_each_stop_of(stop, steps, port->node)
@@ -65,7 +70,7 @@ static void find_waits(struct waits *waits, const struct survey *survey)
 				add_waits(waits, survey, step);
 		}
 	}
-	waits->first[waits->count] = waits->targets.count;
+	waits->first[waits->count] = waits->target_count;
 }
 
 /* This is Tarjan's search for strongly connected sets, with a stack of its own. */
@@ -90,14 +95,14 @@ static void find_round(const struct search *search, uint32_t start, struct loop 
 	for (*queue = start;; at++) {
 		uint32_t wait = waits->first[queue[at]], end = waits->first[queue[at] + 1];
 
-		for (; wait < end && waits->targets.items[wait] != start; wait++) {
-			struct visit *next = &search->visits[waits->targets.items[wait]];
+		for (; wait < end && waits->targets[wait] != start; wait++) {
+			struct visit *next = &search->visits[waits->targets[wait]];
 
 			if (next->set != set)
 				continue;
 			next->set = 0;
 			came_from[count] = at;
-			queue[count++] = waits->targets.items[wait];
+			queue[count++] = waits->targets[wait];
 		}
 		if (wait < end)
 			break;
@@ -148,7 +153,7 @@ static void search_from(struct search *search, uint32_t channel, struct loops *l
 		struct visit *here = &search->visits[channel];
 
 		if (here->next_wait < search->waits->first[channel + 1]) {
-			uint32_t next = search->waits->targets.items[here->next_wait++];
+			uint32_t next = search->waits->targets[here->next_wait++];
 
 			if (search->visits[next].number) {
 				here->lowest = MIN(here->lowest, search->visits[next].number);
@@ -184,7 +189,7 @@ void loops_find(struct loops *loops, const struct survey *survey)
 	free(search.open);
 	free(waits.channel_of);
 	free(waits.first);
-	free(waits.targets.items);
+	free(waits.targets);
 }
 
 void loops_free(struct loops *loops)

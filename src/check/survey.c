@@ -1,241 +1,251 @@
 #include "check/survey.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "net/walk.h"
 
-/* A switch's entries for so many LIDs are fetched together, since its table is far from the next.
- */
-#define WINDOW 64
+/* So many trees grow side by side, which keeps each switch's table and counts in the cache. */
+#define BATCH 512
 
-/* An outcome is the number of links that are left, or with this bit the step that loses the packet.
- */
+#define HUGE_PAGE_BYTES (2 << 20)
+
+/* An outcome is the number of links that are left, or with this bit the step that loses the packet. */
 #define IS_LOST    BIT(31)
+#define UNKNOWN    0
 #define ON_THE_WAY UINT32_MAX
 
-/* This is one stop's place in the tree of one LID. */
+/* This is one stop's place in one tree. */
 struct branch {
-	uint32_t stamp; /* The rest holds only if this is the tree's. */
-	uint32_t step, outcome;
+	uint32_t outcome, step;
 	uint32_t weight; /* So many parties send through here. */
-	uint32_t first_step, window;
 };
 
-struct window {
-	uint8_t steps[WINDOW];
-};
-
+/* A tree holds the routes to one LID. */
 struct tree {
-	uint32_t stamp;
-	struct branch *branches; /* Stops index these two. */
-	struct window *windows;
-	uint32_t *order, count; /* Each stop comes after the one that it sends to. */
+	uint32_t party, lid, goal, domain, own_group;
+	bool counts_pairs; /* Only that of a port's first LID does. */
+};
+
+struct forest {
+	struct tree trees[BATCH];
+	unsigned count;
+	uint32_t stamp, *stamps; /* A stop's branches hold only if it has this stamp. */
+	struct branch *branches; /* Each stop has one for each tree. */
+	uint8_t *ways;           /* On Ethernet each branch has its port here. */
+	uint32_t *order, grown;  /* Each branch comes after the one that it sends to. */
 	uint32_t *trail;
-	const struct port **owners; /* On Ethernet, LIDs index it. */
 };
 
 /* Ethernet spreads connections over equal ways. Here a hash gives each LID one of them. */
-static void choose_ways(const struct survey *survey, const struct node *node, uint32_t first,
-                        uint8_t *ports)
+static void choose_ways(const struct survey *survey, const struct node *node, uint8_t *ways)
 {
 	const struct fabric *fabric = survey->fabric;
 	uint32_t known_leaf = NONE;
 	struct route route;
 
-	for (uint32_t lid = first; lid < first + WINDOW; lid++) {
-		const struct port *owner =
-			lid <= fabric->size.end_ports ? survey->tree->owners[lid] : nullptr;
+	for (unsigned i = 0; i < survey->forest->count; i++) {
+		const struct tree *tree = &survey->forest->trees[i];
+		uint32_t leaf = survey->parties.items[tree->party].port->peer_node;
 
-		if (!owner)
-			continue;
-		if (owner->peer_node != known_leaf || known_leaf == node_index(fabric, node)) {
+		if (leaf != known_leaf || leaf == node_index(fabric, node)) {
 			route.count = route.weight = 0;
-			node_layer(node)->route(fabric, node, lid, &route);
-			known_leaf = owner->peer_node;
+			node_layer(node)->route(fabric, node, tree->lid, &route);
+			known_leaf = leaf;
 		}
-		if (route.count)
-			ports[lid - first] =
-				route.ways[random_mix(node->guid ^ (uint64_t)lid << 32) %
-			                   route.count]
-					.port_number;
+		ways[i] = route.count ? route.ways[random_mix(node->guid ^ (uint64_t)tree->lid << 32) %
+		                                   route.count]
+		                                .port_number
+		                      : NO_ROUTE;
 	}
 }
 
-[[gnu::noinline]] static void fetch_window(const struct survey *survey, uint32_t index,
-                                           uint32_t lid)
+[[gnu::noinline]] static void clear_branches(const struct survey *survey, uint32_t stop)
 {
-	const struct stop *stop = &survey->steps.stops.items[index];
-	const struct node *node = node_at(survey->fabric, stop->node);
-	uint8_t *steps = survey->tree->windows[index].steps, last = stop->last_step;
-	uint32_t first = lid / WINDOW * WINDOW;
+	const struct node *node = node_at(survey->fabric, survey->steps.stops.items[stop].node);
+	struct forest *forest = survey->forest;
 
-	memset(steps, NO_ROUTE, WINDOW);
+	forest->stamps[stop] = forest->stamp;
+	memset(&forest->branches[(size_t)stop * forest->count], 0, sizeof(struct branch) * forest->count);
 	if (node && node_layer(node)->route)
-		choose_ways(survey, node, first, steps);
-	else if (node && first < survey->tables[stop->node].size)
-		memcpy(steps, survey->tables[stop->node].ports + first,
-		       MIN(survey->tables[stop->node].size - first, WINDOW));
-	for (unsigned i = 0; i < WINDOW; i++)
-		steps[i] = MIN(steps[i], last);
-	survey->tree->branches[index].window = lid / WINDOW;
+		choose_ways(survey, node, &forest->ways[(size_t)stop * forest->count]);
 }
 
-/* It follows the route from a stop as far as it is new, and gives each stop its outcome. */
-static ALWAYS_INLINE void grow(const struct survey *survey, struct tree *tree, uint32_t stop,
-                               uint32_t lid, uint32_t goal)
+static ALWAYS_INLINE uint32_t step_at(const struct survey *survey, uint32_t index, unsigned tree)
 {
-	const struct step *steps = survey->steps.list.items;
-	struct branch *branches = tree->branches, *branch;
-	uint32_t length = 0, outcome;
+	const struct stop *stop = &survey->steps.stops.items[index];
+	uint32_t lid = survey->forest->trees[tree].lid;
+	struct table table = stop->node == NONE ? (struct table){} : survey->tables[stop->node];
+	uint8_t port = likely(lid < table.size) ? table.ports[lid]
+	               : table.ports            ? NO_ROUTE
+	                                        : survey->forest->ways[index * survey->forest->count + tree];
+
+	return stop->first_step + MIN(port, stop->last_step);
+}
+
+/* It follows a route from a stop as far as it is new, and gives each branch its outcome. */
+static ALWAYS_INLINE uint32_t grow(const struct survey *survey, uint32_t stop, unsigned tree)
+{
+	struct forest *forest = survey->forest;
+	struct branch *branches = forest->branches + tree;
+	uint32_t length = 0, outcome, stride = forest->count;
 
 	for (;;) {
-		branch = &branches[stop];
-		if (branch->stamp == tree->stamp) {
-			outcome = branch->outcome == ON_THE_WAY ? IS_LOST | branch->step
-			                                        : branch->outcome;
+		struct branch *branch = &branches[stop * stride];
+
+		if (unlikely(forest->stamps[stop] != forest->stamp))
+			clear_branches(survey, stop);
+		if (branch->outcome != UNKNOWN) {
+			outcome = branch->outcome == ON_THE_WAY ? IS_LOST | branch->step : branch->outcome;
 			break;
 		}
-		if (unlikely(branch->window != lid / WINDOW))
-			fetch_window(survey, stop, lid);
-		branch->stamp = tree->stamp;
-		branch->step = branch->first_step + tree->windows[stop].steps[lid % WINDOW];
+		branch->step = step_at(survey, stop, tree);
 		branch->outcome = ON_THE_WAY;
-		branch->weight = 0;
-		tree->trail[length++] = stop;
-		stop = steps[branch->step].to;
+		forest->trail[length++] = stop;
+		stop = survey->steps.list.items[branch->step].to;
 		if (stop & STEP_ENDS) {
-			outcome = stop == goal ? 0 : IS_LOST | branch->step;
+			outcome = stop == forest->trees[tree].goal ? 0 : IS_LOST | branch->step;
 			break;
 		}
 	}
 	while (length--) {
 		outcome += !(outcome & IS_LOST);
-		branches[tree->trail[length]].outcome = outcome;
-		tree->order[tree->count++] = tree->trail[length];
+		branches[forest->trail[length] * stride].outcome = outcome;
+		forest->order[forest->grown++] = forest->trail[length] * BATCH + tree;
 	}
+	return outcome;
 }
 
-/* A pass adds or takes away the routes to one LID. Counts wrap, so -1 takes away. */
-struct pass {
-	uint32_t party, lid;
-	int sign;
-	bool counts_pairs; /* Only a port's first LID does. */
-	bool is_first;
-};
-
-static void count_pairs(struct survey *survey, struct pass pass, struct group *group,
-                        uint32_t senders, uint32_t outcome)
+static void count_lost(struct survey *survey, const struct group *group, uint32_t party, int pairs,
+                       uint32_t step)
 {
-	struct party *party = &survey->parties.items[pass.party];
-	struct casualties *casualties;
+	struct casualties *casualties = &survey->casualties[step];
 
-	if (likely(!(outcome & IS_LOST))) {
-		/* The sender's own link counts too, unless it is the only one. */
-		outcome += survey->steps.stops.items[group->stop].node != NONE;
-		survey->pairs_of_length[MIN(outcome, LENGTH_MAX)] += (int64_t)pass.sign * senders;
-		if (pass.is_first) {
+	if (!casualties->pairs && pairs)
+		*casualties = (struct casualties){ 0, group->members[*group->members == party], party };
+	casualties->pairs += pairs;
+	survey->unreachable_pairs += pairs;
+}
+
+/* A `sign` of 0 stands for the first count, which adds. Counts wrap, so -1 takes away. */
+static void follow_group(struct survey *survey, uint32_t index, int sign)
+{
+	struct group *group = &survey->groups.items[index];
+	/* The sender's own link counts too, unless it is the only one. */
+	bool has_own_link = survey->steps.stops.items[group->stop].node != NONE;
+	struct forest *forest = survey->forest;
+
+	for (unsigned i = 0; i < forest->count; i++) {
+		const struct tree *tree = &forest->trees[i];
+		int senders = (int)group->size - (index == tree->own_group);
+		uint32_t outcome;
+
+		if (group->domain != tree->domain)
+			continue;
+		outcome = grow(survey, group->stop, i);
+		forest->branches[group->stop * forest->count + i].weight += senders;
+		if (!tree->counts_pairs)
+			continue;
+		if (unlikely(outcome & IS_LOST)) {
+			count_lost(survey, group, tree->party, sign < 0 ? -senders : senders, outcome & ~IS_LOST);
+		} else if (!sign) {
+			survey->pairs_of_length[MIN(outcome + has_own_link, LENGTH_MAX)] += senders;
+			survey->parties.items[tree->party].reached += senders;
+			survey->parties.items[tree->party].reaches_itself |= index == tree->own_group;
 			group->reaches++;
-			party->reached += senders;
-			party->reaches_itself |= senders < group->size;
 		}
-		return;
 	}
-	casualties = &survey->casualties[outcome & ~IS_LOST];
-	if (!casualties->pairs && senders)
-		*casualties = (struct casualties){ 0, group->members[*group->members == pass.party],
-			                           pass.party };
-	casualties->pairs += pass.sign * senders;
-	survey->unreachable_pairs += (int64_t)pass.sign * senders;
 }
 
 /* Only routes that arrive load the links, and make one wait for another. */
-static void carry(struct survey *survey, struct pass pass)
+static void carry(struct survey *survey, int sign)
 {
 	const struct step *steps = survey->steps.list.items;
-	struct branch *branches = survey->tree->branches;
-	const uint32_t *order = survey->tree->order;
+	const struct forest *forest = survey->forest;
+	struct branch *branches = forest->branches;
+	uint32_t stride = forest->count;
 	uint32_t *restrict loads = survey->loads, *restrict turns = survey->turns;
-	uint32_t factor = pass.counts_pairs ? pass.sign : 0;
 
-	for (uint32_t i = survey->tree->count; i--;) {
-		const struct branch *branch = &branches[order[i]];
-		struct step step = steps[branch->step];
-		struct branch *next;
+	for (uint32_t i = forest->grown; i--;) {
+		unsigned tree = forest->order[i] % BATCH;
+		struct branch branch = branches[forest->order[i] / BATCH * stride + tree], *next;
+		struct step step = steps[branch.step];
 
-		if (branch->outcome & IS_LOST || !branch->weight)
+		if (branch.outcome & IS_LOST)
 			continue;
-		loads[branch->step] += factor * branch->weight;
+		loads[branch.step] += forest->trees[tree].counts_pairs * sign * branch.weight;
 		if (step.to & STEP_ENDS)
 			continue;
-		next = &branches[step.to];
-		next->weight += branch->weight;
-		turns[step.first_turn + next->step - next->first_step] += pass.sign;
+		next = &branches[step.to * stride + tree];
+		next->weight += branch.weight;
+		turns[step.first_turn + next->step - survey->steps.stops.items[step.to].first_step] +=
+			sign * branch.weight;
 	}
 }
 
-static void follow_lid(struct survey *survey, struct pass pass)
-{
-	const struct party *party = &survey->parties.items[pass.party];
-	uint32_t goal = STEP_ENDS | port_index(survey->fabric, party->port), domain = party->domain;
-	const struct group *own = &survey->groups.items[party->group];
-	struct tree tree = *survey->tree;
-
-	tree.stamp++;
-	tree.count = 0;
-	array_for_each(group, &survey->groups) {
-		uint32_t senders = group->size - (group == own);
-
-		if (group->domain != domain)
-			continue;
-		grow(survey, &tree, group->stop, pass.lid, goal);
-		tree.branches[group->stop].weight += senders;
-		if (pass.counts_pairs)
-			count_pairs(survey, pass, group, senders,
-			            tree.branches[group->stop].outcome);
-	}
-	*survey->tree = tree;
-	carry(survey, pass);
-}
-
-static void follow_party(struct survey *survey, uint32_t index, int sign, bool is_first)
+static void plant(struct survey *survey, uint32_t index, uint32_t lid)
 {
 	const struct party *party = &survey->parties.items[index];
 
-	for (uint32_t i = 0;
-	     party->group != NONE && i < BIT(port_end(survey->fabric, party->port)->lmc); i++)
-		follow_lid(survey, (struct pass){ index, party->lid + i, sign, !i, is_first });
+	survey->forest->trees[survey->forest->count++] =
+		(struct tree){ index,         lid,          STEP_ENDS | port_index(survey->fabric, party->port),
+		               party->domain, party->group, lid == party->lid };
 }
 
-static void forget_windows(const struct survey *survey)
+/* Null stands for all groups. */
+static void follow_trees(struct survey *survey, const uint32_t *groups, size_t count, int sign)
 {
-	for (size_t i = 0; i < survey->steps.stops.count; i++)
-		survey->tree->branches[i].window = NONE;
-}
+	struct forest *forest = survey->forest;
 
-void survey_revise(struct survey *survey, const uint32_t *parties, size_t count, int sign)
-{
-	forget_windows(survey);
+	forest->stamp++;
 	for (size_t i = 0; i < count; i++)
-		follow_party(survey, parties[i], sign, false);
+		follow_group(survey, groups ? groups[i] : i, sign);
+	carry(survey, sign ?: 1);
+	forest->count = forest->grown = 0;
 }
 
-static struct tree *tree_new(const struct survey *survey)
+void survey_revise(struct survey *survey, struct routes_to routes, int sign)
 {
-	size_t stops = survey->steps.stops.count;
-	struct tree *tree = NEW(struct tree, 1);
+	plant(survey, routes.party, routes.lid);
+	follow_trees(survey, routes.groups, routes.count, sign);
+}
 
-	*tree = (struct tree){ .branches = NEW(struct branch, stops),
-		               .windows = NEW(struct window, stops),
-		               .order = NEW(uint32_t, stops),
-		               .trail = NEW(uint32_t, stops),
-		               .owners = NEW(const struct port *,
-		                             survey->fabric->size.end_ports + 1) };
-	for (size_t i = 0; i < stops; i++)
-		tree->branches[i].first_step = survey->steps.stops.items[i].first_step;
-	array_for_each(party, &survey->parties)
-		if (port_layer(party->port)->route && party->group != NONE)
-			tree->owners[party->port->end_port + 1] = party->port;
-	return tree;
+static void follow_all(struct survey *survey)
+{
+	for (uint32_t i = 0; i < survey->parties.count; i++) {
+		const struct party *party = &survey->parties.items[i];
+		uint32_t lids = party->group == NONE ? 0 : BIT(port_end(survey->fabric, party->port)->lmc);
+
+		for (uint32_t lid = party->lid; lid < party->lid + lids; lid++) {
+			plant(survey, i, lid);
+			if (survey->forest->count == BATCH)
+				follow_trees(survey, nullptr, survey->groups.count, 0);
+		}
+	}
+	follow_trees(survey, nullptr, survey->groups.count, 0);
+}
+
+/* These arrays are read all over, and huge pages spare most misses of the TLB. */
+static void *zalloc_huge(size_t size)
+{
+	char *memory = zalloc(size, 1);
+	size_t skipped = -(uintptr_t)memory % HUGE_PAGE_BYTES;
+
+	if (size > skipped + HUGE_PAGE_BYTES)
+		madvise(memory + skipped, size - skipped, MADV_HUGEPAGE);
+	return memory;
+}
+
+static struct forest *forest_new(size_t stops)
+{
+	struct forest *forest = NEW(struct forest, 1);
+
+	forest->stamps = NEW(uint32_t, stops);
+	forest->branches = zalloc_huge(stops * BATCH * sizeof(struct branch));
+	forest->ways = NEW(uint8_t, stops * BATCH);
+	forest->order = NEW(uint32_t, stops * BATCH);
+	forest->trail = NEW(uint32_t, stops);
+	return forest;
 }
 
 static uint64_t pairs_among(uint64_t count)
@@ -247,6 +257,7 @@ void survey_take(struct survey *survey, const struct fabric *fabric, unsigned sl
 {
 	*survey = (struct survey){ fabric, .tables = NEW(struct table, fabric->size.nodes) };
 	for_each_switch(node, fabric)
+		if (!node_layer(node)->route)
 		survey->tables[node_index(fabric, node)] =
 			(struct table){ arena_at(fabric, node->linear.entries),
 			                MIN(node->linear.size, node->linear.top + 1) };
@@ -254,16 +265,14 @@ void survey_take(struct survey *survey, const struct fabric *fabric, unsigned sl
 	parties_find(survey);
 	survey->loads = NEW(uint32_t, survey->steps.list.count);
 	survey->casualties = NEW(struct casualties, survey->steps.list.count);
-	survey->turns = NEW(uint32_t, survey->steps.turn_count);
-	survey->tree = tree_new(survey);
+	survey->turns = zalloc_huge(survey->steps.turn_count * sizeof(uint32_t));
+	survey->forest = forest_new(survey->steps.stops.count);
 	array_for_each(domain, &survey->domains) {
 		survey->pairs += pairs_among(domain->parties);
 		survey->unreachable_pairs +=
 			pairs_among(domain->parties) - pairs_among(domain->live_parties);
 	}
-	forget_windows(survey);
-	for (uint32_t i = 0; i < survey->parties.count; i++)
-		follow_party(survey, i, 1, true);
+	follow_all(survey);
 }
 
 uint32_t *survey_port_loads(const struct survey *survey)
@@ -277,12 +286,12 @@ uint32_t *survey_port_loads(const struct survey *survey)
 
 void survey_free(struct survey *survey)
 {
-	free(survey->tree->branches);
-	free(survey->tree->windows);
-	free(survey->tree->order);
-	free(survey->tree->trail);
-	free(survey->tree->owners);
-	free(survey->tree);
+	free(survey->forest->stamps);
+	free(survey->forest->branches);
+	free(survey->forest->ways);
+	free(survey->forest->order);
+	free(survey->forest->trail);
+	free(survey->forest);
 	steps_free(&survey->steps);
 	free(survey->parties.items);
 	free(survey->groups.items);

@@ -35,7 +35,7 @@ struct casualties {
 	uint32_t pairs, from, to;
 };
 
-/* A switch routes the LIDs below `size`. */
+/* A switch routes the LIDs below `size`. On Ethernet it has no such table. */
 struct table {
 	const uint8_t *ports;
 	uint32_t size;
@@ -53,20 +53,27 @@ struct survey {
 	uint64_t pairs_of_length[LENGTH_MAX + 1];
 	uint32_t *loads;               /* So many pairs take each step. */
 	struct casualties *casualties; /* Each step has these too. */
-	uint32_t *turns;               /* Routes to so many LIDs take each turn. */
+	uint32_t *turns;               /* So many routes take each turn. */
 
-	struct tree *tree; /* survey.c keeps its working memory there. */
+	struct forest *forest; /* survey.c keeps its working memory there. */
 };
 
 /* It follows all routes that the fabric's tables give to packets of one SL. */
 void survey_take(struct survey *survey, const struct fabric *fabric, unsigned sl);
 void survey_free(struct survey *survey);
 
+/* These are the routes from some groups to one of a party's LIDs. */
+struct routes_to {
+	uint32_t party, lid;
+	const uint32_t *groups;
+	size_t count;
+};
+
 /*
- * It adds the routes to some parties once more, or with a `sign` of -1 takes them away, as the
- * steps and `tables` are now. What parties and groups have counted stays as it is.
+ * It adds routes as `tables` has them now, or with a `sign` of -1 takes them away. That changes
+ * the loads, the turns and the unreachable pairs.
  */
-void survey_revise(struct survey *survey, const uint32_t *parties, size_t count, int sign);
+void survey_revise(struct survey *survey, struct routes_to routes, int sign);
 
 /* It gives the number of pairs that leave by each port. The caller frees it. */
 uint32_t *survey_port_loads(const struct survey *survey);

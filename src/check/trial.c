@@ -42,15 +42,18 @@ void outage_apply(struct fabric *fabric, struct outage outage)
 		take_down(fabric, node_port(fabric, outage.node, number));
 }
 
+/* A side network's nodes come last. */
+void trial_learn_distances(const struct trial *trial)
+{
+	if (!node_layer(&trial->fabric->nodes[trial->fabric->size.nodes - 1])->has_manager)
+		ethernet_learn_distances(trial->fabric);
+}
+
 void trial_reroute(struct trial *trial)
 {
-	struct fabric *fabric = trial->fabric;
-
 	if (trial->subnet.fabric) {
 		trial->subnet.needs_routes = true;
 		subnet_update(&trial->subnet);
 	}
-	/* A side network's nodes come last. */
-	if (!node_layer(&fabric->nodes[fabric->size.nodes - 1])->has_manager)
-		ethernet_learn_distances(fabric);
+	trial_learn_distances(trial);
 }

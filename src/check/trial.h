@@ -24,3 +24,5 @@ void trial_end(struct trial *trial);
 /* It changes only the states of ports, and whether the node is off. */
 void outage_apply(struct fabric *fabric, struct outage outage);
 void trial_reroute(struct trial *trial);
+/* It does so for the Ethernet switches alone. */
+void trial_learn_distances(const struct trial *trial);

@@ -58,12 +58,6 @@ static void write_records(struct codec *codec, struct activity *activity)
 	record_end(codec);
 }
 
-static int compare_guids(const void *a, const void *b)
-{
-	return (*(const uint64_t *)a > *(const uint64_t *)b) -
-	       (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 /* Only `fauxfab ibsim` lets a topology repeat them. */
 static bool has_unique_guids(const struct fabric *fabric, struct error *error)
 {
@@ -72,7 +66,7 @@ static bool has_unique_guids(const struct fabric *fabric, struct error *error)
 
 	for_each_node(node, fabric)
 		guids[node_index(fabric, node)] = node_true_guid(node);
-	qsort(guids, fabric->size.nodes, sizeof(*guids), compare_guids);
+	sort_numbers(guids, fabric->size.nodes);
 	for (uint32_t i = 1; ok && i < fabric->size.nodes; i++)
 		ok = guids[i] != guids[i - 1] ||
 		     error_set(error, "two nodes have the GUID %#018" PRIx64, guids[i]);

@@ -1,4 +1,5 @@
 /* The check works on a copy, so it changes nothing and the server goes on meanwhile. */
+#include <pthread.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -114,24 +115,37 @@ static bool add_failures(struct check *check, json_t *result)
 	return failures && !json_object_set_new(result, "failures", failures);
 }
 
+static void *judge_as_it_is(void *context)
+{
+	const struct check *check = context;
+
+	return verdict_json(&check->fabric, check->each.sl);
+}
+
+/* The verdicts before and after rerouting are worked out at the same time. */
 static json_t *judge(struct check *check)
 {
+	json_t *result = nullptr;
+	void *before = nullptr;
 	struct fabric after;
-	json_t *result;
+	pthread_t thread;
 	int failure;
 
 	apply_outages(check, &check->fabric);
 	if (!check->outages.count)
-		return verdict_json(&check->fabric, check->each.sl);
-	failure = open_rerouted(&check->each, &after);
-	if (failure) {
-		error_set(&check->error, "cannot copy the fabric: %s", strerror(-failure));
-		return nullptr;
+		return judge_as_it_is(check);
+	failure = -pthread_create(&thread, nullptr, judge_as_it_is, check);
+	if (!failure) {
+		failure = open_rerouted(&check->each, &after);
+		if (!failure) {
+			result = verdict_json(&after, check->each.sl);
+			fabric_close(&after);
+		}
+		pthread_join(thread, &before);
 	}
-	result = verdict_json(&after, check->each.sl);
-	fabric_close(&after);
-	json_object_set_new(result, "before_rerouting",
-	                    verdict_json(&check->fabric, check->each.sl));
+	if (failure)
+		error_set(&check->error, "cannot copy the fabric: %s", strerror(-failure));
+	json_object_set_new(result, "before_rerouting", before);
 	return result;
 }
 

@@ -52,12 +52,6 @@ static uint32_t best_leaf(const struct fabric *fabric, const struct tiers *tiers
 	return best;
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-	return (*(const uint64_t *)a > *(const uint64_t *)b) -
-	       (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 /* Vertices index `seen`, which is all zeros before and after. */
 static void add_edges(struct graph *graph, struct vertex *vertex, uint8_t *seen)
 {
@@ -71,7 +65,7 @@ static void add_edges(struct graph *graph, struct vertex *vertex, uint8_t *seen)
 				(uint64_t)seen[to]++ << 40 | to << 8 | port->number;
 		}
 	}
-	qsort(keys, vertex->edge_count, sizeof(*keys), compare_keys);
+	sort_numbers(keys, vertex->edge_count);
 	for (uint32_t i = 0; i < vertex->edge_count; i++) {
 		vertex->edges[i] = (struct edge){ (uint32_t)(keys[i] >> 8), (uint8_t)keys[i] };
 		seen[vertex->edges[i].to] = 0;

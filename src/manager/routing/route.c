@@ -16,6 +16,7 @@ struct target {
 struct router {
 	const struct graph *graph;
 	struct choices live, whole;
+	struct vector *kept; /* It may be null. */
 	bool has_link_down;
 	bool starts_afresh; /* The tables' entries are from before the LIDs changed. */
 	ARRAY(struct target) targets;
@@ -112,6 +113,33 @@ static void route_switch(struct router *router, uint32_t from, uint32_t first)
 	}
 }
 
+static size_t block_rows(const struct choices *choices)
+{
+	return choices->first_set[choices->graph->count];
+}
+
+static void find_whole(struct router *router, uint32_t first)
+{
+	size_t rows = block_rows(&router->whole);
+
+	if (router->kept)
+		memcpy(router->whole.sets, router->kept + first / BLOCK * rows, rows * sizeof(struct vector));
+	else
+		choices_find(&router->whole, first);
+}
+
+static struct vector *keep_choices(struct choices *whole)
+{
+	size_t rows = block_rows(whole);
+	struct vector *kept = NEW(struct vector, DIV_ROUND_UP(whole->graph->count, BLOCK) * rows);
+
+	for (uint32_t first = 0; first < whole->graph->count; first += BLOCK) {
+		choices_find(whole, first);
+		memcpy(kept + first / BLOCK * rows, whole->sets, rows * sizeof(struct vector));
+	}
+	return kept;
+}
+
 /*
  * Readers go on during the search, and wait only while one block's choices are written out. All
  * switches change their routes to a LID together, so no packet meets a loop of old and new.
@@ -122,7 +150,7 @@ static void route_block(struct router *router, uint32_t first, bool *was_usual)
 
 	choices_find(&router->live, first);
 	if (router->has_link_down)
-		choices_find(&router->whole, first);
+		find_whole(router, first);
 	fabric_write_begin(graph->fabric);
 	for (uint32_t from = 0; from < graph->count; from++) {
 		bool is_usual = !router->has_link_down ||
@@ -181,6 +209,8 @@ bool routes_update(struct routes *routes, const struct subnet *subnet)
 	order_init(&whole, graph, false);
 	choices_init(&router.live, graph, router.has_link_down ? &subnet->order : &whole);
 	choices_init(&router.whole, graph, &whole);
+	if (routes->keeps_choices)
+		router.kept = routes->kept = routes->kept ?: keep_choices(&router.whole);
 	for (uint32_t first = 0; first < graph->count; first += BLOCK)
 		route_block(&router, first,
 		            routes->is_usual + (size_t)(first / BLOCK) * graph->count);
@@ -197,5 +227,6 @@ bool routes_update(struct routes *routes, const struct subnet *subnet)
 void routes_forget(struct routes *routes)
 {
 	free(routes->is_usual);
+	free(routes->kept);
 	*routes = (struct routes){};
 }

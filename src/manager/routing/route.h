@@ -15,6 +15,9 @@ struct subnet;
 struct routes {
 	bool *is_usual; /* It marks the parts of the tables with no fault, which are skipped. */
 	size_t parts;
+	/* One who tries many faults sets this, to keep the choices with all links up. */
+	bool keeps_choices;
+	struct vector *kept;
 };
 
 /* It makes its own short write sections, and returns false if some routes would be too long. */
