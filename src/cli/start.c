@@ -127,6 +127,18 @@ int start_parse(struct start *start, const struct arguments *arguments)
 	return 0;
 }
 
+/* A real manager is ready when it has made the links Active, which a twin's already are. */
+static void await_manager(struct fabric *fabric)
+{
+	for_each_port(port, fabric) {
+		if (!port_layer(port)->has_manager)
+			continue;
+		if (port->number && port->state > PORT_INIT)
+			port->state = PORT_INIT;
+		port_end(fabric, port)->sm_lid = 0;
+	}
+}
+
 bool start_load(struct start *start, struct error *error)
 {
 	struct activity *activity = &start->saved.activity;
@@ -146,6 +158,8 @@ bool start_load(struct start *start, struct error *error)
 	/* Whoever else comes will write the tables. */
 	if (*manager != &builtin_manager)
 		fabric_image(&start->fabric)->routing = ROUTING_FOREIGN;
+	if ((*manager)->program)
+		await_manager(&start->fabric);
 	start->server.activity = activity;
 	return true;
 }

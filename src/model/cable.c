@@ -66,6 +66,8 @@ bool cable_lay(struct fabric *fabric, struct port *a, struct port *b)
 		return false;
 	cable_remove(fabric, a);
 	cable_remove(fabric, b);
+	tally_forget_flows(fabric, tally);
+	tally_forget_flows(fabric, tally + 1);
 	set_peer(fabric, b, a, tally + 1);
 	set_peer(fabric, a, b, tally);
 	link_set_plugged(fabric, a, true);

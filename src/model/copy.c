@@ -147,8 +147,7 @@ static void restore_node(struct fabric *fabric, struct node *node, const struct 
 
 static void restore_tally(struct fabric *fabric, const struct fabric *copy, uint32_t tally)
 {
-	for_each_in(struct vl_meter, meter, fabric, fabric->vl_meters[tally])
-		meter->words = meter->packets = (struct meter){};
+	tally_forget_flows(fabric, tally);
 	for_each_in(const struct vl_meter, former, copy, copy->vl_meters[tally]) {
 		struct vl_meter *meter = vl_meter_edit(fabric, tally, former->sl, former->vl);
 

@@ -11,6 +11,7 @@ struct port_extras {
 	float congested;
 	/* Only an end port has these. */
 	struct sample sample;
+	uint64_t integrity_quiet_ns; /* It sends no trap about link integrity before then. */
 	_Atomic table_ref congestion;
 };
 

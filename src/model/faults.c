@@ -29,7 +29,7 @@ void link_set_flap(struct fabric *fabric, struct port *port, struct flap flap)
 		link_set_plugged(fabric, port, false);
 	else if (!port_faults(fabric, lower)->flap.period_ns)
 		return;
-	flap.next_ns = fabric_time_ns(fabric) + flap.down_ns;
+	flap.next_ns = flap.period_ns ? fabric_time_ns(fabric) + flap.down_ns : 0;
 	port_faults_edit(fabric, lower)->flap = flap;
 	fabric_emit(fabric, lower, EVENT_FLAP_CHANGE);
 }

@@ -1,5 +1,6 @@
 #include "ops/emulator.h"
 
+#include "host/mad/trap.h"
 #include "manager/routing/ethernet.h"
 #include "model/copy.h"
 #include "ops/operation.h"
@@ -9,6 +10,8 @@ void emulator_start(struct emulator *emulator)
 	const struct activity *activity = emulator->activity;
 	struct sim *sim = &emulator->sim;
 
+	/* Setting things going is no change to the fabric, and so must raise no trap. */
+	traps_mute(sim->service.traps, true);
 	sim->fabric->random = activity->damage;
 	emulator->traffic.random = activity->pairing;
 	emulator->ethernet = ethernet_start(sim->fabric, &sim->timers);
@@ -17,6 +20,8 @@ void emulator_start(struct emulator *emulator)
 	               activity->last_flow_id);
 	emulator->management.first_lid = activity->first_lid;
 	emulator->management.options.kind->start(&emulator->management);
+	timeline_run(&sim->timeline);
+	traps_mute(sim->service.traps, false);
 }
 
 void emulator_stop(struct emulator *emulator)

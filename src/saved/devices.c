@@ -121,6 +121,7 @@ void exchange_guard(struct codec *codec, struct key_guard *guard)
 
 static void exchange_address(struct codec *codec, struct port *port)
 {
+	uint64_t quiet_ns = port_extras(codec->fabric, port)->integrity_quiet_ns;
 	struct end_port *end = port_end(codec->fabric, port);
 
 	/* Whichever manager runs sets that bit again. */
@@ -137,6 +138,9 @@ static void exchange_address(struct codec *codec, struct port *port)
 	NUMBER(end, multicast_trap_suppression);
 	NUMBER(end, switch_port_number);
 	exchange_guard(codec, &end->m_key);
+	quiet_ns = codec_number(codec, "integrity_quiet_ns", quiet_ns, 0, UINT64_MAX);
+	if (quiet_ns)
+		port_extras_edit(codec->fabric, port)->integrity_quiet_ns = quiet_ns;
 }
 
 static bool is_seat(const struct fabric *fabric, const struct port *port)

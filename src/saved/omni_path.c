@@ -8,9 +8,13 @@ static bool has_scs(const struct fabric *, const struct port *port)
 	return port_layer(port)->has_scs;
 }
 
-static bool has_state(const struct fabric *, const struct port *port)
+static bool has_state(const struct fabric *fabric, const struct port *port)
 {
-	return port->opa;
+	struct opa_port opa;
+
+	memcpy(&opa, opa_port(fabric, port), sizeof(opa));
+	opa.sc_to_sc = opa.cycles_read = 0;
+	return memcmp(&opa, &opa_port_initial, sizeof(opa)) != 0;
 }
 
 static void exchange_bytes(struct codec *codec, const char *key, uint8_t *bytes, size_t count,
@@ -99,7 +103,9 @@ static void exchange_errors(struct codec *codec, struct port *port)
 
 static bool has_read_cycles(const struct fabric *fabric, const struct port *port)
 {
-	return opa_port(fabric, port)->cycles_read;
+	const struct cycles_read *read = arena_find(fabric, opa_port(fabric, port)->cycles_read);
+
+	return read && memcmp(read, &(struct cycles_read){}, sizeof(*read)) != 0;
 }
 
 static void exchange_cycles(struct codec *codec, struct port *port)

@@ -8,6 +8,8 @@
 #include <utlist.h>
 
 #include "host/mad/trap_notice.h"
+#include "model/clock.h"
+#include "model/extras.h"
 #include "model/opa.h"
 #include "wire/smp.h"
 
@@ -30,7 +32,7 @@ struct trap_source {
 	const struct port *port;
 	struct pending_trap *pending; /* The oldest comes first. */
 	struct timer queue_timer;
-	uint64_t quiet_until_ns, integrity_quiet_until_ns;
+	uint64_t quiet_until_ns;
 	uint32_t last_tid;
 };
 
@@ -38,6 +40,7 @@ struct traps {
 	struct mad_service *service;
 	struct observer observer;
 	struct trap_source *sources; /* Each end port has one. */
+	bool are_muted;
 };
 
 static uint64_t subnet_timeout_ns(const struct trap_source *source)
@@ -159,21 +162,24 @@ static void enqueue(struct trap_source *source, const struct notice *notice)
 }
 
 /* It tells whether a trap may go now, and if so starts the time in which no other may. */
-static bool takes_turn(const struct trap_source *source, uint64_t *quiet_until_ns)
+static bool takes_turn(const struct trap_source *source, uint64_t *quiet_until_ns, uint64_t now_ns)
 {
-	uint64_t now_ns = fabric_now_ns(source->service->fabric);
-
 	if (now_ns < *quiet_until_ns)
 		return false;
 	*quiet_until_ns = now_ns + subnet_timeout_ns(source);
 	return true;
 }
 
-static bool switch_may_raise(struct trap_source *source, const struct notice *notice)
+static bool may_raise(struct trap_source *source, const struct notice *notice)
 {
+	struct fabric *fabric = source->service->fabric;
+
+	/* Errors come with the fabric's clock, so their traps take turns on that. */
 	if (notice->trap == TRAP_LINK_INTEGRITY)
-		return takes_turn(source, &source->integrity_quiet_until_ns);
-	return notice->type != NOTICE_SECURITY || takes_turn(source, &source->quiet_until_ns);
+		return takes_turn(source, &port_extras_edit(fabric, source->port)->integrity_quiet_ns,
+		                  fabric_time_ns(fabric));
+	return (!source->port->number && notice->type != NOTICE_SECURITY) ||
+	       takes_turn(source, &source->quiet_until_ns, fabric_now_ns(fabric));
 }
 
 static void raise_trap(struct traps *traps, const struct port *port, struct notice *notice)
@@ -194,9 +200,9 @@ static void raise_trap(struct traps *traps, const struct port *port, struct noti
 	notice->issuer_lid = port_end(fabric, port)->lid;
 	if (node_has(node, TRAIT_QUEUES_TRAPS))
 		enqueue(source, notice);
-	else if (node_is_switch(node) && switch_may_raise(source, notice))
+	else if (node_is_switch(node) && may_raise(source, notice))
 		start_repeating(source, notice);
-	else if (!node_is_switch(node) && takes_turn(source, &source->quiet_until_ns))
+	else if (!node_is_switch(node) && may_raise(source, notice))
 		transmit(source, notice, ++source->last_tid);
 }
 
@@ -207,7 +213,7 @@ static void notify(struct observer *observer, const struct port *port, enum port
 
 	if (event == EVENT_POWER && port_node(traps->service->fabric, port)->faults.is_off)
 		forget_pending(&traps->sources[port->end_port]);
-	if (notice_of_event(traps->service->fabric, port, event, &notice))
+	if (!traps->are_muted && notice_of_event(traps->service->fabric, port, event, &notice))
 		raise_trap(traps, port, &notice);
 }
 
@@ -225,6 +231,11 @@ void traps_report_drop(struct traps *traps, struct drop drop, const struct packe
 		notice_of_drop(fabric, drop, packet, &notice);
 		raise_trap(traps, drop.port, &notice);
 	}
+}
+
+void traps_mute(struct traps *traps, bool on)
+{
+	traps->are_muted = on;
 }
 
 void traps_repress(struct traps *traps, const struct port *port, uint64_t tid)

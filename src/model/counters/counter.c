@@ -262,6 +262,12 @@ void tally_accrue(const struct accrual *accrual, uint32_t index, unsigned sl, un
 	fabric_image(accrual->fabric)->has_rates |= accrual->is_rate;
 }
 
+void tally_forget_flows(struct fabric *fabric, uint32_t tally)
+{
+	for_each_in(struct vl_meter, meter, fabric, fabric->vl_meters[tally])
+		meter->words = meter->packets = (struct meter){};
+}
+
 void counters_stop(struct fabric *fabric, uint64_t now_ns)
 {
 	if (!fabric->image->has_rates)

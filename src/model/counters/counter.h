@@ -182,5 +182,7 @@ void port_accrue(const struct accrual *accrual, const struct port *port, enum co
 /* It adds unicast data in one direction of a link, which both ends count. */
 void tally_accrue(const struct accrual *accrual, uint32_t tally, unsigned sl, unsigned vl,
                   double words, double packets);
+/* A tally that goes to a new cable must bring no fractions from the old one. */
+void tally_forget_flows(struct fabric *fabric, uint32_t tally);
 /* It sets every rate back to 0. */
 void counters_stop(struct fabric *fabric, uint64_t now_ns);
