@@ -11,8 +11,9 @@ from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator, Sequence
 
-from emulators import BUILD, FAUXFAB, NAME, Emulator, fauxfab, ibsim, timed
+from emulators import BUILD, FAUXFAB, NAME, Emulator, fauxfab, ibsim, show, timed
 from speeds import show_speeds
+from twins import show_twins
 
 # What was measured, its unit and its value.
 Sample = tuple[str, str, float]
@@ -72,12 +73,6 @@ def tools(start: Start, topology: Path) -> Iterator[Sample]:
 # Each with its sizes in hosts, and how often it is repeated.
 GROUPS = {"gets": (gets, [11664], 1), "load": (load, [648, 11664], 5),
           "active": (active, [3456, 11664], 1), "tools": (tools, [648, 3456], 3)}
-
-
-def show(value: float, unit: str) -> str:
-    if unit == "/s":
-        return f"{value / 1e6:.3g} M/s" if value >= 1e6 else f"{value / 1e3:.3g} k/s"
-    return f"{value * 1e3:.3g} ms" if unit == "s" and value < 1 else f"{value:.3g} {unit}"
 
 
 def compare(group: str, topology: Path, hosts: int) -> None:
@@ -232,7 +227,7 @@ def show_commands(folder: Path) -> None:
         print(f"| `{name}` | {' | '.join(show(seconds, 's') for seconds in times)} |")
 
 
-ALONE = {"traffic": show_traffic, "verbs": show_verbs, "opa": show_opa,
+ALONE = {"traffic": show_traffic, "verbs": show_verbs, "opa": show_opa, "twins": show_twins,
          "speeds": show_speeds, "files": show_files, "commands": show_commands}
 
 

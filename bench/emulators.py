@@ -19,6 +19,12 @@ def timed(command: Sequence[str], folder: Path, **environment: str) -> float:
     return time.perf_counter() - begun
 
 
+def show(value: float, unit: str) -> str:
+    if unit == "/s":
+        return f"{value / 1e6:.3g} M/s" if value >= 1e6 else f"{value / 1e3:.3g} k/s"
+    return f"{value * 1e3:.3g} ms" if unit == "s" and value < 1 else f"{value:.3g} {unit}"
+
+
 class Emulator:
     """A server for a topology file. `start_s` runs from its launch until it says it is ready."""
 

@@ -20,6 +20,7 @@ _fauxfab() {
 		case $previous:$current in
 		--device:*) words='mlx5 qib hfi1 hfi1-a0 hns' ;;
 		--sm:*) words='builtin opensm opafm none' ;;
+		--each:*) words='switch link' ;;
 		--pattern:*) words='permutation incast all-to-all ring-allreduce' ;;
 		--name:*) words=$("$program" list --json | sed -n 's/^ *"name": "\(.*\)",$/\1/p') ;;
 		*:-*) words=$("$program" "${command[@]}" --help 2>/dev/null | sed -n 's/^  ...\? \(--[^ ]*\).*/\1/p') ;;
