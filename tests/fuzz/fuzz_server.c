@@ -254,10 +254,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	static const struct manager_kind manager = { "fuzz", start, stop };
 	char *name = format("fuzz-%d", getpid());
-	struct server_options options = { .activity = &(struct activity){},
-		                          name,
+	struct server_options options = { name,
 		                          "fattree:4,radix=4",
 		                          { &manager },
+		                          &(struct activity){},
 		                          .starter_fd = -1,
 		                          .on_ready = on_ready };
 	struct topo_options devices = { .profile = profile_by_name(size % 2 ? "mlx5" : "hfi1"),

@@ -1,4 +1,5 @@
-/* Any text as a twin or saved fabric, as routes and as a map of names. What loads is put to work. */
+/* Any text as a twin or saved fabric, as routes and as a map of names. What loads is put to work.
+ */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,7 +28,8 @@ static void evict_nobody(struct emulator *)
 static void operate(struct emulator *emulator, const char *operation, const char *key,
                     const char *value)
 {
-	json_t *request = json_pack("{s:s, s:{s:s*}}", "operation", operation, "arguments", key, value);
+	json_t *request =
+		json_pack("{s:s, s:{s:s*}}", "operation", operation, "arguments", key, value);
 	json_t *result;
 
 	operation_run(emulator, request, &result);
@@ -54,7 +56,10 @@ static void exercise(struct fabric *fabric, const struct activity *activity)
 {
 	struct error error;
 	struct emulator emulator = {
-		.management = { { &builtin_manager }, &emulator.sim, .started = on_started, &error },
+		.management = { { &builtin_manager },
+		                &emulator.sim,
+		                .started = on_started,
+		                &error },
 		.activity = activity,
 		.evict_managers = evict_nobody,
 	};
@@ -64,7 +69,8 @@ static void exercise(struct fabric *fabric, const struct activity *activity)
 	traffic_init(&emulator.traffic, &emulator.sim.timeline);
 	emulator_start(&emulator);
 	operate(&emulator, "clock advance", "time", "1s");
-	operate(&emulator, "node off", "node", node_label(fabric, &fabric->nodes[fabric->size.nodes - 1]).text);
+	operate(&emulator, "node off", "node",
+	        node_label(fabric, &fabric->nodes[fabric->size.nodes - 1]).text);
 	json_decref(verdict_json(fabric, 0));
 	save(&emulator);
 	operate(&emulator, "mend", "", nullptr);
