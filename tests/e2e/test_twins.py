@@ -133,6 +133,11 @@ def test_refusals(text, message):
     assert re.search(message, fauxfab("topo -", input=text, status=1).stderr)
 
 
+def test_a_table_that_is_too_small_for_the_lids():
+    assert "more LIDs than those from 0x1 to 0x4" in fauxfab(
+        "run - -- true", input=DB.replace(",49152,", ",5,", 1), status=125).stderr
+
+
 def test_the_cache_of_ibnetdiscover_is_named(up):
     fabric = up("star:2")
     fabric.run("ibnetdiscover --cache cache")

@@ -15,6 +15,7 @@ struct target {
 
 struct router {
 	const struct graph *graph;
+	const struct lids *lids;
 	struct choices live, whole;
 	struct vector *kept; /* It may be null. */
 	bool has_link_down;
@@ -29,7 +30,10 @@ static void add_targets(struct router *router, const struct port *port, uint32_t
 {
 	const struct end_port *end = port_end(router->graph->fabric, port);
 
-	for (unsigned bits = 0; end->lid && bits < BIT(end->lmc); bits++) {
+	/* When LIDs run out, a port is left with whichever it had. */
+	if (lids_owner(router->lids, end->lid) != port)
+		return;
+	for (unsigned bits = 0; bits < BIT(end->lmc); bits++) {
 		*array_push(&router->targets) = (struct target){ end->lid + bits, number + bits };
 		*array_push(&router->last_ports) = last_port;
 	}
@@ -199,7 +203,7 @@ void routes_resume(struct routes *routes, const struct graph *graph)
 bool routes_update(struct routes *routes, const struct subnet *subnet)
 {
 	const struct graph *graph = &subnet->graph;
-	struct router router = { graph, .starts_afresh = !routes->is_usual };
+	struct router router = { graph, &subnet->lids, .starts_afresh = !routes->is_usual };
 	struct order whole;
 
 	list_targets(&router);
