@@ -49,7 +49,7 @@ static void find_waits(struct waits *waits, const struct survey *survey)
 
 	*waits = (struct waits){ steps, steps->list.count, NEW(uint32_t, steps->list.count),
 		                 NEW(uint32_t, steps->list.count + 1),
- resize(nullptr, steps->turn_count + 1, sizeof(uint32_t)) };
+		                 resize(nullptr, steps->turn_count + 1, sizeof(uint32_t)) };
 	array_for_each(stop, &steps->stops)
 		for (unsigned number = 1; number < stop->last_step; number++)
 			waits->channel_of[stop->first_step + number] =

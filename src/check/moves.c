@@ -19,9 +19,9 @@ void moves_init(struct moves *moves, struct survey *survey)
 		struct table table = survey->tables[i];
 
 		if (table.ports)
-			moves->before[i] = (struct table){
-				memcpy(NEW(uint8_t, table.size), table.ports, table.size), table.size
-			};
+			moves->before[i] = (struct table){ memcpy(NEW(uint8_t, table.size),
+				                                  table.ports, table.size),
+				                           table.size };
 		moves->lid_count = MAX(moves->lid_count, table.size);
 		moves->first_group[i] = NONE;
 	}
@@ -90,12 +90,14 @@ static void find_senders(struct moves *moves, uint32_t lid, uint32_t count)
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t node = moves->queue[i];
 
-		for (uint32_t group = moves->first_group[node]; group != NONE; group = moves->next_group[group])
+		for (uint32_t group = moves->first_group[node]; group != NONE;
+		     group = moves->next_group[group])
 			*array_push(&moves->groups) = group;
 		for_each_port_of(port, fabric, &fabric->nodes[node]) {
 			const struct table *far = &moves->before[port->peer_node];
 
-			if (port->peer != NONE && lid < far->size && far->ports[lid] == port->peer_number)
+			if (port->peer != NONE && lid < far->size &&
+			    far->ports[lid] == port->peer_number)
 				enqueue(moves, &count, port->peer_node);
 		}
 	}
@@ -114,8 +116,9 @@ static void find_routes(struct moves *moves)
 			enqueue(moves, &count, (uint32_t)entries[i]);
 		find_senders(moves, lid, count);
 		if (moves->groups.count > first)
-			*array_push(&moves->routes) = (struct routes_to){ moves->party_at[lid] - 1, lid,
-				                                          .count = moves->groups.count - first };
+			*array_push(&moves->routes) =
+				(struct routes_to){ moves->party_at[lid] - 1, lid,
+				                    .count = moves->groups.count - first };
 	}
 }
 
@@ -155,6 +158,6 @@ void moves_restore_tables(const struct moves *moves, struct fabric *fabric)
 {
 	for (uint32_t i = 0; i < fabric->size.nodes; i++)
 		if (moves->before[i].size)
-			memcpy(arena_at(fabric, fabric->nodes[i].linear.entries), moves->before[i].ports,
-			       moves->before[i].size);
+			memcpy(arena_at(fabric, fabric->nodes[i].linear.entries),
+			       moves->before[i].ports, moves->before[i].size);
 }

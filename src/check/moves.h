@@ -8,7 +8,8 @@ struct moves {
 	struct table *before; /* These are copies of the tables that the survey was taken with. */
 	uint32_t lid_count;
 	uint32_t *party_at; /* LIDs index it. It has 1 more than the party's index, or 0. */
-	uint32_t *first_group, *next_group; /* Each switch has a list of the groups that start there. */
+	uint32_t *first_group,
+		*next_group; /* Each switch has a list of the groups that start there. */
 
 	ARRAY(uint64_t) entries; /* Each has a LID in its upper half, and a switch in its lower. */
 	ARRAY(struct routes_to) routes;

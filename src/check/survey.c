@@ -10,7 +10,8 @@
 
 #define HUGE_PAGE_BYTES (2 << 20)
 
-/* An outcome is the number of links that are left, or with this bit the step that loses the packet. */
+/* An outcome is the number of links that are left, or with this bit the step that loses the packet.
+ */
 #define IS_LOST    BIT(31)
 #define UNKNOWN    0
 #define ON_THE_WAY UINT32_MAX
@@ -53,10 +54,11 @@ static void choose_ways(const struct survey *survey, const struct node *node, ui
 			node_layer(node)->route(fabric, node, tree->lid, &route);
 			known_leaf = leaf;
 		}
-		ways[i] = route.count ? route.ways[random_mix(node->guid ^ (uint64_t)tree->lid << 32) %
-		                                   route.count]
-		                                .port_number
-		                      : NO_ROUTE;
+		ways[i] = route.count
+		                  ? route.ways[random_mix(node->guid ^ (uint64_t)tree->lid << 32) %
+		                               route.count]
+		                            .port_number
+		                  : NO_ROUTE;
 	}
 }
 
@@ -66,7 +68,8 @@ static void choose_ways(const struct survey *survey, const struct node *node, ui
 	struct forest *forest = survey->forest;
 
 	forest->stamps[stop] = forest->stamp;
-	memset(&forest->branches[(size_t)stop * forest->count], 0, sizeof(struct branch) * forest->count);
+	memset(&forest->branches[(size_t)stop * forest->count], 0,
+	       sizeof(struct branch) * forest->count);
 	if (node && node_layer(node)->route)
 		choose_ways(survey, node, &forest->ways[(size_t)stop * forest->count]);
 }
@@ -77,8 +80,8 @@ static ALWAYS_INLINE uint32_t step_at(const struct survey *survey, uint32_t inde
 	uint32_t lid = survey->forest->trees[tree].lid;
 	struct table table = stop->node == NONE ? (struct table){} : survey->tables[stop->node];
 	uint8_t port = likely(lid < table.size) ? table.ports[lid]
-	               : table.ports            ? NO_ROUTE
-	                                        : survey->forest->ways[index * survey->forest->count + tree];
+	               : table.ports ? NO_ROUTE
+	                             : survey->forest->ways[index * survey->forest->count + tree];
 
 	return stop->first_step + MIN(port, stop->last_step);
 }
@@ -96,7 +99,8 @@ static ALWAYS_INLINE uint32_t grow(const struct survey *survey, uint32_t stop, u
 		if (unlikely(forest->stamps[stop] != forest->stamp))
 			clear_branches(survey, stop);
 		if (branch->outcome != UNKNOWN) {
-			outcome = branch->outcome == ON_THE_WAY ? IS_LOST | branch->step : branch->outcome;
+			outcome = branch->outcome == ON_THE_WAY ? IS_LOST | branch->step
+			                                        : branch->outcome;
 			break;
 		}
 		branch->step = step_at(survey, stop, tree);
@@ -122,7 +126,8 @@ static void count_lost(struct survey *survey, const struct group *group, uint32_
 	struct casualties *casualties = &survey->casualties[step];
 
 	if (!casualties->pairs && pairs)
-		*casualties = (struct casualties){ 0, group->members[*group->members == party], party };
+		*casualties =
+			(struct casualties){ 0, group->members[*group->members == party], party };
 	casualties->pairs += pairs;
 	survey->unreachable_pairs += pairs;
 }
@@ -147,11 +152,13 @@ static void follow_group(struct survey *survey, uint32_t index, int sign)
 		if (!tree->counts_pairs)
 			continue;
 		if (unlikely(outcome & IS_LOST)) {
-			count_lost(survey, group, tree->party, sign < 0 ? -senders : senders, outcome & ~IS_LOST);
+			count_lost(survey, group, tree->party, sign < 0 ? -senders : senders,
+			           outcome & ~IS_LOST);
 		} else if (!sign) {
 			survey->pairs_of_length[MIN(outcome + has_own_link, LENGTH_MAX)] += senders;
 			survey->parties.items[tree->party].reached += senders;
-			survey->parties.items[tree->party].reaches_itself |= index == tree->own_group;
+			survey->parties.items[tree->party].reaches_itself |=
+				index == tree->own_group;
 			group->reaches++;
 		}
 	}
@@ -178,8 +185,8 @@ static void carry(struct survey *survey, int sign)
 			continue;
 		next = &branches[step.to * stride + tree];
 		next->weight += branch.weight;
-		turns[step.first_turn + next->step - survey->steps.stops.items[step.to].first_step] +=
-			sign * branch.weight;
+		turns[step.first_turn + next->step -
+		      survey->steps.stops.items[step.to].first_step] += sign * branch.weight;
 	}
 }
 
@@ -187,9 +194,10 @@ static void plant(struct survey *survey, uint32_t index, uint32_t lid)
 {
 	const struct party *party = &survey->parties.items[index];
 
-	survey->forest->trees[survey->forest->count++] =
-		(struct tree){ index,         lid,          STEP_ENDS | port_index(survey->fabric, party->port),
-		               party->domain, party->group, lid == party->lid };
+	survey->forest->trees[survey->forest->count++] = (struct tree){
+		index,         lid,          STEP_ENDS | port_index(survey->fabric, party->port),
+		party->domain, party->group, lid == party->lid
+	};
 }
 
 /* Null stands for all groups. */
@@ -214,7 +222,8 @@ static void follow_all(struct survey *survey)
 {
 	for (uint32_t i = 0; i < survey->parties.count; i++) {
 		const struct party *party = &survey->parties.items[i];
-		uint32_t lids = party->group == NONE ? 0 : BIT(port_end(survey->fabric, party->port)->lmc);
+		uint32_t lids =
+			party->group == NONE ? 0 : BIT(port_end(survey->fabric, party->port)->lmc);
 
 		for (uint32_t lid = party->lid; lid < party->lid + lids; lid++) {
 			plant(survey, i, lid);
@@ -242,8 +251,8 @@ static struct forest *forest_new(size_t stops)
 
 	forest->stamps = NEW(uint32_t, stops);
 	forest->branches = zalloc_huge(stops * BATCH * sizeof(struct branch));
-	forest->ways = NEW(uint8_t, stops * BATCH);
-	forest->order = NEW(uint32_t, stops * BATCH);
+	forest->ways = NEW(uint8_t, stops *BATCH);
+	forest->order = NEW(uint32_t, stops *BATCH);
 	forest->trail = NEW(uint32_t, stops);
 	return forest;
 }
@@ -258,9 +267,9 @@ void survey_take(struct survey *survey, const struct fabric *fabric, unsigned sl
 	*survey = (struct survey){ fabric, .tables = NEW(struct table, fabric->size.nodes) };
 	for_each_switch(node, fabric)
 		if (!node_layer(node)->route)
-		survey->tables[node_index(fabric, node)] =
-			(struct table){ arena_at(fabric, node->linear.entries),
-			                MIN(node->linear.size, node->linear.top + 1) };
+			survey->tables[node_index(fabric, node)] =
+				(struct table){ arena_at(fabric, node->linear.entries),
+				                MIN(node->linear.size, node->linear.top + 1) };
 	steps_init(&survey->steps, fabric, sl);
 	parties_find(survey);
 	survey->loads = NEW(uint32_t, survey->steps.list.count);

@@ -88,7 +88,7 @@ void link_lose_lanes(struct fabric *fabric, struct port *port, unsigned width)
 {
 	struct port *ends[] = { port, port_at(fabric, port->peer) };
 
-	set_lost(fabric, port, ~(BIT(width + 1) - 1), port_faults(fabric, port)->speeds_lost);
+	set_lost(fabric, port, widths_above(width), port_faults(fabric, port)->speeds_lost);
 	for (unsigned i = 0; i < ARRAY_SIZE(ends); i++) {
 		opa_port_edit(fabric, ends[i])->lanes_lost += ends[i]->rate.width - width;
 		ends[i]->rate.width = width;

@@ -47,6 +47,16 @@ static inline struct rate rate_as_ib(struct rate rate)
 		              rate.speed == SPEED_25G ? SPEED_EDR : SPEED_FDR };
 }
 
+static inline unsigned widths_above(enum width width)
+{
+	return BIT(WIDTH_COUNT) - BIT(width + 1);
+}
+
+static inline unsigned speeds_above(enum speed speed)
+{
+	return BIT(SPEED_COUNT) - BIT(speed + 1);
+}
+
 unsigned width_lanes(enum width width);
 /* These convert between a set of widths and its code in InfiniBand's PortInfo. */
 unsigned widths_encode(unsigned widths);

@@ -200,10 +200,9 @@ static json_t *run_link_degrade(struct invocation *invocation, const struct valu
 	bool has_width = argument(invocation, "width"), has_speed = argument(invocation, "speed");
 
 	if (!given->flag)
-		link_set_limits(
-			fabric, port,
-			has_width ? (uint8_t)~(BIT(given->most.width + 1) - 1) : has->widths_lost,
-			has_speed ? (uint16_t)~(BIT(given->most.speed + 1) - 1) : has->speeds_lost);
+		link_set_limits(fabric, port,
+		                has_width ? widths_above(given->most.width) : has->widths_lost,
+		                has_speed ? speeds_above(given->most.speed) : has->speeds_lost);
 	else if (port->layer == LINK_OMNI_PATH && port->state != PORT_DOWN && !has_speed &&
 	         given->most.width < port->rate.width)
 		link_lose_lanes(fabric, port, given->most.width);

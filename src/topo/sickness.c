@@ -2,18 +2,13 @@
 
 #include "model/extras.h"
 
-static unsigned those_above(unsigned set, unsigned member)
-{
-	return set & ~(BIT(member + 1) - 1);
-}
-
 void link_hold_rate(struct fabric *fabric, struct port *port, struct rate rate)
 {
 	struct port *ends[] = { port, port_at(fabric, port->peer) };
 	unsigned widths =
-		those_above(ends[0]->widths_enabled & ends[1]->widths_enabled, rate.width);
+		ends[0]->widths_enabled & ends[1]->widths_enabled & widths_above(rate.width);
 	unsigned speeds =
-		those_above(ends[0]->speeds_enabled & ends[1]->speeds_enabled, rate.speed);
+		ends[0]->speeds_enabled & ends[1]->speeds_enabled & speeds_above(rate.speed);
 
 	for (unsigned i = 0; i < ARRAY_SIZE(ends); i++) {
 		ends[i]->rate = rate;

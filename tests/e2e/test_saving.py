@@ -67,7 +67,7 @@ def test_a_copy_goes_on_as_the_original_does(up, kind, seed):
         for _ in range(count):
             command = random_command(chance, kind)
             outcomes = [fabric.cli(f"{command} --json", status=None) for fabric in fabrics]
-            assert len({(done.returncode, done.stdout) for done in outcomes}) == 1, command
+            assert len({(done.returncode, done.stdout) for done in outcomes}) == 1, (command, outcomes)
             assert outcomes[0].returncode < 2, outcomes[0].stderr
 
     chance, original = random.Random(seed), up(TREE, f"--device {kind} --seed {seed}")

@@ -67,7 +67,8 @@ enum mad_status opa_cable_get(struct request *request, void *value)
 		return MAD_OK;
 
 	memcpy(memory, every_cable, sizeof(memory));
-	snprintf(serial, sizeof(serial), "FF%08u", port->tally / 2);
+	snprintf(serial, sizeof(serial), "FF%08u",
+	         MIN(port_index(request->fabric, port), port->peer) + 1);
 	put_text(memory + VENDOR, 16, "fauxfab");
 	put_text(memory + PART, 16, "QSFP28-CU-2M");
 	put_text(memory + REVISION, 2, "A");

@@ -176,7 +176,8 @@ static bool may_raise(struct trap_source *source, const struct notice *notice)
 
 	/* Errors come with the fabric's clock, so their traps take turns on that. */
 	if (notice->trap == TRAP_LINK_INTEGRITY)
-		return takes_turn(source, &port_extras_edit(fabric, source->port)->integrity_quiet_ns,
+		return takes_turn(source,
+		                  &port_extras_edit(fabric, source->port)->integrity_quiet_ns,
 		                  fabric_time_ns(fabric));
 	return (!source->port->number && notice->type != NOTICE_SECURITY) ||
 	       takes_turn(source, &source->quiet_until_ns, fabric_now_ns(fabric));

@@ -127,7 +127,8 @@ static void find_whole(struct router *router, uint32_t first)
 	size_t rows = block_rows(&router->whole);
 
 	if (router->kept)
-		memcpy(router->whole.sets, router->kept + first / BLOCK * rows, rows * sizeof(struct vector));
+		memcpy(router->whole.sets, router->kept + first / BLOCK * rows,
+		       rows * sizeof(struct vector));
 	else
 		choices_find(&router->whole, first);
 }

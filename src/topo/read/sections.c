@@ -16,8 +16,7 @@ static bool is_name(const char *line, const char *name)
 {
 	size_t length = strspn(name, NAME_LETTERS);
 
-	return !strncmp(line, name, length) &&
-	       !line[length + strspn(line + length, ",; \t")];
+	return !strncmp(line, name, length) && !line[length + strspn(line + length, ",; \t")];
 }
 
 static const struct section *section_named(const struct sections *sections, const char *name)
@@ -45,7 +44,8 @@ static bool take_section(struct sections *sections, const char *name)
 	if (sections->list.count == SECTIONS_MAX)
 		return source_fail(source, "more than %d sections", SECTIONS_MAX);
 	for (const char *line; (line = source_line(source));) {
-		if (!strncmp(line, "END_", strlen("END_")) && is_name(line + strlen("END_"), name)) {
+		if (!strncmp(line, "END_", strlen("END_")) &&
+		    is_name(line + strlen("END_"), name)) {
 			section.end_line = sections->lines.count;
 			*array_push(&sections->list) = section;
 			return true;
