@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator, Sequence
 
-from emulators import BUILD, FAUXFAB, NAME, Emulator, fauxfab, ibsim, show, timed
+from emulators import BUILD, FAUXFAB, NAME, Emulator, fauxfab, ibsim, show, timed, write_topology
 from speeds import show_speeds
 from twins import show_twins
 
@@ -24,16 +24,6 @@ FLOWS = 40960
 
 GETS = {"directed:1": "directed, 1 in flight", "lid:1": "by LID, 1 in flight",
         "directed:64": "directed, 64 in flight", "lid:64": "by LID, 64 in flight"}
-
-
-def write_topology(folder: Path, hosts: int, device: str = "mlx5") -> Path:
-    path = folder / f"{device}-{hosts}.ibnd"
-    radix = 48 if device == "hfi1" else 36 if hosts <= 11664 else 64
-    if not path.exists():
-        path.write_bytes(subprocess.check_output(
-            [FAUXFAB, "topo", f"fattree:{hosts},radix={radix}", f"--device={device}",
-             "--to=ibnetdiscover"]))
-    return path
 
 
 def load(start: Start, topology: Path) -> Iterator[Sample]:

@@ -25,6 +25,16 @@ def show(value: float, unit: str) -> str:
     return f"{value * 1e3:.3g} ms" if unit == "s" and value < 1 else f"{value:.3g} {unit}"
 
 
+def write_topology(folder: Path, hosts: int, device: str = "mlx5") -> Path:
+    path = folder / f"{device}-{hosts}.ibnd"
+    radix = 48 if device == "hfi1" else 36 if hosts <= 11664 else 64
+    if not path.exists():
+        path.write_bytes(subprocess.check_output(
+            [FAUXFAB, "topo", f"fattree:{hosts},radix={radix}", f"--device={device}",
+             "--to=ibnetdiscover"]))
+    return path
+
+
 class Emulator:
     """A server for a topology file. `start_s` runs from its launch until it says it is ready."""
 
@@ -60,10 +70,10 @@ class Emulator:
         """Times one of fauxfab's own commands."""
         return timed([FAUXFAB, *command.split(), NAME], self.folder)
 
-    def opensm_once(self) -> float:
+    def opensm_once(self, *options: str) -> float:
         (self.folder / "guid2lid").unlink(missing_ok=True)
-        seconds = timed([*self.prefix, "opensm", "--once", "-F", "/dev/null", "-f", "log", "-e"],
-                        self.folder, OSM_CACHE_DIR=".", OSM_TMP_DIR=".")
+        seconds = timed([*self.prefix, "opensm", "--once", "-F", "/dev/null", "-f", "log", "-e",
+                         *options], self.folder, OSM_CACHE_DIR=".", OSM_TMP_DIR=".")
         assert "SUBNET UP" in (self.folder / "log").read_text()
         return seconds
 

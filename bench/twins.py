@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from emulators import FAUXFAB, fauxfab, show
+from emulators import FAUXFAB, fauxfab, show, write_topology
 
 CHECKED = 3456
 LARGEST = "fattree:45056,radix=64"
@@ -28,8 +28,8 @@ def ibdmchk(folder: Path) -> float:
 
 
 def show_check(folder: Path) -> None:
-    with fauxfab(Path(f"fattree:{CHECKED}"), "opensm", *(f"--sm-arg={word}" for word in [
-            "-R", "ftree", "-D", "0x43", "--dump_files_dir", folder])) as emulator:
+    with fauxfab(write_topology(folder, CHECKED)) as emulator:
+        emulator.opensm_once("-R", "ftree", "-D", "0x43", "--dump_files_dir", ".")
         live = median(emulator.control("check") for _ in range(5))
     theirs, loads = ibdmchk(folder), []
     for _ in range(5):

@@ -45,6 +45,7 @@ static void choose_ways(const struct survey *survey, const struct node *node, ui
 	uint32_t known_leaf = NONE;
 	struct route route;
 
+	route.count = 0;
 	for (unsigned i = 0; i < survey->forest->count; i++) {
 		const struct tree *tree = &survey->forest->trees[i];
 		uint32_t leaf = survey->parties.items[tree->party].port->peer_node;

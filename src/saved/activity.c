@@ -19,10 +19,18 @@ void activity_free(struct activity *activity)
 	*activity = (struct activity){};
 }
 
+/* The descriptor stays the caller's. */
+static FILE *stream_on(int fd, const char *mode)
+{
+	int copy = fd < 0 ? -1 : dup(fd);
+
+	return copy < 0 ? nullptr : fdopen(copy, mode);
+}
+
 int activity_pack(const struct activity *activity)
 {
 	int fd = memfd_create("fauxfab-activity", MFD_CLOEXEC);
-	FILE *out = fd < 0 ? nullptr : fdopen(dup(fd), "w");
+	FILE *out = stream_on(fd, "w");
 	int failure;
 
 	if (out) {
@@ -43,7 +51,7 @@ int activity_pack(const struct activity *activity)
 
 bool activity_unpack(struct activity *activity, int fd)
 {
-	FILE *in = lseek(fd, 0, SEEK_SET) ? nullptr : fdopen(dup(fd), "r");
+	FILE *in = lseek(fd, 0, SEEK_SET) ? nullptr : stream_on(fd, "r");
 	bool ok = in && fread(activity, sizeof(*activity), 1, in);
 	size_t count = ok ? activity->flows.count : 0;
 	struct flow flow;

@@ -65,8 +65,10 @@ static void write_node(struct codec *codec, const struct node *node)
 		                   node->port_count,     node->top_speed,   node->enhanced_port0 };
 
 	memcpy(outline.description, node->description, sizeof(outline.description));
-	strcpy(outline.alias, arena_find(codec->fabric, node->alias) ?: "");
-	strcpy(outline.id, arena_find(codec->fabric, node->id) ?: "");
+	snprintf(outline.alias, sizeof(outline.alias), "%s",
+	         (const char *)arena_find(codec->fabric, node->alias) ?: "");
+	snprintf(outline.id, sizeof(outline.id), "%s",
+	         (const char *)arena_find(codec->fabric, node->id) ?: "");
 	record_begin(codec, "node");
 	exchange_outline(codec, &outline);
 	record_end(codec);

@@ -198,7 +198,7 @@ unsigned codec_choice(struct codec *codec, const char *key, unsigned value, name
 	value = text ? value_named(word_of(text), name, count) : name(0) ? count : 0;
 	if (value == count)
 		refuse(codec, key, text, "a name that this release knows");
-	return value % count;
+	return value < count ? value : 0;
 }
 
 unsigned codec_set(struct codec *codec, const char *key, unsigned set, namer *name, unsigned count)
@@ -221,7 +221,8 @@ unsigned codec_set(struct codec *codec, const char *key, unsigned set, namer *na
 
 		if (value == count)
 			refuse(codec, key, text, "names that this release knows");
-		set |= BIT(value % count);
+		else
+			set |= BIT(value);
 		text += word.length;
 	}
 	return set;

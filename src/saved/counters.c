@@ -7,32 +7,46 @@
 
 #define SLS_MAX 32
 
-struct named_counter {
-	struct counter_name name;
-	UT_hash_handle hh;
-};
+static struct counter_name names[CTR_COUNT];
+static uint16_t in_order_of_name[CTR_COUNT];
 
-static struct named_counter counters[CTR_COUNT], *by_name;
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(names[*(const uint16_t *)a].text, names[*(const uint16_t *)b].text);
+}
+
+static int compare_with_name(const void *name, const void *counter)
+{
+	return strcmp(name, names[*(const uint16_t *)counter].text);
+}
+
+static void spell_names(void)
+{
+	if (*names->text)
+		return;
+	for (unsigned i = 0; i < CTR_COUNT; i++) {
+		names[i] = counter_name(i);
+		in_order_of_name[i] = i;
+	}
+	qsort(in_order_of_name, CTR_COUNT, sizeof(*in_order_of_name), compare_names);
+}
 
 const char *saved_counter_name(unsigned counter)
 {
-	for (unsigned i = by_name ? CTR_COUNT : 0; i < CTR_COUNT; i++) {
-		counters[i].name = counter_name(i);
-		HASH_ADD_STR(by_name, name.text, &counters[i]);
-	}
-	return counters[counter].name.text;
+	spell_names();
+	return names[counter].text;
 }
 
 /* Each field of these records is a counter. It returns CTR_NONE after the last. */
 static enum counter next_counter(struct codec *codec)
 {
 	const char *key = codec->is_bad ? nullptr : record_leftover(codec);
-	const struct named_counter *found = nullptr;
+	const uint16_t *found;
 
-	saved_counter_name(0);
-	if (key)
-		HASH_FIND_STR(by_name, key, found);
-	return found ? (enum counter)(found - counters) : CTR_NONE;
+	spell_names();
+	found = key ? bsearch(key, in_order_of_name, CTR_COUNT, sizeof(*found), compare_with_name)
+	            : nullptr;
+	return found ? *found : CTR_NONE;
 }
 
 static void add_to_meter(struct meter *meter, uint64_t amount)

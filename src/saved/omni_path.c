@@ -14,7 +14,8 @@ static bool has_state(const struct fabric *fabric, const struct port *port)
 
 	memcpy(&opa, opa_port(fabric, port), sizeof(opa));
 	opa.sc_to_sc = opa.cycles_read = 0;
-	return memcmp(&opa, &opa_port_initial, sizeof(opa)) != 0;
+	/* Padding that differs only costs a needless record. */
+	return memcmp((const void *)&opa, (const void *)&opa_port_initial, sizeof(opa)) != 0;
 }
 
 static void exchange_bytes(struct codec *codec, const char *key, uint8_t *bytes, size_t count,

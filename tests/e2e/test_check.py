@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from harness import FAUXFAB
+from harness import FAUXFAB, eventually
 from test_routing import Routes, tables
 from topology import random_fabric
 
@@ -35,6 +35,8 @@ def routed(up, tmp_path):
         fabric = up(topology, ["--sm=opensm", *(f"--sm-arg={word}" for word in [
             "-R", f"{engine},no_fallback", "-D", "0x43", "--dump_files_dir", tmp_path,
             "--torus_config", "torus", *more])])
+        # OpenSM writes its dumps after the ports are Active, and says this after that.
+        eventually(lambda: "SUBNET UP" in fabric.sm_log())
         assert f"{engine} tables configured" in fabric.sm_log()
         (tmp_path / "cabling").write_text(fabric.run("ibnetdiscover"))
         return fabric
@@ -243,7 +245,8 @@ def test_subnets_with_a_host_in_common_are_apart_by_design(up, tmp_path):
     def two_subnets(third):
         (tmp_path / "net").write_text('Switch 2 "s"\nSwitch 2 "t"\n' + "".join(
             f'Ca 1 "{name}"\n[1] {far}\n' for name, far in [
-                ("a mlx5_0", '"s"[1]'), ("b mlx5_0", '"s"[2]'), (third, '"t"[1]'), ("d", '"t"[2]')]))
+                ("a mlx5_0", '"s"[1]'), ("b mlx5_0", '"s"[2]'), (third, '"t"[1]'),
+                ("d", '"t"[2]')]))
         verdict = check(up("net"))
         return verdict["islands"], verdict["unreachable_pairs"], verdict["has_fault"]
     assert two_subnets("a mlx5_1") == (2, 0, False)

@@ -49,15 +49,17 @@ def random_command(chance, kind):
 
 
 def as_tools_see(fabric, kind):
-    seen = [fabric.json("traffic list"), fabric.json("status")["problems"],
-            fabric.run("sh -c 'grep -rs . /sys/class/infiniband/*/ports/; true'", "host1")]
-    if kind == "hfi1":
-        return seen + [re.sub(r"<Snapshot.*|<ActCount.*", "",
-                              fabric.attempt("opareport -q -r -o snapshot").stdout)]
-    return seen + [fabric.attempt(f"{tool} -t 5").stdout.partition("# Initiated")[2] or
-                   fabric.attempt(f"{tool} -t 5").stdout for tool in
-                   ["ibnetdiscover --full", "iblinkinfo", "dump_fts", "saquery PIR",
-                    "ibqueryerrors --data --details"] * (kind != "hns")]
+    """Hosts must answer first, since a tool that waits in vain goes by real time."""
+    for number in range(2, 17):
+        fabric.cli(f"node on host{number}")
+        fabric.cli(f"link lossy host{number} 0")
+    tools = {"hns": [], "hfi1": ["opareport -q -r -o snapshot"]}.get(kind, [
+        "ibnetdiscover --full", "iblinkinfo", "dump_fts", "saquery PIR",
+        "ibqueryerrors --data --details"])
+    return [fabric.json("traffic list"), fabric.json("status")["problems"],
+            fabric.run("sh -c 'grep -rs . /sys/class/infiniband/*/ports/; true'"),
+            *(re.sub("generated on.*|<Snapshot.*|<ActCount.*", "", fabric.attempt(tool).stdout)
+              for tool in tools)]
 
 
 @pytest.mark.parametrize("kind, seed", [*(("mlx5", seed) for seed in range(4)), ("qib", 4),
@@ -67,7 +69,7 @@ def test_a_copy_goes_on_as_the_original_does(up, kind, seed):
         for _ in range(count):
             command = random_command(chance, kind)
             outcomes = [fabric.cli(f"{command} --json", status=None) for fabric in fabrics]
-            assert len({(done.returncode, done.stdout) for done in outcomes}) == 1, (command, outcomes)
+            assert len({(done.returncode, done.stdout) for done in outcomes}) == 1, outcomes
             assert outcomes[0].returncode < 2, outcomes[0].stderr
 
     chance, original = random.Random(seed), up(TREE, f"--device {kind} --seed {seed}")
@@ -78,10 +80,8 @@ def test_a_copy_goes_on_as_the_original_does(up, kind, seed):
     assert text_of(copy) == saved
     play([original, copy], 40)
     assert state_of(copy) == state_of(original) and text_of(copy) != saved
-    for fabric in (original, copy):
-        for number in range(2, 17):
-            fabric.cli(f"node on host{number}")
-    assert as_tools_see(copy, kind) == as_tools_see(original, kind)
+    seen = as_tools_see(copy, kind)
+    assert all(seen) and seen == as_tools_see(original, kind)
 
 
 def test_what_a_real_manager_has_set_is_kept(up, configured, tmp_path):
@@ -180,7 +180,7 @@ def test_an_unpacked_file_as_people_save_it():
     ("version=1", "version=2", ":1: this is version 2 of the format, and needs a later fauxfab"),
     ("\nend\n", "\n", "cut short"), (" state=4", " state=9", 'state is "9"; expected a number'),
     (" state=4", " state=4 colour=red", 'no field "colour"'), ("\nswitch ", "\nswatch ", "swatch"),
-    ("\ncable ", "\n# ", "has a link but no cable"), ("\nhost ", "\n# ", "fewer hosts")])
+    ("\ncable ", "\n# ", "needs a port"), ("\nhost ", "\n# ", "fewer hosts")])
 def test_a_changed_file_is_refused_by_line(old, new, message):
     assert message in fauxfab("topo -", status=1,
                               input=SAMPLES[0].read_text().replace(old, new, 1)).stderr

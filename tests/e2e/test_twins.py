@@ -211,7 +211,8 @@ def test_a_cluster_without_a_manager_is_not_sick(load):
 
 def test_far_ends_of_one_leaf():
     has(summary(iblinkinfo(
-        link_line(1, ACTIVE, '1 1[  ] "elm1 mlx5_0"'), link_line(2, ACTIVE, '2 2[  ] "leafy HCA-1"'),
+        link_line(1, ACTIVE, '1 1[  ] "elm1 mlx5_0"'),
+        link_line(2, ACTIVE, '2 2[  ] "leafy HCA-1"'),
         link_line(3, ACTIVE, '3 9[  ] "oak"'), link_line(4, ACTIVE, '4 1[  ] "spine2"'),
         link_line(5, ACTIVE, '5 2[  ] "MF0;yew:SX6036/U1"')).replace("] ==(", "]  ==(")),
         hosts=2, switches=4)
@@ -259,7 +260,7 @@ def test_a_snapshot_of_a_link_that_has_lost_a_lane(up, load):
     assert problems(load(real.run("opareport -q -o snapshot"))) == problems(real) != []
 
 
-ALIKE = "".join(f'{kind} {ports} "{name}" # "{text}"\n{cables}\n' for kind, ports, name, text, cables in [
+ALIKE = "".join('{} {} "{}" # "{}"\n{}\n'.format(*record) for record in [
     ("Switch", 8, "S-0000000000000010", "same", '[1] "S-0000000000000020"[1]'),
     ("Switch", 8, "S-0000000000000020", "same", '[2] "b"[1]'),
     ("Switch", 8, "b", "twin", '[2] "c"[1]'), ("Switch", 8, "c", "b", '[2] "d"[1]'),

@@ -25,9 +25,12 @@ static void clean_up(int number)
 	raise(number);
 }
 
+/* It blames errno unless all is well. */
 static bool check(struct saving *saving, bool ok)
 {
-	return ok || error_set(&saving->error, "%s", strerror(errno));
+	if (!ok)
+		error_set(&saving->error, "%s", strerror(errno));
+	return ok;
 }
 
 static mode_t usual_mode(void)
@@ -49,7 +52,7 @@ static bool replace(struct saving *saving, const char *path, mode_t mode)
 		unfinished = temporary;
 		ok = saved_write(&saving->fabric, &saving->activity, fd, &saving->error) &&
 		     check(saving, !fchmod(fd, mode) && !fsync(fd));
-		ok = (!close(fd) || (ok && check(saving, false))) && ok;
+		close(fd);
 		ok = ok && check(saving, !rename(temporary, path));
 		if (!ok)
 			unlink(temporary);

@@ -66,6 +66,9 @@ static const struct port *port_by_lid(const struct fabric *fabric, const struct 
 	return nullptr;
 }
 
+typedef bool matcher(const struct fabric *fabric, const struct node *node,
+                     const struct query *query);
+
 static bool has_node_guid(const struct fabric *, const struct node *node, const struct query *query)
 {
 	return query->guid == node_true_guid(node);
@@ -100,7 +103,7 @@ static bool has_lid(const struct fabric *fabric, const struct node *node, const 
 /* The first way of reading the name that finds anything decides. */
 static struct matches find_matches(const struct fabric *fabric, const char *name)
 {
-	static typeof(has_name) *const ways[] = { has_node_guid, has_name, is_device, has_lid };
+	static matcher *const ways[] = { has_node_guid, has_name, is_device, has_lid };
 	struct query query = query_parse(name);
 	struct matches matches = { .one_host = true };
 	struct label room;
