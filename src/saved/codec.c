@@ -61,10 +61,12 @@ void record_end(struct codec *codec)
 	codec->output->used++;
 }
 
+/* A switch's routes are one long word, in which two searches for a byte beat strcspn. */
 static char *take_word(char **cursor)
 {
-	char *word = *cursor, *end = word + strcspn(word, " \t");
+	char *word = *cursor, *end = strchrnul(word, ' ');
 
+	end = memchr(word, '\t', end - word) ?: end;
 	*cursor = (char *)skip_blanks(end);
 	*end = '\0';
 	return word;
@@ -175,13 +177,14 @@ double codec_real(struct codec *codec, const char *key, double value, double mos
 /* It returns `count` unless the word is a name. */
 static unsigned value_named(struct word word, namer *name, unsigned count)
 {
-	unsigned value = 0;
+	for (unsigned value = 0; value < count; value++) {
+		const char *known = name(value);
 
-	while (value < count &&
-	       (!name(value) || strncmp(name(value), word.text, word.length) != 0 ||
-	        name(value)[word.length]))
-		value++;
-	return value;
+		if (known && *known == *word.text && !strncmp(known, word.text, word.length) &&
+		    !known[word.length])
+			return value;
+	}
+	return count;
 }
 
 unsigned codec_choice(struct codec *codec, const char *key, unsigned value, namer *name,
@@ -228,15 +231,15 @@ unsigned codec_set(struct codec *codec, const char *key, unsigned set, namer *na
 	return set;
 }
 
-/* It gives more than 15 for what is no digit. */
-static unsigned digit_value(uint8_t digit)
+/* It gives 255 for what is no digit. Without branches, a loop over it becomes vector code. */
+static uint8_t digit_value(uint8_t digit)
 {
 	uint8_t decimal = digit - '0', letter = (digit | 0x20) - 'a';
 
-	return decimal < 10 ? decimal : letter < 6 ? letter + 10 : UINT8_MAX;
+	return (decimal | -(decimal > 9)) & ((letter + 10) | -(letter > 5));
 }
 
-/* It returns false if some of the text is no digit. The loop becomes vector instructions. */
+/* It returns false if some of the text is no digit. */
 static bool bytes_from_digits(uint8_t *restrict bytes, const char *restrict text, size_t count)
 {
 	uint8_t all = 0;
