@@ -11,31 +11,56 @@
 #include "model/extras.h"
 #include "model/vl.h"
 
-/* Most of a file is holes, which must stay so. */
-static void copy_pages(void *to, const void *from, int fd)
+bool fabric_next_stretch(const struct fabric *fabric, struct stretch *stretch)
 {
-	for (off_t start = 0, end; (start = lseek(fd, start, SEEK_DATA)) >= 0; start = end) {
-		end = lseek(fd, start, SEEK_HOLE);
-		if (end < 0)
-			return;
-		madvise((char *)to + start, end - start, MADV_POPULATE_WRITE);
-		memcpy((char *)to + start, (const char *)from + start, end - start);
+	int fd = stretch->is_of_tallies ? fabric->tally_fd : fabric->image_fd;
+	off_t start = lseek(fd, (off_t)(stretch->start + stretch->size), SEEK_DATA);
+
+	if (start < 0 && !stretch->is_of_tallies) {
+		*stretch = (struct stretch){ .is_of_tallies = true };
+		fd = fabric->tally_fd;
+		start = lseek(fd, 0, SEEK_DATA);
 	}
+	if (start < 0)
+		return false;
+	stretch->start = start;
+	stretch->size = lseek(fd, start, SEEK_HOLE) - start;
+	return true;
+}
+
+const void *stretch_bytes(const struct fabric *fabric, struct stretch stretch)
+{
+	return (stretch.is_of_tallies ? (const char *)fabric->used_planes
+	                              : (const char *)fabric->image) +
+	       stretch.start;
+}
+
+void *stretch_room(struct fabric *copy, struct stretch stretch)
+{
+	void *room = (void *)stretch_bytes(copy, stretch);
+
+	madvise(room, stretch.size, MADV_POPULATE_WRITE);
+	return room;
+}
+
+void fabric_stand_still(struct fabric *copy, uint64_t time_ns)
+{
+	struct image *image = fabric_image(copy);
+
+	image->sequence = image->server_tid = 0;
+	image->clock.base_ns = image->clock.next_event_ns = time_ns;
 }
 
 int fabric_copy(struct fabric *copy, const struct fabric *fabric)
 {
 	uint64_t now_ns = fabric_time_ns(fabric);
 	int failure = fabric_create(copy, fabric->size);
-	struct image *image;
 
 	if (failure)
 		return failure;
-	image = fabric_image(copy);
-	copy_pages(image, fabric->image, fabric->image_fd);
-	copy_pages(copy->used_planes, fabric->used_planes, fabric->tally_fd);
-	image->sequence = image->server_tid = 0;
-	image->clock.base_ns = image->clock.next_event_ns = now_ns;
+	for (struct stretch stretch = {}; fabric_next_stretch(fabric, &stretch);)
+		memcpy(stretch_room(copy, stretch), stretch_bytes(fabric, stretch), stretch.size);
+	fabric_stand_still(copy, now_ns);
 	return 0;
 }
 

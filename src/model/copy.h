@@ -3,6 +3,21 @@
 
 #include "model/fabric.h"
 
+/* Most of a fabric's two files is holes, which must stay so. A stretch lies between two. */
+struct stretch {
+	bool is_of_tallies;
+	size_t start, size;
+};
+
+/* A zeroed stretch comes before the first. It returns false after the last. */
+bool fabric_next_stretch(const struct fabric *fabric, struct stretch *stretch);
+const void *stretch_bytes(const struct fabric *fabric, struct stretch stretch);
+
+/* These fill a new fabric with the stretches of another, and then make it a copy as of that time.
+ */
+void *stretch_room(struct fabric *copy, struct stretch stretch);
+void fabric_stand_still(struct fabric *copy, uint64_t time_ns);
+
 /* The writer makes a new image with the same content, and returns 0 or -errno. */
 int fabric_copy(struct fabric *copy, const struct fabric *fabric);
 

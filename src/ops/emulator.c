@@ -53,15 +53,17 @@ struct activity emulator_activity(const struct emulator *emulator)
 static json_t *run_reset(struct invocation *invocation, const struct values *)
 {
 	struct emulator *emulator = invocation->emulator;
+	struct fabric initial;
 
-	if (!emulator->initial.image)
+	if (fabric_unpack(&initial, &emulator->initial))
 		return invocation_fail(invocation,
-		                       "there was no room for a copy of how the fabric started");
+		                       "there is no room for a copy of how the fabric started");
 	emulator_stop(emulator);
 	emulator->evict_managers(emulator);
 	sim_run(&emulator->sim);
 	traffic_rewind(&emulator->traffic);
-	fabric_restore(invocation->fabric, &emulator->initial);
+	fabric_restore(invocation->fabric, &initial);
+	fabric_close(&initial);
 	sim_rewind(&emulator->sim);
 	emulator->lateness = (struct lateness){};
 	emulator_start(emulator);

@@ -5,6 +5,7 @@
 #include "manager/kind.h"
 #include "ops/lateness.h"
 #include "saved/activity.h"
+#include "saved/packed.h"
 #include "traffic/traffic.h"
 
 struct emulator {
@@ -14,8 +15,8 @@ struct emulator {
 	struct ethernet *ethernet;
 	struct lateness lateness;
 	const char *topology; /* It is spelt as the user gave it. */
-	/* It started with these. The first is a copy, unless its image is null. */
-	struct fabric initial;
+	/* It started with these. */
+	struct packed_fabric initial;
 	const struct activity *activity;
 	bool starts_on_first_node; /* Programs that name no host start there, even on a switch. */
 	/* It lists the open umad files, and closes the one at place `dropped` in the list. */

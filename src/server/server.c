@@ -6,7 +6,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "model/copy.h"
 #include "server/connection.h"
 #include "server/folder_watch.h"
 #include "server/netlink.h"
@@ -143,7 +142,7 @@ static void emulate(struct server *server, struct error *error)
 	};
 	emulator->management.options.folder = working_folder;
 	fabric_image(server->fabric)->slowdown = slowdown_start(MAX(options->slowdown, 1));
-	fabric_copy(&emulator->initial, server->fabric);
+	fabric_pack(&emulator->initial, server->fabric);
 	sim_init(&emulator->sim, server->fabric);
 	emulator->sim.cm.resend_ns = options->cm_timeout_ns;
 	verbs_clients_init(server);
@@ -163,8 +162,7 @@ static void emulate(struct server *server, struct error *error)
 	verbs_clients_free(server);
 	traffic_free(&emulator->traffic);
 	sim_free(&emulator->sim);
-	if (emulator->initial.image)
-		fabric_close(&emulator->initial);
+	packed_fabric_free(&emulator->initial);
 	free(working_folder);
 }
 

@@ -64,7 +64,7 @@ static void exercise(struct fabric *fabric, const struct activity *activity)
 		.evict_managers = evict_nobody,
 	};
 
-	fabric_copy(&emulator.initial, fabric);
+	fabric_pack(&emulator.initial, fabric);
 	sim_init(&emulator.sim, fabric);
 	traffic_init(&emulator.traffic, &emulator.sim.timeline);
 	emulator_start(&emulator);
@@ -78,7 +78,7 @@ static void exercise(struct fabric *fabric, const struct activity *activity)
 	emulator_stop(&emulator);
 	traffic_free(&emulator.traffic);
 	sim_free(&emulator.sim);
-	fabric_close(&emulator.initial);
+	packed_fabric_free(&emulator.initial);
 }
 
 static void load(const char *topology, struct topo_options options)

@@ -19,7 +19,7 @@ static struct label label_of(struct word word)
 {
 	struct label label;
 
-	snprintf(label.text, sizeof(label.text), "%.*s", (int)word.length, word.text);
+	*(char *)mempcpy(label.text, word.text, MIN(word.length, sizeof(label.text) - 1)) = '\0';
 	return label;
 }
 
@@ -114,13 +114,16 @@ static struct use *use_of(const struct uses *uses, struct word name)
 	return &uses->slots[at];
 }
 
-static void add_use(struct uses *uses, const struct fabric *fabric, const struct node *node,
-                    enum name_kind kind)
+/* It returns null for a name that the node lacks. */
+static const struct use *add_use(struct uses *uses, const struct fabric *fabric,
+                                 const struct node *node, enum name_kind kind)
 {
 	struct label room;
 	struct word name = node_name(fabric, node, kind, &room);
 	struct use *use;
 
+	if (!name.length)
+		return nullptr;
 	if (name.text == room.text)
 		name.text = memcpy(*array_push(&uses->copies) = NEW(struct label, 1), &room,
 		                   sizeof(room));
@@ -129,6 +132,7 @@ static void add_use(struct uses *uses, const struct fabric *fabric, const struct
 	use->first = use->first ?: node;
 	use->has_other_nodes |= node != use->first;
 	use->has_other_hosts |= node->host != use->first->host;
+	return use;
 }
 
 /* The name must not be taken for an option, a GUID or a port. */
@@ -140,30 +144,30 @@ static bool can_be_typed(const struct uses *uses, struct word name)
 	if (colon && parse_number(colon + 1, 0, UINT64_MAX, &(uint64_t){ 0 }) &&
 	    use_of(uses, (struct word){ label.text, colon - label.text })->first)
 		return false;
-	return name.length && *name.text != '-' && !guid_in_name(label.text);
+	return *name.text != '-' && !guid_in_name(label.text);
 }
 
 /* Each node gets a bit for each kind of name that is fit to be a label. */
 static uint8_t *find_fit_names(const struct fabric *fabric)
 {
 	struct uses uses = { .size = (size_t)NAME_KINDS * fabric->size.nodes + 1 };
+	const struct use **found = NEW(const struct use *, uses.size);
 	uint8_t *fit = NEW(uint8_t, fabric->size.nodes);
 
 	uses.slots = NEW(struct use, uses.size);
 	for_each_node(node, fabric)
 		for (unsigned kind = 0; kind < NAME_KINDS; kind++)
-			add_use(&uses, fabric, node, kind);
-	for_each_node(node, fabric) {
-		for (unsigned kind = 0; kind < NAME_KINDS; kind++) {
-			struct label room;
-			struct word name = node_name(fabric, node, kind, &room);
-			const struct use *use = use_of(&uses, name);
+			found[node_index(fabric, node) * NAME_KINDS + kind] =
+				add_use(&uses, fabric, node, kind);
+	for (size_t i = 0; i < uses.size; i++) {
+		const struct use *use = found[i];
+		unsigned kind = i % NAME_KINDS;
 
-			if (!(kind == NAME_OF_HOST ? use->has_other_hosts : use->has_other_nodes) &&
-			    can_be_typed(&uses, name))
-				fit[node_index(fabric, node)] |= BIT(kind);
-		}
+		if (use && !(kind == NAME_OF_HOST ? use->has_other_hosts : use->has_other_nodes) &&
+		    can_be_typed(&uses, use->name))
+			fit[i / NAME_KINDS] |= BIT(kind);
 	}
+	free(found);
 	array_for_each(copy, &uses.copies)
 		free(*copy);
 	free(uses.copies.items);
