@@ -138,6 +138,8 @@ static void components_are_numbered_as_specified(void **state)
 	check_mask(DIALECT_IB, SA_ATTR_PATH, BIT(15), 428, 4);
 	check_mask(DIALECT_IB, SA_ATTR_NODE, BIT(14), 352, 512);
 	check_mask(DIALECT_IB, SA_ATTR_PORT_INFO, BIT(7), 32 + 160, 32);
+	check_mask(DIALECT_IB, SA_ATTR_PORT_INFO, UINT64_C(1) << 50, 32 + 432, 16);
+	check_mask(DIALECT_IB, SA_ATTR_PORT_INFO, UINT64_C(1) << 51, 32 + 448, 8);
 	check_mask(DIALECT_IB, SA_ATTR_PORT_INFO, UINT64_C(1) << 54, 32 + 496, 4);
 	check_mask(DIALECT_IB, SA_ATTR_MULTICAST_TABLE, BIT(3), 23, 9);
 	check_mask(DIALECT_OPA, SA_ATTR_NODE, BIT(8), 64 + 128, 64);
