@@ -39,7 +39,8 @@ def random_command(chance, kind):
         f"link flap {port} --every 300ms", f"link lossy {host} 0.{chance.randint(1, 9)}",
         f"link errors {port} 7.3/s", f"link stuck {port} polling", f"link connect {trunk} spine1:8",
         f"link loopback {trunk}", f"node off {node}", f"node on {node}", f"node mute {host}",
-        f"node system-guid {node} 0x77", f"node guid {host} 0x{chance.getrandbits(60):x}0",
+        # An adapter would send the trap for this only if enough real time had passed.
+        "node system-guid spine2 0x77", f"node guid {host} 0x{chance.getrandbits(60):x}0",
         f"counter set {port} LinkDownedCounter {chance.randrange(300)}", flow,
         f"{flow} --bytes {chance.randint(1, 9)}0GB", f"{flow} --rate 33Gb/s --transport ud",
         "traffic start --pattern permutation --bytes 9GB", "traffic start --pattern all-to-all",

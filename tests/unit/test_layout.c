@@ -34,6 +34,8 @@ static void check_layout(const struct layout *layout, struct random *random)
 	     field < layout->fields + layout->field_count; field++) {
 		assert_true(field->width && field->width <= field->size * 8);
 		assert_true(field->at + field->width <= layout->wire_size * 8);
+		if (field > layout->fields && field->at < field[-1].at)
+			fail_msg("%s.%s is out of order", layout->name, field->name);
 		assert_true(field->width > 64 ? !(field->at % 8)
 		                              : bits_span(field->at, field->width) <= 8);
 		for (unsigned bit = field->at; bit < field->at + field->width; bit++) {
