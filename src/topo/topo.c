@@ -84,24 +84,32 @@ static bool read_source(struct source *source)
 	                           "file of ibdiagnet's, opareport's XML, or a file for ibsim");
 }
 
-static void warn_of_islands(struct draft *draft, const struct fabric *fabric)
+static void name_islands(struct draft *draft, const struct islands *islands)
 {
-	struct islands islands;
+	const struct fabric *fabric = draft->fabric;
 	struct error list;
 
-	islands_find(fabric, &islands);
-	error_set(&list, "the fabric is %zu disconnected islands:", islands.list.count);
-	for (size_t i = 0; i < MIN(islands.list.count, ISLANDS_NAMED_MAX); i++) {
-		const struct island *island = &islands.list.items[i];
+	error_set(&list, "the fabric is %zu disconnected islands:", islands->list.count);
+	for (size_t i = 0; i < MIN(islands->list.count, ISLANDS_NAMED_MAX); i++) {
+		const struct island *island = &islands->list.items[i];
 
 		error_append(&list, "%s \"%s\" (%u node%s)", i ? "," : "",
 		             node_label(fabric, port_node(fabric, island->first)).text,
 		             island->size, island->size > 1 ? "s" : "");
 	}
-	if (islands.list.count > ISLANDS_NAMED_MAX)
+	if (islands->list.count > ISLANDS_NAMED_MAX)
 		error_append(&list, " and more");
+	draft->options->warn(draft->options->context, list.message);
+}
+
+/* The first label costs a search of all names, which a whole fabric is spared. */
+static void warn_of_islands(struct draft *draft)
+{
+	struct islands islands;
+
+	islands_find(draft->fabric, &islands);
 	if (islands.list.count > 1U + draft->options->with_roce)
-		draft->options->warn(draft->options->context, list.message);
+		name_islands(draft, &islands);
 	islands_free(&islands);
 }
 
@@ -113,7 +121,7 @@ static bool load_source(struct source *source, bool opened)
 	source_close(source);
 	ok = ok && (draft->is_built || draft_build(draft));
 	if (ok && !draft->is_saved)
-		warn_of_islands(draft, draft->fabric);
+		warn_of_islands(draft);
 	return ok;
 }
 
