@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "agent/ib/rate_codes.h"
+#include "model/extras.h"
 #include "model/link.h"
 #include "net/address.h"
 #include "verbs/command.h"
@@ -90,10 +91,10 @@ int verbs_query_port(struct context *context, const struct ib_uverbs_query_port 
 		.lid = lid_is_extended(end->lid) ? 0 : port_visible_lid(fabric, port),
 		.sm_lid = lid_is_extended(end->sm_lid) ? 0 : end->sm_lid,
 		.state = port->state,
-		.max_mtu = MTU_4096,
+		.max_mtu = MIN(port_specs(fabric, port).mtu_cap, MTU_4096),
 		.active_mtu = port->neighbor_mtu,
 		.lmc = end->lmc,
-		.max_vl_num = specs->vl_cap,
+		.max_vl_num = port_specs(fabric, port).vl_cap,
 		.sm_sl = end->sm_sl,
 		.subnet_timeout = end->subnet_timeout,
 		.active_width = widths_encode(BIT(rate_as_ib(port->rate).width)),

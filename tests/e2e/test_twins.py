@@ -67,6 +67,13 @@ def test_the_tools_print_what_the_cluster_did(up):
     assert re.search(r"\b32: 0x0000 0x0000 0x0012 ", fabric.run("smpquery pkeys 25"))
 
 
+def test_verbs_gives_the_ports_own_limits(load):
+    fabric = load(with_port("1100", 1, NMTU=4, CapMsk2="1074,4").replace(
+        ",CapMsk2", ",CapMsk2,MTUCap"))
+    shown = fabric.run("ibv_devinfo -v -d mlx5_0")
+    assert re.search(r"max_mtu:\s+2048", shown) and re.search(r"max_vl_num:\s+4 ", shown)
+
+
 def test_wide_counters_overrule_unless_they_are_absent(up):
     fabric = up(TWIN, host="elm3")
     has(numbers(fabric.run("perfquery 23 3")), LinkDownedCounter=2, SymbolErrorCounter=65535)
