@@ -75,6 +75,7 @@ def test_a_copy_goes_on_as_the_original_does(up, kind, seed):
 
     chance, original = random.Random(seed), up(TREE, f"--device {kind} --seed {seed}")
     original.cli("clock pause")
+    original.cli("node system-guid host2 0x78")
     play([original], 50)
     saved = text_of(original)
     copy = up("file")
@@ -181,7 +182,8 @@ def test_an_unpacked_file_as_people_save_it():
     ("version=1", "version=2", ":1: this is version 2 of the format, and needs a later fauxfab"),
     ("\nend\n", "\n", "cut short"), (" state=4", " state=9", 'state is "9"; expected a number'),
     (" state=4", " state=4 colour=red", 'no field "colour"'), ("\nswitch ", "\nswatch ", "swatch"),
-    ("\ncable ", "\n# ", "needs a port"), ("\nhost ", "\n# ", "fewer hosts")])
+    ("\ncable ", "\n# ", '"traffic" needs a port that can have that'),
+    ("\nhost ", "\n# ", "fewer hosts")])
 def test_a_changed_file_is_refused_by_line(old, new, message):
     assert message in fauxfab("topo -", status=1,
                               input=SAMPLES[0].read_text().replace(old, new, 1)).stderr
