@@ -19,6 +19,16 @@ static inline double json_number_at(const json_t *object, const char *key)
 	return json_number_value(json_object_get(object, key));
 }
 
+static inline json_int_t json_integer_at(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+static inline const char *json_string_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
 /* It works like json_dumpf(), but escapes whatever a terminal would obey. */
 void json_write(FILE *out, const json_t *value, size_t flags);
 

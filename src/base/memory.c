@@ -22,15 +22,24 @@ void *zalloc(size_t count, size_t size)
 	return checked(calloc(MAX(count, 1), size));
 }
 
-void *resize(void *memory, size_t count, size_t size)
+static void *ask_for_huge_pages(char *start, size_t size)
 {
-	char *start = checked(reallocarray(memory, MAX(count, 1), size));
 	size_t into_page = (uintptr_t)start % getpagesize();
 
-	/* Faulting a large array in, page by page, costs more than most work on it. */
-	if (count * size >= HUGE_FROM_BYTES)
+	if (size >= HUGE_FROM_BYTES)
 		madvise(start - into_page, into_page + malloc_usable_size(start), MADV_HUGEPAGE);
 	return start;
+}
+
+void *zalloc_huge(size_t count, size_t size)
+{
+	return ask_for_huge_pages(zalloc(count, size), count * size);
+}
+
+/* Faulting a large array in, page by page, costs more than most work on it. */
+void *resize(void *memory, size_t count, size_t size)
+{
+	return ask_for_huge_pages(checked(reallocarray(memory, MAX(count, 1), size)), count * size);
 }
 
 char *format(const char *text, ...)

@@ -9,6 +9,8 @@
 #include "base/util.h"
 
 [[gnu::returns_nonnull]] void *zalloc(size_t count, size_t size);
+/* For an array that is read all over, huge pages spare most misses of the TLB. */
+[[gnu::returns_nonnull]] void *zalloc_huge(size_t count, size_t size);
 [[gnu::returns_nonnull]] void *resize(void *memory, size_t count, size_t size);
 [[gnu::returns_nonnull]] char *format(const char *text, ...) PRINTF(1, 2);
 

@@ -7,6 +7,7 @@
 #include "base/util.h"
 
 #define METER_FRACTION_BITS 20
+#define METER_UNIT          (NS_PER_S << METER_FRACTION_BITS) /* A total of so much reads as 1. */
 /* A reading adds this, so that a rate which is no exact binary fraction does not fall one short. */
 #define METER_SLACK (NS_PER_S << (METER_FRACTION_BITS - 8))
 
@@ -16,10 +17,14 @@ struct meter {
 	uint64_t rate; /* The rate is per second, in fixed point. */
 } __attribute__((packed, aligned(8)));
 
+static inline unsigned __int128 meter_total(const struct meter *meter, uint64_t now_ns)
+{
+	return meter->start + (unsigned __int128)meter->rate * now_ns;
+}
+
 static inline uint64_t meter_read(const struct meter *meter, uint64_t now_ns)
 {
-	unsigned __int128 total =
-		meter->start + (unsigned __int128)meter->rate * now_ns + METER_SLACK;
+	unsigned __int128 total = meter_total(meter, now_ns) + METER_SLACK;
 
 	return (uint64_t)((total >> METER_FRACTION_BITS) / NS_PER_S);
 }
@@ -27,10 +32,7 @@ static inline uint64_t meter_read(const struct meter *meter, uint64_t now_ns)
 /* It returns when the reading will next rise, or UINT64_MAX if it never will. */
 static inline uint64_t meter_next_ns(const struct meter *meter, uint64_t now_ns)
 {
-	const uint64_t unit = NS_PER_S << METER_FRACTION_BITS;
-	uint64_t missing =
-		unit -
-		(meter->start + (unsigned __int128)meter->rate * now_ns + METER_SLACK) % unit;
+	uint64_t missing = METER_UNIT - (meter_total(meter, now_ns) + METER_SLACK) % METER_UNIT;
 
 	return meter->rate ? now_ns + DIV_ROUND_UP(missing, meter->rate) : UINT64_MAX;
 }
@@ -38,8 +40,7 @@ static inline uint64_t meter_next_ns(const struct meter *meter, uint64_t now_ns)
 /* This reading keeps the fraction. */
 static inline long double meter_read_exactly(const struct meter *meter, uint64_t now_ns)
 {
-	return (long double)(meter->start + (unsigned __int128)meter->rate * now_ns) /
-	       (NS_PER_S << METER_FRACTION_BITS);
+	return (long double)meter_total(meter, now_ns) / METER_UNIT;
 }
 
 static inline uint64_t meter_fixed(double value)
@@ -61,6 +62,6 @@ static inline void meter_speed_up(struct meter *meter, double per_s, uint64_t no
 
 static inline void meter_stop(struct meter *meter, uint64_t now_ns)
 {
-	meter->start += (unsigned __int128)meter->rate * now_ns;
+	meter->start = meter_total(meter, now_ns);
 	meter->rate = 0;
 }

@@ -8,7 +8,6 @@
 #include "check/moves.h"
 #include "check/trial.h"
 #include "check/verdict.h"
-#include "model/query/labels.h"
 #include "model/query/tiers.h"
 
 #define THREADS_MAX 8 /* Each has its own copy of the tables. */
@@ -235,16 +234,12 @@ static json_t *harm_json(const struct fabric *fabric, const struct harm *harm, d
 {
 	const struct port *port = &fabric->ports[harm->port];
 
-	return json_pack("{s:o, s:o*, s:I, s:i, s:f, s:I}", "without",
-	                 json_text(port->number ? port_label(fabric, port).text
-	                                        : node_label(fabric, port_node(fabric, port)).text),
-	                 "peer",
-	                 port->number ? json_text(port_label(fabric, port_peer(fabric, port)).text)
-	                              : nullptr,
-	                 "unreachable_pairs", (json_int_t)harm->unreachable_pairs, "credit_loops",
-	                 harm->credit_loops, "peak_load",
-	                 usual_strain > 0 ? harm->strain / usual_strain : 1, "interrupted_pairs",
-	                 (json_int_t)harm->interrupted_pairs);
+	return json_pack(
+		"{s:o, s:o*, s:I, s:i, s:f, s:I}", "without", place_json(fabric, port), "peer",
+		port->number ? place_json(fabric, port_peer(fabric, port)) : nullptr,
+		"unreachable_pairs", (json_int_t)harm->unreachable_pairs, "credit_loops",
+		harm->credit_loops, "peak_load", usual_strain > 0 ? harm->strain / usual_strain : 1,
+		"interrupted_pairs", (json_int_t)harm->interrupted_pairs);
 }
 
 json_t *each_json(struct each *each, const struct fabric *fabric, struct error *error)

@@ -16,8 +16,7 @@ static uint32_t find_channel(const struct steps *steps, const struct stop *stop,
 {
 	unsigned vl = steps->details.items[stop->first_step + number].vl;
 
-	for_each_stop_of(other, steps, stop->node)
-	{
+	for_each_stop_of(other, steps, stop->node) {
 		uint32_t step = steps->stops.items[other].first_step + number;
 
 		if (!(steps->list.items[step].to & STEP_ENDS) &&
@@ -61,8 +60,7 @@ static void find_waits(struct waits *waits, const struct survey *survey)
 		waits->first[channel] = waits->target_count;
 		if (steps->list.items[channel].to & STEP_ENDS)
 			continue;
-		for_each_stop_of(stop, steps, port->node)
-		{
+		for_each_stop_of(stop, steps, port->node) {
 			uint32_t step = steps->stops.items[stop].first_step + port->number;
 
 			if (waits->channel_of[step] == channel &&

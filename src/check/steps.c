@@ -37,9 +37,9 @@ static uint32_t stop_behind(struct steps *steps, const struct port *in, uint8_t 
 {
 	const struct node *node = port_node(steps->fabric, in);
 
-	for_each_stop_of(stop, steps,
-	                 in->node) if (is_of_class(steps->fabric, &steps->stops.items[stop],
-	                                           in->number, tag)) return stop;
+	for_each_stop_of(stop, steps, in->node)
+		if (is_of_class(steps->fabric, &steps->stops.items[stop], in->number, tag))
+			return stop;
 	*array_push(&steps->stops) =
 		(struct stop){ in->node,   NONE, steps->first_stop[in->node], node->port_count + 1,
 		               in->number, tag };

@@ -1,14 +1,11 @@
 #include "check/survey.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 #include "net/walk.h"
 
 /* So many trees grow side by side, which keeps each switch's table and counts in the cache. */
 #define BATCH 512
-
-#define HUGE_PAGE_BYTES (2 << 20)
 
 /* An outcome is the number of links that are left, or with this bit the step that loses the packet.
  */
@@ -235,23 +232,12 @@ static void follow_all(struct survey *survey)
 	follow_trees(survey, nullptr, survey->groups.count, 0);
 }
 
-/* These arrays are read all over, and huge pages spare most misses of the TLB. */
-static void *zalloc_huge(size_t size)
-{
-	char *memory = zalloc(size, 1);
-	size_t skipped = -(uintptr_t)memory % HUGE_PAGE_BYTES;
-
-	if (size > skipped + HUGE_PAGE_BYTES)
-		madvise(memory + skipped, size - skipped, MADV_HUGEPAGE);
-	return memory;
-}
-
 static struct forest *forest_new(size_t stops)
 {
 	struct forest *forest = NEW(struct forest, 1);
 
 	forest->stamps = NEW(uint32_t, stops);
-	forest->branches = zalloc_huge(stops * BATCH * sizeof(struct branch));
+	forest->branches = zalloc_huge(stops * BATCH, sizeof(struct branch));
 	forest->ways = NEW(uint8_t, stops *BATCH);
 	forest->order = NEW(uint32_t, stops *BATCH);
 	forest->trail = NEW(uint32_t, stops);
@@ -275,7 +261,7 @@ void survey_take(struct survey *survey, const struct fabric *fabric, unsigned sl
 	parties_find(survey);
 	survey->loads = NEW(uint32_t, survey->steps.list.count);
 	survey->casualties = NEW(struct casualties, survey->steps.list.count);
-	survey->turns = zalloc_huge(survey->steps.turn_count * sizeof(uint32_t));
+	survey->turns = zalloc_huge(survey->steps.turn_count, sizeof(uint32_t));
 	survey->forest = forest_new(survey->steps.stops.count);
 	array_for_each(domain, &survey->domains) {
 		survey->pairs += pairs_among(domain->parties);

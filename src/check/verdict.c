@@ -9,7 +9,7 @@
 #define LISTED_MAX  1000
 #define BUSIEST_MAX 10
 
-static json_t *name_of(const struct fabric *fabric, const struct port *port)
+json_t *place_json(const struct fabric *fabric, const struct port *port)
 {
 	return json_text(port->number ? port_label(fabric, port).text
 	                              : node_label(fabric, port_node(fabric, port)).text);
@@ -17,8 +17,8 @@ static json_t *name_of(const struct fabric *fabric, const struct port *port)
 
 static json_t *link_json(const struct fabric *fabric, const struct port *port)
 {
-	return json_pack("{s:o, s:o}", "from", name_of(fabric, port), "to",
-	                 name_of(fabric, port_peer(fabric, port)));
+	return json_pack("{s:o, s:o}", "from", place_json(fabric, port), "to",
+	                 place_json(fabric, port_peer(fabric, port)));
 }
 
 static json_t *with(json_t *object, json_t *more)
@@ -82,7 +82,7 @@ static json_t *list_islands(const struct fabric *fabric, const struct islands *i
 		if (sizes[i].switches || sizes[i].adapter_ports)
 			json_array_append_new(
 				list, json_pack("{s:o, s:i, s:i}", "first",
-			                        name_of(fabric, islands->list.items[i].first),
+			                        place_json(fabric, islands->list.items[i].first),
 			                        "switches", sizes[i].switches, "adapter_ports",
 			                        sizes[i].adapter_ports));
 	free(sizes);
@@ -111,7 +111,7 @@ static json_t *list_cut_off(const struct survey *survey, size_t *count)
 		if (party->group == NONE && (*count)++ < LISTED_MAX)
 			json_array_append_new(
 				list, json_pack("{s:o, s:s, s:i}", "port",
-			                        name_of(survey->fabric, party->port), "why",
+			                        place_json(survey->fabric, party->port), "why",
 			                        why_cut_off(survey->fabric, party), "pairs",
 			                        domain->parties - 1 + domain->live_parties));
 	}
@@ -137,11 +137,11 @@ static json_t *list_breaks(const struct survey *survey, const struct islands *is
 
 		json_array_append_new(
 			list, json_pack("{s:o, s:s, s:I, s:o, s:o}", "at",
-		                        name_of(fabric, &fabric->ports[step->drop_port]), "why",
+		                        place_json(fabric, &fabric->ports[step->drop_port]), "why",
 		                        are_apart ? "they are on different islands"
 		                                  : drop_explain(step->reason),
 		                        "pairs", (json_int_t)lost->pairs, "from",
-		                        name_of(fabric, from), "to", name_of(fabric, to)));
+		                        place_json(fabric, from), "to", place_json(fabric, to)));
 	}
 	free(ranking.list.items);
 	return list;

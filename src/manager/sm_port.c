@@ -178,8 +178,9 @@ void sm_ports_update(struct manager *manager)
 	}
 	for (size_t i = 0; i < manager->subnet.islands.list.count; i++)
 		open_if_closed(manager, wanted[i]);
-	for_each_seat(seat, fabric) if (is_manned(fabric, &fabric->ports[seat->port]))
-		open_if_closed(manager, &fabric->ports[seat->port]);
+	for_each_seat(seat, fabric)
+		if (is_manned(fabric, &fabric->ports[seat->port]))
+			open_if_closed(manager, &fabric->ports[seat->port]);
 	for (uint32_t lid = 1; lid <= manager->subnet.lids.top; lid++) {
 		const struct port *port = lids_owner(&manager->subnet.lids, lid);
 

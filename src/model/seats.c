@@ -2,7 +2,9 @@
 
 const struct seat *seat_at(const struct fabric *fabric, const struct port *port)
 {
-	for_each_seat(seat, fabric) if (seat->port == port_index(fabric, port)) return seat;
+	for_each_seat(seat, fabric)
+		if (seat->port == port_index(fabric, port))
+			return seat;
 	return nullptr;
 }
 

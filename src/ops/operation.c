@@ -118,7 +118,7 @@ enum operation_outcome operation_run(struct emulator *emulator, const json_t *re
                                      json_t **result)
 {
 	const struct operation *operation =
-		operation_by_name(json_string_value(json_object_get(request, "operation")) ?: "");
+		operation_by_name(json_string_at(request, "operation") ?: "");
 	json_t *texts = json_object();
 	struct error error = { "" };
 	struct invocation invocation = { emulator, emulator->sim.fabric, texts, &error };

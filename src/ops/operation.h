@@ -82,7 +82,7 @@ struct operation {
 /* It returns the text of an argument, or null if that was not given. */
 static inline const char *argument(const struct invocation *invocation, const char *name)
 {
-	return json_string_value(json_object_get(invocation->arguments, name));
+	return json_string_at(invocation->arguments, name);
 }
 
 bool parameters_parse(struct invocation *invocation, const struct parameter *parameters,

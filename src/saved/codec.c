@@ -6,7 +6,6 @@
 #include "base/text.h"
 
 #define NUMBER_ROOM 48
-#define METER_UNIT  (NS_PER_S << METER_FRACTION_BITS)
 
 static const char hex_digits[] = "0123456789abcdef";
 

@@ -51,7 +51,7 @@ static enum counter next_counter(struct codec *codec)
 
 static void add_to_meter(struct meter *meter, uint64_t amount)
 {
-	meter->start += (unsigned __int128)amount * (NS_PER_S << METER_FRACTION_BITS);
+	meter->start += (unsigned __int128)amount * METER_UNIT;
 }
 
 /* Only a port 0 has a direction that no other port sends in. */

@@ -279,18 +279,12 @@ static bool load(struct topo_loader *loader, struct source *source)
 {
 	struct saved_loader *saved = container_of(loader, struct saved_loader, loader);
 	struct loading loading = { { source->draft->fabric, .source = source }, &saved->activity };
-	struct saved_node *node, *next;
 	struct input input;
 
 	input_open(&input, source);
 	read_lines(&loading, &input);
 	input_close(&input);
-	node = loading.codec.nodes;
-	HASH_CLEAR(hh, loading.codec.nodes);
-	for (; node; node = next) {
-		next = node->hh.next;
-		free(node);
-	}
+	hash_free_all(loading.codec.nodes, free);
 	saved->has_loaded = !loading.codec.is_bad;
 	return saved->has_loaded;
 }

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <uthash.h>
-
+#include "base/hash.h"
 #include "base/memory.h"
 #include "topo/topo.h"
 

@@ -45,9 +45,8 @@ static uint64_t end_of_duration(const struct flow *flow)
 static uint64_t end_of_bytes(const struct flow *flow, uint64_t now_ns)
 {
 	const struct meter *meter = progress(flow);
-	unsigned __int128 all =
-		(unsigned __int128)flow->settings.bytes * (NS_PER_S << METER_FRACTION_BITS);
-	unsigned __int128 done = meter->start + (unsigned __int128)meter->rate * now_ns, wait_ns;
+	unsigned __int128 all = (unsigned __int128)flow->settings.bytes * METER_UNIT;
+	unsigned __int128 done = meter_total(meter, now_ns), wait_ns;
 
 	if (!flow->settings.bytes || !meter->rate)
 		return TIMER_NEVER;

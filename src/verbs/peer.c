@@ -45,13 +45,9 @@ void peer_free(struct peer *peer)
 
 void peers_close(struct context *context)
 {
-	struct peer *targets = context->targets, *peer, *next;
+	struct peer *peer, *next;
 
-	HASH_CLEAR(hh, context->targets);
-	for (peer = targets; peer; peer = next) {
-		next = peer->hh.next;
-		peer_free(peer);
-	}
+	hash_free_all(context->targets, peer_free);
 	LL_FOREACH_SAFE(context->sources, peer, next)
 		peer_free(peer);
 }

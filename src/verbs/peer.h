@@ -1,8 +1,7 @@
 /* These functions get a packet through the fabric to the context that has its queue pair. */
 #pragma once
 
-#include <uthash.h>
-
+#include "base/hash.h"
 #include "ipc/pipe.h"
 #include "verbs/qp.h"
 

@@ -27,7 +27,7 @@ static void print_summary(const json_t *summary)
 
 	for (unsigned i = 0; i < ARRAY_SIZE(rows); i++)
 		printf("%-11s %6" JSON_INTEGER_FORMAT "\n", rows[i][1],
-		       json_integer_value(json_object_get(summary, rows[i][0])));
+		       json_integer_at(summary, rows[i][0]));
 	json_object_foreach(json_object_get(summary, "rates"), rate, count)
 		printf("  %-9s %6" JSON_INTEGER_FORMAT "\n", rate, json_integer_value(count));
 }

@@ -1,21 +1,13 @@
-/* A verdict is a line for each finding, with its first details beneath it. */
+/*
+ * A verdict is a line for each finding, with its first details beneath it. Its names are labels,
+ * and so can be printed as they are.
+ */
 #include "cli/print/print.h"
 
 #define DETAILS_MAX  10
 #define BUSIEST_MAX  3
 #define FAILURES_MAX 20
 #define INDENT       "  "
-
-/* Names are labels, and so can be printed as they are. */
-static const char *text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
-
-static json_int_t count_at(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
 
 static void print_list(FILE *out, const json_t *list, size_t most, printer *print)
 {
@@ -30,25 +22,27 @@ static void print_list(FILE *out, const json_t *list, size_t most, printer *prin
 
 static void print_island(FILE *out, const json_t *island)
 {
-	fprintf(out, "around %s: switches %lld, adapter ports %lld", text_at(island, "first"),
-	        count_at(island, "switches"), count_at(island, "adapter_ports"));
+	fprintf(out, "around %s: switches %lld, adapter ports %lld",
+	        json_string_at(island, "first"), json_integer_at(island, "switches"),
+	        json_integer_at(island, "adapter_ports"));
 }
 
 static void print_cut_off(FILE *out, const json_t *port)
 {
-	fprintf(out, "%s is cut off: %s", text_at(port, "port"), text_at(port, "why"));
+	fprintf(out, "%s is cut off: %s", json_string_at(port, "port"),
+	        json_string_at(port, "why"));
 }
 
 static void print_break(FILE *out, const json_t *entry)
 {
-	fprintf(out, "%lld end at %s, such as %s to %s: %s", count_at(entry, "pairs"),
-	        text_at(entry, "at"), text_at(entry, "from"), text_at(entry, "to"),
-	        text_at(entry, "why"));
+	fprintf(out, "%lld end at %s, such as %s to %s: %s", json_integer_at(entry, "pairs"),
+	        json_string_at(entry, "at"), json_string_at(entry, "from"),
+	        json_string_at(entry, "to"), json_string_at(entry, "why"));
 }
 
 static void print_link(FILE *out, const json_t *link)
 {
-	fprintf(out, "%s - %s", text_at(link, "from"), text_at(link, "to"));
+	fprintf(out, "%s - %s", json_string_at(link, "from"), json_string_at(link, "to"));
 }
 
 static void print_loop(FILE *out, const json_t *loop)
@@ -57,50 +51,51 @@ static void print_loop(FILE *out, const json_t *loop)
 	size_t i;
 
 	fprintf(out, "%lld links and VLs wait for each other, such as these:",
-	        count_at(loop, "channels"));
+	        json_integer_at(loop, "channels"));
 	json_array_foreach(json_object_get(loop, "links"), i, link) {
-		fprintf(out, "\n" INDENT INDENT "VL %lld of ", count_at(link, "vl"));
+		fprintf(out, "\n" INDENT INDENT "VL %lld of ", json_integer_at(link, "vl"));
 		print_link(out, link);
 	}
 }
 
 static void print_length(FILE *out, const json_t *length)
 {
-	fprintf(out, "%lld links for %lld pairs", count_at(length, "links"),
-	        count_at(length, "pairs"));
+	fprintf(out, "%lld links for %lld pairs", json_integer_at(length, "links"),
+	        json_integer_at(length, "pairs"));
 }
 
 static void print_busy_link(FILE *out, const json_t *link)
 {
 	print_link(out, link);
-	fprintf(out, " carries %lld pairs at %s", count_at(link, "pairs"), text_at(link, "rate"));
+	fprintf(out, " carries %lld pairs at %s", json_integer_at(link, "pairs"),
+	        json_string_at(link, "rate"));
 }
 
 static void print_slow_link(FILE *out, const json_t *link)
 {
 	print_link(out, link);
-	fprintf(out, " runs at %s, and could be %s", text_at(link, "rate"),
-	        text_at(link, "could_be"));
+	fprintf(out, " runs at %s, and could be %s", json_string_at(link, "rate"),
+	        json_string_at(link, "could_be"));
 }
 
 static void print_pairs(FILE *out, const json_t *verdict)
 {
-	fprintf(out, "Unreachable   %lld of %lld pairs\n", count_at(verdict, "unreachable_pairs"),
-	        count_at(verdict, "pairs"));
+	fprintf(out, "Unreachable   %lld of %lld pairs\n",
+	        json_integer_at(verdict, "unreachable_pairs"), json_integer_at(verdict, "pairs"));
 	print_list(out, json_object_get(verdict, "cut_off_list"), DETAILS_MAX, print_cut_off);
 	print_list(out, json_object_get(verdict, "break_list"), DETAILS_MAX, print_break);
-	fprintf(out, "Credit loops  %lld on SL %lld\n", count_at(verdict, "credit_loops"),
-	        count_at(verdict, "sl"));
+	fprintf(out, "Credit loops  %lld on SL %lld\n", json_integer_at(verdict, "credit_loops"),
+	        json_integer_at(verdict, "sl"));
 	print_list(out, json_object_get(verdict, "loop_list"), DETAILS_MAX, print_loop);
 }
 
 static void print_verdict(FILE *out, const json_t *verdict)
 {
-	fprintf(out, "Islands       %lld\n", count_at(verdict, "islands"));
-	if (count_at(verdict, "islands") > 1)
+	fprintf(out, "Islands       %lld\n", json_integer_at(verdict, "islands"));
+	if (json_integer_at(verdict, "islands") > 1)
 		print_list(out, json_object_get(verdict, "island_list"), DETAILS_MAX, print_island);
 	print_pairs(out, verdict);
-	fprintf(out, "Slow links    %lld\n", count_at(verdict, "slow_links"));
+	fprintf(out, "Slow links    %lld\n", json_integer_at(verdict, "slow_links"));
 	print_list(out, json_object_get(verdict, "slow_link_list"), DETAILS_MAX, print_slow_link);
 	if (json_array_size(json_object_get(verdict, "path_lengths")))
 		fputs("Path lengths\n", out);
@@ -112,11 +107,12 @@ static void print_verdict(FILE *out, const json_t *verdict)
 
 static void print_failure(FILE *out, const json_t *failure)
 {
-	fprintf(out, "%11lld %5lld %8.2fx %11lld  %s", count_at(failure, "unreachable_pairs"),
-	        count_at(failure, "credit_loops"), json_number_at(failure, "peak_load"),
-	        count_at(failure, "interrupted_pairs"), text_at(failure, "without"));
-	if (text_at(failure, "peer"))
-		fprintf(out, " - %s", text_at(failure, "peer"));
+	fprintf(out, "%11lld %5lld %8.2fx %11lld  %s",
+	        json_integer_at(failure, "unreachable_pairs"),
+	        json_integer_at(failure, "credit_loops"), json_number_at(failure, "peak_load"),
+	        json_integer_at(failure, "interrupted_pairs"), json_string_at(failure, "without"));
+	if (json_string_at(failure, "peer"))
+		fprintf(out, " - %s", json_string_at(failure, "peer"));
 }
 
 void print_check(FILE *out, const json_t *result)

@@ -60,7 +60,7 @@ static void print_split(FILE *out, const json_t *status)
 
 static void print_some_connections(FILE *out, const json_t *status)
 {
-	size_t count = json_integer_value(json_object_get(status, "connections"));
+	size_t count = json_integer_at(status, "connections");
 
 	if (count)
 		fputs("\nPrograms' connections\n", out);
@@ -72,7 +72,7 @@ static void print_some_connections(FILE *out, const json_t *status)
 static void print_trouble(FILE *out, const json_t *status)
 {
 	const json_t *problems = json_object_get(status, "problems");
-	size_t count = json_integer_value(json_object_get(status, "problem_count"));
+	size_t count = json_integer_at(status, "problem_count");
 
 	fprintf(out, count ? "\nProblems   %zu\n" : "Problems   none\n", count);
 	for (size_t i = 0; i < MIN(count, PROBLEMS_SHOWN); i++) {
@@ -91,8 +91,8 @@ static void print_trouble(FILE *out, const json_t *status)
 
 static void print_pace(FILE *out, const json_t *status)
 {
-	json_int_t slowdown = json_integer_value(json_object_get(status, "slowdown"));
-	json_int_t advice = json_integer_value(json_object_get(status, "suggested_slowdown"));
+	json_int_t slowdown = json_integer_at(status, "slowdown");
+	json_int_t advice = json_integer_at(status, "suggested_slowdown");
 
 	if (slowdown > 1)
 		fprintf(out, "Slowdown   %lld\n", slowdown);

@@ -30,8 +30,7 @@ void print_flows(FILE *out, const json_t *flows)
 		fprintf(out, "%6s  %-16s %-16s %12s %10s  %s\n", "ID", "FROM", "TO", "RATE",
 		        "BYTES", "STATE");
 	json_array_foreach(flows, i, flow) {
-		fprintf(out, "%6" JSON_INTEGER_FORMAT "  ",
-		        json_integer_value(json_object_get(flow, "id")));
+		fprintf(out, "%6" JSON_INTEGER_FORMAT "  ", json_integer_at(flow, "id"));
 		print_padded(out, json_object_get(flow, "from"), 17);
 		print_padded(out, json_object_get(flow, "to"), 17);
 		fprintf(out, "%12s %10s  ",
@@ -98,6 +97,6 @@ void print_trace(FILE *out, const json_t *result)
 	print_value(out, json_is_null(drop) ? json_object_get(result, "to")
 	                                    : json_object_get(drop, "port"));
 	if (!json_is_null(drop))
-		fprintf(out, ": %s", json_string_value(json_object_get(drop, "reason")));
+		fprintf(out, ": %s", json_string_at(drop, "reason"));
 	fputc('\n', out);
 }

@@ -31,10 +31,9 @@ static bool read_clock(const struct player *player, struct clock_reading *readin
 
 	if (!ask(player, &clock_operation, json_object(), &clock))
 		return false;
-	*reading =
-		(struct clock_reading){ json_integer_value(json_object_get(clock, "time_ns")),
-		                        { json_integer_value(json_object_get(clock, "slowdown")) },
-		                        json_is_true(json_object_get(clock, "paused")) };
+	*reading = (struct clock_reading){ json_integer_at(clock, "time_ns"),
+		                           { json_integer_at(clock, "slowdown") },
+		                           json_is_true(json_object_get(clock, "paused")) };
 	json_decref(clock);
 	return true;
 }

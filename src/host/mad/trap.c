@@ -201,9 +201,11 @@ static void raise_trap(struct traps *traps, const struct port *port, struct noti
 	notice->issuer_lid = port_end(fabric, port)->lid;
 	if (node_has(node, TRAIT_QUEUES_TRAPS))
 		enqueue(source, notice);
-	else if (node_is_switch(node) && may_raise(source, notice))
+	else if (!may_raise(source, notice))
+		return;
+	else if (node_is_switch(node))
 		start_repeating(source, notice);
-	else if (!node_is_switch(node) && may_raise(source, notice))
+	else
 		transmit(source, notice, ++source->last_tid);
 }
 

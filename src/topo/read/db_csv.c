@@ -164,13 +164,8 @@ static bool read_file(struct source *source)
 	bool ok = sections_find(&db.sections, source) && read_cabling(&db) &&
 	          draft_build(db.draft) &&
 	          (!draft_keeps_state(db.draft, PROFILE_MLX5) || db_csv_read_state(&db));
-	struct db_node *node = db.nodes, *next;
 
-	HASH_CLEAR(hh, db.nodes);
-	for (; node; node = next) {
-		next = node->hh.next;
-		free(node);
-	}
+	hash_free_all(db.nodes, free);
 	sections_free(&db.sections);
 	return ok;
 }

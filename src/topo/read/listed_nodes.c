@@ -32,17 +32,6 @@ static struct identity *identity_for(struct identity **table, const void *key, s
 	return identity;
 }
 
-static void identities_free(struct identity *table)
-{
-	struct identity *identity = table, *next;
-
-	HASH_CLEAR(hh, table);
-	for (; identity; identity = next) {
-		next = identity->hh.next;
-		free(identity);
-	}
-}
-
 static struct identity *identity_by_name(struct identity **table, const struct listed_end *end)
 {
 	char key[DESCRIPTION_SIZE + 32];
@@ -96,7 +85,7 @@ static bool find_far_guids(struct listing *listing)
 		           "%u port%s seen only from the other end; the file has no GUID for them, "
 		           "so these are invented",
 		           invented, invented > 1 ? "s are" : " is");
-	identities_free(names);
+	hash_free_all(names, free);
 	return ok;
 }
 
@@ -158,7 +147,7 @@ static void find_types(struct listing *listing)
 			}
 		}
 	}
-	identities_free(guids);
+	hash_free_all(guids, free);
 }
 
 bool listing_identify(struct listing *listing)
