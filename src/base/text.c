@@ -98,3 +98,15 @@ struct word word_of(const char *text)
 {
 	return word_trim((struct word){ text ?: "", strlen(text ?: "") });
 }
+
+bool copy_printable(char *room, size_t size, const char *text)
+{
+	size_t length = 0;
+
+	while (text[length] >= ' ' && text[length] <= '~')
+		length++;
+	if (text[length] || !length || length >= size)
+		return false;
+	memcpy(memset(room, 0, size), text, length);
+	return true;
+}

@@ -61,6 +61,9 @@ bool take_number(const char **cursor, uint64_t *value);
 /* It tells whether all of `text` is a number from `min` to `max`. */
 bool parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *value);
 
+/* It copies a text that is printable ASCII, not empty, and fits. Otherwise it returns false. */
+bool copy_printable(char *room, size_t size, const char *text);
+
 /* It counts the edits between the first 64 bytes of two names, ignoring case. */
 unsigned text_distance(const char *a, const char *b);
 

@@ -118,6 +118,22 @@ bool parse_frequency(const char *text, double *per_s)
 	return true;
 }
 
+bool parse_measure(const char *text, const char *unit, double least, double most, double *value)
+{
+	bool is_negative = take_text(&text, "-");
+	long double amount;
+
+	if (!is_negative)
+		take_text(&text, "+");
+	if (!take_amount(&text, &amount))
+		return false;
+	amount = is_negative ? -amount : amount;
+	if ((*text && strcasecmp(text, unit) != 0) || amount < least || amount > most)
+		return false;
+	*value = (double)amount;
+	return true;
+}
+
 bool parse_percent(const char *text, double *fraction)
 {
 	long double value;

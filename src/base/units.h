@@ -14,6 +14,9 @@ bool parse_frequency(const char *text, double *per_s);
 /* It accepts 0 to 100, with or without "%", and gives a fraction of 1. */
 bool parse_percent(const char *text, double *fraction);
 
+/* It accepts a number from `least` to `most`, perhaps with a sign, and perhaps with this unit. */
+bool parse_measure(const char *text, const char *unit, double least, double most, double *value);
+
 /* The text has four digits and a decimal prefix, as in "198.7 Gb/s". */
 struct quantity {
 	char text[24];

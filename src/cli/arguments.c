@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/command.h"
 #include "ipc/environment.h"
 #include "ipc/folder.h"
@@ -18,8 +19,8 @@ static const struct option_spec options[OPTION_COUNT] = {
 	                  "which fabric (default: $" ENV_NAME ", else \"" DEFAULT_NAME "\")" },
 	[OPTION_JSON] = { "json", nullptr, "print the result as JSON" },
 	[OPTION_DEVICE] = { "device", "KIND",
-	                    "mlx5, qib, hfi1, hfi1-a0 or hns (default: by a file's ids, else "
-	                    "mlx5)" },
+	                    "mlx5, mlx5-roce, qib, hfi1, hfi1-a0 or hns (default: by a file's "
+	                    "ids, else mlx5)" },
 	[OPTION_ROUTES] = { "routes", "FILE",
 	                    "forwarding tables, as OpenSM, ibdiagnet or dump_fts gives them" },
 	[OPTION_NAME_MAP] = { "node-name-map", "FILE",
@@ -130,6 +131,12 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
 		    (at == argc || strncmp(argv[at], "--", 2) != 0 || !argv[at][2])) {
 			arguments->program = argv + at - 1;
 			return check(arguments);
+		}
+		/* No option is a digit, so such a word is a negative number. */
+		if (optind && at < argc && argv[at][0] == '-' && is_digit(argv[at][1]) &&
+		    command->max_operands) {
+			*array_push(&arguments->operands) = argv[optind++];
+			continue;
 		}
 		code = getopt_long(argc, argv, mode, list, nullptr);
 		if (code == -1)

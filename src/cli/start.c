@@ -48,9 +48,10 @@ int topology_parse(struct topo_options *options, const struct arguments *argumen
 		.warn = warn,
 	};
 	if (device && options->profile < 0)
-		return fail_usage(arguments->command,
-		                  "--device is mlx5, qib, hfi1, hfi1-a0 or hns, not \"%s\"",
-		                  device);
+		return fail_usage(
+			arguments->command,
+			"--device is mlx5, mlx5-roce, qib, hfi1, hfi1-a0 or hns, not \"%s\"",
+			device);
 	return 0;
 }
 

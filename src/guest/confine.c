@@ -19,6 +19,7 @@
 #include "base/direct.h"
 #include "guest/filter.h"
 #include "guest/guest.h"
+#include "host/vfs/place.h"
 #include "ipc/environment.h"
 
 /* The kernel's headers lack Landlock's interface before 5.13. */
@@ -106,7 +107,20 @@ static int allow_entry(int rules, uint64_t access, int folder_fd, const struct d
 	return failure;
 }
 
-static int allow_all_but(int rules, uint64_t access, const char *path, const char *exception)
+static bool is_dev(const char *name)
+{
+	return !strcmp(name, "dev");
+}
+
+/* Beside the kernel's RDMA nodes, these are the ways of vendors' tools into an adapter. */
+static bool reaches_adapters(const char *name)
+{
+	return !strcmp(name, "infiniband") || !strcmp(name, "mst") || !strcmp(name, "fwctl") ||
+	       is_mstflints(name);
+}
+
+static int allow_all_but(int rules, uint64_t access, const char *path,
+                         bool (*is_barred)(const char *name))
 {
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *folder = fd < 0 ? nullptr : fdopendir(fd);
@@ -117,7 +131,7 @@ static int allow_all_but(int rules, uint64_t access, const char *path, const cha
 		return -errno;
 	while (!failure && (entry = readdir(folder)))
 		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-		    strcmp(entry->d_name, exception) != 0)
+		    !is_barred(entry->d_name))
 			failure = allow_entry(rules, access, fd, entry);
 	closedir(folder);
 	return failure;
@@ -152,9 +166,9 @@ static int bar_device_nodes(void)
 	rules = (int)syscall(CALL_CREATE_RULESET, &handled, sizeof(handled), 0);
 	if (rules < 0)
 		return -errno;
-	failure = allow_all_but(rules, handled, "/", "dev");
+	failure = allow_all_but(rules, handled, "/", is_dev);
 	if (!failure)
-		failure = allow_all_but(rules, handled, "/dev", "infiniband");
+		failure = allow_all_but(rules, handled, "/dev", reaches_adapters);
 	if (!failure && syscall(CALL_RESTRICT_SELF, rules, 0))
 		failure = -errno;
 	close(rules);

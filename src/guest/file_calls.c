@@ -50,7 +50,7 @@ static int open_place(const struct system_call *call, int flags, mode_t mode)
 		return AS_CALLER(call, openat, AT_FDCWD, place->path, (flags & ~O_PATH) | O_CLOEXEC,
 		                 mode);
 	return place_judge_open(place, flags)
-	               ?: open_needs_server(&place->file, flags)
+	               ?: open_needs_server(&place->file, flags) || flags & O_ACCMODE
 	                  ? -EACCES
 	                  : place_open(place, flags | O_CLOEXEC);
 }
@@ -170,7 +170,9 @@ static int move_descriptor(const struct system_call *call, uint64_t position)
 {
 	int fd = open_place(call, O_RDONLY, 0);
 
-	DIRECT(lseek, fd, position, SEEK_SET);
+	/* A value that cannot be shown is opened at a position from which reads fail. */
+	if (position)
+		DIRECT(lseek, fd, position, SEEK_SET);
 	return MIN(call_replace(call, (int)call->arguments[0], fd,
 	                        descriptor_info(call, "flags:", 8) & O_CLOEXEC),
 	           0);
@@ -200,15 +202,17 @@ static int64_t serve_reread(struct system_call *call)
 	const struct session *session =
 		label_from_link(label) ? process_session(&call->process) : nullptr;
 	struct sysfs_file file;
-	bool is_there;
+	int result;
 
 	if (!session || !value_find(session, label, &file))
 		return PASS_ON;
 	sprintf(label, "/proc/%d/fd/%d", call->process.pid, number);
 	fd = (int)DIRECT(openat, AT_FDCWD, label, O_RDWR | O_CLOEXEC);
-	is_there = value_refresh(fd, &file);
+	result = value_refresh(fd, &file);
 	DIRECT(close, fd);
-	return is_there || call->handler->number == SCMP_SYS(lseek) ? PASS_ON : -ENODEV;
+	if (call->handler->number != SCMP_SYS(lseek))
+		return result ?: PASS_ON;
+	return result == -EINVAL && takes(call, nullptr) ? move_descriptor(call, 0) : PASS_ON;
 }
 
 static int64_t serve_seek(struct system_call *call)

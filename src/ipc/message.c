@@ -193,6 +193,12 @@ int call_first(int fd, const struct message *message, int *fds, unsigned fd_coun
 	return result ? result : call_await(fd, message->call, fds, fd_count);
 }
 
+int call_first_for_body(int fd, const struct message *message, void *body, size_t size)
+{
+	return message_post(fd, message)
+	               ?: await(fd, message->call, nullptr, 0, (struct iovec){ body, size });
+}
+
 static int call_aside(int fd, const struct message *message, int *fds, unsigned fd_count,
                       struct iovec body)
 {

@@ -24,7 +24,8 @@ enum call {
 	CALL_TRY_ISSM,         /* It does the same, but gets -EAGAIN instead of waiting. */
 	CALL_OPEN_DESCRIPTION, /* For a port, it makes the next write describe the node. */
 	CALL_OPEN_VERBS,       /* For a port, it gets its slot and a descriptor of events. */
-	CALL_OPEN_CM,          /* For a host, it brings the caller's own end of the connection. */
+	CALL_MAILBOX,      /* For a port, it brings a `struct mailbox` to run, and gets it back. */
+	CALL_OPEN_CM,      /* For a host, it brings the caller's own end of the connection. */
 	CALL_OPEN_NETLINK, /* For a host, given a `struct netlink_opening`, it lets those follow. */
 	CALL_BIND,         /* For a host, it brings a socket and a `struct binding`. */
 	CALL_FIND_PORT,    /* For a host, given a `struct binding`, it gets a real port. */
@@ -87,7 +88,8 @@ void message_close_fds(struct message *message);
  */
 int call_first(int fd, const struct message *message, int *fds, unsigned fd_count);
 int call_later(int fd, const struct message *message, int *fds, unsigned fd_count);
-/* It makes a later call whose answer has a body, of which it keeps up to `size` bytes. */
+/* These do the same for an answer that has a body, of which they keep up to `size` bytes. */
+int call_first_for_body(int fd, const struct message *message, void *body, size_t size);
 int call_for_body(int fd, const struct message *message, void *body, size_t size);
 /* It only waits for the answer, for a caller that has posted `call` itself. */
 int call_await(int fd, enum call call, int *fds, unsigned fd_count);

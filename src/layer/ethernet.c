@@ -28,7 +28,8 @@ static uint32_t resolve(struct gid gid)
 
 static struct gid gid(const struct fabric *fabric, const struct port *port, unsigned index)
 {
-	return ethernet_gid(port_end(fabric, port)->lid, index);
+	return ethernet_gid(port_end(fabric, port)->lid,
+	                    port_has(fabric, port, TRAIT_MLX5_ROCE) ? index / 2 : index);
 }
 
 static bool leads_closer(const struct fabric *fabric, const struct port *port, uint32_t lid,
@@ -58,7 +59,7 @@ const struct link_layer ethernet_layer = {
 	.name = "Ethernet", .sysfs_name = "Ethernet", .protocol = "roce", .gid_type = "RoCE v2",
 	.dialect = DIALECT_IB, .last_lid = LID_UNICAST_MAX,
 	.manager_pkey = PKEY_DEFAULT, .agent_pkey = PKEY_DEFAULT, .data_pkey = PKEY_DEFAULT,
-	.switch_latency_ns = 500,
+	.switch_latency_ns = 500, .bad_blocks = CTR_SYMBOL_ERRORS,
 	.word_bytes = 4, .header_bytes = ETHERNET_BYTES + CRC_BYTES + IPV4_BYTES + UDP_BYTES,
 	.header_multiple = 1,
 	.sl_count = 16, .top_mtu = MTU_4096, .low_speed = SPEED_SDR, .top_speed = SPEED_XDR,

@@ -29,7 +29,7 @@ const struct link_layer infiniband_layer = {
 	.name = "InfiniBand", .sysfs_name = "InfiniBand", .protocol = "ib", .gid_type = "IB/RoCE v1",
 	.dialect = DIALECT_IB, .last_lid = LID_UNICAST_MAX,
 	.manager_pkey = PKEY_DEFAULT, .agent_pkey = PKEY_DEFAULT, .data_pkey = PKEY_DEFAULT,
-	.switch_latency_ns = 130,
+	.switch_latency_ns = 130, .bad_blocks = CTR_SYMBOL_ERRORS,
 	.word_bytes = 4, .header_bytes = LRH_BYTES, .header_multiple = 4,
 	.sl_count = 16, .top_mtu = MTU_4096, .low_speed = SPEED_SDR, .top_speed = SPEED_XDR,
 	.uncabled_state = PHYS_POLLING, .congestion_events = 15,

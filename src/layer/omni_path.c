@@ -210,7 +210,7 @@ const struct link_layer omni_path_layer = {
 	.dialect = DIALECT_OPA, .last_lid = LID_16B_MAX,
 	.manager_pkey = PKEY_FULL_MANAGER, .agent_pkey = PKEY_LIMITED_MANAGER,
 	.data_pkey = PKEY_APPLICATIONS,
-	.switch_latency_ns = 100,
+	.switch_latency_ns = 100, .bad_blocks = CTR_LINK_INTEGRITY_ERRORS,
 	.word_bytes = FLIT_BYTES, .header_bytes = LRH_BYTES, .header_multiple = FLIT_BYTES,
 	.sl_count = OPA_MAP_SIZE, .top_mtu = MTU_10240, .low_speed = SPEED_12G5, .top_speed = SPEED_25G,
 	.uncabled_state = PHYS_OFFLINE, .congestion_events = LOG_MAX_EVENTS,

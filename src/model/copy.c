@@ -76,7 +76,10 @@ static void restore_extras(struct fabric *fabric, struct port *port, const struc
 			   former = *port_extras(copy, old);
 
 	former.congestion = extras->congestion;
+	former.hardware.mailbox = extras->hardware.mailbox;
 	*extras = former;
+	if (extras->hardware.mailbox)
+		*node_mailbox_edit(fabric, port_node(fabric, port)) = (struct mailbox){};
 	if (extras->congestion)
 		*(struct congestion *)arena_at(fabric, extras->congestion) =
 			*congestion_of(copy, old);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/counters/sample.h"
+#include "model/hardware.h"
 
 struct port_extras {
 	struct port_faults faults;
@@ -9,6 +10,9 @@ struct port_extras {
 	/* Flows congest these VLs, for this share of the time. */
 	uint16_t congested_vls;
 	float congested;
+	uint64_t cleared_ns;      /* A register last cleared its counters then. */
+	_Atomic table_ref module; /* Only a twin's port has one. */
+	struct hardware hardware; /* Only a node's first port has it. */
 	/* Only an end port has these. */
 	struct sample sample;
 	uint64_t integrity_quiet_ns; /* It sends no trap about link integrity before then. */

@@ -41,8 +41,18 @@ enum phys_state {
 	PHYS_OFFLINE = 9, /* Omni-Path shows this for Polling with no cable. */
 };
 
-/* This is a table's place in the arena. 0 stands for the default, which costs no memory. */
-typedef uint32_t table_ref;
+/* A port remembers why its link last fell. */
+enum fall_cause : uint8_t {
+	FALL_NEVER,
+	FALL_UNPLUGGED,
+	FALL_NOISE,
+	FALL_COMMAND,
+	FALL_PEER_NOISE,
+	FALL_PEER_DISABLED,
+	FALL_PEER_COMMAND,
+	FALL_POWER, /* It may be that of either end. */
+	FALL_CAUSES,
+};
 
 /* A port holds what a link needs, in one cache line, because a packet reads one at every hop. */
 struct port {
@@ -68,7 +78,10 @@ struct port {
 	bool trained_without_fec : 1, fell_from_active : 1;
 	bool is_lossy : 1; /* It spares the walk a look at the faults. */
 	uint8_t layer;
+	enum fall_cause fall_cause;
 } __attribute__((aligned(CACHE_LINE)));
+
+static_assert(sizeof(struct port) == CACHE_LINE);
 
 struct key_guard {
 	uint64_t key;
@@ -206,7 +219,7 @@ struct image {
 	bool has_congestion_control;    /* Some node has had a congestion setting. */
 	bool has_verbs;                 /* Some adapter may have tallies of its own. */
 	bool has_open_rates;            /* Some link has one. */
-	bool has_node_faults;           /* Some node has had a fault. */
+	bool has_node_faults;           /* Some node has had a fault, or odd hardware. */
 	bool has_moved_ports;           /* Some socket has had another port than it asked for. */
 	bool is_captured;               /* During a capture the writer must see every packet. */
 	_Atomic table_ref port_holders; /* Real ports index it. */
@@ -456,14 +469,6 @@ static inline uint16_t node_revision(const struct node *node)
 {
 	return (uint16_t)node->specs.revision;
 }
-
-static inline const char *node_board_id(const struct node *node)
-{
-	return *node->specs.psid ? node->specs.psid : node_chip(node)->board_id;
-}
-
-/* It writes the version as the driver spells it, or "" if there is none, and returns `text`. */
-char *node_firmware(const struct node *node, char *text, size_t size);
 
 static inline unsigned node_first_port_number(const struct node *node)
 {

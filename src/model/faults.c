@@ -4,6 +4,7 @@
 #include "model/clock.h"
 #include "model/counters/waiting.h"
 #include "model/link.h"
+#include "model/noise.h"
 #include "model/opa.h"
 #include "model/power.h"
 
@@ -34,16 +35,46 @@ void link_set_flap(struct fabric *fabric, struct port *port, struct flap flap)
 	fabric_emit(fabric, lower, EVENT_FLAP_CHANGE);
 }
 
+static void announce_noise(struct fabric *fabric, struct port *port)
+{
+	link_note_loss(fabric, port);
+	fabric_emit(fabric, port, EVENT_ERROR_RATE_CHANGE);
+	fabric_emit(fabric, port, EVENT_SETTING_CHANGE);
+}
+
 void link_set_loss(struct fabric *fabric, struct port *port, double coming, double leaving)
 {
 	struct port *peer = port_peer(fabric, port);
 
 	if (!port->is_lossy && coming + leaving == 0)
 		return;
-	port->is_lossy = peer->is_lossy = coming + leaving > 0;
 	port_faults_edit(fabric, peer)->loss = leaving;
 	port_faults_edit(fabric, port)->loss = coming;
-	fabric_emit(fabric, port, EVENT_SETTING_CHANGE);
+	announce_noise(fabric, port);
+}
+
+void port_set_signal(struct fabric *fabric, struct port *port, double ber,
+                     const struct module_faults *module)
+{
+	struct port_faults *faults = port_faults_edit(fabric, port);
+
+	faults->ber = ber;
+	faults->module = *module;
+	if (port->state == PORT_DOWN) {
+		fabric_emit(fabric, port, EVENT_LINK_POLLING);
+	} else if (port_is_deaf(fabric, port, port->rate, port_fec_mode(port))) {
+		port_count(fabric, port, CTR_LINK_ERROR_RECOVERY, 1);
+		link_restart(fabric, port, PHYS_POLLING);
+	}
+	announce_noise(fabric, port);
+}
+
+static void port_clear_signal(struct fabric *fabric, struct port *port)
+{
+	const struct port_faults *faults = port_faults(fabric, port);
+
+	if (faults->ber > 0 || module_has_faults(&faults->module))
+		port_set_signal(fabric, port, 0, &(struct module_faults){});
 }
 
 void port_set_error_rate(struct fabric *fabric, struct port *port, double per_s)
@@ -95,6 +126,7 @@ void link_lose_lanes(struct fabric *fabric, struct port *port, unsigned width)
 		waiting_follow_width(fabric, ends[i]);
 		fabric_emit(fabric, ends[i], EVENT_LANES_LOST);
 	}
+	link_note_loss(fabric, port);
 	fabric_emit(fabric, port, EVENT_SETTING_CHANGE);
 	link_apply_downgrade_policy(fabric, ends[0]);
 	link_apply_downgrade_policy(fabric, ends[1]);
@@ -106,6 +138,8 @@ void link_clear_faults(struct fabric *fabric, struct port *port)
 	link_set_loss(fabric, port, 0, 0);
 	port_set_error_rate(fabric, port, 0);
 	port_set_error_rate(fabric, port_peer(fabric, port), 0);
+	port_clear_signal(fabric, port);
+	port_clear_signal(fabric, port_peer(fabric, port));
 	link_set_limits(fabric, port, 0, 0);
 	link_set_stuck(fabric, port, 0);
 }
@@ -164,6 +198,8 @@ void node_mend(struct fabric *fabric, struct node *node)
 	}
 	if (node->faults.true_guid)
 		node_set_guid(fabric, node, node->faults.true_guid);
+	if (hardware_has_faults(&node_hardware(fabric, node)->faults))
+		node_set_hardware_faults(fabric, node, (struct hardware_faults){});
 	node_set_power(fabric, node, true);
 	node->faults = (struct node_faults){};
 	node_train_links(fabric, node, needs_restart);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/util.h"
+#include "model/module.h"
 
 struct fabric;
 struct node;
@@ -23,7 +23,9 @@ struct flap {
 struct port_faults {
 	double loss;         /* This share of arriving packets is damaged. */
 	double errors_per_s; /* These come while the link is up, whatever is sent. */
-	struct flap flap;    /* Only the cable's lower end has it. */
+	double ber;          /* This share of arriving bits is wrong, before FEC. */
+	struct module_faults module;
+	struct flap flap; /* Only the cable's lower end has it. */
 	/* Both ends of a cable agree on these. */
 	uint16_t speeds_lost;
 	uint8_t widths_lost;
@@ -43,6 +45,7 @@ struct node_faults {
 		float share;
 		uint16_t attribute;
 		uint8_t class;
+		bool fails_reads; /* Its host's kernel is new enough to fail a read of a counter. */
 	} muting;
 	bool is_off;
 };
@@ -63,6 +66,9 @@ void link_set_flap(struct fabric *fabric, struct port *port, struct flap flap);
 /* The cable damages these shares of the packets that come to the port, and that leave it. */
 void link_set_loss(struct fabric *fabric, struct port *port, double coming, double leaving);
 void port_set_error_rate(struct fabric *fabric, struct port *port, double per_s);
+/* The link falls if the port then hears too little, and rises if it hears enough again. */
+void port_set_signal(struct fabric *fabric, struct port *port, double ber,
+                     const struct module_faults *module);
 /* The link restarts, and gets no further than that state. With 0 it gets all the way. */
 void link_set_stuck(struct fabric *fabric, struct port *port, unsigned state);
 /* The cable becomes unfit for these widths and speeds, and a link that is up restarts. */

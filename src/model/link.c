@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/extras.h"
+#include "model/noise.h"
 #include "model/opa.h"
 
 static void port_announce(struct fabric *fabric, const struct port *port, enum port_event event)
@@ -12,10 +13,32 @@ static void port_announce(struct fabric *fabric, const struct port *port, enum p
 	fabric_emit(fabric, port, event);
 }
 
-static void port_fall(struct fabric *fabric, struct port *port, enum phys_state phys_state)
+/* The port still has the link's rate. `is_first` tells whether it falls before its peer. */
+static enum fall_cause fall_cause(const struct fabric *fabric, const struct port *port,
+                                  bool is_first)
+{
+	const struct port *peer = port_peer(fabric, port) ?: port;
+
+	if (port_faults(fabric, port)->is_unplugged)
+		return FALL_UNPLUGGED;
+	if (port_node(fabric, port)->faults.is_off || port_node(fabric, peer)->faults.is_off)
+		return FALL_POWER;
+	if (port_is_deaf(fabric, port, port->rate, port_fec_mode(port)))
+		return FALL_NOISE;
+	if (is_first)
+		return FALL_COMMAND;
+	return peer->fall_cause == FALL_NOISE      ? FALL_PEER_NOISE
+	       : peer->phys_state == PHYS_DISABLED ? FALL_PEER_DISABLED
+	                                           : FALL_PEER_COMMAND;
+}
+
+static void port_fall(struct fabric *fabric, struct port *port, enum phys_state phys_state,
+                      bool is_first)
 {
 	bool was_up = port->phys_state == PHYS_LINK_UP;
 
+	if (was_up)
+		port->fall_cause = fall_cause(fabric, port, is_first);
 	port->fell_from_active = port->state == PORT_ACTIVE;
 	port->state = PORT_DOWN;
 	port->phys_state = phys_state;
@@ -34,14 +57,14 @@ static void port_fall(struct fabric *fabric, struct port *port, enum phys_state 
 void port_lose_signal(struct fabric *fabric, struct port *port)
 {
 	if (port->phys_state == PHYS_LINK_UP || port->phys_state == PHYS_TRAINING)
-		port_fall(fabric, port, port->link_down_default);
+		port_fall(fabric, port, port->link_down_default, false);
 }
 
 void link_restart(struct fabric *fabric, struct port *port, enum phys_state phys_state)
 {
 	struct port *peer = port_peer(fabric, port);
 
-	port_fall(fabric, port, phys_state);
+	port_fall(fabric, port, phys_state, true);
 	if (peer) {
 		port_lose_signal(fabric, peer);
 		fabric_emit(fabric, port, EVENT_LINK_POLLING);
@@ -67,11 +90,23 @@ static bool hears(const struct port *listener, const struct port *caller)
 	       (listener->phys_state == PHYS_POLLING || listener->phys_state == PHYS_SLEEP);
 }
 
+static bool trains_without_fec(const struct port *port, const struct port *peer, struct rate rate)
+{
+	return (port->fec_disabled | peer->fec_disabled) << SPEED_FDR & BIT(rate.speed);
+}
+
+static bool is_too_noisy(const struct fabric *fabric, const struct port *port,
+                         const struct port *peer, struct rate rate)
+{
+	enum fec_mode fec =
+		trains_without_fec(port, peer, rate) ? FEC_NONE : speed_fec_mode(rate.speed);
+
+	return port_is_deaf(fabric, port, rate, fec) || port_is_deaf(fabric, peer, rate, fec);
+}
+
 static void port_rise(struct fabric *fabric, struct port *port, struct rate rate)
 {
-	unsigned fec_disabled = port->fec_disabled | port_peer(fabric, port)->fec_disabled;
-
-	port->trained_without_fec = fec_disabled << SPEED_FDR & BIT(rate.speed);
+	port->trained_without_fec = trains_without_fec(port, port_peer(fabric, port), rate);
 	port->rate = rate;
 	port->phys_state = PHYS_LINK_UP;
 	port->state = PORT_INIT;
@@ -102,14 +137,15 @@ bool link_train(struct fabric *fabric, struct port *port)
 	if (speeds & BIT(SPEED_25G))
 		speeds |= BIT(SPEED_12G5);
 	speeds &= ~port_faults(fabric, port)->speeds_lost;
-	if (!widths || !speeds) {
+	rate = (struct rate){ top_bit(widths | 1), top_bit(speeds | 1) };
+	if (!widths || !speeds || is_too_noisy(fabric, port, peer, rate)) {
 		port->phys_state = peer->phys_state = PHYS_POLLING;
 		return false;
 	}
-	rate = (struct rate){ top_bit(widths), top_bit(speeds) };
 	port_rise(fabric, port, rate);
 	if (peer != port)
 		port_rise(fabric, peer, rate);
+	link_note_loss(fabric, port);
 	return false;
 }
 

@@ -31,6 +31,7 @@ struct link_layer {
 	uint8_t down_state;        /* Unless it is 0, a port shows this one until its link is up. */
 	uint8_t congestion_events; /* A congestion log holds so many. */
 	uint16_t switch_latency_ns; /* docs/speeds.md gives the sources. */
+	uint16_t bad_blocks;        /* This counter has the blocks that arrive with errors. */
 	double tick_ns;             /* This is the unit of waiting, unless it is 0. */
 
 	bool has_manager;     /* Without one there are no SMPs, and programs see no LIDs. */

@@ -66,12 +66,14 @@ static void boot(struct fabric *fabric, struct node *node)
 
 		port_reset_settings(fabric, port);
 		port_clear_all_counters(fabric, port);
+		port->fall_cause = FALL_NEVER;
 		port_tables_reset(fabric, port);
 		if (port_layer(port)->port_booted)
 			port_layer(port)->port_booted(fabric, port);
 		if (forgets && !port_is_external(fabric, port))
 			forget_address(fabric, port);
 	}
+	hardware_boot(fabric, node);
 	if (forgets && node_is_switch(node))
 		forwarding_tables_reset(fabric, node);
 }

@@ -19,6 +19,13 @@
 	(CAP_TRAP | CAP_SL_MAPPING | CAP_SYSTEM_GUID | CAP_SWITCH_PKEY_TRAP |                      \
 	 CAP_DIRECTED_NOTICE | CAP_MASK_NOTICE)
 
+/*
+ * Bits 6 to 15 stand for the details of errors and discards, and are as ibdiagnet2 found them. No
+ * device counts looping, and an adapter neither maps VLs nor limits a packet's life.
+ */
+#define ADAPTER_OPTIONS UINT64_C(0x01fe000000ff33c0)
+#define SWITCH_OPTIONS  UINT64_C(0x01ff000000fff7c0)
+
 #define AGENTS(...)     ((const struct agent *const[]){ __VA_ARGS__, nullptr })
 #define MELLANOX_AGENTS AGENTS(&ib_sma, &ib_pma, &ib_cca, &mellanox_agent)
 #define OPA_AGENTS      AGENTS(&opa_sma, &opa_pma, &opa_ib_sma, &opa_ib_pma)
@@ -63,9 +70,10 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.pci = { "mlx5_core", 0x020700, 0x15b3, 16, "5.0-0" },
 		.agents = MELLANOX_AGENTS,
 		.traits = TRAIT_ADAPTER | MELLANOX_TRAITS | TRAIT_MLX5_COUNTERS |
-			  TRAIT_BOARD_FILES | TRAIT_TYPE_FILE,
+			  TRAIT_BOARD_FILES | TRAIT_TYPE_FILE | TRAIT_UNSET_LID_ONES,
 		.hw_counters = &mlx5_counters,
 		.sample_slots = 15,
+		.sample_options = ADAPTER_OPTIONS,
 		.tick_code = 7,
 		.vendor_id = VENDOR_MELLANOX,
 		.capabilities = 0xa651e848, /* A ConnectX-6 reports this. */
@@ -80,6 +88,25 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.default_speed = SPEED_HDR,
 		.top_speed = SPEED_XDR,
 		.switch_profile = PROFILE_MELLANOX_SWITCH,
+	},
+	[PROFILE_MLX5_ROCE] = {
+		.name = "mlx5-roce",
+		.driver = "mlx5_",
+		.pci = { "mlx5_core", 0x020000, 0x15b3, 16, "5.0-0" },
+		.layer = LINK_ETHERNET,
+		.traits = TRAIT_ADAPTER | TRAIT_MELLANOX | TRAIT_MLX5_COUNTERS | TRAIT_MLX5_ROCE |
+			  TRAIT_BOARD_FILES | TRAIT_TYPE_FILE,
+		.hw_counters = &mlx5_roce_counters,
+		.tick_code = 7,
+		.vendor_id = VENDOR_MELLANOX,
+		.capabilities = CAP_CONNECTION_MANAGER,
+		.pkey_cap = 1,
+		.guid_cap = 8,
+		.vl_cap = VL_0_TO_7,
+		.vl_arbitration_cap = 8,
+		.default_speed = SPEED_HDR,
+		.top_speed = SPEED_XDR,
+		.switch_profile = PROFILE_ETHERNET_SWITCH,
 	},
 	[PROFILE_QIB] = {
 		.name = "qib",
@@ -139,6 +166,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 		.agents = MELLANOX_AGENTS,
 		.traits = TRAIT_SWITCH | MELLANOX_TRAITS,
 		.sample_slots = 15,
+		.sample_options = SWITCH_OPTIONS,
 		.tick_code = 7,
 		.vendor_id = VENDOR_MELLANOX,
 		.revision = 0xa0,
@@ -214,24 +242,33 @@ const struct profile profiles[PROFILE_COUNT] = {
 
 #define HFI1_BOARD "Intel Omni-Path HFI Adapter 100 Series, 1 Port, PCIe x16"
 
+static const struct measured connectx7 =        { 0xa751e848, 0x432,     0, VL_0_TO_3, 16, 1 };
+static const struct measured quantum2 =         { 0xe550c848, 0x43b,  8192, VL_0_TO_7, 19, 3 };
+static const struct measured managed_quantum2 = { 0xe750d848, 0x43a, 10240, VL_0_TO_7, 19, 3 };
+
+#define CONNECTX(profile, of_connectx7) \
+	{ profile, SPEED_FDR, 0x1013, { 12, 28, 2006 }, "ConnectX4", "MT_2180110032", 3, 28, 0x209 }, \
+	{ profile, SPEED_EDR, 0x1017, { 16, 35, 3006 }, "ConnectX5", "MT_0000000010", 3, 16, 0x20d }, \
+	{ profile, SPEED_HDR, 0x101b, { 20, 39, 1002 }, "ConnectX6", "MT_0000000223", 4, 16, 0x20f }, \
+	{ profile, SPEED_NDR, 0x1021, { 28, 41, 1000 }, "ConnectX7", "MT_0000000838", 5,  7, 0x218, of_connectx7 }, \
+	{ profile, SPEED_XDR, 0x1023, { 40, 44, 1036 }, "ConnectX8", "MT_0000001167", 6,  5, 0x21e }
+
 /* The chips are grouped by profile, and each group is in order of speed. */
 static const struct chip chips[] = {
-	{ PROFILE_MLX5, SPEED_FDR, 0x1013, { 12, 28, 2006 }, "ConnectX4", "MT_2180110032", 8 },
-	{ PROFILE_MLX5, SPEED_EDR, 0x1017, { 16, 35, 3006 }, "ConnectX5", "MT_0000000010", 8 },
-	{ PROFILE_MLX5, SPEED_HDR, 0x101b, { 20, 39, 1002 }, "ConnectX6", "MT_0000000223", 16 },
-	{ PROFILE_MLX5, SPEED_NDR, 0x1021, { 28, 41, 1000 }, "ConnectX7", "MT_0000000838", 32 },
-	{ PROFILE_MLX5, SPEED_XDR, 0x1023, { 40, 44, 1036 }, "ConnectX8", "MT_0000001167", 64 },
-	{ PROFILE_QIB,  SPEED_QDR, 0x7322, { 0, 0, 0 }, "InfiniPath_QLE7340", "InfiniPath_QLE7340", 5 },
-	{ PROFILE_MELLANOX_SWITCH, SPEED_FDR, 0xc738, { 9, 4, 5110 }, "SwitchX", "MT_1010210020" },
-	{ PROFILE_MELLANOX_SWITCH, SPEED_EDR, 0xcf08, { 15, 2010, 4102 }, "SwitchIB2", "MT_2640110032" },
-	{ PROFILE_MELLANOX_SWITCH, SPEED_HDR, 0xd2f0, { 27, 2012, 1010 }, "Quantum", "MT_0000000062" },
-	{ PROFILE_MELLANOX_SWITCH, SPEED_NDR, 0xd2f2, { 31, 2012, 1068 }, "Quantum2", "MT_0000000577" },
-	{ PROFILE_MELLANOX_SWITCH, SPEED_XDR, 0xd2f4, { 35, 2014, 2152 }, "Quantum3", "MT_0000001089" },
+	CONNECTX(PROFILE_MLX5, &connectx7),
+	{ PROFILE_QIB,  SPEED_QDR, 0x7322, { 0, 0, 0 }, "InfiniPath_QLE7340", "InfiniPath_QLE7340", 2 },
+	{ PROFILE_MELLANOX_SWITCH, SPEED_FDR, 0xc738, { 9, 4, 5110 },     "SwitchX",   "MT_1010210020", 0, 40, 0x245 },
+	{ PROFILE_MELLANOX_SWITCH, SPEED_EDR, 0xcf08, { 15, 2010, 4102 }, "SwitchIB2", "MT_2640110032", 0, 28, 0x24b },
+	{ PROFILE_MELLANOX_SWITCH, SPEED_HDR, 0xd2f0, { 27, 2012, 1010 }, "Quantum",   "MT_0000000062", 0, 16, 0x24d },
+	{ PROFILE_MELLANOX_SWITCH, SPEED_NDR, 0xd2f2, { 31, 2012, 1068 }, "Quantum2",  "MT_0000000577", 0,  7, 0x257,
+	  &quantum2, &managed_quantum2 },
+	{ PROFILE_MELLANOX_SWITCH, SPEED_XDR, 0xd2f4, { 35, 2014, 2152 }, "Quantum3",  "MT_0000001089", 0,  5, 0x25b },
 	{ PROFILE_PLAIN_SWITCH,    SPEED_QDR, 0x7320, { 0, 0, 0 }, "TrueScale", "" },
-	{ PROFILE_HNS,  SPEED_HDR, 0xa228, { 0, 9, 40 }, "HIP09", "", 16 },
+	{ PROFILE_HNS,  SPEED_HDR, 0xa228, { 0, 9, 40 }, "HIP09", "", 4 },
+	CONNECTX(PROFILE_MLX5_ROCE, nullptr),
 	{ PROFILE_ETHERNET_SWITCH, SPEED_XDR, 0, { 0, 0, 0 }, "Ethernet", "" },
-	{ PROFILE_HFI1,    SPEED_25G, 0x24f0, { 1, 27, 0 }, "hfi1", HFI1_BOARD, 8 },
-	{ PROFILE_HFI1_A0, SPEED_25G, 0x24f0, { 1, 27, 0 }, "hfi1", HFI1_BOARD, 8 },
+	{ PROFILE_HFI1,    SPEED_25G, 0x24f0, { 1, 27, 0 }, "hfi1", HFI1_BOARD, 3 },
+	{ PROFILE_HFI1_A0, SPEED_25G, 0x24f0, { 1, 27, 0 }, "hfi1", HFI1_BOARD, 3 },
 	{ PROFILE_OPA_SWITCH, SPEED_25G, 0x2718, { 0, 0, 0 }, "OmniPath", "" },
 };
 /* clang-format on */

@@ -27,6 +27,7 @@ enum port_capability {
 	CAP_SM_DISABLED = BIT(10),
 	CAP_SYSTEM_GUID = BIT(11),
 	CAP_SWITCH_PKEY_TRAP = BIT(12),
+	CAP_CABLE_INFO = BIT(13),
 	CAP_EXTENDED_SPEEDS = BIT(14),
 	CAP_MASK2 = BIT(15),
 	CAP_CONNECTION_MANAGER = BIT(16),
@@ -43,6 +44,7 @@ enum port_capability {
 };
 
 enum port_capability2 {
+	CAP2_SET_DESCRIPTION = BIT(0),
 	CAP2_PORT_INFO_EXTENDED = BIT(1),
 	CAP2_WIDTH_2X = BIT(4),
 	CAP2_SPEED_HDR = BIT(5),
@@ -73,7 +75,7 @@ enum pma_capability2 {
 /* A trait is something that a device has or does, and that no capability mask tells. */
 enum trait : uint64_t {
 	TRAIT_SWITCH = BIT(0),
-	TRAIT_MELLANOX = BIT(1),               /* It has the vendor's port attributes. */
+	TRAIT_MELLANOX = BIT(1),               /* It has the vendor's attributes and registers. */
 	TRAIT_IGNORES_BAD_TRANSITION = BIT(2), /* A refused change of state gets status 0. */
 	TRAIT_ONE_MEMBERSHIP = BIT(3),  /* It cannot hold a P_Key as both full and limited. */
 	TRAIT_COUNTS_OWN_PORT = BIT(4), /* It gives no counters of its other port. */
@@ -104,6 +106,8 @@ enum trait : uint64_t {
 	TRAIT_MARKS_BEFORE_KEYS = BIT(29),  /* It answers any mark, with that packet's own key. */
 	TRAIT_BOARD_FILES = BIT(30),        /* Its sysfs has hw_rev and board_id. */
 	TRAIT_TYPE_FILE = BIT(31),          /* Its sysfs has hca_type. */
+	TRAIT_MLX5_ROCE = UINT64_C(1) << 32, /* It counts CNPs, and lists each GID for v1 too. */
+	TRAIT_UNSET_LID_ONES = UINT64_C(1) << 33, /* Without a LID it shows 65535, and not 0. */
 };
 
 /* These values are the codes of PortInfo. */
@@ -143,6 +147,7 @@ enum profile_id {
 	PROFILE_PLAIN_SWITCH,
 	PROFILE_ETHERNET_SWITCH,
 	PROFILE_OPA_SWITCH,
+	PROFILE_MLX5_ROCE,
 	PROFILE_COUNT,
 };
 
@@ -171,6 +176,7 @@ struct profile {
 	uint16_t capabilities2;
 	uint16_t pma_capabilities;
 	uint32_t pma_capabilities2;
+	uint64_t sample_options;        /* It has a bit for each optional counter. */
 	const uint16_t *blank_counters; /* Its agent leaves these 0. CTR_NONE ends them, if any. */
 	const struct counter_files *hw_counters, *device_hw_counters, *diag_counters;
 	uint16_t pkey_cap;        /* An end port has so many P_Keys. */
@@ -183,13 +189,24 @@ struct profile {
 	uint8_t switch_profile; /* Generated fabrics put this between these adapters. */
 };
 
+/* A real device has said this of itself, and it overrules the profile. */
+struct measured {
+	uint32_t capabilities;
+	uint16_t capabilities2, multicast_cap;
+	uint8_t vl_cap, response_time, sl_to_vl_options;
+};
+
 /* Each profile stands for a family of these chips. */
 struct chip {
 	uint8_t profile, top_speed;
 	uint16_t device_id;
 	uint16_t firmware[3];
 	const char *name, *board_id;
-	uint8_t pci_gt_per_s;
+	uint8_t pci_generation;
+	uint8_t process_nm;
+	uint16_t hardware_id; /* Mellanox's tools know a chip by this. */
+	/* Both may be null. The second is for a switch with an enhanced port 0. */
+	const struct measured *measured, *measured_managed;
 };
 
 extern const struct profile profiles[PROFILE_COUNT];

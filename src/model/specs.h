@@ -6,6 +6,9 @@
 
 #include "model/profile.h"
 
+/* This is a table's place in the arena. 0 stands for the default, which costs no memory. */
+typedef uint32_t table_ref;
+
 #define PSID_SIZE       16
 #define CAGE_LABEL_SIZE 23
 
@@ -36,4 +39,6 @@ struct port_specs {
 	char cage_label[CAGE_LABEL_SIZE + 1];
 };
 
-struct node_specs specs_usual(const struct chip *chip);
+struct node_specs specs_usual(const struct chip *chip, bool has_enhanced_port0);
+/* It returns CapabilityMask2 for such a device, whose links reach `speed`. */
+uint16_t specs_capabilities2(const struct chip *chip, bool has_enhanced_port0, enum speed speed);

@@ -41,12 +41,12 @@ uint64_t tables_room(const struct profile *profile, struct table_sizes sizes, un
 		(link_layer(profile->layer)->has_scs ? opa_port_room(inputs)
 	                                             : arena_room(sizeof(uint64_t) * inputs)) +
 		arena_room(sizeof(struct vl_arbitration)) + counters_room() +
-		arena_room(sizeof(struct port_extras));
+		arena_room(sizeof(struct port_extras)) + arena_room(sizeof(struct module));
 
 	return per_port * (port_count + !!(profile->traits & TRAIT_SWITCH)) +
 	       arena_room(sizeof(struct congestion)) *
 	               (profile->traits & TRAIT_SWITCH ? 1 : port_count) +
-	       2 * arena_room(linear_bytes(profile, sizes)) +
+	       arena_room(sizeof(struct mailbox)) + 2 * arena_room(linear_bytes(profile, sizes)) +
 	       arena_room(multicast_bytes(profile, sizes, port_count));
 }
 

@@ -5,7 +5,7 @@ int port_gid_index(const struct fabric *fabric, const struct port *port, struct 
 	for (int index = 0; gid.guid && index < port_node(fabric, port)->specs.guid_cap; index++) {
 		struct gid own = port_gid(fabric, port, index);
 
-		if (own.guid == gid.guid &&
+		if (own.guid == gid.guid && !port_gid_is_v1_twin(fabric, port, index) &&
 		    (gid.prefix == own.prefix || gid.prefix == GID_PREFIX_DEFAULT))
 			return index;
 	}

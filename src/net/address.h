@@ -4,9 +4,24 @@
 #include "model/fabric.h"
 #include "wire/packet.h"
 
+/* A port shows this until a manager gives it a LID. */
+static inline uint32_t port_unset_lid(const struct fabric *fabric, const struct port *port)
+{
+	return port_has(fabric, port, TRAIT_UNSET_LID_ONES) ? UINT16_MAX : 0;
+}
+
 static inline uint32_t port_visible_lid(const struct fabric *fabric, const struct port *port)
 {
-	return port_layer(port)->has_manager ? port_end(fabric, port)->lid : 0;
+	return port_layer(port)->has_manager
+	               ? port_end(fabric, port)->lid ?: port_unset_lid(fabric, port)
+	               : 0;
+}
+
+/* mlx5 lists each address of RoCE for version 1, and then again for version 2. */
+static inline bool port_gid_is_v1_twin(const struct fabric *fabric, const struct port *port,
+                                       unsigned index)
+{
+	return port_has(fabric, port, TRAIT_MLX5_ROCE) && index % 2 == 0;
 }
 
 static inline uint16_t packet_visible_slid(const struct packet *packet)

@@ -1,7 +1,7 @@
 #include "net/drop.h"
 
 #include "model/clock.h"
-#include "model/link.h"
+#include "model/noise.h"
 
 static const struct {
 	enum counter counter;
@@ -12,14 +12,16 @@ static const struct {
 #undef X
 };
 
-/* Each packet has one bad symbol. An integrity error counts whenever they pass the threshold. */
+/*
+ * Each packet has one bad symbol, unless the link's noise has counted that. An integrity error
+ * counts whenever they pass the threshold.
+ */
 static void count_damage(const struct accrual *accrual, const struct port *port, double packets)
 {
-	port_accrue(accrual, port, CTR_SYMBOL_ERRORS, packets);
+	port_accrue(accrual, port, CTR_SYMBOL_ERRORS,
+	            packets * port_loss_by_packet(accrual->fabric, port));
 	port_accrue(accrual, port, CTR_LINK_INTEGRITY_ERRORS,
 	            packets / (port->phy_error_threshold + 1));
-	if (port_fec_mode(port) != FEC_NONE)
-		port_accrue(accrual, port, CTR_LANE_FEC_UNCORRECTED, packets);
 }
 
 /* A driver that has the transports counts the packets that it throws away itself. */

@@ -1,7 +1,7 @@
 /* A port makes these checks before it passes a packet on, or hands it to a queue pair. */
 #include "net/receive.h"
 
-#include "model/extras.h"
+#include "model/noise.h"
 #include "model/opa.h"
 #include "model/tables.h"
 #include "net/address.h"
@@ -10,8 +10,7 @@
 bool walk_survives(struct walk *walk)
 {
 	walk->met_loss = true;
-	if (walk->chance &&
-	    random_fraction(walk->chance) < port_faults(walk->fabric, walk->ingress)->loss)
+	if (walk->chance && random_fraction(walk->chance) < port_loss(walk->fabric, walk->ingress))
 		return walk_drop(walk, walk->ingress, DROP_DAMAGED);
 	return true;
 }

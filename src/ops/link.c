@@ -1,8 +1,8 @@
-#include "model/link.h"
+#include "ops/link.h"
+
 #include "model/cable.h"
-#include "model/extras.h"
+#include "model/link.h"
 #include "model/opa.h"
-#include "ops/operation.h"
 
 struct values {
 	struct port *port, *other;
@@ -16,7 +16,7 @@ struct values {
 static const char *const stuck_states[] = { [PORT_DOWN] = "polling", [PORT_INIT] = "init" };
 static const char *const off_or_on[] = { "off", "on" };
 
-static json_t *describe_link(const struct fabric *fabric, const struct port *port)
+json_t *link_json(const struct fabric *fabric, const struct port *port)
 {
 	return json_pack("{s:o, s:o, s:s, s:s}", "port", port_json(fabric, port), "peer",
 	                 port_json(fabric, port_peer(fabric, port)), "state",
@@ -28,7 +28,7 @@ static json_t *run_link_down(struct invocation *invocation, const struct values 
 {
 	link_set_flap(invocation->fabric, given->port, (struct flap){});
 	link_set_plugged(invocation->fabric, given->port, false);
-	return describe_link(invocation->fabric, given->port);
+	return link_json(invocation->fabric, given->port);
 }
 
 const struct operation link_down_operation = {
@@ -42,7 +42,7 @@ const struct operation link_down_operation = {
 static json_t *run_link_up(struct invocation *invocation, const struct values *given)
 {
 	link_mend(invocation->fabric, given->port);
-	return describe_link(invocation->fabric, given->port);
+	return link_json(invocation->fabric, given->port);
 }
 
 const struct operation link_up_operation = {
@@ -59,7 +59,7 @@ static json_t *run_link_lossy(struct invocation *invocation, const struct values
 	double leaving = port_faults(fabric, port_at(fabric, given->port->peer))->loss;
 
 	link_set_loss(fabric, given->port, given->amount, given->flag ? leaving : given->amount);
-	return describe_link(fabric, given->port);
+	return link_json(fabric, given->port);
 }
 
 const struct operation link_lossy_operation = {
@@ -77,7 +77,7 @@ const struct operation link_lossy_operation = {
 static json_t *run_link_errors(struct invocation *invocation, const struct values *given)
 {
 	port_set_error_rate(invocation->fabric, given->port, given->amount);
-	return describe_link(invocation->fabric, given->port);
+	return link_json(invocation->fabric, given->port);
 }
 
 const struct operation link_errors_operation = {
@@ -108,7 +108,7 @@ static json_t *run_link_flap(struct invocation *invocation, const struct values 
 	if (!argument(invocation, "down"))
 		flap.down_ns = flap.period_ns / 5;
 	link_set_flap(invocation->fabric, given->port, flap);
-	return describe_link(invocation->fabric, given->port);
+	return link_json(invocation->fabric, given->port);
 }
 
 const struct operation link_flap_operation = {
@@ -133,7 +133,7 @@ static json_t *run_link_stuck(struct invocation *invocation, const struct values
 		                       port_layer(given->port)->name);
 	link_set_stuck(invocation->fabric, given->port, given->choice);
 	link_train_fully(invocation->fabric, given->port);
-	return describe_link(invocation->fabric, given->port);
+	return link_json(invocation->fabric, given->port);
 }
 
 const struct operation link_stuck_operation = {
@@ -165,7 +165,7 @@ static json_t *run_link_connect(struct invocation *invocation, const struct valu
 			invocation, "a fabric takes at most %d cables more than its topology has",
 			SPARE_LINKS);
 	link_train_fully(invocation->fabric, given->port);
-	return describe_link(invocation->fabric, given->port);
+	return link_json(invocation->fabric, given->port);
 }
 
 const struct operation link_connect_operation = {
@@ -211,7 +211,7 @@ static json_t *run_link_degrade(struct invocation *invocation, const struct valu
 			invocation, "--live is for an Omni-Path link that is up, and takes only a "
 				    "--width below its present one");
 	link_train_fully(fabric, port);
-	return describe_link(fabric, port);
+	return link_json(fabric, port);
 }
 
 const struct operation link_degrade_operation = {
@@ -244,7 +244,7 @@ static json_t *run_link_management(struct invocation *invocation, const struct v
 	opa_port_edit(fabric, port)->is_unmanaged = !given->choice;
 	link_restart(fabric, port, PHYS_POLLING);
 	link_train_fully(fabric, port);
-	return describe_link(fabric, port);
+	return link_json(fabric, port);
 }
 
 const struct operation link_management_operation = {

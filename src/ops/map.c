@@ -116,7 +116,7 @@ static json_t *run_port(struct invocation *invocation, const struct values *give
 		"{s:f, s:s, s:s, s:s, s:i, s:f, s:f, s:f, s:o, s:o}", "time_s",
 		(double)fabric_time_ns(fabric) / NS_PER_S, "state", port_state_name(port->state),
 		"phys_state", phys_state_name(port->phys_state), "rate", rate_name(port->rate).text,
-		"lid", port_visible_lid(fabric, port), "bits_out",
+		"lid", port_layer(port)->has_manager ? port_end(fabric, port)->lid : 0, "bits_out",
 		8.0 * port_layer(port)->word_bytes * (double)values[CTR_XMIT_WORDS], "bits_in",
 		8.0 * port_layer(port)->word_bytes * (double)values[CTR_RCV_WORDS], "waited_s",
 		(double)values[CTR_XMIT_WAIT] * port_tick_ns(fabric, port) / NS_PER_S, "errors",

@@ -1,18 +1,16 @@
-/* These operations act on whole nodes. A host's name stands for all its adapters. */
+/* These operations act on whole nodes. */
+#include "ops/node.h"
+
 #include "base/text.h"
 #include "model/link.h"
 #include "model/power.h"
-#include "ops/operation.h"
 #include "wire/pma.h"
 #include "wire/smp.h"
 
 #define DELAY_MAX_NS (3600 * NS_PER_S)
 
 struct values {
-	struct nodes {
-		struct node *first;
-		bool is_whole_host;
-	} nodes;
+	struct nodes nodes;
 	struct node *node;
 	struct port *port;
 	struct muting muting;
@@ -21,12 +19,7 @@ struct values {
 	uint8_t lmc;
 };
 
-#define NODES "node", AS(OWN, nodes), .parse = parse_nodes
-#define for_each_named(it, fabric, nodes)                                                          \
-	for (struct node *it = (nodes).first; (it);                                                \
-	     (it) = node_at(fabric, (nodes).is_whole_host ? (it)->next_adapter : NONE))
-
-static bool parse_nodes(struct invocation *invocation, const char *name, void *value)
+bool parse_nodes(struct invocation *invocation, const char *name, void *value)
 {
 	struct fabric *fabric = invocation->fabric;
 	const struct host *host = lookup_whole_host(fabric, name);
@@ -37,7 +30,7 @@ static bool parse_nodes(struct invocation *invocation, const char *name, void *v
 	return first;
 }
 
-static json_t *describe_node(const struct fabric *fabric, const struct node *node)
+json_t *node_json(const struct fabric *fabric, const struct node *node)
 {
 	return json_pack("{s:o}", "node", json_text(node_label(fabric, node).text));
 }
@@ -46,7 +39,7 @@ static json_t *run_off(struct invocation *invocation, const struct values *given
 {
 	for_each_named(node, invocation->fabric, given->nodes)
 		node_set_power(invocation->fabric, node, false);
-	return describe_node(invocation->fabric, given->nodes.first);
+	return node_json(invocation->fabric, given->nodes.first);
 }
 
 const struct operation node_off_operation = {
@@ -61,7 +54,7 @@ static json_t *run_on(struct invocation *invocation, const struct values *given)
 {
 	for_each_named(node, invocation->fabric, given->nodes)
 		node_mend(invocation->fabric, node);
-	return describe_node(invocation->fabric, given->nodes.first);
+	return node_json(invocation->fabric, given->nodes.first);
 }
 
 const struct operation node_on_operation = {
@@ -115,8 +108,8 @@ static json_t *run_mute(struct invocation *invocation, const struct values *give
 	for_each_named(node, invocation->fabric, given->nodes)
 		node_faults_edit(invocation->fabric, node)->muting =
 			(struct muting){ (float)given->share, given->muting.attribute,
-			                 given->muting.class };
-	return describe_node(invocation->fabric, given->nodes.first);
+			                 given->muting.class, given->muting.fails_reads };
+	return node_json(invocation->fabric, given->nodes.first);
 }
 
 const struct operation node_mute_operation = {
@@ -128,6 +121,8 @@ const struct operation node_mute_operation = {
 		{ "only", AS(OWN, muting), "PMA, SA, or one attribute, such as PortInfo or 0x15",
 		  "WHAT", .parse = parse_subject },
 		{ "percent", AS(PERCENT, share), "just this share of them (default: 100)", "P", "100" },
+		{ "einval", AS(FLAG, muting.fails_reads),
+		  "its host fails reads of counters with EINVAL, as newer kernels do" },
 	},
 	.run = run_mute,
 };
@@ -136,7 +131,7 @@ static json_t *run_slow(struct invocation *invocation, const struct values *give
 {
 	for_each_named(node, invocation->fabric, given->nodes)
 		node_faults_edit(invocation->fabric, node)->delay_ns = given->number;
-	return describe_node(invocation->fabric, given->nodes.first);
+	return node_json(invocation->fabric, given->nodes.first);
 }
 
 const struct operation node_slow_operation = {
@@ -165,7 +160,7 @@ static bool parse_guid(struct invocation *invocation, const char *text, void *gu
 static json_t *run_guid(struct invocation *invocation, const struct values *given)
 {
 	node_set_guid(invocation->fabric, given->node, given->number);
-	return describe_node(invocation->fabric, given->node);
+	return node_json(invocation->fabric, given->node);
 }
 
 const struct operation node_guid_operation = {
@@ -182,7 +177,7 @@ const struct operation node_guid_operation = {
 static json_t *run_system_guid(struct invocation *invocation, const struct values *given)
 {
 	node_set_system_guid(invocation->fabric, given->node, given->number);
-	return describe_node(invocation->fabric, given->node);
+	return node_json(invocation->fabric, given->node);
 }
 
 const struct operation node_system_guid_operation = {
@@ -206,7 +201,7 @@ static json_t *run_lid(struct invocation *invocation, const struct values *given
 	uint8_t lmc = argument(invocation, "lmc") ? given->lmc : port_end(fabric, given->port)->lmc;
 
 	port_set_false_lid(fabric, port_addressed(fabric, given->port), given->number, lmc);
-	return describe_node(fabric, port_node(fabric, given->port));
+	return node_json(fabric, port_node(fabric, given->port));
 }
 
 const struct operation node_lid_operation = {

@@ -1,8 +1,7 @@
 #include "ops/problems.h"
 
 #include "model/cable.h"
-#include "model/extras.h"
-#include "model/link.h"
+#include "model/noise.h"
 
 static void describe_node(const struct node *node, struct error *text)
 {
@@ -38,6 +37,7 @@ static void describe_link(const struct fabric *fabric, const struct port *port,
                           const struct port *peer, struct error *text)
 {
 	const struct port_faults *own = port_faults(fabric, port), *far = port_faults(fabric, peer);
+	double loss = port->is_lossy ? MAX(port_loss(fabric, port), port_loss(fabric, peer)) : 0;
 
 	if (own->flap.period_ns)
 		error_append(text, ", flaps");
@@ -45,8 +45,8 @@ static void describe_link(const struct fabric *fabric, const struct port *port,
 		describe_state(fabric, port, peer, text);
 	if (link_is_slow(fabric, port))
 		error_append(text, ", runs at only %s", rate_name(port->rate).text);
-	if (port->is_lossy)
-		error_append(text, ", damages %g%% of packets", 100 * MAX(own->loss, far->loss));
+	if (loss > 0)
+		error_append(text, ", damages %.3g%% of packets", 100 * loss);
 	if (own->errors_per_s + far->errors_per_s > 0)
 		error_append(text, ", has %.3g errors a second",
 		             own->errors_per_s + far->errors_per_s);
@@ -94,15 +94,18 @@ size_t list_problems(const struct emulator *emulator, json_t *list, size_t most)
 		                                            manager.trouble.message)));
 	for_each_node(node, fabric) {
 		describe_node(node, &text);
+		if (fabric->image->has_node_faults)
+			describe_hardware(fabric, node, &text);
 		add(&problems, fabric, node, nullptr, nullptr, &text);
 	}
 	for_each_port(port, fabric) {
 		const struct port *peer = port_peer(fabric, port);
 
-		if (port_faults(fabric, port)->has_false_lid) {
+		if (port_faults(fabric, port)->has_false_lid)
 			error_append(&text, ", has a LID that no manager gave it");
-			add(&problems, fabric, port_node(fabric, port), port, nullptr, &text);
-		}
+		if (port->extras)
+			describe_module(fabric, port, &text);
+		add(&problems, fabric, port_node(fabric, port), port, nullptr, &text);
 		if (port_starts_cable(fabric, port))
 			describe_link(fabric, port, peer, &text);
 		else if (!peer && port_planned_peer(fabric, port) != NONE)

@@ -7,8 +7,9 @@
 #define OPERATIONS(X) \
 	X(status) X(hosts) X(events) X(connections) X(trace) \
 	X(link_down) X(link_up) X(link_flap) X(link_degrade) X(link_lossy) X(link_errors) \
-	X(link_stuck) X(link_connect) X(link_loopback) X(link_management) \
-	X(node_off) X(node_on) X(node_mute) X(node_slow) X(node_guid) X(node_system_guid) X(node_lid) \
+	X(link_set) X(link_stuck) X(link_connect) X(link_loopback) X(link_management) \
+	X(node_off) X(node_on) X(node_mute) X(node_slow) X(node_set) \
+	X(node_guid) X(node_system_guid) X(node_lid) \
 	X(mend) X(reset) X(standby) X(counter_get) X(counter_set) X(counter_add) \
 	X(traffic_start) X(traffic_list) X(traffic_stop) \
 	X(clock_pause) X(clock_resume) X(clock_advance) \

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "model/extras.h"
+#include "model/noise.h"
 #include "ops/flow.h"
 #include "traffic/paths.h"
 #include "traffic/solve.h"
@@ -44,7 +45,7 @@ static json_t *describe_hop(const struct network *network, const struct hop *hop
 	                 port_json(fabric, port), "to", port_json(fabric, peer), "node", port->node,
 	                 "port", port->number, "vl", hop->vl, "rate", rate_name(port->rate).text,
 	                 "load_bps", (json_int_t)llround(8 * load.bytes_per_s), "load", load.busy,
-	                 "waiting", load.waiting, "loss", port_faults(fabric, peer)->loss);
+	                 "waiting", load.waiting, "loss", port_loss(fabric, peer));
 }
 
 /* A loop is shown once. */

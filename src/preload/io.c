@@ -4,8 +4,10 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/direct.h"
 #include "host/net/ioctl.h"
 #include "preload/cm_file.h"
+#include "preload/config_file.h"
 #include "preload/libc.h"
 #include "preload/reread.h"
 #include "preload/umad_file.h"
@@ -32,7 +34,7 @@ static ssize_t read_for(const void *caller, int fd, void *buffer, size_t size)
 	if (descriptor_is(fd, FD_CM))
 		return libc_result(-EINVAL);
 	if (!is_umad(fd, caller))
-		return reread_here(fd) ? REAL(read)(fd, buffer, size) : libc_result(-ENODEV);
+		return libc_result(reread_here(fd)) ?: REAL(read)(fd, buffer, size);
 	pthread_testcancel();
 	while ((result = umad_file_read(fd, buffer, size)) == -EAGAIN &&
 	       !(fcntl(fd, F_GETFL) & O_NONBLOCK))
@@ -55,6 +57,15 @@ WRAPPER ssize_t __read_chk(int fd, void *buffer, size_t size, size_t room)
 	                   : read_for(CALLER, fd, buffer, size);
 }
 
+static ssize_t write_value(int fd, const void *buffer, size_t size)
+{
+	ssize_t result = config_file_write(fd, buffer, size, DIRECT(lseek, fd, 0, SEEK_CUR));
+
+	if (result > 0)
+		DIRECT(lseek, fd, result, SEEK_CUR);
+	return libc_result(result);
+}
+
 static ssize_t write_for(const void *caller, int fd, const void *buffer, size_t size)
 {
 	if (is_verbs(fd, caller))
@@ -62,7 +73,8 @@ static ssize_t write_for(const void *caller, int fd, const void *buffer, size_t 
 	if (descriptor_is(fd, FD_CM))
 		return libc_result(cm_file_write(fd, buffer, size));
 	if (!is_umad(fd, caller))
-		return REAL(write)(fd, buffer, size);
+		return descriptor_is(fd, FD_VALUE) ? write_value(fd, buffer, size)
+		                                   : REAL(write)(fd, buffer, size);
 	pthread_testcancel();
 	return libc_result(umad_file_write(fd, buffer, size));
 }
@@ -94,7 +106,7 @@ WRAPPER ssize_t readv(int fd, const struct iovec *parts, int count)
 {
 	if (is_umad(fd, nullptr))
 		return each_part(fd, parts, count, false);
-	return reread_here(fd) ? REAL(readv)(fd, parts, count) : libc_result(-ENODEV);
+	return libc_result(reread_here(fd)) ?: REAL(readv)(fd, parts, count);
 }
 
 WRAPPER ssize_t writev(int fd, const struct iovec *parts, int count)

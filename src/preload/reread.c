@@ -22,60 +22,64 @@ void reread_note(int fd, const struct sysfs_file *file, bool is_fresh)
 	opened_ns[fd] = is_fresh ? monotonic_ns() : 0;
 }
 
-static bool refresh(int fd)
+const struct sysfs_file *reread_file(int fd)
+{
+	return &values[fd];
+}
+
+static int refresh(int fd)
 {
 	UNNOTICED;
 
-	return !fabric_is_served(values[fd].fabric) || value_refresh(fd, &values[fd]);
+	return fabric_is_served(values[fd].fabric) ? value_refresh(fd, &values[fd]) : 0;
 }
 
-bool reread_at(int fd, off_t offset)
+int reread_at(int fd, off_t offset)
 {
-	return offset || !descriptor_is(fd, FD_VALUE) || refresh(fd);
+	return offset || !descriptor_is(fd, FD_VALUE) ? 0 : refresh(fd);
 }
 
-bool reread_here(int fd)
+int reread_here(int fd)
 {
 	bool is_fresh =
 		descriptor_noted_kind(fd) == FD_VALUE && monotonic_ns() < opened_ns[fd] + FRESH_NS;
 
-	return is_fresh || !descriptor_is(fd, FD_VALUE) || DIRECT(lseek, fd, 0, SEEK_CUR) ||
-	       refresh(fd);
+	return is_fresh || !descriptor_is(fd, FD_VALUE) || DIRECT(lseek, fd, 0, SEEK_CUR)
+	               ? 0
+	               : refresh(fd);
 }
 
 WRAPPER ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
 {
-	return reread_at(fd, offset) ? REAL(pread)(fd, buffer, size, offset) : libc_result(-ENODEV);
+	return libc_result(reread_at(fd, offset)) ?: REAL(pread)(fd, buffer, size, offset);
 }
 ALSO(pread64, pread);
 
 WRAPPER ssize_t __pread_chk(int fd, void *buffer, size_t size, off_t offset, size_t room)
 {
-	return reread_at(fd, offset) ? REAL(__pread_chk)(fd, buffer, size, offset, room)
-	                             : libc_result(-ENODEV);
+	return libc_result(reread_at(fd, offset))
+	               ?: REAL(__pread_chk)(fd, buffer, size, offset, room);
 }
 ALSO(__pread64_chk, __pread_chk);
 
 WRAPPER ssize_t preadv(int fd, const struct iovec *parts, int count, off_t offset)
 {
-	return reread_at(fd, offset) ? REAL(preadv)(fd, parts, count, offset)
-	                             : libc_result(-ENODEV);
+	return libc_result(reread_at(fd, offset)) ?: REAL(preadv)(fd, parts, count, offset);
 }
 ALSO(preadv64, preadv);
 
 WRAPPER ssize_t preadv2(int fd, const struct iovec *parts, int count, off_t offset, int flags)
 {
-	return (offset == -1 ? reread_here(fd) : reread_at(fd, offset))
-	               ? REAL(preadv2)(fd, parts, count, offset, flags)
-	               : libc_result(-ENODEV);
+	return libc_result(offset == -1 ? reread_here(fd) : reread_at(fd, offset))
+	               ?: REAL(preadv2)(fd, parts, count, offset, flags);
 }
 ALSO(preadv64v2, preadv2);
 
 /* What follows may be a read by stdio, or a copy in the kernel, which would pass us by. */
 WRAPPER off_t lseek(int fd, off_t offset, int whence)
 {
-	if (whence == SEEK_SET)
-		reread_at(fd, offset);
+	if (whence == SEEK_SET && reread_at(fd, offset) == -EINVAL)
+		return value_spoil(fd), 0;
 	if (whence > SEEK_CUR && descriptor_is(fd, FD_VALUE)) {
 		offset = value_seek(offset, whence);
 		return offset < 0 ? libc_result(offset) : lseek(fd, offset, SEEK_SET);

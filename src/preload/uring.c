@@ -69,8 +69,8 @@ static bool carry_out(int ring_fd, const struct io_uring_sqe *request, int *resu
 		                     pointer_from(request->addr2)));
 	case IORING_OP_READ:
 	case IORING_OP_READV:
-		*result = -ENODEV;
-		return !reread_at(request->fd, (off_t)request->off);
+		*result = reread_at(request->fd, (off_t)request->off);
+		return *result;
 	case IORING_OP_CLOSE:
 		if (!request->file_index)
 			descriptor_forget(request->fd);

@@ -81,7 +81,8 @@ int verbs_file_open(const struct place *place)
 	pthread_once(&once, follow_forks);
 	faults_intercept();
 	yield_intercept(file->fabric->image->slowdown.factor);
-	files[fd] = (struct verbs_file){ context, .is_mlx5 = file->node->profile == PROFILE_MLX5 };
+	files[fd] = (struct verbs_file){ context,
+		                         .is_mlx5 = node_has(file->node, TRAIT_MLX5_COUNTERS) };
 	highest = MAX(highest, fd);
 	descriptor_remember(fd, FD_VERBS);
 	return fd;

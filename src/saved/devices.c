@@ -17,11 +17,6 @@ const char *saved_speed_name(unsigned speed)
 	return speed_name(speed);
 }
 
-static bool is_first_port(const struct fabric *fabric, const struct port *port)
-{
-	return port->number == node_first_port_number(port_node(fabric, port));
-}
-
 static void exchange_device(struct codec *codec, struct port *port)
 {
 	struct node *node = port_node(codec->fabric, port);
@@ -65,6 +60,7 @@ static void exchange_node_faults(struct codec *codec, struct port *port)
 	REAL(&faults->muting, share, 1);
 	HEX(&faults->muting, class);
 	HEX(&faults->muting, attribute);
+	FLAG(&faults->muting, fails_reads);
 }
 
 static void exchange_switch(struct codec *codec, struct port *port)
@@ -104,6 +100,7 @@ static void exchange_port(struct codec *codec, struct port *port)
 	FLAG(port, trained_without_fec);
 	FLAG(port, fell_from_active);
 	FLAG(port, is_lossy);
+	RANGE(port, fall_cause, 0, FALL_CAUSES - 1);
 }
 
 void exchange_guard(struct codec *codec, struct key_guard *guard)

@@ -20,8 +20,8 @@ struct port_record {
 };
 
 /* Each list ends with zeros. The last must come after all others, for all ports. */
-extern const struct port_record device_records[], table_records[], omni_path_records[],
-	congestion_records[], meter_records[], counter_records[];
+extern const struct port_record device_records[], hardware_records[], table_records[],
+	omni_path_records[], congestion_records[], meter_records[], counter_records[];
 
 static inline void port_record_begin(struct codec *codec, const char *kind, const struct port *port)
 {
@@ -32,6 +32,11 @@ static inline void port_record_begin(struct codec *codec, const char *kind, cons
 static inline bool is_end_port(const struct fabric *fabric, const struct port *port)
 {
 	return !port_is_external(fabric, port);
+}
+
+static inline bool is_first_port(const struct fabric *fabric, const struct port *port)
+{
+	return port->number == node_first_port_number(port_node(fabric, port));
 }
 
 static inline bool is_port0(const struct fabric *, const struct port *port)

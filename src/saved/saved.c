@@ -12,8 +12,8 @@
 #define VERSION 1
 
 static const struct port_record *const port_records[] = {
-	device_records,     table_records, omni_path_records,
-	congestion_records, meter_records, counter_records,
+	device_records,     hardware_records, table_records,   omni_path_records,
+	congestion_records, meter_records,    counter_records,
 };
 
 static void write_port(struct codec *codec, const struct port_record *record, struct port *port)

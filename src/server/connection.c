@@ -141,6 +141,8 @@ static void open_device(struct connection *connection, const struct message *cal
 		verbs_client_open(connection);
 	else if (call->call == CALL_OPEN_DESCRIPTION)
 		description_open(connection);
+	else if (call->call == CALL_MAILBOX)
+		mailbox_serve(connection, call);
 	else
 		issm_open(connection, call->call == CALL_OPEN_ISSM);
 }
@@ -214,6 +216,7 @@ static void take_first_call(struct connection *connection)
 	case CALL_OPEN_ISSM:
 	case CALL_TRY_ISSM:
 	case CALL_OPEN_DESCRIPTION:
+	case CALL_MAILBOX:
 		open_device(connection, &call);
 		break;
 	default:

@@ -62,5 +62,6 @@ void captures_finish(struct server *server);
 /* These answer a program that opens issm, or a node's description for writing. */
 void issm_open(struct connection *connection, bool wait);
 void description_open(struct connection *connection);
+void mailbox_serve(struct connection *connection, const struct message *call);
 /* It closes all files of each device whose issm is open. */
 void issm_evict(struct emulator *emulator);

@@ -1,8 +1,9 @@
-/* Opening issm or writing node_desc changes a device. */
+/* Opening issm, writing node_desc, or setting a register changes a device. */
 #include <errno.h>
 #include <sys/socket.h>
 #include <utlist.h>
 
+#include "agent/vendor/space.h"
 #include "model/link.h"
 #include "server/connection.h"
 
@@ -98,6 +99,25 @@ void description_open(struct connection *connection)
 {
 	connection->on_readable = description_readable;
 	answer(connection->fd, 0, -1);
+}
+
+void mailbox_serve(struct connection *connection, const struct message *call)
+{
+	struct fabric *fabric = connection->server->fabric;
+	struct register_access access = { fabric, fabric, port_node(fabric, connection->port),
+		                          connection->port };
+	struct mailbox mailbox;
+
+	if (call->body_size != sizeof(mailbox) || !node_has(access.node, TRAIT_MELLANOX)) {
+		answer(connection->fd, -EINVAL, -1);
+		return;
+	}
+	memcpy(&mailbox, call->body, sizeof(mailbox));
+	fabric_write_begin(fabric);
+	mailbox_run(access, &mailbox);
+	fabric_write_end(fabric);
+	message_send(connection->fd,
+	             &(struct message){ CALL_ANSWER, 0, &mailbox, sizeof(mailbox) });
 }
 
 /* A manager has a umad file beside its issm, and would go on sweeping through that. */

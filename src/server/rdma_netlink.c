@@ -7,6 +7,7 @@
 #include "host/net/interface.h"
 #include "host/sysfs/sysfs.h"
 #include "model/counters/counter.h"
+#include "model/hardware.h"
 #include "model/link.h"
 #include "server/rdma_resources.h"
 #include "verbs/context.h"
@@ -31,12 +32,12 @@ struct subject {
 static void describe_device(struct nlmsghdr *reply, const struct subject *subject)
 {
 	const struct node *node = subject->node;
-	char firmware[32];
+	struct version firmware = node_firmware_text(subject->fabric, node);
 
 	PUT(32, PORT_INDEX, node->port_count);
 	PUT(64, CAP_FLAGS, DEVICE_CAPABILITIES);
-	if (*node_firmware(node, firmware, sizeof(firmware)))
-		PUT_TEXT(FW_VERSION, firmware);
+	if (*firmware.text)
+		PUT_TEXT(FW_VERSION, firmware.text);
 	PUT(64, NODE_GUID, node->guid);
 	PUT(64, SYS_IMAGE_GUID, node->system_guid);
 	PUT(8, DEV_NODE_TYPE, node->type);

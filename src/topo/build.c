@@ -63,27 +63,23 @@ static void limit_speeds(struct draft *draft)
 		           profile->name, speed_name(profile->top_speed));
 }
 
-static uint16_t capabilities2_for(const struct profile *profile, enum speed speed)
+static const struct chip *choose_chip(const struct draft *draft, const struct draft_node *node,
+                                      struct rate best)
 {
-	uint16_t mask = profile->capabilities2;
-
-	if (!(profile->capabilities & CAP_MASK2))
-		return profile->layer == LINK_OMNI_PATH ? mask : 0;
-	if (speed >= SPEED_HDR)
-		mask |= CAP2_SPEED_HDR | CAP2_WIDTH_2X;
-	if (speed >= SPEED_NDR)
-		mask |= CAP2_SPEED_NDR;
-	if (speed >= SPEED_XDR)
-		mask |= CAP2_SPEED_XDR | CAP2_EXTENDED_SPEEDS_2;
-	return mask;
+	return profile_chip(choose_profile(draft, node, best),
+	                    node->device_id == UNKNOWN_ID ? 0 : node->device_id, best.speed);
 }
 
-static struct table_sizes choose_sizes(const struct draft_node *node, const struct profile *profile)
+static struct node_specs choose_specs(const struct draft_node *node, const struct chip *chip)
 {
-	return (struct table_sizes){ node->sizes.linear ?: profile->linear_cap,
-		                     node->sizes.multicast ?: profile->multicast_cap,
-		                     node->sizes.pkeys ?: profile->pkey_cap,
-		                     node->sizes.enforced_pkeys ?: profile->enforcement_cap };
+	struct node_specs specs = specs_usual(chip, node->enhanced_port0);
+
+	specs.sizes =
+		(struct table_sizes){ node->sizes.linear ?: specs.sizes.linear,
+		                      node->sizes.multicast ?: specs.sizes.multicast,
+		                      node->sizes.pkeys ?: specs.sizes.pkeys,
+		                      node->sizes.enforced_pkeys ?: specs.sizes.enforced_pkeys };
+	return specs;
 }
 
 struct builder {
@@ -91,6 +87,7 @@ struct builder {
 	const struct plan *plan;
 	struct fabric *fabric;
 	uint32_t next_end_port, next_tally;
+	uint16_t capabilities2; /* It is that of the node at hand. */
 };
 
 static uint32_t add_end_port(struct builder *builder, const struct node *node, uint64_t guid,
@@ -99,9 +96,7 @@ static uint32_t add_end_port(struct builder *builder, const struct node *node, u
 	struct end_port *end = AS_SEEN_BY(builder->fabric, struct end_port,
 	                                  &builder->fabric->end_ports[builder->next_end_port]);
 
-	*end = (struct end_port){ .guid = guid,
-		                  .capabilities2 =
-		                          capabilities2_for(node_profile(node), node->top_speed) };
+	*end = (struct end_port){ .guid = guid, .capabilities2 = builder->capabilities2 };
 	end_port_reset(node, end);
 	end->lid = lid;
 	end->lmc = lmc;
@@ -229,7 +224,8 @@ static void add_node(struct builder *builder, const struct draft_node *source)
 {
 	struct node *node = node_at(builder->fabric, source->index);
 	struct rate best = node_best_rate(builder->draft, builder->plan, source);
-	enum profile_id profile = choose_profile(builder->draft, source, best);
+	const struct chip *chip = choose_chip(builder->draft, source, best);
+	enum profile_id profile = chip->profile;
 
 	*node = (struct node){
 		.guid = source->guid,
@@ -237,9 +233,7 @@ static void add_node(struct builder *builder, const struct draft_node *source)
 		.port0 = source->port0,
 		.vendor_id = source->vendor_id == UNKNOWN_ID ? profiles[profile].vendor_id
 		                                             : source->vendor_id,
-		.device_id = source->device_id == UNKNOWN_ID
-		                     ? profile_chip(profile, 0, best.speed)->device_id
-		                     : source->device_id,
+		.device_id = source->device_id == UNKNOWN_ID ? chip->device_id : source->device_id,
 		.type = source->type,
 		.profile = profile,
 		.port_count = source->port_count,
@@ -249,8 +243,8 @@ static void add_node(struct builder *builder, const struct draft_node *source)
 		.host = NONE,
 		.next_adapter = NONE,
 	};
-	node->specs = specs_usual(node_chip(node));
-	node->specs.sizes = choose_sizes(source, &profiles[profile]);
+	node->specs = choose_specs(source, chip);
+	builder->capabilities2 = specs_capabilities2(chip, source->enhanced_port0, best.speed);
 	memcpy(node->description, source->description, sizeof(node->description));
 	if (!id_is_derived(source))
 		node->id = arena_store_text(builder->fabric, source->id);
@@ -265,11 +259,11 @@ static uint64_t arena_needed(const struct draft *draft, const struct plan *plan)
 
 	array_for_each(entry, &draft->declared) {
 		const struct draft_node *node = *entry;
-		enum profile_id profile =
-			choose_profile(draft, node, node_best_rate(draft, plan, node));
+		const struct chip *chip =
+			choose_chip(draft, node, node_best_rate(draft, plan, node));
 
 		/* The four texts are its id, its alias and its host's names. */
-		bytes += tables_room(&profiles[profile], choose_sizes(node, &profiles[profile]),
+		bytes += tables_room(&profiles[chip->profile], choose_specs(node, chip).sizes,
 		                     node->port_count) +
 		         4 * arena_room(TOPO_MAX_ID + 1);
 	}

@@ -43,6 +43,7 @@ bool dumps_find(struct dumps *dumps, const char *path, struct error *error)
 	};
 	static const char *const routes[] = { "ibdiagnet2.fdbs", "opensm-lfts.dump",
 		                              "ibdiagnet.fdbs", "*.fdbs", nullptr };
+	static const char *const cables[] = { "ibdiagnet2.cables", "*.cables", nullptr };
 	struct folder_listing folder = { path };
 	bool ok;
 
@@ -52,6 +53,7 @@ bool dumps_find(struct dumps *dumps, const char *path, struct error *error)
 		return error_set(error, "%s: %s", path, strerror(errno));
 	ok = choose(&folder, topologies, &dumps->topology, error) &&
 	     choose(&folder, routes, &dumps->routes, error) &&
+	     choose(&folder, cables, &dumps->cables, error) &&
 	     (dumps->topology ||
 	      error_set(error,
 	                "%s: is a folder, with no .db_csv, .net_dump, .ibnetdiscover or .lst "

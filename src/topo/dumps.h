@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 
-/* The caller frees both paths. The second is null if the folder has no routes. */
+/* The caller frees the paths. The last two are null if the folder has no such file. */
 struct dumps {
-	char *topology, *routes;
+	char *topology, *routes, *cables;
 };
 
 /* It chooses the files that tell the most. */

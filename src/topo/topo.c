@@ -137,6 +137,18 @@ static bool load_routes(struct draft *draft, const char *path, bool may_be_empty
 	return ok;
 }
 
+static bool load_cables(struct draft *draft, const char *path)
+{
+	struct source source;
+	bool ok;
+
+	draft->bytes_read = 0;
+	draft->most_bytes = ROUTES_MAX_BYTES;
+	ok = source_open(&source, draft, path) && cables_read(&source);
+	source_close(&source);
+	return ok;
+}
+
 static bool finish(struct draft *draft, bool ok)
 {
 	ok = ok && (!draft->options->routes || load_routes(draft, draft->options->routes, false));
@@ -156,6 +168,9 @@ static bool load_folder(struct draft *draft, const char *path)
 
 	if (ok && dumps.routes && !draft->options->routes && draft_keeps_state(draft, PROFILE_MLX5))
 		ok = load_routes(draft, dumps.routes, true);
+	if (ok && dumps.cables)
+		ok = load_cables(draft, dumps.cables);
+	free(dumps.cables);
 	free(dumps.topology);
 	free(dumps.routes);
 	return ok;

@@ -2,7 +2,7 @@
 
 #include "model/congestion.h"
 #include "model/counters/waiting.h"
-#include "model/extras.h"
+#include "model/noise.h"
 #include "net/hns.h"
 #include "traffic/bubbles.h"
 #include "traffic/control.h"
@@ -116,14 +116,14 @@ static double ticks_per_s(const struct fabric *fabric, const struct port *port)
 static void accrue_waiting(const struct accrual *accrual, const struct network *network,
                            const struct egress_queue *queue)
 {
-	double idle = 1 - egress_link_load(network, queue) / queue->line;
+	double idle = 1 - egress_link_load(network, queue) / rate_bytes_per_s(queue->port->rate);
 	unsigned waiting = 0;
 	double ticks;
 
-	if (!egress_is_victim(queue))
+	if (!egress_waits(network, queue))
 		return;
 	for_each_sibling(other, network, queue)
-		waiting += other->is_backlogged && egress_is_victim(other);
+		waiting += other->is_backlogged && egress_waits(network, other);
 	ticks = idle / MAX(waiting, 1) * ticks_per_s(network->fabric, queue->port);
 	if (port_waits_in_cycles(network->fabric, queue->port))
 		port_accrue(accrual, queue->port, CTR_VL_WAIT_CYCLES + queue->vl,
@@ -145,6 +145,21 @@ static void accrue_bubbles(const struct accrual *accrual, const struct network *
 	            ticks);
 }
 
+/* On Ethernet only the adapters count, each driver under names of its own. */
+static void accrue_cnps(const struct accrual *accrual, const struct network *network,
+                        const struct stream *stream, double per_s)
+{
+	bool is_hns = port_has(network->fabric, flow_sender(network->fabric, stream->flow),
+	                       TRAIT_HNS_COUNTERS);
+
+	accrue_at_ends(accrual, network, stream, ROUTED_TO,
+	               is_hns ? CTR_HNS_ECN_DOORBELLS : CTR_MARKED_PACKETS, per_s);
+	accrue_at_ends(accrual, network, stream, ROUTED_TO,
+	               is_hns ? CTR_HNS_XMIT_CNP : CTR_CNPS_SENT, per_s);
+	accrue_at_ends(accrual, network, stream, ROUTED_FROM,
+	               is_hns ? CTR_HNS_RCV_CNP : CTR_CNPS_HANDLED, per_s);
+}
+
 /* Every port after the one that marks receives FECNs, and every port on the way back BECNs. */
 static void accrue_notifications(const struct accrual *accrual, const struct network *network,
                                  const struct stream *stream, struct marks marks)
@@ -158,11 +173,8 @@ static void accrue_notifications(const struct accrual *accrual, const struct net
 	bool is_marked = false;
 	struct walk walk;
 
-	if (port_has(fabric, sender, TRAIT_HNS_COUNTERS)) {
-		accrue_at_ends(accrual, network, stream, ROUTED_TO, CTR_HNS_ECN_DOORBELLS,
-		               marks.per_s);
-		accrue_at_ends(accrual, network, stream, ROUTED_TO, CTR_HNS_XMIT_CNP, marks.per_s);
-		accrue_at_ends(accrual, network, stream, ROUTED_FROM, CTR_HNS_RCV_CNP, marks.per_s);
+	if (port_layer(sender)->needs_grh) {
+		accrue_cnps(accrual, network, stream, marks.per_s);
 		return;
 	}
 	if (flow->members) {
@@ -289,15 +301,21 @@ void account_rates(struct network *network, uint64_t now_ns)
 
 bool account_noise(struct fabric *fabric, uint64_t now_ns)
 {
+	struct accrual accrual = { fabric, true, now_ns };
 	bool has_any = false;
 
 	for_each_port(port, fabric) {
-		double per_s = port_faults(fabric, port)->errors_per_s;
+		const struct port_faults *faults = port_faults(fabric, port);
 
-		has_any |= per_s > 0;
-		if (per_s > 0 && port->state != PORT_DOWN)
-			drop_count(&(struct accrual){ fabric, true, now_ns },
-			           (struct drop){ DROP_DAMAGED, port }, per_s);
+		if (!port->extras || !faults_make_noise(faults))
+			continue;
+		has_any = true;
+		if (port->state == PORT_DOWN)
+			continue;
+		noise_accrue(&accrual, port);
+		if (faults->errors_per_s > 0)
+			drop_count(&accrual, (struct drop){ DROP_DAMAGED, port },
+			           faults->errors_per_s);
 	}
 	return has_any;
 }

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "model/hardware.h"
 #include "model/vl.h"
 #include "traffic/build.h"
 
@@ -45,7 +46,7 @@ uint32_t network_queue(struct network *network, const struct port *port, unsigne
 		.vl = vl,
 		.has_weight = port_serves_vl(network->fabric, port, vl),
 		.is_shared = *first != NONE,
-		.line = rate_bytes_per_s(port->rate),
+		.line = port_bytes_per_s(network->fabric, port),
 	};
 	return *first = network->queues.count - 1;
 }

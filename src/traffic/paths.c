@@ -1,6 +1,6 @@
 /* A flow becomes a stream when its packets take the same walk as any other. */
 #include "traffic/paths.h"
-#include "model/extras.h"
+#include "model/noise.h"
 #include "model/tables.h"
 #include "net/walk.h"
 #include "traffic/build.h"
@@ -44,7 +44,7 @@ static void count_damage(struct network *network, const struct port *port, struc
 		network_loss(network, (struct drop){ DROP_DAMAGED_EARLIER, peer },
 		             at->weight - at->intact);
 	if (port->is_lossy) {
-		double damaged = at->intact * port_faults(network->fabric, peer)->loss;
+		double damaged = at->intact * port_loss(network->fabric, peer);
 
 		network_loss(network, (struct drop){ DROP_DAMAGED, peer }, damaged);
 		at->intact -= damaged;
@@ -132,9 +132,10 @@ static void set_demand(struct network *network, struct stream *stream)
 	if (!flow->packet && transport_is_reliable(flow->settings.transport) &&
 	    stream->intact < stream->routed)
 		wanted = stream->intact > 0 ? wanted * stream->routed / stream->intact : 0;
-	stream->demand = stream->source_legs
-	                         ? leg_queue(network, &network->legs.items[stream->first_leg])->line
-	                         : rate_bytes_per_s(flow_sender(network->fabric, flow)->rate);
+	stream->demand =
+		stream->source_legs
+			? leg_queue(network, &network->legs.items[stream->first_leg])->line
+			: port_bytes_per_s(network->fabric, flow_sender(network->fabric, flow));
 	if (wanted > 0)
 		stream->demand = MIN(stream->demand, wanted);
 }

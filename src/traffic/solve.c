@@ -309,9 +309,9 @@ struct port_load port_load(const struct network *network, const struct port *por
 	if (!first)
 		return load;
 	load.bytes_per_s = egress_link_load(network, first);
-	load.busy = MIN(load.bytes_per_s / first->line, 1);
+	load.busy = MIN(load.bytes_per_s / rate_bytes_per_s(port->rate), 1);
 	for_each_sibling(queue, network, first)
-		if (queue->is_backlogged && egress_is_victim(queue))
+		if (queue->is_backlogged && egress_waits(network, queue))
 			load.waiting = 1 - load.busy;
 	return load;
 }

@@ -22,6 +22,13 @@ static inline bool egress_is_victim(const struct egress_queue *queue)
 	return queue->allowance < AT_BOUND * queue->capacity;
 }
 
+/* A switch also lacks credits towards an adapter whose slot is slower than the link. */
+static inline bool egress_waits(const struct network *network, const struct egress_queue *queue)
+{
+	return egress_is_victim(queue) || (queue->line < rate_bytes_per_s(queue->port->rate) &&
+	                                   port_is_external(network->fabric, queue->port));
+}
+
 /* Flows put this load on one direction of a link. The last two are shares of the time. */
 struct port_load {
 	double bytes_per_s, busy, waiting;

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "model/extras.h"
+#include "model/noise.h"
 #include "net/walk.h"
 #include "traffic/account.h"
 #include "traffic/open_rates.h"
@@ -172,7 +172,7 @@ void traffic_resume(struct traffic *traffic, const struct flow *flows, size_t co
 	traffic->last_id = last_id;
 	traffic->has_noise = false;
 	for_each_port(port, traffic->fabric)
-		traffic->has_noise |= port_faults(traffic->fabric, port)->errors_per_s > 0;
+		traffic->has_noise |= faults_make_noise(port_faults(traffic->fabric, port));
 	if (count || traffic->has_noise || traffic->senders)
 		note_change(traffic);
 }

@@ -3,6 +3,7 @@
 
 #include "agent/ib/rate_codes.h"
 #include "model/extras.h"
+#include "model/hardware.h"
 #include "model/link.h"
 #include "net/address.h"
 #include "verbs/command.h"
@@ -15,7 +16,7 @@ int verbs_query_device(struct context *context, const struct ib_uverbs_query_dev
                        struct ib_uverbs_query_device_resp *response)
 {
 	const struct node *node = context->node;
-	const uint16_t *firmware = node->specs.firmware;
+	const uint16_t *firmware = node_firmware(context->fabric, node);
 
 	*response = (struct ib_uverbs_query_device_resp){
 		.fw_ver = (uint64_t)firmware[0] << 32 | (uint64_t)firmware[1] << 16 | firmware[2],

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "model/hardware.h"
 #include "verbs/qp.h"
 #include "wire/sa.h"
 
@@ -33,9 +34,9 @@ uint32_t walk_latency_ns(const struct walk *walk)
 	return 2 * ADAPTER_LATENCY_NS + switches * port_layer(walk->port)->switch_latency_ns;
 }
 
-static float rate_of(const struct port *port)
+static float rate_of(const struct fabric *fabric, const struct port *port)
 {
-	return (float)(rate_bytes_per_s(port->rate) / NS_PER_S);
+	return (float)(port_bytes_per_s(fabric, port) / NS_PER_S);
 }
 
 static uint64_t byte_time_at(float rate)
@@ -53,7 +54,7 @@ static void survey(struct pace *pace, const struct port *port, const struct walk
 {
 	const struct fabric *fabric = walk->fabric;
 	unsigned mbps = sa_rate_mbps(pace->static_rate);
-	float slowest = rate_of(port), share = pace->share ?: INFINITY;
+	float slowest = rate_of(fabric, port), share = pace->share ?: INFINITY;
 
 	pace->own_rate = mbps ? MIN(slowest, (float)mbps / 8000) : slowest;
 	pace->port_byte_time = byte_time_at(slowest);
@@ -65,8 +66,8 @@ static void survey(struct pace *pace, const struct port *port, const struct walk
 		                     ? load_once(fabric->open_rates[out->tally])
 		                     : 0;
 
-		if (out->number && rate_of(out) < slowest) {
-			slowest = rate_of(out);
+		if (out->number && rate_of(fabric, out) < slowest) {
+			slowest = rate_of(fabric, out);
 			pace->slow_port = hop->port;
 		}
 		if (open && !pace->share)

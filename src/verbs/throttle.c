@@ -48,13 +48,15 @@ void throttle_notify(struct context *context, struct qp *qp, const struct delive
 	if (node_has(context->node, TRAIT_IGNORES_MARKS))
 		return;
 	qp_count(context, qp, CTR_HNS_ECN_DOORBELLS);
+	qp_count(context, qp, CTR_MARKED_PACKETS);
 	gid_put(back.dgid, marked->grh.source);
 	qp_start_frame(context, qp, &back, &notification);
 	notification.transport = TRANSPORT_CNP;
 	notification.packet.destination_qp = marked->source_qp;
 	if (node_has(context->node, TRAIT_MARKS_BEFORE_KEYS))
 		notification.packet.pkey = marked->pkey;
-	peer_send(context, qp, &notification, nullptr, nullptr);
+	if (peer_send(context, qp, &notification, nullptr, nullptr))
+		qp_count(context, qp, CTR_CNPS_SENT);
 }
 
 static const struct adapter_congestion *settings_of(const struct context *context,
@@ -81,6 +83,7 @@ void throttle_slow_down(struct context *context, struct qp *qp, const struct fra
 	struct throttle *throttle = &qp->throttle;
 	struct frame logged = *notification;
 
+	qp_count(context, qp, CTR_CNPS_HANDLED);
 	logged.transport = qp->transport;
 	decay(throttle, reaction, monotonic_ns());
 	throttle->index = MIN(throttle->index + reaction->increase, settings->limit);

@@ -13,12 +13,4 @@ struct class_port_info {
 	uint8_t base_version, class_version, response_time;
 };
 
-struct mellanox_general_info {
-	uint32_t uptime_s;
-	uint32_t firmware[3]; /* They are major, minor and subminor. */
-	uint8_t short_firmware[3];
-	uint16_t hardware_revision, device_id;
-	char board_id[16];
-};
-
-extern const struct layout ib_class_port_info, ib_mellanox_general_info;
+extern const struct layout ib_class_port_info;

@@ -42,6 +42,7 @@ enum pma_attribute {
 };
 
 struct samples_control {
+	uint64_t options;
 	uint32_t delay_ticks, interval_ticks;
 	uint32_t first_slot_masks;  /* Ten slots have three bits each for what they can count. */
 	uint16_t second_slot_masks; /* The other five slots have theirs here. */

@@ -138,10 +138,10 @@ def test_find(host, way):
 def test_a_copy(host, way, tmp_path):
     """As on Linux, the attributes of a GID that is not in use cannot be read."""
     done = host.attempt([*WAYS[way], "cp", "-r", "--parents", *host.tops, tmp_path])
-    unread = re.findall(r"'(/sys/\S+/gid_attrs/\S+)' for reading: Invalid argument", done.stderr)
-    assert len(unread) == len(done.stderr.splitlines())
+    unread = re.findall(r"error reading '/sys/\S+/gid_attrs/\S+': Invalid argument", done.stderr)
+    assert len(unread) == len(done.stderr.splitlines()) > 0
     copied = filter(host.ours, lines_of(str(tmp_path / "sys"), "/sys"))
-    assert sorted([*copied, *(f"f {path} " for path in unread)]) == host.tree
+    assert sorted(copied) == host.tree
 
 
 def test_every_link_leads_somewhere(host):

@@ -1,8 +1,8 @@
-/* Any text as a twin or saved fabric, as routes and as a map of names. What loads is put to work.
- */
+/* Any text as a twin, a saved fabric, routes, names or cables. What loads is put to work. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/shared.h"
@@ -97,6 +97,20 @@ static void load(const char *topology, struct topo_options options)
 	activity_free(&saved.activity);
 }
 
+/* Only a folder brings cables. The adapter has a GUID of the example's. */
+static void load_as_cables(const char *path)
+{
+	static const char topology[] = "Ca 1 \"H-0200fab000001100\"\n[1] \"b\"[1]\n\nCa 1 \"b\"\n";
+	int fd;
+
+	mkdir("cables", 0700);
+	fd = creat("cables/fuzz.ibnetdiscover", 0600);
+	unlink("cables/fuzz.cables");
+	if (write(fd, topology, strlen(topology)) > 0 && !symlink(path, "cables/fuzz.cables"))
+		load("cables", (struct topo_options){});
+	close(fd);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	int fd = shared_from_bytes("input", bytes, size);
@@ -106,6 +120,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	load(path, (struct topo_options){});
 	load("fattree:6,radix=4", (struct topo_options){ .routes = path });
 	load("star:2", (struct topo_options){ .name_map = path });
+	load_as_cables(path);
 	close(fd);
 	return 0;
 }

@@ -129,6 +129,8 @@ func main() {
 		for _, root := range words {
 			filepath.WalkDir(root, walk)
 		}
+	case "cat":
+		must(os.ReadFile(words[0]))
 	case "devices":
 		devices()
 	case "netlink":

@@ -43,6 +43,7 @@ enum mad_status samples_control_get(struct request *request, void *value)
 	control->first_slot_masks = masks >> 3 * (PMA_SAMPLE_SLOTS - SLOTS_IN_FIRST_MASK);
 	control->second_slot_masks = masks;
 	control->opcode = node_has(request->node, TRAIT_OPTIONAL_COUNTERS) ? OPCODE_ANY : 0;
+	control->options = node_profile(request->node)->sample_options;
 	control->tick = port_tick_code(request->fabric, port);
 	control->counter_width = WIDTH_32_BITS;
 	control->status = is_borrowed(request, sample) ? SAMPLE_RUNNING : shown_status(sample);

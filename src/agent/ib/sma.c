@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #include "agent/vendor/mellanox.h"
+#include "model/link.h"
 #include "model/tables.h"
 #include "wire/node_info.h"
 #include "wire/port_info.h"
@@ -24,6 +25,16 @@ enum mad_status node_description_get(struct request *request, void *value)
 {
 	memcpy(value, request->node->description, DESCRIPTION_SIZE);
 	return request->modifier ? MAD_INVALID_FIELD : MAD_OK;
+}
+
+static enum mad_status node_description_set(struct request *request, const void *value)
+{
+	if (!(port_end(request->fabric, request->port)->capabilities2 & CAP2_SET_DESCRIPTION))
+		return MAD_UNSUPPORTED;
+	if (!request->modifier)
+		node_set_description(request->writer, node_edit(request->writer, request->node),
+		                     value, strnlen(value, DESCRIPTION_SIZE));
+	return MAD_OK;
 }
 
 enum mad_status node_info_get(struct request *request, void *value)
@@ -135,7 +146,7 @@ bool sma_screen(struct request *request)
 static const struct attribute attributes[] = {
 	{ SM_ATTR_PORT_INFO,            port_info_get,        port_info_set,       &ib_port_info },
 	{ SM_ATTR_NODE_INFO,            node_info_get,        nullptr,                &ib_node_info },
-	{ SM_ATTR_NODE_DESCRIPTION,     node_description_get },
+	{ SM_ATTR_NODE_DESCRIPTION,     node_description_get, node_description_set },
 	{ SM_ATTR_LINEAR_TABLE,         linear_block_get,     linear_block_set,    nullptr, TRAIT_SWITCH },
 	{ SM_ATTR_PKEY_TABLE,           pkey_block_get,       pkey_block_set },
 	{ SM_ATTR_SWITCH_INFO,          switch_info_get,      switch_info_set,     &ib_switch_info, TRAIT_SWITCH },
@@ -147,6 +158,12 @@ static const struct attribute attributes[] = {
 	  &ib_mellanox_port_info, TRAIT_MELLANOX },
 	{ SM_ATTR_PORT_INFO_EXTENDED,   port_info_extended_get, port_info_extended_set,
 	  &ib_port_info_extended, TRAIT_MELLANOX },
+	{ SM_ATTR_CABLE_INFO,           cable_info_get,       nullptr, nullptr, TRAIT_MELLANOX, .is_in_place = true },
+	{ SM_ATTR_MELLANOX_CABLE_INFO,  cable_info_get,       nullptr, nullptr, TRAIT_MELLANOX, .is_in_place = true },
+	{ SM_ATTR_MELLANOX_SPACE,       mellanox_space_get,   mellanox_space_set, nullptr, TRAIT_MELLANOX,
+	  .is_in_place = true },
+	{ SM_ATTR_MELLANOX_REGISTER,    nullptr,              mellanox_register_set, nullptr, TRAIT_MELLANOX,
+	  .is_in_place = true },
 	{},
 };
 

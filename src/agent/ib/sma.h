@@ -9,7 +9,7 @@
 
 attribute_getter node_description_get, node_info_get, port_info_get, port_info_extended_get,
 	pkey_block_get, sl_to_vl_block_get, arbitration_get, switch_info_get, linear_block_get,
-	multicast_block_get;
+	multicast_block_get, cable_info_get;
 attribute_setter port_info_set, port_info_extended_set, pkey_block_set, sl_to_vl_block_set,
 	arbitration_set, switch_info_set, linear_block_set, multicast_block_set;
 

@@ -2,6 +2,7 @@
 #include "agent/ib/rate_codes.h"
 #include "agent/ib/sma.h"
 #include "model/link.h"
+#include "net/address.h"
 
 /* A manager sets this bit if it knows of extended speeds. */
 #define MODIFIER_EXTENDED_SPEEDS BIT(31)
@@ -50,7 +51,7 @@ void port_info_report_address(const struct request *request, const struct port *
 		info->m_key = end->m_key.key;
 	info->m_key_lease_s = end->m_key.lease_s;
 	info->gid_prefix = end->gid_prefix;
-	info->lid = end->lid;
+	info->lid = port_visible_lid(request->fabric, port);
 	info->lmc = end->lmc;
 	info->sm_lid = end->sm_lid;
 	info->sm_sl = end->sm_sl;
@@ -144,7 +145,8 @@ bool port_info_set_address(struct fabric *fabric, struct port *port, const struc
 		port_clear_counter(fabric, port, CTR_PKEY_VIOLATIONS);
 	if (!want->qkey_violations && port->counters)
 		port_clear_counter(fabric, port, CTR_QKEY_VIOLATIONS);
-	return has_lid && has_manager;
+	return (has_lid || (want->lid && want->lid == port_visible_lid(fabric, port))) &&
+	       has_manager;
 }
 
 /* A code of 0 leaves the field as it is. */
@@ -164,7 +166,8 @@ static bool set_link(const struct request *request, struct port *port, const str
 	ok &= set_code(&port->link_down_default, want->link_down_default, PHYS_POLLING);
 	ok &= set_code(&port->operational_vls, want->operational_vls,
 	               port_specs(request->fabric, port).vl_cap);
-	ok &= want->neighbor_mtu && set_code(&port->neighbor_mtu, want->neighbor_mtu, MTU_4096);
+	ok &= want->neighbor_mtu && set_code(&port->neighbor_mtu, want->neighbor_mtu,
+	                                     port_specs(request->fabric, port).mtu_cap);
 	port->vl_high_limit = want->vl_high_limit;
 	port->phy_error_threshold = want->phy_error_threshold;
 	port->overrun_threshold = want->overrun_threshold;

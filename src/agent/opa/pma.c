@@ -3,6 +3,7 @@
 #include "agent/opa/agents.h"
 #include "model/counters/waiting.h"
 #include "model/extras.h"
+#include "model/noise.h"
 #include "wire/class_info.h"
 
 #define DATA_OFFSET MAD_HEADER_SIZE
@@ -76,7 +77,7 @@ static unsigned record_size(const struct view *view, uint32_t vls)
 static unsigned link_quality(const struct fabric *fabric, const struct port *port)
 {
 	const struct port_faults *faults = port_faults(fabric, port);
-	double loss = faults->loss + faults->errors_per_s / PACKETS_PER_S;
+	double loss = port_loss(fabric, port) + faults->errors_per_s / PACKETS_PER_S;
 
 	if (port->state == PORT_DOWN)
 		return 0;

@@ -8,9 +8,11 @@
 #include "host/sysfs/attribute.h"
 #include "model/congestion.h"
 #include "model/counters/counter.h"
+#include "model/hardware.h"
 #include "model/vl.h"
 
-#define LIFESPAN_MS 10
+#define LIFESPAN_MS           10
+#define HFI1_CRITICAL_DEGREES 110
 
 /* These are bits of qib's status. */
 #define QIB_STARTED_AND_PRESENT 0x21
@@ -29,7 +31,7 @@ static int show_hca_type(const struct sysfs_file *file, char *text)
 }
 
 SHOWS(show_revision, "%x\n", node_revision(file->node));
-SHOWS(show_board_id, "%s\n", node_board_id(file->node));
+SHOWS(show_board_id, "%s\n", node_board_id(file->fabric, file->node));
 
 static int show_board_version(const struct sysfs_file *file, char *text)
 {
@@ -47,7 +49,7 @@ static int show_serial(const struct sysfs_file *file, char *text)
 
 	return is_hfi1(file)
 	               ? SHOW("0x%08" PRIx64 "\n", (guid & 0xffffff) | (guid >> 11 & 0xf000000))
-	               : SHOW("FF%010" PRIX64 "\n", guid & 0xffffffffff);
+	               : SHOW("%s\n", node_serial_number(file->node).text);
 }
 
 /* PSM gets one context for each processor. */
@@ -56,12 +58,18 @@ SHOWS(show_contexts, "%ld\n", sysconf(_SC_NPROCESSORS_ONLN));
 /* hfi1 gives the temperature, three limits, and whether each is passed. qib has no sensor. */
 static int show_temperature(const struct sysfs_file *file, char *text)
 {
-	return is_hfi1(file) ? SHOW("50.00 0.00 105.00 110.00 0 0 0\n") : -ENXIO;
+	double degrees = (double)node_temperature(file->fabric, file->node) / EIGHTHS;
+
+	return is_hfi1(file) ? SHOW("%.2f 0.00 %d.00 %d.00 %d %d %d\n", degrees, CHIP_HOT_DEGREES,
+	                            HFI1_CRITICAL_DEGREES, degrees<0, degrees> CHIP_HOT_DEGREES,
+	                            degrees > HFI1_CRITICAL_DEGREES)
+	                     : -ENXIO;
 }
 
 SHOWS(show_qib_version, "1.11\n");
-SHOWS(show_local_bus, "PCIe,%u000MHz,x%u\n", node_chip(file->node)->pci_gt_per_s,
-      node_profile(file->node)->pci.lanes);
+SHOWS(show_local_bus, "PCIe,%.0fMHz,x%u\n",
+      1000 * pci_gt_per_s(node_pci_link(file->fabric, file->node).generation),
+      node_pci_link(file->fabric, file->node).lanes);
 SHOWS(show_heartbeat, "3\n"); /* It is enabled, and automatic. */
 
 /* A port stays configured after its link has fallen. */

@@ -4,10 +4,12 @@
 #include "base/direct.h"
 #include "base/text.h"
 #include "host/sysfs/attribute.h"
+#include "model/hardware.h"
 #include "model/query/hosts.h"
 
-#define REAL_NODES "/sys/devices/system/node"
-#define FIRST_IRQ  16
+#define REAL_NODES   "/sys/devices/system/node"
+#define FIRST_IRQ    16
+#define SPEED_FORMAT "%.1f GT/s PCIe\n"
 
 bool sysfs_has_function(const struct sysfs_file *file)
 {
@@ -17,7 +19,7 @@ bool sysfs_has_function(const struct sysfs_file *file)
 /* Every path to a device has the address in it twice, so these do without printf(). */
 struct pci_address sysfs_pci_address(const struct sysfs_file *file)
 {
-	unsigned bus = 1 + adapter_ordinal(file->fabric, file->node);
+	unsigned bus = adapter_pci_bus(file->fabric, file->node);
 	struct pci_address address = { PCI_DOMAIN "bb:00.0" };
 
 	for (unsigned i = 0; i < 2; i++)
@@ -49,8 +51,11 @@ SHOWS(show_device, "0x%04x\n", file->node->device_id);
 SHOWS(show_subsystem_device, "0x%04x\n", PCI_SUBSYSTEM_DEVICE);
 SHOWS(show_class, "0x%06x\n", pci_of(file)->class);
 SHOWS(show_revision, "0x%02x\n", node_profile(file->node)->revision);
-SHOWS(show_link_speed, "%u.0 GT/s PCIe\n", node_chip(file->node)->pci_gt_per_s);
-SHOWS(show_link_width, "%u\n", pci_of(file)->lanes);
+SHOWS(show_link_speed, SPEED_FORMAT,
+      pci_gt_per_s(node_pci_link(file->fabric, file->node).generation));
+SHOWS(show_link_width, "%u\n", node_pci_link(file->fabric, file->node).lanes);
+SHOWS(show_best_speed, SPEED_FORMAT, pci_gt_per_s(node_pci_capability(file->node).generation));
+SHOWS(show_best_width, "%u\n", node_pci_capability(file->node).lanes);
 SHOWS(show_irq, "%u\n", FIRST_IRQ + adapter_ordinal(file->fabric, file->node));
 SHOWS(show_zero, "0\n");
 SHOWS(show_one, "1\n");
@@ -78,10 +83,13 @@ static unsigned list_pick(const char *list, unsigned place, int *member)
  */
 static int numa_node_of(const struct sysfs_file *file, char *room)
 {
+	const struct hardware_faults *faults = &node_hardware(file->fabric, file->node)->faults;
 	const char *nodes = direct_read_text(REAL_NODES "/has_cpu", room, SYSFS_VALUE_MAX);
 	unsigned place = 0, count = 0;
 	int chosen = -1;
 
+	if (faults->has_numa_node)
+		return faults->numa_node;
 	for_each_adapter_of(node, file->fabric, file->host) {
 		place = node == file->node ? count : place;
 		count += node_layer(node) == node_layer(file->node);
@@ -159,10 +167,10 @@ const struct sysfs_attribute sysfs_pci_attributes[] = {
 	VALUE("class",              show_class),
 	VALUE("revision",           show_revision),
 	VALUE("current_link_speed", show_link_speed),
-	VALUE("max_link_speed",     show_link_speed),
+	VALUE("max_link_speed",     show_best_speed),
 	VALUE("current_link_width", show_link_width),
-	VALUE("max_link_width",     show_link_width),
-	VALUE("config",             sysfs_show_pci_config),
+	VALUE("max_link_width",     show_best_width),
+	{ "config", SYSFS_CONFIG, .show = sysfs_show_pci_config },
 	VALUE("resource",           sysfs_show_pci_resources),
 	VALUE("vpd",                sysfs_show_pci_vpd),
 	VALUE("irq",                show_irq),

@@ -3,6 +3,7 @@
 #include <linux/pci_regs.h>
 #include <string.h>
 
+#include "agent/vendor/gateway.h"
 #include "host/sysfs/attribute.h"
 #include "model/query/hosts.h"
 
@@ -49,9 +50,8 @@ int sysfs_show_pci_resources(const struct sysfs_file *file, char *text)
 
 static void put_express(const struct sysfs_file *file, char *bytes)
 {
-	/* The second generation has 5 GT/s, the third 8, and each later one twice as many. */
-	unsigned generation = top_bit(node_chip(file->node)->pci_gt_per_s);
-	unsigned link = generation | IN(PCI_EXP_LNKSTA_NLW, node_profile(file->node)->pci.lanes);
+	struct pci_link best = node_pci_capability(file->node);
+	struct pci_link link = node_pci_link(file->fabric, file->node);
 
 	put(bytes, PCI_EXP_FLAGS, 2, 2 | IN(PCI_EXP_FLAGS_TYPE, PCI_EXP_TYPE_ENDPOINT));
 	put(bytes, PCI_EXP_DEVCAP, 4,
@@ -60,16 +60,18 @@ static void put_express(const struct sysfs_file *file, char *bytes)
 	put(bytes, PCI_EXP_DEVCTL, 2,
 	    IN(PCI_EXP_DEVCTL_PAYLOAD, 1) | PCI_EXP_DEVCTL_READRQ_4096B | PCI_EXP_DEVCTL_EXT_TAG |
 	            PCI_EXP_DEVCTL_RELAX_EN);
-	put(bytes, PCI_EXP_LNKCAP, 4, link);
+	put(bytes, PCI_EXP_LNKCAP, 4, best.generation | IN(PCI_EXP_LNKCAP_MLW, best.lanes));
 	put(bytes, PCI_EXP_LNKCTL, 2, PCI_EXP_LNKCTL_CCC);
-	put(bytes, PCI_EXP_LNKSTA, 2, link | PCI_EXP_LNKSTA_SLC);
-	put(bytes, PCI_EXP_LNKCAP2, 4, (BIT(generation) - 1) << 1);
-	put(bytes, PCI_EXP_LNKCTL2, 2, generation);
+	put(bytes, PCI_EXP_LNKSTA, 2,
+	    link.generation | IN(PCI_EXP_LNKSTA_NLW, link.lanes) | PCI_EXP_LNKSTA_SLC);
+	put(bytes, PCI_EXP_LNKCAP2, 4, (BIT(best.generation) - 1) << 1);
+	put(bytes, PCI_EXP_LNKCTL2, 2, best.generation);
 }
 
 int sysfs_show_pci_config(const struct sysfs_file *file, char *bytes)
 {
 	const struct profile *profile = node_profile(file->node);
+	bool has_gateway = node_has(file->node, TRAIT_MELLANOX);
 
 	memset(bytes, 0, PCI_CFG_SPACE_EXP_SIZE);
 	put(bytes, PCI_VENDOR_ID, 2, profile->pci.vendor);
@@ -89,7 +91,11 @@ int sysfs_show_pci_config(const struct sysfs_file *file, char *bytes)
 	put(bytes, EXPRESS, 2, PCI_CAP_ID_EXP | PRODUCT << 8);
 	put_express(file, bytes + EXPRESS);
 	put(bytes, PRODUCT, 2, PCI_CAP_ID_VPD | MSI_X << 8);
-	put(bytes, MSI_X, 2, PCI_CAP_ID_MSIX | POWER << 8);
+	put(bytes, MSI_X, 2, PCI_CAP_ID_MSIX | (has_gateway ? GATEWAY_AT : POWER) << 8);
+	if (has_gateway) {
+		put(bytes, GATEWAY_AT, 3, PCI_CAP_ID_VNDR | POWER << 8 | GATEWAY_BYTES << 16);
+		put(bytes, GATEWAY_AT + GATEWAY_COUNTER, 4, 1);
+	}
 	put(bytes, MSI_X + PCI_MSIX_FLAGS, 2, PCI_MSIX_FLAGS_ENABLE | (INTERRUPT_COUNT - 1));
 	put(bytes, MSI_X + PCI_MSIX_TABLE, 4, 0x2000);
 	put(bytes, MSI_X + PCI_MSIX_PBA, 4, 0x3000);
@@ -119,7 +125,7 @@ int sysfs_show_pci_vpd(const struct sysfs_file *file, char *bytes)
 	uint8_t sum = 0;
 
 	/* The blanks end the number for scripts that read this file as text. */
-	sprintf(serial, "FF%010" PRIX64 "   ", file->node->guid & 0xffffffffff);
+	sprintf(serial, "%s   ", node_serial_number(file->node).text);
 	at = put_keyword(at, "PN", chip->name);
 	at = put_keyword(at, "EC", "A1");
 	at = put_keyword(at, "SN", serial);

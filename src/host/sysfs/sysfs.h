@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "ipc/label.h"
 #include "model/fabric.h"
@@ -34,7 +35,8 @@ enum sysfs_kind {
 	SYSFS_LINK,
 	SYSFS_TEXT, /* It stands in for a real file of /proc or /etc, and may be long. */
 	SYSFS_VALUE,
-	SYSFS_DESCRIPTION, /* This value can be written. */
+	SYSFS_CONFIG,      /* Root can write this value, */
+	SYSFS_DESCRIPTION, /* and anyone this one. */
 	SYSFS_UMAD,        /* The last four are device nodes. */
 	SYSFS_ISSM,
 	SYSFS_UVERBS,
@@ -64,7 +66,12 @@ static inline bool sysfs_is_gone(const struct sysfs_file *file)
 
 static inline bool sysfs_is_value(const struct sysfs_file *file)
 {
-	return file->kind == SYSFS_VALUE || file->kind == SYSFS_DESCRIPTION;
+	return file->kind >= SYSFS_VALUE && file->kind <= SYSFS_DESCRIPTION;
+}
+
+static inline bool sysfs_may_write(const struct sysfs_file *file)
+{
+	return file->kind > SYSFS_CONFIG || (file->kind == SYSFS_CONFIG && !geteuid());
 }
 
 /* It returns the folder "/". */

@@ -238,13 +238,14 @@ static const struct sysfs_attribute sys[] = {
 	{},
 };
 
-/* Vendors' tools reach real adapters through /dev/mst and /proc/bus/pci too. */
+/* Vendors' tools reach real adapters through /dev/mst, /dev/fwctl and /proc/bus/pci too. */
 static const struct sysfs_attribute dev[] = {
 	FOLDER("infiniband", ROWS({ "umad",   SYSFS_UMAD,   UMADS },
 	                          { "issm",   SYSFS_ISSM,   ISSMS },
 	                          { "uverbs", SYSFS_UVERBS, VERBS },
 	                          { "rdma_cm", SYSFS_RDMA_CM })),
 	HIDDEN("mst"),
+	HIDDEN("fwctl"),
 	{},
 };
 

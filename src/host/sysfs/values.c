@@ -9,6 +9,7 @@
 #include "host/net/interface.h"
 #include "host/sysfs/attribute.h"
 #include "model/counters/counter.h"
+#include "model/hardware.h"
 #include "model/link.h"
 #include "model/tables.h"
 #include "net/address.h"
@@ -37,13 +38,8 @@ SHOWS(show_node_guid, GUID_FORMAT "\n", GUID_PARTS(file->node->guid));
 SHOWS(show_system_guid, GUID_FORMAT "\n", GUID_PARTS(file->node->system_guid));
 SHOWS(show_description, "%.*s\n", DESCRIPTION_SIZE, file->node->description);
 
-static int show_firmware(const struct sysfs_file *file, char *text)
-{
-	char version[32];
-
-	/* An adapter without firmware has the file all the same. */
-	return SHOW("%s\n", node_firmware(file->node, version, sizeof(version)));
-}
+/* An adapter without firmware has the file all the same. */
+SHOWS(show_firmware, "%s\n", node_firmware_text(file->fabric, file->node).text);
 
 static int show_state(const struct sysfs_file *file, char *text)
 {
@@ -93,7 +89,9 @@ static int show_gid_type(const struct sysfs_file *file, char *text)
 {
 	if (gid_equal(port_gid(file->fabric, file->port, file->index), (struct gid){}))
 		return -EINVAL;
-	return SHOW("%s\n", node_layer(file->node)->gid_type);
+	return SHOW("%s\n", port_gid_is_v1_twin(file->fabric, file->port, file->index)
+	                            ? infiniband_layer.gid_type
+	                            : node_layer(file->node)->gid_type);
 }
 
 /* Only a RoCE GID belongs to a network interface. */
@@ -114,8 +112,11 @@ SHOWS(show_pkey, "0x%04x\n", pkey_table(file->fabric, file->port)[file->index]);
 
 static unsigned counter_entries(const struct sysfs_file *file)
 {
-	/* The kernel gets these from the performance agent. */
-	return node_profile(file->node)->agents ? CTR_FIRST_OPTIONAL : 0;
+	/* The kernel gets these from the performance agent, which on Ethernet mlx5's driver plays.
+	 */
+	return node_profile(file->node)->agents || node_has(file->node, TRAIT_MLX5_ROCE)
+	               ? CTR_FIRST_OPTIONAL
+	               : 0;
 }
 
 static const char *counter_file(const struct sysfs_file *file, char *)
@@ -130,7 +131,7 @@ static int show_counter(const struct sysfs_file *file, char *text)
 	uint64_t *values, value;
 
 	if (muting_share(&file->node->faults.muting, CLASS_PERFORMANCE, 0) == 1)
-		return SHOW("N/A (no PMA)\n");
+		return file->node->faults.muting.fails_reads ? -EINVAL : SHOW("N/A (no PMA)\n");
 	values = scratch_take();
 	if (!values)
 		return -ENOMEM;

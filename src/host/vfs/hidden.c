@@ -43,7 +43,7 @@ bool path_is_hidden(const char *path)
 	int function;
 
 	if (!take_text(&rest, "/sys/"))
-		return false;
+		return take_text(&rest, "/dev/") && rest == name && is_mstflints(name);
 	if (take_text(&name, "infiniband") ||
 	    (take_text(&rest, "devices/") && !strcmp(name, "net")))
 		return true;

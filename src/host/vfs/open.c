@@ -40,7 +40,7 @@ int place_judge_open(const struct place *place, int flags)
 		return -ENOTDIR;
 	if (kind == SYSFS_LINK)
 		return flags & O_PATH ? 0 : -ELOOP;
-	return flags & O_ACCMODE && kind < SYSFS_DESCRIPTION ? -EACCES : 0;
+	return flags & O_ACCMODE && !sysfs_may_write(&place->file) ? -EACCES : 0;
 }
 
 static int file_of(const char *text, ssize_t length, const char *path, int flags)
@@ -68,6 +68,23 @@ static int open_text(const struct place *place, int flags)
 	return fd;
 }
 
+/* No byte fits behind this offset, so the kernel itself refuses, whoever reads and however. */
+void value_spoil(int fd)
+{
+	DIRECT(lseek, fd, INT64_MAX, SEEK_SET);
+}
+
+/* Linux opens a value that it cannot show, and fails the read. */
+static int open_value(const struct place *place, int flags, char *text)
+{
+	int length = sysfs_read(&place->file, text);
+	int fd = file_of(text, length == -EINVAL ? 0 : length, place->path, flags);
+
+	if (length == -EINVAL && fd >= 0)
+		value_spoil(fd);
+	return fd;
+}
+
 int place_open(const struct place *place, int flags)
 {
 	char *text;
@@ -83,7 +100,7 @@ int place_open(const struct place *place, int flags)
 	if (!fabric_is_served(place->file.fabric))
 		return -ENODEV;
 	text = scratch_take();
-	fd = text ? file_of(text, sysfs_read(&place->file, text), place->path, flags) : -ENOMEM;
+	fd = text ? open_value(place, flags, text) : -ENOMEM;
 	scratch_give_back(text);
 	return fd;
 }
@@ -94,26 +111,26 @@ bool value_find(const struct session *session, const char *path, struct sysfs_fi
 	return sysfs_descend(file, path) && sysfs_is_value(file);
 }
 
-static bool refresh(int fd, const struct sysfs_file *file, char *now, char *then)
+static int refresh(int fd, const struct sysfs_file *file, char *now, char *then)
 {
-	int length = sysfs_read(file, now);
+	int shown = sysfs_read(file, now), length = MAX(shown, 0);
 	long old_length = DIRECT(pread64, fd, then, SYSFS_VALUE_MAX, 0);
-	bool is_there = length != -ENODEV;
 
-	length = is_there ? length : 0;
-	if (length >= 0 && (old_length != length || memcmp(now, then, length) != 0) &&
+	if (shown < 0 && shown != -ENODEV && shown != -EINVAL)
+		return 0;
+	if ((old_length != length || memcmp(now, then, length) != 0) &&
 	    DIRECT(pwrite64, fd, now, length, 0) == length && length < old_length)
 		DIRECT(ftruncate, fd, length);
-	return is_there;
+	return MIN(shown, 0);
 }
 
-bool value_refresh(int fd, const struct sysfs_file *file)
+int value_refresh(int fd, const struct sysfs_file *file)
 {
 	char *room = scratch_take();
-	bool is_there = !room || refresh(fd, file, room, room + SYSFS_VALUE_MAX);
+	int result = room ? refresh(fd, file, room, room + SYSFS_VALUE_MAX) : 0;
 
 	scratch_give_back(room);
-	return is_there;
+	return result;
 }
 
 /* cp looks for holes in a file that has no blocks, and would pad its copy up to one. */

@@ -12,7 +12,8 @@ int place_judge_open(const struct place *place, int flags);
 /* A device node, or a description that is to be written, needs a connection to the server. */
 static inline bool open_needs_server(const struct sysfs_file *file, int flags)
 {
-	return !(flags & O_PATH) && (file->kind >= SYSFS_UMAD || flags & O_ACCMODE);
+	return !(flags & O_PATH) &&
+	       (file->kind >= SYSFS_UMAD || (file->kind == SYSFS_DESCRIPTION && flags & O_ACCMODE));
 }
 
 /* It opens any other file, after that judgement. */
@@ -20,8 +21,10 @@ int place_open(const struct place *place, int flags);
 
 /* It finds the value that an absolute path without links names, even of a device that is gone. */
 bool value_find(const struct session *session, const char *path, struct sysfs_file *file);
-/* If the device is gone, it empties the file and returns false. */
-bool value_refresh(int fd, const struct sysfs_file *file);
+/* It returns 0, or if a read must fail, it empties the file and returns -errno. */
+int value_refresh(int fd, const struct sysfs_file *file);
+/* It makes reads fail with EINVAL until the next seek. */
+void value_spoil(int fd);
 /* It turns a seek that depends on a value's size into one from the start, or returns -errno. */
 off_t value_seek(off_t offset, int whence);
 

@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "host/session.h"
@@ -50,6 +51,12 @@ static inline bool may_have_label(const struct stat *status)
 static inline bool place_is_ours(const struct place *place)
 {
 	return place->failure || place->file.kind > SYSFS_SHARED;
+}
+
+/* mstflint's own driver names its nodes in /dev as in 0000:3b:00.0_mstconf. */
+static inline bool is_mstflints(const char *name)
+{
+	return strstr(name, "_mstc");
 }
 
 /* The real entry at this path, whose folders have been let pass, belongs to real hardware. */

@@ -30,7 +30,8 @@ static bool starts_with_any(const char *text, const char *const *starts)
 	while (*path == '/' || (*path == '.' && path[1] == '/'))
 		path++;
 	if (take_name(&path, "dev"))
-		return !*path || STARTS_WITH(path, ".", "infiniband", "mst", "fd");
+		return !*path || STARTS_WITH(path, ".", "infiniband", "mst", "fwctl", "fd") ||
+		       is_mstflints(path);
 	if (take_name(&path, "etc"))
 		return !*path || STARTS_WITH(path, ".", "host", "ucx/");
 	if (STARTS_WITH(path, "run/ibacm.", "var/run/ibacm."))

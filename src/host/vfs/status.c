@@ -27,6 +27,7 @@ mode_t file_mode(const struct sysfs_file *file)
 	case SYSFS_TEXT:
 	case SYSFS_VALUE:
 		return S_IFREG | 0444;
+	case SYSFS_CONFIG:
 	case SYSFS_DESCRIPTION:
 		return S_IFREG | 0644;
 	case SYSFS_UVERBS:
@@ -128,7 +129,7 @@ int place_access(const struct place *place, int mode)
 {
 	mode_t granted = file_mode(&place->file) >> 6;
 
-	if (place->file.kind < SYSFS_DESCRIPTION)
+	if (!sysfs_may_write(&place->file))
 		granted &= ~W_OK;
 	return place->failure ?: mode & ~granted & (R_OK | W_OK | X_OK) ? -EACCES : 0;
 }

@@ -18,7 +18,11 @@
 
 #define MLX5(id, file) { file, CTR_##id },
 #define HNS(...)
+#define ROCE(...)
 FILES(mlx5_counters, 32, COUNTERS);
+#undef ROCE
+#define ROCE MLX5
+FILES(mlx5_roce_counters, 32, COUNTERS);
 #undef MLX5
 #undef HNS
 

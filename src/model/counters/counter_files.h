@@ -15,8 +15,8 @@ struct counter_files {
 	unsigned count, width;
 };
 
-extern const struct counter_files mlx5_counters, hns_counters, qib_counters, hfi1_port_counters,
-	hfi1_device_counters;
+extern const struct counter_files mlx5_counters, mlx5_roce_counters, hns_counters, qib_counters,
+	hfi1_port_counters, hfi1_device_counters;
 
 /* It returns what a row's file shows. Unlike an agent's counter, that wraps. */
 uint64_t counter_file_value(const struct counter_files *files, unsigned row,

@@ -11,6 +11,7 @@ const struct counter_info counter_info[CTR_COUNT] = {
 #define FILED(id, name, up, file, bits) [CTR_##id] = { name, file, CTR_NONE, CTR_##up, bits },
 #define MLX5(id, file)                  [CTR_##id] = { file, nullptr, CTR_NONE, CTR_NONE, 0, TRAIT_MLX5_COUNTERS },
 #define SHARED(id, file)                [CTR_##id] = { file, nullptr, CTR_NONE, CTR_NONE, 0, TRAIT_MLX5_COUNTERS | TRAIT_HOST_VERBS },
+#define ROCE(id, file)                  [CTR_##id] = { file, nullptr, CTR_NONE, CTR_NONE, 0, TRAIT_MLX5_ROCE },
 #define RDMAVT(id, name)                [CTR_##id] = { name, nullptr, CTR_NONE, CTR_NONE, 0, TRAIT_HOST_VERBS },
 #define HNS(id, file, up)               [CTR_##id] = { file, nullptr, CTR_NONE, CTR_##up, 0, TRAIT_HNS_COUNTERS },
 #define MANY(id, name, up, count)       [CTR_##id ... CTR_##id##_LAST] = { name, nullptr, CTR_##id, CTR_##up },

@@ -5,9 +5,9 @@
  * ONE(id, name, parent) is one counter, by perfquery's name; MANY(id, name, parent, count) is one
  * for each VL, SL or lane, whose number follows the name. What a counter gains, its parent gains
  * too. FILED(id, name, parent, file, bits) is also in sysfs's counters/. The rest belong to
- * drivers: MLX5(id, file) to that one, HNS(id, file, parent) to hns, RDMAVT(id, name) to qib and
- * hfi1, and SHARED(id, file) to mlx5 and those two. counter_files.c has the last two's names for
- * them.
+ * drivers: MLX5(id, file) to that one, ROCE(id, file) to it on Ethernet, HNS(id, file, parent) to
+ * hns, RDMAVT(id, name) to qib and hfi1, and SHARED(id, file) to mlx5 and those two.
+ * counter_files.c has the last two's names for them.
  */
 #pragma once
 
@@ -127,6 +127,11 @@
 	MLX5(SLOW_RESTART_CNPS,    "roce_slow_restart_cnps") \
 	MLX5(SLOW_RESTART_MOVES,   "roce_slow_restart_trans") \
 	\
+	ROCE(CNPS_IGNORED,         "rp_cnp_ignored") \
+	ROCE(CNPS_HANDLED,         "rp_cnp_handled") \
+	ROCE(MARKED_PACKETS,       "np_ecn_marked_roce_packets") \
+	ROCE(CNPS_SENT,            "np_cnp_sent") \
+	\
 	RDMAVT(DRIVER_DROPS,       "pkt_drops") \
 	RDMAVT(LOOPBACKS,          "loop_pkts") \
 	RDMAVT(ACKS,               "rc_acks") \
@@ -161,6 +166,7 @@ enum counter {
 #define FILED                     ONE
 #define MLX5                      ONE
 #define SHARED                    ONE
+#define ROCE                      ONE
 #define RDMAVT                    ONE
 #define HNS                       ONE
 #define MANY(id, name, up, count) CTR_##id, CTR_##id##_LAST = CTR_##id + (count) - 1,
@@ -169,6 +175,7 @@ enum counter {
 #undef FILED
 #undef MLX5
 #undef SHARED
+#undef ROCE
 #undef RDMAVT
 #undef HNS
 #undef MANY

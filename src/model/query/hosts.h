@@ -15,3 +15,9 @@ unsigned adapter_ordinal(const struct fabric *fabric, const struct node *node);
 
 /* A program that names no port works on this one, which is the first with a link. */
 const struct port *host_default_port(const struct fabric *fabric, const struct host *host);
+
+/* Each adapter has a PCI bus of its own. */
+static inline unsigned adapter_pci_bus(const struct fabric *fabric, const struct node *adapter)
+{
+	return 1 + adapter_ordinal(fabric, adapter);
+}

@@ -71,14 +71,26 @@ static void take_firmware(void *context, struct row *row)
 	};
 	const char *const *version = columns[!row_number(row, **columns, UINT32_MAX, 0)];
 	const char *psid = row_text(row, "FWInfo_PSID");
-	struct node *node = node_of(context, row);
+	const struct state *state = context;
+	struct node *node = node_of(state, row);
 
 	if (!node)
 		return;
+	TAKE(node_hardware_edit(state->fabric, node)->earlier_s, "HWInfo_UpTime", UINT32_MAX);
 	for (unsigned i = 0; row_number(row, *version, UINT32_MAX, 0) && i < 3; i++)
 		node->specs.firmware[i] = row_number(row, version[i], UINT32_MAX, 0);
 	if (strcmp(psid, "UNKNOWN") != 0)
 		snprintf(node->specs.psid, sizeof(node->specs.psid), "%s", psid);
+}
+
+static void take_temperature(void *context, struct row *row)
+{
+	const struct state *state = context;
+	struct node *node = node_of(state, row);
+
+	if (node)
+		node_hardware_edit(state->fabric, node)->temperature =
+			(int16_t)(EIGHTHS * row_number(row, "CurrentTemperature", UINT8_MAX, 0));
 }
 
 static void take_address(struct fabric *fabric, struct port *port, struct row *row)
@@ -278,13 +290,10 @@ bool db_csv_read_state(struct db_csv *db)
 		const char *name;
 		void (*take)(void *context, struct row *row);
 	} sections[] = {
-		{ "NODES", take_node },
-		{ "SWITCHES", take_switch },
-		{ "NODES_INFO", take_firmware },
-		{ "PORTS", take_port },
-		{ "PORT_HIERARCHY_INFO", take_label },
-		{ "PKEY", take_pkey },
-		{ "PM_INFO", take_counters },
+		{ "NODES", take_node },          { "SWITCHES", take_switch },
+		{ "NODES_INFO", take_firmware }, { "TEMP_SENSING", take_temperature },
+		{ "PORTS", take_port },          { "PORT_HIERARCHY_INFO", take_label },
+		{ "PKEY", take_pkey },           { "PM_INFO", take_counters },
 		{ "SM_INFO", take_manager },
 	};
 	struct state state = { db, db->draft->fabric };

@@ -40,5 +40,7 @@ extern const struct reader ibnetdiscover_reader, ports_reader, iblinkinfo_reader
 
 /* It gives the draft's nodes the names in a file. */
 bool name_map_read(struct draft *draft, const char *path);
+/* It gives the ports of the draft's image the modules of ibdiagnet2's .cables. */
+bool cables_read(struct source *source);
 /* It puts forwarding tables in the draft's image, and gives LIDs to the ports that lack them. */
 bool routes_read(struct source *source, bool may_be_empty);
