@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 import mst
-from harness import FAUXFAB, GO, ROOT, fauxfab, guest_command, numbers
+from harness import FAUXFAB, GO, ROOT, eventually, fauxfab, guest_command, numbers
 
 STAR = "star:3,speed=NDR"
 DEVICE = "/sys/class/infiniband/mlx5_0"
@@ -17,8 +17,9 @@ DEVICE = "/sys/class/infiniband/mlx5_0"
 FAULTS = ["link set host1 ber 1e-5", "link set host1 rx-power 0.15mW --lane 4",
           "link set host2 temperature -12.5C", "link set host2 vendor 'A \"B\" C'",
           "link set host2 serial S=1", "node set host1 firmware 28.39.2048",
-          "node set host1 psid MT_1", "node set host2 pcie-width 4", "node set host2 pcie-speed 2.5",
-          "node set host3 numa -1", "node set switch1 temperature -3", "node set switch1 fan 2:1200",
+          "node set host1 psid MT_1", "node set host2 pcie-width 4",
+          "node set host2 pcie-speed 2.5", "node set host3 numa -1",
+          "node set switch1 temperature -3", "node set switch1 fan 2:1200",
           "node set switch1 power-supply 1:absent", "node mute host3 --only PMA --einval"]
 
 
@@ -108,7 +109,8 @@ def test_status_and_mend(star):
         "host2 mlx5_0 has a PCIe link of only x4 at 2.5 GT/s",
         "host3 mlx5_0 ignores 100% of some requests, is on NUMA node -1",
         "switch1 has a temperature of -3 C, has fan 2 at 1200 rpm, has power supply 1 absent",
-        "host1 mlx5_0:1 has a raw bit error rate of 1e-05, receives -8.2 dBm on lane 4 (low warning)",
+        "host1 mlx5_0:1 has a raw bit error rate of 1e-05, "
+        "receives -8.2 dBm on lane 4 (low warning)",
         'host2 mlx5_0:1 has a module from "A "B" C", has a module with the serial "S=1", '
         "has a module at -12.5 C (low alarm)",
         'switch1:2 has a module from "A "B" C", has a module with the serial "S=1"']
@@ -264,8 +266,7 @@ def test_programs_on_mlx5s_ethernet(up):
         before = fabric.counter("host1", "rx_write_requests") + fabric.counter(
             "host2", "rx_write_requests")
         child = fabric.start(server, "host1")
-        fabric.run(["sh", "-c", f"for i in $(seq 100); do {client} && exit; sleep 0.1; done; false"],
-                   "host2")
+        eventually(lambda: fabric.attempt(client, "host2").returncode == 0)
         assert child.wait(30) == 0
         assert fabric.counter("host1", "rx_write_requests") + fabric.counter(
             "host2", "rx_write_requests") > before

@@ -55,7 +55,8 @@ def test_a_sound_link(adapter):
 
 
 def test_a_modules_faults(adapter):
-    for setting in ["temperature 83", "rx-power -12 --lane 3", "vendor 'ACME Optics'", "serial X-1"]:
+    for setting in ["temperature 83", "rx-power -12 --lane 3", "vendor 'ACME Optics'",
+                    "serial X-1"]:
         adapter.fabric.cli(f"link set host1 {setting}")
     shown = adapter.show("mstlink", "-m")
     assert shown["Temperature [C]"].startswith("83 ")
@@ -118,7 +119,8 @@ def test_firmware_and_slot(adapter):
     shown = adapter.show("mstlink", "--port_type PCIE")
     assert shown["Link Width Active (Enabled)"] == "8X (16X)"
     assert shown["Link Speed Active (Enabled)"] == "16G-Gen 4 (32G-Gen 5)"
-    assert int(adapter.show("mstreg", "--reg_id 0x900a --reg_len 32 --get")["0x00000004"], 16) == 97 * 8
+    sensor = adapter.show("mstreg", "--reg_id 0x900a --reg_len 32 --get")
+    assert int(sensor["0x00000004"], 16) == 97 * 8
     if mst.version() >= (4, 31):
         assert mst.tool(adapter.fabric, f"mstmget_temp -d {adapter.device}",
                         adapter.host).strip() == "97"
@@ -332,7 +334,7 @@ def test_no_tool_opens_a_real_adapter(tmp_path):
         done
         true
 END
-        trace() {{ name=$1; shift; strace -f -y -o $name -e trace=open,openat "$@" >/dev/null 2>&1; }}
+        trace() {{ strace -f -y -e trace=open,openat -o "$@" >/dev/null 2>&1; }}
         for pass in 1 2; do
             trace bare$pass sh tools
             trace hosted$pass "$0" run star:2 -- sh -c 'sh tools; mstmcra mlx5_0 0xf0014 >own'
