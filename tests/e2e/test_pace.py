@@ -51,6 +51,14 @@ def test_nothing_is_faster_than_the_slowest_link(up, command):
     assert 0 < gbps(fabric, command) < 1.01 * LINE
 
 
+@pytest.mark.parametrize("host", ["host1", "host16"])
+def test_nor_than_a_slot_at_either_end(up, host):
+    fabric = up("fattree:16,radix=8")
+    fabric.cli(f"node set {host} pcie-width 1")
+    fabric.cli(f"node set {host} pcie-speed gen1")
+    assert 0 < gbps(fabric, "ib_write_bw -n 300") < 1.01 * 0.85 * 2
+
+
 @pytest.mark.parametrize("kind, shape, most", [("RoCE", SDR, 2),
                                                ("Omni-Path", "star:16,width=1x,speed=12.5G", 12.5)])
 def test_other_kinds_of_fabric(up, kind, shape, most):
@@ -97,12 +105,14 @@ def test_senders_that_meet_wait_and_show_as_load(up):
     assert fabric.counter("leaf4:4", "PortXmitWait") == 0
 
 
-def test_roce_marks_senders_that_meet(up):
-    fabric = up(SDR, KINDS["RoCE"])
+@pytest.mark.parametrize("device, counter", [("hns", "rx_cnp_pkt"),
+                                             ("mlx5-roce", "rp_cnp_handled")])
+def test_roce_marks_senders_that_meet(up, device, counter):
+    fabric = up(SDR, f"--device {device}")
     keep_sending(fabric, no_ddp(fabric))
     keep_sending(fabric, no_ddp(fabric), source="host15", port=18516)
-    eventually(lambda: int(fabric.run(
-        "cat /sys/class/infiniband/hns_0/ports/1/hw_counters/rx_cnp_pkt", "host1")))
+    eventually(lambda: fabric.counter("host1", counter))
+    assert int(fabric.run(f"sh -c 'cat /sys/class/infiniband/*/ports/1/hw_counters/{counter}'"))
 
 
 def test_packets_count_on_their_lane_and_get_its_weight(configured):
