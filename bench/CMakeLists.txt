@@ -12,3 +12,8 @@ add_executable(files $<TARGET_OBJECTS:file_timer>)
 add_executable(static_files $<TARGET_OBJECTS:file_timer>)
 target_link_options(static_files PRIVATE -static)
 set_target_properties(files static_files PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+
+pkg_check_modules(OPENMPI REQUIRED IMPORTED_TARGET ompi-c)
+add_executable(allreduce allreduce.c)
+target_link_libraries(allreduce PRIVATE PkgConfig::OPENMPI)
+set_target_properties(allreduce PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)

@@ -2,16 +2,15 @@
 import argparse
 import json
 import os
-import socket
 import subprocess
 import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator, Sequence
 
 from emulators import BUILD, FAUXFAB, NAME, Emulator, fauxfab, ibsim, show, timed, write_topology
+from rdma import show_mpi, show_verbs
 from speeds import show_speeds
 from twins import show_twins
 
@@ -106,30 +105,6 @@ def show_traffic(folder: Path) -> None:
               f"({during / before:.0%} of idle) | |", flush=True)
 
 
-def perftest(emulator: Emulator, command: str, column: int) -> float:
-    """A figure from the result line of one of perftest's programs, between two hosts."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        words = [*command.split(), "-F", f"--port={probe.getsockname()[1]}"]
-    with subprocess.Popen([FAUXFAB, "exec", NAME, "--host=host648", "--", *words],
-                          stdout=subprocess.DEVNULL):
-        time.sleep(0.3)
-        return float(emulator.output([*words, "127.0.0.1"]).splitlines()[-2].split()[column])
-
-
-def show_verbs(folder: Path) -> None:
-    """ibsim has no verbs, so the peer here is the kernel's loopback."""
-    with fauxfab(write_topology(folder, 648), "builtin") as emulator:
-        rounds = [[*map(float, subprocess.check_output([BUILD / "bench/sockets"]).split()),
-                   perftest(emulator, "ib_send_lat -c UD -n 200000", 5),
-                   perftest(emulator, "ib_write_bw -s 65536 -n 100000 --report_gbits", 3)]
-                  for _ in range(3)]
-    udp_us, tcp_gbps, ud_us, write_gbps = (median(each[i] for each in rounds) for i in range(4))
-    print(f"| `ib_send_lat -c UD`, beside UDP | 648 | {udp_us:.3g} us | {ud_us:.3g} us | "
-          f"{udp_us / ud_us:.1f}x |\n"
-          f"| `ib_write_bw`, beside TCP | 648 | {tcp_gbps:.3g} Gb/s | {write_gbps:.3g} Gb/s | "
-          f"{write_gbps / tcp_gbps:.1f}x |", flush=True)
-
-
 def cpu_seconds(pid: int) -> float:
     return sum(int(path.read_text().split()[0])
                for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
@@ -217,8 +192,8 @@ def show_commands(folder: Path) -> None:
         print(f"| `{name}` | {' | '.join(show(seconds, 's') for seconds in times)} |")
 
 
-ALONE = {"traffic": show_traffic, "verbs": show_verbs, "opa": show_opa, "twins": show_twins,
-         "speeds": show_speeds, "files": show_files, "commands": show_commands}
+ALONE = {"traffic": show_traffic, "verbs": show_verbs, "mpi": show_mpi, "opa": show_opa,
+         "twins": show_twins, "speeds": show_speeds, "files": show_files, "commands": show_commands}
 
 
 def main() -> None:

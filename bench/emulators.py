@@ -22,6 +22,8 @@ def timed(command: Sequence[str], folder: Path, **environment: str) -> float:
 def show(value: float, unit: str) -> str:
     if unit == "/s":
         return f"{value / 1e6:.3g} M/s" if value >= 1e6 else f"{value / 1e3:.3g} k/s"
+    if unit == "s" and value < 1e-3:
+        return f"{value * 1e6:.3g} us"
     return f"{value * 1e3:.3g} ms" if unit == "s" and value < 1 else f"{value:.3g} {unit}"
 
 

@@ -1,6 +1,6 @@
 /*
- * What loopback sockets give two processes: half the mean round trip of a UDP ping-pong in
- * microseconds, and the Gb/s of one TCP stream of 64 KiB writes.
+ * What loopback sockets give two processes: half the mean round trip of a UDP and of a TCP
+ * ping-pong in microseconds, and the Gb/s of one TCP stream of 64 KiB writes.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -32,14 +32,27 @@ static void connect_to(int fd, const struct sockaddr_in *address)
 		err(1, "connect");
 }
 
-static double ping_pong_us(void)
+static void connect_pair(int type, int *ours, int *theirs)
 {
 	struct sockaddr_in here, there;
-	int ours = bound_socket(SOCK_DGRAM, &here), theirs = bound_socket(SOCK_DGRAM, &there);
-	uint64_t begun_ns;
 
-	connect_to(ours, &there);
-	connect_to(theirs, &here);
+	*ours = bound_socket(type, &here);
+	*theirs = bound_socket(type, &there);
+	if (type == SOCK_STREAM)
+		listen(*theirs, 1);
+	connect_to(*ours, &there);
+	if (type == SOCK_STREAM)
+		*theirs = accept(*theirs, nullptr, nullptr);
+	else
+		connect_to(*theirs, &here);
+}
+
+static double ping_pong_us(int type)
+{
+	uint64_t begun_ns;
+	int ours, theirs;
+
+	connect_pair(type, &ours, &theirs);
 	if (!fork()) {
 		for (unsigned i = 0; i < ROUND_TRIPS; i++)
 			send(theirs, buffer, recv(theirs, buffer, 2, 0), 0);
@@ -54,19 +67,16 @@ static double ping_pong_us(void)
 
 static double stream_gbps(void)
 {
-	struct sockaddr_in here, there;
-	int listener = bound_socket(SOCK_STREAM, &there), ours;
 	uint64_t begun_ns;
+	int ours, theirs;
 
-	listen(listener, 1);
+	connect_pair(SOCK_STREAM, &ours, &theirs);
 	if (!fork()) {
-		for (int fd = accept(listener, nullptr, nullptr);
-		     read(fd, buffer, sizeof(buffer)) > 0;)
+		close(ours);
+		while (read(theirs, buffer, sizeof(buffer)) > 0)
 			;
 		_exit(0);
 	}
-	ours = bound_socket(SOCK_STREAM, &here);
-	connect_to(ours, &there);
 	begun_ns = monotonic_ns();
 	for (unsigned i = 0; i < WRITES; i++)
 		send(ours, buffer, sizeof(buffer), 0);
@@ -77,8 +87,8 @@ static double stream_gbps(void)
 
 int main(void)
 {
-	double latency_us = ping_pong_us();
+	double udp_us = ping_pong_us(SOCK_DGRAM), tcp_us = ping_pong_us(SOCK_STREAM);
 
-	printf("%.3f %.3f\n", latency_us, stream_gbps());
+	printf("%.3f %.3f %.3f\n", udp_us, tcp_us, stream_gbps());
 	return 0;
 }

@@ -7,7 +7,7 @@ from typing import Iterator, Sequence
 from emulators import FAUXFAB, NAME, Emulator, fauxfab
 
 SDR = "fattree:16,radix=8,speed=SDR,width=1x"
-BANDWIDTH, LATENCY = 3, 4  # These are columns of the line of results.
+BANDWIDTH, LATENCY, MEAN_LATENCY = 3, 4, 5  # These are columns of the line of results.
 SLOW = ("--slowdown", "20")
 
 
@@ -16,14 +16,14 @@ def on(host: int, *command: str) -> subprocess.Popen[str]:
                             stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
 
 
-def perftest(command: str, *pairs: tuple[int, int]) -> float:
+def perftest(command: str, *pairs: tuple[int, int], column: int = BANDWIDTH) -> float:
     """Runs it from the first of each pair of hosts to the second, and gives the first's figure."""
     words = [[*command.split(), "-F", f"--port={18515 + i}"] for i in range(len(pairs))]
     servers = [on(pair[1], *each) for pair, each in zip(pairs, words)]
     time.sleep(0.5)
     clients = [on(pair[0], *each, f"host{pair[1]}") for pair, each in zip(pairs, words)]
     output = [program.communicate()[0] for program in clients + servers][0]
-    return float(output.splitlines()[-2].split()[LATENCY if "_lat" in command else BANDWIDTH])
+    return float(output.splitlines()[-2].split()[column])
 
 
 def bandwidth(verb: str, options: str, *more: tuple[int, int]) -> str:
@@ -51,7 +51,7 @@ def rows(folder: Path) -> Iterator[Sequence[str]]:
     with start("fattree:16,radix=4", *SLOW):
         for switches, host, wanted in ((1, 2, "About 1 us"), (3, 3, "More"), (5, 16, "More")):
             yield (f"`ib_send_lat`, `--slowdown 20`, switches: {switches}", wanted,
-                   f"{perftest('ib_send_lat', (1, host)):.3g} us")
+                   f"{perftest('ib_send_lat', (1, host), column=LATENCY):.3g} us")
 
 
 def show_speeds(folder: Path) -> None:

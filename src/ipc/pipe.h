@@ -6,10 +6,17 @@
 
 #include "ipc/ring.h"
 
+/* A receiver says for which packets it wants to be rung. */
+enum pipe_wish : uint8_t {
+	WISH_NONE,
+	WISH_ONE_SIDED,
+	WISH_ALL,
+};
+
 struct pipe {
 	struct ring ring;
 	/* An end that wants to be rung sets its flag, and the end that rings clears it. */
-	alignas(CACHE_LINE) _Atomic bool wants_packets;
+	alignas(CACHE_LINE) _Atomic enum pipe_wish wish;
 	alignas(CACHE_LINE) _Atomic bool wants_room;
 	struct ring_storage storage;
 };

@@ -20,6 +20,7 @@ struct ring_record {
 
 struct ring {
 	alignas(CACHE_LINE) _Atomic uint32_t head;
+	_Atomic uint32_t origin; /* This position is at the start of the storage. */
 	alignas(CACHE_LINE) _Atomic uint32_t tail;
 };
 
@@ -33,9 +34,15 @@ static inline uint32_t ring_room_for(uint32_t size)
 	return ROUND_UP(sizeof(struct ring_record) + size, CACHE_LINE);
 }
 
-static inline struct ring_record *ring_record_at(struct ring_storage *storage, uint32_t position)
+static inline uint32_t ring_offset(const struct ring *ring, uint32_t position)
 {
-	return (struct ring_record *)&storage->bytes[position % RING_BYTES & ~(CACHE_LINE - 1U)];
+	return (position - load_once(ring->origin)) % RING_BYTES & ~(CACHE_LINE - 1U);
+}
+
+static inline struct ring_record *ring_record_at(const struct ring *ring,
+                                                 struct ring_storage *storage, uint32_t position)
+{
+	return (struct ring_record *)&storage->bytes[ring_offset(ring, position)];
 }
 
 static inline bool ring_is_empty(const struct ring *ring)
@@ -49,8 +56,9 @@ static inline struct ring_record *ring_reserve(struct ring *ring, struct ring_st
 {
 	uint32_t head = load_once(ring->head);
 
-	return head - ring->tail > RING_BYTES - ring_room_for(size) ? nullptr
-	                                                            : ring_record_at(storage, head);
+	return head - ring->tail > RING_BYTES - ring_room_for(size)
+	               ? nullptr
+	               : ring_record_at(ring, storage, head);
 }
 
 /* It is a full barrier, so the caller may next check whether the consumer has gone to sleep. */
@@ -69,15 +77,28 @@ static inline void ring_stage(struct ring *ring, struct ring_record *record, uin
 	atomic_store_explicit(&ring->head, head + ring_room_for(size), memory_order_relaxed);
 }
 
+/* If all that was staged has been read, the next record goes where pages and lines are warm. */
+static inline void ring_rewind(struct ring *staged, struct ring *ring)
+{
+	uint32_t head = load_once(staged->head);
+
+	if (ring->tail != head)
+		return;
+	atomic_store_explicit(&staged->tail, head, memory_order_relaxed);
+	atomic_store_explicit(&staged->origin, head, memory_order_relaxed);
+	atomic_store_explicit(&ring->origin, head, memory_order_relaxed);
+}
+
 /* It returns the oldest record or null. Only `*size` is safe: it was read once and is in bounds. */
 static inline struct ring_record *ring_peek(struct ring *ring, struct ring_storage *storage,
                                             uint32_t *size)
 {
 	uint32_t tail = load_once(ring->tail);
-	struct ring_record *record = ring_record_at(storage, tail);
+	struct ring_record *record;
 
 	if (ring->head == tail)
 		return nullptr;
+	record = ring_record_at(ring, storage, tail);
 	*size = load_once(record->size);
 	*size = MIN(*size, RING_RECORD_MAX);
 	return record;

@@ -12,11 +12,6 @@
 #include "preload/yield.h"
 #include "verbs/verbs.h"
 
-/* A poller yields, since on few processors the program that it waits for may need this one. */
-#define LOOKS_PER_YIELD 64
-/* Yet it first comes round to each of its queues. */
-#define LEAST_POLLS 4
-
 static struct verbs_file {
 	struct context *context; /* It is null in a child after fork. */
 	unsigned empty_polls;
@@ -128,11 +123,9 @@ static bool do_adapters_work(struct verbs_file *file)
 	file->empty_polls = has_worked ? 0 : file->empty_polls + 1;
 	if (has_worked) {
 		yield_end_wait();
-	} else if (file->empty_polls >= LEAST_POLLS &&
-	           file->empty_polls * MAX(context_source_count(file->context), 1) >=
-	                   LOOKS_PER_YIELD) {
+	} else if (file->empty_polls >= context_polls_per_yield(file->context)) {
 		file->empty_polls = 0;
-		yield_give_way();
+		yield_give_way(file->context);
 	}
 	return has_worked;
 }

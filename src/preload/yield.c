@@ -16,7 +16,7 @@
 
 static _Atomic unsigned clock_factor; /* It is 0 until yields are intercepted. */
 [[gnu::tls_model("initial-exec")]] static thread_local struct wait {
-	uint64_t since_ns; /* It is 0 unless the thread waits. */
+	uint64_t first_yield_ns, since_ns; /* They are 0 unless the thread waits. */
 	uint64_t slept_ns, first_run_ns, last_run_ns;
 	long blocks;
 } this_wait;
@@ -28,7 +28,7 @@ void yield_intercept(unsigned slowdown)
 
 void yield_end_wait(void)
 {
-	this_wait.since_ns = 0;
+	this_wait.first_yield_ns = this_wait.since_ns = 0;
 }
 
 static uint64_t ns_of(struct timeval time)
@@ -43,12 +43,16 @@ static uint64_t time_to_sleep(void)
 	uint64_t now_ns = monotonic_ns() * clock_factor, run_ns, sleep_ns;
 	struct rusage usage = {};
 
+	/* Most waits are short, and are spared a system call. */
+	this_wait.first_yield_ns = this_wait.first_yield_ns ?: now_ns;
+	if (now_ns < this_wait.first_yield_ns + SLEEP_PART * LEAST_SLEEP_NS)
+		return 0;
 	DIRECT(getrusage, RUSAGE_THREAD, &usage);
 	run_ns = ns_of(usage.ru_utime) + ns_of(usage.ru_stime);
 	if (!this_wait.since_ns || usage.ru_nvcsw > this_wait.blocks ||
 	    run_ns > this_wait.last_run_ns + WORK_NS)
-		this_wait =
-			(struct wait){ now_ns, .first_run_ns = run_ns, .blocks = usage.ru_nvcsw };
+		this_wait = (struct wait){ this_wait.first_yield_ns, now_ns, .first_run_ns = run_ns,
+			                   .blocks = usage.ru_nvcsw };
 	this_wait.last_run_ns = run_ns;
 	sleep_ns = MIN((now_ns - this_wait.since_ns) / SLEEP_PART, MOST_SLEEP_NS);
 	return sleep_ns >= LEAST_SLEEP_NS && now_ns - this_wait.since_ns - this_wait.slept_ns >
@@ -57,13 +61,17 @@ static uint64_t time_to_sleep(void)
 	               : 0;
 }
 
-void yield_give_way(void)
+void yield_give_way(struct context *context)
 {
 	uint64_t sleep_ns = time_to_sleep();
 
-	if (!sleep_ns) {
+	if (!sleep_ns && context) {
+		context_yield(context);
+	} else if (!sleep_ns) {
 		DIRECT(sched_yield, 0);
-	} else if (!DIRECT(nanosleep, (struct timespec[]){ timespec_from_ns(sleep_ns) })) {
+	} else if (context ? context_sleep(context, sleep_ns)
+	                   : !DIRECT(nanosleep,
+	                             (struct timespec[]){ timespec_from_ns(sleep_ns) })) {
 		this_wait.slept_ns += sleep_ns;
 		this_wait.blocks++;
 	}
@@ -73,7 +81,7 @@ void yield_give_way(void)
 WRAPPER int sched_yield(void)
 {
 	if (clock_factor)
-		yield_give_way();
+		yield_give_way(nullptr);
 	else
 		DIRECT(sched_yield, 0);
 	return 0;

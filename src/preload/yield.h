@@ -4,8 +4,11 @@
  */
 #pragma once
 
+#include "verbs/verbs.h"
+
 /* From now on the program's own sched_yield() gives way too. */
 void yield_intercept(unsigned slowdown);
-void yield_give_way(void);
+/* A packet for the context, which may be null, ends a sleep. */
+void yield_give_way(struct context *context);
 /* The thread has got what it was waiting for. */
 void yield_end_wait(void);

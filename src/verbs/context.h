@@ -10,6 +10,7 @@
 #include "base/fd_ref.h"
 #include "base/timer.h"
 #include "net/walk.h"
+#include "verbs/attention.h"
 #include "verbs/pace.h"
 #include "verbs/protocol.h"
 #include "verbs/queue.h"
@@ -121,8 +122,8 @@ struct context {
 	/* This thread works while the program does not poll. */
 	pthread_t thread;
 	struct fd_ref bell, ringer; /* These are the ends of a socket that wakes the thread. */
-	bool has_thread, is_closing, is_lost, is_napping;
-	bool was_polled, was_written, is_waited_for; /* The thread clears these when it wakes. */
+	bool has_thread, is_closing, is_lost;
+	struct attention attention;
 	uint64_t wake_ns; /* The thread sleeps until then, and is rung for anything earlier. */
 
 	/* These are for the packet being sent, and too large for a small stack. */

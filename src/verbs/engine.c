@@ -18,8 +18,8 @@ void engine_wake_at(struct context *context, uint64_t deadline_ns)
 
 void engine_take_over(struct context *context)
 {
-	context->is_waited_for = true;
-	if (context->is_napping)
+	context->attention.is_waited_for = true;
+	if (context->attention.is_napping)
 		engine_wake_at(context, 0);
 }
 
@@ -48,7 +48,7 @@ bool engine_send_a_turn(struct context *context)
 
 void engine_send(struct context *context)
 {
-	if (engine_send_a_turn(context) && !context->is_napping)
+	if (engine_send_a_turn(context) && !context->attention.is_napping)
 		engine_wake_at(context, 0);
 }
 
@@ -151,14 +151,9 @@ bool context_poll(struct context *context)
 	if (pthread_mutex_trylock(&context->lock))
 		return false;
 	count = engine_work(context);
-	context->was_polled = true;
-	if (count >= BATCH_PACKETS && !context->is_napping)
+	context->attention.was_polled = true;
+	if (count >= BATCH_PACKETS && !context->attention.is_napping)
 		engine_wake_at(context, 0);
 	pthread_mutex_unlock(&context->lock);
 	return count;
-}
-
-unsigned context_source_count(const struct context *context)
-{
-	return load_once(context->source_count);
 }

@@ -17,6 +17,8 @@
 #define CLAIM_MIN_BYTES 1024
 #define CLAIM_AHEAD     4 /* This counts packets. */
 #define BATCH_BYTES     65536
+/* A look at the receiver's index is a cache miss, so there is one in each stretch of this size. */
+#define REWIND_BYTES 3072
 
 struct peer *peer_new(const int fds[2])
 {
@@ -169,6 +171,17 @@ static bool travel(struct context *context, const struct qp *qp, const struct pa
 	return arrived;
 }
 
+/* Long packets go faster through lines that the receiver is done with, unless a crowd has chilled
+ * all. */
+static void keep_warm(const struct context *context, struct peer *peer, uint32_t size)
+{
+	if (peer->staged.head - peer->looked_at < REWIND_BYTES || context->unpublished == peer ||
+	    (size >= CLAIM_MIN_BYTES && !context->attention.is_crowded))
+		return;
+	peer->looked_at = peer->staged.head;
+	ring_rewind(&peer->staged, &peer->pipe->ring);
+}
+
 /* It returns null if there is no room, and the receiver then rings when there is. */
 static struct ring_record *reserve(struct peer *peer, uint32_t size)
 {
@@ -217,8 +230,10 @@ void peer_publish(struct context *context)
 	context->unpublished = nullptr;
 	context->staged_bytes = 0;
 	peer->pipe->ring.head = peer->staged.head;
-	if (peer->pipe->wants_packets && atomic_exchange(&peer->pipe->wants_packets, false))
+	if (peer->pipe->wish >= (peer->has_one_sided ? WISH_ONE_SIDED : WISH_ALL) &&
+	    atomic_exchange(&peer->pipe->wish, WISH_NONE))
 		doorbell_ring(fd_ref_get(&peer->socket));
+	peer->has_one_sided = false;
 }
 
 static bool is_stalled(struct context *context, struct peer *peer)
@@ -239,7 +254,7 @@ static bool is_stalled(struct context *context, struct peer *peer)
 /* The receiver's cache has the lines that later packets will take, and is slow to give them up. */
 static void claim_ahead(struct peer *peer, uint32_t length)
 {
-	const uint8_t *later = (uint8_t *)ring_record_at(&peer->pipe->storage,
+	const uint8_t *later = (uint8_t *)ring_record_at(&peer->staged, &peer->pipe->storage,
 	                                                 peer->staged.head + CLAIM_AHEAD * length);
 
 	for (uint32_t at = 0; length >= CLAIM_MIN_BYTES && at < length; at += CACHE_LINE)
@@ -258,6 +273,7 @@ static void hand_over(struct context *context, struct peer *peer, struct ring_re
 	ring_stage(&peer->staged, record, sizeof(*delivery) + frame->packet.length);
 	claim_ahead(peer, ring_room_for(sizeof(*delivery) + frame->packet.length));
 	stage_path(context, &context->walk.path);
+	peer->has_one_sided |= frame_is_one_sided(frame);
 	context->unpublished = peer;
 	context->staged_bytes += sizeof(*delivery) + frame->packet.length;
 	if (context->staged_bytes >= BATCH_BYTES)
@@ -325,6 +341,7 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 		               ?: connect_to(context, qp->last_target);
 	}
 	if (peer) {
+		keep_warm(context, peer, packet->length);
 		record = reserve(peer, sizeof(struct delivery) + packet->length);
 		if (!record && (frame->transport == TRANSPORT_RC || !is_stalled(context, peer)))
 			return false;

@@ -16,7 +16,9 @@ struct peer {
 	/* The pipe was first found full at this time (or 0), with its tail here. */
 	uint64_t stalled_ns;
 	uint32_t stalled_tail;
-	bool is_early; /* A source's next packet is still on its way. */
+	uint32_t looked_at; /* The head was here when the ring might last have been rewound. */
+	bool has_one_sided; /* Such a packet is among those that are staged. */
+	bool is_early;      /* A source's next packet is still on its way. */
 };
 
 /*

@@ -45,6 +45,12 @@ static inline bool frame_is_relayed(const struct frame *frame)
 	        packet->length <= mads->mad_size);
 }
 
+/* The receiver's program is not told of such a packet. */
+static inline bool frame_is_one_sided(const struct frame *frame)
+{
+	return frame->kind & (FRAME_WRITE | FRAME_FETCH) && !(frame->kind & FRAME_IMMEDIATE);
+}
+
 /* A delivery is a packet that has reached a port. Its payload follows. */
 struct delivery {
 	struct frame frame;

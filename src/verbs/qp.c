@@ -193,7 +193,7 @@ int verbs_post_send(struct context *context, const struct ib_uverbs_post_send *r
 	}
 	failure = requester_screen(context, qp);
 	qp_make_ready(context, qp);
-	engine_send(context);
+	attention_send(context, qp);
 	return failure;
 }
 

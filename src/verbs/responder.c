@@ -99,7 +99,7 @@ static unsigned take_write(struct context *context, struct qp *qp, const struct 
 	if (frame->kind & FRAME_FIRST)
 		qp_count(context, qp, CTR_WRITE_REQUESTS);
 	span_write(&span, frame->packet.payload);
-	context->was_written |= !(frame->kind & FRAME_IMMEDIATE) && frame->kind & FRAME_FIRST;
+	context->attention.writes += (frame->kind & (FRAME_LAST | FRAME_IMMEDIATE)) == FRAME_LAST;
 	return SYNDROME_ACK;
 }
 
@@ -269,6 +269,7 @@ void responder_take(struct context *context, struct qp *qp, const struct frame *
 	if (!responder->is_established && qp->settings.qp_state == IBV_QPS_RTR)
 		event_post(context, &qp->object, IBV_EVENT_COMM_EST);
 	responder->is_established = true;
+	context->attention.was_accessed |= frame_is_one_sided(frame);
 	(is_reliable(qp) ? take_reliably : take_unreliably)(context, qp, frame);
 	if (responder->syndrome || responder->reply_count)
 		qp_make_ready(context, qp);

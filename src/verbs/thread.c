@@ -9,15 +9,16 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "base/direct.h"
 #include "ipc/message.h"
 #include "verbs/engine.h"
 
-#define NAP_NS NS_PER_MS
 /* No sleep is longer, so that the thread can be ended even if the program has closed its bell. */
-#define SLEEP_NS      NS_PER_S
-#define BURST_PACKETS 4
-/* A program that polls needs no ringing, so its peers are watched only to see them go. */
-#define NAPS_PER_WATCH 64
+#define SLEEP_NS       NS_PER_S
+#define BURST_PACKETS  4
+#define NAPS_PER_WATCH 16
+/* From Linux 6.12 on, a thread that asks for short turns gets a processor as soon as it wakes. */
+#define TURN_NS (100 * NS_PER_US)
 
 static void lose_device(struct context *context)
 {
@@ -106,27 +107,20 @@ static void watch(struct watches *watches, int fd, struct peer *peer)
 	watches->peers[watches->count++] = peer;
 }
 
-/* It returns false if a packet has come in the meantime. */
-static bool prepare_to_sleep(struct context *context, struct watches *watches)
+/* A program that polls finds room by itself, so then targets are watched only to see them go. */
+static void choose_watches(struct context *context, struct watches *watches)
 {
 	struct peer *peer;
-	bool is_idle = true;
 
 	watches->count = 0;
 	watch(watches, context->bell.number, nullptr);
 	watch(watches, context->is_lost ? -1 : context->server.number, nullptr);
-	watches->naps = context->is_napping ? watches->naps + 1 : 0;
-	if (watches->naps > 1 && watches->naps % NAPS_PER_WATCH)
-		return true;
-	for (peer = context->targets; peer; peer = peer->hh.next)
+	watches->naps = context->attention.is_napping ? watches->naps + 1 : 0;
+	for (peer = context->targets; peer && watches->naps % NAPS_PER_WATCH < 2;
+	     peer = peer->hh.next)
 		watch(watches, peer->socket.number, peer);
-	LL_FOREACH(context->sources, peer) {
+	LL_FOREACH(context->sources, peer)
 		watch(watches, peer->socket.number, peer);
-		peer->pipe->wants_packets = !context->is_napping;
-		is_idle &=
-			context->is_napping || peer->is_early || ring_is_empty(&peer->pipe->ring);
-	}
-	return is_idle;
 }
 
 /* Only the thread forgets peers, so those that it watches are still there. */
@@ -143,16 +137,18 @@ static void forget(struct context *context, struct peer *peer)
 	peer_free(peer);
 }
 
-static void sleep_and_listen(struct context *context, struct watches *watches, bool is_busy)
+static void sleep_and_listen(struct context *context, struct watches *watches, bool may_sleep)
 {
-	bool may_sleep = prepare_to_sleep(context, watches) && !is_busy;
+	const struct attention *attention = &context->attention;
 	uint64_t now_ns = monotonic_ns();
-	uint64_t wake_ns = context->is_napping ? now_ns + context_real_span(context, NAP_NS)
-	                                       : MIN(context->deadline_ns, now_ns + SLEEP_NS);
+	uint64_t wake_ns = attention->is_napping
+	                           ? now_ns + context_real_span(context, attention->nap_ns)
+	                           : MIN(context->deadline_ns, now_ns + SLEEP_NS);
 	struct timespec wait = timespec_from_ns(may_sleep ? MAX(wake_ns, now_ns) - now_ns : 0);
 
+	choose_watches(context, watches);
 	/* A program that polls meets the deadlines itself. */
-	context->wake_ns = context->is_napping ? 1 : wake_ns;
+	context->wake_ns = attention->is_napping ? 1 : wake_ns;
 	pthread_mutex_unlock(&context->lock);
 	ppoll(watches->fds, watches->count, &wait, nullptr);
 	pthread_mutex_lock(&context->lock);
@@ -175,40 +171,60 @@ static bool linger(struct context *context)
 {
 	uint64_t started_ns = monotonic_ns(), last_ns = started_ns, now_ns = started_ns;
 
-	while (now_ns < last_ns + context_real_span(context, LINGER_NS) && !context->was_polled) {
+	while (now_ns < last_ns + context_real_span(context, LINGER_NS) &&
+	       !context->attention.was_polled) {
 		if (now_ns > started_ns + context_real_span(context, NAP_NS))
 			return true;
 		pthread_mutex_unlock(&context->lock);
 		cpu_relax();
 		pthread_mutex_lock(&context->lock);
 		now_ns = monotonic_ns();
-		if (engine_work(context))
+		if (attention_stand_in(context))
 			last_ns = now_ns;
 	}
 	return false;
 }
 
+/* The kernel's header for this clashes with that of libc. */
+struct scheduling {
+	uint32_t size, policy;
+	uint64_t flags;
+	int32_t nice;
+	uint32_t priority;
+	uint64_t turn_ns, deadline_ns, period_ns;
+};
+
+static void ask_for_short_turns(void)
+{
+	struct scheduling scheduling = {};
+
+	if (DIRECT(sched_getattr, 0, &scheduling, sizeof(scheduling), 0) ||
+	    scheduling.policy != SCHED_OTHER)
+		return;
+	scheduling.turn_ns = TURN_NS;
+	DIRECT(sched_setattr, 0, &scheduling, 0);
+}
+
 static void *run(void *argument)
 {
 	struct context *context = argument;
+	struct attention *attention = &context->attention;
 	struct watches watches = {};
 
+	ask_for_short_turns();
 	pthread_mutex_lock(&context->lock);
 	while (!context->is_closing) {
-		bool was_polled = context->was_polled;
-		unsigned count = engine_work(context);
+		bool was_given = attention_is_given(attention);
+		unsigned count = attention_stand_in(context);
 		bool is_busy;
 
-		context->was_polled = false;
-		is_busy = !was_polled && count >= BURST_PACKETS && linger(context);
-		/* A write shows in no completion queue, and its receiver may be watching memory. */
-		context->is_napping =
-			was_polled && !context->is_waited_for && !context->was_written;
-		context->is_waited_for = context->was_written = false;
+		attention->was_polled = false;
+		is_busy = !was_given && count >= BURST_PACKETS && linger(context);
 		if (count)
 			engine_meet_deadlines(context);
-		sleep_and_listen(context, &watches,
-		                 is_busy || (!context->is_napping && engine_send_a_turn(context)));
+		is_busy |= !attention_settle(context, was_given);
+		is_busy = is_busy || (!attention->is_napping && engine_send_a_turn(context));
+		sleep_and_listen(context, &watches, !is_busy);
 	}
 	pthread_mutex_unlock(&context->lock);
 	free(watches.fds);

@@ -26,8 +26,12 @@ ssize_t context_command(struct context *context, const void *bytes, size_t size)
 
 /* A program that polls does the adapter's work here. It returns whether there was any. */
 bool context_poll(struct context *context);
-/* Each poll looks at the pipes of so many senders. */
-unsigned context_source_count(const struct context *context);
+/* After so many empty polls a program should give way, as the one that it waits for may need to
+ * run. */
+unsigned context_polls_per_yield(const struct context *context);
+/* These give way. The second returns whether the whole time passed with no packet. */
+void context_yield(struct context *context);
+bool context_sleep(struct context *context, uint64_t real_ns);
 
 /* Call it before pages are unmapped, so that the regions in them keep what they hold. */
 void context_keep_pages(struct context *context, uint64_t start, uint64_t end);

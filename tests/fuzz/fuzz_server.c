@@ -183,10 +183,10 @@ static void take_step(const struct server *server, struct input *input)
 	else if (client.area && action == 14)
 		input_spoil(input, client.area, offsetof(struct umad_area, unfinished));
 	else if (client.area)
-		input_spoil(
-			input,
-			ring_record_at(&client.area->request_storage, client.area->requests.tail),
-			CACHE_LINE);
+		input_spoil(input,
+		            ring_record_at(&client.area->requests, &client.area->request_storage,
+		                           client.area->requests.tail),
+		            CACHE_LINE);
 }
 
 static void take_answers(int fd)

@@ -73,7 +73,12 @@ static void a_ring_keeps_records_whole_and_in_order(void **state)
 		struct ring_record *record;
 
 		if (random_below(&chance, 5) < 3) {
+			bool was_empty = ring_is_empty(&ring);
+
+			ring_rewind(&ring, &ring);
 			record = ring_reserve(&ring, &storage, size);
+			if (was_empty)
+				assert_ptr_equal(record, storage.bytes);
 			refused += !record;
 			if (record) {
 				random_fill(&writer, record->data, size);
