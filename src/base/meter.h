@@ -60,6 +60,12 @@ static inline void meter_speed_up(struct meter *meter, double per_s, uint64_t no
 	meter->start -= (unsigned __int128)meter_fixed(per_s) * now_ns;
 }
 
+static inline void meter_slow_down(struct meter *meter, double per_s, uint64_t now_ns)
+{
+	meter->rate -= meter_fixed(per_s);
+	meter->start += (unsigned __int128)meter_fixed(per_s) * now_ns;
+}
+
 static inline void meter_stop(struct meter *meter, uint64_t now_ns)
 {
 	meter->start = meter_total(meter, now_ns);

@@ -112,37 +112,43 @@ static double ticks_per_s(const struct fabric *fabric, const struct port *port)
 	return NS_PER_S / port_tick_ns(fabric, port);
 }
 
-/* The time in which a port has data and sends none is shared among the VLs that have a backlog. */
-static void accrue_waiting(const struct accrual *accrual, const struct network *network,
-                           const struct egress_queue *queue)
+/*
+ * The time in which a port has data and sends none is shared among the VLs that wait. A bubble
+ * wastes the link if another packet is ready, which is as likely as the link is busy.
+ */
+static struct idleness idleness_of(const struct network *network, const struct egress_queue *queue,
+                                   bool has_bubbles)
 {
-	double idle = 1 - egress_link_load(network, queue) / rate_bytes_per_s(queue->port->rate);
+	double load = egress_link_load(network, queue);
+	double bubbles = has_bubbles ? bubble_share(network, queue) : 0;
+	struct idleness idleness = { 0, bubbles * load / queue->line,
+		                     bubbles * (1 - load / queue->line) };
 	unsigned waiting = 0;
-	double ticks;
 
-	if (!egress_waits(network, queue))
-		return;
-	for_each_sibling(other, network, queue)
-		waiting += other->is_backlogged && egress_waits(network, other);
-	ticks = idle / MAX(waiting, 1) * ticks_per_s(network->fabric, queue->port);
-	if (port_waits_in_cycles(network->fabric, queue->port))
-		port_accrue(accrual, queue->port, CTR_VL_WAIT_CYCLES + queue->vl,
-		            ticks / FLITS_PER_CYCLE);
-	else
-		port_accrue(accrual, queue->port, CTR_VL_XMIT_WAIT + queue->vl, ticks);
+	if (!egress_waits(queue))
+		return idleness;
+	if (queue->is_shared)
+		for_each_sibling(other, network, queue)
+			waiting += egress_waits(other);
+	idleness.waiting = (1 - load / queue->wire) / MAX(waiting, 1);
+	return idleness;
 }
 
-/* A bubble wastes the link if another packet is ready, which is as likely as the link is busy. */
-static void accrue_bubbles(const struct accrual *accrual, const struct network *network,
-                           const struct egress_queue *queue)
+static void accrue_idleness(const struct accrual *accrual, const struct egress_queue *queue)
 {
-	double ticks = bubble_share(network, queue) * ticks_per_s(network->fabric, queue->port);
-	double busy = egress_link_load(network, queue) / queue->line;
+	const struct port *port = queue->port;
+	struct idleness share = queue->counted;
+	double ticks = ticks_per_s(accrual->fabric, port);
 
-	port_accrue(accrual, queue->port, CTR_VL_WASTED_TIME + queue->vl, ticks * busy);
-	port_accrue(accrual, queue->port, CTR_VL_WAITING_WITH_DATA + queue->vl, ticks * (1 - busy));
-	port_accrue(accrual, port_peer(network->fabric, queue->port), CTR_VL_BUBBLES + queue->vl,
-	            ticks);
+	if (port_waits_in_cycles(accrual->fabric, port))
+		port_accrue(accrual, port, CTR_VL_WAIT_CYCLES + queue->vl,
+		            share.waiting * ticks / FLITS_PER_CYCLE);
+	else
+		port_accrue(accrual, port, CTR_VL_XMIT_WAIT + queue->vl, share.waiting * ticks);
+	port_accrue(accrual, port, CTR_VL_WASTED_TIME + queue->vl, share.wasted * ticks);
+	port_accrue(accrual, port, CTR_VL_WAITING_WITH_DATA + queue->vl, share.spare * ticks);
+	port_accrue(accrual, port_peer(accrual->fabric, port), CTR_VL_BUBBLES + queue->vl,
+	            (share.wasted + share.spare) * ticks);
 }
 
 /* On Ethernet only the adapters count, each driver under names of its own. */
@@ -272,31 +278,77 @@ static void describe(const struct network *network, const struct stream *stream,
 		flow->meets_credit_loop |= leg_queue(network, leg)->meets_loop;
 }
 
+static double payload_per_s(const struct stream *stream, double rate)
+{
+	return rate * stream->payload_bytes / stream_packet_bytes(stream);
+}
+
+static void accrue_stream(const struct accrual *accrual, const struct network *network,
+                          const struct stream *stream)
+{
+	double bytes = payload_per_s(stream, stream->counted);
+
+	if (bytes > 0 && !stream->flow->packet)
+		accrue_data(accrual, network, stream->flow, bytes, bytes / stream->payload_bytes,
+		            0);
+}
+
+static void account_queues(struct network *network, uint64_t now_ns)
+{
+	bool has_bubbles =
+		network->queues.count && port_layer(network->queues.items->port)->has_bubbles;
+
+	array_for_each(queue, &network->queues) {
+		struct idleness share = idleness_of(network, queue, has_bubbles);
+
+		if (share.waiting == queue->counted.waiting &&
+		    share.wasted == queue->counted.wasted && share.spare == queue->counted.spare)
+			continue;
+		accrue_idleness(
+			&(struct accrual){ network->fabric, true, now_ns, .is_undone = true },
+			queue);
+		queue->counted = share;
+		accrue_idleness(&(struct accrual){ network->fabric, true, now_ns }, queue);
+	}
+}
+
+void account_stop(struct network *network, uint64_t now_ns)
+{
+	counters_stop(network->fabric, now_ns);
+	if (network->fabric->image->has_congestion_control)
+		end_congestion(network->fabric, now_ns);
+	array_for_each(queue, &network->queues)
+		queue->counted = (struct idleness){};
+	array_for_each(stream, &network->streams) {
+		stream->counted = 0;
+		if (stream->flow)
+			flow_stop_meters(stream->flow, now_ns);
+	}
+}
+
+void account_stop_stream(struct network *network, struct stream *stream, uint64_t now_ns)
+{
+	accrue_stream(&(struct accrual){ network->fabric, true, now_ns, .is_undone = true },
+	              network, stream);
+	stream->counted = 0;
+}
+
 void account_rates(struct network *network, uint64_t now_ns)
 {
 	struct accrual accrual = { network->fabric, true, now_ns };
-	bool has_control = network->fabric->image->has_congestion_control;
 
-	counters_stop(network->fabric, now_ns);
-	if (has_control)
-		end_congestion(network->fabric, now_ns);
 	array_for_each(stream, &network->streams) {
-		double bytes = stream->rate * stream->payload_bytes / stream_packet_bytes(stream);
-
-		if (!stream->flow->packet)
-			accrue_data(&accrual, network, stream->flow, bytes,
-			            bytes / stream->payload_bytes, 0);
-		stream->flow->bytes_per_s = bytes * stream->intact;
+		if (stream->counted != stream->rate) {
+			account_stop_stream(network, stream, now_ns);
+			stream->counted = stream->rate;
+			accrue_stream(&accrual, network, stream);
+		}
+		stream->flow->bytes_per_s = payload_per_s(stream, stream->rate) * stream->intact;
 		describe(network, stream, stream->flow);
-		if (has_control)
+		if (network->fabric->image->has_congestion_control)
 			accrue_marks(&accrual, network, stream);
 	}
-	array_for_each(queue, &network->queues) {
-		if (queue->is_backlogged)
-			accrue_waiting(&accrual, network, queue);
-		if (port_layer(queue->port)->has_bubbles)
-			accrue_bubbles(&accrual, network, queue);
-	}
+	account_queues(network, now_ns);
 }
 
 bool account_noise(struct fabric *fabric, uint64_t now_ns)

@@ -44,8 +44,9 @@ bool control_limit(struct network *network)
 	bool any = false;
 
 	array_for_each(stream, &network->streams) {
-		stream->demand = MIN(stream->demand,
+		stream->demand = MIN(stream->wanted,
 		                     rate_at(network, stream, reaction_of(network, stream)->min));
+		stream->throttled_at = NONE;
 		any |= reacts(network, stream);
 	}
 	return any;
@@ -159,9 +160,6 @@ bool control_throttle(struct network *network)
 		                     MAX(shares[stream - network->streams.items].rate, slowest));
 		any = true;
 	}
-	/* Rates restart from above, where rounds are stable and victims regain what they lost. */
-	array_for_each(stream, &network->streams)
-		stream->rate = any ? stream->demand : stream->rate;
 	free(shares);
 	return any;
 }

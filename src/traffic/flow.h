@@ -59,6 +59,12 @@ static inline bool flow_is_notified(const struct fabric *fabric, const struct fl
 	return !node_has(port_node(fabric, flow_receiver(fabric, flow)), TRAIT_IGNORES_MARKS);
 }
 
+static inline void flow_stop_meters(struct flow *flow, uint64_t now_ns)
+{
+	meter_stop(&flow->sent, now_ns);
+	meter_stop(&flow->delivered, now_ns);
+}
+
 static inline uint64_t flow_bytes_delivered(const struct flow *flow, uint64_t now_ns)
 {
 	long double total = meter_read_exactly(&flow->delivered, now_ns) * flow->senders + 0.5L;

@@ -4,6 +4,9 @@
 #include "model/vl.h"
 #include "traffic/build.h"
 
+/* A small network is soon built, and then its solution owes nothing to earlier ones. */
+#define LEGS_WORTH_KEEPING 4096
+
 void network_clear(struct network *network)
 {
 	size_t ports = network->fabric->size.ports;
@@ -14,7 +17,7 @@ void network_clear(struct network *network)
 	(void)array_push(&network->streams), (void)array_push(&network->legs);
 	network->queues.count = network->turns.count = network->legs.count = 0;
 	network->members.count = network->losses.count = network->streams.count =
-		network->order.count = 0;
+		network->order.count = network->dead_legs = 0;
 }
 
 void network_free(struct network *network)
@@ -32,10 +35,13 @@ void network_free(struct network *network)
 uint32_t network_queue(struct network *network, const struct port *port, unsigned vl)
 {
 	uint32_t *first = &network->at_port[port_index(network->fabric, port)].queue;
+	double wire, line;
 
 	for (uint32_t index = *first; index != NONE; index = network->queues.items[index].sibling)
 		if (network->queues.items[index].vl == vl)
 			return index;
+	wire = rate_bytes_per_s(port->rate);
+	line = port_bytes_per_s(network->fabric, port);
 	if (*first != NONE)
 		network->queues.items[*first].is_shared = true;
 	*array_push(&network->queues) = (struct egress_queue){
@@ -43,10 +49,13 @@ uint32_t network_queue(struct network *network, const struct port *port, unsigne
 		.tally = port->tally,
 		.sibling = *first,
 		.inputs = NONE,
+		.outputs = NONE,
 		.vl = vl,
 		.has_weight = port_serves_vl(network->fabric, port, vl),
 		.is_shared = *first != NONE,
-		.line = port_bytes_per_s(network->fabric, port),
+		.feeds_slow_slot = line < wire && port_is_external(network->fabric, port),
+		.wire = wire,
+		.line = line,
 	};
 	return *first = network->queues.count - 1;
 }
@@ -86,9 +95,12 @@ void network_leg(struct network *network, uint32_t from, uint32_t to, double wei
 		turn = array_push(&network->turns);
 		*turn = (struct turn){ .from = from, .to = to, .next = queue->inputs };
 		queue->inputs = network->turns.count - 1;
-		if (from != NONE)
-			network->queues.items[from].outputs++;
+		if (from != NONE) {
+			turn->next_out = network->queues.items[from].outputs;
+			network->queues.items[from].outputs = queue->inputs;
+		}
 	}
+	turn->leg_count++;
 	turn->last_leg = network->legs.count;
 	*array_push(&network->legs) = (struct leg){ queue->inputs, weight };
 	network_last(network)->leg_count++;
@@ -110,4 +122,54 @@ void network_loss(struct network *network, struct drop drop, double weight)
 	*array_push(&network->losses) = (struct loss){ drop, weight, *first };
 	*first = network->losses.count - 1;
 	stream->loss_count++;
+}
+
+static void remove_turn(struct network *network, uint32_t index)
+{
+	struct turn *turns = network->turns.items;
+	uint32_t *link = &network->queues.items[turns[index].to].inputs;
+
+	while (*link != index)
+		link = &turns[*link].next;
+	*link = turns[index].next;
+	if (turns[index].from == NONE)
+		return;
+	for (link = &network->queues.items[turns[index].from].outputs; *link != index;)
+		link = &turns[*link].next_out;
+	*link = turns[index].next_out;
+}
+
+/* It returns false if it leaves a VL idle beside others, which would still weigh in arbitration. */
+static bool remove_legs(struct network *network, const struct stream *stream)
+{
+	bool is_tidy = true;
+
+	for_each_leg(leg, network, stream, stream->leg_count) {
+		struct egress_queue *queue = leg_queue(network, leg);
+
+		queue->streams = MAX(queue->streams - (float)leg->weight, 0);
+		if (!--network->turns.items[leg->turn].leg_count)
+			remove_turn(network, leg->turn);
+		is_tidy &= queue->inputs != NONE || !queue->is_shared;
+	}
+	network->dead_legs += stream->leg_count;
+	return is_tidy;
+}
+
+bool network_sweep(struct network *network)
+{
+	uint32_t kept = 0;
+
+	if (network->legs.count < LEGS_WORTH_KEEPING)
+		return false;
+	array_for_each(stream, &network->streams) {
+		if (!stream->flow && !remove_legs(network, stream))
+			return false;
+		if (!stream->flow)
+			continue;
+		stream->flow->stream = kept;
+		network->streams.items[kept++] = *stream;
+	}
+	network->streams.count = kept;
+	return kept && network->dead_legs < network->legs.count / 2 + 4 * LEGS_WORTH_KEEPING;
 }

@@ -9,29 +9,40 @@
 
 #include "traffic/flow.h"
 
+/* These are the shares of the time that a queue waits, and that bubbles take with or without waste.
+ */
+struct idleness {
+	double waiting, wasted, spare;
+};
+
 struct egress_queue {
 	const struct port *port;
 	uint32_t tally;   /* It is a copy of the port's. */
 	uint32_t sibling; /* It is the port's next queue, or NONE. */
 	uint32_t inputs;  /* It is the first turn that leads in. */
-	uint32_t outputs; /* This many turns lead out. */
+	uint32_t outputs; /* It is the first turn that leads out. */
 	uint16_t packet_bytes;
 	uint8_t vl;
 	bool has_weight, is_shared; /* A shared queue's link carries other VLs too. */
 	bool can_limit;             /* It may hold traffic back, or lead to one that may. */
 	bool is_pushed, is_backlogged, meets_loop;
-	double line;      /* The link runs at this rate. */
-	double capacity;  /* The VL gets this much of `line`. */
-	double allowance; /* The queue may send this much, given what lies ahead. */
-	double level;     /* One input may send at most this much. */
-	double load, headroom;
+	bool feeds_slow_slot; /* It leaves a switch for an adapter that takes less than `wire`. */
+	double wire;          /* The link runs at this rate. */
+	double line;          /* It is that, or as much as an adapter's slot allows. */
+	double capacity;      /* The VL gets this much of `line`. */
+	double allowance;     /* The queue may send this much, given what lies ahead. */
+	double level;         /* One input may send at most this much. */
+	double load;
+	struct idleness counted;
 	float streams; /* So many cross it, each counted by the share of its rate that does. */
 };
 
 struct turn {
 	uint32_t from, to; /* `from` is NONE for a sender. */
 	uint32_t next;     /* It is the next turn into the same queue. */
-	uint32_t last_leg;
+	uint32_t next_out; /* It is the next turn out of the same queue. */
+	uint32_t last_leg, leg_count;
+	uint32_t mover; /* A sender's turn has its stream here, or the first of a collective. */
 	double load;
 };
 
@@ -57,17 +68,26 @@ struct member {
 };
 
 struct stream {
-	struct flow *flow; /* It is valid until flows are next started or stopped. */
+	/* It is null once the flow is gone, and is stale from when flows are started or stopped. */
+	struct flow *flow;
 	/* The legs from its senders come first. A flow between two ports has the rest in order. */
 	uint32_t first_leg, leg_count, source_legs, limiting_legs;
+	uint32_t sole_source; /* All of its rate starts in this queue, unless that is NONE. */
 	uint32_t first_loss, loss_count;
 	uint32_t first_member; /* Only an all-to-all has members. */
 	uint32_t collective;
 	uint16_t payload_bytes, header_bytes; /* They describe a packet as counters see it. */
 	double routed, intact; /* These shares reach their port, and do so undamaged. */
-	double demand, rate;   /* Both are for each sender. */
+	double wanted;         /* It is the demand before congestion control. */
+	double demand, rate;   /* These are for each sender. */
+	double counted;        /* The counters run at this rate. */
+	float step; /* It is the part of the gap that its rate last closed, with that move's sign.
+	             */
 	uint32_t throttled_at; /* It is told to slow down for this queue, unless that is NONE. */
 };
+
+/* With more than this, some exactness is traded for time. */
+#define MANY_STREAMS 256
 
 struct network {
 	struct fabric *fabric;
@@ -81,6 +101,7 @@ struct network {
 	struct at_port {
 		uint32_t queue, loss;
 	} *at_port;
+	size_t dead_legs; /* These belonged to streams that are gone. */
 };
 
 /* `network` starts as zeros but for its fabric. */
@@ -89,6 +110,12 @@ void network_free(struct network *network);
 
 /* It walks the flow's packets along the tables as they are, and gives the flow a stream. */
 void network_add(struct network *network, struct flow *flow);
+
+/*
+ * It takes out the streams that have no flow, and tells the others' flows their new places. It
+ * returns false if the network had better be built anew.
+ */
+bool network_sweep(struct network *network);
 
 static inline double stream_packet_bytes(const struct stream *stream)
 {
@@ -103,6 +130,10 @@ static inline double stream_packet_bytes(const struct stream *stream)
 #define for_each_input(it, network, queue)                                                         \
 	for (struct turn *it = turn_at(network, (queue)->inputs); (it);                            \
 	     (it) = turn_at(network, (it)->next))
+
+#define for_each_output(it, network, queue)                                                        \
+	for (struct turn *it = turn_at(network, (queue)->outputs); (it);                           \
+	     (it) = turn_at(network, (it)->next_out))
 
 #define for_each_sibling(it, network, of)                                                          \
 	for (struct egress_queue *it = egress_at(                                                  \

@@ -177,6 +177,7 @@ void network_add(struct network *network, struct flow *flow)
 	set_demand(network, stream);
 	if (hangs(network, stream))
 		stream->demand = 0;
+	stream->rate = stream->wanted = stream->demand;
 	stream->collective = stream->routed > 0 || !stream->demand ? flow->collective : 0;
 	for_each_leg(leg, network, stream, stream->leg_count)
 		leg_queue(network, leg)->packet_bytes =

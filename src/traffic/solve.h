@@ -10,8 +10,11 @@
 /* A load counts as held by a bound once it reaches this share of it. */
 #define AT_BOUND 0.99
 
-/* It sets each stream's rate, and each queue's load and whether it is backlogged. */
-void solve(struct network *network);
+/*
+ * It sets each stream's rate, and each queue's load and whether it is backlogged. If it resumes, it
+ * goes on from the rates that the streams have.
+ */
+void solve(struct network *network, bool resumes);
 
 /* It returns the rate that a stream could have if it wanted more, which may be infinite. */
 double stream_ceiling(const struct network *network, const struct stream *stream);
@@ -23,10 +26,9 @@ static inline bool egress_is_victim(const struct egress_queue *queue)
 }
 
 /* A switch also lacks credits towards an adapter whose slot is slower than the link. */
-static inline bool egress_waits(const struct network *network, const struct egress_queue *queue)
+static inline bool egress_waits(const struct egress_queue *queue)
 {
-	return egress_is_victim(queue) || (queue->line < rate_bytes_per_s(queue->port->rate) &&
-	                                   port_is_external(network->fabric, queue->port));
+	return queue->is_backlogged && (egress_is_victim(queue) || queue->feeds_slow_slot);
 }
 
 /* Flows put this load on one direction of a link. The last two are shares of the time. */

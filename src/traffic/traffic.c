@@ -10,16 +10,17 @@
 #include "traffic/solve.h"
 
 /* Among many flows, those nearly done end together, so that each need not cost a solution. */
-#define EXACT_ENDINGS_MAX 256
 #define NEARLY_DONE       0.01
 #define NEARLY_DONE_BYTES 0x1p40
 
-static void note_change(struct traffic *traffic)
+/* It returns the time at which the clock now waits for a solution. */
+static uint64_t note_change(struct traffic *traffic)
 {
 	uint64_t now_ns = fabric_time_ns(traffic->fabric);
 
 	if (!timer_is_running(&traffic->change) || traffic->change.deadline_ns > now_ns)
 		timeline_start(traffic->timeline, &traffic->change, now_ns);
+	return traffic->change.deadline_ns;
 }
 
 /* A reliable flow is done when its bytes have arrived, any other when they have left. */
@@ -59,45 +60,87 @@ static bool has_sent_all(const struct traffic *traffic, const struct flow *flow,
 	long double nearly = MIN(NEARLY_DONE * (double)flow->settings.bytes, NEARLY_DONE_BYTES);
 
 	return flow->due_ns <= now_ns ||
-	       (flow->due_ns != TIMER_NEVER && traffic->network.streams.count > EXACT_ENDINGS_MAX &&
+	       (flow->due_ns != TIMER_NEVER && traffic->network.streams.count > MANY_STREAMS &&
 	        bytes_left(flow, now_ns) <= nearly);
+}
+
+/* Congestion control ties all rates together, and keeps logs that cannot be taken back. */
+static bool is_counted_anew(const struct traffic *traffic)
+{
+	return traffic->is_stale || traffic->fabric->image->has_congestion_control;
+}
+
+/* A solution must follow at this time. But for a sender, which counts nothing, it writes to the
+ * image. */
+static void drop_stream(struct traffic *traffic, struct flow *flow, uint64_t now_ns)
+{
+	if (flow->stream != NONE) {
+		struct stream *stream = &traffic->network.streams.items[flow->stream];
+
+		stream->flow = flow;
+		if (!is_counted_anew(traffic))
+			account_stop_stream(&traffic->network, stream, now_ns);
+		stream->flow = nullptr;
+	}
+	flow_stop_meters(flow, now_ns);
+	flow->stream = NONE;
+	flow->bytes_per_s = 0;
 }
 
 static void end_flows(struct traffic *traffic, uint64_t now_ns)
 {
 	array_for_each(flow, &traffic->flows) {
-		meter_stop(&flow->sent, now_ns);
-		meter_stop(&flow->delivered, now_ns);
-		if (!flow->is_done && has_sent_all(traffic, flow, now_ns)) {
+		if (flow->is_done)
+			continue;
+		if (flow->stream != NONE)
+			traffic->network.streams.items[flow->stream].flow = flow;
+		if (has_sent_all(traffic, flow, now_ns)) {
 			account_last_bytes(&traffic->network, flow,
 			                   (double)bytes_left(flow, now_ns), now_ns);
 			flow->is_done = true;
 		}
 		flow->is_done |= end_of_duration(flow) <= now_ns;
-		flow->stream = NONE;
-		flow->bytes_per_s = 0;
+		if (flow->is_done)
+			drop_stream(traffic, flow, now_ns);
 	}
 }
 
-/* The clock stands still meanwhile, so readers need not wait for the solution. */
+/* It walks the flows that have no stream, or all of them if the network is not kept. */
+static void add_streams(struct traffic *traffic, bool is_kept)
+{
+	struct sender *sender;
+
+	if (!is_kept)
+		network_clear(&traffic->network);
+	array_for_each(flow, &traffic->flows)
+		if (!flow->is_done && (!is_kept || flow->stream == NONE))
+			network_add(&traffic->network, flow);
+	DL_FOREACH(traffic->senders, sender)
+		if (!is_kept || sender->flow.stream == NONE)
+			network_add(&traffic->network, &sender->flow);
+}
+
+/*
+ * While only flows come and go, a large network is kept with its rates and counters, and the work
+ * is in what the change touches. The clock stands still meanwhile, so readers need not wait.
+ */
 static void solve_again(struct timer *timer)
 {
 	struct traffic *traffic = container_of(timer, struct traffic, change);
 	struct fabric *fabric = traffic->fabric;
 	uint64_t now_ns = timer->deadline_ns, next_ns = TIMER_NEVER;
+	bool is_kept, is_anew = is_counted_anew(traffic);
 	struct sender *sender;
 
 	fabric_write_begin(fabric);
 	end_flows(traffic, now_ns);
 	fabric_write_end(fabric);
 
-	network_clear(&traffic->network);
-	array_for_each(flow, &traffic->flows)
-		if (!flow->is_done)
-			network_add(&traffic->network, flow);
-	DL_FOREACH(traffic->senders, sender)
-		network_add(&traffic->network, &sender->flow);
-	solve(&traffic->network);
+	is_kept = !traffic->is_stale && network_sweep(&traffic->network);
+	is_anew |= !is_kept;
+	traffic->is_stale = false;
+	add_streams(traffic, is_kept);
+	solve(&traffic->network, !is_anew);
 	DL_FOREACH(traffic->senders, sender)
 		sender->take_share(
 			sender,
@@ -105,10 +148,13 @@ static void solve_again(struct timer *timer)
 		                       &traffic->network.streams.items[sender->flow.stream]));
 
 	fabric_write_begin(fabric);
+	if (is_anew) {
+		account_stop(&traffic->network, now_ns);
+		traffic->has_noise = traffic->has_noise && account_noise(fabric, now_ns);
+	}
 	account_rates(&traffic->network, now_ns);
 	if (fabric->image->has_verbs)
 		open_rates_publish(&traffic->network);
-	traffic->has_noise = traffic->has_noise && account_noise(fabric, now_ns);
 	fabric_write_end(fabric);
 	array_for_each(flow, &traffic->flows) {
 		if (flow->is_done)
@@ -120,11 +166,19 @@ static void solve_again(struct timer *timer)
 		timeline_start(traffic->timeline, timer, next_ns);
 }
 
+static bool is_about_counters(enum port_event event)
+{
+	return event == EVENT_INTEGRITY_THRESHOLD || event == EVENT_OVERRUN_THRESHOLD ||
+	       event == EVENT_FLOW_CONTROL_TIMEOUT || event == EVENT_BOUNCE_DUE ||
+	       event == EVENT_SAMPLE_CHANGE;
+}
+
 static void notify(struct observer *observer, const struct port *, enum port_event event)
 {
 	struct traffic *traffic = container_of(observer, struct traffic, observer);
 
 	traffic->has_noise |= event == EVENT_ERROR_RATE_CHANGE;
+	traffic->is_stale |= !is_about_counters(event);
 	if ((traffic->network.streams.count || traffic->has_noise) &&
 	    (event == EVENT_ERROR_RATE_CHANGE || event == EVENT_CABLE_CHANGE ||
 	     event == EVENT_SETTING_CHANGE || event == EVENT_LINK_DOWN || event == EVENT_LINK_UP ||
@@ -170,6 +224,7 @@ void traffic_resume(struct traffic *traffic, const struct flow *flows, size_t co
 			                       sizeof(uint32_t) * flow->senders);
 	}
 	traffic->last_id = last_id;
+	traffic->is_stale = true;
 	traffic->has_noise = false;
 	for_each_port(port, traffic->fabric)
 		traffic->has_noise |= faults_make_noise(port_faults(traffic->fabric, port));
@@ -179,7 +234,14 @@ void traffic_resume(struct traffic *traffic, const struct flow *flows, size_t co
 
 void traffic_rewind(struct traffic *traffic)
 {
-	traffic_stop(traffic, 0, UINT64_MAX);
+	struct sender *sender;
+
+	array_for_each(flow, &traffic->flows)
+		free(flow->members);
+	traffic->flows.count = 0;
+	DL_FOREACH(traffic->senders, sender)
+		sender->flow.stream = NONE;
+	traffic->is_stale = true;
 	timeline_stop(traffic->timeline, &traffic->change);
 	network_clear(&traffic->network);
 }
@@ -188,15 +250,17 @@ size_t traffic_stop(struct traffic *traffic, uint64_t first_id, uint64_t last_id
 {
 	size_t kept = 0, before = traffic->flows.count;
 
+	fabric_write_begin(traffic->fabric);
 	array_for_each(flow, &traffic->flows) {
-		if (flow->id >= first_id && flow->id <= last_id)
-			free(flow->members);
-		else
+		if (flow->id < first_id || flow->id > last_id) {
 			traffic->flows.items[kept++] = *flow;
+			continue;
+		}
+		drop_stream(traffic, flow, note_change(traffic));
+		free(flow->members);
 	}
+	fabric_write_end(traffic->fabric);
 	traffic->flows.count = kept;
-	if (kept != before)
-		note_change(traffic);
 	return before - kept;
 }
 
@@ -222,6 +286,7 @@ void traffic_set_sender(struct traffic *traffic, struct sender *sender, const st
 		.settings = { bytes_per_s, .pkey = frame->packet.pkey, .sl = frame->packet.sl,
 		              .transport = frame->transport },
 		.packet = &sender->packet,
+		.stream = NONE,
 	};
 
 	if (!sender->prev)
@@ -230,6 +295,8 @@ void traffic_set_sender(struct traffic *traffic, struct sender *sender, const st
 	         before->settings.sl == flow.settings.sl &&
 	         before->settings.bytes_per_s == bytes_per_s)
 		return;
+	else
+		drop_stream(traffic, &sender->flow, note_change(traffic));
 	sender->flow = flow;
 	sender->packet = frame->packet;
 	note_change(traffic);
@@ -238,7 +305,7 @@ void traffic_set_sender(struct traffic *traffic, struct sender *sender, const st
 void traffic_remove_sender(struct traffic *traffic, struct sender *sender)
 {
 	DL_DELETE(traffic->senders, sender);
-	note_change(traffic);
+	drop_stream(traffic, &sender->flow, note_change(traffic));
 }
 
 void traffic_init(struct traffic *traffic, struct timeline *timeline)

@@ -25,6 +25,7 @@ struct traffic {
 	ARRAY(struct flow) flows; /* They are sorted by id. */
 	struct sender *senders;
 	uint32_t last_id;
+	bool is_stale;  /* The network no longer shows the fabric's paths and settings. */
 	bool has_noise; /* Some port may have errors at a rate of their own. */
 	struct network network;
 };

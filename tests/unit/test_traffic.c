@@ -1,4 +1,6 @@
 /* Invariants of the traffic engine, on random flows. */
+#include "traffic/rounds.h"
+#include "traffic/solve.h"
 #include "unit/rig.h"
 
 #include <cmocka.h>
@@ -117,6 +119,105 @@ static void nothing_is_held_back_without_cause(void **state)
 	}
 }
 
+static void start_flows(struct rig *rig, struct random *random, unsigned hosts, unsigned count,
+                        uint64_t most_bytes)
+{
+	for (; count; count--) {
+		struct flow flow = { .from = random_below(random, hosts), .senders = 1 };
+
+		flow.to = (flow.from + 1 + random_below(random, hosts - 1)) % hosts;
+		flow.settings.bytes = most_bytes ? 1 + random_next(random) % most_bytes : 0;
+		traffic_start(&rig->traffic, &flow, 1, &(struct error){ "" });
+	}
+}
+
+static void check_rest(const struct network *network)
+{
+	array_for_each(stream, &network->streams)
+		assert_true(fabs(stream_bound(network, stream, stream->demand) - stream->rate) <
+		            0.02 * stream->rate);
+}
+
+static void rates_come_to_rest_on_the_long_paths_of_a_torus(void **state)
+{
+	for (uint64_t seed = 0; seed < 3; seed++) {
+		struct rig *rig = rig_start_active("torus:8x8x8", nullptr);
+
+		start_flows(rig, &(struct random){ seed }, 512, 512, 0);
+		rig_advance(rig, 0);
+		check_rest(&rig->traffic.network);
+		rig_stop(rig);
+	}
+}
+
+/* These are the seconds for which a port has sent, and has waited. */
+static struct port_load time_spent(const struct fabric *fabric, const struct port *port)
+{
+	double bytes = 4.0 * port_counter(fabric, port, CTR_XMIT_WORDS) +
+	               2.0 * port_counter(fabric, port, CTR_XMIT_PACKETS);
+
+	return (struct port_load){
+		.busy = bytes / rate_bytes_per_s(port->rate),
+		.waiting = port_counter(fabric, port, CTR_XMIT_WAIT) * port_tick_ns(fabric, port) /
+		           NS_PER_S,
+	};
+}
+
+static void check_counters_follow_loads(struct rig *rig)
+{
+	struct port_load *before = NEW(struct port_load, rig->fabric.size.ports);
+
+	for_each_port(port, &rig->fabric)
+		before[port_index(&rig->fabric, port)] = time_spent(&rig->fabric, port);
+	rig_advance(rig, NS_PER_S);
+	for_each_port(port, &rig->fabric) {
+		struct port_load then = before[port_index(&rig->fabric, port)];
+		struct port_load now = time_spent(&rig->fabric, port);
+		struct port_load load = port_load(&rig->traffic.network, port);
+
+		if (port->peer == NONE)
+			continue;
+		assert_true(fabs(now.busy - then.busy - load.busy) < 1e-6);
+		assert_true(fabs(now.waiting - then.waiting - load.waiting) < 1e-6);
+	}
+	free(before);
+}
+
+static double total_rate(const struct rig *rig)
+{
+	double total = 0;
+
+	array_for_each(flow, &rig->traffic.flows)
+		total += flow->bytes_per_s;
+	return total;
+}
+
+static void a_kept_network_follows_flows_that_come_and_go(void **state)
+{
+	for (uint64_t seed = 0; seed < 4; seed++) {
+		struct rig *rig = rig_start_active("fattree:1024,radix=16", nullptr);
+		struct random random = { seed };
+		double total;
+
+		start_flows(rig, &random, 1024, 700, 0);
+		start_flows(rig, &random, 1024, 200, 100000000);
+		rig_advance(rig, NS_PER_MS);
+		traffic_stop(&rig->traffic, 100, 199);
+		start_flows(rig, &random, 1024, 100, 0);
+		rig_advance(rig, NS_PER_S);
+		assert_true(rig->traffic.network.dead_legs > 1000);
+		check_rest(&rig->traffic.network);
+		check_counters_follow_loads(rig);
+
+		total = total_rate(rig);
+		fabric_emit(&rig->fabric, rig->fabric.ports, EVENT_SETTING_CHANGE);
+		rig_advance(rig, 0);
+		assert_int_equal(rig->traffic.network.dead_legs, 0);
+		assert_true(fabs(total_rate(rig) - total) < 0.01 * total);
+		rig_stop(rig);
+	}
+}
+
 static uint64_t digest(const struct fabric *fabric, uint64_t *last)
 {
 	uint64_t values[CTR_COUNT], sum = 0;
@@ -156,6 +257,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(links_and_switches_lose_nothing),
 		cmocka_unit_test(nothing_is_held_back_without_cause),
+		cmocka_unit_test(rates_come_to_rest_on_the_long_paths_of_a_torus),
+		cmocka_unit_test(a_kept_network_follows_flows_that_come_and_go),
 		cmocka_unit_test(counters_only_rise_and_do_not_depend_on_their_reading),
 	};
 

@@ -98,7 +98,7 @@ static void run_trials(const struct talker *senders, unsigned count)
 		network_clear(network);
 		for (unsigned i = 0; i < count; i++)
 			add_random_path(rig, senders[i], &random);
-		solve(network);
+		solve(network, false);
 		for (unsigned i = 0; i < count; i++)
 			gbps[i][trial] = network->streams.items[i].rate * 8 / 1e9;
 	}

@@ -229,6 +229,8 @@ void port_accrue(const struct accrual *accrual, const struct port *port, enum co
 		return;
 	meter_accrue(meter, accrual, amount);
 	fabric_image(accrual->fabric)->has_rates |= accrual->is_rate;
+	if (accrual->is_undone)
+		return;
 	if (accrual->is_rate)
 		announce_rise(
 			accrual->fabric, port,

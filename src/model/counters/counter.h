@@ -167,11 +167,14 @@ struct accrual {
 	struct fabric *fabric;
 	bool is_rate; /* If so, amounts are for each second from `now_ns` on. */
 	uint64_t now_ns;
+	bool is_undone; /* It takes back rates that the very same amounts have added. */
 };
 
 static inline void meter_accrue(struct meter *meter, const struct accrual *accrual, double amount)
 {
-	if (accrual->is_rate)
+	if (accrual->is_undone)
+		meter_slow_down(meter, amount, accrual->now_ns);
+	else if (accrual->is_rate)
 		meter_speed_up(meter, amount, accrual->now_ns);
 	else
 		meter_add(meter, amount);
