@@ -20,6 +20,8 @@ Start = Callable[[Path], Emulator]
 
 LARGEST = 45056
 FLOWS = 40960
+ENDINGS = {"fattree:4096,radix=64": 4096, f"fattree:{FLOWS},radix=64": FLOWS,
+           "torus:10x10x10": 1000}
 
 GETS = {"directed:1": "directed, 1 in flight", "lid:1": "by LID, 1 in flight",
         "directed:64": "directed, 64 in flight", "lid:64": "by LID, 64 in flight"}
@@ -91,9 +93,18 @@ def show_traffic(folder: Path) -> None:
         first = emulator.control("traffic start --pattern permutation")
         again = median(emulator.control(f"link lossy host1 0.{step}") for step in range(1, 8))
         rerouted = emulator.control("link down leaf1:64")
+        one_more = emulator.control("traffic start --from host2 --to host4000")
     for name, seconds in [("Start a flow from each host", first), ("Solve them again", again),
-                          ("Reroute and solve after a pulled cable", rerouted)]:
+                          ("Reroute and solve after a pulled cable", rerouted),
+                          ("Start one more flow", one_more)]:
         print(f"| {name} | {FLOWS:,} | | {show(seconds, 's')} | |", flush=True)
+    for shape, hosts in ENDINGS.items():
+        with fauxfab(Path(shape), "builtin") as emulator:
+            emulator.control("clock pause")
+            seconds = sum(map(emulator.control, ["traffic start --pattern permutation --bytes 1GB",
+                                                 "clock advance 1h"]))
+        print(f"| Run 1 GB from each host to its end, {shape.partition(':')[0]} | {hosts:,} | | "
+              f"{show(seconds, 's')} | |", flush=True)
     with fauxfab(write_topology(folder, 11664), "builtin") as emulator:
         idle = list(get_rates(emulator))
         emulator.control("traffic start --pattern permutation")
