@@ -14,6 +14,13 @@ WRAPPER int clock_gettime(clockid_t clock, struct timespec *now)
 	return result;
 }
 
+/* A sanitizer's free() may read the clock inside a later dlsym(), which must not be entered again.
+ */
+[[gnu::constructor(101)]] static void find_clock_first(void)
+{
+	clock_gettime(CLOCK_MONOTONIC, &(struct timespec){});
+}
+
 static struct timespec reading_of(clockid_t clock)
 {
 	struct timespec now = {};
