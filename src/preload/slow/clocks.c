@@ -4,21 +4,16 @@
 #include "base/clock.h"
 #include "preload/slow/slow.h"
 
+/* A sanitizer's free() may call this inside our first dlsym(), which must not be entered again. */
 WRAPPER int clock_gettime(clockid_t clock, struct timespec *now)
 {
-	int result = REAL(clock_gettime)(clock, now);
+	int result = libc_is_ready ? REAL(clock_gettime)(clock, now)
+	                           : (int)libc_result(DIRECT(clock_gettime, clock, now));
 
 	if (!result)
 		*now = timespec_from_ns(
 			slowdown_reading(this_slowdown(), clock, timespec_to_ns(*now)));
 	return result;
-}
-
-/* A sanitizer's free() may read the clock inside a later dlsym(), which must not be entered again.
- */
-[[gnu::constructor(101)]] static void find_clock_first(void)
-{
-	clock_gettime(CLOCK_MONOTONIC, &(struct timespec){});
 }
 
 static struct timespec reading_of(clockid_t clock)
