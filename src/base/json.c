@@ -137,7 +137,7 @@ json_t *json_from_descriptor(int fd, int64_t max_bytes)
 		return nullptr;
 	text = resize(nullptr, size, 1);
 	if (!shared_read(fd, text, size))
-		value = json_loadb(text, size, 0, nullptr);
+		value = json_loadb(text, size, JSON_DECODE_ANY, nullptr);
 	free(text);
 	return value;
 }

@@ -38,6 +38,6 @@ void json_write(FILE *out, const json_t *value, size_t flags);
  */
 char *text_make_printable(char *text, bool keeps_lines);
 
-/* Requests and results travel in descriptors. The first frees `value`, and may return -errno. */
+/* Requests travel in descriptors, as results do. The first frees `value`, and may return -errno. */
 int json_to_descriptor(json_t *value);
 json_t *json_from_descriptor(int fd, int64_t max_bytes);

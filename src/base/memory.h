@@ -31,6 +31,11 @@ void sort_numbers(uint64_t *numbers, size_t count);
 	                             sizeof(*(array)->items)),                                     \
 	 &(array)->items[(array)->count++])
 
+/* Any new items are not initialised. */
+#define array_resize(array, size)                                                                  \
+	((array)->count = (array)->capacity = (size),                                              \
+	 (array)->items = resize((array)->items, (array)->count, sizeof(*(array)->items)))
+
 #define array_for_each(item, array)                                                                \
 	for (auto item = (array)->items; (item) && (item) < (array)->items + (array)->count;       \
 	     (item)++)

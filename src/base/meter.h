@@ -60,10 +60,13 @@ static inline void meter_speed_up(struct meter *meter, double per_s, uint64_t no
 	meter->start -= (unsigned __int128)meter_fixed(per_s) * now_ns;
 }
 
+/* It goes no further than to a stop. */
 static inline void meter_slow_down(struct meter *meter, double per_s, uint64_t now_ns)
 {
-	meter->rate -= meter_fixed(per_s);
-	meter->start += (unsigned __int128)meter_fixed(per_s) * now_ns;
+	uint64_t less = MIN(meter_fixed(per_s), meter->rate);
+
+	meter->rate -= less;
+	meter->start += (unsigned __int128)less * now_ns;
 }
 
 static inline void meter_stop(struct meter *meter, uint64_t now_ns)

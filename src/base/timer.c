@@ -61,14 +61,18 @@ uint64_t timer_queue_next_ns(const struct timer_queue *queue)
 	return queue->heap.count ? timer_at(queue, 1)->deadline_ns : TIMER_NEVER;
 }
 
+void timer_queue_fire_first(struct timer_queue *queue)
+{
+	struct timer *timer = timer_at(queue, 1);
+
+	timer_stop(queue, timer);
+	timer->expired(timer);
+}
+
 void timer_queue_run(struct timer_queue *queue, uint64_t now_ns)
 {
-	while (queue->heap.count && timer_queue_next_ns(queue) <= now_ns) {
-		struct timer *timer = timer_at(queue, 1);
-
-		timer_stop(queue, timer);
-		timer->expired(timer);
-	}
+	while (queue->heap.count && timer_queue_next_ns(queue) <= now_ns)
+		timer_queue_fire_first(queue);
 }
 
 void timer_queue_free(struct timer_queue *queue)

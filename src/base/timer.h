@@ -30,4 +30,6 @@ uint64_t timer_queue_next_ns(const struct timer_queue *queue);
 
 /* It fires what is due, earliest first. A timer is stopped before it fires, and may free itself. */
 void timer_queue_run(struct timer_queue *queue, uint64_t now_ns);
+/* The queue must not be empty. */
+void timer_queue_fire_first(struct timer_queue *queue);
 void timer_queue_free(struct timer_queue *queue);

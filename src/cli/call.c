@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "cli/call.h"
+#include "cli/progress.h"
 #include "ipc/folder.h"
 #include "ipc/message.h"
 
@@ -26,11 +27,26 @@ static bool is_stopped(pid_t pid)
 	return state == 'T' || state == 't';
 }
 
+/* It waits a while, and shows any word of progress that comes instead. */
+static bool has_answer(int socket)
+{
+	char text[MESSAGE_MAX_BODY + 1];
+	struct message message;
+
+	if (poll(&(struct pollfd){ socket, POLLIN }, 1, CHECK_PERIOD_NS / NS_PER_MS) <= 0)
+		return false;
+	if (message_peek(socket) != CALL_PROGRESS)
+		return true;
+	if (!message_receive(socket, &message, text, 0))
+		progress_say("%s", text);
+	return false;
+}
+
 bool await_server(int socket, const char *fabric_name, uint64_t patience_ns, struct error *error)
 {
 	uint64_t begun_ns = monotonic_ns(), running_ns = begun_ns;
 
-	while (poll(&(struct pollfd){ socket, POLLIN }, 1, CHECK_PERIOD_NS / NS_PER_MS) <= 0) {
+	while (!has_answer(socket)) {
 		pid_t server = socket_peer(socket).pid;
 		uint64_t now_ns = monotonic_ns();
 		bool stopped = is_stopped(server);
@@ -63,19 +79,19 @@ static int post(int socket, json_t *request)
 
 static enum operation_outcome take_answer(int outcome, int fd, json_t **result, struct error *error)
 {
-	json_t *wrapped = json_from_descriptor(fd, INT64_MAX);
+	json_t *value = json_from_descriptor(fd, INT64_MAX);
 
 	close(fd);
 	if (outcome == OPERATION_DONE)
-		*result = json_incref(json_array_get(wrapped, 0));
+		*result = json_incref(value);
 	else
-		error_set(error, "%s", json_string_value(json_array_get(wrapped, 0)) ?: "failed");
-	json_decref(wrapped);
+		error_set(error, "%s", json_string_value(value) ?: "failed");
+	json_decref(value);
 	return outcome;
 }
 
-enum operation_outcome request_send(uint64_t patience_ns, const char *fabric_name, json_t *request,
-                                    json_t **result, struct error *error)
+static enum operation_outcome exchange(uint64_t patience_ns, const char *fabric_name,
+                                       json_t *request, json_t **result, struct error *error)
 {
 	int socket = folder_connect(fabric_name, error), outcome, answer_fd = -1;
 
@@ -94,4 +110,15 @@ enum operation_outcome request_send(uint64_t patience_ns, const char *fabric_nam
 		return take_answer(outcome, answer_fd, result, error);
 	error_set(error, "the fabric \"%s\" did not answer: %s", fabric_name, strerror(-outcome));
 	return OPERATION_FAILED;
+}
+
+enum operation_outcome request_send(uint64_t patience_ns, const char *fabric_name, json_t *request,
+                                    json_t **result, struct error *error)
+{
+	enum operation_outcome outcome;
+
+	progress_begin(json_string_at(request, "operation"));
+	outcome = exchange(patience_ns, fabric_name, request, result, error);
+	progress_end();
+	return outcome;
 }

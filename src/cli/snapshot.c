@@ -3,17 +3,22 @@
 #include <unistd.h>
 
 #include "cli/call.h"
+#include "cli/progress.h"
 #include "ipc/folder.h"
 #include "ipc/message.h"
 
 bool snapshot_take(struct snapshot *snapshot, const char *fabric_name, struct error *error)
 {
 	int socket = folder_connect(fabric_name, error), fds[3], failure;
+	bool is_silent;
 
 	if (socket < 0)
 		return false;
 	failure = message_post(socket, &(struct message){ .call = CALL_SNAPSHOT });
-	if (!failure && !await_server(socket, fabric_name, 0, error)) {
+	progress_begin("copying the fabric");
+	is_silent = !failure && !await_server(socket, fabric_name, 0, error);
+	progress_end();
+	if (is_silent) {
 		close(socket);
 		return false;
 	}

@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/progress.h"
 #include "cli/start.h"
 #include "manager/external/process.h"
 #include "topo/summary.h"
@@ -20,7 +21,6 @@
 #define DEFAULT_TOPOLOGY "fattree:16,radix=8"
 #define DEFAULT_MANAGER  "builtin"
 
-#define PROGRESS_AFTER_MS 1000
 #define PROGRESS_EVERY_MS 250
 
 static void warn(void *, const char *message)
@@ -287,19 +287,15 @@ static void drop_inherited_descriptors(const struct start *start)
 
 static void show_progress(const struct start *start, int fd)
 {
-	struct pollfd answer = { .fd = fd, .events = POLLIN };
-	uint64_t begun_ns = monotonic_ns();
-
-	if (!isatty(STDERR_FILENO) || poll(&answer, 1, PROGRESS_AFTER_MS))
-		return;
-	do {
+	progress_begin("starting");
+	while (isatty(STDERR_FILENO) &&
+	       !poll(&(struct pollfd){ fd, POLLIN }, 1, PROGRESS_EVERY_MS)) {
 		struct summary summary = fabric_summary(&start->fabric);
 
-		fprintf(stderr, "\rfauxfab: waiting for %s: %u of %u links Active after %u s",
-		        start->server.manager.kind->name, summary.links_active, summary.links,
-		        (unsigned)((monotonic_ns() - begun_ns) / NS_PER_S));
-	} while (!poll(&answer, 1, PROGRESS_EVERY_MS));
-	fputs("\r\033[K", stderr);
+		progress_say("waiting for %s: %u of %u links Active",
+		             start->server.manager.kind->name, summary.links_active, summary.links);
+	}
+	progress_end();
 }
 
 static bool await_ready(const struct start *start, int fd, struct error *error)

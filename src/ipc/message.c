@@ -146,6 +146,13 @@ int message_receive(int fd, struct message *message, void *body, int flags)
 	return result;
 }
 
+uint32_t message_peek(int fd)
+{
+	uint32_t call = 0;
+
+	return recv(fd, &call, sizeof(call), MSG_PEEK | MSG_DONTWAIT) == sizeof(call) ? call : 0;
+}
+
 void message_close_fds(struct message *message)
 {
 	while (message->fd_count)

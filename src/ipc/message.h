@@ -50,6 +50,7 @@ enum call {
 	CALL_FLUSH,      /* It returns once the descriptor shows what is waiting. */
 	CALL_ADOPT,      /* It gets the area again, for a descriptor from dup or exec. */
 	CALL_ANSWER,
+	CALL_PROGRESS, /* A command may get some before its answer, each with a text. */
 };
 
 struct message {
@@ -80,6 +81,8 @@ int message_post(int fd, const struct message *message);
  * caller's. A doorbell has call 0, and a closed connection gives -EPIPE.
  */
 int message_receive(int fd, struct message *message, void *body, int flags);
+/* It returns the call of the message that waits, or 0, and leaves the message there. */
+uint32_t message_peek(int fd);
 void message_close_fds(struct message *message);
 
 /*

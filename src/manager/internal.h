@@ -11,6 +11,7 @@ struct manager {
 	struct sm_port *sm_ports;
 	struct observer observer;
 	struct timer sweep;
+	bool is_sweeping;
 };
 
 /* It gives each island an SM port, and closes those that are not needed. */

@@ -20,7 +20,7 @@ static void bring_up(struct manager *manager)
 		fabric_layer(fabric)->configure(fabric);
 	ports_activate(fabric, fabric_layer(fabric));
 	fabric_write_end(fabric);
-	fabric_observe(fabric, &manager->observer);
+	manager->is_sweeping = false;
 }
 
 bool manager_is_coping(const struct manager *manager, struct error *error)
@@ -38,8 +38,7 @@ static void sweep(struct timer *timer)
 {
 	struct manager *manager = container_of(timer, struct manager, sweep);
 
-	/* The manager need not hear of its own changes. */
-	fabric_unobserve(manager->subnet.fabric, &manager->observer);
+	manager->is_sweeping = true;
 	subnet_update(&manager->subnet);
 	bring_up(manager);
 }
@@ -48,6 +47,9 @@ static void notify(struct observer *observer, const struct port *port, enum port
 {
 	struct manager *manager = container_of(observer, struct manager, observer);
 
+	/* The manager need not hear of its own changes. */
+	if (manager->is_sweeping && !manager->sim->fabric->task.is_yielding)
+		return;
 	manager->subnet.cables_changed |= event == EVENT_CABLE_CHANGE;
 	if (event == EVENT_LID_CHANGE || event == EVENT_CABLE_CHANGE)
 		manager->subnet.lids_changed = manager->subnet.needs_routes = true;
@@ -57,7 +59,7 @@ static void notify(struct observer *observer, const struct port *port, enum port
 	else if (port_is_external(manager->subnet.fabric, port) &&
 	         port_is_trunk(manager->subnet.fabric, port))
 		manager->subnet.needs_routes = true;
-	timer_start(&manager->sim->timers, &manager->sweep, 0);
+	timer_start(&manager->sim->task_timers, &manager->sweep, 0);
 }
 
 struct manager *manager_start(struct sim *sim, uint32_t first_lid, struct error *error)
@@ -69,7 +71,9 @@ struct manager *manager_start(struct sim *sim, uint32_t first_lid, struct error 
 		.sa.subnet = &manager->subnet,
 		.observer.notify = notify,
 		.sweep.expired = sweep,
+		.is_sweeping = true,
 	};
+	fabric_observe(sim->fabric, &manager->observer);
 	subnet_init(&manager->subnet, sim->fabric, first_lid);
 	groups_init(&manager->sa);
 	bring_up(manager);
@@ -82,7 +86,7 @@ struct manager *manager_start(struct sim *sim, uint32_t first_lid, struct error 
 void manager_stop(struct manager *manager)
 {
 	fabric_unobserve(manager->subnet.fabric, &manager->observer);
-	timer_stop(&manager->sim->timers, &manager->sweep);
+	timer_stop(&manager->sim->task_timers, &manager->sweep);
 	fabric_write_begin(manager->subnet.fabric);
 	sm_ports_close(manager);
 	fabric_image(manager->subnet.fabric)->routing = ROUTING_FOREIGN;

@@ -11,6 +11,8 @@
 #include "model/extras.h"
 #include "model/vl.h"
 
+#define STRETCH_MAX_BYTES ((size_t)4 << 20) /* A task can yield between stretches. */
+
 bool fabric_next_stretch(const struct fabric *fabric, struct stretch *stretch)
 {
 	int fd = stretch->is_of_tallies ? fabric->tally_fd : fabric->image_fd;
@@ -24,7 +26,9 @@ bool fabric_next_stretch(const struct fabric *fabric, struct stretch *stretch)
 	if (start < 0)
 		return false;
 	stretch->start = start;
-	stretch->size = lseek(fd, start, SEEK_HOLE) - start;
+	if (stretch->start >= stretch->next_hole)
+		stretch->next_hole = lseek(fd, start, SEEK_HOLE);
+	stretch->size = MIN(stretch->next_hole - stretch->start, STRETCH_MAX_BYTES);
 	return true;
 }
 
@@ -51,16 +55,22 @@ void fabric_stand_still(struct fabric *copy, uint64_t time_ns)
 	image->clock.base_ns = image->clock.next_event_ns = time_ns;
 }
 
-int fabric_copy(struct fabric *copy, const struct fabric *fabric)
+/* Most of the time goes to getting the pages, and only that yields, since packets change the image.
+ */
+int fabric_copy(struct fabric *copy, struct fabric *fabric)
 {
-	uint64_t now_ns = fabric_time_ns(fabric);
 	int failure = fabric_create(copy, fabric->size);
 
 	if (failure)
 		return failure;
+	for (struct stretch stretch = {}; fabric_next_stretch(fabric, &stretch);) {
+		stretch_room(copy, stretch);
+		task_step(&fabric->task, stretch.size / CACHE_LINE);
+	}
 	for (struct stretch stretch = {}; fabric_next_stretch(fabric, &stretch);)
-		memcpy(stretch_room(copy, stretch), stretch_bytes(fabric, stretch), stretch.size);
-	fabric_stand_still(copy, now_ns);
+		memcpy((void *)stretch_bytes(copy, stretch), stretch_bytes(fabric, stretch),
+		       stretch.size);
+	fabric_stand_still(copy, fabric_time_ns(fabric));
 	return 0;
 }
 

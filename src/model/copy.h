@@ -3,10 +3,10 @@
 
 #include "model/fabric.h"
 
-/* Most of a fabric's two files is holes, which must stay so. A stretch lies between two. */
+/* Most of a fabric's two files is holes, which must stay so. A stretch has none. */
 struct stretch {
 	bool is_of_tallies;
-	size_t start, size;
+	size_t start, size, next_hole;
 };
 
 /* A zeroed stretch comes before the first. It returns false after the last. */
@@ -19,7 +19,7 @@ void *stretch_room(struct fabric *copy, struct stretch stretch);
 void fabric_stand_still(struct fabric *copy, uint64_t time_ns);
 
 /* The writer makes a new image with the same content, and returns 0 or -errno. */
-int fabric_copy(struct fabric *copy, const struct fabric *fabric);
+int fabric_copy(struct fabric *copy, struct fabric *fabric);
 
 /*
  * The writer puts everything back as it is in a copy that it made before any program ran. It emits

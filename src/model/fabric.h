@@ -14,6 +14,7 @@
 #include "base/slowdown.h"
 #include "model/faults.h"
 #include "model/specs.h"
+#include "model/task.h"
 
 #define NONE UINT32_MAX /* It stands for no index. */
 
@@ -286,6 +287,7 @@ struct fabric {
 	unsigned write_depth;
 	struct observer *observers;
 	struct tap *tap;
+	struct task task;
 	struct random random;
 	uint8_t *fit_names; /* model/query/labels.c works it out again whenever it is null. */
 };

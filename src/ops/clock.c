@@ -1,30 +1,31 @@
 #include "ops/operation.h"
 
-#define FLAPS_MAX 100000 /* The server does nothing else during one advance. */
+#define FLAPS_MAX 100000 /* Other changes wait until an advance is over. */
 
 struct values {
 	uint64_t ns;
 };
 
-static json_t *describe_clock(const struct fabric *fabric)
+static json_t *describe_clock(const struct fabric *fabric, uint64_t time_ns)
 {
-	return json_pack(
-		"{s:f, s:I, s:b, s:i}", "time_s", (double)fabric_free_time_ns(fabric) / NS_PER_S,
-		"time_ns", (json_int_t)fabric_free_time_ns(fabric), "paused",
-		fabric->image->clock.is_paused, "slowdown", fabric->image->slowdown.factor);
+	return json_pack("{s:f, s:I, s:b, s:i}", "time_s", (double)time_ns / NS_PER_S, "time_ns",
+	                 (json_int_t)time_ns, "paused", fabric->image->clock.is_paused, "slowdown",
+	                 fabric->image->slowdown.factor);
 }
 
 static json_t *run_clock(struct invocation *invocation, const struct values *)
 {
-	return describe_clock(invocation->fabric);
+	return describe_clock(invocation->fabric, fabric_time_ns(invocation->fabric));
 }
 
-const struct operation clock_operation = { .name = "clock", .only_looks = true, .run = run_clock };
+const struct operation clock_operation = { .name = "clock",
+	                                   .moment = AT_ANY_YIELD,
+	                                   .run = run_clock };
 
 static json_t *run_pause(struct invocation *invocation, const struct values *)
 {
 	timeline_set_paused(&invocation->emulator->sim.timeline, true);
-	return describe_clock(invocation->fabric);
+	return describe_clock(invocation->fabric, fabric_free_time_ns(invocation->fabric));
 }
 
 const struct operation clock_pause_operation = {
@@ -37,7 +38,7 @@ const struct operation clock_pause_operation = {
 static json_t *run_resume(struct invocation *invocation, const struct values *)
 {
 	timeline_set_paused(&invocation->emulator->sim.timeline, false);
-	return describe_clock(invocation->fabric);
+	return describe_clock(invocation->fabric, fabric_free_time_ns(invocation->fabric));
 }
 
 const struct operation clock_resume_operation = {
@@ -58,7 +59,7 @@ static json_t *run_advance(struct invocation *invocation, const struct values *g
 		                       "links would flap more than %d times; go in smaller steps",
 		                       FLAPS_MAX);
 	timeline_advance(&sim->timeline, given->ns);
-	return describe_clock(sim->fabric);
+	return describe_clock(sim->fabric, fabric_free_time_ns(sim->fabric));
 }
 
 const struct operation clock_advance_operation = {

@@ -64,7 +64,7 @@ const struct operation counter_get_operation = {
 		{ "port", AS(PORT, port) },
 		{ "counter", AS(OWN, counter), .is_optional = true, .parse = parse_counter },
 	},
-	.only_looks = true,
+	.moment = AT_ANY_YIELD,
 	.run = run_get,
 };
 

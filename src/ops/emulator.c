@@ -14,7 +14,7 @@ void emulator_start(struct emulator *emulator)
 	traps_mute(sim->service.traps, true);
 	sim->fabric->random = activity->damage;
 	emulator->traffic.random = activity->pairing;
-	emulator->ethernet = ethernet_start(sim->fabric, &sim->timers);
+	emulator->ethernet = ethernet_start(sim->fabric, &sim->task_timers);
 	sim_resume(sim);
 	traffic_resume(&emulator->traffic, activity->flows.items, activity->flows.count,
 	               activity->last_flow_id);
@@ -50,12 +50,30 @@ struct activity emulator_activity(const struct emulator *emulator)
 	};
 }
 
+struct error emulator_progress(const struct emulator *emulator)
+{
+	const struct fabric *fabric = emulator->sim.fabric;
+	const struct task *task = &fabric->task;
+	uint64_t now_ns = fabric_time_ns(fabric), owed_ns = emulator->sim.timeline.owed_ns;
+	struct error text = { "" };
+
+	if (now_ns < owed_ns)
+		error_set(&text, "moving the clock from %.6g to %.6g s%s",
+		          (double)now_ns / NS_PER_S, (double)owed_ns / NS_PER_S,
+		          task->doing ? "; " : "");
+	if (task->doing)
+		error_append(&text, "%s", task->doing);
+	if (task->doing && task->all)
+		error_append(&text, ", %.0f%%", 100.0 * (double)task->done / (double)task->all);
+	return text;
+}
+
 static json_t *run_reset(struct invocation *invocation, const struct values *)
 {
 	struct emulator *emulator = invocation->emulator;
 	struct fabric initial;
 
-	if (fabric_unpack(&initial, &emulator->initial))
+	if (fabric_unpack(&initial, &emulator->initial, &invocation->fabric->task))
 		return invocation_fail(invocation,
 		                       "there is no room for a copy of how the fabric started");
 	emulator_stop(emulator);

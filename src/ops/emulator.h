@@ -31,5 +31,8 @@ struct emulator {
 void emulator_start(struct emulator *emulator);
 void emulator_stop(struct emulator *emulator);
 
+/* It says what work is under way, or "" if none is. */
+struct error emulator_progress(const struct emulator *emulator);
+
 /* The result shares the emulator's flows. */
 struct activity emulator_activity(const struct emulator *emulator);

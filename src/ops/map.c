@@ -30,11 +30,14 @@ static json_t *run_map(struct invocation *invocation, const struct values *)
 		                                json_text(node_label(fabric, node).text),
 		                                json_guid(node->guid), node_is_switch(node),
 		                                (int)spot->x, (int)spot->y));
+		task_step(&invocation->fabric->task, EFFORT_OF_ROW);
 	}
-	for_each_link(port, fabric)
+	for_each_link(port, fabric) {
 		json_array_append_new(links, json_pack("[i, i, i, i, i]", port_index(fabric, port),
 		                                       port->node, port->number, port->peer_node,
 		                                       port->peer_number));
+		task_step(&invocation->fabric->task, EFFORT_OF_ROW);
+	}
 	free(arrangement.spots);
 	return json_pack("{s:o, s:o, s:b, s:I}", "nodes", nodes, "links", links, "is_ring",
 	                 arrangement.is_ring, "cablings",
@@ -42,7 +45,7 @@ static json_t *run_map(struct invocation *invocation, const struct values *)
 }
 
 /* A node is [name, GUID, is a switch, x, y], unplaced if folded; a link [id, node, port, ...]. */
-const struct operation map_operation = { .name = "map", .only_looks = true, .run = run_map };
+const struct operation map_operation = { .name = "map", .moment = AT_REST, .run = run_map };
 
 static uint64_t error_sum(const uint64_t values[CTR_COUNT])
 {
@@ -90,6 +93,7 @@ static json_t *run_loads(struct invocation *invocation, const struct values *)
 			                  (int)ceil(100 * MAX(out.busy, in.busy) - 1e-6),
 			                  (int)ceil(100 * MAX(out.waiting, in.waiting) - 1e-6),
 			                  json_count(errors)));
+		task_step(&invocation->fabric->task, EFFORT_OF_ROW);
 	}
 	for_each_node(node, fabric)
 		if (node->faults.is_off || node->faults.muting.share > 0 || node->faults.delay_ns)
@@ -99,7 +103,7 @@ static json_t *run_loads(struct invocation *invocation, const struct values *)
 }
 
 /* Each link that is busy or unsound is listed as [id, state, load %, waiting %, errors]. */
-const struct operation loads_operation = { .name = "loads", .only_looks = true, .run = run_loads };
+const struct operation loads_operation = { .name = "loads", .moment = AT_REST, .run = run_loads };
 
 static json_t *run_port(struct invocation *invocation, const struct values *given)
 {
@@ -126,6 +130,6 @@ static json_t *run_port(struct invocation *invocation, const struct values *give
 const struct operation port_operation = {
 	.name = "port",
 	.parameters = { { "node", AS(NUMBER, node) }, { "port", AS(NUMBER, port) } },
-	.only_looks = true,
+	.moment = AT_ANY_YIELD,
 	.run = run_port,
 };

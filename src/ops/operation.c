@@ -92,6 +92,11 @@ static json_t *act(struct invocation *invocation, const struct operation *operat
 	if (!result)
 		sim->journal.count = before;
 	sim_settle(sim);
+	if (result && operation->take_back && invocation->fabric->task.is_given_up) {
+		operation->take_back(invocation->emulator, result);
+		journal_note(&sim->journal, "command",
+		             format("%s was interrupted", operation->name));
+	}
 	return result;
 }
 
@@ -101,24 +106,28 @@ static json_t *perform(struct invocation *invocation, const struct operation *op
 	void *values = zalloc(VALUES_MAX_SIZE, 1);
 	json_t *result = nullptr;
 
-	sim_settle(&invocation->emulator->sim);
 	if (parameters_parse(invocation, operation->parameters, values) &&
 	    (!operation->check || operation->check(invocation, values))) {
 		if (is_rehearsal)
 			result = json_null();
 		else if (has_cables(invocation, operation, values))
-			result = operation->only_looks ? operation->run(invocation, values)
-			                               : act(invocation, operation, values);
+			result = operation_only_looks(operation)
+			                 ? operation->run(invocation, values)
+			                 : act(invocation, operation, values);
 	}
 	free(values);
 	return result;
 }
 
+const struct operation *request_operation(const json_t *request)
+{
+	return operation_by_name(json_string_at(request, "operation") ?: "");
+}
+
 enum operation_outcome operation_run(struct emulator *emulator, const json_t *request,
                                      json_t **result)
 {
-	const struct operation *operation =
-		operation_by_name(json_string_at(request, "operation") ?: "");
+	const struct operation *operation = request_operation(request);
 	json_t *texts = json_object();
 	struct error error = { "" };
 	struct invocation invocation = { emulator, emulator->sim.fabric, texts, &error };

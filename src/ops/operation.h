@@ -6,6 +6,8 @@
 
 #define OPERATION_MAX_PARAMETERS 12
 
+#define EFFORT_OF_ROW 16 /* An item of a long result takes this much of a task. */
+
 struct invocation {
 	struct emulator *emulator;
 	struct fabric *fabric;
@@ -65,19 +67,33 @@ struct parameter {
 #define AS(type, member)                                                                           \
 	TYPE_##type, offsetof(struct values, member), sizeof(((struct values *)0)->member)
 
+/* An operation may run at its own moment, and at those that come before it here. */
+enum moment {
+	BETWEEN_TASKS,
+	AT_REST,      /* It changes nothing, so it may run between two events of the clock. */
+	AT_ANY_YIELD, /* It is also brief, and needs no rates or routes. */
+};
+
 struct operation {
 	const char *name;    /* It has one or two words. */
 	const char *summary; /* It is null for one that users do not call. */
 	const char *example;
 	struct parameter parameters[OPERATION_MAX_PARAMETERS]; /* The operands come first. */
-	bool only_looks;
+	enum moment moment;
 	/* If set, it judges the values together and changes nothing. A rehearsal ends with it. */
 	bool (*check)(struct invocation *invocation, const struct values *given);
 	/* It returns a new reference, or null with the error set. */
 	json_t *(*run)(struct invocation *invocation, const struct values *given);
+	/* If set, it undoes a run whose caller has gone before the consequences were worked out. */
+	void (*take_back)(struct emulator *emulator, const json_t *result);
 	/* If set, it says whether the result, though it is shown, makes the command fail. */
 	bool (*is_bad_news)(const json_t *result);
 };
+
+static inline bool operation_only_looks(const struct operation *operation)
+{
+	return operation->moment != BETWEEN_TASKS;
+}
 
 /* It returns the text of an argument, or null if that was not given. */
 static inline const char *argument(const struct invocation *invocation, const char *name)

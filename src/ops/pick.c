@@ -90,6 +90,6 @@ const struct operation pick_operation = {
 		{ "kind", AS(CHOICE, kind), .expected = "a list, or " KINDS, CHOICES(kinds) },
 		{ "chance", AS(NUMBER, chance) },
 	},
-	.only_looks = true,
+	.moment = AT_ANY_YIELD,
 	.run = run_pick,
 };

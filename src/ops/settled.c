@@ -182,6 +182,6 @@ static json_t *run_settled(struct invocation *invocation, const struct values *)
 /* It returns null, or the first reason why the fabric has not settled. */
 const struct operation settled_operation = {
 	.name = "settled",
-	.only_looks = true,
+	.moment = AT_REST,
 	.run = run_settled,
 };

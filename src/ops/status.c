@@ -29,12 +29,11 @@ static json_t *describe_manager(const struct emulator *emulator)
 static json_t *describe_trouble(const struct emulator *emulator)
 {
 	json_t *problems = json_array();
-	size_t count = list_problems(emulator, problems, PROBLEMS_LISTED), blocked = 0;
+	size_t count = list_problems(emulator, problems, PROBLEMS_LISTED);
 
-	array_for_each(flow, &emulator->traffic.flows)
-		blocked += !flow->is_done && flow->bytes_per_s <= 0;
-	return json_pack("{s:I, s:I, s:o, s:o}", "flows_blocked", (json_int_t)blocked,
-	                 "problem_count", (json_int_t)count, "problems", problems, "events",
+	return json_pack("{s:I, s:I, s:o, s:o}", "flows_blocked",
+	                 (json_int_t)emulator->traffic.blocked_count, "problem_count",
+	                 (json_int_t)count, "problems", problems, "events",
 	                 journal_json(&emulator->sim.journal, EVENTS_SHOWN));
 }
 
@@ -50,9 +49,11 @@ static json_t *describe_pace(const struct emulator *emulator)
 {
 	unsigned slowdown = emulator->sim.fabric->image->slowdown.factor;
 	unsigned advice = lateness_advice(&emulator->lateness, slowdown);
+	struct error progress = emulator_progress(emulator);
 
-	return json_pack("{s:i, s:o}", "slowdown", slowdown, "suggested_slowdown",
-	                 advice ? json_integer(advice) : json_null());
+	return json_pack("{s:i, s:o, s:s?}", "slowdown", slowdown, "suggested_slowdown",
+	                 advice ? json_integer(advice) : json_null(), "busy_with",
+	                 *progress.message ? progress.message : nullptr);
 }
 
 static json_t *run_status(struct invocation *invocation, const struct values *)
@@ -81,7 +82,7 @@ const struct operation status_operation = {
 	.name = "status",
 	.summary = "Show a fabric's size and manager, what is wrong, and the latest events",
 	.example = "status --json",
-	.only_looks = true,
+	.moment = AT_ANY_YIELD,
 	.run = run_status,
 };
 
@@ -95,7 +96,7 @@ const struct operation events_operation = {
 	.summary = "List the latest commands, changes of links and failed connections, up to 1,000",
 	.example = "events 20",
 	.parameters = { { "count", AS(NUMBER, number), .fallback = NO_LIMIT } },
-	.only_looks = true,
+	.moment = AT_ANY_YIELD,
 	.run = run_events,
 };
 
@@ -110,7 +111,7 @@ const struct operation connections_operation = {
 	.summary = "List the connections between programs' queue pairs",
 	.example = "connections 20",
 	.parameters = { { "count", AS(NUMBER, number), .fallback = NO_LIMIT } },
-	.only_looks = true,
+	.moment = AT_ANY_YIELD,
 	.run = run_connections,
 };
 
@@ -142,7 +143,7 @@ static json_t *run_host(struct invocation *invocation, const struct values *give
 const struct operation host_operation = {
 	.name = "host",
 	.parameters = { { "host", AS(TEXT, host), .is_optional = true } },
-	.only_looks = true,
+	.moment = AT_ANY_YIELD,
 	.run = run_host,
 };
 
@@ -161,6 +162,6 @@ const struct operation hosts_operation = {
 	.name = "hosts",
 	.summary = "List the hosts, one to a line, as for a file of hosts",
 	.example = "hosts >hostfile",
-	.only_looks = true,
+	.moment = AT_ANY_YIELD,
 	.run = run_hosts,
 };

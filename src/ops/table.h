@@ -23,6 +23,7 @@ OPERATIONS(X)
 /* The list ends with null. */
 extern const struct operation *const operations[];
 const struct operation *operation_by_name(const char *name);
+const struct operation *request_operation(const json_t *request);
 
 enum operation_outcome {
 	OPERATION_DONE,
@@ -33,6 +34,7 @@ enum operation_outcome {
 
 /*
  * A request has an "operation" and an object of "arguments". With "rehearse" they are only checked.
+ * The caller has settled the sim, as far as the operation's moment needs.
  * `*result` becomes a new reference, which after a failure is the message.
  */
 enum operation_outcome operation_run(struct emulator *emulator, const json_t *request,

@@ -117,7 +117,7 @@ const struct operation trace_operation = {
 		PKEY_PARAMETER,
 		{ "mtu", AS(MTU, settings.mtu), "of the packet (default: one that fits anywhere)", "BYTES" },
 	},
-	.only_looks = true,
+	.moment = AT_REST,
 	.check = check_ends,
 	.run = run_trace,
 	.is_bad_news = was_dropped,

@@ -169,6 +169,12 @@ static json_t *run_start(struct invocation *invocation, const struct values *giv
 	                 (json_int_t)traffic->last_id);
 }
 
+static void take_back_start(struct emulator *emulator, const json_t *ids)
+{
+	traffic_stop(&emulator->traffic, json_integer_at(ids, "id"),
+	             json_integer_at(ids, "last_id"));
+}
+
 const struct operation traffic_start_operation = {
 	.name = "traffic start",
 	.summary = "Start a flow, or a pattern of them, and print the ids",
@@ -194,12 +200,15 @@ const struct operation traffic_start_operation = {
 	},
 	.check = check_start,
 	.run = run_start,
+	.take_back = take_back_start,
 };
 
-static json_t *describe_problem(const struct fabric *fabric, const struct flow *flow)
+static json_t *describe_problem(const struct network *network, const struct flow *flow)
 {
+	const struct fabric *fabric = network->fabric;
+
 	if (flow->drop_port == NONE)
-		return flow->meets_credit_loop && !flow->is_done
+		return flow->stream != NONE && flow_stream(network, flow)->meets_loop
 		               ? json_string(
 					 "its routes lead into a credit loop, which could deadlock")
 		               : json_null();
@@ -220,27 +229,35 @@ static json_t *describe_end(const struct fabric *fabric, const struct flow *flow
 	                         : node_label(fabric, node).text);
 }
 
+static json_t *describe_flow(const struct network *network, const struct flow *flow,
+                             uint64_t now_ns)
+{
+	const struct fabric *fabric = network->fabric;
+
+	return json_pack("{s:I, s:o, s:o, s:I, s:o, s:i, s:s, s:s, s:o}", "id",
+	                 (json_int_t)flow->id, "from", describe_end(fabric, flow, flow->from), "to",
+	                 describe_end(fabric, flow, flow->to), "rate_bps",
+	                 (json_int_t)llround(flow->bytes_per_s * 8), "bytes",
+	                 json_count(flow_bytes_delivered(flow, now_ns)), "sl", flow->settings.sl,
+	                 "transport", transports[flow->settings.transport], "state",
+	                 flow->is_done           ? "done"
+	                 : flow->bytes_per_s > 0 ? "running"
+	                                         : "blocked",
+	                 "problem", describe_problem(network, flow));
+}
+
 static json_t *run_list(struct invocation *invocation, const struct values *given)
 {
-	const struct fabric *fabric = invocation->fabric;
+	struct fabric *fabric = invocation->fabric;
+	const struct traffic *traffic = &invocation->emulator->traffic;
 	uint64_t now_ns = fabric_time_ns(fabric);
 	json_t *list = json_array();
 
-	array_for_each(flow, &invocation->emulator->traffic.flows)
-		if (json_array_size(list) < given->most)
-			json_array_append_new(
-				list, json_pack("{s:I, s:o, s:o, s:I, s:o, s:i, s:s, s:s, s:o}",
-			                        "id", (json_int_t)flow->id, "from",
-			                        describe_end(fabric, flow, flow->from), "to",
-			                        describe_end(fabric, flow, flow->to), "rate_bps",
-			                        (json_int_t)llround(flow->bytes_per_s * 8), "bytes",
-			                        json_count(flow_bytes_delivered(flow, now_ns)),
-			                        "sl", flow->settings.sl, "transport",
-			                        transports[flow->settings.transport], "state",
-			                        flow->is_done           ? "done"
-			                        : flow->bytes_per_s > 0 ? "running"
-			                                                : "blocked",
-			                        "problem", describe_problem(fabric, flow)));
+	for (size_t i = 0; i < MIN(traffic->flows.count, given->most); i++) {
+		json_array_append_new(
+			list, describe_flow(&traffic->network, &traffic->flows.items[i], now_ns));
+		task_step(&fabric->task, EFFORT_OF_ROW);
+	}
 	return list;
 }
 
@@ -251,7 +268,7 @@ const struct operation traffic_list_operation = {
 	.parameters = {
 		{ "most", AS(NUMBER, most), "list no more than the first so many", .fallback = NO_LIMIT },
 	},
-	.only_looks = true,
+	.moment = AT_REST,
 	.run = run_list,
 };
 

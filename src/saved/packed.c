@@ -26,7 +26,7 @@ void fabric_pack(struct packed_fabric *packed, const struct fabric *fabric)
 	ZSTD_freeCCtx(zstd);
 }
 
-int fabric_unpack(struct fabric *copy, const struct packed_fabric *packed)
+int fabric_unpack(struct fabric *copy, const struct packed_fabric *packed, struct task *task)
 {
 	int failure = fabric_create(copy, packed->size);
 
@@ -37,6 +37,7 @@ int fabric_unpack(struct fabric *copy, const struct packed_fabric *packed)
 		                              each->bytes, each->size);
 
 		assert(size == each->stretch.size);
+		task_step(task, size / CACHE_LINE);
 	}
 	fabric_stand_still(copy, packed->time_ns);
 	return 0;

@@ -19,6 +19,6 @@ struct packed_fabric {
 void fabric_pack(struct packed_fabric *packed, const struct fabric *fabric);
 
 /* It makes what fabric_copy would have made, and returns 0 or -errno. */
-int fabric_unpack(struct fabric *copy, const struct packed_fabric *packed);
+int fabric_unpack(struct fabric *copy, const struct packed_fabric *packed, struct task *task);
 
 void packed_fabric_free(struct packed_fabric *packed);

@@ -6,12 +6,10 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "ops/table.h"
 #include "server/cm_client.h"
+#include "server/queue.h"
 #include "server/umad_client.h"
 #include "server/verbs_client.h"
-
-#define REQUEST_MAX_BYTES (1 << 20)
 
 void answer(int socket, int32_t value, int fd)
 {
@@ -27,6 +25,7 @@ void connection_close(struct connection *connection)
 
 	if (connection->on_close)
 		connection->on_close(connection);
+	queue_remove(connection);
 	event_free(connection->readable);
 	close(connection->fd);
 	DL_DELETE(server->connections, connection);
@@ -61,7 +60,7 @@ void connections_close_at(struct server *server, const struct node *node)
 			connection_close(connection);
 }
 
-static bool has_hung_up(const struct connection *connection)
+bool connection_has_hung_up(const struct connection *connection)
 {
 	return poll(&(struct pollfd){ .fd = connection->fd }, 1, 0) > 0;
 }
@@ -72,7 +71,7 @@ void connections_reap(struct connection *asker)
 
 	DL_FOREACH_SAFE(asker->server->connections, connection, next)
 		if (connection != asker && connection->port == asker->port &&
-		    has_hung_up(connection))
+		    connection_has_hung_up(connection))
 			connection_close(connection);
 }
 
@@ -144,7 +143,9 @@ static void open_device(struct connection *connection, const struct message *cal
 	else if (call->call == CALL_MAILBOX)
 		mailbox_serve(connection, call);
 	else
-		issm_open(connection, call->call == CALL_OPEN_ISSM);
+		/* The built-in manager cannot step aside in the middle of a sweep. */
+		queue_add(connection, BETWEEN_TASKS,
+		          call->call == CALL_OPEN_ISSM ? issm_open : issm_try);
 }
 
 json_t *connections_list_or_drop(struct emulator *emulator, uint64_t dropped)
@@ -165,19 +166,6 @@ json_t *connections_list_or_drop(struct emulator *emulator, uint64_t dropped)
 	return list;
 }
 
-static void serve_operation(struct connection *connection, int request_fd)
-{
-	json_t *request = json_from_descriptor(request_fd, REQUEST_MAX_BYTES), *result;
-	enum operation_outcome outcome =
-		operation_run(&connection->server->emulator, request, &result);
-	int fd = json_to_descriptor(json_pack("[o]", result));
-
-	answer(connection->fd, fd < 0 ? fd : (int32_t)outcome, fd);
-	if (fd >= 0)
-		close(fd);
-	json_decref(request);
-}
-
 static void take_first_call(struct connection *connection)
 {
 	char body[MESSAGE_MAX_BODY + 1];
@@ -188,13 +176,12 @@ static void take_first_call(struct connection *connection)
 		return;
 	switch (failure ? CALL_ANSWER : call.call) {
 	case CALL_OPERATION:
-		/* A caller that has given up has told its user that nothing was done. */
-		if (call.fd_count == 1 && !connection->came_by_door && !has_hung_up(connection))
-			serve_operation(connection, call.fds[0]);
+		if (call.fd_count == 1 && !connection->came_by_door)
+			operation_enqueue(connection, call.fds[0]);
 		break;
 	case CALL_SNAPSHOT:
 		if (!connection->came_by_door)
-			snapshot_serve(connection);
+			queue_add(connection, AT_REST, snapshot_serve);
 		break;
 	case CALL_ATTACH:
 		attach(connection);
@@ -231,6 +218,7 @@ static void on_readable(evutil_socket_t, short, void *context)
 {
 	struct connection *connection = context;
 
+	connection->server->events_served++;
 	if (connection->on_readable)
 		connection->on_readable(connection);
 	else
@@ -241,6 +229,7 @@ static struct connection *connection_add(struct server *server, int fd)
 {
 	struct connection *connection = NEW(struct connection, 1);
 
+	server->events_served++;
 	connection->server = server;
 	connection->fd = fd;
 	connection->readable =

@@ -24,6 +24,13 @@ struct connection {
 	struct capture *capture;
 	struct connection *prev_issm, *next_issm;
 	struct {
+		struct connection *prev, *next;
+		void (*serve)(struct connection *connection);
+		enum moment moment;
+		bool is_being_served;
+		json_t *request;
+	} queued;
+	struct {
 		int protocol;
 		uint32_t port_id;
 		struct evbuffer *backlog; /* It holds the replies that have found no room yet. */
@@ -42,6 +49,7 @@ void connections_drain(struct server *server);
 void connections_close_at(struct server *server, const struct node *node);
 json_t *connections_list_or_drop(struct emulator *emulator, uint64_t dropped);
 void connection_close(struct connection *connection);
+bool connection_has_hung_up(const struct connection *connection);
 
 /*
  * It closes the port's other connections whose programs have let go of them. A refused claim calls
@@ -52,7 +60,8 @@ void connections_reap(struct connection *asker);
 /* `fd` may be -1, and stays the caller's. */
 void answer(int socket, int32_t value, int fd);
 
-/* These answer CALL_SNAPSHOT, CALL_OPEN_NETLINK and CALL_CAPTURE. */
+/* These answer CALL_OPERATION, CALL_SNAPSHOT, CALL_OPEN_NETLINK and CALL_CAPTURE. */
+void operation_enqueue(struct connection *connection, int request_fd);
 void snapshot_serve(struct connection *connection);
 void netlink_open(struct connection *connection, const struct message *call);
 void capture_open(struct connection *connection, uint32_t port);
@@ -60,7 +69,8 @@ void capture_open(struct connection *connection, uint32_t port);
 void captures_finish(struct server *server);
 
 /* These answer a program that opens issm, or a node's description for writing. */
-void issm_open(struct connection *connection, bool wait);
+void issm_open(struct connection *connection);
+void issm_try(struct connection *connection);
 void description_open(struct connection *connection);
 void mailbox_serve(struct connection *connection, const struct message *call);
 /* It closes all files of each device whose issm is open. */

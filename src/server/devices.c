@@ -64,21 +64,27 @@ static void issm_readable(struct connection *connection)
 	take_write(connection, &(char){ 0 }, 1);
 }
 
-void issm_open(struct connection *connection, bool wait)
+void issm_open(struct connection *connection)
 {
 	struct server *server = connection->server;
 
 	if (issm_holder(server, connection->port))
 		connections_reap(connection);
-	if (!wait && issm_holder(server, connection->port)) {
-		answer(connection->fd, -EAGAIN, -1);
-		return;
-	}
 	connection->on_readable = issm_readable;
 	connection->on_close = issm_close;
 	DL_APPEND2(server->issm_users, connection, prev_issm, next_issm);
 	if (issm_holder(server, connection->port) == connection)
 		issm_grant(connection);
+}
+
+void issm_try(struct connection *connection)
+{
+	if (issm_holder(connection->server, connection->port))
+		connections_reap(connection);
+	if (issm_holder(connection->server, connection->port))
+		answer(connection->fd, -EAGAIN, -1);
+	else
+		issm_open(connection);
 }
 
 static void description_readable(struct connection *connection)

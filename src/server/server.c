@@ -9,6 +9,7 @@
 #include "server/connection.h"
 #include "server/folder_watch.h"
 #include "server/netlink.h"
+#include "server/queue.h"
 #include "server/umad_client.h"
 #include "server/verbs_census.h"
 
@@ -89,18 +90,33 @@ static void set_alarm(struct server *server, uint64_t deadline_ns)
 	server->alarm_ns = deadline_ns;
 }
 
+void server_poll(struct server *server, uint64_t deadline_ns)
+{
+	struct sim *sim = &server->emulator.sim;
+	bool is_busy;
+
+	server->is_polling = true;
+	server->events_served += server->busy_clients != nullptr;
+	is_busy = umad_clients_serve(server);
+	/* What has just been served may have started timers. */
+	deadline_ns = MIN(deadline_ns, timer_queue_next_ns(&sim->timers));
+	if (!server->fabric->task.is_yielding)
+		deadline_ns = MIN(deadline_ns, timer_queue_next_ns(&sim->task_timers));
+	if (deadline_ns)
+		set_alarm(server, deadline_ns);
+	if (!server->stopping)
+		event_base_loop(server->events, is_busy || !deadline_ns
+		                                        ? EVLOOP_ONCE | EVLOOP_NONBLOCK
+		                                        : EVLOOP_ONCE);
+	server->is_polling = false;
+}
+
 static void loop(struct server *server)
 {
-	while (!server->stopping) {
-		bool busy;
-
-		sim_run(&server->emulator.sim);
-		busy = umad_clients_serve(server);
-		set_alarm(server, timer_queue_next_ns(&server->emulator.sim.timers));
-		if (!server->stopping)
-			event_base_loop(server->events,
-			                busy ? EVLOOP_ONCE | EVLOOP_NONBLOCK : EVLOOP_ONCE);
-	}
+	server->fabric->task = (struct task){ queue_yield, server };
+	while (!server->stopping)
+		server_poll(server, queue_run(server) ? 0 : TIMER_NEVER);
+	server->fabric->task = (struct task){};
 }
 
 /* Each open umad file takes two descriptors. */

@@ -47,12 +47,19 @@ struct server {
 	struct capture *captures;
 	struct tap tap;
 
+	struct connection *queue;
+	uint64_t next_yield_ns, next_progress_ns, events_served;
+	bool has_yielded, is_polling;
+
 	bool was_ready, stopping, failed;
 };
 
 /* It serves until it is told to stop. The fabric and the folder stay the caller's. */
 bool server_run(struct fabric *fabric, struct folder *folder, const struct server_options *options,
                 struct error *error);
+
+/* It serves what programs have sent, or else waits for that until a time of fabric_now_ns(). */
+void server_poll(struct server *server, uint64_t deadline_ns);
 
 /* It stops the server. The caller has put the reason in the error of server_run(). */
 void server_fail(struct server *server);

@@ -11,7 +11,6 @@ void snapshot_serve(struct connection *connection)
 	struct fabric copy;
 	int failure, fd;
 
-	sim_settle(&emulator->sim);
 	activity = emulator_activity(emulator);
 	fd = activity_pack(&activity);
 	failure = fd < 0 ? fd : fabric_copy(&copy, connection->server->fabric);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "net/walk.h"
+#include "traffic/senders.h"
 
 /* A program that has been stopped tells nothing, and its link would go idle. */
 #define SILENCE_NS (4 * DEMAND_REPEAT_NS)
@@ -38,7 +39,7 @@ static void tell_share(struct sender *sender, double bytes_per_s)
 static void end(struct qp_sender *own)
 {
 	timer_stop(&emulator_of(own->client)->sim.timers, &own->silence);
-	traffic_remove_sender(&emulator_of(own->client)->traffic, &own->sender);
+	sender_remove(&emulator_of(own->client)->traffic, &own->sender);
 	HASH_DEL(own->client->senders, own);
 	free(own);
 }
@@ -80,9 +81,8 @@ void verbs_demand(struct verbs_client *client, const void *body, size_t size)
 		return;
 	}
 	own = own ?: begin(client, packet->source_qp);
-	traffic_set_sender(&emulator->traffic, &own->sender,
-	                   node_port(fabric, node, demand.port_number), &demand.frame,
-	                   demand.bytes_per_s);
+	sender_set(&emulator->traffic, &own->sender, node_port(fabric, node, demand.port_number),
+	           &demand.frame, demand.bytes_per_s);
 	timer_start(&emulator->sim.timers, &own->silence,
 	            fabric_now_ns(fabric) + fabric_real_span(fabric, SILENCE_NS));
 	if (demand.lateness > 1)

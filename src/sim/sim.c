@@ -62,7 +62,7 @@ void sim_init(struct sim *sim, struct fabric *fabric)
 	*sim = (struct sim){ fabric, .observer.notify = notify };
 	mad_service_init(&sim->service, fabric, &sim->timers);
 	cm_service_init(&sim->cm, &sim->service, note_failure);
-	timeline_init(&sim->timeline, fabric, &sim->timers);
+	timeline_init(&sim->timeline, fabric, &sim->task_timers);
 	fabric_observe(fabric, &sim->observer);
 }
 
@@ -97,7 +97,7 @@ void sim_rewind(struct sim *sim)
 	sim->service.traps = traps_new(&sim->service);
 	journal_close(&sim->journal);
 	timeline_free(&sim->timeline);
-	timeline_init(&sim->timeline, sim->fabric, &sim->timers);
+	timeline_init(&sim->timeline, sim->fabric, &sim->task_timers);
 }
 
 void sim_free(struct sim *sim)
@@ -109,17 +109,34 @@ void sim_free(struct sim *sim)
 	forget_port_timers(sim);
 	timeline_free(&sim->timeline);
 	timer_queue_free(&sim->timers);
+	timer_queue_free(&sim->task_timers);
 	free(sim->training.items);
+}
+
+static uint64_t fire(struct sim *sim, struct timer_queue *timers)
+{
+	if (timers->heap.count) {
+		timer_queue_run(timers, fabric_now_ns(sim->fabric));
+		mad_service_flush(&sim->service);
+	}
+	return timer_queue_next_ns(timers);
+}
+
+uint64_t sim_serve(struct sim *sim)
+{
+	mad_service_flush(&sim->service);
+	return fire(sim, &sim->timers);
 }
 
 uint64_t sim_run(struct sim *sim)
 {
-	mad_service_flush(&sim->service);
-	if (sim->timers.heap.count) {
-		timer_queue_run(&sim->timers, fabric_now_ns(sim->fabric));
-		mad_service_flush(&sim->service);
-	}
-	return timer_queue_next_ns(&sim->timers);
+	uint64_t next_ns;
+
+	sim_serve(sim);
+	fire(sim, &sim->task_timers);
+	/* A task may have raised traps, and their packets may have set off other tasks. */
+	next_ns = sim_serve(sim);
+	return MIN(next_ns, timer_queue_next_ns(&sim->task_timers));
 }
 
 void sim_settle(struct sim *sim)

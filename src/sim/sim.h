@@ -17,7 +17,8 @@ struct port_timer {
 
 struct sim {
 	struct fabric *fabric;
-	struct timer_queue timers; /* These run on real time. Others may add theirs. */
+	struct timer_queue timers;      /* These run on real time. Others may add theirs. */
+	struct timer_queue task_timers; /* These do too, but never fire while a task yields. */
 	struct timeline timeline;
 	struct mad_service service;
 	struct cm_service cm;
@@ -36,8 +37,10 @@ void sim_resume(struct sim *sim);
 void sim_rewind(struct sim *sim);
 void sim_free(struct sim *sim);
 /* It carries the queued MADs, fires the real timers that are due, and returns the next deadline. */
+uint64_t sim_serve(struct sim *sim);
+/* It does the same, and runs the tasks that are due. */
 uint64_t sim_run(struct sim *sim);
-/* It does what sim_run() does, and also all that is due on the fabric's clock. */
+/* It does what sim_run() does, and also timeline_run(). */
 void sim_settle(struct sim *sim);
 
 /* It estimates how often flapping links will fall in the next `ns`. */

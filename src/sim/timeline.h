@@ -13,6 +13,7 @@ struct timeline {
 	struct timer_queue *real_timers;
 	struct timer alarm;
 	uint64_t rest_until_ns;
+	uint64_t owed_ns; /* A command has set the clock to this time. */
 	bool is_running;
 };
 
@@ -25,7 +26,10 @@ void timeline_free(struct timeline *timeline);
 void timeline_start(struct timeline *timeline, struct timer *timer, uint64_t deadline_ns);
 void timeline_stop(struct timeline *timeline, struct timer *timer);
 
-/* It fires the timers that are due. An alarm also does that by itself, a little later. */
+/*
+ * It fires the timers that are due. An alarm also does that by itself, a little later, and goes on
+ * where a running clock has been left behind. If the task is given up, an advance ends where it is.
+ */
 void timeline_run(struct timeline *timeline);
 
 void timeline_set_paused(struct timeline *timeline, bool paused);

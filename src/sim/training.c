@@ -17,7 +17,7 @@ static void step(struct timer *timer)
 	fabric_write_end(sim->fabric);
 	sim->training.count = kept;
 	if (kept)
-		timer_start(&sim->timers, timer, fabric_now_ns(sim->fabric) + STEP_NS);
+		timer_start(&sim->task_timers, timer, fabric_now_ns(sim->fabric) + STEP_NS);
 }
 
 void training_start(struct sim *sim, const struct port *port)
@@ -25,6 +25,6 @@ void training_start(struct sim *sim, const struct port *port)
 	*array_push(&sim->training) = port_index(sim->fabric, port);
 	sim->training_step.expired = step;
 	if (!timer_is_running(&sim->training_step))
-		timer_start(&sim->timers, &sim->training_step,
+		timer_start(&sim->task_timers, &sim->training_step,
 		            fabric_now_ns(sim->fabric) + STEP_NS);
 }

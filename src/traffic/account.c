@@ -6,6 +6,7 @@
 #include "net/hns.h"
 #include "traffic/bubbles.h"
 #include "traffic/control.h"
+#include "traffic/ending.h"
 #include "traffic/paths.h"
 #include "traffic/solve.h"
 
@@ -71,6 +72,7 @@ static void accrue_data(const struct accrual *accrual, const struct network *net
 
 		tally_accrue(accrual, queue->tally, flow->settings.sl, queue->vl,
 		             words * leg->weight, packets * leg->weight);
+		task_step(&network->fabric->task, 2);
 	}
 	for (uint32_t i = stream->first_loss; i < stream->first_loss + stream->loss_count; i++)
 		drop_count(accrual, network->losses.items[i].drop,
@@ -121,8 +123,10 @@ static struct idleness idleness_of(const struct network *network, const struct e
 {
 	double load = egress_link_load(network, queue);
 	double bubbles = has_bubbles ? bubble_share(network, queue) : 0;
-	struct idleness idleness = { 0, bubbles * load / queue->line,
-		                     bubbles * (1 - load / queue->line) };
+	double ticks =
+		bubbles > 0 || egress_waits(queue) ? ticks_per_s(network->fabric, queue->port) : 0;
+	struct idleness idleness = { 0, bubbles * load / queue->line * ticks,
+		                     bubbles * (1 - load / queue->line) * ticks };
 	unsigned waiting = 0;
 
 	if (!egress_waits(queue))
@@ -130,25 +134,24 @@ static struct idleness idleness_of(const struct network *network, const struct e
 	if (queue->is_shared)
 		for_each_sibling(other, network, queue)
 			waiting += egress_waits(other);
-	idleness.waiting = (1 - load / queue->wire) / MAX(waiting, 1);
+	idleness.waiting = (1 - load / queue->wire) / MAX(waiting, 1) * ticks;
 	return idleness;
 }
 
 static void accrue_idleness(const struct accrual *accrual, const struct egress_queue *queue)
 {
 	const struct port *port = queue->port;
-	struct idleness share = queue->counted;
-	double ticks = ticks_per_s(accrual->fabric, port);
+	struct idleness ticks = queue->counted;
 
 	if (port_waits_in_cycles(accrual->fabric, port))
 		port_accrue(accrual, port, CTR_VL_WAIT_CYCLES + queue->vl,
-		            share.waiting * ticks / FLITS_PER_CYCLE);
+		            ticks.waiting / FLITS_PER_CYCLE);
 	else
-		port_accrue(accrual, port, CTR_VL_XMIT_WAIT + queue->vl, share.waiting * ticks);
-	port_accrue(accrual, port, CTR_VL_WASTED_TIME + queue->vl, share.wasted * ticks);
-	port_accrue(accrual, port, CTR_VL_WAITING_WITH_DATA + queue->vl, share.spare * ticks);
+		port_accrue(accrual, port, CTR_VL_XMIT_WAIT + queue->vl, ticks.waiting);
+	port_accrue(accrual, port, CTR_VL_WASTED_TIME + queue->vl, ticks.wasted);
+	port_accrue(accrual, port, CTR_VL_WAITING_WITH_DATA + queue->vl, ticks.spare);
 	port_accrue(accrual, port_peer(accrual->fabric, port), CTR_VL_BUBBLES + queue->vl,
-	            (share.wasted + share.spare) * ticks);
+	            ticks.wasted + ticks.spare);
 }
 
 /* On Ethernet only the adapters count, each driver under names of its own. */
@@ -261,23 +264,6 @@ static void end_congestion(struct fabric *fabric, uint64_t now_ns)
 	}
 }
 
-static void describe(const struct network *network, const struct stream *stream, struct flow *flow)
-{
-	const struct loss *losses = network->losses.items;
-	struct drop drop = {};
-
-	/* A dead end says more than a bad cable on the way to it. */
-	for (uint32_t i = stream->first_loss; i < stream->first_loss + stream->loss_count; i++)
-		if (losses[i].drop.reason != DROP_DAMAGED_EARLIER &&
-		    (!drop.port || drop.reason == DROP_DAMAGED))
-			drop = losses[i].drop;
-	flow->drop_port = drop.port ? port_index(network->fabric, drop.port) : NONE;
-	flow->drop_reason = drop.reason;
-	flow->meets_credit_loop = false;
-	for_each_leg(leg, network, stream, stream->source_legs)
-		flow->meets_credit_loop |= leg_queue(network, leg)->meets_loop;
-}
-
 static double payload_per_s(const struct stream *stream, double rate)
 {
 	return rate * stream->payload_bytes / stream_packet_bytes(stream);
@@ -298,9 +284,14 @@ static void account_queues(struct network *network, uint64_t now_ns)
 	bool has_bubbles =
 		network->queues.count && port_layer(network->queues.items->port)->has_bubbles;
 
-	array_for_each(queue, &network->queues) {
-		struct idleness share = idleness_of(network, queue, has_bubbles);
+	array_for_each(index, &network->touched) {
+		struct egress_queue *queue = &network->queues.items[*index];
+		struct idleness share = queue->inputs == NONE
+		                                ? (struct idleness){}
+		                                : idleness_of(network, queue, has_bubbles);
 
+		task_step(&network->fabric->task, 4);
+		queue->is_touched = false;
 		if (share.waiting == queue->counted.waiting &&
 		    share.wasted == queue->counted.wasted && share.spare == queue->counted.spare)
 			continue;
@@ -310,6 +301,7 @@ static void account_queues(struct network *network, uint64_t now_ns)
 		queue->counted = share;
 		accrue_idleness(&(struct accrual){ network->fabric, true, now_ns }, queue);
 	}
+	network->touched.count = 0;
 }
 
 void account_stop(struct network *network, uint64_t now_ns)
@@ -317,12 +309,17 @@ void account_stop(struct network *network, uint64_t now_ns)
 	counters_stop(network->fabric, now_ns);
 	if (network->fabric->image->has_congestion_control)
 		end_congestion(network->fabric, now_ns);
-	array_for_each(queue, &network->queues)
+	for_each_queue(queue, network) {
 		queue->counted = (struct idleness){};
-	array_for_each(stream, &network->streams) {
+		network_touch(network, queue - network->queues.items);
+	}
+	network->moved.count = 0;
+	for_each_stream(stream, network) {
 		stream->counted = 0;
-		if (stream->flow)
-			flow_stop_meters(stream->flow, now_ns);
+		if (!stream->flow)
+			continue;
+		flow_stop_meters(stream->flow, now_ns);
+		*array_push(&network->moved) = stream - network->streams.items;
 	}
 }
 
@@ -337,17 +334,18 @@ void account_rates(struct network *network, uint64_t now_ns)
 {
 	struct accrual accrual = { network->fabric, true, now_ns };
 
-	array_for_each(stream, &network->streams) {
-		if (stream->counted != stream->rate) {
-			account_stop_stream(network, stream, now_ns);
-			stream->counted = stream->rate;
-			accrue_stream(&accrual, network, stream);
-		}
+	array_for_each(index, &network->moved) {
+		struct stream *stream = &network->streams.items[*index];
+
+		account_stop_stream(network, stream, now_ns);
+		stream->counted = stream->rate;
+		accrue_stream(&accrual, network, stream);
 		stream->flow->bytes_per_s = payload_per_s(stream, stream->rate) * stream->intact;
-		describe(network, stream, stream->flow);
+		flow_plan_end(stream->flow, now_ns);
 		if (network->fabric->image->has_congestion_control)
 			accrue_marks(&accrual, network, stream);
 	}
+	network->moved.count = 0;
 	account_queues(network, now_ns);
 }
 

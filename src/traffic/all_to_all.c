@@ -183,7 +183,10 @@ void all_to_all_add(struct network *network, const struct flow *flow)
 		if (ports[*from].state == PORT_ACTIVE)
 			network_leg(network, NONE, path_first_queue(network, &ports[*from]), 0);
 	}
-	for (const uint32_t *group = flow->members; group < end; group += size) {
+	for (const uint32_t *group = flow->members;
+	     group < end && !network->fabric->task.is_given_up; group += size) {
+		task_report(&network->fabric->task, "walking an all-to-all", group - flow->members,
+		            flow->senders);
 		size = group_size(network->fabric, group, end);
 		if (ports[*group].state != PORT_ACTIVE) {
 			path_add(network, &ports[*group],

@@ -43,7 +43,7 @@ bool control_limit(struct network *network)
 {
 	bool any = false;
 
-	array_for_each(stream, &network->streams) {
+	for_each_stream(stream, network) {
 		stream->demand = MIN(stream->wanted,
 		                     rate_at(network, stream, reaction_of(network, stream)->min));
 		stream->throttled_at = NONE;
@@ -100,10 +100,10 @@ static uint32_t bottleneck(const struct network *network, struct pool *pools,
 static void fill_pools(const struct network *network, struct pool *pools,
                        const struct share *shares)
 {
-	array_for_each(queue, &network->queues)
+	for_each_queue(queue, network)
 		pools[queue - network->queues.items] =
 			(struct pool){ queue->can_limit ? queue->capacity : INFINITY, 0, INFINITY };
-	array_for_each(stream, &network->streams) {
+	for_each_stream(stream, network) {
 		const struct share *share = &shares[stream - network->streams.items];
 
 		for_each_leg(leg, network, stream, stream->limiting_legs) {
@@ -147,7 +147,7 @@ bool control_throttle(struct network *network)
 	bool any = false;
 
 	find_shares(network, shares);
-	array_for_each(stream, &network->streams) {
+	for_each_stream(stream, network) {
 		const struct egress_queue *at = egress_at(network, stream->throttled_at);
 		double slowest = rate_at(network, stream, UINT16_MAX);
 

@@ -30,7 +30,7 @@ struct flow {
 	/* Only a program's flow has one. It counts for itself, and its rate includes headers. */
 	const struct packet *packet;
 
-	uint64_t started_ns, due_ns;
+	uint64_t started_ns, due_ns, nearly_due_ns;
 	struct meter sent, delivered; /* They count for each sender. */
 	bool is_done;
 
@@ -39,7 +39,6 @@ struct flow {
 	double bytes_per_s; /* Only bytes that arrive count. */
 	uint32_t drop_port; /* Packets are first lost there. It is NONE if none are. */
 	enum drop_reason drop_reason;
-	bool meets_credit_loop;
 };
 
 /* In an all-to-all, the first two members stand for the senders and the receivers. */

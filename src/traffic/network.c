@@ -4,9 +4,6 @@
 #include "model/vl.h"
 #include "traffic/build.h"
 
-/* A small network is soon built, and then its solution owes nothing to earlier ones. */
-#define LEGS_WORTH_KEEPING 4096
-
 void network_clear(struct network *network)
 {
 	size_t ports = network->fabric->size.ports;
@@ -15,48 +12,87 @@ void network_clear(struct network *network)
 	memset(network->at_port, 0xff, ports * sizeof(*network->at_port));
 	/* The solver takes the ends of these arrays, so even an empty one needs storage. */
 	(void)array_push(&network->streams), (void)array_push(&network->legs);
+	(void)array_push(&network->queues), (void)array_push(&network->turns);
 	network->queues.count = network->turns.count = network->legs.count = 0;
-	network->members.count = network->losses.count = network->streams.count =
-		network->order.count = network->dead_legs = 0;
+	network->members.count = network->losses.count = network->streams.count = 0;
+	network->regions.count = network->unsolved.count = network->is_queue_stirred.count = 0;
+	network->moved.count = network->touched.count = 0;
+	network->live_streams = network->dead_legs = 0;
+	network->has_damage = network->has_idle_queue = false;
 }
 
 void network_free(struct network *network)
 {
-	free(network->queues.items);
-	free(network->turns.items);
-	free(network->legs.items);
-	free(network->losses.items);
-	free(network->members.items);
-	free(network->streams.items);
-	free(network->order.items);
-	free(network->at_port);
+	void *arrays[] = { network->queues.items,
+		           network->turns.items,
+		           network->legs.items,
+		           network->losses.items,
+		           network->members.items,
+		           network->streams.items,
+		           network->at_port,
+		           network->regions.items,
+		           network->order.items,
+		           network->grouped.items,
+		           network->is_queue_stirred.items,
+		           network->is_stream_stirred.items,
+		           network->unsolved.items,
+		           network->moved.items,
+		           network->touched.items };
+
+	for (unsigned i = 0; i < ARRAY_SIZE(arrays); i++)
+		free(arrays[i]);
+}
+
+/* It returns whether anything has changed. */
+static bool read_link(const struct fabric *fabric, struct egress_queue *queue)
+{
+	double wire = rate_bytes_per_s(queue->port->rate),
+	       line = port_bytes_per_s(fabric, queue->port);
+	bool has_weight = port_serves_vl(fabric, queue->port, queue->vl);
+
+	if (wire == queue->wire && line == queue->line && has_weight == queue->has_weight)
+		return false;
+	queue->wire = wire;
+	queue->line = line;
+	queue->has_weight = has_weight;
+	queue->feeds_slow_slot = line < wire && port_is_external(fabric, queue->port);
+	egress_rest(queue);
+	return true;
+}
+
+void network_review_queues(struct network *network)
+{
+	for_each_queue(queue, network)
+		if ((queue->is_altered = read_link(network->fabric, queue)))
+			network_touch(network, queue - network->queues.items);
 }
 
 uint32_t network_queue(struct network *network, const struct port *port, unsigned vl)
 {
 	uint32_t *first = &network->at_port[port_index(network->fabric, port)].queue;
-	double wire, line;
+	struct egress_queue *queue;
 
 	for (uint32_t index = *first; index != NONE; index = network->queues.items[index].sibling)
 		if (network->queues.items[index].vl == vl)
 			return index;
-	wire = rate_bytes_per_s(port->rate);
-	line = port_bytes_per_s(network->fabric, port);
-	if (*first != NONE)
+	if (*first != NONE) {
+		network->has_idle_queue |= network->queues.items[*first].has_emptied;
 		network->queues.items[*first].is_shared = true;
-	*array_push(&network->queues) = (struct egress_queue){
+	}
+	*array_push(&network->is_queue_stirred) = true;
+	queue = array_push(&network->queues);
+	*queue = (struct egress_queue){
 		.port = port,
 		.tally = port->tally,
 		.sibling = *first,
 		.inputs = NONE,
 		.outputs = NONE,
 		.vl = vl,
-		.has_weight = port_serves_vl(network->fabric, port, vl),
 		.is_shared = *first != NONE,
-		.feeds_slow_slot = line < wire && port_is_external(network->fabric, port),
-		.wire = wire,
-		.line = line,
+		.wire = NAN,
 	};
+	read_link(network->fabric, queue);
+	network_touch(network, network->queues.count - 1);
 	return *first = network->queues.count - 1;
 }
 
@@ -119,6 +155,7 @@ void network_loss(struct network *network, struct drop drop, double weight)
 			return;
 		}
 	}
+	network->has_damage |= drop.reason == DROP_DAMAGED;
 	*array_push(&network->losses) = (struct loss){ drop, weight, *first };
 	*first = network->losses.count - 1;
 	stream->loss_count++;
@@ -139,37 +176,68 @@ static void remove_turn(struct network *network, uint32_t index)
 	*link = turns[index].next_out;
 }
 
-/* It returns false if it leaves a VL idle beside others, which would still weigh in arbitration. */
-static bool remove_legs(struct network *network, const struct stream *stream)
+struct stream *network_open_stream(struct network *network, struct flow *flow)
 {
-	bool is_tidy = true;
+	struct stream *stream = array_push(&network->streams);
 
-	for_each_leg(leg, network, stream, stream->leg_count) {
-		struct egress_queue *queue = leg_queue(network, leg);
-
-		queue->streams = MAX(queue->streams - (float)leg->weight, 0);
-		if (!--network->turns.items[leg->turn].leg_count)
-			remove_turn(network, leg->turn);
-		is_tidy &= queue->inputs != NONE || !queue->is_shared;
-	}
-	network->dead_legs += stream->leg_count;
-	return is_tidy;
+	*stream = (struct stream){
+		.flow = flow,
+		.region = NONE,
+		.first_leg = network->legs.count,
+		.first_loss = network->losses.count,
+		.throttled_at = NONE,
+	};
+	flow->stream = network->streams.count - 1;
+	network->live_streams++;
+	network->needs_regions = true;
+	return stream;
 }
 
-bool network_sweep(struct network *network)
+void network_remove(struct network *network, struct stream *stream)
+{
+	for_each_leg(leg, network, stream, stream->leg_count) {
+		struct turn *turn = &network->turns.items[leg->turn];
+		struct egress_queue *queue = &network->queues.items[turn->to];
+
+		turn->load = MAX(turn->load - stream->loaded * leg->weight, 0);
+		queue->streams = MAX(queue->streams - (float)leg->weight, 0);
+		network->is_queue_stirred.items[turn->to] = true;
+		network_touch(network, turn->to);
+		if (!--turn->leg_count)
+			remove_turn(network, leg->turn);
+		if (queue->inputs == NONE) {
+			queue->packet_bytes = 0;
+			queue->has_emptied = true;
+			network->has_idle_queue |= queue->is_shared;
+		}
+	}
+	network_unsolve(network, stream->region);
+	network->dead_legs += stream->leg_count;
+	network->live_streams--;
+	network->needs_regions |= stream->collective;
+	stream->flow->stream = NONE;
+	*stream = (struct stream){};
+}
+
+void network_sweep(struct network *network)
 {
 	uint32_t kept = 0;
 
-	if (network->legs.count < LEGS_WORTH_KEEPING)
-		return false;
-	array_for_each(stream, &network->streams) {
-		if (!stream->flow && !remove_legs(network, stream))
-			return false;
+	for_each_stream(stream, network) {
 		if (!stream->flow)
 			continue;
 		stream->flow->stream = kept;
 		network->streams.items[kept++] = *stream;
 	}
 	network->streams.count = kept;
-	return kept && network->dead_legs < network->legs.count / 2 + 4 * LEGS_WORTH_KEEPING;
+}
+
+void network_renew(struct network *network, uint32_t index)
+{
+	struct flow *flow = network->streams.items[index].flow;
+
+	network_remove(network, &network->streams.items[index]);
+	network_add(network, flow);
+	network->streams.items[index] = network->streams.items[--network->streams.count];
+	flow->stream = index;
 }

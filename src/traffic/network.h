@@ -7,10 +7,11 @@
  */
 #pragma once
 
+#include <math.h>
+
 #include "traffic/flow.h"
 
-/* These are the shares of the time that a queue waits, and that bubbles take with or without waste.
- */
+/* These are ticks a second in which a queue waits, and that bubbles take with or without waste. */
 struct idleness {
 	double waiting, wasted, spare;
 };
@@ -25,7 +26,9 @@ struct egress_queue {
 	uint8_t vl;
 	bool has_weight, is_shared; /* A shared queue's link carries other VLs too. */
 	bool can_limit;             /* It may hold traffic back, or lead to one that may. */
-	bool is_pushed, is_backlogged, meets_loop;
+	bool is_backlogged, meets_loop, has_emptied;
+	bool is_touched;      /* Its load or backlog may differ from what the counters have. */
+	bool is_altered;      /* Its link has changed since its streams were walked. */
 	bool feeds_slow_slot; /* It leaves a switch for an adapter that takes less than `wire`. */
 	double wire;          /* The link runs at this rate. */
 	double line;          /* It is that, or as much as an adapter's slot allows. */
@@ -42,7 +45,7 @@ struct turn {
 	uint32_t next;     /* It is the next turn into the same queue. */
 	uint32_t next_out; /* It is the next turn out of the same queue. */
 	uint32_t last_leg, leg_count;
-	uint32_t mover; /* A sender's turn has its stream here, or the first of a collective. */
+	uint32_t stream; /* Only a sender's turn has one. */
 	double load;
 };
 
@@ -68,8 +71,8 @@ struct member {
 };
 
 struct stream {
-	/* It is null once the flow is gone, and is stale from when flows are started or stopped. */
-	struct flow *flow;
+	struct flow *flow; /* It is null once the stream has been removed. */
+	uint32_t region;   /* It is NONE for a new stream. */
 	/* The legs from its senders come first. A flow between two ports has the rest in order. */
 	uint32_t first_leg, leg_count, source_legs, limiting_legs;
 	uint32_t sole_source; /* All of its rate starts in this queue, unless that is NONE. */
@@ -80,14 +83,26 @@ struct stream {
 	double routed, intact; /* These shares reach their port, and do so undamaged. */
 	double wanted;         /* It is the demand before congestion control. */
 	double demand, rate;   /* These are for each sender. */
+	double target;         /* Its rate last moved towards this. */
+	double loaded;         /* The legs beyond the limiting ones carry this rate. */
 	double counted;        /* The counters run at this rate. */
 	float step; /* It is the part of the gap that its rate last closed, with that move's sign.
 	             */
 	uint32_t throttled_at; /* It is told to slow down for this queue, unless that is NONE. */
+	bool meets_loop;
+};
+
+/* It has a part of the network's `order`, and one of its `grouped`. */
+struct region {
+	uint32_t first_queue, queue_count, first_stream, stream_count;
+	uint32_t new_streams;
+	bool is_unsolved;
 };
 
 /* With more than this, some exactness is traded for time. */
 #define MANY_STREAMS 256
+/* This is beyond all rounding, and far below anything that a counter shows. */
+#define ROUNDING 1e-12
 
 struct network {
 	struct fabric *fabric;
@@ -97,11 +112,21 @@ struct network {
 	ARRAY(struct loss) losses;
 	ARRAY(struct member) members;
 	ARRAY(struct stream) streams;
-	ARRAY(uint32_t) order; /* It lists the queues that can limit, downstream first. */
 	struct at_port {
 		uint32_t queue, loss;
 	} *at_port;
-	size_t dead_legs; /* These belonged to streams that are gone. */
+	size_t live_streams, dead_legs;
+	bool needs_regions;
+	bool has_damage;     /* Some stream has met a lossy cable. */
+	bool has_idle_queue; /* A VL without streams would still weigh in its link's arbitration. */
+
+	ARRAY(struct region) regions;
+	ARRAY(uint32_t) order;   /* It lists each region's queues, downstream first. */
+	ARRAY(uint32_t) grouped; /* It lists each region's streams. */
+	ARRAY(bool) is_queue_stirred, is_stream_stirred;
+	ARRAY(uint32_t) unsolved; /* These regions have changed. */
+	/* These streams and queues have yet to be put on the counters. */
+	ARRAY(uint32_t) moved, touched;
 };
 
 /* `network` starts as zeros but for its fabric. */
@@ -110,17 +135,66 @@ void network_free(struct network *network);
 
 /* It walks the flow's packets along the tables as they are, and gives the flow a stream. */
 void network_add(struct network *network, struct flow *flow);
+/* The stream keeps its place, without a flow, until the next sweep. */
+void network_remove(struct network *network, struct stream *stream);
+/* It closes those places, and tells the flows their new ones. The regions must be found anew. */
+void network_sweep(struct network *network);
 
-/*
- * It takes out the streams that have no flow, and tells the others' flows their new places. It
- * returns false if the network had better be built anew.
- */
-bool network_sweep(struct network *network);
+/* After a change of the fabric, the first must come before the others. */
+void network_review_queues(struct network *network);
+/* It tells whether a walk would give the same stream, which must not be an all-to-all's. */
+bool stream_is_current(const struct network *network, const struct stream *stream);
+/* It walks the stream's flow again. The new stream takes the old one's place. */
+void network_renew(struct network *network, uint32_t index);
+
+static inline void network_touch(struct network *network, uint32_t queue)
+{
+	if (!network->queues.items[queue].is_touched)
+		*array_push(&network->touched) = queue;
+	network->queues.items[queue].is_touched = true;
+}
+
+static inline void network_unsolve(struct network *network, uint32_t region)
+{
+	if (region == NONE || network->regions.items[region].is_unsolved)
+		return;
+	network->regions.items[region].is_unsolved = true;
+	*array_push(&network->unsolved) = region;
+}
+
+static inline struct stream *flow_stream(const struct network *network, const struct flow *flow)
+{
+	return &network->streams.items[flow->stream];
+}
+
+/* It makes the queue one that holds nothing back. */
+static inline void egress_rest(struct egress_queue *queue)
+{
+	queue->is_backlogged = false;
+	queue->allowance = queue->capacity = queue->load = queue->line;
+	queue->level = INFINITY;
+}
 
 static inline double stream_packet_bytes(const struct stream *stream)
 {
 	return stream->payload_bytes + stream->header_bytes + VCRC_BYTES;
 }
+
+/* These passes over a whole network are steps of the task. */
+#define for_each_stream(it, network)                                                               \
+	for (struct stream *it = (network)->streams.items;                                         \
+	     (it) < (network)->streams.items + (network)->streams.count;                           \
+	     task_step(&(network)->fabric->task, 1 + (it)->leg_count), (it)++)
+
+#define for_each_queue(it, network)                                                                \
+	for (struct egress_queue *it = (network)->queues.items;                                    \
+	     (it) < (network)->queues.items + (network)->queues.count;                             \
+	     task_step(&(network)->fabric->task, 1), (it)++)
+
+#define for_each_turn(it, network)                                                                 \
+	for (struct turn *it = (network)->turns.items;                                             \
+	     (it) < (network)->turns.items + (network)->turns.count;                               \
+	     task_step(&(network)->fabric->task, 1), (it)++)
 
 #define for_each_leg(it, network, stream, count)                                                   \
 	for (struct leg *it = (count) ? (network)->legs.items + (stream)->first_leg : nullptr,     \

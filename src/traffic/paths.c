@@ -5,6 +5,8 @@
 #include "net/walk.h"
 #include "traffic/build.h"
 
+#define EFFORT_OF_HOP 8
+
 /* It returns the source's entry for a partition that reaches `to`, else its first, else 0. */
 static uint16_t choose_pkey(const struct fabric *fabric, const struct port *from,
                             const struct port *to, uint16_t wanted)
@@ -63,6 +65,7 @@ void path_add_hops(struct network *network, const struct walk *walk, bool arrive
 {
 	struct stream *stream = network_last(network);
 
+	task_step(&network->fabric->task, EFFORT_OF_HOP * walk->path.count);
 	for (const struct hop *hop = walk->path.hops + first;
 	     hop < walk->path.hops + walk->path.count; hop++) {
 		const struct port *port = &network->fabric->ports[hop->port];
@@ -90,17 +93,21 @@ void path_add_hops(struct network *network, const struct walk *walk, bool arrive
 	}
 }
 
+static bool walk_pair(struct walk *walk, const struct fabric *fabric, const struct flow *flow,
+                      const struct port *from, const struct port *to)
+{
+	/* On Ethernet the path depends on more of a packet than its ends. */
+	walk_start(walk, fabric, from);
+	return flow->packet ? walk_routed(walk, flow->packet)
+	                    : flow_walk(fabric, &flow->settings, from, to, walk);
+}
+
 void path_add(struct network *network, const struct port *from, const struct port *to,
               double weight)
 {
-	const struct flow *flow = network_last(network)->flow;
 	struct walk walk;
-	bool arrived;
+	bool arrived = walk_pair(&walk, network->fabric, network_last(network)->flow, from, to);
 
-	/* On Ethernet the path depends on more of a packet than its ends. */
-	walk_start(&walk, network->fabric, from);
-	arrived = flow->packet ? walk_routed(&walk, flow->packet)
-	                       : flow_walk(network->fabric, &flow->settings, from, to, &walk);
 	path_add_hops(network, &walk, arrived, 0, (struct progress){ weight, weight, NONE });
 }
 
@@ -155,20 +162,58 @@ static bool hangs(const struct network *network, const struct stream *stream)
 	return false;
 }
 
+static unsigned top_payload(const struct fabric *fabric, const struct flow *flow)
+{
+	return mtu_bytes(flow->settings.mtu ?: fabric_layer(fabric)->top_mtu);
+}
+
+static void note_drop(const struct network *network, const struct stream *stream)
+{
+	const struct loss *losses = network->losses.items;
+	struct drop drop = {};
+
+	/* A dead end says more than a bad cable on the way to it. */
+	for (uint32_t i = stream->first_loss; i < stream->first_loss + stream->loss_count; i++)
+		if (losses[i].drop.reason != DROP_DAMAGED_EARLIER &&
+		    (!drop.port || drop.reason == DROP_DAMAGED))
+			drop = losses[i].drop;
+	stream->flow->drop_port = drop.port ? port_index(network->fabric, drop.port) : NONE;
+	stream->flow->drop_reason = drop.reason;
+}
+
+/* The VLs of a shared link may have new weights, which no walk would show. */
+bool stream_is_current(const struct network *network, const struct stream *stream)
+{
+	const struct fabric *fabric = network->fabric;
+	const struct flow *flow = stream->flow;
+	unsigned payload = top_payload(fabric, flow);
+	struct walk walk;
+
+	if (stream->loss_count || !stream->leg_count ||
+	    stream->header_bytes != header_bytes(fabric, flow) ||
+	    !walk_pair(&walk, fabric, flow, flow_sender(fabric, flow),
+	               flow_receiver(fabric, flow)) ||
+	    walk.path.count != stream->leg_count)
+		return false;
+	for (unsigned i = 0; i < walk.path.count; i++) {
+		const struct egress_queue *queue =
+			leg_queue(network, &network->legs.items[stream->first_leg + i]);
+		const struct port *port = &fabric->ports[walk.path.hops[i].port];
+
+		if (queue->port != port || queue->vl != walk.path.hops[i].vl || queue->is_altered ||
+		    queue->is_shared || port->is_lossy)
+			return false;
+		payload = MIN(payload, mtu_bytes(port_mtu(fabric, port, queue->vl)));
+	}
+	return payload == stream->payload_bytes;
+}
+
 void network_add(struct network *network, struct flow *flow)
 {
-	struct stream *stream = array_push(&network->streams);
+	struct stream *stream = network_open_stream(network, flow);
 
-	*stream = (struct stream){
-		.flow = flow,
-		.first_leg = network->legs.count,
-		.first_loss = network->losses.count,
-		.payload_bytes =
-			mtu_bytes(flow->settings.mtu ?: fabric_layer(network->fabric)->top_mtu),
-		.header_bytes = header_bytes(network->fabric, flow),
-		.throttled_at = NONE,
-	};
-	flow->stream = network->streams.count - 1;
+	stream->payload_bytes = top_payload(network->fabric, flow);
+	stream->header_bytes = header_bytes(network->fabric, flow);
 	if (flow->members)
 		all_to_all_add(network, flow);
 	else
@@ -177,7 +222,8 @@ void network_add(struct network *network, struct flow *flow)
 	set_demand(network, stream);
 	if (hangs(network, stream))
 		stream->demand = 0;
-	stream->rate = stream->wanted = stream->demand;
+	stream->wanted = stream->demand;
+	note_drop(network, stream);
 	stream->collective = stream->routed > 0 || !stream->demand ? flow->collective : 0;
 	for_each_leg(leg, network, stream, stream->leg_count)
 		leg_queue(network, leg)->packet_bytes =

@@ -1,9 +1,9 @@
 #include "traffic/rounds.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "traffic/arbitration.h"
+#include "traffic/regions.h"
 #include "traffic/solve.h"
 
 /*
@@ -17,6 +17,9 @@
 #define STEP_RECOVERY  1.02
 #define RISE_MOST      0.5
 #define STARVED        1e-4 /* A rate below this share of its demand rises as if it were there. */
+/* Early on, a rate leaps down to a target that has stayed put while the rate moved. */
+#define STEADY          1e-12
+#define ROUNDS_OF_LEAPS 8
 
 /* A rate rests within SETTLED of its target, or within NEARLY once that has cost NEARLY_EFFORT. */
 #define SETTLED       3e-11
@@ -31,7 +34,9 @@
 
 struct rounds {
 	struct network *network;
+	const struct region *region;
 	bool *is_queue_stirred, *is_stream_stirred;
+	unsigned round;
 	double tolerance;
 	uint64_t effort;
 };
@@ -64,9 +69,9 @@ static double headroom_of(const struct network *network, const struct egress_que
 {
 	double headroom = INFINITY;
 
-	for_each_output(turn, network,
-	                queue) if (network->queues.items[turn->to].level < headroom * turn->load)
-		headroom = network->queues.items[turn->to].level / turn->load;
+	for_each_output(turn, network, queue)
+		if (network->queues.items[turn->to].level < headroom * turn->load)
+			headroom = network->queues.items[turn->to].level / turn->load;
 	return headroom;
 }
 
@@ -81,6 +86,7 @@ static void set_level(struct rounds *rounds, struct egress_queue *queue)
 		largest = MAX(largest, turn->load);
 		inputs++;
 	}
+	task_step(&network->fabric->task, 2 * inputs);
 	if (unlikely(queue->is_shared)) {
 		queue->capacity = arbitration_capacity(network, queue);
 		for_each_sibling(other, network, queue)
@@ -97,7 +103,7 @@ static void set_level(struct rounds *rounds, struct egress_queue *queue)
 	queue->level = level;
 	for_each_input(turn, network, queue) {
 		if (turn->from == NONE)
-			rounds->is_stream_stirred[turn->mover] = true;
+			rounds->is_stream_stirred[turn->stream] = true;
 		else
 			rounds->is_queue_stirred[turn->from] = true;
 	}
@@ -113,122 +119,146 @@ double stream_bound(const struct network *network, const struct stream *stream, 
 	return target;
 }
 
-static void add_load(struct rounds *rounds, const struct stream *stream, double rate)
+void stream_set_rate(struct network *network, struct stream *stream, double rate)
 {
-	for_each_leg(leg, rounds->network, stream, stream->limiting_legs) {
-		struct turn *turn = &rounds->network->turns.items[leg->turn];
+	for_each_leg(leg, network, stream, stream->limiting_legs) {
+		struct turn *turn = &network->turns.items[leg->turn];
 
-		turn->load = MAX(turn->load + rate * leg->weight, 0);
-		rounds->is_queue_stirred[turn->to] = true;
+		turn->load = MAX(turn->load + (rate - stream->rate) * leg->weight, 0);
+		network->is_queue_stirred.items[turn->to] = true;
 	}
+	stream->rate = rate;
+	task_step(&network->fabric->task, stream->limiting_legs);
 }
 
-static struct stream *end_of_collective(const struct network *network, struct stream *first)
-{
-	struct stream *end = first + 1;
-
-	while (first->collective && end < network->streams.items + network->streams.count &&
-	       end->collective == first->collective)
-		end++;
-	return end;
-}
-
-static double step_towards(struct stream *stream, double target)
+static double step_towards(const struct rounds *rounds, struct stream *stream, double target)
 {
 	double gap = target - stream->rate, part = fabsf(stream->step) ?: STEP_MOST;
+	bool is_steady = fabs(target - stream->target) <= STEADY * target;
 
+	stream->target = target;
+	if (is_steady && rounds->round <= ROUNDS_OF_LEAPS && gap < 0)
+		return gap;
 	part = gap * stream->step < 0 ? MAX(part * STEP_SHRINKING, STEP_LEAST)
 	                              : MIN(part * STEP_RECOVERY, STEP_MOST);
 	stream->step = (float)copysign(part, gap);
 	return part * MIN(gap, RISE_MOST * MAX(stream->rate, STARVED * stream->demand));
 }
 
-/* It moves a stream, with the rest of its collective, and returns false if they are at rest. */
-static bool move_rates(struct rounds *rounds, struct stream *first)
+/* It moves the streams of a collective, or a lone one, and returns false if they are at rest. */
+static bool move_rates(struct rounds *rounds, const uint32_t *first, const uint32_t *end)
 {
-	struct stream *end = end_of_collective(rounds->network, first);
+	struct network *network = rounds->network;
 	bool hangs = false, has_moved = false;
 	double common = INFINITY;
 
-	for (const struct stream *stream = first; stream < end; stream++) {
-		common = MIN(common, stream_bound(rounds->network, stream, stream->demand));
+	for (const uint32_t *index = first; index < end; index++) {
+		const struct stream *stream = &network->streams.items[*index];
+
+		common = MIN(common, stream_bound(network, stream, stream->demand));
 		hangs |= stream->demand == 0;
 	}
-	for (struct stream *stream = first; stream < end; stream++) {
+	for (const uint32_t *index = first; index < end; index++) {
+		struct stream *stream = &network->streams.items[*index];
 		/* A stream that can have all it wants gets exactly that. */
 		bool is_exact =
 			hangs || (common == stream->demand && stream->rate > AT_BOUND * common);
-		double rate;
 
+		rounds->is_stream_stirred[*index] = false;
 		if (fabs(common - stream->rate) <=
 		    (is_exact ? 0 : rounds->tolerance * MAX(stream->rate, 1)))
 			continue;
-		rate = is_exact ? common : stream->rate + step_towards(stream, common);
-		add_load(rounds, stream, rate - stream->rate);
-		stream->rate = rate;
+		stream_set_rate(network, stream,
+		                is_exact ? common
+		                         : stream->rate + step_towards(rounds, stream, common));
 		has_moved = true;
 	}
 	rounds->effort += end - first;
-	return has_moved;
+	return rounds->is_stream_stirred[*first] = has_moved;
 }
 
-static void stir_all(struct rounds *rounds, bool resumes)
+static bool move_streams(struct rounds *rounds)
 {
-	struct network *network = rounds->network;
-	struct stream *streams = network->streams.items;
+	const struct stream *streams = rounds->network->streams.items;
+	const uint32_t *all = rounds->network->grouped.items + rounds->region->first_stream;
+	const uint32_t *all_end = all + rounds->region->stream_count;
+	bool has_moved = false;
 
-	array_for_each(turn, &network->turns)
-		turn->load = 0;
-	for (struct stream *first = streams, *stream = streams;
-	     stream < streams + network->streams.count; first = stream) {
-		rounds->is_stream_stirred[first - streams] = true;
-		for (struct stream *end = end_of_collective(network, first); stream < end;
-		     stream++) {
-			stream->rate = resumes ? stream->rate : stream->demand;
-			stream->step = resumes ? stream->step : 0;
-			add_load(rounds, stream, stream->rate);
-			for_each_leg(leg, network, stream, stream->source_legs)
-				network->turns.items[leg->turn].mover = first - streams;
-		}
+	for (const uint32_t *first = all, *end; first < all_end; first = end) {
+		uint32_t collective;
+
+		end = first + 1;
+		if (!rounds->is_stream_stirred[*first])
+			continue;
+		collective = streams[*first].collective;
+		while (collective && first > all && streams[first[-1]].collective == collective)
+			first--;
+		while (collective && end < all_end && streams[*end].collective == collective)
+			end++;
+		has_moved |= move_rates(rounds, first, end);
 	}
+	return has_moved;
 }
 
 /* It returns whether any rate has moved. */
 static bool run_round(struct rounds *rounds)
 {
 	struct network *network = rounds->network;
-	bool has_moved = false;
+	const struct region *region = rounds->region;
+	const uint32_t *order = network->order.items + region->first_queue;
 
-	array_for_each(index, &network->order) {
+	for (const uint32_t *index = order; index < order + region->queue_count; index++) {
 		if (!rounds->is_queue_stirred[*index])
 			continue;
 		rounds->is_queue_stirred[*index] = false;
 		set_level(rounds, &network->queues.items[*index]);
 		rounds->effort++;
 	}
-	for (size_t i = 0; i < network->streams.count; i++)
-		if (rounds->is_stream_stirred[i])
-			has_moved |= rounds->is_stream_stirred[i] =
-				move_rates(rounds, &network->streams.items[i]);
-	rounds->effort += (network->order.count + network->streams.count) / SKIPS_PER_EFFORT;
-	return has_moved;
+	rounds->effort += (region->queue_count + region->stream_count) / SKIPS_PER_EFFORT;
+	return move_streams(rounds);
 }
 
-void rounds_run(struct network *network, bool resumes)
+/* The loads are summed from nothing, so that the solution owes nothing to earlier ones. */
+static void restart(struct network *network, const struct region *region)
 {
-	struct rounds rounds = { network, NEW(bool, network->queues.count),
-		                 NEW(bool, network->streams.count), SETTLED };
+	for_each_stream_in(stream, network, region)
+		if (stream->rate > 0)
+			stream_set_rate(network, stream, 0);
+	for (uint32_t i = 0; i < region->queue_count; i++) {
+		struct egress_queue *queue = region_queue(network, region, i);
 
+		egress_rest(queue);
+		for_each_input(turn, network, queue)
+			turn->load = 0;
+	}
+	for_each_stream_in(stream, network, region) {
+		stream_set_rate(network, stream, stream->demand);
+		stream->step = 0;
+		stream->target = 0;
+		network->is_stream_stirred.items[stream - network->streams.items] = true;
+	}
+}
+
+void rounds_run(struct network *network, const struct region *region, bool resumes)
+{
+	/* Each region has its part of the effort that a whole network may cost. */
+	double part = (double)region->stream_count / (double)MAX(network->live_streams, 1);
 	/* Rates that were left rough would all move again for a finer tolerance. */
-	if (resumes && network->streams.count > MANY_STREAMS)
-		rounds.tolerance = NEARLY;
-	stir_all(&rounds, resumes);
-	for (unsigned round = 1; round <= ROUNDS_MAX && run_round(&rounds); round++) {
-		if (rounds.effort > NEARLY_EFFORT)
+	struct rounds rounds = { network, region, network->is_queue_stirred.items,
+		                 network->is_stream_stirred.items,
+		                 .tolerance = resumes ? NEARLY : SETTLED };
+
+	if (!resumes)
+		restart(network, region);
+	else if (region->new_streams)
+		for_each_stream_in(stream, network, region)
+			if (stream->rate == 0)
+				stream_set_rate(network, stream, stream->demand);
+	while (++rounds.round <= ROUNDS_MAX && !network->fabric->task.is_given_up &&
+	       run_round(&rounds)) {
+		if ((double)rounds.effort > part * NEARLY_EFFORT)
 			rounds.tolerance = NEARLY;
-		if (rounds.effort > EFFORT_MAX && round >= ROUNDS_COSTLY)
+		if ((double)rounds.effort > part * EFFORT_MAX && rounds.round >= ROUNDS_COSTLY)
 			break;
 	}
-	free(rounds.is_queue_stirred);
-	free(rounds.is_stream_stirred);
 }

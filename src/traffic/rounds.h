@@ -3,8 +3,9 @@
 
 #include "traffic/network.h"
 
-/* The queues must be in order. Rates start at the demands, unless it resumes. */
-void rounds_run(struct network *network, bool resumes);
+/* Rates start at the demands, unless it resumes. It keeps the loads of limiting legs up to date. */
+void rounds_run(struct network *network, const struct region *region, bool resumes);
 
 /* It returns the most that the stream's first queues let it send, up to `target`. */
 double stream_bound(const struct network *network, const struct stream *stream, double target);
+void stream_set_rate(struct network *network, struct stream *stream, double rate);

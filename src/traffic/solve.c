@@ -1,101 +1,12 @@
 #include "traffic/solve.h"
 
-#include <math.h>
-
 #include "traffic/control.h"
+#include "traffic/regions.h"
 #include "traffic/rounds.h"
 
-/* The tolerance is beyond all rounding, and far below anything that a counter shows. */
-#define TOLERANCE 1e-12
-
-/* Until the first round, a turn's load is the most that its streams could ever put on it. */
-static bool may_overflow(const struct network *network, const struct egress_queue *queue)
-{
-	double most = 0;
-
-	for_each_input(turn, network, queue)
-		most += turn->from == NONE
-		                ? turn->load
-		                : MIN(turn->load, network->queues.items[turn->from].line);
-	return queue->is_shared || most > queue->line * (1 + TOLERANCE);
-}
-
-static void load_all_turns(struct network *network, bool at_demand)
-{
-	array_for_each(turn, &network->turns)
-		turn->load = 0;
-	array_for_each(stream, &network->streams)
-		for_each_leg(leg, network, stream, stream->leg_count)
-			network->turns.items[leg->turn].load +=
-				(at_demand ? stream->demand : stream->rate) * leg->weight;
-}
-
-/* Most queues of a fat tree can never be full and lead to none that can, so rounds skip them. */
-static void order_queues(struct network *network)
-{
-	uint32_t *ready = resize(nullptr, network->queues.count, sizeof(uint32_t));
-	uint32_t *outputs = NEW(uint32_t, network->queues.count);
-	size_t count = 0;
-
-	array_for_each(turn, &network->turns)
-		if (turn->leg_count && turn->from != NONE)
-			outputs[turn->from]++;
-	network->order.count = 0;
-	for (uint32_t index = 0; index < network->queues.count; index++)
-		if (!outputs[index])
-			ready[count++] = index;
-	/* Going depth first keeps neighbours in the order near each other in memory. */
-	while (count) {
-		struct egress_queue *queue = &network->queues.items[ready[--count]];
-
-		queue->can_limit = queue->can_limit || may_overflow(network, queue);
-		if (queue->can_limit)
-			*array_push(&network->order) = queue - network->queues.items;
-		for_each_input(turn, network, queue) {
-			struct egress_queue *from = egress_at(network, turn->from);
-
-			if (!from)
-				continue;
-			from->can_limit |= queue->can_limit;
-			if (!--outputs[turn->from])
-				ready[count++] = turn->from;
-		}
-	}
-	/* Queues that wait for each other have no order, and use the last round's levels. */
-	for (size_t i = network->queues.count; i--;) {
-		struct egress_queue *queue = &network->queues.items[i];
-
-		if (outputs[i]) {
-			queue->can_limit = queue->meets_loop = true;
-			*array_push(&network->order) = i;
-		}
-	}
-	free(ready);
-	free(outputs);
-}
-
-static void prepare(struct network *network)
-{
-	array_for_each(queue, &network->queues) {
-		queue->can_limit = queue->meets_loop = false;
-		queue->is_pushed = queue->is_backlogged = false;
-		queue->allowance = queue->capacity = queue->load = queue->line;
-		queue->level = INFINITY;
-	}
-	load_all_turns(network, true);
-	order_queues(network);
-	array_for_each(stream, &network->streams) {
-		const struct leg *legs = network->legs.items + stream->first_leg;
-
-		stream->sole_source = stream->source_legs == 1 && legs->weight == 1
-		                              ? network->turns.items[legs->turn].to
-		                              : NONE;
-		stream->limiting_legs = stream->leg_count;
-		while (stream->limiting_legs &&
-		       !leg_queue(network, &legs[stream->limiting_legs - 1])->can_limit)
-			stream->limiting_legs--;
-	}
-}
+/* A region is solved from the start unless it is this large, and few of its streams are new. */
+#define STREAMS_WORTH_RESUMING 512
+#define NEW_ONE_IN             4
 
 /* A guess that is too low does no harm: its sender soon asks for all that it can get. */
 double stream_ceiling(const struct network *network, const struct stream *stream)
@@ -114,68 +25,161 @@ double stream_ceiling(const struct network *network, const struct stream *stream
 	return MAX(stream->rate, ceiling);
 }
 
-static void measure_loads(struct network *network)
+static void measure_load(const struct network *network, struct egress_queue *queue)
 {
-	load_all_turns(network, false);
-	array_for_each(queue, &network->queues)
-		queue->load = 0;
-	array_for_each(turn, &network->turns)
-		network->queues.items[turn->to].load += turn->load;
+	queue->load = 0;
+	for_each_input(turn, network, queue) {
+		queue->load += turn->load;
+		task_step(&network->fabric->task, 1);
+	}
+}
+
+static void measure_loads(const struct network *network, const struct region *region)
+{
+	for (uint32_t i = 0; i < region->queue_count; i++)
+		measure_load(network, region_queue(network, region, i));
 }
 
 /* The rounds come from above and never quite arrive. No link may carry more than it can. */
-static void make_feasible(struct network *network)
+static void make_feasible(struct network *network, const struct region *region)
 {
-	measure_loads(network);
-	array_for_each(stream, &network->streams) {
+	measure_loads(network, region);
+	for_each_stream_in(stream, network, region) {
 		double share = 1;
 
 		for_each_leg(leg, network, stream, stream->limiting_legs) {
 			const struct egress_queue *queue = leg_queue(network, leg);
-			double load = egress_link_load(network, queue);
+			double load = queue->can_limit ? egress_link_load(network, queue) : 0;
 
-			if (load > queue->line * (1 + TOLERANCE))
+			if (load > queue->line * (1 + ROUNDING))
 				share = MIN(share, queue->line / load);
 		}
-		stream->rate *= share;
+		if (share < 1)
+			stream_set_rate(network, stream, stream->rate * share);
 	}
-	measure_loads(network);
+	measure_loads(network, region);
+}
+
+static bool is_pushed_by(const struct network *network, const struct egress_queue *queue,
+                         const struct turn *turn)
+{
+	const struct egress_queue *from = egress_at(network, turn->from);
+
+	if (!from)
+		return network->streams.items[turn->stream].rate <
+		       AT_BOUND * network->streams.items[turn->stream].demand;
+	return (from->meets_loop || from->is_backlogged) && egress_is_victim(from) &&
+	       turn->load >= AT_BOUND * queue->level;
 }
 
 /* An egress queue has a backlog if it is at its allowance and something behind it wants more. */
-static void find_backlogs(struct network *network)
+static void find_backlogs(struct network *network, const struct region *region)
 {
-	array_for_each(stream, &network->streams)
-		for_each_leg(leg, network, stream, stream->source_legs)
-			leg_queue(network, leg)->is_pushed |=
-				stream->rate < AT_BOUND * stream->demand;
-	for (size_t i = network->order.count; i--;) {
-		struct egress_queue *queue = &network->queues.items[network->order.items[i]];
+	for (uint32_t i = region->queue_count; i--;) {
+		struct egress_queue *queue = region_queue(network, region, i);
+		bool is_pushed = false;
 
-		for_each_input(turn, network, queue) {
-			const struct egress_queue *from = egress_at(network, turn->from);
-
-			queue->is_pushed |= from && (from->meets_loop || from->is_backlogged) &&
-			                    egress_is_victim(from) &&
-			                    turn->load >= AT_BOUND * queue->level;
-		}
-		queue->is_backlogged =
-			queue->is_pushed && queue->load >= AT_BOUND * queue->allowance;
+		if (queue->load >= AT_BOUND * queue->allowance)
+			for_each_input(turn, network, queue)
+				is_pushed = is_pushed || is_pushed_by(network, queue, turn);
+		queue->is_backlogged = is_pushed;
+		network_touch(network, queue - network->queues.items);
 	}
 }
 
-void solve(struct network *network, bool resumes)
+/* The rounds have left out the legs beyond the limiting ones, which other regions may share. */
+static void load_other_legs(struct network *network, struct stream *stream)
 {
-	bool is_controlled =
-		network->fabric->image->has_congestion_control && control_limit(network);
+	for_each_leg(leg, network, stream, stream->leg_count) {
+		struct turn *turn = &network->turns.items[leg->turn];
 
-	prepare(network);
-	rounds_run(network, resumes);
-	/* Rates restart from above, where victims regain what they lost. */
-	if (is_controlled && control_throttle(network))
-		rounds_run(network, false);
-	make_feasible(network);
-	find_backlogs(network);
+		if (leg >= network->legs.items + stream->first_leg + stream->limiting_legs)
+			turn->load =
+				MAX(turn->load + (stream->rate - stream->loaded) * leg->weight, 0);
+		network_touch(network, turn->to);
+	}
+	stream->loaded = stream->rate;
+}
+
+static void forget_removed_streams(struct network *network, struct region *region)
+{
+	uint32_t *streams = network->grouped.items + region->first_stream, kept = 0;
+
+	for (uint32_t i = 0; i < region->stream_count; i++)
+		if (network->streams.items[streams[i]].flow)
+			streams[kept++] = streams[i];
+	region->stream_count = kept;
+}
+
+static void finish(struct network *network, struct region *region)
+{
+	make_feasible(network, region);
+	find_backlogs(network, region);
+	for_each_stream_in(stream, network, region) {
+		if (stream->rate != stream->loaded)
+			load_other_legs(network, stream);
+		if (stream->rate != stream->counted || stream->rate == 0)
+			*array_push(&network->moved) = stream - network->streams.items;
+	}
+	region->new_streams = 0;
+	region->is_unsolved = false;
+}
+
+static bool is_worth_resuming(const struct region *region)
+{
+	return region->stream_count >= STREAMS_WORTH_RESUMING &&
+	       region->new_streams <= region->stream_count / NEW_ONE_IN;
+}
+
+/* Congestion control looks at the whole network, and rates then restart from above. */
+static void solve_with_control(struct network *network)
+{
+	bool reacts;
+
+	network_sweep(network);
+	for_each_stream(stream, network)
+		stream->region = NONE;
+	reacts = control_limit(network);
+	regions_find(network);
+	array_for_each(region, &network->regions)
+		rounds_run(network, region, false);
+	reacts = reacts && control_throttle(network);
+	array_for_each(region, &network->regions) {
+		if (reacts)
+			rounds_run(network, region, false);
+		finish(network, region);
+	}
+}
+
+static void solve_regions(struct network *network)
+{
+	if (regions_are_outdated(network)) {
+		network_sweep(network);
+		regions_find(network);
+	}
+	array_for_each(index, &network->unsolved) {
+		struct region *region = &network->regions.items[*index];
+
+		task_report(&network->fabric->task, "solving the flows",
+		            index - network->unsolved.items, network->unsolved.count);
+		forget_removed_streams(network, region);
+		rounds_run(network, region, is_worth_resuming(region));
+		finish(network, region);
+	}
+}
+
+void solve(struct network *network)
+{
+	task_report(&network->fabric->task, "solving the flows", 0, 0);
+	if (network->fabric->image->has_congestion_control)
+		solve_with_control(network);
+	else
+		solve_regions(network);
+	network->unsolved.count = 0;
+	array_for_each(index, &network->touched)
+		if (!network->queues.items[*index].can_limit ||
+		    network->queues.items[*index].inputs == NONE)
+			measure_load(network, &network->queues.items[*index]);
 }
 
 struct port_load port_load(const struct network *network, const struct port *port)

@@ -11,10 +11,10 @@
 #define AT_BOUND 0.99
 
 /*
- * It sets each stream's rate, and each queue's load and whether it is backlogged. If it resumes, it
- * goes on from the rates that the streams have.
+ * In each region that has changed, it sets the streams' rates, and the queues' loads and backlogs.
+ * If the task is given up, the network must be cleared.
  */
-void solve(struct network *network, bool resumes);
+void solve(struct network *network);
 
 /* It returns the rate that a stream could have if it wanted more, which may be infinite. */
 double stream_ceiling(const struct network *network, const struct stream *stream);

@@ -4,166 +4,205 @@
 #include <utlist.h>
 
 #include "model/noise.h"
-#include "net/walk.h"
 #include "traffic/account.h"
+#include "traffic/ending.h"
 #include "traffic/open_rates.h"
+#include "traffic/senders.h"
 #include "traffic/solve.h"
 
-/* Among many flows, those nearly done end together, so that each need not cost a solution. */
-#define NEARLY_DONE       0.01
-#define NEARLY_DONE_BYTES 0x1p40
+#define DEAD_LEGS_FREE     16384
+#define DEAD_LEGS_PER_LIVE 8
 
-/* It returns the time at which the clock now waits for a solution. */
-static uint64_t note_change(struct traffic *traffic)
+static void halt_clock(struct traffic *traffic)
 {
 	uint64_t now_ns = fabric_time_ns(traffic->fabric);
 
 	if (!timer_is_running(&traffic->change) || traffic->change.deadline_ns > now_ns)
 		timeline_start(traffic->timeline, &traffic->change, now_ns);
-	return traffic->change.deadline_ns;
 }
 
-/* A reliable flow is done when its bytes have arrived, any other when they have left. */
-static const struct meter *progress(const struct flow *flow)
+static void on_late_change(struct timer *timer)
 {
-	return transport_is_reliable(flow->settings.transport) ? &flow->delivered : &flow->sent;
+	halt_clock(container_of(timer, struct traffic, late_change));
 }
 
-/* The result is for each sender. */
-static long double bytes_left(const struct flow *flow, uint64_t now_ns)
+/* If each change that came during a solution asked for another at once, the clock might never move.
+ */
+void traffic_note_change(struct traffic *traffic)
 {
-	return MAX((long double)flow->settings.bytes - meter_read_exactly(progress(flow), now_ns),
-	           0);
+	if (traffic->timeline->is_running && traffic->fabric->task.is_yielding)
+		timer_start(traffic->timeline->real_timers, &traffic->late_change, 0);
+	else
+		halt_clock(traffic);
 }
 
-static uint64_t end_of_duration(const struct flow *flow)
-{
-	return flow->settings.duration_ns ? flow->started_ns + flow->settings.duration_ns
-	                                  : TIMER_NEVER;
-}
-
-/* It rounds down, so that what is missing then can be added and no counter has to go back. */
-static uint64_t end_of_bytes(const struct flow *flow, uint64_t now_ns)
-{
-	const struct meter *meter = progress(flow);
-	unsigned __int128 all = (unsigned __int128)flow->settings.bytes * METER_UNIT;
-	unsigned __int128 done = meter_total(meter, now_ns), wait_ns;
-
-	if (!flow->settings.bytes || !meter->rate)
-		return TIMER_NEVER;
-	wait_ns = (all - MIN(all, done)) / meter->rate;
-	return wait_ns < TIMELINE_END_NS ? now_ns + (uint64_t)wait_ns : TIMER_NEVER;
-}
-
-static bool has_sent_all(const struct traffic *traffic, const struct flow *flow, uint64_t now_ns)
-{
-	long double nearly = MIN(NEARLY_DONE * (double)flow->settings.bytes, NEARLY_DONE_BYTES);
-
-	return flow->due_ns <= now_ns ||
-	       (flow->due_ns != TIMER_NEVER && traffic->network.streams.count > MANY_STREAMS &&
-	        bytes_left(flow, now_ns) <= nearly);
-}
-
-/* Congestion control ties all rates together, and keeps logs that cannot be taken back. */
+/* Congestion control keeps logs, which cannot be taken back either. */
 static bool is_counted_anew(const struct traffic *traffic)
 {
-	return traffic->is_stale || traffic->fabric->image->has_congestion_control;
+	return traffic->must_recount || traffic->must_rebuild ||
+	       traffic->fabric->image->has_congestion_control;
 }
 
-/* A solution must follow at this time. But for a sender, which counts nothing, it writes to the
- * image. */
-static void drop_stream(struct traffic *traffic, struct flow *flow, uint64_t now_ns)
+static void uncount(struct traffic *traffic, struct stream *stream, uint64_t now_ns)
+{
+	if (!is_counted_anew(traffic))
+		account_stop_stream(&traffic->network, stream, now_ns);
+	flow_stop_meters(stream->flow, now_ns);
+}
+
+/* It writes to the image, and a solution must follow at this time. */
+static void stop_flow(struct traffic *traffic, struct flow *flow, uint64_t now_ns)
 {
 	if (flow->stream != NONE) {
-		struct stream *stream = &traffic->network.streams.items[flow->stream];
-
-		stream->flow = flow;
-		if (!is_counted_anew(traffic))
-			account_stop_stream(&traffic->network, stream, now_ns);
-		stream->flow = nullptr;
+		uncount(traffic, flow_stream(&traffic->network, flow), now_ns);
+		network_remove(&traffic->network, flow_stream(&traffic->network, flow));
 	}
 	flow_stop_meters(flow, now_ns);
-	flow->stream = NONE;
 	flow->bytes_per_s = 0;
+	flow->is_done = true;
 }
 
 static void end_flows(struct traffic *traffic, uint64_t now_ns)
 {
+	bool are_many = traffic->network.live_streams > MANY_STREAMS;
+
 	array_for_each(flow, &traffic->flows) {
-		if (flow->is_done)
-			continue;
-		if (flow->stream != NONE)
-			traffic->network.streams.items[flow->stream].flow = flow;
-		if (has_sent_all(traffic, flow, now_ns)) {
+		bool has_sent_all = flow->stream != NONE &&
+		                    (are_many ? flow->nearly_due_ns : flow->due_ns) <= now_ns;
+
+		if (has_sent_all)
 			account_last_bytes(&traffic->network, flow,
-			                   (double)bytes_left(flow, now_ns), now_ns);
-			flow->is_done = true;
-		}
-		flow->is_done |= end_of_duration(flow) <= now_ns;
-		if (flow->is_done)
-			drop_stream(traffic, flow, now_ns);
+			                   (double)flow_bytes_left(flow, now_ns), now_ns);
+		if (has_sent_all || (!flow->is_done && flow_end_of_duration(flow) <= now_ns))
+			stop_flow(traffic, flow, now_ns);
 	}
 }
 
-/* It walks the flows that have no stream, or all of them if the network is not kept. */
-static void add_streams(struct traffic *traffic, bool is_kept)
+static void clear_network(struct traffic *traffic)
 {
-	struct sender *sender;
+	struct sending *sending;
 
-	if (!is_kept)
-		network_clear(&traffic->network);
 	array_for_each(flow, &traffic->flows)
-		if (!flow->is_done && (!is_kept || flow->stream == NONE))
-			network_add(&traffic->network, flow);
-	DL_FOREACH(traffic->senders, sender)
-		if (!is_kept || sender->flow.stream == NONE)
-			network_add(&traffic->network, &sender->flow);
+		flow->stream = NONE;
+	DL_FOREACH(traffic->sendings, sending)
+		sending->flow.stream = NONE;
+	network_clear(&traffic->network);
+	traffic->must_review = traffic->must_rebuild = false;
+	traffic->must_recount = true;
 }
 
-/*
- * While only flows come and go, a large network is kept with its rates and counters, and the work
- * is in what the change touches. The clock stands still meanwhile, so readers need not wait.
- */
-static void solve_again(struct timer *timer)
+/* Walking a flow costs far less than solving and counting it, so only that is done for all. */
+static void review_streams(struct traffic *traffic, uint64_t now_ns)
 {
-	struct traffic *traffic = container_of(timer, struct traffic, change);
+	struct network *network = &traffic->network;
+
+	traffic->must_review = false;
+	network_review_queues(network);
+	for (uint32_t i = 0; i < network->streams.count; i++) {
+		struct stream *stream = &network->streams.items[i];
+
+		task_step(&traffic->fabric->task, 4 * stream->leg_count);
+		if (!stream->flow || stream_is_current(network, stream))
+			continue;
+		fabric_write_begin(traffic->fabric);
+		uncount(traffic, stream, now_ns);
+		fabric_write_end(traffic->fabric);
+		network_renew(network, i);
+	}
+}
+
+/* Legs that are no longer used take room until the network is built anew. */
+static bool is_worth_keeping(const struct traffic *traffic)
+{
+	const struct network *network = &traffic->network;
+
+	return !traffic->must_rebuild && !network->has_idle_queue &&
+	       !(traffic->must_review && network->members.count) &&
+	       network->dead_legs <= DEAD_LEGS_FREE + (network->legs.count - network->dead_legs) *
+	                                                      DEAD_LEGS_PER_LIVE;
+}
+
+static void walk_flows(struct traffic *traffic, uint64_t now_ns)
+{
+	struct task *task = &traffic->fabric->task;
+	struct sending *sending;
+
+	task_report(task, "walking the flows", 0, 0);
+	if (traffic->must_review && is_worth_keeping(traffic))
+		review_streams(traffic, now_ns);
+	if (!is_worth_keeping(traffic))
+		clear_network(traffic);
+	for (size_t i = 0; i < traffic->flows.count && !task->is_given_up; i++) {
+		struct flow *flow = &traffic->flows.items[i];
+
+		if (flow->is_done || flow->stream != NONE)
+			continue;
+		task_report(task, "walking the flows", i, traffic->flows.count);
+		network_add(&traffic->network, flow);
+	}
+	DL_FOREACH(traffic->sendings, sending)
+		if (sending->flow.stream == NONE)
+			network_add(&traffic->network, &sending->flow);
+}
+
+static void count_rates(struct traffic *traffic, uint64_t now_ns)
+{
 	struct fabric *fabric = traffic->fabric;
-	uint64_t now_ns = timer->deadline_ns, next_ns = TIMER_NEVER;
-	bool is_kept, is_anew = is_counted_anew(traffic);
-	struct sender *sender;
 
+	task_report(&fabric->task, "setting the counters", 0, 0);
 	fabric_write_begin(fabric);
-	end_flows(traffic, now_ns);
-	fabric_write_end(fabric);
-
-	is_kept = !traffic->is_stale && network_sweep(&traffic->network);
-	is_anew |= !is_kept;
-	traffic->is_stale = false;
-	add_streams(traffic, is_kept);
-	solve(&traffic->network, !is_anew);
-	DL_FOREACH(traffic->senders, sender)
-		sender->take_share(
-			sender,
-			stream_ceiling(&traffic->network,
-		                       &traffic->network.streams.items[sender->flow.stream]));
-
-	fabric_write_begin(fabric);
-	if (is_anew) {
+	if (!is_counted_anew(traffic))
+		account_rates(&traffic->network, now_ns);
+	/* That may have become so in the meantime. */
+	if (is_counted_anew(traffic)) {
+		traffic->must_recount = false;
 		account_stop(&traffic->network, now_ns);
 		traffic->has_noise = traffic->has_noise && account_noise(fabric, now_ns);
+		account_rates(&traffic->network, now_ns);
 	}
-	account_rates(&traffic->network, now_ns);
 	if (fabric->image->has_verbs)
 		open_rates_publish(&traffic->network);
 	fabric_write_end(fabric);
+}
+
+static void await_next_end(struct traffic *traffic)
+{
+	uint64_t next_ns = TIMER_NEVER;
+
+	traffic->blocked_count = 0;
 	array_for_each(flow, &traffic->flows) {
 		if (flow->is_done)
 			continue;
-		flow->due_ns = end_of_bytes(flow, now_ns);
-		next_ns = MIN(next_ns, MIN(flow->due_ns, end_of_duration(flow)));
+		traffic->blocked_count += flow->bytes_per_s <= 0;
+		next_ns = MIN(next_ns, MIN(flow->due_ns, flow_end_of_duration(flow)));
 	}
 	if (next_ns != TIMER_NEVER)
-		timeline_start(traffic->timeline, timer, next_ns);
+		timeline_start(traffic->timeline, &traffic->change, next_ns);
+}
+
+/* The work is in what the change touches. The clock stands still, so readers need not wait. */
+static void solve_again(struct timer *timer)
+{
+	struct traffic *traffic = container_of(timer, struct traffic, change);
+	struct task *task = &traffic->fabric->task;
+	uint64_t now_ns = timer->deadline_ns;
+
+	fabric_write_begin(traffic->fabric);
+	end_flows(traffic, now_ns);
+	fabric_write_end(traffic->fabric);
+	senders_sweep(traffic);
+	walk_flows(traffic, now_ns);
+	if (!task->is_given_up)
+		solve(&traffic->network);
+	if (task->is_given_up) {
+		clear_network(traffic);
+		timeline_start(traffic->timeline, timer, now_ns);
+	} else {
+		senders_tell_shares(traffic);
+		count_rates(traffic, now_ns);
+		await_next_end(traffic);
+	}
+	task_report(task, nullptr, 0, 0);
 }
 
 static bool is_about_counters(enum port_event event)
@@ -177,13 +216,26 @@ static void notify(struct observer *observer, const struct port *, enum port_eve
 {
 	struct traffic *traffic = container_of(observer, struct traffic, observer);
 
+	if (is_about_counters(event))
+		return;
 	traffic->has_noise |= event == EVENT_ERROR_RATE_CHANGE;
-	traffic->is_stale |= !is_about_counters(event);
-	if ((traffic->network.streams.count || traffic->has_noise) &&
+	traffic->must_review = true;
+	traffic->must_rebuild |= event == EVENT_CABLE_CHANGE;
+	/* What damage adds to the counters depends on the ports' settings. */
+	traffic->must_recount |= traffic->has_noise || traffic->network.has_damage;
+	if ((traffic->flows.count || traffic->sendings || traffic->has_noise) &&
 	    (event == EVENT_ERROR_RATE_CHANGE || event == EVENT_CABLE_CHANGE ||
 	     event == EVENT_SETTING_CHANGE || event == EVENT_LINK_DOWN || event == EVENT_LINK_UP ||
 	     event == EVENT_PORT_ACTIVE || event == EVENT_LID_CHANGE))
-		note_change(traffic);
+		traffic_note_change(traffic);
+}
+
+/* The array of flows has moved, or they have within it. */
+static void relink_streams(struct traffic *traffic)
+{
+	array_for_each(flow, &traffic->flows)
+		if (flow->stream != NONE)
+			flow_stream(&traffic->network, flow)->flow = flow;
 }
 
 bool traffic_start(struct traffic *traffic, const struct flow *flows, size_t count,
@@ -202,11 +254,11 @@ bool traffic_start(struct traffic *traffic, const struct flow *flows, size_t cou
 		}
 		flow.id = ++traffic->last_id;
 		flow.started_ns = fabric_time_ns(traffic->fabric);
-		flow.due_ns = TIMER_NEVER;
 		flow.stream = flow.drop_port = NONE;
 		*array_push(&traffic->flows) = flow;
-		note_change(traffic);
+		halt_clock(traffic);
 	}
+	relink_streams(traffic);
 	return ok;
 }
 
@@ -217,95 +269,53 @@ void traffic_resume(struct traffic *traffic, const struct flow *flows, size_t co
 		struct flow *flow = array_push(&traffic->flows);
 
 		*flow = flows[i];
-		flow->due_ns = TIMER_NEVER;
 		flow->stream = NONE;
 		if (flow->members)
 			flow->members = memcpy(NEW(uint32_t, flow->senders), flow->members,
 			                       sizeof(uint32_t) * flow->senders);
 	}
 	traffic->last_id = last_id;
-	traffic->is_stale = true;
+	traffic->must_rebuild = true;
 	traffic->has_noise = false;
 	for_each_port(port, traffic->fabric)
 		traffic->has_noise |= faults_make_noise(port_faults(traffic->fabric, port));
-	if (count || traffic->has_noise || traffic->senders)
-		note_change(traffic);
+	if (count || traffic->has_noise || traffic->sendings)
+		halt_clock(traffic);
 }
 
 void traffic_rewind(struct traffic *traffic)
 {
-	struct sender *sender;
-
 	array_for_each(flow, &traffic->flows)
 		free(flow->members);
-	traffic->flows.count = 0;
-	DL_FOREACH(traffic->senders, sender)
-		sender->flow.stream = NONE;
-	traffic->is_stale = true;
+	traffic->flows.count = traffic->blocked_count = 0;
 	timeline_stop(traffic->timeline, &traffic->change);
-	network_clear(&traffic->network);
+	timer_stop(traffic->timeline->real_timers, &traffic->late_change);
+	clear_network(traffic);
 }
 
 size_t traffic_stop(struct traffic *traffic, uint64_t first_id, uint64_t last_id)
 {
-	size_t kept = 0, before = traffic->flows.count;
+	struct flow *first = traffic->flows.items, *all_end = first + traffic->flows.count, *end;
 
+	while (first < all_end && first->id < first_id)
+		first++;
+	for (end = first; end < all_end && end->id <= last_id;)
+		end++;
+	if (first == end)
+		return 0;
+	halt_clock(traffic);
+	if (first == traffic->flows.items && end == all_end)
+		clear_network(traffic);
 	fabric_write_begin(traffic->fabric);
-	array_for_each(flow, &traffic->flows) {
-		if (flow->id < first_id || flow->id > last_id) {
-			traffic->flows.items[kept++] = *flow;
-			continue;
-		}
-		drop_stream(traffic, flow, note_change(traffic));
+	for (struct flow *flow = first; flow < end; flow++) {
+		stop_flow(traffic, flow, traffic->change.deadline_ns);
 		free(flow->members);
 	}
 	fabric_write_end(traffic->fabric);
-	traffic->flows.count = kept;
-	return before - kept;
-}
-
-/* A packet that is dropped loads the links up to there, and its receiver does not matter. */
-static const struct port *receiver_of(const struct fabric *fabric, const struct port *from,
-                                      const struct packet *packet)
-{
-	struct walk walk;
-
-	walk_start(&walk, fabric, from);
-	return walk_routed(&walk, packet) ? walk.port : from;
-}
-
-void traffic_set_sender(struct traffic *traffic, struct sender *sender, const struct port *from,
-                        const struct frame *frame, double bytes_per_s)
-{
-	const struct flow *before = &sender->flow;
-	struct flow flow = {
-		.from = port_index(traffic->fabric, from),
-		.to = port_index(traffic->fabric,
-		                 receiver_of(traffic->fabric, from, &frame->packet)),
-		.senders = 1,
-		.settings = { bytes_per_s, .pkey = frame->packet.pkey, .sl = frame->packet.sl,
-		              .transport = frame->transport },
-		.packet = &sender->packet,
-		.stream = NONE,
-	};
-
-	if (!sender->prev)
-		DL_APPEND(traffic->senders, sender);
-	else if (before->from == flow.from && before->to == flow.to &&
-	         before->settings.sl == flow.settings.sl &&
-	         before->settings.bytes_per_s == bytes_per_s)
-		return;
-	else
-		drop_stream(traffic, &sender->flow, note_change(traffic));
-	sender->flow = flow;
-	sender->packet = frame->packet;
-	note_change(traffic);
-}
-
-void traffic_remove_sender(struct traffic *traffic, struct sender *sender)
-{
-	DL_DELETE(traffic->senders, sender);
-	drop_stream(traffic, &sender->flow, note_change(traffic));
+	memmove(first, end, (all_end - end) * sizeof(*end));
+	traffic->flows.count -= end - first;
+	relink_streams(traffic);
+	return end - first;
 }
 
 void traffic_init(struct traffic *traffic, struct timeline *timeline)
@@ -315,6 +325,8 @@ void traffic_init(struct traffic *traffic, struct timeline *timeline)
 		.timeline = timeline,
 		.observer.notify = notify,
 		.change.expired = solve_again,
+		.late_change.expired = on_late_change,
+		.must_rebuild = true,
 		.network.fabric = timeline->fabric,
 	};
 	fabric_observe(traffic->fabric, &traffic->observer);
@@ -323,6 +335,7 @@ void traffic_init(struct traffic *traffic, struct timeline *timeline)
 void traffic_free(struct traffic *traffic)
 {
 	traffic_rewind(traffic);
+	senders_sweep(traffic);
 	fabric_unobserve(traffic->fabric, &traffic->observer);
 	network_free(&traffic->network);
 	free(traffic->flows.items);

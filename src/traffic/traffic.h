@@ -7,26 +7,20 @@
 
 #define TRAFFIC_MAX_FLOWS 500000
 
-/* A sender is a program's queue pair. Its owner embeds it, zeroed but for the callback. */
-struct sender {
-	/* Each solution says how much it may send, which may be infinite. */
-	void (*take_share)(struct sender *sender, double bytes_per_s);
-	struct sender *prev, *next;
-	struct flow flow;
-	struct packet packet;
-};
-
 struct traffic {
 	struct fabric *fabric;
 	struct timeline *timeline;
 	struct observer observer;
-	struct timer change;
+	struct timer change, late_change;
 	struct random random;
 	ARRAY(struct flow) flows; /* They are sorted by id. */
-	struct sender *senders;
+	struct sending *sendings;
 	uint32_t last_id;
-	bool is_stale;  /* The network no longer shows the fabric's paths and settings. */
-	bool has_noise; /* Some port may have errors at a rate of their own. */
+	size_t blocked_count;
+	bool must_review;  /* The fabric has changed since the flows were walked. */
+	bool must_rebuild; /* The network is of no more use. */
+	bool must_recount; /* The counters' rates cannot be taken back one by one. */
+	bool has_noise;    /* Some port may have errors at a rate of their own. */
 	struct network network;
 };
 
@@ -47,7 +41,5 @@ void traffic_rewind(struct traffic *traffic);
 /* It removes the flows with these ids, and returns how many there were. */
 size_t traffic_stop(struct traffic *traffic, uint64_t first_id, uint64_t last_id);
 
-/* It adds or changes a sender, which would like to send such frames so fast. */
-void traffic_set_sender(struct traffic *traffic, struct sender *sender, const struct port *from,
-                        const struct frame *frame, double bytes_per_s);
-void traffic_remove_sender(struct traffic *traffic, struct sender *sender);
+/* It asks for a solution, at which the clock waits. Only this folder calls it. */
+void traffic_note_change(struct traffic *traffic);

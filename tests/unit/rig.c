@@ -70,7 +70,7 @@ struct rig *rig_start_active(const char *topology, const char *device)
 	struct rig *rig = rig_start(topology, device);
 
 	if (fabric_layer(&rig->fabric) == &ethernet_layer)
-		rig->ethernet = ethernet_start(&rig->fabric, &rig->sim.timers);
+		rig->ethernet = ethernet_start(&rig->fabric, &rig->sim.task_timers);
 	else
 		rig->manager = manager_start(&rig->sim, 1, &(struct error){ "" });
 	assert(rig->manager || rig->ethernet);

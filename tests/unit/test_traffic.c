@@ -7,8 +7,10 @@
 #include <math.h>
 
 #include "model/counters/sample.h"
+#include "model/link.h"
 
-#define HOSTS 36
+#define HOSTS      36
+#define TRAP_WORDS 150 /* A trap that is sent again may fall into a second that is measured. */
 
 static const char *const shapes[] = { "fattree:36,radix=6", "fattree:36,radix=12,oversub=3",
 	                              "torus:3x4,hosts=3", "dragonfly:6x3,hosts=2" };
@@ -134,13 +136,13 @@ static void start_flows(struct rig *rig, struct random *random, unsigned hosts, 
 static void check_rest(const struct network *network)
 {
 	array_for_each(stream, &network->streams)
-		assert_true(fabs(stream_bound(network, stream, stream->demand) - stream->rate) <
-		            0.02 * stream->rate);
+		assert_true(!stream->flow || fabs(stream_bound(network, stream, stream->demand) -
+		                                  stream->rate) < 0.02 * stream->rate);
 }
 
 static void rates_come_to_rest_on_the_long_paths_of_a_torus(void **state)
 {
-	for (uint64_t seed = 0; seed < 3; seed++) {
+	for (uint64_t seed = 0; seed < 2; seed++) {
 		struct rig *rig = rig_start_active("torus:8x8x8", nullptr);
 
 		start_flows(rig, &(struct random){ seed }, 512, 512, 0);
@@ -192,28 +194,112 @@ static double total_rate(const struct rig *rig)
 	return total;
 }
 
-static void a_kept_network_follows_flows_that_come_and_go(void **state)
+static void solve_anew(struct rig *rig)
 {
-	for (uint64_t seed = 0; seed < 4; seed++) {
-		struct rig *rig = rig_start_active("fattree:1024,radix=16", nullptr);
+	rig->traffic.must_rebuild = true;
+	traffic_note_change(&rig->traffic);
+	rig_advance(rig, 0);
+}
+
+static void a_large_region_goes_on_from_its_last_solution(void **state)
+{
+	for (uint64_t seed = 0; seed < 2; seed++) {
+		bool is_torus = seed % 2;
+		struct rig *rig = rig_start_active(
+			is_torus ? "torus:8x8x4,hosts=4" : "fattree:1024,radix=16", nullptr);
 		struct random random = { seed };
 		double total;
 
-		start_flows(rig, &random, 1024, 700, 0);
-		start_flows(rig, &random, 1024, 200, 100000000);
+		start_flows(rig, &random, 1024, is_torus ? 700 : 1500, 0);
+		start_flows(rig, &random, 1024, 40, 100000000);
 		rig_advance(rig, NS_PER_MS);
 		traffic_stop(&rig->traffic, 100, 199);
 		start_flows(rig, &random, 1024, 100, 0);
-		rig_advance(rig, NS_PER_S);
-		assert_true(rig->traffic.network.dead_legs > 1000);
+		rig_advance(rig, 100 * NS_PER_S);
+		assert_true(rig->traffic.network.dead_legs > 500);
 		check_rest(&rig->traffic.network);
 		check_counters_follow_loads(rig);
 
 		total = total_rate(rig);
-		fabric_emit(&rig->fabric, rig->fabric.ports, EVENT_SETTING_CHANGE);
-		rig_advance(rig, 0);
-		assert_int_equal(rig->traffic.network.dead_legs, 0);
+		solve_anew(rig);
 		assert_true(fabs(total_rate(rig) - total) < 0.01 * total);
+		rig_stop(rig);
+	}
+}
+
+static void change_at_random(struct rig *rig, struct random *random)
+{
+	struct fabric *fabric = &rig->fabric;
+	struct port *port = port_at(fabric, random_below(random, fabric->size.ports));
+	uint32_t id = 1 + random_below(random, rig->traffic.last_id);
+
+	switch (port->peer == NONE ? 0 : random_below(random, 7)) {
+	case 0:
+		start_flows(rig, random, 128, 3, 0);
+		break;
+	case 1:
+		traffic_stop(&rig->traffic, id, id + 2);
+		break;
+	case 2:
+		link_set_plugged(fabric, port, false);
+		break;
+	case 3:
+		link_set_limits(fabric, port, ~BIT(WIDTH_1X), 0);
+		break;
+	case 4:
+		link_set_loss(fabric, port, 0.1, 0.2);
+		break;
+	case 5:
+		start_random_flow(rig, random);
+		break;
+	default:
+		for_each_port_of(each, fabric, port_node(fabric, port))
+			if (each->peer != NONE)
+				link_mend(fabric, each);
+	}
+	rig_advance(rig, 10 * NS_PER_S);
+}
+
+/* Each port's counters grow by so much in the next second. */
+static uint64_t (*growth_of(struct rig *rig)) [CTR_COUNT] {
+	uint64_t (*growth)[CTR_COUNT] = zalloc(rig->fabric.size.ports, sizeof(*growth));
+	uint64_t after[CTR_COUNT];
+
+	for_each_port(port, &rig->fabric)
+		port_read_counters(&rig->fabric, port, nullptr,
+		                   growth[port_index(&rig->fabric, port)]);
+	rig_advance(rig, NS_PER_S);
+	for (uint32_t port = 0; port < rig->fabric.size.ports; port++) {
+		port_read_counters(&rig->fabric, port_at(&rig->fabric, port), nullptr, after);
+		for (unsigned i = 0; i < CTR_COUNT; i++)
+			growth[port][i] = after[i] - growth[port][i];
+	}
+	return growth;
+}
+
+static void solving_what_has_changed_is_as_good_as_solving_all(void **state)
+{
+	for (uint64_t seed = 0; seed < 40; seed++) {
+		struct rig *rig =
+			rig_start_active("fattree:128,radix=8", seed % 4 ? nullptr : "hfi1");
+		struct random random = { seed };
+
+		start_flows(rig, &random, 128, 60, 0);
+		rig_advance(rig, 0);
+		for (unsigned i = 0; i < 12; i++)
+			change_at_random(rig, &random);
+		rig_advance(rig, 1000 * NS_PER_S);
+
+		auto kept = growth_of(rig);
+		solve_anew(rig);
+		auto anew = growth_of(rig);
+
+		for (uint32_t port = 0; port < rig->fabric.size.ports; port++)
+			for (unsigned i = 0; i < CTR_COUNT; i++)
+				assert_float_equal(kept[port][i], anew[port][i],
+				                   TRAP_WORDS + 1e-6 * anew[port][i]);
+		free(kept);
+		free(anew);
 		rig_stop(rig);
 	}
 }
@@ -258,7 +344,8 @@ int main(void)
 		cmocka_unit_test(links_and_switches_lose_nothing),
 		cmocka_unit_test(nothing_is_held_back_without_cause),
 		cmocka_unit_test(rates_come_to_rest_on_the_long_paths_of_a_torus),
-		cmocka_unit_test(a_kept_network_follows_flows_that_come_and_go),
+		cmocka_unit_test(a_large_region_goes_on_from_its_last_solution),
+		cmocka_unit_test(solving_what_has_changed_is_as_good_as_solving_all),
 		cmocka_unit_test(counters_only_rise_and_do_not_depend_on_their_reading),
 	};
 

@@ -48,7 +48,8 @@ struct talker {
 	unsigned to_rack, to_port;
 };
 
-static void add_random_path(struct rig *rig, struct talker sender, struct random *random)
+static void add_random_path(struct rig *rig, struct flow *flow, struct talker sender,
+                            struct random *random)
 {
 	struct network *network = &rig->traffic.network;
 	struct port *port = rig_port(rig, sender.host);
@@ -66,8 +67,7 @@ static void add_random_path(struct rig *rig, struct talker sender, struct random
 		exits[count++] = to % 2 + 1;
 	exits[count++] = sender.to_port;
 
-	*array_push(&network->streams) = (struct stream){ .first_leg = network->legs.count,
-		                                          .demand = rate_bytes_per_s(port->rate) };
+	network_open_stream(network, flow)->demand = rate_bytes_per_s(port->rate);
 	for (unsigned hop = 0; hop <= count; hop++) {
 		uint32_t queue = network_queue(network, port, 0);
 
@@ -93,12 +93,13 @@ static void run_trials(const struct talker *senders, unsigned count)
 	struct rig *rig = start_test_bed();
 	struct network *network = &rig->traffic.network;
 	struct random random = { 1 };
+	struct flow flows[ARRAY_SIZE(gbps)];
 
 	for (unsigned trial = 0; trial < TRIALS; trial++) {
 		network_clear(network);
 		for (unsigned i = 0; i < count; i++)
-			add_random_path(rig, senders[i], &random);
-		solve(network, false);
+			add_random_path(rig, &flows[i], senders[i], &random);
+		solve(network);
 		for (unsigned i = 0; i < count; i++)
 			gbps[i][trial] = network->streams.items[i].rate * 8 / 1e9;
 	}

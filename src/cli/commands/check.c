@@ -1,19 +1,15 @@
 /* The check works on a copy, so it changes nothing and the server goes on meanwhile. */
 #include <pthread.h>
-#include <unistd.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "check/each.h"
 #include "check/trial.h"
 #include "check/verdict.h"
 #include "cli/command.h"
 #include "cli/print/print.h"
+#include "cli/progress.h"
 #include "cli/snapshot.h"
 #include "model/query/lookup.h"
-
-#define PROGRESS_AFTER_NS NS_PER_S
-#define PROGRESS_EVERY_NS (250 * NS_PER_MS)
 
 enum {
 	OWN_WITHOUT,
@@ -92,26 +88,15 @@ static int open_rerouted(struct each *each, struct fabric *fabric)
 	return failure;
 }
 
-static uint64_t next_progress_ns;
-static bool has_shown_progress;
-
 static void show_progress(size_t done, size_t all)
 {
-	if (monotonic_ns() < next_progress_ns)
-		return;
-	next_progress_ns = monotonic_ns() + PROGRESS_EVERY_NS;
-	has_shown_progress = true;
-	fprintf(stderr, "\rfauxfab: %zu of %zu failures tried", done, all);
+	progress_say("%zu of %zu failures tried", done, all);
 }
 
 static bool add_failures(struct check *check, json_t *result)
 {
-	json_t *failures;
+	json_t *failures = each_json(&check->each, &check->fabric, &check->error);
 
-	next_progress_ns = isatty(STDERR_FILENO) ? monotonic_ns() + PROGRESS_AFTER_NS : UINT64_MAX;
-	failures = each_json(&check->each, &check->fabric, &check->error);
-	if (has_shown_progress)
-		fputs("\r\033[K", stderr);
 	return failures && !json_object_set_new(result, "failures", failures);
 }
 
@@ -187,7 +172,9 @@ static int run_check(const struct arguments *arguments)
 	if (!snapshot_take(&check.snapshot, fabric_name(arguments), &check.error) ||
 	    !snapshot_open_first(&check.snapshot, &check.fabric, &check.error))
 		return fail(EXIT_FAILURE, &check.error);
+	progress_begin("following all routes");
 	result = examine(&check, arguments);
+	progress_end();
 	status = result ? json_is_true(json_object_get(result, "has_fault"))
 	                : fail(EXIT_FAILURE, &check.error);
 	if (result)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/progress.h"
 #include "cli/snapshot.h"
 #include "saved/saved.h"
 
@@ -109,8 +110,10 @@ static int save(const struct arguments *arguments)
 	for (const int *number = (const int[]){ SIGINT, SIGTERM, SIGHUP, 0 }; *number; number++)
 		if (signal(*number, clean_up) == SIG_IGN)
 			signal(*number, SIG_IGN);
+	progress_begin("saving");
 	ok = check(&saving, activity_unpack(&saving.activity, snapshot.activity_fd)) &&
 	     write_file(&saving, path);
+	progress_end();
 	activity_free(&saving.activity);
 	fabric_close(&saving.fabric);
 	snapshot_close(&snapshot);

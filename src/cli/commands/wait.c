@@ -3,11 +3,12 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "cli/call.h"
+#include "cli/progress.h"
 
 /* Even the last question gets this long for its answer. */
 #define ANSWER_MIN_NS NS_PER_S
 
-bool wait_until_settled(const char *name, uint64_t timeout_ns, struct error *error)
+static bool ask_until_settled(const char *name, uint64_t timeout_ns, struct error *error)
 {
 	uint64_t begun_ns = monotonic_ns();
 
@@ -22,9 +23,20 @@ bool wait_until_settled(const char *name, uint64_t timeout_ns, struct error *err
 			return true;
 		error_set(error, "the fabric has not settled after %g s: %s",
 		          (double)timeout_ns / NS_PER_S, json_string_value(reason));
+		progress_say("waiting, since %s", json_string_value(reason));
 		json_decref(reason);
 	} while (pause_before_retry(begun_ns, timeout_ns));
 	return false;
+}
+
+bool wait_until_settled(const char *name, uint64_t timeout_ns, struct error *error)
+{
+	bool ok;
+
+	progress_begin("waiting");
+	ok = ask_until_settled(name, timeout_ns, error);
+	progress_end();
+	return ok;
 }
 
 static int run_wait(const struct arguments *arguments)

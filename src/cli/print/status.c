@@ -122,6 +122,7 @@ void print_status(FILE *out, const json_t *status)
 		{ "flows_blocked", "  blocked" },
 		{ "connections", "Connected" },
 		{ "clock", "Clock" },
+		{ "busy_with", "Busy" },
 	};
 
 	for (unsigned i = 0; i < ARRAY_SIZE(rows); i++) {

@@ -96,7 +96,7 @@ static void serve_operation(const struct site *site, struct evhttp_request *requ
 	struct error error;
 	json_t *result;
 
-	if (!operation || !operation->only_looks) {
+	if (!operation || !operation_only_looks(operation)) {
 		refuse(request, HTTP_FORBIDDEN, "the map only looks");
 	} else if (operation_call(site->fabric_name, operation, query_arguments(request, operation),
 	                          &result, &error)) {

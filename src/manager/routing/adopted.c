@@ -176,6 +176,7 @@ static void mend_block(struct repair *repair, uint32_t first)
 		fabric_write_begin(repair->fabric);
 		mend_routes(repair, lid, last);
 		fabric_write_end(repair->fabric);
+		task_step(&repair->fabric->task, repair->graph->count);
 	}
 }
 
@@ -213,8 +214,11 @@ bool adopted_update(const struct subnet *subnet)
 	repair.turns = NEW(uint32_t, graph->count);
 	repair.trail = NEW(uint32_t, graph->count);
 	choices_init(&repair.choices, graph, &subnet->order);
-	for (uint32_t vertex = 0; vertex < graph->count; vertex++)
+	task_report(&repair.fabric->task, "mending routes", 0, 0);
+	for (uint32_t vertex = 0; vertex < graph->count; vertex++) {
 		find_dead_ends(&repair, vertex);
+		task_step(&repair.fabric->task, repair.size / CACHE_LINE);
+	}
 	for (uint32_t lid = 1; lid < repair.size; lid++) {
 		repair.is_broken[lid] = lids_owner(repair.lids, lid) &&
 		                        (repair.is_broken[lid] || is_stray(&repair, lid));
@@ -223,6 +227,7 @@ bool adopted_update(const struct subnet *subnet)
 		fabric_write_begin(repair.fabric);
 		restore_routes(&repair, lid);
 		fabric_write_end(repair.fabric);
+		task_step(&repair.fabric->task, graph->count);
 	}
 	for (uint32_t first = 0; first < graph->count; first += BLOCK)
 		mend_block(&repair, first);

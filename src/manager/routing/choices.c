@@ -74,7 +74,7 @@ static ALWAYS_INLINE int slope(const struct choices *choices, uint32_t from,
 {
 	const struct order *order = choices->order;
 
-	if (!order_has_edge(order, choices->graph, &choices->graph->vertices[from], edge))
+	if (!order_has_edge(order, edge))
 		return 0;
 	return order->place[edge->to] < order->place[from] ? -1 : 1;
 }
@@ -136,5 +136,7 @@ void choices_find(struct choices *choices, uint32_t first)
 	for (uint32_t place = 0; place < choices->graph->count; place++) {
 		find_best(choices, vertices[place]);
 		choose(choices, vertices[place]);
+		task_step(&choices->graph->fabric->task,
+		          choices->graph->vertices[vertices[place]].edge_count);
 	}
 }

@@ -68,7 +68,10 @@ void ethernet_learn_distances(struct fabric *fabric)
 			for (uint32_t i = 0; i < count; i++)
 				table[lids[i]] = distances[node_index(fabric, node)];
 		}
+		task_report(&fabric->task, "routing", node_index(fabric, leaf), fabric->size.nodes);
+		task_yield(&fabric->task, false);
 	}
+	task_report(&fabric->task, nullptr, 0, 0);
 	free(distances);
 	free(queue);
 }
@@ -78,9 +81,10 @@ static void sweep(struct timer *timer)
 	struct ethernet *ethernet = container_of(timer, struct ethernet, sweep);
 
 	fabric_write_begin(ethernet->fabric);
-	if (ethernet->needs_routes)
+	if (ethernet->needs_routes) {
+		ethernet->needs_routes = false;
 		ethernet_learn_distances(ethernet->fabric);
-	ethernet->needs_routes = false;
+	}
 	ports_activate(ethernet->fabric, &ethernet_layer);
 	fabric_write_end(ethernet->fabric);
 }

@@ -142,6 +142,10 @@ void order_init(struct order *order, const struct graph *graph, bool is_live)
 	*order =
 		(struct order){ NEW(uint32_t, graph->count), NEW(uint32_t, graph->count), is_live };
 	memset(order->place, 0xff, sizeof(uint32_t) * graph->count);
+	for (uint32_t i = 0; is_live && i < graph->count; i++)
+		for_each_edge(edge, &graph->vertices[i])
+			edge->is_up =
+				edge_port(graph, &graph->vertices[i], edge)->state != PORT_DOWN;
 	for (uint32_t place = 0; place < graph->count; place++) {
 		const uint8_t *next;
 		uint32_t taken;
@@ -154,8 +158,7 @@ void order_init(struct order *order, const struct graph *graph, bool is_live)
 		order->vertices[place] = taken;
 		order->place[taken] = place;
 		for_each_edge(edge, &graph->vertices[taken])
-			if (order->place[edge->to] == NONE &&
-			    order_has_edge(order, graph, &graph->vertices[taken], edge))
+			if (order->place[edge->to] == NONE && order_has_edge(order, edge))
 				is_next[edge->to] = true;
 	}
 	free(is_next);

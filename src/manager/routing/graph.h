@@ -14,6 +14,7 @@
 struct edge {
 	uint32_t to; /* It indexes the vertices. */
 	uint8_t port_number;
+	bool is_up; /* Links may fall while routing yields, so this is as of the last live order. */
 };
 
 struct vertex {
@@ -57,8 +58,7 @@ struct order {
 void order_init(struct order *order, const struct graph *graph, bool is_live);
 void order_free(struct order *order);
 
-static inline bool order_has_edge(const struct order *order, const struct graph *graph,
-                                  const struct vertex *from, const struct edge *edge)
+static inline bool order_has_edge(const struct order *order, const struct edge *edge)
 {
-	return !order->is_live || edge_port(graph, from, edge)->state != PORT_DOWN;
+	return !order->is_live || edge->is_up;
 }

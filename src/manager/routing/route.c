@@ -153,6 +153,7 @@ static void route_block(struct router *router, uint32_t first, bool *was_usual)
 {
 	const struct graph *graph = router->graph;
 
+	task_report(&graph->fabric->task, "routing", first, graph->count);
 	choices_find(&router->live, first);
 	if (router->has_link_down)
 		find_whole(router, first);
@@ -166,6 +167,7 @@ static void route_block(struct router *router, uint32_t first, bool *was_usual)
 		was_usual[from] = is_usual;
 	}
 	fabric_write_end(graph->fabric);
+	task_yield(&graph->fabric->task, false);
 }
 
 /* A LID that was given up loses its routes. The others keep theirs until new ones are found. */

@@ -32,13 +32,16 @@ void subnet_update(struct subnet *subnet)
 	}
 	order_free(&subnet->order);
 	order_init(&subnet->order, &subnet->graph, true);
+	subnet->cables_changed = subnet->lids_changed = false;
+	/* Routing yields, and what changes meanwhile needs another update. */
 	if (subnet->needs_routes) {
+		subnet->needs_routes = false;
 		activate_trunks(&subnet->graph);
 		subnet->lacks_routes = fabric->image->routing == ROUTING_ADOPTED
 		                               ? !adopted_update(subnet)
 		                               : !routes_update(&subnet->routes, subnet);
+		task_report(&fabric->task, nullptr, 0, 0);
 	}
-	subnet->cables_changed = subnet->lids_changed = subnet->needs_routes = false;
 }
 
 void subnet_init(struct subnet *subnet, struct fabric *fabric, uint32_t first_lid)

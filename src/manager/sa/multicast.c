@@ -48,7 +48,7 @@ static const struct port *way_up(const struct sa *sa, uint32_t node)
 
 	for_each_edge(edge, vertex)
 		if (order->place[edge->to] < order->place[graph->vertex_of[node]] &&
-		    order_has_edge(order, graph, vertex, edge))
+		    order_has_edge(order, edge))
 			return edge_port(graph, vertex, edge);
 	return nullptr;
 }
