@@ -35,12 +35,12 @@ static struct gid gid(const struct fabric *fabric, const struct port *port, unsi
 static bool leads_closer(const struct fabric *fabric, const struct port *port, uint32_t lid,
                          unsigned distance)
 {
-	const struct port *peer = port_peer(fabric, port);
+	const struct node *next = node_at(fabric, port->peer == NONE ? NONE : port->peer_node);
 
-	if (!peer || !port_is_external(fabric, peer))
-		return peer && port_end(fabric, peer)->lid == lid;
-	return port->state == PORT_ACTIVE &&
-	       linear_table_get(fabric, port_node(fabric, peer), lid) == distance - 1;
+	if (!next || node_is_switch(next))
+		return next && port->state == PORT_ACTIVE &&
+		       linear_table_get(fabric, next, lid) == distance - 1;
+	return distance == 1 && port_end(fabric, port_peer(fabric, port) ?: port)->lid == lid;
 }
 
 /* Every port on a shortest path gets an equal share. */

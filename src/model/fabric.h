@@ -243,6 +243,7 @@ enum port_event {
 	EVENT_DESCRIPTION_CHANGE,
 	EVENT_SYSTEM_GUID_CHANGE,
 	EVENT_SETTING_CHANGE, /* Something that steers or slows packets has changed. */
+	EVENT_REROUTED,       /* The tables of any switch may have changed, whatever the port. */
 	EVENT_SL_REMAPPED,
 	EVENT_BOUNCE_DUE, /* The port has a pending bounce, for opa_bounce(). */
 	EVENT_LANES_LOST,

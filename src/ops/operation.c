@@ -92,12 +92,13 @@ static json_t *act(struct invocation *invocation, const struct operation *operat
 	if (!result)
 		sim->journal.count = before;
 	sim_settle(sim);
-	if (result && operation->take_back && invocation->fabric->task.is_given_up) {
+	if (!result || !invocation->fabric->task.is_given_up)
+		return result;
+	if (operation->take_back)
 		operation->take_back(invocation->emulator, result);
-		journal_note(&sim->journal, "command",
-		             format("%s was interrupted", operation->name));
-	}
-	return result;
+	json_decref(result);
+	journal_note(&sim->journal, "command", format("%s was interrupted", operation->name));
+	return invocation_fail(invocation, "%s was interrupted", operation->name);
 }
 
 static json_t *perform(struct invocation *invocation, const struct operation *operation,

@@ -60,7 +60,7 @@ static void note_failure(struct cm_service *cm, char *text)
 void sim_init(struct sim *sim, struct fabric *fabric)
 {
 	*sim = (struct sim){ fabric, .observer.notify = notify };
-	mad_service_init(&sim->service, fabric, &sim->timers);
+	mad_service_init(&sim->service, fabric, &sim->timers, &sim->task_timers);
 	cm_service_init(&sim->cm, &sim->service, note_failure);
 	timeline_init(&sim->timeline, fabric, &sim->task_timers);
 	fabric_observe(fabric, &sim->observer);
@@ -130,13 +130,9 @@ uint64_t sim_serve(struct sim *sim)
 
 uint64_t sim_run(struct sim *sim)
 {
-	uint64_t next_ns;
-
 	sim_serve(sim);
 	fire(sim, &sim->task_timers);
-	/* A task may have raised traps, and their packets may have set off other tasks. */
-	next_ns = sim_serve(sim);
-	return MIN(next_ns, timer_queue_next_ns(&sim->task_timers));
+	return MIN(timer_queue_next_ns(&sim->timers), timer_queue_next_ns(&sim->task_timers));
 }
 
 void sim_settle(struct sim *sim)

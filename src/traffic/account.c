@@ -72,7 +72,6 @@ static void accrue_data(const struct accrual *accrual, const struct network *net
 
 		tally_accrue(accrual, queue->tally, flow->settings.sl, queue->vl,
 		             words * leg->weight, packets * leg->weight);
-		task_step(&network->fabric->task, 2);
 	}
 	for (uint32_t i = stream->first_loss; i < stream->first_loss + stream->loss_count; i++)
 		drop_count(accrual, network->losses.items[i].drop,

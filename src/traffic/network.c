@@ -3,6 +3,7 @@
 #include "model/hardware.h"
 #include "model/vl.h"
 #include "traffic/build.h"
+#include "traffic/turn_index.h"
 
 void network_clear(struct network *network)
 {
@@ -60,11 +61,15 @@ static bool read_link(const struct fabric *fabric, struct egress_queue *queue)
 	return true;
 }
 
-void network_review_queues(struct network *network)
+void network_review_queues(struct network *network, const bool *has_node_changed)
 {
-	for_each_queue(queue, network)
-		if ((queue->is_altered = read_link(network->fabric, queue)))
+	for_each_queue(queue, network) {
+		queue->is_suspect = has_node_changed[queue->port->node] ||
+		                    has_node_changed[queue->port->peer_node];
+		queue->is_altered = queue->is_suspect && read_link(network->fabric, queue);
+		if (queue->is_altered)
 			network_touch(network, queue - network->queues.items);
+	}
 }
 
 uint32_t network_queue(struct network *network, const struct port *port, unsigned vl)
@@ -99,6 +104,8 @@ uint32_t network_queue(struct network *network, const struct port *port, unsigne
 /* The turn that is found moves to the front, since the next walk will mostly take it too. */
 static struct turn *find_turn(struct network *network, struct egress_queue *to, uint32_t from)
 {
+	if (network->turn_index && from != NONE)
+		return turn_at(network, turn_index_find(network, from, to - network->queues.items));
 	for (uint32_t *link = &to->inputs; *link != NONE;
 	     link = &network->turns.items[*link].next) {
 		uint32_t index = *link;
@@ -138,7 +145,7 @@ void network_leg(struct network *network, uint32_t from, uint32_t to, double wei
 	}
 	turn->leg_count++;
 	turn->last_leg = network->legs.count;
-	*array_push(&network->legs) = (struct leg){ queue->inputs, weight };
+	*array_push(&network->legs) = (struct leg){ turn - network->turns.items, weight };
 	network_last(network)->leg_count++;
 	network_last(network)->source_legs += from == NONE;
 }

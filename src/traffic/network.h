@@ -28,6 +28,7 @@ struct egress_queue {
 	bool can_limit;             /* It may hold traffic back, or lead to one that may. */
 	bool is_backlogged, meets_loop, has_emptied;
 	bool is_touched;      /* Its load or backlog may differ from what the counters have. */
+	bool is_suspect;      /* A node at its link has changed. */
 	bool is_altered;      /* Its link has changed since its streams were walked. */
 	bool feeds_slow_slot; /* It leaves a switch for an adapter that takes less than `wire`. */
 	double wire;          /* The link runs at this rate. */
@@ -115,6 +116,7 @@ struct network {
 	struct at_port {
 		uint32_t queue, loss;
 	} *at_port;
+	struct turn_index *turn_index; /* It is there only while an all-to-all is added. */
 	size_t live_streams, dead_legs;
 	bool needs_regions;
 	bool has_damage;     /* Some stream has met a lossy cable. */
@@ -141,7 +143,7 @@ void network_remove(struct network *network, struct stream *stream);
 void network_sweep(struct network *network);
 
 /* After a change of the fabric, the first must come before the others. */
-void network_review_queues(struct network *network);
+void network_review_queues(struct network *network, const bool *has_node_changed);
 /* It tells whether a walk would give the same stream, which must not be an all-to-all's. */
 bool stream_is_current(const struct network *network, const struct stream *stream);
 /* It walks the stream's flow again. The new stream takes the old one's place. */
@@ -184,7 +186,7 @@ static inline double stream_packet_bytes(const struct stream *stream)
 #define for_each_stream(it, network)                                                               \
 	for (struct stream *it = (network)->streams.items;                                         \
 	     (it) < (network)->streams.items + (network)->streams.count;                           \
-	     task_step(&(network)->fabric->task, 1 + (it)->leg_count), (it)++)
+	     task_step(&(network)->fabric->task, 1), (it)++)
 
 #define for_each_queue(it, network)                                                                \
 	for (struct egress_queue *it = (network)->queues.items;                                    \
@@ -199,7 +201,7 @@ static inline double stream_packet_bytes(const struct stream *stream)
 #define for_each_leg(it, network, stream, count)                                                   \
 	for (struct leg *it = (count) ? (network)->legs.items + (stream)->first_leg : nullptr,     \
 	                *it##_end = (it) ? (it) + (count) : nullptr;                               \
-	     (it) < it##_end; (it)++)
+	     (it) < it##_end; (it)++, task_step(&(network)->fabric->task, 1))
 
 #define for_each_input(it, network, queue)                                                         \
 	for (struct turn *it = turn_at(network, (queue)->inputs); (it);                            \

@@ -181,6 +181,14 @@ static void note_drop(const struct network *network, const struct stream *stream
 	stream->flow->drop_reason = drop.reason;
 }
 
+static bool is_suspect(const struct network *network, const struct stream *stream)
+{
+	for_each_leg(leg, network, stream, stream->leg_count)
+		if (leg_queue(network, leg)->is_suspect)
+			return true;
+	return stream->loss_count || !stream->leg_count;
+}
+
 /* The VLs of a shared link may have new weights, which no walk would show. */
 bool stream_is_current(const struct network *network, const struct stream *stream)
 {
@@ -189,6 +197,8 @@ bool stream_is_current(const struct network *network, const struct stream *strea
 	unsigned payload = top_payload(fabric, flow);
 	struct walk walk;
 
+	if (!is_suspect(network, stream))
+		return true;
 	if (stream->loss_count || !stream->leg_count ||
 	    stream->header_bytes != header_bytes(fabric, flow) ||
 	    !walk_pair(&walk, fabric, flow, flow_sender(fabric, flow),

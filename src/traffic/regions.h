@@ -17,7 +17,7 @@ void regions_find(struct network *network);
 	              *it##_end = it##_at + (region)->stream_count;                                \
 	     it##_at < it##_end; it##_at++)                                                        \
 		for (struct stream *it = (network)->streams.items + *it##_at; it;                  \
-		     task_step(&(network)->fabric->task, 1 + it->leg_count), it = nullptr)
+		     task_step(&(network)->fabric->task, 1), it = nullptr)
 
 static inline struct egress_queue *region_queue(const struct network *network,
                                                 const struct region *region, uint32_t place)

@@ -11,12 +11,18 @@
  * without damping. The long paths of a torus oscillate even so. Thus the part shrinks whenever a
  * rate turns round and then slowly recovers, and no target counts as much more than the rate.
  */
-#define STEP_MOST      0.3
-#define STEP_LEAST     0.01
-#define STEP_SHRINKING 0.7
-#define STEP_RECOVERY  1.02
-#define RISE_MOST      0.5
-#define STARVED        1e-4 /* A rate below this share of its demand rises as if it were there. */
+#define STEP_MOST           0.3
+#define STEP_LEAST          0.01
+#define STEP_LEAST_AT_FIRST 0.15
+#define STEP_SHRINKING      0.7
+#define STEP_RECOVERY       1.02
+#define RISE_MOST           0.5
+#define STARVED 1e-4 /* A rate below this share of its demand rises as if it were there. */
+/* Short steps are slow, so the least one falls only with the rounds, and sooner among more streams.
+ */
+#define STEP_PATIENCE 5000.0
+#define STEP_CROWD    1000
+
 /* Early on, a rate leaps down to a target that has stayed put while the rate moved. */
 #define STEADY          1e-12
 #define ROUNDS_OF_LEAPS 8
@@ -37,7 +43,7 @@ struct rounds {
 	const struct region *region;
 	bool *is_queue_stirred, *is_stream_stirred;
 	unsigned round;
-	double tolerance;
+	double tolerance, least_step;
 	uint64_t effort;
 };
 
@@ -128,7 +134,6 @@ void stream_set_rate(struct network *network, struct stream *stream, double rate
 		network->is_queue_stirred.items[turn->to] = true;
 	}
 	stream->rate = rate;
-	task_step(&network->fabric->task, stream->limiting_legs);
 }
 
 static double step_towards(const struct rounds *rounds, struct stream *stream, double target)
@@ -139,7 +144,7 @@ static double step_towards(const struct rounds *rounds, struct stream *stream, d
 	stream->target = target;
 	if (is_steady && rounds->round <= ROUNDS_OF_LEAPS && gap < 0)
 		return gap;
-	part = gap * stream->step < 0 ? MAX(part * STEP_SHRINKING, STEP_LEAST)
+	part = gap * stream->step < 0 ? MAX(part * STEP_SHRINKING, rounds->least_step)
 	                              : MIN(part * STEP_RECOVERY, STEP_MOST);
 	stream->step = (float)copysign(part, gap);
 	return part * MIN(gap, RISE_MOST * MAX(stream->rate, STARVED * stream->demand));
@@ -206,7 +211,9 @@ static bool run_round(struct rounds *rounds)
 	struct network *network = rounds->network;
 	const struct region *region = rounds->region;
 	const uint32_t *order = network->order.items + region->first_queue;
+	double least_step = STEP_PATIENCE / MAX(region->stream_count, STEP_CROWD) / rounds->round;
 
+	rounds->least_step = MAX(MIN(least_step, STEP_LEAST_AT_FIRST), STEP_LEAST);
 	for (const uint32_t *index = order; index < order + region->queue_count; index++) {
 		if (!rounds->is_queue_stirred[*index])
 			continue;

@@ -72,9 +72,13 @@ void senders_tell_shares(struct traffic *traffic)
 	const struct network *network = &traffic->network;
 	struct sending *sending;
 
-	DL_FOREACH(traffic->sendings, sending)
-		if (sending->sender && sending->flow.stream != NONE)
-			sending->sender->take_share(
-				sending->sender,
-				stream_ceiling(network, flow_stream(network, &sending->flow)));
+	DL_FOREACH(traffic->sendings, sending) {
+		double share =
+			sending->flow.stream == NONE
+				? NAN
+				: stream_ceiling(network, flow_stream(network, &sending->flow));
+
+		if (sending->sender && !isnan(share))
+			sending->sender->take_share(sending->sender, share);
+	}
 }

@@ -4,9 +4,8 @@
 #include "traffic/regions.h"
 #include "traffic/rounds.h"
 
-/* A region is solved from the start unless it is this large, and few of its streams are new. */
-#define STREAMS_WORTH_RESUMING 512
-#define NEW_ONE_IN             4
+/* A region is solved from the start unless it has many streams, of which few are new. */
+#define NEW_ONE_IN 4
 
 /* A guess that is too low does no harm: its sender soon asks for all that it can get. */
 double stream_ceiling(const struct network *network, const struct stream *stream)
@@ -127,7 +126,7 @@ static void finish(struct network *network, struct region *region)
 
 static bool is_worth_resuming(const struct region *region)
 {
-	return region->stream_count >= STREAMS_WORTH_RESUMING &&
+	return region->stream_count > MANY_STREAMS &&
 	       region->new_streams <= region->stream_count / NEW_ONE_IN;
 }
 

@@ -87,17 +87,21 @@ static void clear_network(struct traffic *traffic)
 	DL_FOREACH(traffic->sendings, sending)
 		sending->flow.stream = NONE;
 	network_clear(&traffic->network);
-	traffic->must_review = traffic->must_rebuild = false;
+	free(traffic->has_node_changed);
+	traffic->has_node_changed = nullptr;
+	traffic->must_rebuild = false;
 	traffic->must_recount = true;
 }
 
-/* Walking a flow costs far less than solving and counting it, so only that is done for all. */
 static void review_streams(struct traffic *traffic, uint64_t now_ns)
 {
 	struct network *network = &traffic->network;
+	bool *has_node_changed = traffic->has_node_changed;
 
-	traffic->must_review = false;
-	network_review_queues(network);
+	/* What changes from here on is for the next review. */
+	traffic->has_node_changed = nullptr;
+	network_review_queues(network, has_node_changed);
+	free(has_node_changed);
 	for (uint32_t i = 0; i < network->streams.count; i++) {
 		struct stream *stream = &network->streams.items[i];
 
@@ -117,7 +121,7 @@ static bool is_worth_keeping(const struct traffic *traffic)
 	const struct network *network = &traffic->network;
 
 	return !traffic->must_rebuild && !network->has_idle_queue &&
-	       !(traffic->must_review && network->members.count) &&
+	       !(traffic->has_node_changed && network->members.count) &&
 	       network->dead_legs <= DEAD_LEGS_FREE + (network->legs.count - network->dead_legs) *
 	                                                      DEAD_LEGS_PER_LIVE;
 }
@@ -128,7 +132,7 @@ static void walk_flows(struct traffic *traffic, uint64_t now_ns)
 	struct sending *sending;
 
 	task_report(task, "walking the flows", 0, 0);
-	if (traffic->must_review && is_worth_keeping(traffic))
+	if (traffic->has_node_changed && is_worth_keeping(traffic))
 		review_streams(traffic, now_ns);
 	if (!is_worth_keeping(traffic))
 		clear_network(traffic);
@@ -212,21 +216,33 @@ static bool is_about_counters(enum port_event event)
 	       event == EVENT_SAMPLE_CHANGE;
 }
 
-static void notify(struct observer *observer, const struct port *, enum port_event event)
+static void note_nodes(struct traffic *traffic, const struct port *port, enum port_event event)
+{
+	uint32_t nodes = traffic->fabric->size.nodes;
+
+	traffic->has_node_changed = traffic->has_node_changed ?: NEW(bool, nodes);
+	traffic->has_node_changed[port->node] = true;
+	if (port->peer != NONE)
+		traffic->has_node_changed[port->peer_node] = true;
+	if (event == EVENT_REROUTED)
+		memset(traffic->has_node_changed, true, nodes);
+}
+
+static void notify(struct observer *observer, const struct port *port, enum port_event event)
 {
 	struct traffic *traffic = container_of(observer, struct traffic, observer);
 
 	if (is_about_counters(event))
 		return;
 	traffic->has_noise |= event == EVENT_ERROR_RATE_CHANGE;
-	traffic->must_review = true;
+	note_nodes(traffic, port, event);
 	traffic->must_rebuild |= event == EVENT_CABLE_CHANGE;
 	/* What damage adds to the counters depends on the ports' settings. */
 	traffic->must_recount |= traffic->has_noise || traffic->network.has_damage;
 	if ((traffic->flows.count || traffic->sendings || traffic->has_noise) &&
 	    (event == EVENT_ERROR_RATE_CHANGE || event == EVENT_CABLE_CHANGE ||
 	     event == EVENT_SETTING_CHANGE || event == EVENT_LINK_DOWN || event == EVENT_LINK_UP ||
-	     event == EVENT_PORT_ACTIVE || event == EVENT_LID_CHANGE))
+	     event == EVENT_PORT_ACTIVE || event == EVENT_LID_CHANGE || event == EVENT_REROUTED))
 		traffic_note_change(traffic);
 }
 

@@ -17,10 +17,10 @@ struct traffic {
 	struct sending *sendings;
 	uint32_t last_id;
 	size_t blocked_count;
-	bool must_review;  /* The fabric has changed since the flows were walked. */
-	bool must_rebuild; /* The network is of no more use. */
-	bool must_recount; /* The counters' rates cannot be taken back one by one. */
-	bool has_noise;    /* Some port may have errors at a rate of their own. */
+	bool *has_node_changed; /* It is null unless some node has, since the flows were walked. */
+	bool must_rebuild;      /* The network is of no more use. */
+	bool must_recount;      /* The counters' rates cannot be taken back one by one. */
+	bool has_noise;         /* Some port may have errors at a rate of their own. */
 	struct network network;
 };
 

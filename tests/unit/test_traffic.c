@@ -9,8 +9,7 @@
 #include "model/counters/sample.h"
 #include "model/link.h"
 
-#define HOSTS      36
-#define TRAP_WORDS 150 /* A trap that is sent again may fall into a second that is measured. */
+#define HOSTS 36
 
 static const char *const shapes[] = { "fattree:36,radix=6", "fattree:36,radix=12,oversub=3",
 	                              "torus:3x4,hosts=3", "dragonfly:6x3,hosts=2" };

@@ -22,11 +22,12 @@ struct queued_packet {
 };
 
 void mad_service_init(struct mad_service *service, struct fabric *fabric,
-                      struct timer_queue *timers)
+                      struct timer_queue *timers, struct timer_queue *trap_timers)
 {
 	*service = (struct mad_service){
 		.fabric = fabric,
 		.timers = timers,
+		.trap_timers = trap_timers,
 		.agents_at = NEW(struct mad_agent *, fabric->size.end_ports),
 	};
 	service->traps = traps_new(service);

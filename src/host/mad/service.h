@@ -22,6 +22,7 @@ struct mad_taker {
 struct mad_service {
 	struct fabric *fabric;
 	struct timer_queue *timers;
+	struct timer_queue *trap_timers; /* A trap waits for the routes that its cause sets off. */
 	struct traps *traps;
 	struct mad_agent *agents_by_tid;
 	struct mad_agent **agents_at; /* Each end port lists those that take requests. */
@@ -54,7 +55,7 @@ struct mad_file {
 };
 
 void mad_service_init(struct mad_service *service, struct fabric *fabric,
-                      struct timer_queue *timers);
+                      struct timer_queue *timers, struct timer_queue *trap_timers);
 /* Every file must be closed. */
 void mad_service_free(struct mad_service *service);
 

@@ -87,7 +87,7 @@ static void send_pending(struct pending_trap *trap, struct timer *timer)
 	trap->tid = trap->tid ?: ++source->last_tid;
 	if (can_send(fabric, source->port))
 		transmit(source, &trap->notice, trap->tid);
-	timer_start(source->service->timers, timer,
+	timer_start(source->service->trap_timers, timer,
 	            fabric_now_ns(fabric) + MAX(subnet_timeout_ns(source), MIN_REPEAT_NS));
 }
 
@@ -109,7 +109,7 @@ static struct pending_trap *pending_new(struct trap_source *source, const struct
 
 static void pending_free(struct trap_source *source, struct pending_trap *trap)
 {
-	timer_stop(source->service->timers, &trap->timer);
+	timer_stop(source->service->trap_timers, &trap->timer);
 	LL_DELETE(source->pending, trap);
 	free(trap);
 }
@@ -129,7 +129,7 @@ static void start_repeating(struct trap_source *source, const struct notice *not
 	trap->notice = *notice;
 	trap->tid = 0;
 	/* The timer defers it, so that many links which change together make one trap. */
-	timer_start(source->service->timers, &trap->timer, 0);
+	timer_start(source->service->trap_timers, &trap->timer, 0);
 }
 
 static void serve_queues(struct timer *timer)
@@ -268,7 +268,7 @@ void traps_free(struct traps *traps)
 
 	for (uint32_t i = 0; i < fabric->size.end_ports; i++) {
 		forget_pending(&traps->sources[i]);
-		timer_stop(traps->service->timers, &traps->sources[i].queue_timer);
+		timer_stop(traps->service->trap_timers, &traps->sources[i].queue_timer);
 	}
 	fabric_unobserve(fabric, &traps->observer);
 	free(traps->sources);

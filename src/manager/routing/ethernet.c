@@ -71,6 +71,7 @@ void ethernet_learn_distances(struct fabric *fabric)
 		task_report(&fabric->task, "routing", node_index(fabric, leaf), fabric->size.nodes);
 		task_yield(&fabric->task, false);
 	}
+	fabric_emit(fabric, fabric->ports, EVENT_REROUTED);
 	task_report(&fabric->task, nullptr, 0, 0);
 	free(distances);
 	free(queue);

@@ -40,6 +40,7 @@ void subnet_update(struct subnet *subnet)
 		subnet->lacks_routes = fabric->image->routing == ROUTING_ADOPTED
 		                               ? !adopted_update(subnet)
 		                               : !routes_update(&subnet->routes, subnet);
+		fabric_emit(fabric, fabric->ports, EVENT_REROUTED);
 		task_report(&fabric->task, nullptr, 0, 0);
 	}
 }
