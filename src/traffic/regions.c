@@ -188,10 +188,7 @@ static void group(struct finder *finder, const bool *was_unsolved)
 
 bool regions_are_outdated(const struct network *network)
 {
-	size_t removed = network->streams.count - network->live_streams;
-
-	return network->needs_regions || (removed && (network->streams.count <= MANY_STREAMS ||
-	                                              removed > network->live_streams));
+	return network->needs_regions || network->streams.count > 2 * network->live_streams;
 }
 
 void regions_find(struct network *network)

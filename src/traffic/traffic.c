@@ -10,8 +10,7 @@
 #include "traffic/senders.h"
 #include "traffic/solve.h"
 
-#define DEAD_LEGS_FREE     16384
-#define DEAD_LEGS_PER_LIVE 8
+#define DEAD_LEGS_PER_LIVE 8 /* They take room until the network is built anew. */
 
 static void halt_clock(struct traffic *traffic)
 {
@@ -115,15 +114,17 @@ static void review_streams(struct traffic *traffic, uint64_t now_ns)
 	}
 }
 
-/* Legs that are no longer used take room until the network is built anew. */
+/*
+ * A small network is soon built, and then its solution owes nothing to earlier ones, even in the last
+ * bit. So a saved copy goes on exactly as its original does.
+ */
 static bool is_worth_keeping(const struct traffic *traffic)
 {
 	const struct network *network = &traffic->network;
 
-	return !traffic->must_rebuild && !network->has_idle_queue &&
+	return network->live_streams > MANY_STREAMS && !traffic->must_rebuild && !network->has_idle_queue &&
 	       !(traffic->has_node_changed && network->members.count) &&
-	       network->dead_legs <= DEAD_LEGS_FREE + (network->legs.count - network->dead_legs) *
-	                                                      DEAD_LEGS_PER_LIVE;
+	       network->dead_legs <= (network->legs.count - network->dead_legs) * DEAD_LEGS_PER_LIVE;
 }
 
 static void walk_flows(struct traffic *traffic, uint64_t now_ns)

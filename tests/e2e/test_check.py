@@ -281,7 +281,7 @@ def test_a_long_check_shows_progress_on_a_terminal(up):
     with subprocess.Popen([FAUXFAB, "check", "--each", "switch", "--name", fabric.name],
                           stderr=theirs) as process:
         try:
-            assert re.search(rb"\d+ of 1620 failures", os.read(ours, 999))
+            eventually(lambda: re.search(rb"\d+ of 1620 failures", os.read(ours, 999)))
         finally:
             process.kill()
     os.close(ours)

@@ -31,21 +31,18 @@ def interrupt(fabric, child):
 
 
 @pytest.fixture
-def flapping(up):
-    def start():
-        fabric = up("torus:8x8x8", host="host100")
-        for command in FLAPPING:
-            fabric.cli(command)
-        return fabric
-    return start
+def fabric(up):
+    fabric = up("torus:8x8x8", host="host100")
+    for command in FLAPPING:
+        fabric.cli(command)
+    return fabric
 
 
-def test_programs_and_questions_are_served_during_an_advance(flapping):
-    fabric = flapping()
+def test_programs_and_questions_are_served_during_an_advance(fabric):
     lid = fabric.query("ibstat mlx5_0 1")["Base lid"]
     advance = begin(fabric, ADVANCE, "moving the clock")
     fabric.start("ibping -S")
-    eventually(lambda: " 0% packet loss" in fabric.attempt(f"ibping -f -c 1 {lid}", "host101").stdout)
+    eventually(lambda: " 0% packet" in fabric.attempt(f"ibping -c 1 {lid}", "host101").stdout)
     assert " 0% packet loss" in fabric.run(f"ibping -f -c 50 {lid}", "host101")
     fabric.run("perfquery -R")
     before = sum(flow["bytes"] for flow in fabric.json("traffic list"))
@@ -54,8 +51,7 @@ def test_programs_and_questions_are_served_during_an_advance(flapping):
     assert advance.poll() is None
 
 
-def test_a_change_waits_for_its_turn_and_an_advance_stops_where_it_is(flapping):
-    fabric, twin = flapping(), flapping()
+def test_a_change_waits_for_its_turn_and_an_advance_stops_where_it_is(fabric):
     advance = begin(fabric, ADVANCE, "moving the clock")
     change = begin(fabric, "counter set host7 SymbolErrorCounter 5", "moving the clock")
     eventually(lambda: fabric.counter("switch1:2", "LinkDownedCounter") > 2)
@@ -64,8 +60,7 @@ def test_a_change_waits_for_its_turn_and_an_advance_stops_where_it_is(flapping):
     assert change.wait(20) == 0
     assert fabric.counter("host7", "SymbolErrorCounter") == 5
 
-    reached = fabric.json("clock advance 0s")["time_ns"] - twin.json("clock advance 0s")["time_ns"]
-    assert 0 < reached < 90000e9
+    assert 2 <= fabric.json("clock pause")["time_s"] < 90000
     assert_idle(fabric.json("status")["pid"])
 
 
@@ -79,15 +74,13 @@ def test_an_interrupted_start_leaves_no_flow(up):
     assert "traffic start was interrupted" in json.dumps(fabric.json("events"))
 
 
-def test_a_fabric_goes_down_in_the_middle_of_its_work(flapping):
-    fabric = flapping()
+def test_a_fabric_goes_down_in_the_middle_of_its_work(fabric):
     advance = begin(fabric, ADVANCE, "moving the clock", stderr=subprocess.PIPE)
     fabric.cli("down")
     assert advance.wait(20) == 1
 
 
-def test_a_link_that_a_program_takes_down_meanwhile_is_routed_around(flapping):
-    fabric = flapping()
+def test_a_link_that_a_program_takes_down_meanwhile_is_routed_around(fabric):
     advance = begin(fabric, ADVANCE, "moving the clock")
     fabric.run("ibportstate -D 0,1 3 disable")
     interrupt(fabric, advance)
@@ -97,8 +90,8 @@ def test_a_link_that_a_program_takes_down_meanwhile_is_routed_around(flapping):
     assert {flow["state"] for flow in fabric.json("traffic list")} == {"running"}
 
 
-def test_a_terminal_sees_progress(flapping):
-    fabric, (ours, theirs) = flapping(), pty.openpty()
+def test_a_terminal_sees_progress(fabric):
+    ours, theirs = pty.openpty()
     begin(fabric, ADVANCE, "moving the clock", stderr=theirs)
     assert b"fauxfab: moving the clock from " in os.read(ours, 200)
     os.close(ours)

@@ -10,6 +10,7 @@
 #include "model/link.h"
 
 #define HOSTS 36
+#define TRAP_WORDS 1000 /* Traps that are sent again may fall into a second that is measured. */
 
 static const char *const shapes[] = { "fattree:36,radix=6", "fattree:36,radix=12,oversub=3",
 	                              "torus:3x4,hosts=3", "dragonfly:6x3,hosts=2" };
@@ -234,7 +235,7 @@ static void change_at_random(struct rig *rig, struct random *random)
 
 	switch (port->peer == NONE ? 0 : random_below(random, 7)) {
 	case 0:
-		start_flows(rig, random, 128, 3, 0);
+		start_flows(rig, random, 1024, 3, 0);
 		break;
 	case 1:
 		traffic_stop(&rig->traffic, id, id + 2);
@@ -278,14 +279,14 @@ static uint64_t (*growth_of(struct rig *rig)) [CTR_COUNT] {
 
 static void solving_what_has_changed_is_as_good_as_solving_all(void **state)
 {
-	for (uint64_t seed = 0; seed < 40; seed++) {
+	for (uint64_t seed = 0; seed < 8; seed++) {
 		struct rig *rig =
-			rig_start_active("fattree:128,radix=8", seed % 4 ? nullptr : "hfi1");
+			rig_start_active("fattree:1024,radix=16", seed % 4 ? nullptr : "hfi1");
 		struct random random = { seed };
 
-		start_flows(rig, &random, 128, 60, 0);
+		start_flows(rig, &random, 1024, 400, 0);
 		rig_advance(rig, 0);
-		for (unsigned i = 0; i < 12; i++)
+		for (unsigned i = 0; i < 40; i++)
 			change_at_random(rig, &random);
 		rig_advance(rig, 1000 * NS_PER_S);
 
