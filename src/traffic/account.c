@@ -285,7 +285,7 @@ static void account_queues(struct network *network, uint64_t now_ns)
 
 	array_for_each(index, &network->touched) {
 		struct egress_queue *queue = &network->queues.items[*index];
-		struct idleness share = queue->inputs == NONE
+		struct idleness share = !queue->leg_count
 		                                ? (struct idleness){}
 		                                : idleness_of(network, queue, has_bubbles);
 

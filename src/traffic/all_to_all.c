@@ -5,7 +5,6 @@
 #include "model/tables.h"
 #include "traffic/build.h"
 #include "traffic/paths.h"
-#include "traffic/turn_index.h"
 
 /* Past this many walks, each group walks only to every n-th destination, from its own offset. */
 #define WALKS_MAX 4000000
@@ -178,7 +177,6 @@ void all_to_all_add(struct network *network, const struct flow *flow)
 	uint32_t stride = choose_stride(network->fabric, flow->members, flow->senders);
 	uint32_t size, phase = 0;
 
-	turn_index_open(network);
 	network_last(network)->first_member = network->members.count;
 	for (const uint32_t *from = flow->members; from < end; from++) {
 		*array_push(&network->members) = (struct member){};
@@ -198,5 +196,4 @@ void all_to_all_add(struct network *network, const struct flow *flow)
 		add_group(network, group, size, phase, stride);
 		phase = phase + 1 < stride ? phase + 1 : 0;
 	}
-	turn_index_close(network);
 }

@@ -3,7 +3,6 @@
 #include "model/hardware.h"
 #include "model/vl.h"
 #include "traffic/build.h"
-#include "traffic/turn_index.h"
 
 void network_clear(struct network *network)
 {
@@ -18,6 +17,9 @@ void network_clear(struct network *network)
 	network->members.count = network->losses.count = network->streams.count = 0;
 	network->regions.count = network->unsolved.count = network->is_queue_stirred.count = 0;
 	network->moved.count = network->touched.count = 0;
+	free(network->turn_index.slots);
+	network->turn_index = (struct turn_index){};
+	network->tolerance = 0;
 	network->live_streams = network->dead_legs = 0;
 	network->has_damage = network->has_idle_queue = false;
 }
@@ -38,7 +40,9 @@ void network_free(struct network *network)
 		           network->is_stream_stirred.items,
 		           network->unsolved.items,
 		           network->moved.items,
-		           network->touched.items };
+		           network->touched.items,
+		           network->links.items,
+		           network->turn_index.slots };
 
 	for (unsigned i = 0; i < ARRAY_SIZE(arrays); i++)
 		free(arrays[i]);
@@ -90,8 +94,6 @@ uint32_t network_queue(struct network *network, const struct port *port, unsigne
 		.port = port,
 		.tally = port->tally,
 		.sibling = *first,
-		.inputs = NONE,
-		.outputs = NONE,
 		.vl = vl,
 		.is_shared = *first != NONE,
 		.wire = NAN,
@@ -101,53 +103,29 @@ uint32_t network_queue(struct network *network, const struct port *port, unsigne
 	return *first = network->queues.count - 1;
 }
 
-/* The turn that is found moves to the front, since the next walk will mostly take it too. */
-static struct turn *find_turn(struct network *network, struct egress_queue *to, uint32_t from)
-{
-	if (network->turn_index && from != NONE)
-		return turn_at(network, turn_index_find(network, from, to - network->queues.items));
-	for (uint32_t *link = &to->inputs; *link != NONE;
-	     link = &network->turns.items[*link].next) {
-		uint32_t index = *link;
-		struct turn *turn = &network->turns.items[index];
-
-		if (turn->from != from)
-			continue;
-		/* Each stream is an input of its own where it starts. */
-		if (from == NONE && turn->last_leg < network_last(network)->first_leg)
-			break;
-		*link = turn->next;
-		turn->next = to->inputs;
-		to->inputs = index;
-		return turn;
-	}
-	return nullptr;
-}
-
 void network_leg(struct network *network, uint32_t from, uint32_t to, double weight)
 {
-	struct egress_queue *queue = &network->queues.items[to];
-	struct turn *turn = find_turn(network, queue, from);
+	struct stream *stream = network_last(network);
+	uint32_t *index = turn_index_entry(network, from, to);
+	struct turn *turn;
 
-	queue->streams += (float)weight;
-	if (turn && turn->last_leg >= network_last(network)->first_leg) {
-		network->legs.items[turn->last_leg].weight += weight;
+	network->queues.items[to].streams += (float)weight;
+	if (*index != NONE && network->turns.items[*index].last_leg >= stream->first_leg) {
+		network->legs.items[network->turns.items[*index].last_leg].weight += weight;
 		return;
 	}
-	if (!turn) {
-		turn = array_push(&network->turns);
-		*turn = (struct turn){ .from = from, .to = to, .next = queue->inputs };
-		queue->inputs = network->turns.count - 1;
-		if (from != NONE) {
-			turn->next_out = network->queues.items[from].outputs;
-			network->queues.items[from].outputs = queue->inputs;
-		}
+	/* Each stream is an input of its own where it starts. */
+	if (*index == NONE || from == NONE) {
+		*index = network->turns.count;
+		*array_push(&network->turns) = (struct turn){ from, to };
 	}
+	turn = &network->turns.items[*index];
 	turn->leg_count++;
 	turn->last_leg = network->legs.count;
-	*array_push(&network->legs) = (struct leg){ turn - network->turns.items, weight };
-	network_last(network)->leg_count++;
-	network_last(network)->source_legs += from == NONE;
+	*array_push(&network->legs) = (struct leg){ *index, weight };
+	network->queues.items[to].leg_count++;
+	stream->leg_count++;
+	stream->source_legs += from == NONE;
 }
 
 void network_loss(struct network *network, struct drop drop, double weight)
@@ -166,21 +144,6 @@ void network_loss(struct network *network, struct drop drop, double weight)
 	*array_push(&network->losses) = (struct loss){ drop, weight, *first };
 	*first = network->losses.count - 1;
 	stream->loss_count++;
-}
-
-static void remove_turn(struct network *network, uint32_t index)
-{
-	struct turn *turns = network->turns.items;
-	uint32_t *link = &network->queues.items[turns[index].to].inputs;
-
-	while (*link != index)
-		link = &turns[*link].next;
-	*link = turns[index].next;
-	if (turns[index].from == NONE)
-		return;
-	for (link = &network->queues.items[turns[index].from].outputs; *link != index;)
-		link = &turns[*link].next_out;
-	*link = turns[index].next_out;
 }
 
 struct stream *network_open_stream(struct network *network, struct flow *flow)
@@ -206,13 +169,12 @@ void network_remove(struct network *network, struct stream *stream)
 		struct turn *turn = &network->turns.items[leg->turn];
 		struct egress_queue *queue = &network->queues.items[turn->to];
 
-		turn->load = MAX(turn->load - stream->loaded * leg->weight, 0);
+		turn->load =
+			--turn->leg_count ? MAX(turn->load - stream->loaded * leg->weight, 0) : 0;
 		queue->streams = MAX(queue->streams - (float)leg->weight, 0);
 		network->is_queue_stirred.items[turn->to] = true;
 		network_touch(network, turn->to);
-		if (!--turn->leg_count)
-			remove_turn(network, leg->turn);
-		if (queue->inputs == NONE) {
+		if (!--queue->leg_count) {
 			queue->packet_bytes = 0;
 			queue->has_emptied = true;
 			network->has_idle_queue |= queue->is_shared;
@@ -236,6 +198,8 @@ void network_sweep(struct network *network)
 		stream->flow->stream = kept;
 		network->streams.items[kept++] = *stream;
 	}
+	if (kept < network->streams.count / 2)
+		network->tolerance = 0;
 	network->streams.count = kept;
 }
 

@@ -10,6 +10,7 @@
 #include <math.h>
 
 #include "traffic/flow.h"
+#include "traffic/turn_index.h"
 
 /* These are ticks a second in which a queue waits, and that bubbles take with or without waste. */
 struct idleness {
@@ -20,8 +21,10 @@ struct egress_queue {
 	const struct port *port;
 	uint32_t tally;   /* It is a copy of the port's. */
 	uint32_t sibling; /* It is the port's next queue, or NONE. */
-	uint32_t inputs;  /* It is the first turn that leads in. */
-	uint32_t outputs; /* It is the first turn that leads out. */
+	/* Its part of the network's `links` has the turns that lead in, and then those that lead
+	 * out. */
+	uint32_t first_link, input_count, output_count;
+	uint32_t leg_count;
 	uint16_t packet_bytes;
 	uint8_t vl;
 	bool has_weight, is_shared; /* A shared queue's link carries other VLs too. */
@@ -43,8 +46,6 @@ struct egress_queue {
 
 struct turn {
 	uint32_t from, to; /* `from` is NONE for a sender. */
-	uint32_t next;     /* It is the next turn into the same queue. */
-	uint32_t next_out; /* It is the next turn out of the same queue. */
 	uint32_t last_leg, leg_count;
 	uint32_t stream; /* Only a sender's turn has one. */
 	double load;
@@ -116,13 +117,17 @@ struct network {
 	struct at_port {
 		uint32_t queue, loss;
 	} *at_port;
-	struct turn_index *turn_index; /* It is there only while an all-to-all is added. */
+	struct turn_index turn_index;
 	size_t live_streams, dead_legs;
+	double tolerance; /* Large regions have come to rest within this. */
 	bool needs_regions;
 	bool has_damage;     /* Some stream has met a lossy cable. */
 	bool has_idle_queue; /* A VL without streams would still weigh in its link's arbitration. */
 
+	/* These are as of when the regions were found. Turns that have since lost their legs stay.
+	 */
 	ARRAY(struct region) regions;
+	ARRAY(uint32_t) links;
 	ARRAY(uint32_t) order;   /* It lists each region's queues, downstream first. */
 	ARRAY(uint32_t) grouped; /* It lists each region's streams. */
 	ARRAY(bool) is_queue_stirred, is_stream_stirred;
@@ -203,24 +208,23 @@ static inline double stream_packet_bytes(const struct stream *stream)
 	                *it##_end = (it) ? (it) + (count) : nullptr;                               \
 	     (it) < it##_end; (it)++, task_step(&(network)->fabric->task, 1))
 
-#define for_each_input(it, network, queue)                                                         \
-	for (struct turn *it = turn_at(network, (queue)->inputs); (it);                            \
-	     (it) = turn_at(network, (it)->next))
+#define for_each_linked(it, network, first, count)                                                 \
+	for (const uint32_t *it##_at = (network)->links.items + (first),                           \
+	                    *it##_end = it##_at + (count);                                         \
+	     it##_at < it##_end; it##_at++)                                                        \
+		for (struct turn *it = (network)->turns.items + *it##_at; it; it = nullptr)
 
+#define for_each_input(it, network, queue)                                                         \
+	for_each_linked(it, network, (queue)->first_link, (queue)->input_count)
 #define for_each_output(it, network, queue)                                                        \
-	for (struct turn *it = turn_at(network, (queue)->outputs); (it);                           \
-	     (it) = turn_at(network, (it)->next_out))
+	for_each_linked(it, network, (queue)->first_link + (queue)->input_count,                   \
+	                (queue)->output_count)
 
 #define for_each_sibling(it, network, of)                                                          \
 	for (struct egress_queue *it = egress_at(                                                  \
 		     network,                                                                      \
 		     (network)->at_port[port_index((network)->fabric, (of)->port)].queue);         \
 	     (it); (it) = egress_at(network, (it)->sibling))
-
-static inline struct turn *turn_at(const struct network *network, uint32_t index)
-{
-	return index == NONE ? nullptr : &network->turns.items[index];
-}
 
 static inline struct egress_queue *egress_at(const struct network *network, uint32_t index)
 {

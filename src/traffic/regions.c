@@ -2,6 +2,37 @@
 
 #include <math.h>
 
+/* Lists in one array, unlike linked ones, let the processor wait for many turns at once. */
+static void link_turns(struct network *network)
+{
+	struct egress_queue *queues = network->queues.items;
+	uint32_t *inputs = NEW(uint32_t, 2 * network->queues.count),
+		 *outputs = inputs + network->queues.count;
+	uint32_t count = 0;
+
+	for_each_turn(turn, network) {
+		inputs[turn->to] += turn->leg_count > 0;
+		if (turn->from != NONE)
+			outputs[turn->from] += turn->leg_count > 0;
+	}
+	for (uint32_t i = 0; i < network->queues.count; i++) {
+		queues[i].first_link = count;
+		queues[i].input_count = inputs[i];
+		queues[i].output_count = outputs[i];
+		inputs[i] = count;
+		outputs[i] = count + queues[i].input_count;
+		count = outputs[i] + queues[i].output_count;
+	}
+	array_resize(&network->links, count);
+	for_each_turn(turn, network) {
+		if (turn->leg_count)
+			network->links.items[inputs[turn->to]++] = turn - network->turns.items;
+		if (turn->leg_count && turn->from != NONE)
+			network->links.items[outputs[turn->from]++] = turn - network->turns.items;
+	}
+	free(inputs);
+}
+
 /* A turn's entry is the most that its streams could ever put on it. */
 static double *find_most(const struct network *network)
 {
@@ -72,11 +103,8 @@ static void order_queues(struct finder *finder)
 	double *most = find_most(network);
 	size_t count = 0;
 
-	for_each_turn(turn, network)
-		if (turn->leg_count && turn->from != NONE)
-			outputs[turn->from]++;
 	for (uint32_t index = 0; index < network->queues.count; index++)
-		if (!outputs[index])
+		if (!(outputs[index] = network->queues.items[index].output_count))
 			ready[count++] = index;
 	/* Going depth first keeps neighbours in the order near each other in memory. */
 	while (count) {
@@ -201,6 +229,7 @@ void regions_find(struct network *network)
 		was_unsolved[*index] = true;
 	for (uint32_t i = 0; i < items; i++)
 		finder.leaders[i] = i;
+	link_turns(network);
 	order_queues(&finder);
 	array_for_each(index, &finder.order) {
 		finder.can_limit[*index] = true;

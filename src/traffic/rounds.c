@@ -11,30 +11,25 @@
  * without damping. The long paths of a torus oscillate even so. Thus the part shrinks whenever a
  * rate turns round and then slowly recovers, and no target counts as much more than the rate.
  */
-#define STEP_MOST           0.3
-#define STEP_LEAST          0.01
-#define STEP_LEAST_AT_FIRST 0.15
-#define STEP_SHRINKING      0.7
-#define STEP_RECOVERY       1.02
-#define RISE_MOST           0.5
-#define STARVED 1e-4 /* A rate below this share of its demand rises as if it were there. */
-/* Short steps are slow, so the least one falls only with the rounds, and sooner among more streams.
- */
-#define STEP_PATIENCE 5000.0
-#define STEP_CROWD    1000
-
-/* Early on, a rate leaps down to a target that has stayed put while the rate moved. */
-#define STEADY          1e-12
+#define STEP_MOST      0.5
+#define STEP_LEAST     0.01
+#define STEP_SHRINKING 0.7
+#define STEP_RECOVERY  1.15
+#define RISE_MOST      0.5
+#define STARVED        1e-4 /* A rate below this share of its demand rises as if it were there. */
+/* In these first rounds, a rate leaps down to a target that has stayed put while the rate moved. */
 #define ROUNDS_OF_LEAPS 8
 
 /* A rate rests within SETTLED of its target, or within NEARLY once that has cost NEARLY_EFFORT. */
 #define SETTLED       3e-11
 #define NEARLY        3e-3
 #define NEARLY_EFFORT 1000000
-/* The rounds are given up after this effort, if there have been so many. */
-#define EFFORT_MAX    20000000
-#define ROUNDS_COSTLY 100
-#define ROUNDS_MAX    2000
+/* Past this effort, and once most rates rest, the tolerance grows. The rounds end at ROUGHLY. */
+#define EFFORT_MAX  20000000
+#define LOOSENING   1.2
+#define ROUGHLY     0.03
+#define ROUNDS_MAX  2000
+#define LEVEL_FINER 8 /* A level is passed on once it has moved by this part of the tolerance. */
 /* A unit of effort is one queue or stream that is worked out, or so many that are passed over. */
 #define SKIPS_PER_EFFORT 16
 
@@ -42,8 +37,8 @@ struct rounds {
 	struct network *network;
 	const struct region *region;
 	bool *is_queue_stirred, *is_stream_stirred;
-	unsigned round;
-	double tolerance, least_step;
+	unsigned round, moved; /* So many streams have moved in this round. */
+	double tolerance;
 	uint64_t effort;
 };
 
@@ -85,12 +80,11 @@ static void set_level(struct rounds *rounds, struct egress_queue *queue)
 {
 	const struct network *network = rounds->network;
 	double load = 0, largest = 0, level;
-	unsigned inputs = 0;
+	unsigned inputs = queue->input_count;
 
 	for_each_input(turn, network, queue) {
 		load += turn->load;
 		largest = MAX(largest, turn->load);
-		inputs++;
 	}
 	task_step(&network->fabric->task, 2 * inputs);
 	if (unlikely(queue->is_shared)) {
@@ -102,9 +96,11 @@ static void set_level(struct rounds *rounds, struct egress_queue *queue)
 	queue->load = load;
 	queue->allowance = load > 0 ? MIN(queue->capacity, load * headroom_of(network, queue))
 	                            : queue->capacity;
+	/* Inputs share the room that is left, or together they would overshoot. */
 	level = load > queue->allowance && inputs > 1 ? fill_level(network, queue, inputs)
-	                                              : largest + (queue->allowance - load);
-	if (level == queue->level)
+	        : load > 0                            ? largest / load * queue->allowance
+	                                              : queue->allowance;
+	if (fabs(level - queue->level) <= rounds->tolerance / LEVEL_FINER * level)
 		return;
 	queue->level = level;
 	for_each_input(turn, network, queue) {
@@ -139,19 +135,19 @@ void stream_set_rate(struct network *network, struct stream *stream, double rate
 static double step_towards(const struct rounds *rounds, struct stream *stream, double target)
 {
 	double gap = target - stream->rate, part = fabsf(stream->step) ?: STEP_MOST;
-	bool is_steady = fabs(target - stream->target) <= STEADY * target;
+	bool is_steady = fabs(target - stream->target) <= ROUNDING * target;
 
 	stream->target = target;
 	if (is_steady && rounds->round <= ROUNDS_OF_LEAPS && gap < 0)
 		return gap;
-	part = gap * stream->step < 0 ? MAX(part * STEP_SHRINKING, rounds->least_step)
+	part = gap * stream->step < 0 ? MAX(part * STEP_SHRINKING, STEP_LEAST)
 	                              : MIN(part * STEP_RECOVERY, STEP_MOST);
 	stream->step = (float)copysign(part, gap);
 	return part * MIN(gap, RISE_MOST * MAX(stream->rate, STARVED * stream->demand));
 }
 
-/* It moves the streams of a collective, or a lone one, and returns false if they are at rest. */
-static bool move_rates(struct rounds *rounds, const uint32_t *first, const uint32_t *end)
+/* It moves the streams of a collective, or a lone one. */
+static void move_rates(struct rounds *rounds, const uint32_t *first, const uint32_t *end)
 {
 	struct network *network = rounds->network;
 	bool hangs = false, has_moved = false;
@@ -177,18 +173,19 @@ static bool move_rates(struct rounds *rounds, const uint32_t *first, const uint3
 		                is_exact ? common
 		                         : stream->rate + step_towards(rounds, stream, common));
 		has_moved = true;
+		rounds->moved++;
 	}
 	rounds->effort += end - first;
-	return rounds->is_stream_stirred[*first] = has_moved;
+	rounds->is_stream_stirred[*first] = has_moved;
 }
 
-static bool move_streams(struct rounds *rounds)
+static void move_streams(struct rounds *rounds)
 {
 	const struct stream *streams = rounds->network->streams.items;
 	const uint32_t *all = rounds->network->grouped.items + rounds->region->first_stream;
 	const uint32_t *all_end = all + rounds->region->stream_count;
-	bool has_moved = false;
 
+	rounds->moved = 0;
 	for (const uint32_t *first = all, *end; first < all_end; first = end) {
 		uint32_t collective;
 
@@ -200,9 +197,8 @@ static bool move_streams(struct rounds *rounds)
 			first--;
 		while (collective && end < all_end && streams[*end].collective == collective)
 			end++;
-		has_moved |= move_rates(rounds, first, end);
+		move_rates(rounds, first, end);
 	}
-	return has_moved;
 }
 
 /* It returns whether any rate has moved. */
@@ -211,9 +207,7 @@ static bool run_round(struct rounds *rounds)
 	struct network *network = rounds->network;
 	const struct region *region = rounds->region;
 	const uint32_t *order = network->order.items + region->first_queue;
-	double least_step = STEP_PATIENCE / MAX(region->stream_count, STEP_CROWD) / rounds->round;
 
-	rounds->least_step = MAX(MIN(least_step, STEP_LEAST_AT_FIRST), STEP_LEAST);
 	for (const uint32_t *index = order; index < order + region->queue_count; index++) {
 		if (!rounds->is_queue_stirred[*index])
 			continue;
@@ -222,7 +216,8 @@ static bool run_round(struct rounds *rounds)
 		rounds->effort++;
 	}
 	rounds->effort += (region->queue_count + region->stream_count) / SKIPS_PER_EFFORT;
-	return move_streams(rounds);
+	move_streams(rounds);
+	return rounds->moved;
 }
 
 /* The loads are summed from nothing, so that the solution owes nothing to earlier ones. */
@@ -253,7 +248,7 @@ void rounds_run(struct network *network, const struct region *region, bool resum
 	/* Rates that were left rough would all move again for a finer tolerance. */
 	struct rounds rounds = { network, region, network->is_queue_stirred.items,
 		                 network->is_stream_stirred.items,
-		                 .tolerance = resumes ? NEARLY : SETTLED };
+		                 .tolerance = resumes ? MAX(NEARLY, network->tolerance) : SETTLED };
 
 	if (!resumes)
 		restart(network, region);
@@ -264,8 +259,12 @@ void rounds_run(struct network *network, const struct region *region, bool resum
 	while (++rounds.round <= ROUNDS_MAX && !network->fabric->task.is_given_up &&
 	       run_round(&rounds)) {
 		if ((double)rounds.effort > part * NEARLY_EFFORT)
-			rounds.tolerance = NEARLY;
-		if ((double)rounds.effort > part * EFFORT_MAX && rounds.round >= ROUNDS_COSTLY)
+			rounds.tolerance = MAX(rounds.tolerance, NEARLY);
+		if ((double)rounds.effort <= MAX(part * EFFORT_MAX, NEARLY_EFFORT) ||
+		    rounds.moved > region->stream_count / 2)
+			continue;
+		if (rounds.tolerance == ROUGHLY)
 			break;
+		network->tolerance = rounds.tolerance = MIN(rounds.tolerance * LOOSENING, ROUGHLY);
 	}
 }

@@ -177,7 +177,7 @@ void solve(struct network *network)
 	network->unsolved.count = 0;
 	array_for_each(index, &network->touched)
 		if (!network->queues.items[*index].can_limit ||
-		    network->queues.items[*index].inputs == NONE)
+		    !network->queues.items[*index].leg_count)
 			measure_load(network, &network->queues.items[*index]);
 }
 

@@ -115,16 +115,17 @@ static void review_streams(struct traffic *traffic, uint64_t now_ns)
 }
 
 /*
- * A small network is soon built, and then its solution owes nothing to earlier ones, even in the last
- * bit. So a saved copy goes on exactly as its original does.
+ * A small network is soon built, and then its solution owes nothing to earlier ones, even in the
+ * last bit. So a saved copy goes on exactly as its original does.
  */
 static bool is_worth_keeping(const struct traffic *traffic)
 {
 	const struct network *network = &traffic->network;
 
-	return network->live_streams > MANY_STREAMS && !traffic->must_rebuild && !network->has_idle_queue &&
-	       !(traffic->has_node_changed && network->members.count) &&
-	       network->dead_legs <= (network->legs.count - network->dead_legs) * DEAD_LEGS_PER_LIVE;
+	return network->live_streams > MANY_STREAMS && !traffic->must_rebuild &&
+	       !network->has_idle_queue && !(traffic->has_node_changed && network->members.count) &&
+	       network->dead_legs <=
+	               (network->legs.count - network->dead_legs) * DEAD_LEGS_PER_LIVE;
 }
 
 static void walk_flows(struct traffic *traffic, uint64_t now_ns)

@@ -1,12 +1,16 @@
-/* An all-to-all takes nearly every turn of a switch, which makes the queues' lists too long to
- * search. */
+/* It finds a turn by its two queues. A zeroed one is empty. */
 #pragma once
 
-#include "traffic/network.h"
+#include "base/util.h"
 
-/* No turn may be removed while the index is open. It finds new ones by itself. */
-void turn_index_open(struct network *network);
-void turn_index_close(struct network *network);
+struct network;
 
-/* It returns the turn between two queues, or NONE. */
-uint32_t turn_index_find(struct network *network, uint32_t from, uint32_t to);
+struct turn_index {
+	struct turn_slot {
+		uint32_t hash, turn; /* An empty slot has a hash of 0. */
+	} *slots;
+	uint32_t size, used;
+};
+
+/* It returns where the turn's number is kept. If that is NONE, the caller must put one there. */
+uint32_t *turn_index_entry(struct network *network, uint32_t from, uint32_t to);

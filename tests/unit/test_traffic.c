@@ -9,7 +9,7 @@
 #include "model/counters/sample.h"
 #include "model/link.h"
 
-#define HOSTS 36
+#define HOSTS      36
 #define TRAP_WORDS 1000 /* Traps that are sent again may fall into a second that is measured. */
 
 static const char *const shapes[] = { "fattree:36,radix=6", "fattree:36,radix=12,oversub=3",
