@@ -329,6 +329,17 @@ void account_stop_stream(struct network *network, struct stream *stream, uint64_
 	stream->counted = 0;
 }
 
+void account_take_back(struct network *network, uint64_t now_ns)
+{
+	for_each_stream(stream, network)
+		if (stream->flow)
+			account_stop_stream(network, stream, now_ns);
+	for_each_queue(queue, network)
+		accrue_idleness(
+			&(struct accrual){ network->fabric, true, now_ns, .is_undone = true },
+			queue);
+}
+
 void account_rates(struct network *network, uint64_t now_ns)
 {
 	struct accrual accrual = { network->fabric, true, now_ns };

@@ -7,6 +7,8 @@
 void account_stop(struct network *network, uint64_t now_ns);
 /* It takes one stream's part out of the counters' rates. Its path must be as it was. */
 void account_stop_stream(struct network *network, struct stream *stream, uint64_t now_ns);
+/* It does so for all streams and queues, before the network is cleared. */
+void account_take_back(struct network *network, uint64_t now_ns);
 /* It brings the counters to the solution's rates, and touches only those that change. */
 void account_rates(struct network *network, uint64_t now_ns);
 

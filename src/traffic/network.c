@@ -8,8 +8,13 @@ void network_clear(struct network *network)
 {
 	size_t ports = network->fabric->size.ports;
 
-	network->at_port = network->at_port ?: resize(nullptr, ports, sizeof(*network->at_port));
-	memset(network->at_port, 0xff, ports * sizeof(*network->at_port));
+	if (!network->at_port)
+		network->at_port =
+			memset(NEW(struct at_port, ports), 0xff, ports * sizeof(*network->at_port));
+	array_for_each(queue, &network->queues)
+		network->at_port[port_index(network->fabric, queue->port)].queue = NONE;
+	array_for_each(loss, &network->losses)
+		network->at_port[port_index(network->fabric, loss->drop.port)].loss = NONE;
 	/* The solver takes the ends of these arrays, so even an empty one needs storage. */
 	(void)array_push(&network->streams), (void)array_push(&network->legs);
 	(void)array_push(&network->queues), (void)array_push(&network->turns);
@@ -106,7 +111,10 @@ uint32_t network_queue(struct network *network, const struct port *port, unsigne
 void network_leg(struct network *network, uint32_t from, uint32_t to, double weight)
 {
 	struct stream *stream = network_last(network);
-	uint32_t *index = turn_index_entry(network, from, to);
+	/* Only an all-to-all comes to the same first queue again. */
+	uint32_t *index = from != NONE || stream->flow->members
+	                          ? turn_index_entry(network, from, to)
+	                          : &(uint32_t){ NONE };
 	struct turn *turn;
 
 	network->queues.items[to].streams += (float)weight;

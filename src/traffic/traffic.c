@@ -77,19 +77,28 @@ static void end_flows(struct traffic *traffic, uint64_t now_ns)
 	}
 }
 
+/* Taking a few streams off the counters spares a pass over the whole fabric. */
 static void clear_network(struct traffic *traffic)
 {
+	struct network *network = &traffic->network;
 	struct sending *sending;
 
+	traffic->must_recount = is_counted_anew(traffic) || network->members.count ||
+	                        network->live_streams > MANY_STREAMS;
+	if (!traffic->must_recount) {
+		fabric_write_begin(traffic->fabric);
+		account_take_back(network, fabric_time_ns(traffic->fabric));
+		fabric_write_end(traffic->fabric);
+	}
 	array_for_each(flow, &traffic->flows)
 		flow->stream = NONE;
 	DL_FOREACH(traffic->sendings, sending)
 		sending->flow.stream = NONE;
-	network_clear(&traffic->network);
+	network_clear(network);
 	free(traffic->has_node_changed);
 	traffic->has_node_changed = nullptr;
 	traffic->must_rebuild = false;
-	traffic->must_recount = true;
+	traffic->has_new_flows = true;
 }
 
 static void review_streams(struct traffic *traffic, uint64_t now_ns)
@@ -138,7 +147,8 @@ static void walk_flows(struct traffic *traffic, uint64_t now_ns)
 		review_streams(traffic, now_ns);
 	if (!is_worth_keeping(traffic))
 		clear_network(traffic);
-	for (size_t i = 0; i < traffic->flows.count && !task->is_given_up; i++) {
+	for (size_t i = 0; traffic->has_new_flows && i < traffic->flows.count && !task->is_given_up;
+	     i++) {
 		struct flow *flow = &traffic->flows.items[i];
 
 		if (flow->is_done || flow->stream != NONE)
@@ -146,6 +156,7 @@ static void walk_flows(struct traffic *traffic, uint64_t now_ns)
 		task_report(task, "walking the flows", i, traffic->flows.count);
 		network_add(&traffic->network, flow);
 	}
+	traffic->has_new_flows = false;
 	DL_FOREACH(traffic->sendings, sending)
 		if (sending->flow.stream == NONE)
 			network_add(&traffic->network, &sending->flow);
@@ -276,6 +287,7 @@ bool traffic_start(struct traffic *traffic, const struct flow *flows, size_t cou
 		*array_push(&traffic->flows) = flow;
 		halt_clock(traffic);
 	}
+	traffic->has_new_flows = true;
 	relink_streams(traffic);
 	return ok;
 }
@@ -308,6 +320,7 @@ void traffic_rewind(struct traffic *traffic)
 	traffic->flows.count = traffic->blocked_count = 0;
 	timeline_stop(traffic->timeline, &traffic->change);
 	timer_stop(traffic->timeline->real_timers, &traffic->late_change);
+	traffic->must_recount = true;
 	clear_network(traffic);
 }
 

@@ -18,6 +18,7 @@ struct traffic {
 	uint32_t last_id;
 	size_t blocked_count;
 	bool *has_node_changed; /* It is null unless some node has, since the flows were walked. */
+	bool has_new_flows;     /* Some may lack a stream. */
 	bool must_rebuild;      /* The network is of no more use. */
 	bool must_recount;      /* The counters' rates cannot be taken back one by one. */
 	bool has_noise;         /* Some port may have errors at a rate of their own. */

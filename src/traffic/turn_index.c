@@ -7,7 +7,7 @@ static void grow(struct network *network)
 {
 	struct turn_index old = network->turn_index, *index = &network->turn_index;
 
-	index->size = MAX(4 * old.size, FIRST_SLOTS);
+	index->size = MAX(2 * old.size, FIRST_SLOTS);
 	index->slots = zalloc_huge(index->size, sizeof(*index->slots));
 	for (uint32_t i = 0; i < old.size; i++) {
 		uint32_t place = old.slots[i].hash;

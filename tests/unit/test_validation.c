@@ -93,7 +93,7 @@ static void run_trials(const struct talker *senders, unsigned count)
 	struct rig *rig = start_test_bed();
 	struct network *network = &rig->traffic.network;
 	struct random random = { 1 };
-	struct flow flows[ARRAY_SIZE(gbps)];
+	struct flow flows[ARRAY_SIZE(gbps)] = {};
 
 	for (unsigned trial = 0; trial < TRIALS; trial++) {
 		network_clear(network);
