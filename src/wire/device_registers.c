@@ -67,6 +67,7 @@ LAYOUT(register_mtmp, struct sensor, 32,
 	F(temperature,  48, 16),
 	F(forgets,      65,  1),
 	F(hottest,      80, 16),
+	F(events,       96,  4),
 	F(high,        112, 16),
 	F(low,         144, 16),
 	F(name,        192, 64));
@@ -93,7 +94,7 @@ LAYOUT(register_mpein, struct pci_info, 48,
 	F(speed,      112, 16),
 	F(functions,  128, 16),
 	F(address,    160, 16));
-LAYOUT(register_mpcnt, struct pci_info, 256, F(place, 2, 22));
+LAYOUT(register_mpcnt, struct pci_info, 256, F(place, 2, 22), F(group, 26, 6));
 #undef F
 
 #define F(member, at, width) FIELD(struct component, member, at, width)

@@ -36,7 +36,7 @@ struct switch_identity {
 	char description[64];
 };
 
-/* MGPIR, MSCI, MTCAP and MFCR tell what parts a device has. SLTP and SLRG tell its process. */
+/* MGPIR, MSCI, MTCAP and MFCR tell what parts a device has. SLTP tells its process. */
 struct inventory {
 	uint64_t sensors;
 	uint32_t logic_version;
@@ -47,7 +47,7 @@ struct inventory {
 /* MTMP is in eighths of a degree. */
 struct sensor {
 	uint16_t index, temperature, hottest, high, low;
-	uint8_t is_diode, forgets;
+	uint8_t is_diode, forgets, events;
 	uint64_t name;
 };
 
@@ -66,10 +66,10 @@ struct power_supplies {
 	} each[2];
 };
 
-/* MPEIN has this. MPCNT has only the place, since no error of PCI Express ever happens. */
+/* MPEIN has this. MPCNT has only the place and a group of counters. */
 struct pci_info {
 	uint32_t place; /* It is 0 for the device's own link. */
-	uint8_t best_lanes, lanes;
+	uint8_t best_lanes, lanes, group;
 	uint16_t best_speed, speed, functions, address;
 };
 

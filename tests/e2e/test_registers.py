@@ -132,6 +132,35 @@ def test_what_is_refused(adapter):
 
     assert "not supported" in attempt("--reg_id 0x9011 --reg_len 32 --get")
     assert "not supported" in attempt("--yes --reg_id 0x9062 --reg_len 32 --set 0x0.0:8=1")
+    assert "Bad parameter" in attempt("--reg_id 0x9063 --reg_len 32 --get")
+    assert "Bad parameter" in attempt("--reg_id 0x9051 --reg_len 256 --get --indexes 0x0.0:6=3")
+
+
+@pytest.mark.parametrize("way", mst.ways())
+def test_no_figure_of_a_signal_is_made_up(star, way):
+    adapter = Adapter(star, way)
+    assert "not supported" in mst.tool(star, f"mstlink -d {adapter.device} -e", adapter.host, 1)
+    assert adapter.show("mstlink", "--show_serdes_tx")["Lane 0"] == "N/A"
+    assert adapter.show("mstlink", "--port_type PCIE -c")["RX Errors"] == "0"
+
+
+def test_a_sensor_forgets_but_keeps_its_thresholds(adapter):
+    def change(fields, status):
+        return mst.tool(adapter.fabric, f"mstreg -d {adapter.device} --yes --reg_id 0x900a "
+                        f"--reg_len 32 --set {fields}", adapter.host, status)
+
+    def hottest():
+        shown = adapter.show("mstreg", "--reg_id 0x900a --reg_len 32 --get")
+        return int(shown["0x00000008"], 16) // 8
+
+    for degrees in (90, 60):
+        adapter.fabric.cli(f"node set host1 temperature {degrees}")
+    forget, high, low, events = "0x8.30:1=1", "0xc.0:16=640", "0x10.0:16=8", "0xc.30:2=1"
+    for field in (high, low, events):
+        assert "Bad parameter" in change(f"{forget},{field}", 1)
+    assert hottest() == 90
+    change(forget, 0)
+    assert hottest() == 60
 
 
 @pytest.mark.parametrize("fault, state, advice, reason", [
