@@ -29,6 +29,9 @@ int umad_area_nap(struct umad_area *area, uint64_t limit_ns)
 {
 	struct timespec limit = timespec_from_ns(limit_ns);
 
+	/* Once this is set, the next sender pays for a system call. */
+	if (umad_area_has_message(area))
+		return 0;
 	area->napping = true;
 	if (umad_area_has_message(area) ||
 	    !syscall(SYS_futex, &area->napping, FUTEX_WAIT, true, &limit))

@@ -1,7 +1,8 @@
 /*
- * A message that is waiting costs poll no system call. A reader with nothing else to wait for naps
- * on a futex, which a thread of its own process can wake without the server; after that, and for
- * everyone else, the server keeps the descriptor itself readable.
+ * A message that is waiting costs poll no system call. A reader with nothing else to wait for spins
+ * while the server has its request, and then naps on a futex, which a thread of its own process can
+ * wake without the server. After that, and for everyone else, the server keeps the descriptor
+ * itself readable.
  */
 #include "preload/wait.h"
 
@@ -9,11 +10,14 @@
 #include <sys/epoll.h>
 
 #include "base/clock.h"
+#include "base/spin.h"
 #include "preload/libc.h"
 #include "preload/umad_file.h"
 
 /* This is also the longest that a napping reader takes to notice the server's death. */
 #define NAP_NS (10 * NS_PER_MS)
+/* This outlasts the server's waking, or two that sleep in turn would go on doing so. */
+#define SPIN_NS (50 * NS_PER_US)
 
 #define READABLE (POLLIN | POLLRDNORM)
 #define WRITABLE (POLLOUT | POLLWRNORM)
@@ -103,14 +107,35 @@ static int nap_cancellably(struct umad_area *area, uint64_t limit_ns)
 	return result;
 }
 
+/* The server answers for a device or its own SA before it takes the request out of the ring. */
+static bool is_being_served(const struct umad_area *area)
+{
+	return !ring_is_empty(&area->requests) && !umad_area_has_message(area);
+}
+
+static void spin(const struct umad_area *area, uint64_t deadline_ns)
+{
+	[[gnu::tls_model("initial-exec")]] static thread_local struct spinner spinner;
+	uint64_t until_ns;
+
+	if (!is_being_served(area) || !spinner_agrees(&spinner))
+		return;
+	until_ns = monotonic_ns() + fabric_real_span(&session_get()->fabric, SPIN_NS);
+	while (is_being_served(area) && monotonic_ns() < MIN(until_ns, deadline_ns))
+		cpu_relax();
+	spinner_note(&spinner, umad_area_has_message(area));
+}
+
 /* It returns 1 or -1 if the wait is over, and 0 if it is time to sleep properly. */
 static int nap(struct pollfd *entry, uint64_t deadline_ns)
 {
 	struct umad_area *area;
 
 	while ((area = umad_file_area(entry->fd))) {
-		int result = nap_cancellably(area, MIN(time_left(deadline_ns), NAP_NS));
+		int result;
 
+		spin(area, deadline_ns);
+		result = nap_cancellably(area, MIN(time_left(deadline_ns), NAP_NS));
 		entry->revents = umad_events(entry);
 		if (entry->revents)
 			return 1;

@@ -6,12 +6,17 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "base/clock.h"
 #include "base/shared.h"
+#include "base/spin.h"
 
 #define HEADER_SIZE sizeof(struct ib_user_mad_hdr)
 
 #define REQUESTS_PER_TURN 64
 #define REQUESTS_IN_RING  (RING_BYTES / CACHE_LINE)
+
+/* To sleep and wake costs the server about as much, so a spin that hits is never a waste. */
+#define SPIN_NS (10 * NS_PER_US)
 
 /* These bound the backlog of a program that does not read. The count is the kernel's. */
 #define BACKLOG_MAX_MESSAGES 200000
@@ -35,6 +40,9 @@ struct umad_client {
 	struct held *backlog, *unfetched;
 	size_t held_count, held_bytes;
 	uint32_t last_serial;
+	struct spinner spinner;
+	bool has_asked;            /* A request has been taken since the last try to rest. */
+	uint64_t awaited_until_ns; /* Unless it is 0, the server spins for the next request. */
 };
 
 static void mark_busy(struct umad_client *client)
@@ -153,6 +161,7 @@ static void take_requests(struct umad_client *client, unsigned most)
 	     most--) {
 		take_write(client, memcpy(copy, record->data, size), size, false);
 		ring_pop(&area->requests, size);
+		client->has_asked = true;
 	}
 }
 
@@ -169,12 +178,28 @@ static void notify(struct umad_client *client)
 	}
 }
 
+/* One request is seldom the last. The event loop itself spins, so nobody else has to wait. */
+static bool awaits_more(struct umad_client *client)
+{
+	if (client->has_asked) {
+		if (client->awaited_until_ns)
+			spinner_note(&client->spinner, true);
+		client->has_asked = false;
+		client->awaited_until_ns =
+			spinner_agrees(&client->spinner) ? monotonic_ns() + SPIN_NS : 0;
+	} else if (client->awaited_until_ns && monotonic_ns() > client->awaited_until_ns) {
+		spinner_note(&client->spinner, false);
+		client->awaited_until_ns = 0;
+	}
+	return client->awaited_until_ns;
+}
+
 /* From here on the client rings for what it adds; what it added before is seen now. */
 static bool try_to_rest(struct umad_client *client)
 {
 	struct umad_area *area = client->area;
 
-	if (!ring_is_empty(&area->requests))
+	if (!ring_is_empty(&area->requests) || awaits_more(client))
 		return false;
 	area->server_asleep = true;
 	notify(client);

@@ -8,6 +8,6 @@ void umad_client_open(struct connection *connection);
 
 /*
  * It takes a fair share of each busy client's requests, and wakes those who have got something. It
- * returns whether more are waiting, in which case the server must not sleep.
+ * returns whether more are waiting or about to come, in which case the server must not sleep.
  */
 bool umad_clients_serve(struct server *server);

@@ -3,6 +3,7 @@
 
 #include <cmocka.h>
 
+#include "base/spin.h"
 #include "base/units.h"
 
 static void bits_match_a_loop_over_single_bits(void **state)
@@ -116,11 +117,34 @@ static void quantities_as_people_type_them(void **state)
 	assert_string_equal(format_quantity(198.74e9, "b/s").text, "198.7 Gb/s");
 }
 
+/* It counts the spins in 10,000 waits, of which the first `misses` would be in vain. */
+static unsigned count_spins(unsigned misses)
+{
+	struct spinner spinner = {};
+	unsigned spins = 0;
+
+	for (unsigned wait = 0; wait < 10000; wait++) {
+		if (spinner_agrees(&spinner)) {
+			spinner_note(&spinner, wait >= misses);
+			spins++;
+		}
+	}
+	return spins;
+}
+
+static void a_spinner_gives_up_and_recovers(void **state)
+{
+	assert_int_equal(count_spins(0), 10000);
+	assert_in_range(count_spins(10000), 1, 20);
+	assert_in_range(count_spins(5000), 3900, 5020);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(bits_match_a_loop_over_single_bits),
 		cmocka_unit_test(quantities_as_people_type_them),
+		cmocka_unit_test(a_spinner_gives_up_and_recovers),
 		cmocka_unit_test(timers_fire_in_order),
 		cmocka_unit_test(a_ring_keeps_records_whole_and_in_order),
 	};
