@@ -44,6 +44,18 @@ def test_paths_with_lmc_are_opensms(up, tmp_path):
     assert answers[0] == answers[1] and len(answers[0]) == 12
 
 
+def test_a_gid_follows_its_guid(up):
+    fabric = up("star:2")
+
+    def leads_somewhere(guid):
+        return "PathRecord" in fabric.attempt(f"saquery PR --slid 1 --dgid fe80::{guid}").stdout
+
+    assert leads_somewhere("2:c903:10:11")
+    fabric.cli("node guid host2 0x1230")
+    fabric.cli("wait")
+    assert leads_somewhere("1231") and not leads_somewhere("2:c903:10:11")
+
+
 def test_a_class_without_rmpp_needs_an_agent_without(fabric):
     fabric.run(guest_command(send_performance_get_as_sa))
 

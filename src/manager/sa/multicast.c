@@ -152,6 +152,7 @@ void groups_init(struct sa *sa)
 
 void groups_update(struct sa *sa)
 {
+	gids_forget(sa);
 	array_for_each(group, &sa->groups)
 		if (*group)
 			group_settle(sa, *group);
@@ -163,6 +164,7 @@ void groups_free(struct sa *sa)
 		if (*group)
 			group_free(sa, *group);
 	free(sa->groups.items);
+	gids_forget(sa);
 }
 
 static struct group *group_by_gid(const struct sa *sa, struct gid gid)

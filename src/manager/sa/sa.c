@@ -40,20 +40,6 @@ const struct port *query_port_by_lid(const struct query *query, uint32_t lid)
 	                                                                                : nullptr;
 }
 
-const struct port *query_port_by_gid(const struct query *query, struct gid gid)
-{
-	const struct fabric *fabric = query->fabric;
-
-	if (port_layer(query->sm_port)->gid_has_lid && gid_holds_lid(gid))
-		return query_port_by_lid(query, (uint32_t)gid.guid);
-	for (const struct end_port *end = fabric->end_ports;
-	     end < fabric->end_ports + fabric->size.end_ports; end++)
-		if (end->guid == gid.guid &&
-		    (gid.prefix == end->gid_prefix || gid.prefix == GID_PREFIX_DEFAULT))
-			return query_port_by_lid(query, end->lid);
-	return nullptr;
-}
-
 bool query_select(struct selected asked, struct selected wanted, bool is_rate,
                   struct selected *have)
 {

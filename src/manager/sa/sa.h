@@ -11,6 +11,7 @@
 struct sa {
 	const struct subnet *subnet;
 	ARRAY(struct group *) groups; /* Multicast LIDs index it, and it may have gaps. */
+	uint32_t *by_guid;            /* It is null until a query needs it. */
 };
 
 struct query {
@@ -62,6 +63,9 @@ void query_filter(struct query *query);
 /* It adds and filters a record made of `id`, with the port's LID, and an attribute of its SMA. */
 void query_add_attribute(struct query *query, const struct port *port, struct record_id id,
                          uint16_t attribute, uint32_t modifier);
+
+/* A GUID that changes takes its links down, so it is enough to call this at each sweep. */
+void gids_forget(struct sa *sa);
 
 /* These find only what the SM port can reach, and otherwise give null. */
 const struct port *query_port_by_lid(const struct query *query, uint32_t lid);
