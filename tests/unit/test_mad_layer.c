@@ -121,6 +121,23 @@ static void segments_must_have_one_method_and_queue_pair(void **state)
 	assert_int_equal(server.count, 1);
 }
 
+static void finished_messages_do_not_pile_up(void **state)
+{
+	size_t held_bytes[2];
+	uint32_t qp = 5;
+
+	assert_true(claim(CLASS_OUI_FIRST, OUI, BIT(METHOD_SEND), true) > 0);
+	for (unsigned round = 0; round < ARRAY_SIZE(held_bytes); round++) {
+		for (unsigned i = 0; i < 20000; i++, qp++) {
+			send_segment(qp, METHOD_SEND, 1);
+			send_segment(qp, METHOD_SEND, 2);
+		}
+		held_bytes[round] = server.file.held_bytes;
+	}
+	assert_int_equal(server.count, 40000);
+	assert_int_equal(held_bytes[0], held_bytes[1]);
+}
+
 static void a_vendor_class_has_room_for_eight_ouis(void **state)
 {
 	int first = claim(CLASS_OUI_FIRST, 1, 0, false);
@@ -166,6 +183,7 @@ int main(void)
 		TEST(a_response_must_come_to_the_same_lid, nullptr),
 		TEST(a_response_must_come_to_the_same_gid, nullptr),
 		TEST(segments_must_have_one_method_and_queue_pair, nullptr),
+		TEST(finished_messages_do_not_pile_up, nullptr),
 		TEST(a_vendor_class_has_room_for_eight_ouis, nullptr),
 		TEST(what_a_driver_refuses_is_offered_to_programs, "qib"),
 		TEST(what_a_driver_refuses_is_offered_to_programs, nullptr),

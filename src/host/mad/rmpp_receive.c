@@ -5,6 +5,7 @@
 #define WINDOW_SEGMENTS       64
 #define REASSEMBLY_TIMEOUT_MS 40000
 #define LINGER_MS             10000 /* Duplicates are acknowledged this long after the end. */
+#define LINGERING_MAX         16384 /* A program that asks without pause would pile up millions. */
 
 /* A key is hashed as bytes, so it must be zeroed first. */
 struct receive_key {
@@ -143,6 +144,8 @@ static struct rmpp_receive *receive_new(struct mad_agent *agent, const struct ar
 {
 	struct rmpp_receive *receive = NEW(struct rmpp_receive, 1);
 
+	if (HASH_COUNT(agent->receives) >= LINGERING_MAX && agent->receives->complete)
+		receive_free(agent->receives);
 	key_init(&receive->key, first);
 	receive->agent = agent;
 	receive->timer.expired = receive_expired;
