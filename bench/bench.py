@@ -9,13 +9,14 @@ from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator, Sequence
 
-from emulators import BUILD, FAUXFAB, NAME, Emulator, fauxfab, ibsim, show, timed, write_topology
+from emulators import (BUILD, FAUXFAB, NAME, Emulator, Sample, fauxfab, ibsim, show, show_gains,
+                       timed, write_topology)
+from flows import show_simgrid
+from management import show_queries, show_sets
 from rdma import show_mpi, show_verbs
 from speeds import show_speeds
 from twins import show_twins
 
-# What was measured, its unit and its value.
-Sample = tuple[str, str, float]
 Start = Callable[[Path], Emulator]
 
 LARGEST = 45056
@@ -35,9 +36,7 @@ def load(start: Start, topology: Path) -> Iterator[Sample]:
 
 def get_rates(emulator: Emulator, dialect: str = "ib") -> Iterator[Sample]:
     for _ in range(3):
-        rates = emulator.output([str(BUILD / "bench/gets"), "0.5", dialect, *GETS]).split()
-        for name, rate in zip(GETS.values(), rates):
-            yield f"Gets, {name}", "/s", float(rate)
+        yield from emulator.rates({work: f"Gets, {name}" for work, name in GETS.items()}, dialect)
 
 
 def gets(start: Start, topology: Path) -> Iterator[Sample]:
@@ -68,16 +67,8 @@ GROUPS = {"gets": (gets, [11664], 1), "load": (load, [648, 11664], 5),
 
 def compare(group: str, topology: Path, hosts: int) -> None:
     measure, _, rounds = GROUPS[group]
-    values: dict[tuple[str, str], tuple[list[float], ...]] = defaultdict(lambda: ([], []))
-    sides: tuple[Start, ...] = (ibsim, fauxfab)
-    for _ in range(rounds):
-        for side, start in enumerate(sides):
-            for name, unit, value in measure(start, topology):
-                values[name, unit][side].append(value)
-    for (name, unit), both in values.items():
-        theirs, ours = median(both[0]), median(both[1])
-        print(f"| {name} | {hosts:,} | {show(theirs, unit)} | {show(ours, unit)} | "
-              f"{ours / theirs if unit == '/s' else theirs / ours:.1f}x |", flush=True)
+    show_gains(hosts, ([measure(ibsim, topology), measure(fauxfab, topology)]
+                       for _ in range(rounds)))
 
 
 def show_largest(topology: Path) -> None:
@@ -203,7 +194,8 @@ def show_commands(folder: Path) -> None:
         print(f"| `{name}` | {' | '.join(show(seconds, 's') for seconds in times)} |")
 
 
-ALONE = {"traffic": show_traffic, "verbs": show_verbs, "mpi": show_mpi, "opa": show_opa,
+ALONE = {"sets": show_sets, "sa": show_queries, "traffic": show_traffic, "simgrid": show_simgrid,
+         "verbs": show_verbs, "mpi": show_mpi, "opa": show_opa,
          "twins": show_twins, "speeds": show_speeds, "files": show_files, "commands": show_commands}
 
 
