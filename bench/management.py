@@ -2,6 +2,8 @@
 
 These depend on how fast one core wakes the other, so both emulators run at once and take turns.
 """
+import contextlib
+import tempfile
 from pathlib import Path
 from typing import Iterator
 
@@ -17,15 +19,16 @@ QUERIES = {"node:1": "Tables of one node, 1 in flight", "path:1": "Paths by GID,
 TABLES = ["saquery NR 2", "saquery LR 1"]
 
 
-def write_both(folder: Path) -> tuple[Path, Path]:
-    """Each side needs a folder of its own, for the files of its OpenSM."""
-    (folder / "peer").mkdir(exist_ok=True)
-    return write_topology(folder / "peer", HOSTS), write_topology(folder, HOSTS)
+@contextlib.contextmanager
+def start_peer() -> Iterator[Emulator]:
+    """Each client of ibsim writes a sysfs tree into its folder, which a disk can make slow."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        with ibsim(write_topology(Path(folder), HOSTS)) as emulator:
+            yield emulator
 
 
 def show_sets(folder: Path) -> None:
-    peers, own = write_both(folder)
-    with ibsim(peers) as theirs, fauxfab(own) as ours:
+    with start_peer() as theirs, fauxfab(write_topology(folder, HOSTS)) as ours:
         theirs.opensm_once()
         ours.opensm_once()
         show_gains(HOSTS, ([theirs.rates(SETS), ours.rates(SETS)] for _ in range(ROUNDS)))
@@ -42,8 +45,8 @@ def show_queries(folder: Path) -> None:
     def compare(ours: Emulator, manager: str) -> None:
         show_gains(HOSTS, ([ask(theirs, manager), ask(ours, manager)] for _ in range(ROUNDS)))
 
-    peers, own = write_both(folder)
-    with ibsim(peers) as theirs, theirs.opensm():
+    own = write_topology(folder, HOSTS)
+    with start_peer() as theirs, theirs.opensm():
         with fauxfab(own) as ours, ours.opensm():
             compare(ours, "OpenSM")
         with fauxfab(own, "builtin") as ours:
