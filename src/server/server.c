@@ -1,6 +1,7 @@
 #include "server/server.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -113,6 +114,9 @@ void server_poll(struct server *server, uint64_t deadline_ns)
 
 static void loop(struct server *server)
 {
+	/* Otherwise malloc would merge all the pieces of a long result at once, for half a second.
+	 */
+	mallopt(M_MXFAST, 0);
 	server->fabric->task = (struct task){ queue_yield, server };
 	while (!server->stopping)
 		server_poll(server, queue_run(server) ? 0 : TIMER_NEVER);

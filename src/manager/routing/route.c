@@ -7,6 +7,9 @@
 #include "manager/routing/subnet.h"
 #include "model/query/tiers.h"
 
+#define ENTRIES_AT_ONCE 8000000
+#define ENTRIES_PER_FAN 16 /* Working out a fan takes as long as writing so many. */
+
 /* A target is one LID. Its number fits 16 bits, so a multiplication can replace each division. */
 struct target {
 	uint32_t lid;
@@ -88,7 +91,8 @@ static void fill_around_faults(uint8_t *table, const struct target *target,
 	}
 }
 
-static void route_switch(struct router *router, uint32_t from, uint32_t first)
+/* The vertices from `first` up to `last` lie in one block. */
+static void route_switch(struct router *router, uint32_t from, uint32_t first, uint32_t last)
 {
 	const struct vertex *vertex = &router->graph->vertices[from];
 	uint8_t *table = linear_table_edit(router->graph->fabric, vertex->node, 0);
@@ -96,7 +100,7 @@ static void route_switch(struct router *router, uint32_t from, uint32_t first)
 	struct fan live, whole;
 
 	live.count = whole.count = 0;
-	for (uint32_t to = first; to < MIN(first + BLOCK, router->graph->count); to++) {
+	for (uint32_t to = first; to <= last; to++) {
 		const struct target *targets = router->targets.items + router->first_target[to];
 		const struct target *end = router->targets.items + router->first_target[to + 1];
 
@@ -106,9 +110,9 @@ static void route_switch(struct router *router, uint32_t from, uint32_t first)
 					router->last_ports.items[targets - router->targets.items];
 			continue;
 		}
-		fan_update(&live, &router->live, from, to - first);
+		fan_update(&live, &router->live, from, to % BLOCK);
 		if (router->has_link_down)
-			fan_update(&whole, &router->whole, from, to - first);
+			fan_update(&whole, &router->whole, from, to % BLOCK);
 		if (router->has_link_down && memcmp(&live.set, &whole.set, sizeof(live.set)) != 0)
 			fill_around_faults(table, targets, end, &live, &whole, inverse_divider,
 			                   router->starts_afresh);
@@ -145,29 +149,46 @@ static struct vector *keep_choices(struct choices *whole)
 	return kept;
 }
 
+/* A write section takes so many of a block's vertices that it stays short. */
+static uint32_t vertices_at_once(const struct router *router, uint32_t first, uint32_t end)
+{
+	uint64_t entries =
+		router->first_target[end] - router->first_target[first] + ENTRIES_PER_FAN * BLOCK;
+
+	return DIV_ROUND_UP(BLOCK, DIV_ROUND_UP(entries * router->graph->count, ENTRIES_AT_ONCE));
+}
+
 /*
- * Readers go on during the search, and wait only while one block's choices are written out. All
- * switches change their routes to a LID together, so no packet meets a loop of old and new.
+ * Readers go on during the search, and wait only while choices are written out. All switches change
+ * their routes to a LID together, so no packet meets a loop of old and new.
  */
 static void route_block(struct router *router, uint32_t first, bool *was_usual)
 {
 	const struct graph *graph = router->graph;
+	uint32_t end = MIN(first + BLOCK, graph->count),
+		 at_once = vertices_at_once(router, first, end);
+	ARRAY(uint32_t) changed = {};
 
 	task_report(&graph->fabric->task, "routing", first, graph->count);
 	choices_find(&router->live, first);
 	if (router->has_link_down)
 		find_whole(router, first);
-	fabric_write_begin(graph->fabric);
 	for (uint32_t from = 0; from < graph->count; from++) {
 		bool is_usual = !router->has_link_down ||
 		                choices_agree(&router->live, &router->whole, from);
 
 		if (!is_usual || !was_usual[from])
-			route_switch(router, from, first);
+			*array_push(&changed) = from;
 		was_usual[from] = is_usual;
 	}
-	fabric_write_end(graph->fabric);
-	task_yield(&graph->fabric->task, false);
+	for (uint32_t to = first; to < end; to += at_once) {
+		fabric_write_begin(graph->fabric);
+		array_for_each(from, &changed)
+			route_switch(router, *from, to, MIN(to + at_once, end) - 1);
+		fabric_write_end(graph->fabric);
+		task_yield(&graph->fabric->task, false);
+	}
+	free(changed.items);
 }
 
 /* A LID that was given up loses its routes. The others keep theirs until new ones are found. */
