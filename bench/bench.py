@@ -16,13 +16,24 @@ from management import show_queries, show_sets
 from rdma import show_mpi, show_verbs
 from speeds import show_speeds
 from twins import show_twins
+from waits import show_waits
 
 Start = Callable[[Path], Emulator]
 
 LARGEST = 45056
 FLOWS = 40960
-ENDINGS = {"fattree:4096,radix=64": 4096, f"fattree:{FLOWS},radix=64": FLOWS,
-           "torus:10x10x10": 1000}
+PERMUTATION = "traffic start --pattern permutation"
+TO_THE_END = [f"{PERMUTATION} --bytes 1GB", "clock advance 1h"]
+# Each has a shape, its hosts, commands that prepare it, and those that are timed.
+COURSES = {
+    "Run 1 GB from each host to its end, a link down":
+        ("fattree:4096,radix=64", 4096, ["link down leaf1:64"], TO_THE_END),
+    "The same on a larger tree":
+        (f"fattree:{FLOWS},radix=64", FLOWS, ["link down leaf1:64"], TO_THE_END),
+    "The same on a torus": ("torus:10x10x10", 1000, ["link down switch1:2"], TO_THE_END),
+    "An hour of a link that flaps under flows":
+        ("fattree:648,radix=36", 648, [PERMUTATION, "link flap leaf1:30"], ["clock advance 1h"]),
+}
 
 GETS = {"directed:1": "directed, 1 in flight", "lid:1": "by LID, 1 in flight",
         "directed:64": "directed, 64 in flight", "lid:64": "by LID, 64 in flight"}
@@ -81,7 +92,7 @@ def show_largest(topology: Path) -> None:
 def show_traffic(folder: Path) -> None:
     """ibsim has no traffic."""
     with fauxfab(write_topology(folder, FLOWS), "builtin") as emulator:
-        first = emulator.control("traffic start --pattern permutation")
+        first = emulator.control(PERMUTATION)
         again = median(emulator.control(f"link lossy host1 0.{step}") for step in range(1, 8))
         rerouted = emulator.control("link down leaf1:64")
         one_more = emulator.control("traffic start --from host2 --to host4000")
@@ -89,16 +100,15 @@ def show_traffic(folder: Path) -> None:
                           ("Reroute and solve after a pulled cable", rerouted),
                           ("Start one more flow", one_more)]:
         print(f"| {name} | {FLOWS:,} | | {show(seconds, 's')} | |", flush=True)
-    for shape, hosts in ENDINGS.items():
+    for name, (shape, hosts, preparing, commands) in COURSES.items():
         with fauxfab(Path(shape), "builtin") as emulator:
-            emulator.control("clock pause")
-            seconds = sum(map(emulator.control, ["traffic start --pattern permutation --bytes 1GB",
-                                                 "clock advance 1h"]))
-        print(f"| Run 1 GB from each host to its end, {shape.partition(':')[0]} | {hosts:,} | | "
-              f"{show(seconds, 's')} | |", flush=True)
+            for command in ["clock pause", *preparing]:
+                emulator.control(command)
+            seconds = sum(map(emulator.control, commands))
+        print(f"| {name} | {hosts:,} | | {show(seconds, 's')} | |", flush=True)
     with fauxfab(write_topology(folder, 11664), "builtin") as emulator:
         idle = list(get_rates(emulator))
-        emulator.control("traffic start --pattern permutation")
+        emulator.control(PERMUTATION)
         busy = list(get_rates(emulator))
     for name in dict.fromkeys(name for name, _, _ in idle):
         before, during = (median(value for each, _, value in samples if each == name)
@@ -195,7 +205,7 @@ def show_commands(folder: Path) -> None:
 
 
 ALONE = {"sets": show_sets, "sa": show_queries, "traffic": show_traffic, "simgrid": show_simgrid,
-         "verbs": show_verbs, "mpi": show_mpi, "opa": show_opa,
+         "waits": show_waits, "verbs": show_verbs, "mpi": show_mpi, "opa": show_opa,
          "twins": show_twins, "speeds": show_speeds, "files": show_files, "commands": show_commands}
 
 

@@ -7,6 +7,7 @@
 #include "traffic/account.h"
 #include "traffic/ending.h"
 #include "traffic/open_rates.h"
+#include "traffic/scout.h"
 #include "traffic/senders.h"
 #include "traffic/solve.h"
 
@@ -153,6 +154,8 @@ static void walk_flows(struct traffic *traffic, uint64_t now_ns)
 
 		if (flow->is_done || flow->stream != NONE)
 			continue;
+		if (i % SCOUT_FLOWS == 0)
+			scout_ahead(&traffic->network, flow, traffic->flows.count - i);
 		task_report(task, "walking the flows", i, traffic->flows.count);
 		network_add(&traffic->network, flow);
 	}
