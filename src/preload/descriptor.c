@@ -228,8 +228,12 @@ int descriptor_open_plain(const struct place *place, int flags)
 /* Call it before the number can be reused. It returns whether to session_sync() after the close. */
 static bool closing(int fd)
 {
-	enum descriptor_kind kind = descriptor_noted_kind(fd);
+	enum descriptor_kind kind;
 
+	/* Launchers close every possible number, and would fault the whole table in. */
+	if (fd > highest_known)
+		return false;
+	kind = descriptor_noted_kind(fd);
 	if (kind == FD_CM)
 		cm_file_closing();
 	return descriptor_forget(fd) && kind == FD_HELD;

@@ -14,6 +14,7 @@
 struct listing {
 	uint64_t position; /* This is that of the next entry to be returned. */
 	size_t at, size;
+	bool has_last; /* No entry follows those in `records`. */
 	alignas(struct dirent) char records[32 << 10];
 };
 
@@ -43,11 +44,11 @@ WRAPPER ssize_t getdents64(int fd, void *buffer, size_t size)
 
 static DIR *open_listed(int fd)
 {
-	struct listing *listing = fd < DESCRIPTOR_LIMIT ? calloc(1, sizeof(*listing)) : nullptr;
+	struct listing *listing = fd < DESCRIPTOR_LIMIT ? malloc(sizeof(*listing)) : nullptr;
 	DIR *folder = listing ? REAL(fdopendir)(fd) : nullptr;
 
 	if (folder)
-		listings[fd] = listing;
+		listings[fd] = memset(listing, 0, offsetof(struct listing, records));
 	else
 		free(listing);
 	errno = fd < DESCRIPTOR_LIMIT ? errno : EMFILE;
@@ -109,6 +110,7 @@ static bool refill(struct listing *listing, int fd)
 
 	listing->at = 0;
 	listing->size = MAX(size, 0);
+	listing->has_last = size > 0 && size + sizeof(struct dirent) <= sizeof(listing->records);
 	return libc_result(size) > 0;
 }
 
@@ -119,7 +121,7 @@ WRAPPER struct dirent *readdir(DIR *folder)
 
 	if (!listing)
 		return REAL(readdir)(folder);
-	if (listing->at == listing->size && !refill(listing, dirfd(folder)))
+	if (listing->at == listing->size && (listing->has_last || !refill(listing, dirfd(folder))))
 		return nullptr;
 	entry = (struct dirent *)(listing->records + listing->at);
 	listing->at += entry->d_reclen;
@@ -153,6 +155,7 @@ static bool seek_listing(struct listing *listing, long position)
 	if (listing) {
 		listing->position = position;
 		listing->at = listing->size;
+		listing->has_last = false;
 	}
 	return listing;
 }

@@ -59,6 +59,9 @@ static inline bool is_mstflints(const char *name)
 	return strstr(name, "_mstc");
 }
 
+/* What has been learnt of the real sysfs is trusted for at most this long. */
+#define REAL_SYSFS_PERIOD_NS NS_PER_S
+
 /* The real entry at this path, whose folders have been let pass, belongs to real hardware. */
 bool path_is_hidden(const char *path);
 

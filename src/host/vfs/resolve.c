@@ -2,6 +2,7 @@
 
 #include "base/direct.h"
 #include "base/text.h"
+#include "host/recent.h"
 
 #define LINKS_MAX 40 /* This is Linux's limit. */
 
@@ -148,6 +149,23 @@ static size_t room_ahead(const struct walker *walker)
 	return MIN((size_t)(walker->rest - walker->place->ahead), PATH_MAX);
 }
 
+/* Tools pass the same folders of sysfs hundreds of times, and those never turn into links. */
+static long read_real_link(const struct walker *walker)
+{
+	struct place *place = walker->place;
+	uint64_t key = STARTS_WITH(place->path, "/sys/")
+	                       ? recent_key(place->path, walker->length, REAL_SYSFS_PERIOD_NS)
+	                       : 0;
+	long length;
+
+	if (key && recent_answer(key))
+		return -EINVAL;
+	length = DIRECT(readlinkat, AT_FDCWD, place->path, place->ahead, room_ahead(walker) - 1);
+	if (key && length == -EINVAL)
+		recent_note(key, true);
+	return length;
+}
+
 /* It returns false where the real kernel has to say what is wrong. */
 static bool pass_real(struct walker *walker)
 {
@@ -159,8 +177,7 @@ static bool pass_real(struct walker *walker)
 	    (!strcmp(place->path, "/proc/self") || !strcmp(place->path, "/proc/thread-self")))
 		length = sprintf(place->ahead, "%d", pid);
 	else
-		length = DIRECT(readlinkat, AT_FDCWD, place->path, place->ahead,
-		                room_ahead(walker) - 1);
+		length = read_real_link(walker);
 	if (length < 0)
 		return length == -EINVAL;
 	place->ahead[length] = '\0';
