@@ -24,7 +24,7 @@ static_assert(TALLY_PLANES <= 8 * CACHE_LINE, "the bits of the planes are one li
 
 /* Programs outlive upgrades, so a preload must notice an image that another build made. */
 
-#define IMAGE_VERSION 10
+#define IMAGE_VERSION 11
 #define IMAGE_MAGIC                                                                                \
 	(UINT64_C(0xfab) << 52 | (uint64_t)IMAGE_VERSION << 40 | sizeof(struct node) << 24 |       \
 	 sizeof(struct end_port) << 12 | sizeof(struct image))

@@ -222,7 +222,9 @@ struct image {
 	bool has_node_faults;           /* Some node has had a fault, or odd hardware. */
 	bool has_moved_ports;           /* Some socket has had another port than it asked for. */
 	bool is_captured;               /* During a capture the writer must see every packet. */
+	_Atomic uint32_t captured_port; /* Unless it is NONE, only packets that pass it matter. */
 	_Atomic table_ref port_holders; /* Real ports index it. */
+	_Atomic uint32_t port_binds;    /* It grows with each change to that table. */
 	_Atomic uint32_t server_tid; /* The kernel marks this robust futex when the server dies. */
 	alignas(CACHE_LINE) _Atomic uint32_t sequence; /* A write makes it odd. */
 };

@@ -30,6 +30,7 @@
 #define SNOOP_IS_BYPASS    BIT(28)
 
 #define VCRC_POLYNOMIAL 0xd008 /* This is 0x100b, with its bits in the order of sending. */
+#define VCRC_STRIDE     16
 
 struct capture {
 	bool is_ethernet; /* A file holds only one kind of link. */
@@ -69,18 +70,37 @@ static uint32_t invariant_crc(const uint8_t *wire, struct frame_parts parts, boo
 	return crc32(0, masked, 8 + parts.icrc - parts.network);
 }
 
+/* It has the remainder of each byte with 0, 1 and more bytes of zeros behind it. */
+static uint16_t remainders[VCRC_STRIDE][256];
+
+static void find_remainders(void)
+{
+	for (unsigned byte = 0; byte < 256; byte++) {
+		uint16_t remainder = byte;
+
+		for (unsigned bit = 0; bit < 8 * VCRC_STRIDE; bit++) {
+			remainder = remainder >> 1 ^ (remainder & 1 ? VCRC_POLYNOMIAL : 0);
+			remainders[bit / 8][byte] = remainder;
+		}
+	}
+}
+
+/* The bytes of a stride do not wait for each other, as they would one at a time. */
 static uint16_t variant_crc(const uint8_t *wire, unsigned size)
 {
-	static uint16_t table[256];
 	uint16_t crc = 0xffff;
 
-	for (unsigned byte = table[1] ? 256 : 0; byte < 256; byte++) {
-		table[byte] = byte;
-		for (unsigned bit = 0; bit < 8; bit++)
-			table[byte] = table[byte] >> 1 ^ (table[byte] & 1 ? VCRC_POLYNOMIAL : 0);
+	for (; size >= VCRC_STRIDE; size -= VCRC_STRIDE, wire += VCRC_STRIDE) {
+		uint16_t rest = 0;
+
+#pragma GCC unroll 16
+		for (unsigned i = 2; i < VCRC_STRIDE; i++)
+			rest ^= remainders[VCRC_STRIDE - 1 - i][wire[i]];
+		crc = rest ^ remainders[VCRC_STRIDE - 1][wire[0] ^ (crc & 0xff)] ^
+		      remainders[VCRC_STRIDE - 2][wire[1] ^ crc >> 8];
 	}
 	while (size--)
-		crc = crc >> 8 ^ table[(crc ^ *wire++) & 0xff];
+		crc = crc >> 8 ^ remainders[0][(crc ^ *wire++) & 0xff];
 	return ~crc;
 }
 
@@ -188,13 +208,27 @@ static void witness(struct tap *tap, const struct walk *walk, unsigned first,
 	}
 }
 
+/* Programs are told of one port, so that packets which pass elsewhere keep their speed. */
+static void announce(struct server *server)
+{
+	struct fabric *fabric = server->fabric;
+	const struct port *only = server->captures ? server->captures->port : nullptr;
+	const struct capture *capture;
+
+	LL_FOREACH(server->captures, capture)
+		only = capture->port == only ? only : nullptr;
+	fabric_image(fabric)->captured_port = only ? port_index(fabric, only) : NONE;
+	fabric_image(fabric)->is_captured = server->captures;
+	server->tap.witness = witness;
+	fabric->tap = server->captures ? &server->tap : nullptr;
+}
+
 static void on_close(struct connection *connection)
 {
 	struct server *server = connection->server;
 
 	LL_DELETE(server->captures, connection->capture);
-	fabric_image(server->fabric)->is_captured = server->captures;
-	server->fabric->tap = server->captures ? &server->tap : nullptr;
+	announce(server);
 	bufferevent_free(connection->capture->stream);
 	free(connection->capture);
 }
@@ -266,9 +300,8 @@ void capture_open(struct connection *connection, uint32_t port)
 	connection->on_readable = on_readable;
 	connection->on_close = on_close;
 	LL_PREPEND(server->captures, capture);
-	server->tap.witness = witness;
-	fabric->tap = &server->tap;
-	fabric_image(fabric)->is_captured = true;
+	find_remainders();
+	announce(server);
 	answer(connection->fd, 0, ends[1]);
 	close(ends[1]);
 }

@@ -155,6 +155,7 @@ static void publish(struct fabric *fabric, const struct port_claim *claim)
 	holders[claim->real_port] =
 		(struct port_holder){ claim->host, claim->binding.endpoint.port };
 	image->has_moved_ports |= claim->real_port != claim->binding.endpoint.port;
+	image->port_binds++;
 }
 
 /* The claim is to last as long as the socket. It returns 0 or -errno. */

@@ -305,6 +305,21 @@ static bool relay(struct context *context, struct qp *qp, const struct frame *fr
 	return true;
 }
 
+static bool meets_capture(const struct walk *walk)
+{
+	const struct fabric *fabric = walk->fabric;
+	uint32_t watched = fabric->image->captured_port;
+
+	for (unsigned i = 0; watched != NONE && i < walk->path.count; i++) {
+		const struct port *out = &fabric->ports[walk->path.hops[i].port];
+
+		if (out == &fabric->ports[watched] ||
+		    port_peer(fabric, out) == &fabric->ports[watched])
+			return true;
+	}
+	return watched == NONE;
+}
+
 /* At real speed, the way through a pipe already takes as long as that through a fabric. */
 static void add_latency(struct context *context, struct delivery *delivery,
                         const struct booking *booking)
@@ -353,7 +368,7 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 	qp->sent_bytes += packet->length;
 	if (unlikely(marker))
 		report(context, REPORT_MARK, marker, frame);
-	if (unlikely(fabric->image->is_captured))
+	if (unlikely(fabric->image->is_captured) && meets_capture(walk))
 		send_report(context,
 		            (struct report){ *frame, port_index(fabric, port), REPORT_CAPTURE },
 		            span);

@@ -19,8 +19,8 @@ EXAMPLE = bytes.fromhex("7012375c000e17d2 0a2024870087b1b3000dec2a 01710a1c015d4
 
 
 @contextlib.contextmanager
-def capturing(fabric, *options):
-    with subprocess.Popen([FAUXFAB, "capture", "--name", fabric.name, "-w", "file", *options],
+def capturing(fabric, *options, path="file"):
+    with subprocess.Popen([FAUXFAB, "capture", "--name", fabric.name, "-w", path, *options],
                           cwd=fabric.cwd, stderr=subprocess.PIPE, text=True) as capture:
         try:
             assert "capturing" in capture.stderr.readline()
@@ -90,6 +90,18 @@ def test_management_packets_at_one_port(up, tmp_path):
         (15, 4, 72, 0x81, 0x11)]
     wire = (tmp_path / "file").read_bytes()[-290:]
     assert checksums(EXAMPLE).hex() == "9625b75a45fa" and checksums(wire[:-6]) == wire[-6:]
+
+
+@pytest.mark.parametrize("ports, opcodes", [(["right:2"], set()), (["right:1"], {0, 100}),
+                                            (["right:1", "right:2"], {0, 100})])
+def test_verbs_packets_at_one_port(up, ports, opcodes):
+    fabric = up(TRIPLET)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(capturing(fabric, "--port", ports[0]))
+        for port in ports[1:]:
+            stack.enter_context(capturing(fabric, "--port", port, path="/dev/null"))
+        fabric.run(guest_command(one_of_each), "solo")
+    assert {opcode for opcode, in decoded(fabric, "bth.opcode")} & {0, 100} == opcodes
 
 
 def test_bad_arguments(up):

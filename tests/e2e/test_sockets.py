@@ -189,6 +189,25 @@ def test_a_datagram_socket_may_connect_before_its_peer_is_there(up):
     assert caller.communicate("\n", timeout=30)[0].split()[::2] == ["host3", str(port)]
 
 
+def follow_a_socket_that_moves(port):
+    """A stranger takes the real port in between, so the second socket gets a spare one."""
+    sender = socket.socket(type=socket.SOCK_DGRAM)
+    for _ in range(20):
+        for is_taken in (False, True):
+            with (socket.socket(type=socket.SOCK_DGRAM) as stranger,
+                  socket.socket(type=socket.SOCK_DGRAM) as receiver):
+                if is_taken:
+                    stranger.bind(("127.18.0.1", int(port)))
+                receiver.bind(("host1", int(port)))
+                receiver.settimeout(10)
+                sender.sendto(b"?", ("host1", int(port)))
+                assert receiver.recv(1) == b"?"
+
+
+def test_datagrams_follow_a_socket_that_moves(up):
+    up("star:2").run(guest_command(follow_a_socket_that_moves, free_port()))
+
+
 def bind_many():
     sockets = [socket.create_server(("", 0)) for _ in range(900)]
     for each in sockets[::50]:

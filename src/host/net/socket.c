@@ -2,6 +2,10 @@
 
 #include "base/direct.h"
 #include "host/net/route.h"
+#include "host/recent.h"
+
+/* For so long at most, datagrams still go to the real port of a socket that has been closed. */
+#define PORT_PERIOD_NS (10 * NS_PER_MS)
 
 int socket_option(int fd, int name)
 {
@@ -134,15 +138,33 @@ struct aim {
 	uint32_t source; /* It is an alias, or 0 if the socket's own address will do. */
 };
 
+/* To ask the server for each datagram would cost ten times as much as to send it. */
+static int find_datagrams_port(const struct session *session, struct endpoint target)
+{
+	const struct image *image = session->fabric.image;
+	struct gid ip = gid_get(target.ip.s6_addr);
+	uint64_t question[] = { image->id, image->port_binds, session_host_index(session),
+		                ip.prefix, ip.guid,           target.port };
+	uint64_t key = recent_key(question, sizeof(question), PORT_PERIOD_NS);
+	int port = recent_answer(key)
+	                   ?: ask(session, CALL_FIND_PORT, -1,
+	                          (struct binding){ target, IPPROTO_UDP });
+
+	if (port > 0)
+		recent_note(key, port);
+	return port;
+}
+
 static int find_port(const struct aim *aim, int fd, struct socket_address *address,
                      struct endpoint target)
 {
-	int protocol = port_protocol(fd);
-	int port = protocol ? ask(aim->session, CALL_FIND_PORT,
-	                          aim->connects && protocol == IPPROTO_UDP ? fd : -1,
-	                          (struct binding){ target, protocol })
-	                    : target.port;
+	int protocol = port_protocol(fd), port = target.port;
 
+	if (protocol == IPPROTO_UDP && !aim->connects)
+		port = find_datagrams_port(aim->session, target);
+	else if (protocol)
+		port = ask(aim->session, CALL_FIND_PORT, protocol == IPPROTO_UDP ? fd : -1,
+		           (struct binding){ target, protocol });
 	target.port = port;
 	endpoint_write(address, target);
 	return MIN(port, 0);
