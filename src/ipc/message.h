@@ -12,7 +12,10 @@
 #define SOCKET_NAME "fauxfab.sock"
 
 #define MESSAGE_MAX_BODY 8704
-#define MESSAGE_MAX_FDS  3
+
+/* This is what the server means when it answers -ENFILE. */
+#define OUT_OF_DESCRIPTORS "the fabric's server is out of descriptors; raise `ulimit -Hn`"
+#define MESSAGE_MAX_FDS    3
 
 enum call {
 	/* One of these comes first. "For a host" or "for a port" says what `value` names. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/direct.h"
 #include "base/scratch.h"
 #include "preload/libc.h"
 
@@ -55,6 +56,16 @@ static int call_cancellably(int fd, const struct message *message, int cancel_st
 	return answer;
 }
 
+/* Libraries report only that there is no device, which would hide the cure. */
+static void explain_shortage(void)
+{
+	static const char line[] = "fauxfab: cannot open a device, since " OUT_OF_DESCRIPTORS "\n";
+	static atomic_flag has_explained;
+
+	if (!atomic_flag_test_and_set(&has_explained))
+		DIRECT(write, STDERR_FILENO, line, sizeof(line) - 1);
+}
+
 int session_call(enum call call, int32_t value, int *fds, unsigned fd_count, int *answer)
 {
 	UNNOTICED_AS(before);
@@ -69,6 +80,8 @@ int session_call(enum call call, int32_t value, int *fds, unsigned fd_count, int
 	                                 : call_first(fd, &message, fds, fd_count);
 	if (*answer >= 0)
 		return fd;
+	if (*answer == -ENFILE)
+		explain_shortage();
 	close(fd);
 	return *answer;
 }

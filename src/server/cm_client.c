@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/fd_ref.h"
+#include "server/reserve.h"
 
 struct cm_client {
 	struct cm_file file;
@@ -80,8 +81,11 @@ void cm_client_open(struct connection *connection, struct message *call)
 {
 	struct server *server = connection->server;
 	struct ucred peer = socket_peer(connection->fd);
-	struct cm_client *client = NEW(struct cm_client, 1);
+	struct cm_client *client;
 
+	if (reserve_refuses(connection))
+		return;
+	client = NEW(struct cm_client, 1);
 	*client = (struct cm_client){
 		{ ring, peer.pid, !peer.uid && !connection->came_by_door },
 		connection,

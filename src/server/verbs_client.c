@@ -10,6 +10,7 @@
 
 #include "base/shared.h"
 #include "ipc/pipe.h"
+#include "server/reserve.h"
 #include "server/verbs_demand.h"
 #include "traffic/open_rates.h"
 
@@ -135,7 +136,7 @@ static void introduce(const struct server *server, const struct message *call)
 /* Only a memfd has seals, and reading anything else might hold the server up. */
 static void keep_census(struct verbs_client *client, int file)
 {
-	if (client->census < 0 && fcntl(file, F_GET_SEALS) >= 0)
+	if (client->census < 0 && fcntl(file, F_GET_SEALS) >= 0 && reserve_is_whole(file))
 		client->census = fcntl(file, F_DUPFD_CLOEXEC, 0);
 }
 
@@ -223,6 +224,8 @@ void verbs_client_open(struct connection *connection)
 	unsigned slot;
 	int ends[2];
 
+	if (reserve_refuses(connection))
+		return;
 	if (!server->verbs_at)
 		start_serving(server);
 	adapter = &server->verbs_at[connection->port->node];

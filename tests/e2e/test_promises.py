@@ -261,6 +261,20 @@ def test_a_server_short_of_descriptors_recovers(up):
     assert fabric.query("smpquery -D nodedesc 0,1")["Node Description"] == "host2 mlx5_0"
 
 
+def open_many(device):
+    for _ in range(64):
+        os.open(f"/dev/infiniband/{device}", os.O_RDWR)
+
+
+@pytest.mark.parametrize("device", ["uverbs0", "rdma_cm"])
+def test_programs_that_would_use_up_the_servers_descriptors_are_refused(up, device):
+    fabric = up("pair")
+    resource.prlimit(fabric.json("status")["pid"], resource.RLIMIT_NOFILE, (64, 64))
+    assert "raise `ulimit -Hn`" in fabric.fails(guest_command(open_many, device))
+    assert "refused a device" in fabric.cli("events").stdout
+    assert fabric.run("ibv_devinfo")
+
+
 def test_a_server_short_of_descriptors_says_so(up):
     fabric = up("pair", "--sm none")
     status = fabric.json("status")
