@@ -8,7 +8,7 @@
 
 /* From now on the program's own sched_yield() gives way too. */
 void yield_intercept(unsigned slowdown);
-/* A packet for the context, which may be null, ends a sleep. */
+/* A packet for the context ends a sleep. */
 void yield_give_way(struct context *context);
 /* The thread has got what it was waiting for. */
 void yield_end_wait(void);
