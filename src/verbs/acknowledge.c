@@ -18,7 +18,7 @@ void acknowledge_await(struct context *context, struct qp *qp)
 		return;
 	requester->timeout_ns =
 		monotonic_ns() + MAX(wait_ns, context_real_span(context, TIMEOUT_MIN_NS));
-	engine_wake_at(context, requester->timeout_ns);
+	engine_review_at(context, requester->timeout_ns);
 }
 
 static void go_back(struct context *context, struct qp *qp)

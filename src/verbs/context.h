@@ -114,7 +114,11 @@ struct context {
 	uint32_t staged_bytes;
 	struct crossings staged_hops[8]; /* Packets come in runs, so each hop has a place. */
 	struct qp *ready;                /* These QPs have something to send. */
-	uint64_t deadline_ns;            /* No QP has an earlier deadline. */
+	int qps_in_line;                 /* It counts those, and the ones that wait for a target. */
+	struct peer *full_target; /* It has just had no room for a reliable packet, or is null. */
+	bool has_waiting_qps;     /* Some may be in a target's line. */
+	uint64_t deadline_ns;     /* The engine has no earlier deadline. */
+	uint64_t review_ns;       /* No QP that has nothing to send has an earlier one. */
 
 	uint64_t now_ns; /* It is the latest reading of the clock. */
 	struct link_clock port_clocks[NODE_MAX_PORTS + 1], slow_link_clocks[SLOW_LINK_CLOCKS];
@@ -253,5 +257,7 @@ void engine_send(struct context *context);
 void engine_catch_up(struct context *context);
 /* It makes sure that the engine runs at this time. */
 void engine_wake_at(struct context *context, uint64_t deadline_ns);
+/* It does the same, and has the engine then look at the timers of all QPs. */
+void engine_review_at(struct context *context, uint64_t deadline_ns);
 /* The thread takes over, because the program will wait rather than poll. */
 void engine_take_over(struct context *context);

@@ -97,7 +97,7 @@ void demand_review(struct context *context, struct qp *qp, const struct frame *f
 			                 usage->last_ns };
 	}
 	if (qp->pace.demand)
-		engine_wake_at(context, usage->until_ns);
+		engine_review_at(context, usage->until_ns);
 }
 
 void demand_take_share(struct context *context, const void *body)

@@ -16,6 +16,12 @@ void engine_wake_at(struct context *context, uint64_t deadline_ns)
 	doorbell_ring(fd_ref_get(&context->ringer));
 }
 
+void engine_review_at(struct context *context, uint64_t deadline_ns)
+{
+	context->review_ns = MIN(context->review_ns, deadline_ns);
+	engine_wake_at(context, deadline_ns);
+}
+
 void engine_take_over(struct context *context)
 {
 	context->attention.is_waited_for = true;
@@ -23,24 +29,49 @@ void engine_take_over(struct context *context)
 		engine_wake_at(context, 0);
 }
 
+/* It leaves the QP in the line where it belongs, and returns whether it could have sent more. */
+static bool give_turn(struct context *context, struct qp *qp)
+{
+	enum send_result responded, requested;
+
+	context->full_target = nullptr;
+	qp_notice_remapping(context, qp);
+	responded = responder_send(context, qp);
+	requested = requester_send(context, qp);
+	qp_publish(context, qp);
+	if (context->full_target) {
+		qp_line_up(context, qp, nullptr); /* It goes to the end, also of the same line. */
+		qp_line_up(context, qp, &context->full_target->waiting);
+		context->has_waiting_qps = true;
+	} else if (responded == SEND_DONE && requested == SEND_DONE) {
+		qp_line_up(context, qp, nullptr);
+	} else {
+		qp_line_up(context, qp, &context->ready);
+	}
+	return responded == SEND_MORE || requested == SEND_MORE;
+}
+
+/* Once one QP has found a pipe still full, the hundreds behind it need not try. */
+static void serve_waiting(struct context *context)
+{
+	context->has_waiting_qps = false;
+	for (struct peer *target = context->targets; target; target = target->hh.next) {
+		context->full_target = nullptr;
+		while (target->waiting && context->full_target != target)
+			give_turn(context, target->waiting);
+	}
+}
+
 bool engine_send_a_turn(struct context *context)
 {
 	struct qp *qp, *next;
 	bool has_more = false;
 
-	DL_FOREACH_SAFE2(context->ready, qp, next, next_ready)
+	if (context->has_waiting_qps)
+		serve_waiting(context);
+	DL_FOREACH_SAFE2(context->ready, qp, next, next_in_line)
 	{
-		enum send_result responded, requested;
-
-		qp_notice_remapping(context, qp);
-		responded = responder_send(context, qp);
-		requested = requester_send(context, qp);
-		qp_publish(context, qp);
-		has_more |= responded == SEND_MORE || requested == SEND_MORE;
-		if (responded != SEND_DONE || requested != SEND_DONE)
-			continue;
-		DL_DELETE2(context->ready, qp, prev_ready, next_ready);
-		qp->prev_ready = nullptr;
+		has_more |= give_turn(context, qp);
 	}
 	peer_publish(context);
 	return has_more;
@@ -105,20 +136,16 @@ void engine_catch_up(struct context *context)
 	engine_send(context);
 }
 
-void engine_meet_deadlines(struct context *context)
+static void review_qps(struct context *context, uint64_t now_ns)
 {
-	uint64_t now_ns = context_read_clock(context);
-	struct peer *source;
 	struct qp *qp;
 
-	if (now_ns < context->deadline_ns)
-		return;
-	context->deadline_ns = TIMER_NEVER;
+	context->review_ns = TIMER_NEVER;
 	DL_FOREACH(context->qps, qp) {
 		const struct requester *requester = &qp->requester;
 
 		if (requester->timeout_ns > now_ns)
-			engine_wake_at(context, requester->timeout_ns);
+			engine_review_at(context, requester->timeout_ns);
 		else if (requester->timeout_ns)
 			acknowledge_time_out(context, qp);
 		if (qp->settings.qp_state == IBV_QPS_ERR)
@@ -126,6 +153,21 @@ void engine_meet_deadlines(struct context *context)
 		if (qp->pace.demand)
 			demand_review(context, qp, nullptr);
 	}
+}
+
+void engine_meet_deadlines(struct context *context)
+{
+	uint64_t now_ns = context_read_clock(context);
+	struct peer *source;
+
+	if (now_ns < context->deadline_ns)
+		return;
+	context->deadline_ns = TIMER_NEVER;
+	/* Each paced packet has a deadline, and must not pay for thousands of idle QPs. */
+	if (now_ns >= context->review_ns)
+		review_qps(context, now_ns);
+	else
+		engine_wake_at(context, context->review_ns);
 	/* The next look at each finds its time again. */
 	LL_FOREACH(context->sources, source)
 		source->is_early = false;

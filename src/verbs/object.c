@@ -120,6 +120,7 @@ struct context *context_open(const struct fabric *fabric, const struct node *nod
 			.events = { .reader = fd_ref_of(events),
 			            .record_size = sizeof(struct ib_uverbs_async_event_desc) },
 			.deadline_ns = TIMER_NEVER,
+			.review_ns = TIMER_NEVER,
 		};
 	return context;
 }

@@ -358,7 +358,11 @@ bool peer_send(struct context *context, struct qp *qp, struct frame *frame, cons
 	if (peer) {
 		keep_warm(context, peer, packet->length);
 		record = reserve(peer, sizeof(struct delivery) + packet->length);
-		if (!record && (frame->transport == TRANSPORT_RC || !is_stalled(context, peer)))
+		if (!record && frame->transport == TRANSPORT_RC) {
+			context->full_target = peer;
+			return false;
+		}
+		if (!record && !is_stalled(context, peer))
 			return false;
 		if (!record)
 			arrived = walk_drop(walk, port_peer(fabric, walk->port) ?: port,

@@ -13,6 +13,7 @@ struct peer {
 	struct peer *next;
 	struct pipe *pipe;
 	struct fd_ref socket;
+	struct qp *waiting; /* These QPs have found a target's pipe full. */
 	/* The pipe was first found full at this time (or 0), with its tail here. */
 	uint64_t stalled_ns;
 	uint32_t stalled_tail;

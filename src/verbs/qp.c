@@ -8,10 +8,22 @@
 #include "model/tables.h"
 #include "verbs/command.h"
 
+void qp_line_up(struct context *context, struct qp *qp, struct qp **line)
+{
+	if (qp->line == line)
+		return;
+	if (qp->line)
+		DL_DELETE2(*qp->line, qp, prev_in_line, next_in_line);
+	context->qps_in_line += !qp->line - !line;
+	qp->line = line;
+	if (line)
+		DL_APPEND2(*line, qp, prev_in_line, next_in_line);
+}
+
 void qp_make_ready(struct context *context, struct qp *qp)
 {
-	if (!qp->prev_ready)
-		DL_APPEND2(context->ready, qp, prev_ready, next_ready);
+	if (!qp->line)
+		qp_line_up(context, qp, &context->ready);
 }
 
 uint16_t qp_pkey(const struct context *context, const struct qp *qp)
@@ -56,8 +68,7 @@ static void release(struct context *context, struct object *object)
 	demand_withdraw(context, qp);
 	context->qp_by_index[qp->number % LIMIT_QPS] = nullptr;
 	DL_DELETE(context->qps, qp);
-	if (qp->prev_ready)
-		DL_DELETE2(context->ready, qp, prev_ready, next_ready);
+	qp_line_up(context, qp, nullptr);
 	use_queues(context, qp, -1);
 	queue_destroy(&qp->sends);
 	queue_destroy(&qp->receives);

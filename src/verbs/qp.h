@@ -20,7 +20,7 @@ struct reply {
 	struct rxe_sge memory;
 	uint64_t result, asked_ns;
 	uint32_t psn, sent;
-	bool is_atomic;
+	bool is_atomic, is_repeat;
 };
 
 /* A receive request is held here once it has left its queue. */
@@ -59,7 +59,8 @@ struct group {
 
 struct qp {
 	struct object object;
-	struct qp *prev, *next, *prev_ready, *next_ready;
+	struct qp *prev, *next, *prev_in_line, *next_in_line;
+	struct qp **line; /* Unless it is null, the QP waits in this list for a turn to send. */
 	uint32_t number;
 	uint8_t transport;
 	uint8_t remappings; /* Its SL had been given another SC so often when it began to send. */
@@ -97,7 +98,9 @@ static inline bool qp_receives(const struct qp *qp)
 	return qp->settings.qp_state >= IBV_QPS_RTR && qp->settings.qp_state != IBV_QPS_ERR;
 }
 
-/* It puts the QP among those that engine_send() runs. */
+/* It moves the QP to the end of another line, or with null out of any. */
+void qp_line_up(struct context *context, struct qp *qp, struct qp **line);
+/* It puts the QP among those that engine_send() runs, unless it has a place in a line. */
 void qp_make_ready(struct context *context, struct qp *qp);
 /* It updates what the server can see of the QP's progress. */
 void qp_publish(const struct context *context, const struct qp *qp);
@@ -113,7 +116,16 @@ void qp_fail(struct context *context, struct qp *qp);
 void qp_notice_remapping(struct context *context, struct qp *qp);
 
 /* Other QPs get their turn after this many packets. */
-#define PACKETS_PER_TURN 64
+#define PACKETS_PER_TURN  64
+#define PACKETS_PER_ROUND 2048
+
+/* Turns are shorter among many QPs, or else a read would time out before its answer has had one. */
+static inline unsigned packets_per_turn(const struct context *context)
+{
+	return likely(context->qps_in_line <= PACKETS_PER_ROUND / PACKETS_PER_TURN)
+	               ? PACKETS_PER_TURN
+	               : DIV_ROUND_UP(PACKETS_PER_ROUND, context->qps_in_line);
+}
 
 enum send_result {
 	SEND_DONE,

@@ -123,7 +123,7 @@ void qp_fail(struct context *context, struct qp *qp)
 	qp->settings.qp_state = IBV_QPS_ERR;
 	if (qp->srq)
 		event_post(context, &qp->object, IBV_EVENT_QP_LAST_WQE_REACHED);
-	qp_make_ready(context, qp);
+	qp_line_up(context, qp, &context->ready);
 }
 
 static uint8_t remappings_of(const struct context *context, const struct qp *qp)
@@ -185,7 +185,7 @@ int verbs_modify_qp(struct context *context, const struct ib_uverbs_modify_qp *r
 		                            request->en_sqd_async_notify;
 	qp->settings.qp_state = state;
 	publish_address(context, qp);
-	qp_make_ready(context, qp);
+	qp_line_up(context, qp, &context->ready);
 	engine_send(context);
 	return 0;
 }

@@ -352,7 +352,7 @@ enum send_result requester_send(struct context *context, struct qp *qp)
 		struct frame frame;
 		struct span span;
 
-		if (sent == PACKETS_PER_TURN)
+		if (sent >= packets_per_turn(context))
 			return SEND_MORE;
 		if (pace_holds(context, MAX(requester->resume_ns, requester->booking.release_ns)))
 			return SEND_BLOCKED;

@@ -145,12 +145,22 @@ static struct reply reply_to(struct context *context, const struct frame *frame)
 	};
 }
 
+static void drop_oldest_reply(struct responder *responder)
+{
+	memmove(responder->replies, responder->replies + 1,
+	        --responder->reply_count * sizeof(*responder->replies));
+}
+
 static unsigned take_fetch(struct context *context, struct qp *qp, const struct frame *frame)
 {
 	struct responder *responder = &qp->responder;
 	struct reply reply = reply_to(context, frame);
 	struct span span;
 
+	/* A requester that timed out too soon may have had the first answer since, and gone on. */
+	while (responder->reply_count && responder->replies->is_repeat &&
+	       responder->reply_count >= qp->settings.max_dest_rd_atomic)
+		drop_oldest_reply(responder);
 	if (responder->reply_count >= qp->settings.max_dest_rd_atomic) {
 		qp_count(context, qp, CTR_HNS_FETCH_ERRORS);
 		return SYNDROME_INVALID_REQUEST;
@@ -201,6 +211,7 @@ static void take_duplicate(struct context *context, struct qp *qp, const struct 
 		is_known = !psn_ahead(responder->atomics[i].psn, frame->psn);
 		reply.result = responder->atomics[i].result;
 	}
+	reply.is_repeat = true;
 	if (is_known && responder->reply_count < LIMIT_FETCHES)
 		responder->replies[responder->reply_count++] = reply;
 }
@@ -317,7 +328,7 @@ static bool send_reply(struct context *context, struct qp *qp)
 		return false;
 	reply->sent++;
 	if (is_last)
-		memmove(reply, reply + 1, --responder->reply_count * sizeof(*reply));
+		drop_oldest_reply(responder);
 	return true;
 }
 
@@ -327,7 +338,7 @@ static void flush(struct context *context, struct qp *qp)
 		receive_complete(context, qp, nullptr,
 		                 (struct ib_uverbs_wc){ .status = IBV_WC_WR_FLUSH_ERR });
 	if (!qp->srq)
-		engine_wake_at(context, monotonic_ns() + FLUSH_INTERVAL_NS);
+		engine_review_at(context, monotonic_ns() + FLUSH_INTERVAL_NS);
 }
 
 enum send_result responder_send(struct context *context, struct qp *qp)
@@ -338,7 +349,7 @@ enum send_result responder_send(struct context *context, struct qp *qp)
 	if (unlikely(qp->settings.qp_state == IBV_QPS_ERR))
 		flush(context, qp);
 	for (unsigned sent = 0; responder->reply_count; sent++) {
-		if (sent == PACKETS_PER_TURN)
+		if (sent >= packets_per_turn(context))
 			return SEND_MORE;
 		if (pace_holds(context, responder->booking.release_ns) || !send_reply(context, qp))
 			return SEND_BLOCKED;

@@ -128,6 +128,8 @@ static void forget(struct context *context, struct peer *peer)
 {
 	peer_publish(context);
 	if (peer->hh.tbl) {
+		while (peer->waiting)
+			qp_line_up(context, peer->waiting, &context->ready);
 		HASH_DELETE(hh, context->targets, peer);
 	} else {
 		engine_drain(context, peer);

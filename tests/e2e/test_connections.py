@@ -161,6 +161,21 @@ def test_a_reroute_is_survived_and_a_pulled_cable_is_not():
     assert ours.status() == e.IBV_WC_RETRY_EXC_ERR
 
 
+@on_solo()
+def test_a_repeated_read_gives_way_to_a_new_one():
+    ours, theirs = connected(max_dest_rd_atomic=1)
+    ours.post(READ, SIZE, theirs)
+    assert ours.status() == 0
+    ours.settings.qp_state = e.IBV_QPS_RESET
+    ours.qp.modify(ours.settings, e.IBV_QP_STATE)
+    ours.connect(theirs.lid, theirs.gid, theirs.qp.qp_num)
+    cli("link degrade right:1 --width 1x --speed SDR")
+    cli("wait")
+    for length in (SIZE, 8):
+        ours.post(READ, length, theirs)
+    assert (ours.status(), ours.status()) == (0, 0)
+
+
 def be_a_peer(lid, number):
     end = End(1, RC)
     end.connect(lid, None, number)

@@ -57,7 +57,7 @@ def test_109_ping_pong(tree, program):
 @pytest.mark.parametrize("program", [
     "ib_send_lat -c UD", "ib_send_lat", "ib_write_lat -n 100", "ib_read_lat", "ib_atomic_lat",
     "ib_send_bw -c UC", "ib_send_bw -b -q 4", "ib_write_bw -n 500", "ib_read_bw -b",
-    "ib_atomic_bw"])
+    "ib_atomic_bw", "ib_write_bw -b -q 40 -n 10 -t 10"])
 def test_110_perftest(tree, program):
     if tree.is_roce:
         program += f" {no_ddp(tree)}"
