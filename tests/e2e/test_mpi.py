@@ -29,7 +29,8 @@ def test_right_sums(up, kind, mpi):
 
 def test_ucx_takes_small_pools_unless_told(up):
     fabric = up("star:2")
-    assert "UCX_RC_VERBS_RX_QUEUE_LEN=256\n" in fabric.run("ucx_info -c")
+    assert {"UCX_RC_VERBS_RX_QUEUE_LEN=256", "UCX_RC_VERBS_RX_BUFS_GROW=64",
+            "UCX_POSIX_RX_BUFS_GROW=32"} <= set(fabric.run("ucx_info -c").split())
     assert "UCX_RC_VERBS_RX_QUEUE_LEN=999\n" in fabric.run(
         "env UCX_IB_RX_QUEUE_LEN=999 ucx_info -c")
 

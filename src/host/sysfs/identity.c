@@ -60,9 +60,23 @@ static void print_real_hosts(const struct sysfs_file *file, FILE *out)
 
 static void print_host(FILE *out, uint32_t address, const char *name, const char *suffix)
 {
-	if (address)
-		fprintf(out, "%s %s%s\n", inet_ntoa((struct in_addr){ htonl(address) }), name,
-		        suffix);
+	char digits[INET_ADDRSTRLEN], *start = digits + sizeof(digits);
+
+	/* Tens of thousands of lines are too many for printf(). */
+	for (unsigned i = 0; i < sizeof(address); i++) {
+		uint8_t part = address >> 8 * i;
+
+		*--start = i ? '.' : ' ';
+		do
+			*--start = (char)('0' + part % 10);
+		while (part /= 10);
+	}
+	if (!address)
+		return;
+	fwrite_unlocked(start, 1, digits + sizeof(digits) - start, out);
+	fputs_unlocked(name, out);
+	fputs_unlocked(suffix, out);
+	putc_unlocked('\n', out);
 }
 
 static void print_hosts(const struct sysfs_file *file, FILE *out)
@@ -85,7 +99,9 @@ static void print_ucx_settings(const struct sysfs_file *, FILE *out)
 {
 	FILE *real = open_real("/etc/ucx/ucx.conf");
 
-	fputs("UCX_IB_RX_QUEUE_LEN=256\nUCX_IB_TX_BUFS_GROW=64\n", out);
+	fputs("UCX_IB_RX_QUEUE_LEN=256\nUCX_IB_RX_BUFS_GROW=64\nUCX_IB_TX_BUFS_GROW=64\n"
+	      "UCX_MM_RX_BUFS_GROW=32\n",
+	      out);
 	for (int byte; real && (byte = getc(real)) != EOF;)
 		putc(byte, out);
 	if (real)
