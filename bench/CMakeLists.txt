@@ -17,3 +17,7 @@ pkg_check_modules(OPENMPI REQUIRED IMPORTED_TARGET ompi-c)
 add_executable(allreduce allreduce.c)
 target_link_libraries(allreduce PRIVATE PkgConfig::OPENMPI)
 set_target_properties(allreduce PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+
+add_executable(calls calls.c)
+target_link_libraries(calls PRIVATE rdmacm ibverbs)
+set_target_properties(calls PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)

@@ -10,6 +10,7 @@ from statistics import median
 from typing import Callable, Iterator, Sequence
 
 from emulators import BUILD, FAUXFAB, NAME, Emulator, fauxfab, ibsim, show, timed, write_topology
+from hosts import show_hosts
 from rdma import show_mpi, show_verbs
 from speeds import show_speeds
 from twins import show_twins
@@ -204,6 +205,7 @@ def show_commands(folder: Path) -> None:
 
 
 ALONE = {"traffic": show_traffic, "verbs": show_verbs, "mpi": show_mpi, "opa": show_opa,
+         "hosts": show_hosts,
          "twins": show_twins, "speeds": show_speeds, "files": show_files, "commands": show_commands}
 
 

@@ -31,6 +31,10 @@ def show_verbs(folder: Path) -> None:
     row("`ib_write_bw`, beside TCP", 648, median(tcp_gbps), median(write_gbps), "Gb/s")
 
 
+def over_ucx(ranks: int) -> list[str]:
+    return ["--mca", "pml", "ucx", "-H", ",".join(f"host{1 + 20 * rank}" for rank in range(ranks))]
+
+
 def job(launcher: Sequence[str], ranks: int) -> list[float]:
     """It returns the seconds of a small sum, of a large one, and of the whole job."""
     begun = time.perf_counter()
@@ -42,10 +46,9 @@ def job(launcher: Sequence[str], ranks: int) -> list[float]:
 def show_mpi(folder: Path) -> None:
     with fauxfab(write_topology(folder, 648), "builtin") as emulator:
         for ranks in 8, 32:
-            hosts = ",".join(f"host{1 + 20 * rank}" for rank in range(ranks))
             theirs, ours = zip(*(
                 (job([*MPIRUN, *OVER_TCP, "-np", str(ranks)], ranks),
-                 job([*emulator.prefix, *MPIRUN, "--mca", "pml", "ucx", "-H", hosts], ranks))
+                 job([*emulator.prefix, *MPIRUN, *over_ucx(ranks)], ranks))
                 for _ in range(3)))
             for name, peer, own in zip(("`MPI_Allreduce`, 8 bytes", "`MPI_Allreduce`, 1 MiB",
                                         "That whole job"), zip(*theirs), zip(*ours)):

@@ -11,15 +11,15 @@ BANDWIDTH, LATENCY, MEAN_LATENCY = 3, 4, 5  # These are columns of the line of r
 SLOW = ("--slowdown", "20")
 
 
-def on(host: int, *command: str) -> subprocess.Popen[str]:
+def on(host: int, *command: str, output: int = subprocess.PIPE) -> subprocess.Popen[str]:
     return subprocess.Popen([FAUXFAB, "exec", NAME, f"--host=host{host}", "--", *command],
-                            stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+                            stdout=output, stderr=subprocess.DEVNULL, text=True)
 
 
 def perftest(command: str, *pairs: tuple[int, int], column: int = BANDWIDTH) -> float:
     """Runs it from the first of each pair of hosts to the second, and gives the first's figure."""
     words = [[*command.split(), "-F", f"--port={18515 + i}"] for i in range(len(pairs))]
-    servers = [on(pair[1], *each) for pair, each in zip(pairs, words)]
+    servers = [on(pair[1], *each, output=subprocess.DEVNULL) for pair, each in zip(pairs, words)]
     time.sleep(0.5)
     clients = [on(pair[0], *each, f"host{pair[1]}") for pair, each in zip(pairs, words)]
     output = [program.communicate()[0] for program in clients + servers][0]
