@@ -12,6 +12,7 @@ from typing import Callable, Iterator, Sequence
 from emulators import (BUILD, FAUXFAB, NAME, Emulator, Sample, fauxfab, ibsim, show, show_gains,
                        timed, write_topology)
 from flows import show_simgrid
+from hosts import show_hosts
 from management import show_queries, show_sets
 from rdma import show_mpi, show_verbs
 from speeds import show_speeds
@@ -206,7 +207,8 @@ def show_commands(folder: Path) -> None:
 
 ALONE = {"sets": show_sets, "sa": show_queries, "traffic": show_traffic, "simgrid": show_simgrid,
          "waits": show_waits, "verbs": show_verbs, "mpi": show_mpi, "opa": show_opa,
-         "twins": show_twins, "speeds": show_speeds, "files": show_files, "commands": show_commands}
+         "hosts": show_hosts, "twins": show_twins, "speeds": show_speeds,
+         "files": show_files, "commands": show_commands}
 
 
 def main() -> None:
