@@ -142,6 +142,8 @@ struct host {
 	table_ref
 		hostname; /* It is the name, if that is fit for the network and no other has it. */
 	uint32_t first_adapter;
+	uint32_t first_in_bucket,
+		next_in_bucket; /* The hosts are also a hash table of their hostnames. */
 	bool is_appliance; /* An aggregation node, router or switch is never the default host. */
 };
 

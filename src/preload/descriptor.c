@@ -14,6 +14,7 @@
 #include "host/net/netlink.h"
 #include "host/vfs/open.h"
 #include "preload/cm_file.h"
+#include "preload/glance.h"
 #include "preload/libc.h"
 #include "preload/reread.h"
 #include "preload/uring.h"
@@ -258,6 +259,8 @@ static int closed(bool was_held, int result)
 
 WRAPPER int close(int fd)
 {
+	if (fd == GLANCE_FD)
+		return (int)libc_result(glance_close());
 	return closing(fd) ? closed(true, REAL(close)(fd)) : REAL(close)(fd);
 }
 

@@ -8,6 +8,7 @@
 #include "host/net/ioctl.h"
 #include "preload/cm_file.h"
 #include "preload/config_file.h"
+#include "preload/glance.h"
 #include "preload/libc.h"
 #include "preload/reread.h"
 #include "preload/umad_file.h"
@@ -31,6 +32,8 @@ static ssize_t read_for(const void *caller, int fd, void *buffer, size_t size)
 {
 	ssize_t result;
 
+	if (fd == GLANCE_FD)
+		return libc_result(glance_read(buffer, size));
 	if (descriptor_is(fd, FD_CM))
 		return libc_result(-EINVAL);
 	if (!is_umad(fd, caller))
@@ -47,8 +50,9 @@ static ssize_t read_for(const void *caller, int fd, void *buffer, size_t size)
 
 WRAPPER ssize_t read(int fd, void *buffer, size_t size)
 {
-	return descriptor_noted_kind(fd) == FD_FOREIGN ? REAL(read)(fd, buffer, size)
-	                                               : read_for(CALLER, fd, buffer, size);
+	return descriptor_noted_kind(fd) == FD_FOREIGN && fd != GLANCE_FD
+	               ? REAL(read)(fd, buffer, size)
+	               : read_for(CALLER, fd, buffer, size);
 }
 
 WRAPPER ssize_t __read_chk(int fd, void *buffer, size_t size, size_t room)
@@ -144,6 +148,6 @@ WRAPPER int ioctl(int fd, unsigned long request, ...)
 		return (int)libc_result(-ENOTTY);
 	if (_IOC_TYPE(request) != RDMA_IOCTL_MAGIC || !is_umad(fd, nullptr))
 		return REAL(ioctl)(fd, request, argument);
-	library_recognise(&libibumad, "libibumad.so", CALLER);
+	library_recognise(&libibumad, LIBIBUMAD, CALLER);
 	return (int)libc_result(umad_file_ioctl(fd, (uint32_t)request, argument));
 }

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "preload/descriptor.h"
+#include "preload/glance.h"
 #include "preload/libc.h"
+#include "preload/library.h"
 #include "preload/path.h"
 #include "preload/verbs_file.h"
 
@@ -54,18 +56,21 @@ static struct redirect redirect_open(int folder_fd, const char *path, int flags)
 	return path_redirect_how(folder_fd, path, &(struct open_how){ .flags = (unsigned)flags });
 }
 
-[[gnu::noinline]] static int open_resolved(int folder_fd, const char *path, int flags, mode_t mode)
+[[gnu::noinline]] static int open_resolved(int folder_fd, const char *path, int flags, mode_t mode,
+                                           const void *caller)
 {
 	REDIRECT to = redirect_open(folder_fd, path, flags);
 
-	return open_redirected(folder_fd, &to, flags, mode);
+	return glance_open(to.ours, flags, caller) ? GLANCE_FD
+	                                           : open_redirected(folder_fd, &to, flags, mode);
 }
 
+/* Being inline, it knows the caller of the wrapper. */
 static ALWAYS_INLINE int open_any(int folder_fd, const char *path, int flags, mode_t mode)
 {
 	return path_is_plain(folder_fd, path)
 	               ? descriptor_note_foreign(REAL(openat)(folder_fd, path, flags, mode))
-	               : open_resolved(folder_fd, path, flags, mode);
+	               : open_resolved(folder_fd, path, flags, mode, CALLER);
 }
 
 static mode_t mode_argument(int flags, va_list arguments)

@@ -4,6 +4,7 @@
 #include "preload/descriptor.h"
 #include "preload/library.h"
 
+#define LIBIBUMAD "libibumad.so"
 extern struct library libibumad;
 
 ssize_t umad_file_write(int fd, const void *buffer, size_t size);

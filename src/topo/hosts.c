@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "model/query/hosts.h"
 #include "model/query/lookup.h"
 
 #define DEVICE_NUMBER_MAX 999
@@ -195,15 +196,6 @@ static void name_by_guid(struct fabric *fabric, struct host *host)
 	host->hostname = arena_store_text(fabric, node_guid_id(node).text);
 }
 
-static uint64_t hash_without_case(const char *name)
-{
-	uint64_t hash = 0;
-
-	while (*name)
-		hash = hash * 131 + tolower((uint8_t)*name++);
-	return random_mix(hash);
-}
-
 /* A plain table of open addresses keeps this from showing in the time and memory of a start. */
 static void give_hostnames(struct fabric *fabric)
 {
@@ -213,7 +205,7 @@ static void give_hostnames(struct fabric *fabric)
 	for_each_host(each, fabric) {
 		struct host *host = AS_SEEN_BY(fabric, struct host, each);
 		const char *name = host_name(fabric, host);
-		size_t at = hash_without_case(name) % size;
+		size_t at = hostname_hash(name, '\0') % size;
 
 		host->hostname = host->name;
 		if (!is_fit_for_network(name)) {
@@ -229,6 +221,7 @@ static void give_hostnames(struct fabric *fabric)
 		by_name[at] = by_name[at] ?: host;
 	}
 	free(by_name);
+	hostnames_index(fabric);
 }
 
 static void store_switch(struct fabric *fabric, struct host *host, struct node *node)

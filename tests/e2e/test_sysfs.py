@@ -150,3 +150,12 @@ def test_nor_can_one_that_has_moved_to_another_host(up):
 def test_a_copy_of_it_is_the_users_own(matrix, tmp_path):
     matrix.run(["sh", "-ec", f"mkdir copy; touch -r {PORT} copy; cd copy; touch -r . x; chmod 0 x;"
                 "mv x y; rm y; cd ..; rmdir copy"], cwd=tmp_path)
+
+
+def test_libibumad_reads_values_without_a_descriptor_for_each(up, tmp_path):
+    fabric = up("pair")
+    assert "State: Active" in fabric.run("strace -e trace=memfd_create -s 99 -o calls ibstat")
+    assert (tmp_path / "calls").read_text().count("/pkeys/") == 0
+    fabric.run("strace -e trace=memfd_create -s 99 -o calls "
+               "cat /sys/class/infiniband/mlx5_0/ports/1/pkeys/0")
+    assert (tmp_path / "calls").read_text().count("/pkeys/") == 1

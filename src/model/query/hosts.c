@@ -21,11 +21,43 @@ bool hostnames_match(const char *a, const char *b)
 	return (!*a && (!*b || *b == '.')) || (*a == '.' && !*b);
 }
 
+uint64_t hostname_hash(const char *name, char end)
+{
+	uint64_t hash = 0;
+
+	while (*name && *name != end)
+		hash = hash * 131 + tolower((uint8_t)*name++);
+	return random_mix(hash);
+}
+
+/* Names that match agree up to their first dot. */
+static uint32_t bucket_of(const struct fabric *fabric, const char *name)
+{
+	return hostname_hash(name, '.') % fabric->size.hosts;
+}
+
+void hostnames_index(struct fabric *fabric)
+{
+	struct host *hosts = AS_SEEN_BY(fabric, struct host, fabric->hosts);
+
+	for (uint32_t i = 0; i < fabric->size.hosts; i++)
+		hosts[i].first_in_bucket = NONE;
+	for (uint32_t i = fabric->size.hosts; i--;) {
+		struct host *bucket = &hosts[bucket_of(fabric, host_hostname(fabric, &hosts[i]))];
+
+		hosts[i].next_in_bucket = bucket->first_in_bucket;
+		bucket->first_in_bucket = i;
+	}
+}
+
 const struct host *lookup_hostname(const struct fabric *fabric, const char *name)
 {
 	const struct host *found = nullptr;
 
-	for_each_host(host, fabric) {
+	for (uint32_t i = fabric->hosts[bucket_of(fabric, name)].first_in_bucket; i != NONE;
+	     i = fabric->hosts[i].next_in_bucket) {
+		const struct host *host = &fabric->hosts[i];
+
 		if (!hostnames_match(name, host_hostname(fabric, host)))
 			continue;
 		if (!strcasecmp(name, host_hostname(fabric, host)))

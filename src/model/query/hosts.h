@@ -7,6 +7,10 @@
 const struct host *node_machine(const struct fabric *fabric, const struct node *node);
 /* One name may have a domain that the other lacks. */
 bool hostnames_match(const char *a, const char *b);
+/* It ignores case, and stops at `end`. */
+uint64_t hostname_hash(const char *name, char end);
+/* The writer calls this once all hosts have their hostnames. */
+void hostnames_index(struct fabric *fabric);
 /* It goes by names on the network, which have no case and may have a domain. It may give null. */
 const struct host *lookup_hostname(const struct fabric *fabric, const char *name);
 
