@@ -15,6 +15,13 @@ list(JOIN layouts " " layouts)
 add_library(rig STATIC unit/rig.c)
 target_include_directories(rig PUBLIC .)
 target_link_libraries(rig PUBLIC server)
+# To optimise the whole program again for each test would take minutes.
+if(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  foreach(library core server rig)
+    target_compile_options(${library} PRIVATE -ffat-lto-objects)
+  endforeach()
+  target_link_options(rig INTERFACE -fno-lto)
+endif()
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
 find_path(OPAMGT_HEADERS iba/stl_sm_types.h PATH_SUFFIXES opamgt)

@@ -22,7 +22,9 @@ struct manager_status management_status(const struct management *management)
 {
 	struct manager_status status = {};
 
-	if (management->options.kind->describe)
+	if (management->is_stopped)
+		status.state = "starting";
+	else if (management->options.kind->describe)
 		management->options.kind->describe(management, &status);
 	return status;
 }

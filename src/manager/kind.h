@@ -36,7 +36,7 @@ struct manager_options {
 	const char *folder; /* Relative paths start there, or with null in the working folder. */
 };
 
-/* The owner fills in all members but the last two. */
+/* The owner fills in all members but the last three. */
 struct management {
 	struct manager_options options;
 	struct sim *sim;
@@ -47,7 +47,8 @@ struct management {
 	uint32_t first_lid; /* The built-in manager starts there, unless an argument says otherwise.
 	                     */
 	struct error warning;
-	void *state; /* The kind owns it. */
+	void *state;     /* The kind owns it. */
+	bool is_stopped; /* A reset may yield between the stop and the start. */
 };
 
 /* The status is all zeros for a kind that has nothing to say. */

@@ -20,6 +20,7 @@ void emulator_start(struct emulator *emulator)
 	               activity->last_flow_id);
 	emulator->management.first_lid = activity->first_lid;
 	emulator->management.options.kind->start(&emulator->management);
+	emulator->management.is_stopped = false;
 	timeline_run(&sim->timeline);
 	traps_mute(sim->service.traps, false);
 }
@@ -30,6 +31,7 @@ void emulator_stop(struct emulator *emulator)
 		ethernet_stop(emulator->ethernet);
 	if (emulator->management.options.kind->stop)
 		emulator->management.options.kind->stop(&emulator->management);
+	emulator->management.is_stopped = true;
 }
 
 struct activity emulator_activity(const struct emulator *emulator)

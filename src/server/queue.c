@@ -4,8 +4,7 @@
 
 #include "base/clock.h"
 
-/* A task runs for a slice, and then programs have up to as long, while their requests keep coming.
- */
+/* A task runs for a slice. Programs then have up to as long, if requests keep coming. */
 #define SLICE_NS       (10 * NS_PER_MS)
 #define FIRST_SLICE_NS (20 * NS_PER_MS)
 #define LINGER_NS      NS_PER_MS
@@ -86,11 +85,12 @@ static void tell_progress(struct server *server)
 	struct connection *connection;
 
 	server->next_progress_ns = monotonic_ns() + PROGRESS_EVERY_NS;
-	/* Only commands bring descriptors for an answer, and know this message. */
+	/* A program that waits for a device does not know this message. */
 	DL_FOREACH2(server->queue, connection, queued.next)
-	if (!connection->port && *text.message)
-		message_send(connection->fd, &(struct message){ CALL_PROGRESS, 0, text.message,
-		                                                strlen(text.message) });
+		if (!connection->port && *text.message)
+			message_send(connection->fd,
+			             &(struct message){ CALL_PROGRESS, 0, text.message,
+			                                strlen(text.message) });
 }
 
 static void serve_programs(struct server *server)

@@ -56,7 +56,7 @@ static void on_child_ended(evutil_socket_t, short, void *context)
 {
 	struct server *server = context;
 
-	if (server->options->manager.kind->reap)
+	if (server->options->manager.kind->reap && !server->emulator.management.is_stopped)
 		server->options->manager.kind->reap(&server->emulator.management);
 }
 

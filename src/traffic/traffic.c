@@ -26,8 +26,7 @@ static void on_late_change(struct timer *timer)
 	halt_clock(container_of(timer, struct traffic, late_change));
 }
 
-/* If each change that came during a solution asked for another at once, the clock might never move.
- */
+/* If each change during a solution asked for the next at once, the clock might never move. */
 void traffic_note_change(struct traffic *traffic)
 {
 	if (traffic->timeline->is_running && traffic->fabric->task.is_yielding)

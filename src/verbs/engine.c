@@ -69,8 +69,7 @@ bool engine_send_a_turn(struct context *context)
 
 	if (context->has_waiting_qps)
 		serve_waiting(context);
-	DL_FOREACH_SAFE2(context->ready, qp, next, next_in_line)
-	{
+	DL_FOREACH_SAFE2(context->ready, qp, next, next_in_line) {
 		has_more |= give_turn(context, qp);
 	}
 	peer_publish(context);

@@ -96,3 +96,12 @@ def test_a_terminal_sees_progress(fabric):
     assert b"fauxfab: moving the clock from " in os.read(ours, 200)
     os.close(ours)
     os.close(theirs)
+
+
+def test_the_manager_is_shown_as_starting_while_a_reset_routes(up):
+    fabric = up("torus:18x18x18")
+    reset = subprocess.Popen([FAUXFAB, "reset", "--name", fabric.name])
+    fabric.children.append(reset)
+    status = eventually(lambda: (status := fabric.json("status"))["busy_with"] and status)
+    assert (status["sm_state"], reset.wait(60)) == ("starting", 0)
+    assert fabric.json("status")["sm_state"] == "running"

@@ -106,8 +106,7 @@ void id_migrate(struct cm_id *id, struct cm_file *to)
 {
 	struct cm_event *event;
 
-	DL_FOREACH2(id->events, event, next_of_id)
-	{
+	DL_FOREACH2(id->events, event, next_of_id) {
 		event_unqueue(event);
 		event_queue(event, to);
 		if (event->newcomer)

@@ -171,8 +171,8 @@ void membership_end(struct membership *membership)
 		ask(membership, nullptr, SA_DELETE, BY_MEMBER, &membership->record);
 	sa_cancel(id->file->host, &membership->query);
 	DL_FOREACH_SAFE2(id->events, event, next, next_of_id)
-	if (event->membership == membership)
-		event_drop(event);
+		if (event->membership == membership)
+			event_drop(event);
 	number_give_back(&id->file->host->memberships, membership->number);
 	DL_DELETE(id->memberships, membership);
 	free(membership);
