@@ -149,12 +149,14 @@ static struct vector *keep_choices(struct choices *whole)
 	return kept;
 }
 
-/* A write section takes so many of a block's vertices that it stays short. */
+/* A write section takes so many of a block's vertices that it stays short, if anyone waits. */
 static uint32_t vertices_at_once(const struct router *router, uint32_t first, uint32_t end)
 {
 	uint64_t entries =
 		router->first_target[end] - router->first_target[first] + ENTRIES_PER_FAN * BLOCK;
 
+	if (!router->graph->fabric->task.yield)
+		return BLOCK;
 	return DIV_ROUND_UP(BLOCK, DIV_ROUND_UP(entries * router->graph->count, ENTRIES_AT_ONCE));
 }
 
