@@ -24,11 +24,14 @@
 #define SETTLED       3e-11
 #define NEARLY        3e-3
 #define NEARLY_EFFORT 1000000
-/* Past this effort, and once most rates rest, the tolerance grows. The rounds end at ROUGHLY. */
-#define EFFORT_MAX  20000000
-#define LOOSENING   1.2
-#define ROUGHLY     0.03
-#define ROUNDS_MAX  2000
+/* Past this effort, and once most rates rest, the tolerance grows up to ROUGHLY. */
+#define EFFORT_MAX 20000000
+#define LOOSENING  1.2
+#define ROUGHLY    0.03
+#define ROUNDS_MAX 2000
+/* There the rounds also end once there have been so many, and so few rates still move. */
+#define ROUNDS_ROUGH    30
+#define RESTLESS_ONE_IN 20
 #define LEVEL_FINER 8 /* A level is passed on once it has moved by this part of the tolerance. */
 /* A unit of effort is one queue or stream that is worked out, or so many that are passed over. */
 #define SKIPS_PER_EFFORT 16
@@ -241,10 +244,33 @@ static void restart(struct network *network, const struct region *region)
 	}
 }
 
+/* It loosens the tolerance as the effort grows, and returns false if more rounds are not worth it.
+ */
+static bool goes_on(struct rounds *rounds)
+{
+	struct network *network = rounds->network;
+	uint32_t streams = rounds->region->stream_count;
+	/* Each region has its part of the effort that a whole network may cost. */
+	double part = (double)streams / (double)MAX(network->live_streams, 1);
+	bool is_spent = (double)rounds->effort > MAX(part * EFFORT_MAX, NEARLY_EFFORT);
+
+	if (rounds->round == ROUNDS_MAX || network->fabric->task.is_given_up)
+		return false;
+	if ((double)rounds->effort > part * NEARLY_EFFORT)
+		rounds->tolerance = MAX(rounds->tolerance, NEARLY);
+	if (rounds->moved > streams / 2)
+		return true;
+	if (rounds->tolerance == ROUGHLY)
+		return !is_spent &&
+		       (rounds->round < ROUNDS_ROUGH || rounds->moved > streams / RESTLESS_ONE_IN);
+	if (is_spent)
+		network->tolerance = rounds->tolerance =
+			MIN(rounds->tolerance * LOOSENING, ROUGHLY);
+	return true;
+}
+
 void rounds_run(struct network *network, const struct region *region, bool resumes)
 {
-	/* Each region has its part of the effort that a whole network may cost. */
-	double part = (double)region->stream_count / (double)MAX(network->live_streams, 1);
 	/* Rates that were left rough would all move again for a finer tolerance. */
 	struct rounds rounds = { network, region, network->is_queue_stirred.items,
 		                 network->is_stream_stirred.items,
@@ -256,15 +282,7 @@ void rounds_run(struct network *network, const struct region *region, bool resum
 		for_each_stream_in(stream, network, region)
 			if (stream->rate == 0)
 				stream_set_rate(network, stream, stream->demand);
-	while (++rounds.round <= ROUNDS_MAX && !network->fabric->task.is_given_up &&
-	       run_round(&rounds)) {
-		if ((double)rounds.effort > part * NEARLY_EFFORT)
-			rounds.tolerance = MAX(rounds.tolerance, NEARLY);
-		if ((double)rounds.effort <= MAX(part * EFFORT_MAX, NEARLY_EFFORT) ||
-		    rounds.moved > region->stream_count / 2)
-			continue;
-		if (rounds.tolerance == ROUGHLY)
-			break;
-		network->tolerance = rounds.tolerance = MIN(rounds.tolerance * LOOSENING, ROUGHLY);
-	}
+	do
+		rounds.round++;
+	while (run_round(&rounds) && goes_on(&rounds));
 }
