@@ -206,9 +206,9 @@ def show_commands(folder: Path) -> None:
 
 
 ALONE = {"sets": show_sets, "sa": show_queries, "traffic": show_traffic, "simgrid": show_simgrid,
-         "waits": show_waits, "verbs": show_verbs, "mpi": show_mpi, "opa": show_opa,
+         "verbs": show_verbs, "mpi": show_mpi, "opa": show_opa,
          "hosts": show_hosts, "twins": show_twins, "speeds": show_speeds,
-         "files": show_files, "commands": show_commands}
+         "files": show_files, "commands": show_commands, "waits": show_waits}
 
 
 def main() -> None:

@@ -39,11 +39,12 @@ double congestion_marks(const struct fabric *fabric, const struct port *port, do
 {
 	const struct switch_congestion *settings = &congestion_of(fabric, port)->of_switch;
 	const struct port_marking *own = &settings->ports[port->number];
-	struct marking marking =
-		own->is_valid && !own->is_for_starvation ? own->marking : settings->marking;
+	struct marking marking;
 
-	if (!port_is_external(fabric, port) || !marking.threshold ||
-	    packet_bytes < marking.packet_size * PACKET_SIZE_UNIT ||
+	if (!port_is_external(fabric, port))
+		return 0;
+	marking = own->is_valid && !own->is_for_starvation ? own->marking : settings->marking;
+	if (!marking.threshold || packet_bytes < marking.packet_size * PACKET_SIZE_UNIT ||
 	    (is_victim && !wide_mask_has(&settings->victims, port->number)))
 		return 0;
 	return 1.0 / (marking.rate + 1);
