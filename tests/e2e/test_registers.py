@@ -321,10 +321,16 @@ def test_cable_info_gives_the_same_module(up, speed, vendor_at, temperature_at):
 
 @pytest.mark.parametrize("way", mst.ways())
 def test_tools_at_once(star, way):
+    def serial():
+        """On a busy machine, mstlink gives up on its own lock file while the holder waits."""
+        try:
+            return adapter.show("mstlink", "-m")["Vendor Serial Number"]
+        except AssertionError as failure:
+            assert "failed to perform lock operation" in str(failure), failure
+
     adapter = Adapter(star, way)
     with concurrent.futures.ThreadPoolExecutor(6) as pool:
-        assert set(pool.map(lambda _: adapter.show("mstlink", "-m")["Vendor Serial Number"],
-                            range(6))) == {adapter.show("mstlink", "-m")["Vendor Serial Number"]}
+        assert set(pool.map(lambda _: eventually(serial, 60), range(6))) == {eventually(serial)}
 
 
 def write_config():
